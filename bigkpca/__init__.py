@@ -1,0 +1,1 @@
+"""Kernel PCA and discriminative learning for whole lexicons."""

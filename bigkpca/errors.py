@@ -1,0 +1,27 @@
+"""The failures that a user can act on."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """A failure whose message names the cause and the fix. The command prints it without a traceback."""
+
+
+class DamageError(UserError):
+    """A stored file is missing or fails its checksum."""
+
+    def __init__(self, run: str, key: str) -> None:
+        super().__init__(run, key)
+        self.run, self.key = run, key
+
+    def __str__(self) -> str:
+        return f"{self.run}: {self.key} is missing or damaged. Run `bigkpca verify {self.run} --repair`."
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The sentence that follows "unknown ...": the nearest known name, or else all of them."""
+    names = list(known)
+    if close := get_close_matches(word, names, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(names)}."

@@ -1,0 +1,1 @@
+"""Reading lexicons: files, symbols and the bundled data sets."""
