@@ -1,0 +1,50 @@
+"""Matching the columns that a job names to those that a file has."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bigkpca.errors import UserError, suggest
+
+
+def name_key(name: str) -> str:
+    """What is left of a name when case, outer spaces and the encoding of accents are ignored."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that a table must have, and those that it may have."""
+
+    columns: Sequence[str]
+    optional: Sequence[str] = ()
+
+    def __contains__(self, name: str) -> bool:
+        return name_key(name) in map(name_key, [*self.columns, *self.optional])
+
+    def missing(self, header: Iterable[str]) -> list[str]:
+        present = set(map(name_key, header))
+        return [name for name in self.columns if name_key(name) not in present]
+
+    def rename(self, header: Sequence[str], place: str) -> list[str]:
+        """Distinct names for a header's columns, the wanted ones spelt as they were asked for."""
+        found = [unicodedata.normalize("NFC", name).strip() for name in header]
+        if missing := self.missing(found):
+            advice = suggest(missing[0], [name[:40] for name in found if name])
+            raise UserError(f'{place}: there is no column "{missing[0]}". {advice}')
+        chosen: dict[int, str] = {}
+        for name in dict.fromkeys([*self.columns, *self.optional]):
+            matches = [i for i, cell in enumerate(found) if cell == name]
+            matches = matches or [i for i, cell in enumerate(found) if name_key(cell) == name_key(name)]
+            if len(matches) > 1:
+                raise UserError(f'{place}: {len(matches)} columns are called "{name}". Rename all but one.')
+            if matches and chosen.setdefault(matches[0], name) != name:
+                raise UserError(f'{place}: "{chosen[matches[0]]}" and "{name}" name one column. Spell them alike.')
+        taken = set(chosen.values())
+        for i, name in enumerate(found):
+            if i not in chosen:
+                name = name or f"column {i + 1}"
+                while name in taken:
+                    name = f"{name} ({i + 1})"
+                taken.add(chosen.setdefault(i, name))
+        return [chosen[i] for i in range(len(found))]

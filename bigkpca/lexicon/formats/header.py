@@ -1,0 +1,85 @@
+"""Finding a table's header among its first lines."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_high
+
+from bigkpca.lexicon.columns import Wanted
+
+HEAD_LINES = 100
+_SEPARATORS = "\t;,|"
+_TITLE_LINES = 5
+
+
+@dataclass(frozen=True)
+class Header:
+    """A line that may name the columns. `line` counts from 1, and is 0 for a word list, which has no header."""
+
+    line: int
+    names: Sequence[str]
+    separator: str = "\t"
+    quoted: bool = False
+
+    @property
+    def width(self) -> int:
+        """The number of columns, without the unnamed ones that spreadsheets add at the end."""
+        return max((i + 1 for i, name in enumerate(self.names) if name.strip()), default=0)
+
+
+def find_header(head: Sequence[str], wanted: Wanted, is_csv: bool) -> Header:
+    """The first line that holds the wanted columns, or else the likeliest header, for the error to describe."""
+    splits = {mark: [_split(line, i + 1, mark) for i, line in enumerate(head)] for mark in _SEPARATORS + " "}
+    widths = {mark: _usual_width(rows) for mark, rows in splits.items()}
+    separator = "\t" if widths["\t"] > 1 else max(_SEPARATORS, key=widths.__getitem__)
+    if not wanted.columns:
+        return widest_row(splits[separator if widths[separator] > 1 else "," if is_csv else "\t"])
+    # Spaces come last, since titles have them too.
+    for marks in (_SEPARATORS, " "):
+        for i in range(len(head)):
+            found = [splits[mark][i] for mark in marks if not wanted.missing(splits[mark][i].names)]
+            if not found:
+                continue
+            row = max(found, key=lambda row: (len(row.names), is_csv and row.separator == ",", row.quoted))
+            if len(row.names) == 1:
+                if widths["\t"] == 1 and _may_head_one_column(head, i):
+                    return row
+            elif row.separator == " ":
+                if all(len(other.names) == len(row.names) for other in splits[" "][i:] if other.width):
+                    return row
+            elif len(wanted.columns) > 1 or i == 0 or _usual_width(splits[row.separator][i:]) > 1:
+                return row
+    if len(wanted.columns) == 1 and widths[separator] == 1:
+        return Header(0, wanted.columns, "," if is_csv else "\t", is_csv)
+    return likeliest_row(splits[separator], wanted)
+
+
+def widest_row(rows: Sequence[Header]) -> Header:
+    """The first row that is as wide as the table."""
+    width = median_high([row.width for row in rows if row.width] or [1])
+    return next((row for row in rows if row.width >= width), Header(1, []))
+
+
+def likeliest_row(rows: Sequence[Header], wanted: Wanted) -> Header:
+    """The first row with the most wanted columns, or the first full row if none has any."""
+    best = min(rows, key=lambda row: len(wanted.missing(row.names)), default=Header(1, []))
+    return best if len(wanted.missing(best.names)) < len(wanted.columns) else widest_row(rows)
+
+
+def _split(line: str, number: int, separator: str) -> Header:
+    # Tab-separated text has no quoting, unless its header shows otherwise, as R's does.
+    if '"' not in line or (separator == "\t" and not line.startswith('"')):
+        return Header(number, line.split(separator), separator, separator != "\t")
+    try:
+        return Header(number, next(csv.reader([line], delimiter=separator, skipinitialspace=True)), separator, True)
+    except csv.Error:
+        return Header(number, [line], separator)
+
+
+def _usual_width(rows: Sequence[Header]) -> int:
+    return median_high([len(row.names) for row in rows if row.width] or [1])
+
+
+def _may_head_one_column(head: Sequence[str], index: int) -> bool:
+    """In a word list the column's name may be just another word, so only a blank line can set a title apart."""
+    return index == 0 or (index <= _TITLE_LINES and not head[index - 1].strip())

@@ -1,0 +1,46 @@
+"""Reading a column of numbers, whichever way its author writes decimals."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import UserError
+
+_AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def parse_numbers(cells: pl.Series, error: Callable[[int, str], UserError]) -> np.ndarray:
+    """Text (n,) -> finite float64 (n,). The whole column decides whether 1,234 has decimals or thousands."""
+    text = cells.str.replace("−", "-", literal=True)
+    point, comma = _read(text, ".", ","), _read(text, ",", ".")
+
+    def refuse(rows: np.ndarray, cause: str) -> UserError:
+        row = int(rows.argmax())
+        return error(row, f'"{cells[row]}" in the column "{cells.name}" {cause}')
+
+    bad_point, bad_comma = ~np.isfinite(point), ~np.isfinite(comma)
+    if (neither := bad_point & bad_comma).any():
+        raise refuse(neither, "is not a finite number. Write one such as 12 or 0.5, or remove the row.")
+    if bad_point.any() and bad_comma.any():
+        rarer = min(bad_comma, bad_point, key=np.count_nonzero)
+        raise refuse(rarer, "has another decimal mark than other rows. Use either points or commas throughout.")
+    if bad_point.any():
+        return comma
+    # A column in which every number has three digits after a point was rounded, not grouped.
+    if bad_comma.any() or text.str.contains(".", literal=True).all():
+        return point
+    if (ambiguous := text.str.contains(_AMBIGUOUS).to_numpy()).any():
+        raise refuse(ambiguous, "may have decimals or thousands. Remove the thousands mark, or add a final 0.")
+    return point
+
+
+def _read(text: pl.Series, decimal: str, thousands: str) -> np.ndarray:
+    """The numbers under one convention, with NaN where a cell does not follow it."""
+    group = rf"[{thousands}'’\s]"
+    grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+([{decimal}]\d*)?$")
+    if grouped.any():
+        text = text.str.replace_all(group, "").zip_with(grouped, text)
+    if decimal == ",":
+        text = text.str.replace_many([".", ","], ["!", "."])
+    return text.cast(pl.Float64, strict=False).to_numpy(writable=True)

@@ -1,0 +1,42 @@
+"""Rows of text that remember where they came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import UserError
+from bigkpca.lexicon.numbers import parse_numbers
+
+
+@dataclass(frozen=True)
+class Table:
+    """What every reader gives. Cells are NFC strings without outer spaces, and never null.
+
+    `lines` (n_rows,) holds each row's line in the file, and `notes` what the user should be told.
+    """
+
+    name: str
+    frame: pl.DataFrame
+    lines: np.ndarray
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def take(self, rows: np.ndarray | pl.Series | Sequence[int] | slice) -> "Table":
+        """The rows picked by indices, by a slice or by a Boolean mask (n_rows,)."""
+        if isinstance(rows, slice):
+            return replace(self, frame=self.frame[rows], lines=self.lines[rows])
+        picked = np.asarray(rows)
+        indices = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.int64)
+        return replace(self, frame=self.frame[indices], lines=self.lines[indices])
+
+    def error(self, row: int, message: str) -> UserError:
+        """An error to raise, which names the file and this row's line."""
+        return UserError(f"{self.name}:{self.lines[row]}: {message}")
+
+    def numbers(self, column: str) -> np.ndarray:
+        """A column as finite float64 (n_rows,), with decimal points or decimal commas."""
+        return parse_numbers(self.frame.get_column(column), self.error)

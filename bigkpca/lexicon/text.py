@@ -1,0 +1,88 @@
+"""Opening a user's text file, so that every failure is one clear message."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+import polars as pl
+
+from bigkpca.errors import UserError
+from bigkpca.lexicon.source import Source
+
+BLOCK = 2**22
+MAX_LINE = 2**22
+LINE = "\0line"
+"""The column that carries line numbers inside readers. No file can use this name, since NUL is refused."""
+
+
+@contextmanager
+def open_text(source: Source) -> Iterator[TextIO]:
+    """The file as text, unzipped if it ends in `.gz`, with every kind of line end turned into a newline."""
+    try:
+        with _open(source, "strict") as stream:
+            yield stream
+    except UnicodeError:
+        raise _not_text(source, _first_undecodable_line(source)) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{source.path}: not a whole gzip file ({error}). Copy or compress it again.") from None
+    except OSError as error:
+        raise UserError(f"{source.path}: {error.strerror or error}. Check the path.") from None
+
+
+def read_block(stream: TextIO, source: Source, first_line: int) -> str:
+    """The next few megabytes of whole lines, or "" at the end of the file."""
+    text = stream.read(BLOCK)
+    rest = stream.readline(MAX_LINE)
+    if (nul := (text := text + rest).find("\0")) >= 0:
+        raise _not_text(source, first_line + text.count("\n", 0, nul))
+    if len(rest) == MAX_LINE:
+        line = first_line + text.count("\n", 0, -1)
+        raise UserError(f"{source.path}:{line}: the line has over {MAX_LINE:,} characters. Put one entry on each line.")
+    return text
+
+
+def split_lines(text: str, first_line: int) -> pl.DataFrame:
+    """A block's lines in the column `text`, beside their numbers."""
+    lines = pl.Series("text", [text.removesuffix("\n")]).str.split("\n").explode()
+    return lines.to_frame().with_row_index(LINE, first_line)
+
+
+def line_blocks(source: Source) -> Iterator[pl.DataFrame]:
+    """The file's lines that are not blank, a block at a time, as `split_lines` gives them."""
+    with open_text(source) as stream:
+        line = 1
+        while (text := read_block(stream, source, line)) or line == 1:
+            block = split_lines(text, line)
+            line += block.height
+            yield block.filter(pl.col("text").str.contains(r"\S"))
+
+
+def _open(source: Source, errors: str) -> TextIO:
+    try:
+        encoding = "utf-8-sig" if codecs.lookup(source.encoding).name == "utf-8" else source.encoding
+        if source.path.suffix.lower() == ".gz":
+            return gzip.open(source.path, "rt", encoding=encoding, errors=errors)
+        return source.path.open(encoding=encoding, errors=errors)
+    except LookupError:
+        raise UserError(f'{source.path}: unknown encoding "{source.encoding}". Try "utf-8" or "cp1252".') from None
+
+
+def _first_undecodable_line(source: Source) -> int:
+    line = 1
+    try:
+        with _open(source, "replace") as stream:
+            while (text := stream.read(BLOCK)) and "\ufffd" not in text:
+                line += text.count("\n")
+    except (UnicodeError, OSError, EOFError, zlib.error):
+        return line
+    return line + text.partition("\ufffd")[0].count("\n")
+
+
+def _not_text(source: Source, line: int) -> UserError:
+    return UserError(
+        f"{source.path}:{line}: this is not {source.encoding} text. Save the file as UTF-8, or name its encoding "
+        'under [lexicon], such as encoding = "cp1252", "latin-1" or "utf-16".'
+    )
