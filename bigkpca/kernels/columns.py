@@ -1,0 +1,54 @@
+"""Kernels on columns other than the word."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import UserError
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.bags import Bags
+from bigkpca.kernels.items import Items
+from bigkpca.lexicon.words import offsets_of, text_keys
+
+
+@dataclass(frozen=True)
+class Column(Kernel):
+    """1 where two items have the same value in a column."""
+
+    column: str
+    name = "column"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.column, str):
+            raise UserError(f'{self.name} takes a column\'s name in quotes, as in {self.name}("gender")')
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    def features(self, items: Items) -> Bags:
+        lists = self._values(items)
+        values = lists.explode(empty_as_null=False)
+        distinct = values.unique()
+        keys = text_keys(f"{self.name} {self.column}={value}" for value in distinct)
+        codes = values.cast(pl.Enum(distinct)).to_physical().to_numpy()
+        return Bags.counting(keys[codes], offsets_of(lists.list.len().to_numpy()))
+
+    def names(self, item: Items) -> list[str]:
+        return [f"{self.column}={value}" for value in self._values(item)[0]]
+
+    def _values(self, items: Items) -> pl.Series:
+        return items.frame.select(pl.concat_list(pl.col(self.column))).to_series()
+
+
+@dataclass(frozen=True)
+class Bundle(Column):
+    """The number of tags that two feature bundles such as `V;PST;3;SG` share."""
+
+    separator: str = ";"
+    name = "bundle"
+
+    def _values(self, items: Items) -> pl.Series:
+        tags = items.frame[self.column].str.split(self.separator).list.eval(pl.element().str.strip_chars())
+        return tags.list.filter(pl.element() != "").list.unique(maintain_order=True)

@@ -1,0 +1,79 @@
+"""How text divides into symbols."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal
+
+import numpy as np
+import regex
+
+from bigkpca.errors import UserError
+from bigkpca.lexicon.words import Words
+
+_END = "\0"  # Ends each word, so that one call splits many.
+_WORDS_AT_ONCE = 32_768  # Bounds the Python strings that are alive together.
+
+_IPA_TAIL = r"(?:[\u035c\u0361]\p{L}|[[\p{M}\p{Lm}˞:]--[ˈˌ]])*"
+_TAILS = {"letters": r"\p{M}*", "ipa": _IPA_TAIL}
+_PATTERNS = {"letters": r"\X", "ipa": rf"[ˈˌ'.|‖‿\s\0]|.{_IPA_TAIL}"}
+_JOINS_A_NEIGHBOUR = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LV}\p{GCB=LVT}]")
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """`multigraphs` are single symbols. `marks` are symbols of their own even where they are written as diacritics."""
+
+    symbols: Literal["letters", "spaces", "ipa"] = "letters"
+    multigraphs: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()
+
+    def split(self, texts: Sequence[str]) -> Words:
+        """Split NFC texts. The alphabet is sorted."""
+        ids: dict[str, int] = defaultdict(count().__next__)
+        end = ids[_END]
+        batches = (texts[start : start + _WORDS_AT_ONCE] for start in range(0, len(texts), _WORDS_AT_ONCE))
+        flat = np.concatenate([np.zeros(0, np.int32), *(self._encode(batch, ids) for batch in batches)])
+        ends = np.flatnonzero(flat == end)
+        if len(ends) != len(texts):
+            raise UserError("A word holds a NUL character. Is the file's `encoding` right?")
+        offsets = np.concatenate([[0], ends - np.arange(len(ends))])
+        words = Words(flat[flat != end] - np.int32(1), offsets, tuple(ids)[1:])
+        if self.marks:
+            words = words.rewritten(map(self._detach_marks, words.alphabet))
+        return words.over(sorted(words.alphabet))
+
+    def join(self, symbols: Iterable[str]) -> str:
+        """Spell one word as `split` would read it."""
+        text = (" " if self.symbols == "spaces" else "").join(symbols)
+        for mark in self.marks:
+            if unicodedata.combining(mark[0]):
+                text = text.replace(f" {mark}", mark)
+        return unicodedata.normalize("NFC", text)
+
+    def _encode(self, texts: Sequence[str], ids: dict[str, int]) -> np.ndarray:
+        if self.symbols == "spaces":
+            tokens = f" {_END} ".join([*texts, ""]).split()
+        else:
+            text = _END.join([*texts, ""])
+            points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+            used = np.flatnonzero(np.bincount(points))
+            characters = "".join(map(chr, used))
+            if self.symbols == "letters" and not self.multigraphs and not _JOINS_A_NEIGHBOUR.search(characters):
+                id_of_point = np.zeros(used[-1] + 1, np.int32)
+                id_of_point[used] = [ids[character] for character in characters]
+                return id_of_point[points]
+            tokens = regex.findall(self._pattern(), text, regex.V1)
+        return np.fromiter(map(ids.__getitem__, tokens), np.int32, len(tokens))
+
+    def _pattern(self) -> str:
+        longest_first = sorted(self.multigraphs, key=len, reverse=True)
+        multigraphs = [regex.escape(multigraph) + _TAILS[self.symbols] for multigraph in longest_first]
+        return "|".join([*multigraphs, _PATTERNS[self.symbols]])
+
+    def _detach_marks(self, symbol: str) -> list[str]:
+        characters = unicodedata.normalize("NFD", symbol)
+        base = unicodedata.normalize("NFC", "".join(c for c in characters if c not in self.marks))
+        return [piece for piece in (base, *(c for c in characters if c in self.marks)) if piece]
