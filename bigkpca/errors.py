@@ -8,6 +8,17 @@ class UserError(ValueError):
     """A failure whose message names the cause and the fix. The command prints it without a traceback."""
 
 
+class KeyProblem(UserError):
+    """A job's key, such as `model.kernel`, is at fault. Whoever knows the job's file adds the line."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(key, message)
+        self.key, self.message = key, message
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.message}"
+
+
 class DamageError(UserError):
     """A stored file is missing or fails its checksum."""
 

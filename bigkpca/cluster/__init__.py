@@ -1,0 +1,1 @@
+"""Where parts run: threads of this process, or a Dask cluster."""

@@ -1,0 +1,109 @@
+"""The interface to workers, and its local form."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import psutil
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers(Protocol):
+    @property
+    def slots(self) -> int:
+        """How many calls can run at once."""
+
+    @property
+    def memory(self) -> int:
+        """The bytes that one process may hold."""
+
+    @property
+    def slots_a_process(self) -> int: ...
+
+    @property
+    def local(self) -> bool:
+        """Whether calls share this process's memory. If not, what they are given is pickled."""
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0) -> Iterator[Result]:
+        """Results in the items' order, so that sums do not depend on timing. Calls must be safe to repeat.
+
+        Few calls are submitted ahead, so neither driver nor scheduler grows with the number of items. A `width`
+        other than 0 limits the calls that run together in one process.
+        """
+
+
+def in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Iterator[Any]:
+    """The results of the futures that `submit` returns, with at most `ahead` alive."""
+    waiting = iter(items)
+    futures = deque(map(submit, islice(waiting, ahead)))
+    try:
+        while futures:
+            result = futures[0].result()
+            futures.popleft()
+            futures.extend(map(submit, islice(waiting, 1)))
+            yield result
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+class Stopped(Exception):
+    """Ends a call whose result is no longer wanted."""
+
+
+_thread = threading.local()
+
+
+def stop_if_abandoned() -> None:
+    """Long calls poll this, so that Ctrl-C or another call's failure does not wait for them."""
+    if any(event.is_set() for event in getattr(_thread, "abandoned", ())):
+        raise Stopped
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def usable_memory() -> int:
+    """Three quarters of what the machine, its container or its Slurm job allows."""
+    limits = [psutil.virtual_memory().total]
+    container = Path("/sys/fs/cgroup/memory.max")
+    if container.is_file() and (text := container.read_text(encoding="utf-8").strip()).isdigit():
+        limits.append(int(text))
+    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", "0")):
+        limits.append(megabytes << 20)
+    return min(limits) * 3 // 4
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Compiled loops and BLAS release the GIL, so threads scale, and no port opens."""
+
+    slots: int = field(default_factory=usable_cores)
+    memory: int = field(default_factory=usable_memory)
+    local = True
+
+    @property
+    def slots_a_process(self) -> int:
+        return self.slots
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0) -> Iterator[Result]:
+        width = min(width or self.slots, self.slots)
+        if width == 1:
+            yield from map(function, items)
+            return
+        abandoned = threading.Event()
+        events = (*getattr(_thread, "abandoned", ()), abandoned)
+        with ThreadPoolExecutor(width, initializer=setattr, initargs=(_thread, "abandoned", events)) as pool:
+            try:
+                yield from in_order(lambda item: pool.submit(function, item), items, 2 * width)
+            finally:
+                abandoned.set()

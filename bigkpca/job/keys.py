@@ -1,0 +1,114 @@
+"""The keys of a job. docs/jobs.md describes each one."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from bigkpca.job.section import Amount, Count, Section, Seed, Several, Share, Text
+
+Components = Count | Literal["all"]
+
+
+class Condition(Section):
+    """A row is kept if its cell meets every condition given."""
+
+    among: Several[str] | None = None
+    without: Several[str] = ()
+    matches: str | None = None
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_values_mean_among(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {"among": value}
+
+
+class LexiconKeys(Section):
+    path: Text | None = None
+    dataset: Text | None = None
+    format: str = "auto"
+    encoding: str = "utf-8"
+    sheet: Count | str | None = None
+    input: Text
+    target: Text | None = None
+    given: Several[Text] = ()
+    meaning: Several[Text] = ()
+    weight: Text | None = None
+    log_weight: bool = False
+    symbols: Literal["letters", "spaces", "ipa"] = "letters"
+    multigraphs: Several[Text] = ()
+    profile: Text | None = None
+    marks: Several[Text] = ()
+    lowercase: bool = False
+    variants: Text | None = None
+    where: dict[str, Condition] = Field(default_factory=dict)
+    sample: Count | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.path and self.dataset:
+            raise ValueError("give `path` or `dataset`, not both")
+        if self.log_weight and not self.weight:
+            raise ValueError("`log_weight` needs a `weight` column")
+        if self.symbols == "spaces" and (self.multigraphs or self.profile):
+            raise ValueError('multigraphs do not apply to symbols = "spaces", which keeps each symbol whole')
+        return self
+
+
+class ModelKeys(Section):
+    kernel: Text | None = None
+    components: Components | None = None
+    ridge: Amount | None = None
+    route: Literal["auto", "stored", "streamed", "factored"] = "auto"
+    solver: Literal["auto", "dense", "randomized", "incremental"] = "auto"
+    output: Literal["edits", "ngrams"] | None = None
+    tile: Annotated[int, Field(ge=2, le=8192)] = 2048
+    tolerance: Share = 3e-3
+    refine: bool = True
+    beam: Annotated[int, Field(ge=1, le=1000)] = 1
+    substitutions: bool = True
+    nucleus: bool = False
+    scheme: Literal["simultaneous", "consecutive", "iterative"] = "simultaneous"
+
+
+class EvaluateKeys(Section):
+    folds: Annotated[int, Field(ge=2, le=1000)] | None = None
+    test: Share | None = None
+    column: Text | None = None
+    group: Text | None = None
+    heads: bool = False
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(key is not None for key in (self.folds, self.test, self.column)) > 1:
+            raise ValueError("give only one of `folds`, `test` and `column`")
+        if self.column and (self.group or self.heads):
+            raise ValueError("`column` fixes the split, so `group` and `heads` cannot apply")
+        return self
+
+
+class SweepKeys(Section):
+    kernel: Several[Text] = ()
+    components: Several[Components] = ()
+    ridge: Several[Amount] = ()
+    size: Several[Count] = ()
+
+
+class Job(Section):
+    task: Literal["embed", "classify", "inflect", "markup", "grammar", "ndl", "ldl"]
+    lexicon: LexiconKeys
+    model: ModelKeys = Field(default_factory=ModelKeys)
+    evaluate: EvaluateKeys | None = None
+    sweep: SweepKeys | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.sweep and not self.evaluate:
+            raise ValueError("[sweep] compares scores, so it needs an [evaluate] table")
+        return self
+
+    def changed(self, table: str, **keys: Any) -> "Job":
+        """A copy with other values for some keys of one table."""
+        return self.model_copy(update={table: getattr(self, table).model_copy(update=keys)})

@@ -1,0 +1,1 @@
+"""Long work as idempotent parts with receipts."""

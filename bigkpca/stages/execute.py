@@ -1,0 +1,120 @@
+"""Running the parts that have no receipt."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Protocol
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from bigkpca.cluster.workers import Threads, Workers, stop_if_abandoned
+from bigkpca.stages.checkpoint import Checkpoint
+from bigkpca.stages.memo import Memo
+from bigkpca.stages.receipts import Receipts
+from bigkpca.stages.stage import Part, Stage
+from bigkpca.store.arrays import Store
+
+SCRATCH = "scratch"
+_SECONDS_A_CALL = 0.2  # Quicker parts travel together, which spares the scheduler.
+
+
+class Watcher(Protocol):
+    def __call__(self, stage: Stage, done: float) -> None:
+        """Hear how many of a stage's parts are done. Any thread may call."""
+
+
+def pending(stage: Stage, store: Store) -> np.ndarray:
+    """The parts without a receipt, ascending."""
+    waiting = np.ones(stage.parts, bool)
+    for part in Receipts(store, stage.name).done():
+        waiting[part : part + 1] = False
+    return np.flatnonzero(waiting)
+
+
+def execute(stages: Sequence[Stage], store: Store, workers: Workers, room: float, watch: Watcher) -> None:
+    """Bring all stages to their end. `room` is the memory that one process has for its parts."""
+    waiting = [pending(stage, store) for stage in stages]
+    for number, (stage, parts) in enumerate(zip(stages, waiting, strict=True)):
+        wanted = not stage.disposable or any(map(len, waiting[number + 1 :]))
+        if len(parts) and wanted:
+            _execute_stage(stage, parts, store, workers, room, watch)
+    store.delete(SCRATCH)
+
+
+def _execute_stage(
+    stage: Stage, parts: np.ndarray, store: Store, workers: Workers, room: float, watch: Watcher
+) -> None:
+    together = max(1, min(workers.slots_a_process, len(parts), int(room // max(stage.cost.memory, 1))))
+    if stage.steers:
+        together = 1
+    done, under_way = stage.parts - len(parts), dict[int, float]()
+
+    def report(part: int, share: float) -> None:
+        under_way[part] = share
+        watch(stage, done + sum(under_way.copy().values()))
+
+    threads = Threads(workers.slots_a_process // together, int(room / together))
+    call = _Call(stage, store, threads, Memo())
+    if stage.steers or workers.local:
+        call = replace(call, steered=workers if stage.steers else None, report=report)
+    hosts = Threads(1) if stage.steers else workers
+    watch(stage, done)
+    try:
+        with blas_threads(threads.slots), closing(hosts.map(call, _batches(stage, parts, hosts), together)) as results:
+            for batch in results:
+                done += len(batch)
+                for part in batch:
+                    under_way.pop(part, None)
+                watch(stage, done)
+    finally:
+        call.memo.clear()
+
+
+def _batches(stage: Stage, parts: np.ndarray, workers: Workers) -> Iterator[list[int]]:
+    seconds = stage.cost.seconds / stage.parts + 0.003
+    size = max(1, min(int(_SECONDS_A_CALL / seconds), len(parts) // (8 * workers.slots)))
+    return (parts[start : start + size].tolist() for start in range(0, len(parts), size))
+
+
+@dataclass(frozen=True)
+class _Call:
+    stage: Stage
+    store: Store
+    threads: Threads
+    memo: Memo
+    steered: Workers | None = None
+    report: Callable[[int, float], None] | None = None
+
+    def __call__(self, batch: list[int]) -> list[int]:
+        if self.report is None:
+            blas_threads(self.threads.slots)
+        for index in batch:
+            stop_if_abandoned()
+            self._run(index)
+        return batch
+
+    def _run(self, index: int) -> None:
+        store, scratch = self.store.recording(), f"{SCRATCH}/{self.stage.name}/{index}"
+        part = Part(
+            index, store, Checkpoint(self.store.within(scratch)), self.threads, self.steered or self.threads, self.memo
+        )
+        if report := self.report:
+            part = replace(part, report=lambda share: report(index, share))
+        self.stage.work(part)
+        Receipts(self.store, self.stage.name).write(index, store.written or {})
+        self.store.delete(scratch)
+
+
+def blas_threads(count: int) -> Any:
+    """Limit the whole process's BLAS threads: for good, or until the end of a `with` block."""
+    return _controller().limit(limits=count, user_api="blas")
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    # SciPy has a BLAS of its own, and the controller misses libraries that load later.
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()

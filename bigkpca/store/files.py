@@ -1,0 +1,136 @@
+"""Where a run's bytes live."""
+
+import os
+import shutil
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from bigkpca.errors import UserError
+
+LOCK = "control/lock"
+PARTIAL = ".partial"
+
+
+class Files(Protocol):
+    """Bytes by key. A key is a relative path with forward slashes. `str` names the place in messages."""
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, data: bytes) -> None:
+        """Atomic, and durable on return."""
+
+    def delete(self, prefix: str) -> None:
+        """Remove a key, or everything below it."""
+
+    def keys(self, prefix: str = "") -> Iterator[str]:
+        """All keys below a prefix, in any order."""
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Be the run's only driver, or raise `UserError`."""
+
+    def free_bytes(self) -> float: ...
+
+
+def files_at(location: str | Path) -> Files:
+    return Folder(Path(location).absolute(), str(location))
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    label: str = field(compare=False)
+
+    def __str__(self) -> str:
+        return self.label
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            return (self.path / key).read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def put(self, key: str, data: bytes) -> None:
+        path = self.path / key
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}{PARTIAL}")
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        if os.name == "posix":
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+    def delete(self, prefix: str) -> None:
+        path = self.path / prefix
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+    def keys(self, prefix: str = "") -> Iterator[str]:
+        if self.path.is_file():
+            raise UserError(f"{self} is a file, and a run is a folder")
+        for folder, _, names in os.walk(self.path / prefix):
+            base = Path(folder).relative_to(self.path).as_posix()
+            yield from (name if base == "." else f"{base}/{name}" for name in names)
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.path / LOCK, timeout=0, fallback_to_soft=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UserError(f"{self} is in use by another driver. Wait for it, or run `bigkpca cancel`.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def free_bytes(self) -> float:
+        return shutil.disk_usage(next(path for path in (self.path, *self.path.parents) if path.exists())).free
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """A run that lasts as long as the object."""
+
+    contents: dict[str, bytes] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return "memory"
+
+    def get(self, key: str) -> bytes | None:
+        return self.contents.get(key)
+
+    def put(self, key: str, data: bytes) -> None:
+        self.contents[key] = data
+
+    def delete(self, prefix: str) -> None:
+        for key in (prefix, *self.keys(prefix)):
+            self.contents.pop(key, None)
+
+    def keys(self, prefix: str = "") -> Iterator[str]:
+        return (key for key in list(self.contents) if not prefix or key.startswith(f"{prefix}/"))
+
+    def lock(self) -> AbstractContextManager[None]:
+        return threading.Lock()  # type: ignore[return-value]
+
+    def free_bytes(self) -> float:
+        import psutil
+
+        return psutil.virtual_memory().available / 2
