@@ -12,6 +12,11 @@ from bigkpca.kernels.items import Items
 from bigkpca.lexicon.words import offsets_of, text_keys
 
 
+def require_column(column: object, example: str) -> None:
+    if not isinstance(column, str):
+        raise UserError(f"a column's name goes in quotes, as in {example}")
+
+
 @dataclass(frozen=True)
 class Column(Kernel):
     """1 where two items have the same value in a column."""
@@ -20,8 +25,7 @@ class Column(Kernel):
     name = "column"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.column, str):
-            raise UserError(f'{self.name} takes a column\'s name in quotes, as in {self.name}("gender")')
+        require_column(self.column, f'{self.name}("gender")')
 
     @property
     def columns(self) -> tuple[str, ...]:

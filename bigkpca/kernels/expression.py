@@ -11,9 +11,10 @@ from bigkpca.errors import UserError, suggest
 from bigkpca.kernels.algebra import Kernel, Normalized, as_kernel
 from bigkpca.kernels.columns import Bundle, Column
 from bigkpca.kernels.grams import Ngram, Prefix, Suffix
+from bigkpca.kernels.views import On, Skeleton
 
 KERNELS: dict[str, type[Kernel]] = {
-    kernel.name: kernel for kernel in (Ngram, Prefix, Suffix, Column, Bundle, Normalized)
+    kernel.name: kernel for kernel in (Ngram, Prefix, Suffix, Column, Bundle, Normalized, Skeleton, On)
 }
 _OPERATORS: dict[type, Callable[[Any, Any], Kernel]] = {
     ast.Add: operator.add,

@@ -1,0 +1,92 @@
+"""Kernels that show another kernel something other than the input word."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bigkpca.errors import UserError
+from bigkpca.kernels.algebra import DType, Kernel
+from bigkpca.kernels.bags import Bags
+from bigkpca.kernels.columns import require_column
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.phonology import is_letter, is_vowel
+
+
+@dataclass(frozen=True)
+class _View(Kernel):
+    """Its only part, applied to `_seen(items)`."""
+
+    def _seen(self, items: Items) -> Items:
+        raise NotImplementedError
+
+    def problems(self, items: Items) -> Iterator[tuple[int, str]]:
+        return self.parts[0].problems(self._seen(items))
+
+    def features(self, items: Items) -> Bags:
+        return self.parts[0].features(self._seen(items))
+
+    def names(self, item: Items) -> list[str]:
+        return self.parts[0].names(self._seen(item))
+
+    def feature_counts(self, items: Items) -> np.ndarray:
+        return self.parts[0].feature_counts(self._seen(items))
+
+    def pair_seconds(self, items: Items) -> float:
+        return self.parts[0].pair_seconds(self._seen(items))
+
+    def encode(self, items: Items) -> Any:
+        return self.parts[0].encode(self._seen(items))
+
+    def tile(self, a: Any, b: Any, dtype: DType) -> np.ndarray:
+        return self.parts[0].tile(a, b, dtype)
+
+    def diagonal(self, a: Any) -> np.ndarray:
+        return self.parts[0].diagonal(a)
+
+
+@dataclass(frozen=True)
+class Skeleton(_View):
+    """A kernel on the pattern of consonants and vowels. Symbols that are not letters, such as stress marks, stay."""
+
+    kernel: Kernel
+    vowels: str | None = None
+    name = "skeleton"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.vowels, str | None):
+            raise UserError('`vowels` lists symbols in quotes, as in vowels="aeiou"')
+
+    def _seen(self, items: Items) -> Items:
+        return items.with_words(items.words.rewritten([self._slot(symbol)] for symbol in items.words.alphabet))
+
+    def _slot(self, symbol: str) -> str:
+        if is_vowel(symbol, self.vowels):
+            return "V"
+        return "C" if is_letter(symbol) else symbol
+
+
+@dataclass(frozen=True)
+class On(_View):
+    """A kernel on the words or trees of another column."""
+
+    column: str
+    kernel: Kernel
+    name = "on"
+
+    def __post_init__(self) -> None:
+        require_column(self.column, 'on("lemma", ngram(3))')
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((self.column, *self.kernel.columns)))
+
+    def problems(self, items: Items) -> Iterator[tuple[int, str]]:
+        return ((row, f'in the column "{self.column}", {message}') for row, message in super().problems(items))
+
+    def names(self, item: Items) -> list[str]:
+        return [f"{self.column}:{name}" for name in super().names(item)]
+
+    def _seen(self, items: Items) -> Items:
+        return items.on(self.column)
