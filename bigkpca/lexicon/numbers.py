@@ -7,10 +7,8 @@ import polars as pl
 
 from bigkpca.errors import UserError
 
-_AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
-
-def parse_numbers(cells: pl.Series, error: Callable[[int, str], UserError]) -> np.ndarray:
+def parse_numbers(cells: pl.Series, error: Callable[[int, str], UserError], typed: bool) -> np.ndarray:
     """Text (n,) -> finite float64 (n,). The whole column decides whether 1,234 has decimals or thousands."""
     text = cells.str.replace("−", "-", literal=True)
     point, comma = _read(text, ".", ","), _read(text, ",", ".")
@@ -30,7 +28,8 @@ def parse_numbers(cells: pl.Series, error: Callable[[int, str], UserError]) -> n
     # A column in which every number has three digits after a point was rounded, not grouped.
     if bad_comma.any() or text.str.contains(".", literal=True).all():
         return point
-    if (ambiguous := text.str.contains(_AMBIGUOUS).to_numpy()).any():
+    ambiguous = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}[{',' if typed else '.,'}]\d{{3}}$").to_numpy()
+    if ambiguous.any():
         raise refuse(ambiguous, "may have decimals or thousands. Remove the thousands mark, or add a final 0.")
     return point
 

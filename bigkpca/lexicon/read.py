@@ -1,21 +1,26 @@
 """Reading any source as a table."""
 
 from collections.abc import Iterator, Sequence
-
-import numpy as np
-import polars as pl
+from dataclasses import replace
 
 from bigkpca.lexicon.columns import Wanted
-from bigkpca.lexicon.formats.delimited import read_delimited
+from bigkpca.lexicon.formats.choose import choose_reader
 from bigkpca.lexicon.source import Source
-from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import Table, concatenate
+from bigkpca.lexicon.text import check_size
 
 __all__ = ["Source", "read_batches", "read_table"]
 
 
 def read_table(source: Source, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
     """The whole source. `columns` must be there and `optional` may be; both come back spelt as asked."""
-    return _concatenate(list(_blocks(source, Wanted(columns, optional))))
+    if source.path.is_file():
+        check_size(source, source.path.stat().st_size)
+    blocks, size = [], 0.0
+    for block in _blocks(source, Wanted(columns, optional)):
+        check_size(source, size := size + block.frame.estimated_size())
+        blocks.append(block)
+    return concatenate(blocks)
 
 
 def read_batches(source: Source, columns: Sequence[str], rows: int, optional: Sequence[str] = ()) -> Iterator[Table]:
@@ -25,20 +30,14 @@ def read_batches(source: Source, columns: Sequence[str], rows: int, optional: Se
     for block in _blocks(source, Wanted(columns, optional)):
         held.append(block)
         while sum(map(len, held)) >= rows:
-            table = _concatenate(held)
+            table = concatenate(held)
             yield table.take(slice(rows))
-            held, yielded = [Table(table.name, table.frame[rows:], table.lines[rows:])], True
+            held, yielded = [replace(table.take(slice(rows, None)), notes=())], True
     if any(held) or not yielded:
-        yield _concatenate(held)
+        yield concatenate(held)
 
 
 def _blocks(source: Source, wanted: Wanted) -> Iterator[Table]:
-    return read_delimited(source, wanted)
-
-
-def _concatenate(tables: list[Table]) -> Table:
-    if len(tables) == 1:
-        return tables[0]
-    frame = pl.concat([table.frame for table in tables], rechunk=True)
-    notes = tuple(note for table in tables for note in table.notes)
-    return Table(tables[0].name, frame, np.concatenate([table.lines for table in tables]), notes)
+    for block in choose_reader(source)(source, wanted):
+        found = block.frame.columns
+        yield replace(block, frame=block.frame.rename(dict(zip(found, wanted.rename(found, block.name), strict=True))))

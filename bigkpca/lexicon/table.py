@@ -15,12 +15,14 @@ class Table:
     """What every reader gives. Cells are NFC strings without outer spaces, and never null.
 
     `lines` (n_rows,) holds each row's line in the file, and `notes` what the user should be told.
+    `typed` says that the file stored numbers as numbers, so that 1.234 cannot mean a thousand.
     """
 
     name: str
     frame: pl.DataFrame
     lines: np.ndarray
     notes: tuple[str, ...] = ()
+    typed: bool = False
 
     def __len__(self) -> int:
         return self.frame.height
@@ -39,4 +41,17 @@ class Table:
 
     def numbers(self, column: str) -> np.ndarray:
         """A column as finite float64 (n_rows,), with decimal points or decimal commas."""
-        return parse_numbers(self.frame.get_column(column), self.error)
+        return parse_numbers(self.frame.get_column(column), self.error, self.typed)
+
+
+def concatenate(tables: Sequence[Table]) -> Table:
+    """The rows of several tables with the same columns, in order."""
+    if len(tables) == 1:
+        return tables[0]
+    return Table(
+        " or ".join(dict.fromkeys(table.name for table in tables)),
+        pl.concat([table.frame for table in tables], rechunk=True),
+        np.concatenate([table.lines for table in tables]),
+        tuple(note for table in tables for note in table.notes),
+        all(table.typed for table in tables),
+    )

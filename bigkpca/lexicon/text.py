@@ -14,15 +14,16 @@ from bigkpca.lexicon.source import Source
 
 BLOCK = 2**22
 MAX_LINE = 2**22
+MAX_BYTES = 2 * 10**9
 LINE = "\0line"
 """The column that carries line numbers inside readers. No file can use this name, since NUL is refused."""
 
 
 @contextmanager
-def open_text(source: Source) -> Iterator[TextIO]:
-    """The file as text, unzipped if it ends in `.gz`, with every kind of line end turned into a newline."""
+def open_text(source: Source, newline: str | None = None) -> Iterator[TextIO]:
+    """The file as text, unzipped if it ends in `.gz`, with `newline` as for `open`."""
     try:
-        with _open(source, "strict") as stream:
+        with _open(source, "strict", newline) as stream:
             yield stream
     except UnicodeError:
         raise _not_text(source, _first_undecodable_line(source)) from None
@@ -50,9 +51,9 @@ def split_lines(text: str, first_line: int) -> pl.DataFrame:
     return lines.to_frame().with_row_index(LINE, first_line)
 
 
-def line_blocks(source: Source) -> Iterator[pl.DataFrame]:
+def line_blocks(source: Source, newline: str | None = None) -> Iterator[pl.DataFrame]:
     """The file's lines that are not blank, a block at a time, as `split_lines` gives them."""
-    with open_text(source) as stream:
+    with open_text(source, newline) as stream:
         line = 1
         while (text := read_block(stream, source, line)) or line == 1:
             block = split_lines(text, line)
@@ -60,12 +61,30 @@ def line_blocks(source: Source) -> Iterator[pl.DataFrame]:
             yield block.filter(pl.col("text").str.contains(r"\S"))
 
 
-def _open(source: Source, errors: str) -> TextIO:
+def read_lines(source: Source) -> pl.DataFrame:
+    """All of `line_blocks` at once."""
+    blocks, size = [], 0.0
+    for block in line_blocks(source):
+        check_size(source, size := size + block.estimated_size())
+        blocks.append(block)
+    return pl.concat(blocks)
+
+
+def check_size(source: Source, size: float) -> None:
+    """Refuse a source that takes `size` bytes, if that is too much to hold at once."""
+    if size > MAX_BYTES:
+        raise UserError(
+            f"{source.path}: holds more than {MAX_BYTES / 1e9:g} GB, the limit for a lexicon. "
+            "Remove the columns or rows that the job does not need."
+        )
+
+
+def _open(source: Source, errors: str, newline: str | None = None) -> TextIO:
     try:
         encoding = "utf-8-sig" if codecs.lookup(source.encoding).name == "utf-8" else source.encoding
         if source.path.suffix.lower() == ".gz":
-            return gzip.open(source.path, "rt", encoding=encoding, errors=errors)
-        return source.path.open(encoding=encoding, errors=errors)
+            return gzip.open(source.path, "rt", encoding=encoding, errors=errors, newline=newline)
+        return source.path.open(encoding=encoding, errors=errors, newline=newline)
     except LookupError:
         raise UserError(f'{source.path}: unknown encoding "{source.encoding}". Try "utf-8" or "cp1252".') from None
 

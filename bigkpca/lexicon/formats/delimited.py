@@ -24,24 +24,57 @@ def read_delimited(source: Source, wanted: Wanted) -> Iterator[Table]:
         if not header.width:
             raise UserError(f"{source.path}: the file is empty. It needs a header and at least one row.")
         names = wanted.rename(header.names[: header.width], f"{source.path}:{header.line}")
-        notes = [] if header.line else [_word_list_note(source, text, names[0])]
+        notes = [_word_list_note(source, text, names[0])] if text.strip() and not header.line else []
         text, line = "".join(text.split("\n", header.line)[header.line :]), header.line + 1
         while True:
-            rows, line = _split_cells(text, line, header, stream, source)
-            yield to_table(source.path, _to_columns(rows, names, header, source), notes)
+            if (rows := _split_regular(text, line, header)) is not None:
+                line += rows.height
+            else:
+                rows, line = _split_irregular(text, line, header, stream, source)
+            rows = rows.select(LINE, *(pl.col(str(i)).alias(name) for i, name in enumerate(names)))
+            yield to_table(source.path, rows, notes)
             notes = []
             if not (text := read_block(stream, source, line)):
                 return
 
 
-def _split_cells(text: str, line: int, header: Header, rest: TextIO, source: Source) -> tuple[pl.DataFrame, int]:
-    """A block's rows, each a list in the column `text`, and the number of the next line."""
-    if not (header.quoted and '"' in text):
-        rows = split_lines(text, line)
-        return rows.with_columns(pl.col("text").str.split(header.separator)), line + rows.height
+def _split_regular(text: str, line: int, header: Header) -> pl.DataFrame | None:
+    """A block's cells in the columns "0", "1" and so on, if each line is one row that is not too wide."""
+    mark = header.separator
+    cell = rf'("([^"\n]|"")*"|[^"{mark}\n]*)'
+    quotes = header.quoted and '"' in text
+    if mark == " " or (quotes and not pl.Series([text]).str.contains(rf"^{cell}([{mark}\n]{cell})*$").item()):
+        return None
+    # With a header of our own, polars cannot take the block's first bytes for those of a compressed file.
+    data = (mark.join(map(str, range(len(header.names)))) + "\n" + text).encode()
+    try:
+        rows = pl.read_csv(data, separator=mark, quote_char='"' if quotes else None, infer_schema=False)
+    except pl.exceptions.PolarsError:
+        return None
+    return rows.with_row_index(LINE, line)
+
+
+def _split_irregular(text: str, line: int, header: Header, rest: TextIO, source: Source) -> tuple[pl.DataFrame, int]:
+    """The cells of any other block, and the number of the next line."""
+    if header.quoted:
+        rows, line = _unquote(text, line, header.separator, rest, source)
+    else:
+        rows = split_lines(text, line).with_columns(pl.col("text").str.split(header.separator))
+        line += rows.height
+    cells, width = pl.col("text").list, len(header.names)
+    refuse_rows(
+        source.path,
+        rows,
+        cells.slice(width).list.join("").str.contains(r"\S"),
+        f"the row has more cells than the table's {width}. Look for a stray {header.separator!r} or a missing name.",
+    )
+    return rows.select(LINE, *(cells.get(i, null_on_oob=True).alias(str(i)) for i in range(width))), line
+
+
+def _unquote(text: str, line: int, separator: str, rest: TextIO, source: Source) -> tuple[pl.DataFrame, int]:
     # A quoted cell may hold line ends, so the block's last row may run on into the rest of the file.
     lines = io.StringIO(text).readlines()
-    reader = csv.reader(chain(lines, rest), delimiter=header.separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(chain(lines, rest), delimiter=separator, skipinitialspace=True, strict=True)
     starts, records = [], []
     try:
         while (done := reader.line_num) < len(lines):
@@ -52,18 +85,8 @@ def _split_cells(text: str, line: int, header: Header, rest: TextIO, source: Sou
             f"{source.path}:{starts[-1]}: a quoted cell does not end properly ({error}). "
             "Close the quote, or save the file with tabs, where quotes are ordinary characters."
         ) from None
-    return pl.DataFrame({LINE: starts, "text": pl.Series(records).str.split("\0")}), line + reader.line_num
-
-
-def _to_columns(rows: pl.DataFrame, names: list[str], header: Header, source: Source) -> pl.DataFrame:
-    cells, width = pl.col("text").list, len(header.names)
-    refuse_rows(
-        source.path,
-        rows.filter(cells.len() > width),
-        cells.slice(width).list.join("").str.contains(r"\S"),
-        f"the row has more cells than the table's {width}. Look for a stray {header.separator!r} or a missing name.",
-    )
-    return rows.select(LINE, *(cells.get(i, null_on_oob=True).alias(name) for i, name in enumerate(names)))
+    cells = pl.Series(records, dtype=pl.String).str.split("\0")
+    return pl.DataFrame({LINE: starts, "text": cells}), line + reader.line_num
 
 
 def _word_list_note(source: Source, text: str, column: str) -> str:

@@ -69,7 +69,7 @@ def likeliest_row(rows: Sequence[Header], wanted: Wanted) -> Header:
 def _split(line: str, number: int, separator: str) -> Header:
     # Tab-separated text has no quoting, unless its header shows otherwise, as R's does.
     if '"' not in line or (separator == "\t" and not line.startswith('"')):
-        return Header(number, line.split(separator), separator, separator != "\t")
+        return Header(number, line.split(separator if separator != " " else None), separator, separator != "\t")
     try:
         return Header(number, next(csv.reader([line], delimiter=separator, skipinitialspace=True)), separator, True)
     except csv.Error:
@@ -81,5 +81,6 @@ def _usual_width(rows: Sequence[Header]) -> int:
 
 
 def _may_head_one_column(head: Sequence[str], index: int) -> bool:
-    """In a word list the column's name may be just another word, so only a blank line can set a title apart."""
-    return index == 0 or (index <= _TITLE_LINES and not head[index - 1].strip())
+    """In a word list the column's name may be just another word, so only a title may come before it."""
+    above = [line.strip() for line in head[:index]]
+    return index <= _TITLE_LINES and (all(" " in line for line in above if line) or not above[-1])

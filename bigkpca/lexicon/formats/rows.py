@@ -9,10 +9,21 @@ from bigkpca.errors import UserError
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.text import LINE
 
+# Normalising is slow, and cannot change Latin, Greek or Cyrillic letters, nor single IPA marks that never compose.
+_LETTERS, _MARKS = r"\x20-\x7e\xa1-\u02ff\u0391-\u03ce\u0400-\u0482", r"\u030d\u031c-\u0322\u0329-\u032c\u032f\u0361"
+_MAY_NEED_CLEANING = f"[^{_LETTERS}{_MARKS}]|[{_MARKS}]{{2}}|^ | $"
+
+
+def clean(cells: pl.Series) -> pl.Series:
+    """The cells as NFC strings without outer spaces, with "" for null."""
+    cells = cells.cast(pl.String).fill_null("")
+    rows = cells.str.contains(_MAY_NEED_CLEANING).arg_true()
+    return cells.scatter(rows, cells.gather(rows).str.strip_chars().str.normalize("NFC")) if len(rows) else cells
+
 
 def to_table(name: object, rows: pl.DataFrame, notes: Iterable[str] = ()) -> Table:
     """Clean the cells of rows that carry their line numbers, and drop the rows that are wholly empty."""
-    cells = rows.drop(LINE).select(pl.all().cast(pl.String).fill_null("").str.strip_chars().str.normalize("NFC"))
+    cells = pl.DataFrame([clean(column) for column in rows.drop(LINE)])
     table = Table(str(name), cells, rows[LINE].to_numpy().astype(np.int64), tuple(notes))
     filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series()
     return table if filled.all() else table.take(filled)
@@ -22,3 +33,8 @@ def refuse_rows(name: object, rows: pl.DataFrame, bad: pl.Expr, message: str) ->
     """Raise for the first row where `bad` holds."""
     if (found := rows.filter(bad)).height:
         raise UserError(f"{name}:{found[LINE][0]}: {message}")
+
+
+def skipped(name: object, count: int, what: str) -> list[str]:
+    """The note for rows that a reader left out, if there were any."""
+    return [f"{name}: left out {count:,} {'row' if count == 1 else 'rows'} {what}."] if count else []

@@ -1,0 +1,57 @@
+"""Streams of learning events, from pyndl's event files or from a corpus."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from bigkpca.lexicon.read import read_batches
+from bigkpca.lexicon.source import Source
+
+
+@dataclass(frozen=True)
+class Events:
+    """A batch in the file's order. `cues` and `outcomes` (n_events,) hold lists of strings, which may be empty.
+
+    `frequency` (n_events,) says how often each event is repeated, and `lines` (n_events,) where it stands.
+    """
+
+    cues: pl.Series
+    outcomes: pl.Series
+    frequency: np.ndarray
+    lines: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """A batch in the file's order. `tokens` (n_sentences,) holds lists of strings, none of them empty."""
+
+    tokens: pl.Series
+    lines: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+
+def read_events(source: Source, rows: int) -> Iterator[Events]:
+    """Batches of at most `rows` events from a table of cues and outcomes, each joined by `_`, in bounded memory."""
+    for table in read_batches(source, ["cues", "outcomes"], rows, ["frequency"]):
+        counts = table.numbers("frequency") if "frequency" in table.frame.columns else np.ones(len(table))
+        if (bad := (counts < 0) | (counts > 2**53) | (counts % 1 != 0)).any():
+            row = int(bad.argmax())
+            raise table.error(row, f'the frequency "{table.frame["frequency"][row]}" must be a whole number from 0 up.')
+        cues, outcomes = (table.frame[name].str.extract_all("[^_]+") for name in ("cues", "outcomes"))
+        yield Events(cues, outcomes, counts.astype(np.int64), table.lines)
+
+
+def read_sentences(source: Source, rows: int, column: str | None = None) -> Iterator[Sentences]:
+    """Batches of at most `rows` sentences, split at white space: a table's `column`, or else the lines of a text."""
+    if column is None:
+        source, column = replace(source, format="words"), "sentence"
+    for table in read_batches(source, [column], rows):
+        filled = table.take(table.frame[column] != "")
+        yield Sentences(filled.frame[column].str.extract_all(r"\S+"), filled.lines)

@@ -1,0 +1,73 @@
+"""Spreadsheets: xlsx, xls and ods."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+from zipfile import BadZipFile, ZipFile, is_zipfile
+
+import polars as pl
+
+from bigkpca.errors import UserError, suggest
+from bigkpca.lexicon.columns import Wanted, name_key
+from bigkpca.lexicon.formats.header import HEAD_LINES, Header, likeliest_row
+from bigkpca.lexicon.formats.rows import to_table
+from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.text import LINE, check_size
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+
+def read_workbook(source: Source, wanted: Wanted) -> Iterator[Table]:
+    """The chosen sheet, or else the first that has the wanted columns. Lines are the sheet's row numbers."""
+    import fastexcel
+
+    try:
+        if is_zipfile(source.path):
+            with ZipFile(source.path) as archive:
+                check_size(source, sum(member.file_size for member in archive.infolist()))
+        book = fastexcel.read_excel(source.path)
+        sheet, cells, header = _find_sheet(book, source, wanted)
+        values = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    except (fastexcel.FastExcelError, BadZipFile, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"{source.path}: not a readable workbook ({cause}). Save it again as xlsx.") from None
+    place = f"{source.path}[{sheet}]"
+    first = next(i for i, name in enumerate(header.names) if name.strip())
+    names = wanted.rename(header.names[first : header.width], f"{place}:{header.line}")
+    columns = {name: _exact(cells.to_series(i), values.to_series(i)) for i, name in enumerate(names, first)}
+    rows = pl.DataFrame(columns).with_row_index(LINE, 1)[header.line :]
+    guessed = source.sheet is None and len(book.sheet_names) > 1
+    notes = [f'{source.path}: read the sheet "{sheet}". Set `sheet` for another.'] if guessed else []
+    yield replace(to_table(place, rows, notes), typed=True)
+
+
+def _find_sheet(book: "ExcelReader", source: Source, wanted: Wanted) -> tuple[str, pl.DataFrame, Header]:
+    found = []
+    for sheet in _candidates(book.sheet_names, source):
+        cells = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        head = [Header(i + 1, [cell or "" for cell in row]) for i, row in enumerate(cells.head(HEAD_LINES).rows())]
+        if (header := likeliest_row(head, wanted)).width:
+            found.append((sheet, cells, header))
+            if not wanted.missing(header.names):
+                break
+    if not found:
+        raise UserError(f"{source.path}: the sheet is empty. It needs a header and at least one row.")
+    return min(found, key=lambda entry: len(wanted.missing(entry[2].names)))
+
+
+def _candidates(sheets: list[str], source: Source) -> list[str]:
+    if source.sheet is None:
+        return sheets
+    if isinstance(source.sheet, int) and 1 <= source.sheet <= len(sheets):
+        return [sheets[source.sheet - 1]]
+    if named := [sheet for sheet in sheets if name_key(sheet) == name_key(str(source.sheet))]:
+        return named
+    raise UserError(f'{source.path}: there is no sheet "{source.sheet}". {suggest(str(source.sheet), sheets)}')
+
+
+def _exact(text: pl.Series, values: pl.Series) -> pl.Series:
+    """Restore the digits that fastexcel drops: it rounds numbers to nine decimals, which turns 1e-12 into 0."""
+    lost = (text.cast(pl.Float64, strict=False) - values).abs() > values.abs() * 1e-15
+    return values.cast(pl.String).zip_with(lost.fill_null(False), text)

@@ -1,0 +1,128 @@
+"""Word vectors, from word2vec, fastText or GloVe text files or from a table."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import UserError
+from bigkpca.lexicon.formats.choose import format_of
+from bigkpca.lexicon.formats.rows import clean, refuse_rows, skipped
+from bigkpca.lexicon.read import read_batches
+from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.text import LINE, line_blocks
+
+TEXT_FORMATS = ("word2vec", "fasttext", "glove")
+MAX_NUMBERS = 10**9
+_TABLE_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Distinct `words` (n_words,) in the file's order, with their float32 `values` (n_words, n_dimensions)."""
+
+    words: pl.Series
+    values: np.ndarray
+    notes: tuple[str, ...] = ()
+
+    def rows(self, words: Sequence[str] | pl.Series) -> np.ndarray:
+        """Each word's row in `values`, or -1 where it has no vector."""
+        known = pl.int_range(len(self.words), eager=True)
+        return pl.Series(words, dtype=pl.String).replace_strict(self.words, known, default=-1).to_numpy()
+
+
+@dataclass(frozen=True)
+class _Choice:
+    keep: pl.Series | None
+    lowercase: bool
+
+    def __call__(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """The wanted words among these cells, and a mask that picks their rows."""
+        words = clean(cells).str.to_lowercase() if self.lowercase else clean(cells)
+        mask = words.is_not_null() if self.keep is None else words.is_in(self.keep.implode())
+        return words.filter(mask), mask
+
+
+def read_vectors(
+    source: Source, keep: Collection[str] | pl.Series | None = None, column: str | None = None, lowercase: bool = False
+) -> Vectors:
+    """The vectors of the words in `keep`, or of all. Memory follows the words kept, whatever the file's size.
+
+    A table's words are in `column`, or else in its first column, and each other column is a dimension.
+    """
+    if source.suffix == ".bin":
+        raise UserError(f"{source.path}: binary vectors are not supported. Use the text version, often named *.vec.")
+    choose = _Choice(None if keep is None else pl.Series(list(keep), dtype=pl.String).unique(), lowercase)
+    named_as_table = column is not None or source.suffix in (".csv", ".tsv") or format_of(source) != "table"
+    is_text = source.format in TEXT_FORMATS or (source.format == "auto" and not named_as_table)
+    notes: list[str] = []
+    blocks, size = [], 0
+    for block in _text_blocks(source, choose, notes) if is_text else _table_blocks(source, choose, column, notes):
+        blocks.append(block)
+        if (size := size + block[1].size) > MAX_NUMBERS:
+            raise UserError(f"{source.path}: over {MAX_NUMBERS:,} numbers to hold. Use fewer words or dimensions.")
+    if not blocks:
+        raise UserError(f"{source.path}: the file has no vectors. Each line needs a word and its numbers.")
+    words = pl.concat([words for words, _ in blocks], rechunk=True)
+    first = words.is_first_distinct()
+    masks = np.split(first.to_numpy(), np.cumsum([len(words) for words, _ in blocks])[:-1])
+    values = np.concatenate([part if mask.all() else part[mask] for (_, part), mask in zip(blocks, masks, strict=True)])
+    notes += skipped(source.path, len(words) - len(values), "with a word that already has a vector")
+    return Vectors(words.filter(first).alias("word"), values, tuple(notes))
+
+
+def _text_blocks(source: Source, choose: _Choice, notes: list[str]) -> Iterator[tuple[pl.Series, np.ndarray]]:
+    text = pl.col("text")
+    width, promised, count = 0, None, 0
+    # Tokens may hold any other white space, so only a newline ends a line, and only U+0020 ends a word.
+    for lines in line_blocks(source, newline="\n"):
+        lines = lines.with_columns(text.str.strip_chars_end(" \t\r"))
+        if lines.height and not width:
+            if header := re.fullmatch(r"(\d{1,12}) ([1-9]\d{0,6})", lines["text"][0]):
+                promised, width, lines = int(header[1]), int(header[2]), lines[1:]
+            elif not (width := lines["text"][0].count(" ")):
+                advice = 'expected a word and its numbers, with spaces between them. For a table, set format = "table".'
+                raise UserError(f"{source.path}:{lines[LINE][0]}: {advice}")
+        if not lines.height:
+            continue
+        uneven = text.str.count_matches(" ", literal=True) != width
+        refuse_rows(source.path, lines, uneven, f"expected a word and {width} numbers, with one space before each.")
+        count += lines.height
+        parts = lines.select(LINE, text.str.splitn(" ", 2).struct.rename_fields(["word", "vector"])).unnest("text")
+        words, mask = choose(parts["word"])
+        parts = parts.filter(mask)
+        cells = parts.select(pl.col("vector").str.split(" ")).explode("vector").drop_nulls()
+        yield words, _numbers(Table(str(source.path), cells, np.repeat(parts[LINE].to_numpy(), width)), width)
+    if promised not in (None, count):
+        notes.append(f"{source.path}: the first line announces {promised:,} vectors, but the file has {count:,}.")
+
+
+def _table_blocks(
+    source: Source, choose: _Choice, column: str | None, notes: list[str]
+) -> Iterator[tuple[pl.Series, np.ndarray]]:
+    for table in read_batches(source, [column] if column else [], _TABLE_ROWS):
+        name = column or table.frame.columns[0]
+        dimensions = table.frame.drop(name).columns
+        if not dimensions or any(re.fullmatch(r"-?\d+[.,]\d+", dimension) for dimension in dimensions):
+            raise UserError(f"{table.name}: a table of vectors needs a header that names the word and each dimension.")
+        notes += table.notes
+        words, mask = choose(table.frame[name])
+        kept = table.take(mask)
+        # The cells are read as one column, so that all of them settle which decimal mark the file uses.
+        order = np.arange(len(kept) * len(dimensions)).reshape(len(dimensions), -1).T.ravel()
+        cells = pl.concat([kept.frame[dimension] for dimension in dimensions]).gather(order).to_frame("vector")
+        flat = Table(table.name, cells, np.repeat(kept.lines, len(dimensions)), typed=table.typed)
+        yield words, _numbers(flat, len(dimensions))
+
+
+def _numbers(cells: Table, width: int) -> np.ndarray:
+    """A column `vector` (n_words * width,) -> float32 (n_words, width). A point is a decimal point here."""
+    values = cells.frame["vector"].cast(pl.Float32, strict=False)
+    if not values.is_finite().fill_null(False).all():
+        values = pl.Series(cells.numbers("vector")).cast(pl.Float32)
+    if not (finite := values.is_finite()).all():
+        raise cells.error(int((~finite).arg_true()[0]), "this vector has a number beyond 3e38. Scale the vectors down.")
+    return values.to_numpy().reshape(-1, width)
