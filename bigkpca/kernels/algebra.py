@@ -1,20 +1,27 @@
 """What a kernel is, and the ways in which kernels combine (Buch 2011, appendix A.1)."""
 
-import json
 import math
-from collections.abc import Iterator
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
+import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.kernels.arguments import literal, written_arguments
 from bigkpca.kernels.bags import Bags, salt
+from bigkpca.kernels.checks import finite, require_count
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.postings import Postings
 
 DType = np.typing.DTypeLike
+PairFunction = Callable[[str, str], float]
+Read = Callable[[str], pl.DataFrame]
+
+SWEEP_SECONDS = 2e-10
+"""Roughly what one entry costs in a plain sweep over a tile."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,25 @@ class Kernel:
         """Those of `columns` that must hold numbers. They reach the kernel in Python's spelling."""
         return tuple(dict.fromkeys(column for part in self.parts for column in part.numeric_columns))
 
+    @property
+    def functions(self) -> dict[str, PairFunction]:
+        """The Python functions that it calls, by the names that its text gives them."""
+        functions: dict[str, PairFunction] = {}
+        for name, function in (entry for part in self.parts for entry in part.functions.items()):
+            if functions.setdefault(name, function) != function:
+                raise UserError(f'Two functions are called "{name}". Tell them apart by Pairwise(f, label="...").')
+        return functions
+
+    def with_functions(self, functions: Mapping[str, PairFunction]) -> "Kernel":
+        return self._rebuilt(lambda part: part.with_functions(functions))
+
+    def resolved(self, read: Read) -> "Kernel":
+        """The same kernel with every file's content in place of its path. `read` gives a file's cells as strings."""
+        return self._rebuilt(lambda part: part.resolved(read))
+
+    def _rebuilt(self, change: Callable[["Kernel"], "Kernel"]) -> "Kernel":
+        return replace(self, **{name: change(part) for name, part in vars(self).items() if isinstance(part, Kernel)})
+
     def problems(self, items: Items) -> Iterator[tuple[int, str]]:
         """The row and a message for items that it cannot take. Callers stop at the first."""
         for part in self.parts:
@@ -65,12 +91,16 @@ class Kernel:
         raise NotImplementedError
 
     def feature_counts(self, items: Items) -> np.ndarray:
-        """How many entries `features` gives each item, (n_items,), without making them."""
+        """How many entries `features` makes for each item, (n_items,). It may then merge some."""
         return np.diff(self.features(items).offsets).astype(float)
 
     def pair_seconds(self, items: Items) -> float:
-        """Roughly what one entry of a tile costs on one core, for items like these."""
-        return sum(part.pair_seconds(items) for part in self.parts) + 1e-9
+        """Roughly what one entry of a float32 tile costs on one core, for items like these."""
+        sample = items.sample(256)
+        sample = sample.take(np.flatnonzero(np.cumsum(self.feature_counts(sample)) < 1e6))
+        shares = (np.bincount(Postings(self.features(sample)).by_item.columns) - 1) / max(len(sample) - 1, 1)
+        # A feature costs a posting for each pair that shares it, or else part of a dense sweep.
+        return 2 * SWEEP_SECONDS + 8e-10 * float(shares @ np.minimum(shares, 0.04))
 
     def encode(self, items: Items) -> Any:
         """What `tile` and `diagonal` need of some items. Threads share it."""
@@ -105,28 +135,14 @@ class Kernel:
         return Power(self, exponent)
 
     def __str__(self) -> str:
-        arguments = [
-            ("" if field.default is MISSING or number == 0 else f"{field.name}=") + _literal(getattr(self, field.name))
-            for number, field in enumerate(fields(self))
-            if getattr(self, field.name) != field.default
-        ]
-        return f"{self.name}({', '.join(arguments)})"
+        return f"{self.name}({written_arguments(self)})"
 
     def _operand(self, binding: int) -> str:
         return str(self) if self._binding >= binding else f"({self})"
 
 
-def _literal(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else str(value)
-
-
 def as_kernel(value: Kernel | float) -> Kernel:
     return value if isinstance(value, Kernel) else Constant(value)
-
-
-def require_count(what: str, value: object, most: int) -> None:
-    if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= most:
-        raise UserError(f"{what} must be a whole number from 1 to {most}, not {value}")
 
 
 @dataclass(frozen=True)
@@ -135,7 +151,7 @@ class Constant(Kernel):
 
     def __post_init__(self) -> None:
         if not isinstance(self.value, int | float) or not 0 <= self.value < 1e100:
-            raise UserError(f"a number in a kernel must be finite and not negative, not {_literal(self.value)}")
+            raise UserError(f"a number in a kernel must be finite and not negative, not {literal(self.value)}")
 
     @property
     def integer(self) -> bool:
@@ -170,15 +186,20 @@ class _Pair(Kernel):
     def feature_counts(self, items: Items) -> np.ndarray:
         return self._combine(self.left.feature_counts(items), self.right.feature_counts(items))
 
+    def pair_seconds(self, items: Items) -> float:
+        return self.left.pair_seconds(items) + self.right.pair_seconds(items) + SWEEP_SECONDS
+
     def encode(self, items: Items) -> tuple[Any, Any]:
         return self.left.encode(items), self.right.encode(items)
 
     def tile(self, a: Any, b: Any, dtype: DType) -> np.ndarray:
         tile = self.left.tile(a[0], b[0], dtype)
-        return self._combine(tile, self.right.tile(a[1], b[1], dtype), out=tile)
+        with np.errstate(over="ignore"):
+            return finite(self._combine(tile, self.right.tile(a[1], b[1], dtype), out=tile))
 
     def diagonal(self, a: Any) -> np.ndarray:
-        return self._combine(self.left.diagonal(a[0]), self.right.diagonal(a[1]))
+        with np.errstate(over="ignore"):
+            return finite(self._combine(self.left.diagonal(a[0]), self.right.diagonal(a[1])))
 
     def __str__(self) -> str:
         return f"{self.left._operand(self._binding)} {self.name} {self.right._operand(self._binding + 1)}"
@@ -231,57 +252,21 @@ class Power(Kernel):
     def feature_counts(self, items: Items) -> np.ndarray:
         return self.base.feature_counts(items) ** self.exponent
 
+    def pair_seconds(self, items: Items) -> float:
+        return self.base.pair_seconds(items) + 4 * SWEEP_SECONDS
+
     def encode(self, items: Items) -> Any:
         return self.base.encode(items)
 
     def tile(self, a: Any, b: Any, dtype: DType) -> np.ndarray:
-        return self.base.tile(a, b, dtype) ** self.exponent
+        return self._raised(self.base.tile(a, b, dtype))
 
     def diagonal(self, a: Any) -> np.ndarray:
-        return self.base.diagonal(a) ** self.exponent
+        return self._raised(self.base.diagonal(a))
+
+    def _raised(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return finite(values ** int(self.exponent))
 
     def __str__(self) -> str:
         return f"{self.base._operand(4)} ** {self.exponent}"
-
-
-@dataclass(frozen=True)
-class Normalized(Kernel):
-    """k(x, y) / √(k(x, x) k(y, y)). An item with no features stays at the origin."""
-
-    kernel: Kernel
-    name = "normalized"
-
-    @property
-    def integer(self) -> bool:
-        return False
-
-    def features(self, items: Items) -> Bags:
-        bags = self.kernel.features(items)
-        return bags.scaled(_inverse_roots(Postings(bags).by_item.squared_norms()))
-
-    def names(self, item: Items) -> list[str]:
-        return self.kernel.names(item)
-
-    def feature_counts(self, items: Items) -> np.ndarray:
-        return self.kernel.feature_counts(items)
-
-    def encode(self, items: Items) -> tuple[Any, np.ndarray]:
-        encoded = self.kernel.encode(items)
-        return encoded, _inverse_roots(self.kernel.diagonal(encoded))
-
-    def tile(self, a: Any, b: Any, dtype: DType) -> np.ndarray:
-        scales = np.concatenate([a[1], b[1]])
-        fits = np.all((scales == 0) | ((scales > 1e-15) & (scales < 1e15)))
-        tile = self.kernel.tile(a[0], b[0], dtype if fits else np.float64)
-        tile *= a[1].astype(tile.dtype)[:, None]
-        tile *= b[1].astype(tile.dtype)
-        return tile.astype(dtype, copy=False)
-
-    def diagonal(self, a: Any) -> np.ndarray:
-        return (a[1] > 0).astype(float)
-
-
-def _inverse_roots(diagonal: np.ndarray) -> np.ndarray:
-    if not np.isfinite(diagonal).all():
-        raise UserError("The kernel's values overflow for the longest items. Lower its decay or limit its length.")
-    return np.divide(1, np.sqrt(np.abs(diagonal)), out=np.zeros_like(diagonal), where=diagonal > 0)

@@ -2,19 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.bags import Bags
+from bigkpca.kernels.checks import require_column
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.words import offsets_of, text_keys
-
-
-def require_column(column: object, example: str) -> None:
-    if not isinstance(column, str):
-        raise UserError(f"a column's name goes in quotes, as in {example}")
 
 
 @dataclass(frozen=True)
@@ -52,6 +47,11 @@ class Bundle(Column):
 
     separator: str = ";"
     name = "bundle"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.separator, str) or not self.separator:
+            raise UserError('`separator` is some text in quotes, as in separator=";"')
 
     def _values(self, items: Items) -> pl.Series:
         tags = items.frame[self.column].str.split(self.separator).list.eval(pl.element().str.strip_chars())

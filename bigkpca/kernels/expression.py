@@ -3,25 +3,21 @@
 import ast
 import inspect
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
 from bigkpca.errors import UserError, suggest
-from bigkpca.kernels.algebra import Kernel, Normalized, as_kernel
-from bigkpca.kernels.columns import Bundle, Column
-from bigkpca.kernels.grams import Ngram, Prefix, Suffix
-from bigkpca.kernels.views import On, Skeleton
+from bigkpca.kernels.algebra import Kernel, PairFunction, as_kernel
+from bigkpca.kernels.catalogue import KERNELS
 
-KERNELS: dict[str, type[Kernel]] = {
-    kernel.name: kernel for kernel in (Ngram, Prefix, Suffix, Column, Bundle, Normalized, Skeleton, On)
-}
 _OPERATORS: dict[type, Callable[[Any, Any], Kernel]] = {
     ast.Add: operator.add,
     ast.Mult: operator.mul,
     ast.Pow: operator.pow,
 }
-_LONGEST_TEXT = 4000
+_LONGEST_TEXT = 5_000_000  # Leaves room for similarity tables.
+_MOST_PARTS = 200  # Keeps every walk over a kernel far below Python's recursion limit.
 
 
 class ExpressionError(UserError):
@@ -32,24 +28,39 @@ class ExpressionError(UserError):
         return f"at character {self.args[1]} of the kernel: {self.args[0]}"
 
 
-@lru_cache
-def parse_kernel(text: str) -> Kernel:
+def parse_kernel(text: str, functions: Mapping[str, PairFunction] | None = None) -> Kernel:
+    """`functions` supplies the function of each `pairwise("name")`. Without its function, one fails when it is used."""
+    return _parse(text).with_functions(functions) if functions else _parse(text)
+
+
+@lru_cache(maxsize=32)
+def _parse(text: str) -> Kernel:
     if len(text) > _LONGEST_TEXT:
         raise UserError(f"a kernel may have {_LONGEST_TEXT} characters at most")
-    line = text.replace("\n", " ").strip()
+    line = text.replace("\n", " ").replace("\r", " ").strip()
+    too_many = UserError(f"a kernel may have {_MOST_PARTS} calls and operators at most")
     try:
-        return as_kernel(_value(ast.parse(line, mode="eval").body, line))
+        root = ast.parse(line, mode="eval").body
     except SyntaxError as error:
-        raise ExpressionError(error.msg, error.offset or len(line)) from None
-    except RecursionError:
-        raise UserError("the kernel is nested too deeply") from None
+        raise ExpressionError(error.msg, error.offset or max(len(line), 1)) from None
+    except ValueError as error:
+        raise UserError(f"the kernel is not plain text: {error}") from None
+    except (RecursionError, MemoryError):
+        raise too_many from None
+    if sum(isinstance(node, ast.Call | ast.BinOp) for node in ast.walk(root)) > _MOST_PARTS:
+        raise too_many
+    return as_kernel(_value(root, line))
 
 
 def _value(node: ast.expr, line: str) -> Any:
     try:
         match node:
-            case ast.Constant(value=int() | float() | str() as constant):
+            case ast.Constant(value=int() | float() | str() | None as constant):
                 return constant
+            case ast.UnaryOp(ast.USub(), ast.Constant(value=int() | float() as number)):
+                return -number
+            case ast.List(elements) | ast.Tuple(elements):
+                return tuple(_value(element, line) for element in elements)
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](as_kernel(_value(left, line)), _value(right, line))
             case ast.Call(ast.Name(name), arguments, keywords):
@@ -57,7 +68,8 @@ def _value(node: ast.expr, line: str) -> Any:
                 return _call(name, [_value(argument, line) for argument in arguments], named)
             case ast.Name(name):
                 raise UserError(f'"{name}" needs parentheses if it is a kernel, or quotes if it is a column')
-        raise UserError(f'"{ast.unparse(node)}" is not allowed. Combine kernels and positive numbers by +, * and **.')
+        piece = (ast.get_source_segment(line, node) or "")[:60]
+        raise UserError(f'"{piece}" is not allowed. Combine kernels and positive numbers by +, * and **.')
     except ExpressionError:
         raise
     except UserError as error:

@@ -1,14 +1,14 @@
 """Kernels that count contiguous stretches of symbols."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from bigkpca.errors import UserError
 from bigkpca.jit import compiled, inlined
-from bigkpca.kernels.algebra import Kernel, require_count
+from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.bags import Bags, chain, salt
+from bigkpca.kernels.checks import require_count, require_flag, too_long
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.words import offsets_of
 
@@ -16,6 +16,7 @@ EDGE = np.uint64(0x5D1C_E9A7_03B6_F248)
 """The key of the symbol at both ends of every word. No text has it, so `#` is an ordinary symbol."""
 
 LONGEST_GRAM = 100
+_LONGEST_FOR_ALL_GRAMS = 1000  # Such a word has half a million.
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,7 @@ class Ngram(Kernel):
     def __post_init__(self) -> None:
         require_count("the length of an n-gram", self.n, LONGEST_GRAM)
         require_count("`shortest`", self.shortest, self.n)
-        if not isinstance(self.edges, bool):
-            raise UserError("`edges` must be True or False")
+        require_flag("edges", self.edges)
 
     def feature_counts(self, items: Items) -> np.ndarray:
         lengths = items.words.lengths + 2 * self.edges
@@ -41,7 +41,8 @@ class Ngram(Kernel):
     def features(self, items: Items) -> Bags:
         words, offsets = items.words, offsets_of(self.feature_counts(items).astype(np.int64))
         keys = np.empty(offsets[-1], np.uint64)
-        _grams(words.keys[words.symbols], words.offsets, self.shortest, self.n, int(self.edges), salt("gram"), keys)
+        lengths = int(self.shortest), int(self.n)
+        _grams(words.keys[words.symbols], words.offsets, *lengths, int(self.edges), salt("gram"), keys)
         return Bags.counting(keys, offsets)
 
     def names(self, item: Items) -> list[str]:
@@ -52,6 +53,21 @@ class Ngram(Kernel):
         for start in range(length):
             for stop in range(start + self.shortest, min(start + self.n, length) + 1):
                 yield start, stop
+
+
+@dataclass(frozen=True)
+class Substring(Ngram):
+    """Counts the grams of every length from `shortest` up."""
+
+    n: int = field(default=_LONGEST_FOR_ALL_GRAMS + 2, init=False, repr=False)
+    name = "substring"
+
+    def __post_init__(self) -> None:
+        require_count("`shortest`", self.shortest, LONGEST_GRAM)
+        require_flag("edges", self.edges)
+
+    def problems(self, items: Items) -> Iterator[tuple[int, str]]:
+        return too_long(items.words.lengths, _LONGEST_FOR_ALL_GRAMS, self)
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,10 @@ class Items:
         words = None if self.ready_words is None else self.ready_words.take(rows)
         return replace(self, frame=self.frame[rows], ready_words=words)
 
+    def sample(self, most: int) -> "Items":
+        """Up to `most` rows, evenly spread."""
+        return self.take(np.linspace(0, len(self) - 1, min(most, len(self))).astype(np.int64))
+
     def on(self, column: str) -> "Items":
         """The same rows, with another column as the input."""
         return Items(self.frame, column, self.spelling)

@@ -9,7 +9,7 @@ import numpy as np
 from bigkpca.errors import UserError
 from bigkpca.kernels.algebra import DType, Kernel
 from bigkpca.kernels.bags import Bags
-from bigkpca.kernels.columns import require_column
+from bigkpca.kernels.checks import require_column
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.phonology import is_letter, is_vowel
 

@@ -1,0 +1,27 @@
+"""Every kernel under the name that job files give it, so that the same text works in Python."""
+
+from collections.abc import Callable
+
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.columns import Bundle, Column
+from bigkpca.kernels.derived import Binary, Difference
+from bigkpca.kernels.grams import Ngram, Prefix, Substring, Suffix
+from bigkpca.kernels.normalized import Normalized
+from bigkpca.kernels.numeric import Gaussian, Linear
+from bigkpca.kernels.pairwise import Pairwise
+from bigkpca.kernels.sequences import Soft, Subsequence
+from bigkpca.kernels.trees import Tree
+from bigkpca.kernels.views import On, Skeleton
+
+ngram, substring, prefix, suffix, subsequence, tree = Ngram, Substring, Prefix, Suffix, Subsequence, Tree
+column, bundle, linear, gaussian = Column, Bundle, Linear, Gaussian
+normalized, binary, soft, skeleton, on, difference = Normalized, Binary, Soft, Skeleton, On, Difference
+
+KERNELS: dict[str, Callable[..., Kernel]] = {
+    kernel.name: kernel
+    for kernel in (
+        *(ngram, substring, prefix, suffix, subsequence, tree),
+        *(column, bundle, linear, gaussian),
+        *(normalized, binary, soft, skeleton, on, difference),
+    )
+} | {Pairwise.name: Pairwise.named}
