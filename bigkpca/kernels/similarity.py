@@ -8,7 +8,6 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.kernels.checks import require_number, require_semidefinite
-from bigkpca.lexicon.numbers import parse_numbers
 
 Entries = tuple[tuple[str, str, float], ...]
 
@@ -19,14 +18,12 @@ def read_entries(frame: pl.DataFrame, path: str) -> Entries:
     """From a square table whose header and first column list the symbols, or from rows of two symbols and a number."""
     symbols = frame.to_series().to_list() if frame.width else []
 
-    def numbers(column: str, others: list[str]) -> list[tuple[str, str, float]]:
-        def error(row: int, message: str) -> UserError:
-            return UserError(f'in the row of "{symbols[row]}", {message}')
-
+    def numbers(column: str, others: list[str]) -> list[tuple[str, str, float | str]]:
         cells = frame[column].fill_null("")
-        rows = np.flatnonzero((cells != "").to_numpy())
-        values = parse_numbers(cells[rows], lambda at, message: error(rows[at], message)) if len(rows) else []
-        return [(symbols[row], others[row], float(value)) for row, value in zip(rows, values, strict=True)]
+        values = cells.str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False)
+        # A cell that is no number goes on as it is, to be named by the check of its entry.
+        rows = zip(symbols, others, cells, values, strict=True)
+        return [(a, b, f'"{cell}"' if value is None else value) for a, b, cell, value in rows if cell]
 
     try:
         if symbols and sorted(frame.columns[1:]) == sorted(map(str, symbols)):
