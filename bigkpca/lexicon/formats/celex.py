@@ -17,19 +17,23 @@ _FIRST = [LINE, "id", "spelling", "frequency"]
 
 
 def _lemmas(disc: Disc) -> pl.DataFrame:
-    rows = _join(disc.sounds("l"), disc.syntax())
+    rows = disc.join(disc.sounds("l"), "pl", disc.syntax(), "sl")
     return _join(rows, disc.morphology()) if disc.language == "german" else rows
+
+
+def _bare_forms(disc: Disc) -> pl.DataFrame:
+    return disc.join(disc.sounds("w"), "pw", disc.inflection(), "mw")
 
 
 def _forms(disc: Disc) -> pl.DataFrame:
     lemmas = _lemmas(disc).drop(LINE, "transcription")
     lemmas = lemmas.rename({"id": "lemma_id", "spelling": "lemma", "frequency": "lemma_frequency"})
-    return _join(_join(disc.sounds("w"), disc.inflection()), lemmas, "lemma_id")
+    return _join(_bare_forms(disc), lemmas, "lemma_id")
 
 
 def _inflected(word_class: str, column: str, base: list[str], codes: list[str], disc: Disc) -> pl.DataFrame:
     """A class's lemmas, with a row for each form that has one of `codes`, if they also have a `base` form."""
-    forms = _join(disc.sounds("w"), disc.inflection())
+    forms = _bare_forms(disc)
 
     def having(wanted: list[str]) -> pl.DataFrame:
         return forms.filter(pl.col("features").str.contains(f"(^|,)({'|'.join(wanted)})(,|$)"))
@@ -73,8 +77,8 @@ READERS = {
     for language in ("german", "english", "dutch")
     for name, level, build in (("lemmas", "l", _lemmas), ("forms", "w", _forms))
 } | {
-    f"celex-{language}-{word_class}s": partial(_read, language, "l", partial(_inflected, word_class, *pairing))
-    for language, word_class, *pairing in (
+    f"celex-{language}-{word_class}s": partial(_read, language, "l", partial(_inflected, word_class, column, *codes))
+    for language, word_class, column, *codes in (
         ("german", "noun", "plural", ["nS"], ["nP"]),
         ("english", "noun", "plural", ["S"], ["P"]),
         ("english", "verb", "past", ["i"], ["a1S", "a2S", "a3S", "aP"]),

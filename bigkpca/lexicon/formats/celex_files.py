@@ -51,10 +51,13 @@ class Disc:
         # The plain spelling has "ae" for both ä and ae, so only the orthography file can tell them apart.
         spelt = self._fields(f"o{level}", {"spelling": 2})
         spelt = spelt.select("id", pl.col("spelling").str.replace_many(_DIACRITICS))
-        rows = rows.drop("spelling").join(spelt, on="id", how="left", maintain_order="left")
-        missing = f"this id is not in {self.path(f'o{level}')}. Copy the files from the disc again."
-        refuse_rows(self.path(f"p{level}"), rows, pl.col("spelling").is_null(), missing)
-        return rows
+        return self.join(rows.drop("spelling"), f"p{level}", spelt, f"o{level}")
+
+    def join(self, rows: pl.DataFrame, kind: str, more: pl.DataFrame, more_kind: str) -> pl.DataFrame:
+        """Add the columns of another file, which must have every id: a file cut short would lose data silently."""
+        advice = f"this id is not in {self.path(more_kind)}. Copy the files from the disc again."
+        refuse_rows(self.path(kind), rows, ~pl.col("id").is_in(more["id"].implode()), advice)
+        return rows.join(more, on="id", how="left", maintain_order="left")
 
     def syntax(self) -> pl.DataFrame:
         """Lemmas' word class and, in German and Dutch, their gender and whether they are names."""

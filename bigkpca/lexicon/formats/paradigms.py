@@ -30,7 +30,7 @@ def read_unimorph(source: Source, wanted: Wanted) -> Iterator[Table]:
     if rows.height and rows["lemma"][0].lower() == "lemma" and not rows[:1]["3"].str.contains(_FEATURES).item():
         rows = rows if rows[:1]["2"].str.contains(_FEATURES).item() else rows[1:]
     # A form in capitals looks like a single feature, so a list of features counts for more.
-    score = {i: rows[i].str.contains(_FEATURES).sum() + rows[i].str.contains("[;=]").sum() for i in "23"}
+    score = {i: sum(int(rows[i].str.contains(sign).sum()) for sign in (_FEATURES, "[;=]")) for i in "23"}
     form, features = sorted(score, key=score.__getitem__)
     if score[features] < rows.height / 2:
         raise UserError(f"{source.path}: no column holds features: {advice}")
