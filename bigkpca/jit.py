@@ -9,7 +9,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -23,22 +23,22 @@ from platformdirs import user_cache_path
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. Infinities and NaN keep their meaning.
-_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_njit: Any = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only other compiled functions call."""
-    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
+    return cast(Function, _njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
 
 
 def inlined(function: Function) -> Function:
     """Like `inner`, for a few lines in a hot loop."""
-    return cast(Function, numba.njit(**_OPTIONS, inline="always")(function))
+    return cast(Function, _njit(inline="always")(function))
 
 
 def compiled(function: Function) -> Function:
     """Compile a serial, GIL-free function at its first call with each signature, and keep the code on disk."""
-    dispatcher = numba.njit(**_OPTIONS, no_cfunc_wrapper=True)(function)
+    dispatcher = _njit(no_cfunc_wrapper=True)(function)
     plain_compile = dispatcher.compile
 
     def compile_under_lock(signature: Any) -> Any:

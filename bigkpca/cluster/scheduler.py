@@ -1,6 +1,6 @@
 """Workers on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +36,9 @@ class Cluster:
     def slots(self) -> int:
         return max(1, sum(self.client.nthreads().values()))
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0) -> Iterator[Result]:
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0
+    ) -> Generator[Result, None, None]:
         return in_order(lambda item: self.client.submit(function, item, pure=False), items, 4 * self.slots + 8)
 
 

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
@@ -32,7 +32,9 @@ class Workers(Protocol):
     def local(self) -> bool:
         """Whether calls share this process's memory. If not, what they are given is pickled."""
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0) -> Iterator[Result]:
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0
+    ) -> Generator[Result, None, None]:
         """Results in the items' order, so that sums do not depend on timing. Calls must be safe to repeat.
 
         Few calls are submitted ahead, so neither driver nor scheduler grows with the number of items. A `width`
@@ -40,7 +42,7 @@ class Workers(Protocol):
         """
 
 
-def in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Iterator[Any]:
+def in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Generator[Any, None, None]:
     """The results of the futures that `submit` returns, with at most `ahead` alive."""
     waiting = iter(items)
     futures = deque(map(submit, islice(waiting, ahead)))
@@ -95,7 +97,9 @@ class Threads:
     def slots_a_process(self) -> int:
         return self.slots
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0) -> Iterator[Result]:
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0
+    ) -> Generator[Result, None, None]:
         width = min(width or self.slots, self.slots)
         if width == 1:
             yield from map(function, items)

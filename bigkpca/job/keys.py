@@ -8,6 +8,8 @@ from bigkpca.job.section import Amount, Count, Section, Seed, Several, Share, Te
 
 Components = Count | Literal["all"]
 
+PREIMAGE_KEYS = ("model.beam", "model.substitutions", "model.nucleus", "model.scheme")
+
 
 class Condition(Section):
     """A row is kept if its cell meets every condition given."""
@@ -108,6 +110,10 @@ class Job(Section):
         if self.sweep and not self.evaluate:
             raise ValueError("[sweep] compares scores, so it needs an [evaluate] table")
         return self
+
+    def defaults(self, table: str, **keys: Any) -> "Job":
+        """A copy with these values for the keys that have none."""
+        return self.changed(table, **{k: v for k, v in keys.items() if getattr(getattr(self, table), k) is None})
 
     def changed(self, table: str, **keys: Any) -> "Job":
         """A copy with other values for some keys of one table."""

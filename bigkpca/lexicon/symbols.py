@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Literal
 
@@ -45,6 +46,10 @@ class Spelling:
             words = words.rewritten(map(self._detach_marks, words.alphabet))
         return words.over(sorted(words.alphabet))
 
+    def split_one(self, text: str) -> list[str]:
+        symbols = self._tokens(text)
+        return [piece for symbol in symbols for piece in self._detach_marks(symbol)] if self.marks else symbols
+
     def join(self, symbols: Iterable[str]) -> str:
         """Spell one word as `split` would read it."""
         text = (" " if self.symbols == "spaces" else "").join(symbols)
@@ -54,24 +59,26 @@ class Spelling:
         return unicodedata.normalize("NFC", text)
 
     def _encode(self, texts: Sequence[str], ids: dict[str, int]) -> np.ndarray:
-        if self.symbols == "spaces":
-            tokens = f" {_END} ".join([*texts, ""]).split()
-        else:
-            text = _END.join([*texts, ""])
+        text = (f" {_END} " if self.symbols == "spaces" else _END).join([*texts, ""])
+        if self.symbols == "letters" and not self.multigraphs:
             points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
             used = np.flatnonzero(np.bincount(points))
             characters = "".join(map(chr, used))
-            if self.symbols == "letters" and not self.multigraphs and not _JOINS_A_NEIGHBOUR.search(characters):
+            if not _JOINS_A_NEIGHBOUR.search(characters):
                 id_of_point = np.zeros(used[-1] + 1, np.int32)
                 id_of_point[used] = [ids[character] for character in characters]
                 return id_of_point[points]
-            tokens = regex.findall(self._pattern(), text, regex.V1)
+        tokens = self._tokens(text)
         return np.fromiter(map(ids.__getitem__, tokens), np.int32, len(tokens))
 
-    def _pattern(self) -> str:
+    def _tokens(self, text: str) -> list[str]:
+        return text.split() if self.symbols == "spaces" else self._pattern.findall(text)
+
+    @cached_property
+    def _pattern(self) -> regex.Pattern:
         longest_first = sorted(self.multigraphs, key=len, reverse=True)
         multigraphs = [regex.escape(multigraph) + _TAILS[self.symbols] for multigraph in longest_first]
-        return "|".join([*multigraphs, _PATTERNS[self.symbols]])
+        return regex.compile("|".join([*multigraphs, _PATTERNS[self.symbols]]), regex.V1)
 
     def _detach_marks(self, symbol: str) -> list[str]:
         characters = unicodedata.normalize("NFD", symbol)

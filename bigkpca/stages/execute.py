@@ -43,12 +43,15 @@ def execute(stages: Sequence[Stage], store: Store, workers: Workers, room: float
     store.delete(SCRATCH)
 
 
+def parts_together(stage: Stage, parts: int, workers: Workers, room: float) -> int:
+    """How many parts one process runs at once."""
+    return 1 if stage.steers else max(1, min(workers.slots_a_process, parts, int(room // max(stage.cost.memory, 1))))
+
+
 def _execute_stage(
     stage: Stage, parts: np.ndarray, store: Store, workers: Workers, room: float, watch: Watcher
 ) -> None:
-    together = max(1, min(workers.slots_a_process, len(parts), int(room // max(stage.cost.memory, 1))))
-    if stage.steers:
-        together = 1
+    together = parts_together(stage, len(parts), workers, room)
     done, under_way = stage.parts - len(parts), dict[int, float]()
 
     def report(part: int, share: float) -> None:

@@ -1,7 +1,7 @@
 """Values that the parts of one stage share within a process."""
 
 import threading
-from collections import OrderedDict
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -9,18 +9,15 @@ from uuid import uuid4
 
 Value = TypeVar("Value")
 
-# A worker cannot tell when a stage has ended, so it keeps only what the latest few have asked for.
-_STAGES_KEPT = 1
-_VALUES_KEPT = 4
-
-_lock = threading.Lock()
-_stages: OrderedDict[str, OrderedDict[Hashable, "_Entry"]] = OrderedDict()
-
 
 @dataclass
-class _Entry:
+class _Slot:
     lock: threading.Lock = field(default_factory=threading.Lock)
-    values: list[Any] = field(default_factory=list)
+    values: dict[Hashable, Any] = field(default_factory=dict)
+
+
+_lock = threading.Lock()
+_slots: dict[str, dict[str, _Slot]] = {}
 
 
 @dataclass(frozen=True)
@@ -29,23 +26,20 @@ class Memo:
 
     scope: str = field(default_factory=lambda: uuid4().hex)
 
-    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def get(self, kind: str, name: Hashable, make: Callable[[], Value]) -> Value:
+        """Only the latest value of each kind is kept."""
         with _lock:
-            entries = _recent(_stages, self.scope, OrderedDict(), _STAGES_KEPT)
-            entry = _recent(entries, key, _Entry(), _VALUES_KEPT)
-        with entry.lock:
-            if not entry.values:
-                entry.values.append(make())
-            return entry.values[0]
+            if self.scope not in _slots:
+                # A worker cannot tell that a stage has ended until the next one asks.
+                _slots.clear()
+                _slots[self.scope] = defaultdict(_Slot)
+            slot = _slots[self.scope][kind]
+        with slot.lock:
+            if name not in slot.values:
+                slot.values.clear()
+                slot.values[name] = make()
+            return slot.values[name]
 
     def clear(self) -> None:
         with _lock:
-            _stages.pop(self.scope, None)
-
-
-def _recent(cache: OrderedDict[Any, Value], key: Hashable, default: Value, kept: int) -> Value:
-    value = cache.setdefault(key, default)
-    cache.move_to_end(key)
-    if len(cache) > kept:
-        cache.popitem(last=False)
-    return value
+            _slots.pop(self.scope, None)

@@ -1,6 +1,6 @@
 """A stage, and what one of its parts is given."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -8,6 +8,7 @@ from bigkpca.cluster.workers import Threads, Workers, stop_if_abandoned
 from bigkpca.stages.checkpoint import Checkpoint
 from bigkpca.stages.memo import Memo
 from bigkpca.store.arrays import Store
+from bigkpca.store.files import Overlay
 
 Value = TypeVar("Value")
 
@@ -19,10 +20,13 @@ class Cost:
     seconds: float = 0
     memory: float = 0
     disk: float = 0
+    comfort: float = 0
+    """Further memory that a part uses if it may, rather than spill."""
 
     def __add__(self, other: "Cost") -> "Cost":
         """One piece of work after another."""
-        return Cost(self.seconds + other.seconds, max(self.memory, other.memory), self.disk + other.disk)
+        memory, comfort = max(self.memory, other.memory), max(self.comfort, other.comfort)
+        return Cost(self.seconds + other.seconds, memory, self.disk + other.disk, comfort)
 
 
 @dataclass(frozen=True)
@@ -52,13 +56,32 @@ class Part:
             report=lambda share: self.report(start + share * (stop - start)),
         )
 
+    def steps(self, count: int) -> Iterator[tuple[int, "Part"]]:
+        """Steps that each write their own output, less those that ended before the part was interrupted."""
+        ledger = Checkpoint(self.checkpoint.store.within("steps"))
+        state = ledger.load() or {"done": 0, "written": {}}
+        written = {} if self.store.written is None else self.store.written
+        written.update(state["written"])
+        for number in range(state["done"], count):
+            self.progress(number / count)
+            yield number, self.step(f"step-{number}", number / count, (number + 1) / count)
+            if ledger.due or self.checkpoint.saved:
+                ledger.save(done=number + 1, written=written)
+                self.checkpoint.store.delete(f"step-{number}")
+
     def reserving(self, size: float) -> "Part":
         """The part with less memory, for a step that runs while `size` bytes are held."""
         return replace(self, threads=replace(self.threads, memory=int(self.threads.memory - size)))
 
-    def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Make a value once for all the parts of this stage that run in this process."""
-        return self.memo.get(key, make)
+    def shared(self, kind: str, name: Hashable, make: Callable[[], Value]) -> Value:
+        """Make a value once for all the parts of this stage in this process. It replaces the last one of its kind."""
+        return self.memo.get(kind, name, make)
+
+
+def passing_part(store: Store) -> Part:
+    """A part for work done on request. What it writes stays in memory, so a read-only run serves too."""
+    layered, threads = replace(store, files=Overlay(store.files)), Threads()
+    return Part(0, layered, Checkpoint(layered.within("scratch/request")), threads, threads, Memo())
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Arrays and tables in a run. Every read is checked, and raises `DamageError` rather than return wrong numbers."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import product
 
@@ -63,12 +64,14 @@ class Store(Documents):
         for number, column in enumerate(frame):
             self.write(f"{name}/{number}", column.to_numpy())
 
-    def read_table(self, name: str, rows: slice = _ALL) -> pl.DataFrame:
-        columns = {}
+    def read_table(self, name: str, rows: slice = _ALL, columns: Container[str] | None = None) -> pl.DataFrame:
+        """All columns, or those of `columns` that it has."""
+        found = {}
         for number, column in enumerate(self.document(name)["columns"]):
-            values = self.read(f"{name}/{number}", rows)
-            columns[column] = pl.Series(values.tolist(), dtype=pl.String) if values.dtype == object else values
-        return pl.DataFrame(columns)
+            if columns is None or column in columns:
+                values = self.read(f"{name}/{number}", rows)
+                found[column] = pl.Series(values.tolist(), dtype=pl.String) if values.dtype == object else values
+        return pl.DataFrame(found)
 
 
 def _overlap(span: range, chunk: slice) -> tuple[slice, slice]:

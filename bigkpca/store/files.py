@@ -2,10 +2,9 @@
 
 import os
 import shutil
-import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -105,11 +104,11 @@ class Folder:
         return shutil.disk_usage(next(path for path in (self.path, *self.path.parents) if path.exists())).free
 
 
-@dataclass(frozen=True, eq=False)
 class Memory:
     """A run that lasts as long as the object."""
 
-    contents: dict[str, bytes] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.contents: dict[str, bytes] = {}
 
     def __str__(self) -> str:
         return "memory"
@@ -128,9 +127,23 @@ class Memory:
         return (key for key in list(self.contents) if not prefix or key.startswith(f"{prefix}/"))
 
     def lock(self) -> AbstractContextManager[None]:
-        return threading.Lock()  # type: ignore[return-value]
+        return nullcontext()
 
     def free_bytes(self) -> float:
         import psutil
 
         return psutil.virtual_memory().available / 2
+
+
+class Overlay(Memory):
+    """Reads fall through to other files, which are never changed."""
+
+    def __init__(self, below: Files) -> None:
+        super().__init__()
+        self.below = below
+
+    def __str__(self) -> str:
+        return str(self.below)
+
+    def get(self, key: str) -> bytes | None:
+        return super().get(key) or self.below.get(key)

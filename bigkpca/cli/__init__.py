@@ -1,0 +1,38 @@
+"""The `bigkpca` command. Commands import what they need when they run, so that `--help` and `status` are quick."""
+
+import io
+import os
+import signal
+import sys
+
+import typer
+
+from bigkpca.cli import results, running
+from bigkpca.errors import UserError
+
+app = typer.Typer(
+    help="Kernel PCA and discriminative learning for whole lexicons.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (running, results):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    # Idle BLAS threads would otherwise spin while compiled loops need the cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", newline="\n")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="bigkpca")
+    except UserError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        sys.exit("The machine ran out of memory. Set --memory to what is really free.")

@@ -1,0 +1,65 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from bigkpca.errors import KeyProblem, UserError
+
+if TYPE_CHECKING:
+    from bigkpca.cluster.workers import Threads, Workers
+    from bigkpca.runs.draft import Draft
+
+JobName = Annotated[str, Argument(metavar="JOB", help="A job file, or the name of a bundled job such as de_plural.")]
+RunName = Annotated[str, Argument(metavar="RUN", help="The run's folder or s3:// address.")]
+Out = Annotated[str, Option(metavar="RUN", help="The run's folder or s3:// address.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a key of the job.")]
+MemoryLimit = Annotated[str | None, Option(metavar="SIZE", help="The most memory to use, such as 1.5GB.")]
+WorkerCount = Annotated[int | None, Option(min=1, metavar="N", help="Threads to use. The default is one a core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
+
+
+def parse_memory(text: str | None) -> int | None:
+    from pydantic import ByteSize, TypeAdapter, ValidationError
+
+    try:
+        return None if text is None else int(TypeAdapter(ByteSize).validate_python(text))
+    except ValidationError:
+        raise UserError(f'--memory takes a size such as 1.5GB, not "{text}".') from None
+
+
+def local_workers(memory: str | None, count: int | None) -> "Threads":
+    from bigkpca.cluster.workers import Threads, usable_cores, usable_memory
+
+    limit = parse_memory(memory)
+    return Threads(count or usable_cores(), usable_memory() if limit is None else limit)
+
+
+@contextmanager
+def workers_of(memory: str | None, count: int | None, scheduler: str | None) -> Iterator["Workers"]:
+    if scheduler is None:
+        yield local_workers(memory, count)
+        return
+    from bigkpca.cluster.scheduler import connect
+
+    with connect(scheduler, parse_memory(memory)) as cluster:
+        yield cluster
+
+
+@contextmanager
+def draft_of(job: str, settings: list[str] | None) -> Iterator["Draft"]:
+    """Read a job and its lexicon. Within the block, a problem with a key gets its file and line."""
+    from bigkpca.job.file import JobFile
+
+    file = JobFile.find(job, settings or ())
+    keys = file.parse()
+
+    from bigkpca.runs.draft import Draft
+    from bigkpca.tasks.intake import Inputs
+
+    try:
+        yield Draft.of(keys, Inputs(file.resolve))
+    except KeyProblem as problem:
+        raise file.locate(problem) from None

@@ -1,0 +1,1 @@
+"""The three routes to a Gram matrix: stored, streamed and factored."""

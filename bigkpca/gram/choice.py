@@ -1,0 +1,102 @@
+"""Choosing a route."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bigkpca.errors import KeyProblem
+from bigkpca.gram import costs
+from bigkpca.gram.factored import block_rows
+from bigkpca.gram.spec import Gram, Route, Rows, Survey
+from bigkpca.job.keys import ModelKeys
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.vocabulary import Vocabulary
+
+_SAMPLE = 4000
+_ROUTES: tuple[Route, ...] = ("factored", "streamed", "stored")
+
+
+@dataclass(frozen=True)
+class Room:
+    """The bytes that a run's parts have: memory in one process, and disk."""
+
+    memory: float
+    disk: float
+
+
+def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: float, room: Room) -> Survey:
+    """Measure a kernel on a sample, and take the route asked for or the cheapest that fits `passes` of 32 columns."""
+    if keys.route == "factored" and not kernel.explicit:
+        raise KeyProblem("model.route", f'{kernel} has no explicit features. Use "stored", "streamed" or "auto".')
+    sample = items.take(np.random.default_rng(0).permutation(len(items))[:_SAMPLE])
+    per_item = float(kernel.feature_counts(sample).mean()) if kernel.explicit else 0.0
+    diagonal = _diagonal(kernel, sample.take(slice(500)))
+    found = Survey(
+        route="streamed",
+        reason="",
+        tile=keys.tile,
+        dtype="uint16" if kernel.integer else "float32",
+        scale=float(diagonal.mean()),
+        pair_seconds=kernel.pair_seconds(sample),
+        entries=per_item * len(items),
+        features=_distinct_features(kernel, sample, per_item, len(items)) if per_item else 0,
+    )
+    if keys.route == "auto":
+        found = _cheapest(Gram("gram", kernel, rows, found), passes, room)
+    else:
+        found = replace(found, route=keys.route, reason="the job asks for it")
+    largest = (diagonal if found.route == "factored" else _diagonal(kernel, items)).max()
+    return replace(found, dtype=_tile_type(kernel, float(largest)))
+
+
+def _cheapest(gram: Gram, passes: float, room: Room) -> Survey:
+    seconds, ruled_out = {}, []
+    for route in _ROUTES:
+        routed = replace(gram, survey=replace(gram.survey, route=route))
+        cost = costs.products(routed, passes, 32)
+        if route == "stored":
+            cost += costs.filling(routed)
+        if route == "factored" and not gram.kernel.explicit:
+            ruled_out.append("the kernel has no explicit features")
+        elif route == "factored" and cost.memory > 0.6 * room.memory:
+            ruled_out.append("its features would not fit in memory")
+        elif cost.disk > 0.9 * room.disk:
+            ruled_out.append("its tiles would not fit on disk")
+        else:
+            seconds[route] = cost.seconds
+    # Features also make prediction independent of the lexicon's size, which is worth a second.
+    best = min(seconds, key=lambda route: seconds[route] - (route == "factored"))
+    reason = "it is the quickest" + (f" left, since {' and '.join(ruled_out)}" if ruled_out else "")
+    return replace(gram.survey, route=best, reason=reason)
+
+
+def _diagonal(kernel: Kernel, items: Items) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        blocks = (items.take(slice(start, start + 2048)) for start in range(0, len(items), 2048))
+        diagonal = np.concatenate([kernel.diagonal(kernel.encode(block)) for block in blocks])
+    if not (diagonal < 1e140).all():
+        word = items.texts()[int(np.argmin(diagonal < 1e140))]
+        raise KeyProblem("model.kernel", f'its values overflow for "{word[:40]}". Try a lower decay, length or power.')
+    return diagonal
+
+
+def _tile_type(kernel: Kernel, largest: float) -> str:
+    """No entry passes the largest k(x, x), by the Cauchy-Schwarz inequality."""
+    if kernel.integer and largest < 2**32:
+        return np.min_scalar_type(round(largest)).name
+    return "float32" if 1e-12 < largest < 1e12 else "float64"
+
+
+def _distinct_features(kernel: Kernel, sample: Items, per_item: float, size: int) -> float:
+    """Extrapolate the growth of the vocabulary. Its exponent (Heaps' law) itself falls slowly with size."""
+    half = min(len(sample) // 2, block_rows(per_item))
+    if half < 16 or per_item > 1e5:
+        return per_item * size
+    vocabulary, seen = Vocabulary(), []
+    for rows in (slice(half), slice(half, 2 * half)):
+        vocabulary.columns(kernel.features(sample.take(rows)).keys, add=True)
+        seen.append(max(len(vocabulary), 1))
+    exponent, doublings = math.log2(seen[1] / seen[0]), math.log2(size / (2 * half))
+    return seen[1] * 2 ** (doublings * exponent ** (1 + doublings / 20))

@@ -1,0 +1,44 @@
+"""What each route costs. The rates are for one core."""
+
+import numpy as np
+
+from bigkpca.gram.spec import Gram
+from bigkpca.stages.stage import Cost
+
+FLOPS = 55e9
+"""Of float32 products. float64 runs at half this."""
+SECONDS_A_BYTE_READ = 0.5e-9
+SECONDS_A_BYTE_WRITTEN = 1.5e-9
+_SECONDS_AN_ENTRY_MADE = 35e-9
+_SECONDS_AN_ENTRY_AND_COLUMN = 0.4e-9
+_SECONDS_A_TILE = 3e-4
+_COMPRESSION = {"uint8": 0.6, "uint16": 0.35, "uint32": 0.25}
+
+
+def tile_memory(gram: Gram) -> float:
+    """What one thread needs to make a tile: two float64 tiles for a compound kernel, and the panels' features."""
+    return 20 * gram.tile**2 + 200 * gram.tile * max(50, min(gram.survey.entries / gram.size, 2000))
+
+
+def filling(gram: Gram) -> Cost:
+    """Of computing and storing every tile."""
+    pairs = gram.size * (gram.size + gram.tile) / 2
+    size = pairs * np.dtype(gram.survey.dtype).itemsize
+    return Cost(
+        seconds=pairs * gram.survey.pair_seconds + size * SECONDS_A_BYTE_WRITTEN + 10 * _SECONDS_A_TILE * gram.tiles,
+        memory=tile_memory(gram),
+        disk=size * _COMPRESSION.get(gram.survey.dtype, 1.0) + 8192 * gram.tiles,
+    )
+
+
+def products(gram: Gram, passes: float, columns: int) -> Cost:
+    """Of opening the operator and multiplying it by so many blocks."""
+    survey = gram.survey
+    if gram.factored:
+        seconds = survey.entries * (_SECONDS_AN_ENTRY_MADE + passes * max(columns, 12) * _SECONDS_AN_ENTRY_AND_COLUMN)
+        return Cost(seconds, memory=8 * survey.entries + (24 + 8 * columns) * survey.features)
+    stored = survey.route == "stored"
+    fetch = np.dtype(survey.dtype).itemsize * SECONDS_A_BYTE_READ if stored else survey.pair_seconds
+    pairs = gram.size * (gram.size + gram.tile) / 2
+    seconds = pairs * (fetch + 4 * max(columns, 8) / FLOPS) + gram.tiles * _SECONDS_A_TILE
+    return Cost(passes * seconds, memory=tile_memory(gram))

@@ -1,0 +1,91 @@
+"""A Gram matrix, described without its data."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.items import Items
+from bigkpca.lexicon.symbols import Spelling
+from bigkpca.stages.stage import Part
+from bigkpca.store.arrays import Store
+
+Route = Literal["stored", "streamed", "factored"]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The items that a stored table holds."""
+
+    table: str
+    size: int
+    input: str
+    spelling: Spelling
+
+    def of(self, frame: pl.DataFrame) -> Items:
+        """Other rows with the same columns, as items."""
+        return Items(frame, self.input, self.spelling)
+
+    def read(self, store: Store, rows: slice = slice(None)) -> Items:
+        return self.of(store.read_table(self.table, rows))
+
+    def shared(self, part: Part) -> Items:
+        return self.of(part.shared("table", self.table, lambda: part.store.read_table(self.table)))
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What planning found out about a kernel on a lexicon. It is stored, so a resumed run keeps its route."""
+
+    route: Route
+    reason: str
+    tile: int
+    dtype: str
+    """Of stored tiles."""
+    scale: float
+    """The mean of k(x, x)."""
+    pair_seconds: float
+    entries: float
+    """Of the feature matrix, or 0 if the kernel has none."""
+    features: float
+    """An estimate of its width."""
+
+
+@dataclass(frozen=True)
+class Gram:
+    name: str
+    """Of the stage and of the array that hold its tiles, if they are stored."""
+    kernel: Kernel
+    rows: Rows
+    survey: Survey
+
+    @property
+    def size(self) -> int:
+        return self.rows.size
+
+    @property
+    def factored(self) -> bool:
+        return self.survey.route == "factored"
+
+    @property
+    def tile(self) -> int:
+        return min(self.survey.tile, self.size)
+
+    @property
+    def panels(self) -> int:
+        """Tiles a side."""
+        return math.ceil(self.size / self.tile)
+
+    @property
+    def tiles(self) -> int:
+        """In the upper triangle."""
+        return self.panels * (self.panels + 1) // 2
+
+    @property
+    def rounding(self) -> float:
+        """The relative error of an entry, as solvers see it."""
+        rounded = self.survey.route == "stored" and self.survey.dtype == "float32"
+        return float(np.finfo(np.float32 if rounded else np.float64).eps)

@@ -1,0 +1,72 @@
+"""Linear functions of an item in feature space: its coordinates, or its hidden features."""
+
+from functools import cached_property
+
+import numpy as np
+
+from bigkpca.gram.factored import Factored, feature_rows
+from bigkpca.gram.routes import GramOperator
+from bigkpca.gram.spec import Gram
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.stages.stage import Part
+from bigkpca.stages.tall import row_blocks, write_group
+from bigkpca.store.arrays import Store
+
+
+def write_readout(
+    part: Part, name: str, operator: GramOperator, width: int, group: slice, functions: tuple[np.ndarray, np.ndarray]
+) -> None:
+    """Store one group of columns. `functions` are the weights and biases that `Centred.functional` gives."""
+    if group.start == 0 and isinstance(operator, Factored):
+        part.store.write(f"{name}/keys", operator.keys)
+    write_group(part, f"{name}/weights", width, group, functions[0])
+    write_group(part, f"{name}/bias", width, group, functions[1][None])
+
+
+class Readout:
+    """The first `width` stored functions, or all of them."""
+
+    def __init__(self, store: Store, name: str, gram: Gram, width: int | None = None) -> None:
+        self._store, self._name, self._gram, self._columns = store, name, gram, slice(width)
+        self.bias = store.read(f"{name}/bias", columns=self._columns)[0]
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """On the factored route, the features that `weights` has a row for."""
+        return Vocabulary(self._store.read(f"{self._name}/keys"))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(n_features, width) on the factored route, and otherwise (n_rows, width)."""
+        return self._store.read(f"{self._name}/weights", columns=self._columns)
+
+    @cached_property
+    def _training(self) -> Items:
+        return self._gram.rows.read(self._store)
+
+    def __call__(self, items: Items) -> np.ndarray:
+        """(n_items, width)."""
+        kernel = self._gram.kernel
+        if self._gram.factored:
+            blocks = [rows.times(self.weights) for rows in feature_rows(kernel, items, self.vocabulary, add=False)]
+            return np.concatenate([np.zeros((0, len(self.bias)), self.bias.dtype), *blocks]) + self.bias
+        values = np.tile(self.bias.astype(np.float64), (len(items), 1))
+        for rows, weights in row_blocks(self._store, f"{self._name}/weights", self._columns):
+            values += kernel_times(kernel, items, self._training.take(rows), weights)
+        return values
+
+
+def kernel_times(kernel: Kernel, items: Items, others: Items, block: np.ndarray) -> np.ndarray:
+    """k(items, others) block, a tile at a time: (n_others, k) -> (n_items, k). New items get float64 tiles, since no
+    bound on their values is known."""
+    product, step = np.zeros((len(items), block.shape[1])), 1024
+    starts = range(0, len(items), step)
+    encoded = [kernel.encode(items.take(slice(start, start + step))) for start in starts]
+    for first in range(0, len(others), 2 * step):
+        panel = slice(first, first + 2 * step)
+        other, weights = kernel.encode(others.take(panel)), block[panel].astype(np.float64)
+        for start, ours in zip(starts, encoded, strict=True):
+            product[start : start + step] += kernel.tile(ours, other, np.float64) @ weights
+    return product

@@ -1,0 +1,171 @@
+"""Hidden features from all components, by least squares with a ridge. It needs no eigenvectors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bigkpca.errors import KeyProblem
+from bigkpca.gram import costs
+from bigkpca.gram.spec import Gram
+from bigkpca.job.keys import ModelKeys
+from bigkpca.kernels.items import Items
+from bigkpca.model.centred import DENSE_SIZE, Centred
+from bigkpca.model.hidden import HeldOut, Hidden, sample_rows
+from bigkpca.model.readout import kernel_times, write_readout
+from bigkpca.model.shrinkage import LeaveOneOut, ridge_grid
+from bigkpca.solvers.eigen import DENSE_BYTES_AN_ENTRY, FLOAT64
+from bigkpca.solvers.least_squares import ConjugateGradients, Direct, Nystrom, Solver
+from bigkpca.stages.stage import Cost, Part
+from bigkpca.stages.tall import GROUP, column_groups
+
+PASSES = 50
+"""About what one preconditioned solve takes."""
+_DIRECT_SIZE = 2 * DENSE_SIZE
+_DIRECT_SIZE_WITHOUT_RIDGE = 10_000
+_HELD_OUT = 2000
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Stores, in the group `name`, a `Readout` of h and the ridge in `fit`. `keys.ridge` may be None."""
+
+    name: str
+    gram: Gram
+    keys: ModelKeys
+    centre: bool = True
+
+    def cost(self, size: int, width: int) -> Cost:
+        """For `size` training rows and `width` hidden features."""
+        gram, columns, groups = self.gram, min(width, GROUP), len(column_groups(width))
+        functions = gram.survey.features if gram.factored else gram.size
+        size = int(min(size, functions))
+        direct = self._direct(size)
+        if not direct and self.keys.ridge == 0 and not gram.factored:
+            most = _DIRECT_SIZE_WITHOUT_RIDGE
+            raise KeyProblem("model.ridge", f"0 with all components needs the factored route or at most {most:,} words")
+        products = costs.products(gram, size / 16 + groups if direct else PASSES * (2 * groups + 2), columns)
+        held = 2 * products.memory + 8 * columns * (2 * gram.size + functions)
+        held += DENSE_BYTES_AN_ENTRY * size**2 if direct else 4 * size * (8 * columns + 256)
+        return Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, 4 * width * functions)
+
+    def fit(self, part: Part, weights: np.ndarray, hidden: Hidden, calibrate: bool = False) -> HeldOut | None:
+        """If `calibrate`, also predict some training rows without them. Order B's columns by falling importance."""
+        system, ridge, held_out = self._system(part, weights), self.keys.ridge, None
+        if ridge is None or calibrate:
+            search = part.step("search", 0, 0.5)
+            if state := search.checkpoint.load():
+                ridge, held_out = state["ridge"], HeldOut(state["rows"], state["loadings"])
+            else:
+                ridge, held_out = self._search(search, system, weights, hidden, calibrate)
+                if part.checkpoint.saved:
+                    search.checkpoint.save(ridge=ridge, rows=held_out.rows, loadings=held_out.loadings)
+        groups = column_groups(hidden.width)
+        for number, step in part.step("solve", 0.5 * (held_out is not None), 1).steps(len(groups)):
+            functions, bias, _ = system.fit(hidden.columns(groups[number]), ridge, step)[1]
+            write_readout(part, self.name, system.centred.whole, hidden.width, groups[number], (functions, bias))
+        part.store.write_document(f"{self.name}/fit", {"ridge": ridge, "components": "all"})
+        return held_out if calibrate else None
+
+    def exemplars(self, part: Part, weights: np.ndarray, item: Items) -> np.ndarray:
+        """ζ = v + Wᵀ (W K Wᵀ + ridge I)⁻¹ W (k − K v) for one item, (n_rows,)."""
+        ridge = max(part.store.document(f"{self.name}/fit")["ridge"], 1e-6 * self.gram.survey.scale)
+        system = self._system(part, weights, primal=False)
+        shares = weights[:, None] / weights.sum() * self.centre
+        similarities = kernel_times(self.gram.kernel, self.gram.rows.shared(part), item, np.ones((1, 1)))
+        solution = system.solve(similarities - system.centred.whole.matmat(shares), ridge, part)
+        return (shares + system.centred.coefficients(solution))[:, 0]
+
+    def _direct(self, size: int) -> bool:
+        limit = _DIRECT_SIZE_WITHOUT_RIDGE if self.keys.ridge == 0 and not self.gram.factored else _DIRECT_SIZE
+        return self.keys.solver == "dense" or (size <= limit and (self.keys.solver == "auto" or self.keys.ridge == 0))
+
+    def _system(self, part: Part, weights: np.ndarray, primal: bool | None = None) -> "_System":
+        exact = self.keys.ridge == 0
+        if primal is None and exact and self.gram.factored and not self._direct(int(np.count_nonzero(weights))):
+            primal = True  # Only there do the sides lie in the operator's range.
+        centred = Centred(self.gram, part, weights, self.centre, primal)
+        if self._direct(centred.size):
+            return _System(centred, Direct(centred, centred.floor), FLOAT64)
+        if exact and centred.primal:
+            return _System(centred, ConjugateGradients(centred, 1e-9), FLOAT64)
+        room = (part.threads.memory - centred.memory) / (8 * centred.size * centred.dtype.itemsize)
+        sketch = Nystrom.of(centred, int(np.clip(min(room, centred.size / 4), 8, 256)), centred.dtype)
+        return _System(centred, ConjugateGradients(centred, self.keys.tolerance / 10, sketch), centred.dtype)
+
+    def _search(
+        self, part: Part, system: "_System", weights: np.ndarray, hidden: Hidden, calibrate: bool
+    ) -> tuple[float, HeldOut]:
+        ridges = ridge_grid(self.gram.survey.scale) if self.keys.ridge is None else [self.keys.ridge]
+        groups = column_groups(hidden.width)[: None if calibrate else 1]
+        if isinstance(system.solver, Direct):
+            return _leave_one_out(system, weights, hidden, groups, ridges)
+        rows = sample_rows(weights, min(_HELD_OUT, max(1, int(np.count_nonzero(weights)) // 10)))
+        rest = weights.copy()
+        rest[rows] = 0
+        rough = replace(self, keys=self.keys.model_copy(update={"tolerance": 0.1}))._system(part, rest)
+        ridge, first = _descend(rough, hidden.columns(groups[0]), rows, ridges[::2], part.step("ridges", 0, 0.5))
+        loadings = [first]
+        for number, group in enumerate(groups[1:], 1):
+            step = part.step(f"group-{number}", 0.5 + 0.5 * number / len(groups), 0.5 + 0.5 * number / len(groups))
+            loadings.append(rough.fit(hidden.columns(group), ridge, step)[1][2][rows])
+        return ridge, HeldOut(rows, np.hstack(loadings))
+
+
+@dataclass(frozen=True)
+class _System:
+    centred: Centred
+    solver: Solver
+    dtype: np.dtype
+
+    def solve(self, hidden: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None) -> np.ndarray:
+        # Scaled by the mean weight, or large frequencies would cancel the ridge.
+        applied = ridge * float(self.centred.weights.mean())
+        return self.solver.solve(self.centred.sides(hidden.astype(self.dtype)), applied, part, start)
+
+    def fit(
+        self, hidden: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None
+    ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The solution, and the weights, biases and values of the functions that predict `hidden` (n_rows, k)."""
+        solution = self.solve(hidden, ridge, part, start)
+        functions, bias, values = self.centred.functional(solution)
+        mean = self.centred.average(hidden.astype(self.dtype))
+        return solution, (functions, bias + mean, values + mean)
+
+
+def _descend(
+    system: _System, hidden: np.ndarray, rows: np.ndarray, ridges: list[float], part: Part
+) -> tuple[float, np.ndarray]:
+    """Lower the ridge, each solve starting from the last, while the error on `rows` falls."""
+    best, solution = (np.inf, ridges[0], hidden[rows]), None
+    for number, ridge in enumerate(ridges):
+        step = part.step(str(number), number / len(ridges), (number + 1) / len(ridges))
+        solution, (_, _, values) = system.fit(hidden, ridge, step, solution)
+        error = float(((values[rows] - hidden[rows]) ** 2).sum())
+        if error > 0.995 * best[0]:
+            break
+        best = error, ridge, values[rows]
+    return best[1], best[2]
+
+
+def _leave_one_out(
+    system: _System, weights: np.ndarray, hidden: Hidden, groups: list[slice], ridges: list[float]
+) -> tuple[float, HeldOut]:
+    centred, direct, rows = system.centred, system.solver, sample_rows(weights, _HELD_OUT)
+    assert isinstance(direct, Direct)
+    if centred.primal:
+        columns = column_groups(len(direct.values))
+        coordinates = np.hstack([centred.functional(direct.vectors[:, group])[2][rows] for group in columns])
+    else:
+        coordinates = direct.vectors[np.searchsorted(centred.rows, rows)] * np.sqrt(direct.values / weights[rows, None])
+    left_out = LeaveOneOut(direct.values, coordinates, weights[rows], centred.shares.sum() / weights.sum())
+    mean_weight, means, truths, loadings = float(centred.weights.mean()), [], [], []
+    for group in groups:
+        values = hidden.columns(group).astype(np.float64)
+        means.append(centred.average(values))
+        truths.append(values[rows] - means[-1])
+        loadings.append(centred.sides(values).T @ direct.vectors / direct.values ** (1 if centred.primal else 0.5))
+    truth, stacked = np.hstack(truths), np.vstack(loadings)
+    applied = [ridge * mean_weight for ridge in ridges]
+    best = left_out.best_ridge(applied, truth, stacked)
+    predicted = left_out.loadings(best, truth, left_out.points(best) @ stacked.T) + np.concatenate(means)
+    return ridges[applied.index(best)], HeldOut(rows, predicted)

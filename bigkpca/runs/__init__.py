@@ -1,0 +1,1 @@
+"""Planning, running, opening and repairing runs."""

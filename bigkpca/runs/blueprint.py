@@ -1,0 +1,104 @@
+"""A run's stages. `plan`, `run`, `status` and repair all walk this one list."""
+
+import platform
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+
+import polars as pl
+
+from bigkpca.cluster.workers import Workers
+from bigkpca.errors import UserError
+from bigkpca.gram.choice import Room
+from bigkpca.gram.tiles import tile_stages
+from bigkpca.job.file import parse_job
+from bigkpca.runs.draft import Draft
+from bigkpca.runs.manifest import Manifest
+from bigkpca.runs.units import size_text
+from bigkpca.stages.execute import pending
+from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.store.arrays import Store
+from bigkpca.store.files import Files
+from bigkpca.tasks.intake import LEXICON
+from bigkpca.tasks.plan import Functions, Plan
+from bigkpca.tasks.registry import task_class
+from bigkpca.tasks.task import Task
+
+# Python, the libraries and the compiler.
+_PROCESS_BYTES = 380e6
+# The lexicon is held as read, as stored, and in part as Python strings.
+_COPIES_OF_LEXICON = 6
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    manifest: Manifest
+    plan: Plan
+    task: Task
+    stages: list[Stage]
+
+    @classmethod
+    def new(cls, draft: Draft, workers: Workers, files: Files) -> "Blueprint":
+        job, lexicon = task_class(draft.job.task).complete(draft.job, draft.lexicon)
+        facts = {"lexicon bytes": int(lexicon.frame.estimated_size())}
+        room = Room(workers.memory - _overhead(facts), files.free_bytes())
+        plan = Plan(job, facts, draft.functions, lexicon, room, draft.inputs)
+        task, stages = _lay_out(plan, lexicon.frame)
+        manifest = Manifest(
+            asked=draft.asked,
+            job=job.model_dump(mode="json", exclude_none=True),
+            digests=draft.digests,
+            facts=plan.facts,
+            stages=[{"name": s.name, "total": s.parts, "disposable": s.disposable} for s in stages],
+            notes=[note.replace(lexicon.name, "the lexicon") for note in lexicon.notes],
+            versions={"python": platform.python_version()} | {n: version(n) for n in ("bigkpca", "numpy", "numba")},
+        )
+        return cls(manifest, plan, task, stages)
+
+    @classmethod
+    def stored(cls, manifest: Manifest, functions: Functions | None = None, draft: Draft | None = None) -> "Blueprint":
+        """With the `draft` that it was made from, the run's copy of the lexicon can be written again."""
+        plan = Plan(
+            parse_job(manifest.job), dict(manifest.facts), functions or {}, inputs=draft.inputs if draft else None
+        )
+        frame = task_class(draft.job.task).complete(draft.job, draft.lexicon)[1].frame if draft else None
+        return cls(manifest, plan, *_lay_out(plan, frame))
+
+    @property
+    def overhead(self) -> float:
+        """The memory that a process needs before it does any work."""
+        return _overhead(self.manifest.facts)
+
+    def require_fit(self, workers: Workers, store: Store) -> None:
+        """Raise if what is left to do fits neither memory nor disk."""
+        shares = [(stage, len(pending(stage, store)) / stage.parts) for stage in self.stages]
+        for stage, share in sorted(shares, key=lambda entry: -entry[0].cost.memory):
+            if share and (needed := self.overhead + stage.cost.memory) > workers.memory:
+                raise UserError(
+                    f'The stage "{stage.name}" needs about {size_text(needed)} of memory, and the limit is '
+                    f"{size_text(workers.memory)}. Raise --memory, or ask for fewer components or another route."
+                )
+        if (needed := sum(stage.cost.disk * share for stage, share in shares)) > (free := store.files.free_bytes()):
+            stored = any(stage.disposable for stage in self.stages)
+            raise UserError(
+                f"The run needs about {size_text(needed)} of disk, and {store.files} has {size_text(free)} free. "
+                + ('Free some, or set route = "streamed".' if stored else "Free some, or choose another --out.")
+            )
+
+
+def _overhead(facts: dict) -> float:
+    return _PROCESS_BYTES + _COPIES_OF_LEXICON * facts["lexicon bytes"]
+
+
+def _lay_out(plan: Plan, frame: pl.DataFrame | None) -> tuple[Task, list[Stage]]:
+    task = task_class(plan.job.task)(plan)
+    own, size = task.stages(), plan.facts["lexicon bytes"]
+    copy = Stage(LEXICON, 1, partial(_copy_lexicon, frame), Cost(2e-8 * size, 0, size), steers=True, exact=True)
+    return task, [copy, *(stage for gram in plan.grams.values() for stage in tile_stages(gram)), *own]
+
+
+def _copy_lexicon(frame: pl.DataFrame | None, part: Part) -> None:
+    if frame is None:
+        run = part.store.files
+        raise UserError(f"{run} has no whole copy of its lexicon. Restore it with `bigkpca run JOB --out {run}`.")
+    part.store.write_table(LEXICON, frame)

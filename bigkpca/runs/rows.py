@@ -1,0 +1,53 @@
+"""Python's containers as tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import UserError
+from bigkpca.lexicon.table import Table
+
+
+def as_table(rows: Any, columns: Sequence[str]) -> Table:
+    """A dict or data frame must hold `columns`. Any other sequence holds words, or a row of `columns` for each."""
+    named = named_columns(rows, columns)
+    if missing := [column for column in columns if column not in named]:
+        raise UserError(f'The rows have no column "{missing[0]}". They need: {", ".join(columns)}.')
+    if len({len(values) for values in named.values()}) > 1:
+        sizes = ", ".join(f"{name} has {len(values):,}" for name, values in named.items())
+        raise UserError(f"The columns differ in length: {sizes}.")
+    frame = pl.DataFrame([_texts(name, values, name in columns) for name, values in named.items()])
+    return Table("rows", frame, np.arange(1, frame.height + 1))
+
+
+def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
+    if isinstance(rows, str | bytes):
+        raise UserError("Pass a list of words, not a single string.")
+    if isinstance(rows, Mapping) or hasattr(rows, "columns"):
+        return {str(name): _listed(rows[name]) for name in getattr(rows, "columns", rows)}
+    values = _listed(rows)
+    if not any(isinstance(row, list | tuple) for row in values[:1]):
+        return dict.fromkeys(columns[:1] if values else columns, values)
+    if any(len(row) != len(columns) for row in values):
+        raise UserError(f"Each row must have {len(columns)} values: {', '.join(columns)}.")
+    return dict(zip(columns, map(list, zip(*values, strict=True)), strict=True))
+
+
+def _listed(values: Any) -> list[Any]:
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+def _texts(name: str, values: list[Any], required: bool) -> pl.Series:
+    def text(row: int, value: Any) -> str:
+        missing = value is None or str(value) in ("nan", "<NA>")
+        if missing and required:
+            raise UserError(
+                f'Row {row + 1} has no value for "{name}". '
+                "pandas reads the words null, nan, None and NA as missing unless keep_default_na=False."
+            )
+        return "" if missing else str(value)
+
+    texts = [value if isinstance(value, str) else text(row, value) for row, value in enumerate(values)]
+    return pl.Series(name, texts, pl.String).str.normalize("NFC").str.strip_chars()

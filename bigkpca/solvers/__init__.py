@@ -1,0 +1,1 @@
+"""Eigenvalues, least squares and rotations. Solvers see operators, never words."""

@@ -1,0 +1,61 @@
+"""The task `embed`: kernel PCA and nothing more."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from bigkpca.job.keys import PREIMAGE_KEYS, Job
+from bigkpca.lexicon.table import Table
+from bigkpca.model.inference import Space
+from bigkpca.model.spectrum import Decomposition, expected_passes
+from bigkpca.stages.stage import Part, Stage
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.components import SPECTRUM, component_exports, lexicon_weights, numbered, spectrum_summary
+from bigkpca.tasks.explanations import contributions, exemplar_table, feature_table
+from bigkpca.tasks.plan import Plan
+from bigkpca.tasks.task import Explanation, Export, Predict, Task, refuse_keys
+
+
+class Embed(Task):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        keys = self.job.model
+        count = keys.components if isinstance(keys.components, int) else self.rows.size
+        self.gram = plan.gram(keys, expected_passes(count))
+        self._decomposition = Decomposition(SPECTRUM, self.gram, count, keys)
+
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        refuse_keys(job, "evaluate", "sweep", "model.output", "model.ridge", *PREIMAGE_KEYS)
+        return job.defaults("model", kernel="ngram(4)", components=100), lexicon
+
+    def stages(self) -> list[Stage]:
+        cost = self._decomposition.cost(self.rows.size)
+        return [Stage(SPECTRUM, 1, partial(_decompose, self._decomposition), cost, steers=not self.gram.factored)]
+
+    def space(self, store: Store) -> Space:
+        return Space(store, SPECTRUM, self.gram, lexicon_weights(store))
+
+    def predictor(self, store: Store) -> Predict:
+        project = self.space(store).project
+        return lambda frame, top: numbered(project(self.rows.of(frame)))
+
+    def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
+        space, item = self.space(store), self.rows.of(row)
+        point, features = space.project(item), feature_table()
+        if self.gram.factored:
+            direction = space.project.weights @ (point[0] / (np.linalg.norm(point) or 1))
+            features = contributions(self.gram.kernel, item, space.project.vocabulary, direction)
+        answer = " ".join(f"{value:.4g}" for value in point[0, :5]) + " …" * (point.shape[1] > 5)
+        return Explanation(answer, exemplar_table(self.rows.read(store).frame, space.exemplars(point)[:, 0]), features)
+
+    def exports(self) -> dict[str, Export]:
+        return component_exports(self.space)
+
+    def summary(self, store: Store) -> list[str]:
+        return spectrum_summary(self.space(store), self.job.model.components)
+
+
+def _decompose(decomposition: Decomposition, part: Part) -> None:
+    decomposition.fit(part, lexicon_weights(part.store))

@@ -1,0 +1,1 @@
+"""The task `inflect`: from one form of a word to another."""

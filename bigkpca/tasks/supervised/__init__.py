@@ -1,0 +1,1 @@
+"""What `classify`, `inflect` and `markup` share: trials, evaluation and baselines."""

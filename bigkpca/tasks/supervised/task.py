@@ -1,0 +1,127 @@
+"""A task that learns answers from examples."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+
+import polars as pl
+
+from bigkpca.errors import KeyProblem
+from bigkpca.job.keys import Job
+from bigkpca.lexicon.table import Table
+from bigkpca.model.inference import Space
+from bigkpca.model.spectrum import Decomposition, expected_passes
+from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.components import SPECTRUM, component_exports, lexicon_weights, space_on_request, spectrum_summary
+from bigkpca.tasks.plan import Plan
+from bigkpca.tasks.splits import fold_sizes, with_folds
+from bigkpca.tasks.supervised.evaluation import Evaluation, Extras
+from bigkpca.tasks.supervised.method import Method, Ranking
+from bigkpca.tasks.supervised.results import Results
+from bigkpca.tasks.supervised.rules import Rules
+from bigkpca.tasks.supervised.trials import Training, Trial, trials_of
+from bigkpca.tasks.task import Explanation, Export, Predict, Task
+
+
+class Supervised(Task):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        folds = plan.fact("folds", fold_sizes)
+        # The model on all rows asks first, so that its Gram matrix is the one called `gram`.
+        *trials, final = trials_of(self.job, self.rows.size, folds)
+        self.model = self.method(plan, final)
+        self._methods = (*(self.method(plan, trial) for trial in trials), self.model)
+        kernel = {"kernel": self.job.model.kernel or "ngram(4)"}
+        self._gram = plan.gram(self.job.model.model_copy(update=kernel), expected_passes(50))
+        rules = self.rules(plan)
+        self._evaluation = Evaluation(
+            self.job, self.rows, self._methods[:-1], tuple(folds), self.inputs, rules, self.extras(plan)
+        )
+        self._results = Results(self.job, rules) if folds else None
+
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        keys = job.lexicon
+        if keys.target is None:
+            raise KeyProblem("lexicon.target", f'the task "{job.task}" needs the column of answers')
+        if keys.target in (keys.input, *keys.given):
+            raise KeyProblem("lexicon.target", "the answers cannot also be an input")
+        if job.evaluate:
+            lexicon = with_folds(lexicon, job.evaluate, [keys.input, *keys.given])
+        return job, lexicon
+
+    @abstractmethod
+    def method(self, plan: Plan, trial: Trial) -> Method: ...
+
+    @abstractmethod
+    def rules(self, plan: Plan) -> Rules: ...
+
+    def extras(self, plan: Plan) -> Extras | None:
+        return None
+
+    def stages(self) -> list[Stage]:
+        methods, spectra = self._methods, self._decompositions()
+        stages = []
+        if spectra:
+            cost = sum((decomposition.cost(training.count) for decomposition, training in spectra), Cost())
+            steers = any(not decomposition.gram.factored for decomposition, _ in spectra)
+            stages.append(Stage(SPECTRUM, len(spectra), partial(_decompose, spectra), cost, steers))
+        cost = sum((method.fit_cost() for method in methods), Cost())
+        stages.append(Stage("fit", len(methods), partial(_fit, methods), cost, any(m.steers for m in methods)))
+        return stages + (self._evaluation.stages() if self._results else [])
+
+    def _decompositions(self) -> list[tuple[Decomposition, Training]]:
+        largest: dict[str, tuple[Decomposition, Training]] = {}
+        for method in self._methods:
+            for gram, count in method.spectra:
+                name = method.trial.spectrum(gram)
+                if name not in largest or largest[name][0].count < count:
+                    largest[name] = Decomposition(name, gram, count, method.keys), method.trial.training
+        return list(largest.values())
+
+    def predictor(self, store: Store) -> Predict:
+        predictor = self.model.load(store)
+        return lambda frame, top: _ranking_columns(predictor.rank(self.rows.of(frame), top), top)
+
+    def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
+        predictor, target = self.model.load(store), self.model.target
+        return lambda frame: pl.DataFrame(
+            {"probability": predictor.score(self.rows.of(frame), frame[target].to_list())}
+        )
+
+    def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
+        return self.model.load(store).explain(self.rows.of(row))
+
+    def space(self, store: Store) -> Space:
+        if self.model.spectra:
+            return Space(store, SPECTRUM, self._gram, lexicon_weights(store))
+        return space_on_request(store, self._gram)
+
+    def exports(self) -> dict[str, Export]:
+        return component_exports(self.space) | self.model.exports() | (self._results.exports() if self._results else {})
+
+    def summary(self, store: Store) -> list[str]:
+        lines = spectrum_summary(self.space(store), self.job.model.components) if self.model.spectra else []
+        return lines + self.model.summary(store) + (self._results.summary(store) if self._results else [])
+
+
+def _decompose(spectra: list[tuple[Decomposition, Training]], part: Part) -> None:
+    decomposition, training = spectra[part.index]
+    decomposition.fit(part, training.stored_weights(part.store))
+
+
+def _fit(methods: tuple[Method, ...], part: Part) -> None:
+    method = methods[part.index]
+    lexicon = method.rows.shared(part).frame
+    method.fit(part, lexicon, method.trial.training.weights(lexicon))
+
+
+def _ranking_columns(rankings: list[Ranking], top: int) -> pl.DataFrame:
+    columns = []
+    for rank in range(top):
+        entries = [ranking[rank] if rank < len(ranking) else ("", 0.0) for ranking in rankings]
+        suffix = f"_{rank + 1}" if rank else ""
+        columns.append(pl.Series(f"prediction{suffix}", [answer for answer, _ in entries], pl.String))
+        columns.append(pl.Series(f"probability{suffix}", [chance for _, chance in entries], pl.Float64))
+    return pl.DataFrame(columns)
