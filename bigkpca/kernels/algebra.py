@@ -100,7 +100,7 @@ class Kernel:
         sample = sample.take(np.flatnonzero(np.cumsum(self.feature_counts(sample)) < 1e6))
         shares = (np.bincount(Postings(self.features(sample)).by_item.columns) - 1) / max(len(sample) - 1, 1)
         # A feature costs a posting for each pair that shares it, or else part of a dense sweep.
-        return 2 * SWEEP_SECONDS + 8e-10 * float(shares @ np.minimum(shares, 0.04))
+        return 4 * SWEEP_SECONDS + 1.2e-9 * float(shares @ np.minimum(shares, 0.04))
 
     def encode(self, items: Items) -> Any:
         """What `tile` and `diagonal` need of some items. Threads share it."""

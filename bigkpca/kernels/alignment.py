@@ -35,7 +35,7 @@ def matching_seconds(matching: Matching, lengths: np.ndarray) -> float:
     levels = (
         max(matching.shortest, 2) if matching.longest is None else min(matching.longest, lengths.max(initial=0) + 2)
     )
-    return float(3e-9 + 6e-11 * levels * length**2)
+    return float(3e-9 + 8e-11 * levels * length**2)
 
 
 def matching_tile(

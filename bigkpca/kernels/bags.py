@@ -48,14 +48,14 @@ class Bags:
         """Each item's features, then its features in `other`. Equal keys stay different features if `apart`."""
         offsets = self.offsets + other.offsets
         joined = Bags(np.empty(offsets[-1], np.uint64), np.empty(offsets[-1]), offsets)
-        _join(*self._arrays, *other._arrays, apart, joined.keys, joined.values)
+        _join(self._arrays, other._arrays, apart, joined.keys, joined.values)
         return joined
 
     def crossed(self, other: "Bags") -> "Bags":
         """Every pair of a feature of the item's and one that it has in `other`, the latter varying fastest."""
         offsets = offsets_of(np.diff(self.offsets) * np.diff(other.offsets))
         pairs = Bags(np.empty(offsets[-1], np.uint64), np.empty(offsets[-1]), offsets)
-        _cross(*self._arrays, *other._arrays, pairs.keys, pairs.values)
+        _cross(self._arrays, other._arrays, pairs.keys, pairs.values)
         return pairs
 
     @property
@@ -64,17 +64,8 @@ class Bags:
 
 
 @compiled
-def _join(
-    a_keys: np.ndarray,
-    a_values: np.ndarray,
-    a_offsets: np.ndarray,
-    b_keys: np.ndarray,
-    b_values: np.ndarray,
-    b_offsets: np.ndarray,
-    apart: bool,
-    keys: np.ndarray,
-    values: np.ndarray,
-) -> None:
+def _join(a_arrays: tuple, b_arrays: tuple, apart: bool, keys: np.ndarray, values: np.ndarray) -> None:
+    (a_keys, a_values, a_offsets), (b_keys, b_values, b_offsets) = a_arrays, b_arrays
     at = 0
     for item in range(len(a_offsets) - 1):
         for a in range(a_offsets[item], a_offsets[item + 1]):
@@ -86,16 +77,8 @@ def _join(
 
 
 @compiled
-def _cross(
-    a_keys: np.ndarray,
-    a_values: np.ndarray,
-    a_offsets: np.ndarray,
-    b_keys: np.ndarray,
-    b_values: np.ndarray,
-    b_offsets: np.ndarray,
-    keys: np.ndarray,
-    values: np.ndarray,
-) -> None:
+def _cross(a_arrays: tuple, b_arrays: tuple, keys: np.ndarray, values: np.ndarray) -> None:
+    (a_keys, a_values, a_offsets), (b_keys, b_values, b_offsets) = a_arrays, b_arrays
     at = 0
     for item in range(len(a_offsets) - 1):
         for a in range(a_offsets[item], a_offsets[item + 1]):

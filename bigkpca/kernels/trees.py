@@ -83,7 +83,7 @@ class Tree(Kernel):
             return super().pair_seconds(items)
         productions = replace(self, decay=1, height=2).gram(items.sample(256))
         pairs = (productions.sum() - productions.trace()) / max(productions.size - len(productions), 1)
-        return float(25 * SWEEP_SECONDS + 2e-9 * pairs * (1 if self.height is None else self.height - 1))
+        return float(25 * SWEEP_SECONDS + 2e-9 * pairs * min((self.height or 3) - 2, 20))
 
     def encode(self, items: Items) -> Any:
         return super().encode(items) if self.explicit else Nodes.of(self._forest(items))

@@ -31,6 +31,8 @@ def assert_kernel(kernel, twin, a, b, rows_a, rows_b):
     assert not list(kernel.problems(a))
     assert kernel.pair_seconds(a) > 0
     assert parse_kernel(str(kernel), kernel.functions) == kernel
+    assert kernel.with_functions({}) == kernel
+    assert kernel.gram(a.take(slice(0)), b).shape == kernel.gram(b, a.take(slice(0))).T.shape == (0, len(b))
 
     left, right = kernel.encode(a), kernel.encode(b)
     np.testing.assert_allclose(kernel.diagonal(left), diagonal_a, rtol=1e-10, atol=1e-12)

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -162,6 +163,16 @@ def mirrored(left, right):
 )
 def test_the_context_free_languages_have_the_ranks_of_table_7_2(rules, expected):
     assert rank(tree(height=2), sample(rules, 100)) == expected
+
+
+def test_german_scrambling_has_the_rank_of_table_7_2():
+    rng, trees = random.Random(0), []
+    for _ in range(300):  # The thesis's 100 can miss one of the 16 innermost pairs.
+        verbs = rng.choices("abcd", k=rng.randint(1, 6))
+        nouns = [verb.upper() for verb in rng.sample(verbs, len(verbs))]
+        lower = reduce(lambda below, verb: ("X", below, verb), verbs, nouns[0])
+        trees.append(reduce(lambda below, noun: ("X", noun, below), nouns[1:], lower))
+    assert rank(tree(height=2), trees) == 19
 
 
 ENGLISH = {
