@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from bigkpca.cli import results, running
+from bigkpca.cli import growing, interpreting, measures, results, running
 from bigkpca.errors import UserError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (running, results):
+for commands in (running, growing, results, interpreting, measures):
     app.add_typer(commands.app)
 
 

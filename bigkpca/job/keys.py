@@ -4,6 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from bigkpca.job.grammar import GrammarKeys
+from bigkpca.job.ldl import LdlKeys
+from bigkpca.job.ndl import NdlKeys
 from bigkpca.job.section import Amount, Count, Section, Seed, Several, Share, Text
 
 Components = Count | Literal["all"]
@@ -44,6 +47,7 @@ class LexiconKeys(Section):
     marks: Several[Text] = ()
     lowercase: bool = False
     variants: Text | None = None
+    classes: Text | None = None
     where: dict[str, Condition] = Field(default_factory=dict)
     sample: Count | None = None
 
@@ -65,6 +69,7 @@ class ModelKeys(Section):
     route: Literal["auto", "stored", "streamed", "factored"] = "auto"
     solver: Literal["auto", "dense", "randomized", "incremental"] = "auto"
     output: Literal["edits", "ngrams"] | None = None
+    loss: Literal["squared", "margin"] | None = None
     tile: Annotated[int, Field(ge=2, le=8192)] = 2048
     tolerance: Share = 3e-3
     refine: bool = True
@@ -104,9 +109,15 @@ class Job(Section):
     model: ModelKeys = Field(default_factory=ModelKeys)
     evaluate: EvaluateKeys | None = None
     sweep: SweepKeys | None = None
+    grammar: GrammarKeys = Field(default_factory=GrammarKeys)
+    ndl: NdlKeys = Field(default_factory=NdlKeys)
+    ldl: LdlKeys = Field(default_factory=LdlKeys)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        for table in self.model_fields_set & {"grammar", "ndl", "ldl"} - {self.task}:
+            if getattr(self, table).model_dump(exclude_defaults=True):
+                raise ValueError(f'[{table}] does not apply to the task "{self.task}"')
         if self.sweep and not self.evaluate:
             raise ValueError("[sweep] compares scores, so it needs an [evaluate] table")
         return self

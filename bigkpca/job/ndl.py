@@ -1,0 +1,7 @@
+"""The keys of the table `[ndl]`."""
+
+from bigkpca.job.section import Section
+
+
+class NdlKeys(Section):
+    pass
