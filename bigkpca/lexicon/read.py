@@ -20,7 +20,7 @@ def read_table(source: Source, columns: Sequence[str], optional: Sequence[str] =
     for block in _blocks(source, Wanted(columns, optional)):
         check_size(source, size := size + block.frame.estimated_size())
         blocks.append(block)
-    return concatenate(blocks)
+    return _mention_total(concatenate(blocks))
 
 
 def read_batches(source: Source, columns: Sequence[str], rows: int, optional: Sequence[str] = ()) -> Iterator[Table]:
@@ -35,6 +35,14 @@ def read_batches(source: Source, columns: Sequence[str], rows: int, optional: Se
             held, yielded = [replace(table.take(slice(rows, None)), notes=())], True
     if any(held) or not yielded:
         yield concatenate(held)
+
+
+def _mention_total(table: Table) -> Table:
+    """A spreadsheet's last row may be a sum, but "total" is also a word, so it stays and the user is told."""
+    if len(table) < 2 or table.frame.width < 2 or (label := table.frame[-1, 0]).lower() not in ("total", "sum"):
+        return table
+    note = f'{table.name}:{table.lines[-1]}: the last row, "{label}", was read as an entry. Remove it if it is a sum.'
+    return replace(table, notes=(*table.notes, note))
 
 
 def _blocks(source: Source, wanted: Wanted) -> Iterator[Table]:

@@ -81,6 +81,7 @@ def _text_blocks(source: Source, choose: _Choice, notes: list[str]) -> Iterator[
     for lines in line_blocks(source, newline="\n"):
         lines = lines.with_columns(text.str.strip_chars_end(" \t\r"))
         if lines.height and not width:
+            refuse_rows(source.path, lines[:1], text.str.contains("\r"), "save the file with LF or CRLF line ends.")
             if header := re.fullmatch(r"(\d{1,12}) ([1-9]\d{0,6})", lines["text"][0]):
                 promised, width, lines = int(header[1]), int(header[2]), lines[1:]
             elif not (width := lines["text"][0].count(" ")):

@@ -40,6 +40,15 @@ def test_a_wrong_sheet_is_refused(workbook, sheet, message):
         read_table(Source(workbook, sheet=sheet), ["word"])
 
 
+def test_a_stray_cell_far_from_the_table_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "stray.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "word")
+        sheet.write("ZZ200000", "x")
+    with pytest.raises(UserError, match="reaches to the cell ZZ200000"):
+        read_table(Source(tmp_path / "stray.xlsx"), ["word"])
+
+
 def test_parquet_columns_become_text(tmp_path):
     columns = {"Word": [" a", None], "n": [1.234, 12.0], "phones": [["t", "a"], []], "meta": [{"x": 1}, {"x": 2}]}
     pl.DataFrame(columns).write_parquet(tmp_path / "[a].parquet")

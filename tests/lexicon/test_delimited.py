@@ -85,6 +85,12 @@ def test_a_missing_header_is_mentioned(tmp_path):
     assert 'list of words, from "Wort"' in note
 
 
+def test_a_last_row_that_may_be_a_sum_is_kept_and_mentioned(tmp_path):
+    table = read_table(saved(tmp_path, CLEAN + "Total\t13\n"), ["word"])
+    assert len(table) == len(ROWS) + 1
+    assert ':7: the last row, "Total"' in table.notes[0]
+
+
 def test_the_format_words_takes_every_line_whole(tmp_path):
     table = read_table(saved(tmp_path, "word\na,b\n\nc\td\n", format="words"), ["word"])
     assert table.frame["word"].to_list() == ["word", "a,b", "c\td"]

@@ -42,6 +42,9 @@ def test_festival_phones_do_not_give_the_stress_away(tmp_path):
         ("Lemma\tForm\tFeatures\nwug\twugs\tN;PL\t\n", ("wug", "wugs", "N;PL")),
         ("WUG\tN;ACC(PL)\tWUGS\n", ("WUG", "WUGS", "N;ACC(PL)")),
         ("wug\tpos=N,num=PL\twugs\n", ("wug", "wugs", "pos=N,num=PL")),
+        ('"wug"\t"wug\xa0s"\t"N;PL"\n', ("wug", "wug s", "N;PL")),
+        ("Nouns\n\nwug,wugs,N;PL\n", ("wug", "wugs", "N;PL")),
+        ('wug;wugs;"N;PL"\n', ("wug", "wugs", "N;PL")),
         ("wug\t\tN;PL\n", ("wug", "", "N;PL")),
         ("lemma\tN;PL\n", ("lemma", "", "N;PL")),
     ],
@@ -78,7 +81,8 @@ def test_trees_may_span_or_share_lines(tmp_path):
 @pytest.mark.parametrize(
     ("format", "content", "message"),
     [
-        ("wikipron", "a\ta\nb b\n", ":2: cannot read"),
+        ("wikipron", "a\ta\nb b\n", ":2: a WikiPron line"),
+        ("wikipron", "j a\tja\n", "second column"),
         ("cmudict", "a AH0\nb\n", ":2: cannot read"),
         ("festival", 'MNCL\n("a" nil (a1))\n', ":2: a compiled Festival entry"),
         ("unimorph", "wug\twugger\tN:N\t-er\n", ":1: a UniMorph line"),

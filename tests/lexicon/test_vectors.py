@@ -7,7 +7,7 @@ from bigkpca.lexicon import text
 from bigkpca.lexicon.vectors import read_vectors
 
 GLOVE = 'null 1 -0.5\n.\xa0. 1.234 2\n"bär 3e-2 4\nnull 9 9\n'
-WORDS, VALUES = ["null", ".\xa0.", '"bär'], np.array([[1, -0.5], [1.234, 2], [0.03, 4]], np.float32)
+WORDS, VALUES = ["null", ". .", '"bär'], np.array([[1, -0.5], [1.234, 2], [0.03, 4]], np.float32)
 
 
 @pytest.mark.parametrize("block", [12, 1000])
@@ -55,6 +55,7 @@ def test_a_shortened_file_is_mentioned(tmp_path):
         ("v.txt", "a 1 2\nb 1 nan\n", ':2: "nan"'),
         ("v.txt", "a 1 2\nb 1 1e39\n", ":2: this vector has a number beyond"),
         ("v.txt", "a\t1\t2\n", 'format = "table"'),
+        ("v.txt", "a 1\rb 2\r", "LF or CRLF"),
         ("v.txt", "", "no vectors"),
         ("v.csv", "a,0.5,1\nb,1,2\n", "needs a header"),
         ("v.csv", "w,x,y\na,1,2\nb,1,\n", ':3: ""'),

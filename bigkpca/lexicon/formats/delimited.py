@@ -10,32 +10,55 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import Wanted
-from bigkpca.lexicon.formats.header import HEAD_LINES, Header, find_header
-from bigkpca.lexicon.formats.rows import refuse_rows, to_table
+from bigkpca.lexicon.formats.header import HEAD_LINES, Header, find_header, imply_header
+from bigkpca.lexicon.formats.rows import refuse_rows, skipped, to_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
-from bigkpca.lexicon.text import LINE, open_text, read_block, split_lines
+from bigkpca.lexicon.text import LINE, check_size, open_text, read_block, split_lines
 
 
 def read_delimited(source: Source, wanted: Wanted) -> Iterator[Table]:
     with open_text(source) as stream:
         text = read_block(stream, source, 1)
-        header = find_header(text.split("\n", HEAD_LINES)[:HEAD_LINES], wanted, source.suffix == ".csv")
+        header = find_header(_head(text), wanted, source.suffix == ".csv")
         if not header.width:
             raise UserError(f"{source.path}: the file is empty. It needs a header and at least one row.")
         names = wanted.rename(header.names[: header.width], f"{source.path}:{header.line}")
         notes = [_word_list_note(source, text, names[0])] if text.strip() and not header.line else []
-        text, line = "".join(text.split("\n", header.line)[header.line :]), header.line + 1
-        while True:
-            if (rows := _split_regular(text, line, header)) is not None:
-                line += rows.height
-            else:
-                rows, line = _split_irregular(text, line, header, stream, source)
-            rows = rows.select(LINE, *(pl.col(str(i)).alias(name) for i, name in enumerate(names)))
+        for rows in _body(text, header, names, stream, source):
             yield to_table(source.path, rows, notes)
             notes = []
-            if not (text := read_block(stream, source, line)):
-                return
+
+
+def read_headerless(source: Source, names: list[str]) -> tuple[pl.DataFrame, list[str]]:
+    """The clean rows of a format whose columns have no header, with their lines, and notes for the user."""
+    blocks, size = [], 0.0
+    with open_text(source) as stream:
+        text = read_block(stream, source, 1)
+        header = imply_header(head := _head(text), names)
+        for rows in _body(text, header, names, stream, source):
+            check_size(source, size := size + rows.estimated_size())
+            table = to_table(source.path, rows)
+            blocks.append(table.frame.with_columns(pl.Series(LINE, table.lines)))
+    titles = sum(bool(line.strip()) for line in head[: header.line])
+    return pl.concat(blocks), skipped(source.path, titles, "above the first entry")
+
+
+def _head(text: str) -> list[str]:
+    return text.split("\n", HEAD_LINES)[:HEAD_LINES]
+
+
+def _body(text: str, header: Header, names: list[str], rest: TextIO, source: Source) -> Iterator[pl.DataFrame]:
+    """The rows below the header, from the first block `text` on."""
+    text, line = "".join(text.split("\n", header.line)[header.line :]), header.line + 1
+    while True:
+        if (rows := _split_regular(text, line, header)) is not None:
+            line += rows.height
+        else:
+            rows, line = _split_irregular(text, line, header, rest, source)
+        yield rows.select(LINE, *(pl.col(str(i)).alias(name) for i, name in enumerate(names)))
+        if not (text := read_block(rest, source, line)):
+            return
 
 
 def _split_regular(text: str, line: int, header: Header) -> pl.DataFrame | None:

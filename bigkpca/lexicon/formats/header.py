@@ -29,9 +29,7 @@ class Header:
 
 def find_header(head: Sequence[str], wanted: Wanted, is_csv: bool) -> Header:
     """The first line that holds the wanted columns, or else the likeliest header, for the error to describe."""
-    splits = {mark: [_split(line, i + 1, mark) for i, line in enumerate(head)] for mark in _SEPARATORS + " "}
-    widths = {mark: _usual_width(rows) for mark, rows in splits.items()}
-    separator = "\t" if widths["\t"] > 1 else max(_SEPARATORS, key=widths.__getitem__)
+    splits, widths, separator = _survey(head)
     if not wanted.columns:
         return widest_row(splits[separator if widths[separator] > 1 else "," if is_csv else "\t"])
     # Spaces come last, since titles have them too.
@@ -54,6 +52,14 @@ def find_header(head: Sequence[str], wanted: Wanted, is_csv: bool) -> Header:
     return likeliest_row(splits[separator], wanted)
 
 
+def imply_header(head: Sequence[str], names: Sequence[str]) -> Header:
+    """For a format without a header: one that stands just above the first row with more than one cell."""
+    splits, _, separator = _survey(head)
+    rows = [row for row in splits[separator] if row.width > 1]
+    quoted = bool(rows) and all(row.quoted for row in rows)
+    return Header(rows[0].line - 1 if rows else 0, names, separator, quoted)
+
+
 def widest_row(rows: Sequence[Header]) -> Header:
     """The first row that is as wide as the table."""
     width = median_high([row.width for row in rows if row.width] or [1])
@@ -64,6 +70,13 @@ def likeliest_row(rows: Sequence[Header], wanted: Wanted) -> Header:
     """The first row with the most wanted columns, or the first full row if none has any."""
     best = min(rows, key=lambda row: len(wanted.missing(row.names)), default=Header(1, []))
     return best if len(wanted.missing(best.names)) < len(wanted.columns) else widest_row(rows)
+
+
+def _survey(head: Sequence[str]) -> tuple[dict[str, list[Header]], dict[str, int], str]:
+    """The lines as each separator splits them, their usual width under each, and the likeliest separator."""
+    splits = {mark: [_split(line, i + 1, mark) for i, line in enumerate(head)] for mark in _SEPARATORS + " "}
+    widths = {mark: _usual_width(rows) for mark, rows in splits.items()}
+    return splits, widths, "\t" if widths["\t"] > 1 else max(_SEPARATORS, key=widths.__getitem__)
 
 
 def _split(line: str, number: int, separator: str) -> Header:

@@ -9,11 +9,11 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import Wanted
-from bigkpca.lexicon.formats.delimited import read_delimited
+from bigkpca.lexicon.formats.delimited import read_delimited, read_headerless
 from bigkpca.lexicon.formats.rows import refuse_rows, skipped, to_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table, concatenate
-from bigkpca.lexicon.text import LINE, open_text, read_lines
+from bigkpca.lexicon.text import LINE, open_text
 
 _FEATURES = r'^"?([A-Z0-9.+/{}_-]+([;(].*|"?)|\w+=.*)$'
 _NOT_FORMS = ["#DEF#", "#MISSING#"]
@@ -21,14 +21,11 @@ _NOT_FORMS = ["#DEF#", "#MISSING#"]
 
 def read_unimorph(source: Source, wanted: Wanted) -> Iterator[Table]:
     """Releases differ in whether the form or the features come second, so the cells decide."""
-    cells = pl.col("text").str.strip_chars_end().str.split("\t").list
-    lines = read_lines(source)
+    rows, notes = read_headerless(source, ["lemma", "2", "3", "4"])
     advice = "a UniMorph line is a lemma, a form and features such as N;PL, with tabs between them."
-    refuse_rows(source.path, lines, ~cells.len().is_between(2, 3), advice)
-    fields = {name: cells.get(i, null_on_oob=True).str.strip_chars() for i, name in enumerate(["lemma", "2", "3"])}
-    rows = lines.select(LINE, **fields).fill_null("")
-    if rows.height and rows["lemma"][0].lower() == "lemma" and not rows[:1]["3"].str.contains(_FEATURES).item():
-        rows = rows if rows[:1]["2"].str.contains(_FEATURES).item() else rows[1:]
+    refuse_rows(source.path, rows, pl.col("4") != "", advice)
+    if rows.height and rows["lemma"][0].lower() == "lemma" and "form" in (rows["2"][0].lower(), rows["3"][0].lower()):
+        rows = rows[1:]
     # A form in capitals looks like a single feature, so a list of features counts for more.
     score = {i: sum(int(rows[i].str.contains(sign).sum()) for sign in (_FEATURES, "[;=]")) for i in "23"}
     form, features = sorted(score, key=score.__getitem__)
@@ -36,7 +33,9 @@ def read_unimorph(source: Source, wanted: Wanted) -> Iterator[Table]:
         raise UserError(f"{source.path}: no column holds features: {advice}")
     swapped = (pl.col(features) == "") | (pl.col(form).str.contains(";") & ~pl.col(features).str.contains(_FEATURES))
     refuse_rows(source.path, rows, swapped, f"the features belong in column {features}, as on the other lines.")
-    yield to_table(source.path, rows.select(LINE, "lemma", form=form, features=pl.col(features).str.strip_chars('"')))
+    yield to_table(
+        source.path, rows.select(LINE, "lemma", form=form, features=pl.col(features).str.strip_chars('"')), notes
+    )
 
 
 def read_paralex(source: Source, wanted: Wanted) -> Iterator[Table]:

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import Wanted
+from bigkpca.lexicon.formats.delimited import read_headerless
 from bigkpca.lexicon.formats.phonology import phonology, single_spaced
 from bigkpca.lexicon.formats.rows import refuse_rows, to_table
 from bigkpca.lexicon.source import Source
@@ -16,13 +18,15 @@ _FESTIVAL_ENTRY = r'^\( ?"(?<word>(?:[^"\\]|\\.)*)" (?<tag>[^ ()]+|\([^()]*\)) \
 
 
 def read_wikipron(source: Source, wanted: Wanted) -> Iterator[Table]:
-    rows = _parse(
-        source,
-        read_lines(source),
-        r"^(?<word>[^\t]+)\t(?<phones>[^\t]*\S)\s*$",
-        "a WikiPron line is a word, a tab, and phones with spaces between them.",
-    )
-    yield to_table(source.path, rows.with_columns(single_spaced(pl.col("phones"))))
+    rows, notes = read_headerless(source, ["word", "phones"])
+    advice = "a WikiPron line is a word, a tab, and phones with spaces between them."
+    refuse_rows(source.path, rows, (pl.col("word") == "") | (pl.col("phones") == ""), advice)
+    if rows.height and (rows["word"][0].lower(), rows["phones"][0].lower()) == ("word", "phones"):
+        rows = rows[1:]
+    spaces = rows.select(pl.col("word", "phones").str.count_matches(" ").sum())
+    if spaces["word"][0] > spaces["phones"][0]:
+        raise UserError(f"{source.path}: the second column does not seem to hold the phones: {advice}")
+    yield to_table(source.path, rows.with_columns(single_spaced(pl.col("phones"))), notes)
 
 
 def read_cmudict(source: Source, wanted: Wanted) -> Iterator[Table]:

@@ -15,10 +15,13 @@ _MAY_NEED_CLEANING = f"[^{_LETTERS}{_MARKS}]|[{_MARKS}]{{2}}|^ | $"
 
 
 def clean(cells: pl.Series) -> pl.Series:
-    """The cells as NFC strings without outer spaces, with "" for null."""
+    """The cells as NFC strings without outer spaces, with "" for null and plain spaces for no-break ones."""
     cells = cells.cast(pl.String).fill_null("")
     rows = cells.str.contains(_MAY_NEED_CLEANING).arg_true()
-    return cells.scatter(rows, cells.gather(rows).str.strip_chars().str.normalize("NFC")) if len(rows) else cells
+    if rows.is_empty():
+        return cells
+    cleaned = cells.gather(rows).str.strip_chars().str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    return cells.scatter(rows, cleaned)
 
 
 def to_table(name: object, rows: pl.DataFrame, notes: Iterable[str] = ()) -> Table:

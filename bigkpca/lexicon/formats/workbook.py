@@ -1,5 +1,6 @@
 """Spreadsheets: xlsx, xls and ods."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -18,6 +19,8 @@ from bigkpca.lexicon.text import LINE, check_size
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
+MAX_CELLS = 10**8
+
 
 def read_workbook(source: Source, wanted: Wanted) -> Iterator[Table]:
     """The chosen sheet, or else the first that has the wanted columns. Lines are the sheet's row numbers."""
@@ -25,8 +28,7 @@ def read_workbook(source: Source, wanted: Wanted) -> Iterator[Table]:
 
     try:
         if is_zipfile(source.path):
-            with ZipFile(source.path) as archive:
-                check_size(source, sum(member.file_size for member in archive.infolist()))
+            _check_extent(source)
         book = fastexcel.read_excel(source.path)
         sheet, cells, header = _find_sheet(book, source, wanted)
         values = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
@@ -41,6 +43,21 @@ def read_workbook(source: Source, wanted: Wanted) -> Iterator[Table]:
     guessed = source.sheet is None and len(book.sheet_names) > 1
     notes = [f'{source.path}: read the sheet "{sheet}". Set `sheet` for another.'] if guessed else []
     yield replace(to_table(place, rows, notes), typed=True)
+
+
+def _check_extent(source: Source) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell far away could exhaust the memory."""
+    with ZipFile(source.path) as archive:
+        check_size(source, sum(member.file_size for member in archive.infolist()))
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', member.read(4096))
+            columns = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(corner[1]))) if corner else 0
+            if corner and columns * int(corner[2]) > MAX_CELLS:
+                raise UserError(
+                    f"{source.path}: a sheet reaches to the cell {(corner[1] + corner[2]).decode()}, which makes over "
+                    f"{MAX_CELLS:,} cells. Delete the rows and columns outside the table."
+                )
 
 
 def _find_sheet(book: "ExcelReader", source: Source, wanted: Wanted) -> tuple[str, pl.DataFrame, Header]:
