@@ -7,6 +7,7 @@ import numpy as np
 from bigkpca.gram.factored import Factored
 from bigkpca.gram.routes import open_gram
 from bigkpca.gram.spec import Gram
+from bigkpca.solvers.eigen import dense_matrix
 from bigkpca.stages.stage import Part
 
 DENSE_SIZE = 1200
@@ -28,6 +29,7 @@ class Centred:
         self.weights = weights[self.rows]
         self.shares = self.weights / self.weights.sum() * centre
         self._active = self.whole if len(self.rows) == len(weights) else self.whole.restricted(self.rows)
+        self._total = float(self.weights.sum())
         self._spread = float(self.weights.max() / self.weights.min())
         self._features = None
         if isinstance(self._active, Factored):
@@ -68,6 +70,19 @@ class Centred:
             return self._weigh(self._active.matmat(self._weigh_transposed(block)))
         weights = None if (self.weights == 1).all() else self.weights.astype(block.dtype)
         return self._features.scatter(block, self._mean, weights)
+
+    def dense(self) -> np.ndarray:
+        """(size, size), in float64."""
+        if self._features is None:
+            return dense_matrix(self)
+        from bigkpca.solvers.cholesky import add_products
+
+        matrix = np.zeros((self.size, self.size))
+        for block, start in zip(self._features.blocks, self._features.starts, strict=False):
+            add_products(block, block, self.weights[start : start + block.height], 0, matrix)
+        for feature in np.flatnonzero(self._mean):
+            matrix[feature] -= self._total * self._mean[feature] * self._mean
+        return matrix
 
     def sides(self, hidden: np.ndarray) -> np.ndarray:
         """The right-hand sides of least squares: hidden (n_rows, k) -> (size, k)."""

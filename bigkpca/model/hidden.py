@@ -35,6 +35,18 @@ class SparseHidden:
         return np.ascontiguousarray(self._transposed.rows(group.start, group.stop).dense().T)
 
 
+@dataclass(frozen=True, eq=False)
+class DenseHidden:
+    matrix: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return self.matrix.shape[1]
+
+    def columns(self, group: slice) -> np.ndarray:
+        return self.matrix[:, group].copy()
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """Loadings (n_those, width) of some training `rows`, each from a model that did not see it. For calibration."""

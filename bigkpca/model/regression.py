@@ -14,7 +14,7 @@ from bigkpca.model.hidden import HeldOut, Hidden, sample_rows
 from bigkpca.model.readout import kernel_times, write_readout
 from bigkpca.model.shrinkage import LeaveOneOut, ridge_grid
 from bigkpca.solvers.eigen import DENSE_BYTES_AN_ENTRY, FLOAT64
-from bigkpca.solvers.least_squares import ConjugateGradients, Direct, Nystrom, Solver
+from bigkpca.solvers.least_squares import ConjugateGradients, Direct, Factorised, Nystrom, Solver
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.stages.tall import GROUP, column_groups
 
@@ -46,30 +46,36 @@ class Regression:
         products = costs.products(gram, size / 16 + groups if direct else PASSES * (2 * groups + 2), columns)
         held = 2 * products.memory + 8 * columns * (2 * gram.size + functions)
         held += DENSE_BYTES_AN_ENTRY * size**2 if direct else 4 * size * (8 * columns + 256)
-        return Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, 4 * width * functions)
+        disk = (8 if direct or self._precise else 4) * width * functions
+        return Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, disk)
 
     def fit(self, part: Part, weights: np.ndarray, hidden: Hidden, calibrate: bool = False) -> HeldOut | None:
         """If `calibrate`, also predict some training rows without them. Order B's columns by falling importance."""
-        system, ridge, held_out = self._system(part, weights), self.keys.ridge, None
+        centred, system, ridge, held_out = self._centred(part, weights), None, self.keys.ridge, None
         if ridge is None or calibrate:
             search = part.step("search", 0, 0.5)
             if state := search.checkpoint.load():
                 ridge, held_out = state["ridge"], HeldOut(state["rows"], state["loadings"])
             else:
+                system = self._system(part, centred) if self._direct(centred.size) else None
                 ridge, held_out = self._search(search, system, weights, hidden, calibrate)
                 if part.checkpoint.saved:
                     search.checkpoint.save(ridge=ridge, rows=held_out.rows, loadings=held_out.loadings)
-        groups = column_groups(hidden.width)
+        assert ridge is not None
+        system = system or self._factorised(part, centred, ridge, hidden.width) or self._system(part, centred)
+        groups, dtype = column_groups(hidden.width), self._dtype(centred)
         for number, step in part.step("solve", 0.5 * (held_out is not None), 1).steps(len(groups)):
             functions, bias, _ = system.fit(hidden.columns(groups[number]), ridge, step)[1]
-            write_readout(part, self.name, system.centred.whole, hidden.width, groups[number], (functions, bias))
+            # The solver depends on the memory at hand, but the stored type must not change when a run resumes.
+            stored = functions.astype(dtype, copy=False), bias.astype(dtype)
+            write_readout(part, self.name, centred.whole, hidden.width, groups[number], stored)
         part.store.write_document(f"{self.name}/fit", {"ridge": ridge, "components": "all"})
         return held_out if calibrate else None
 
     def exemplars(self, part: Part, weights: np.ndarray, item: Items) -> np.ndarray:
         """ζ = v + Wᵀ (W K Wᵀ + ridge I)⁻¹ W (k − K v) for one item, (n_rows,)."""
         ridge = max(part.store.document(f"{self.name}/fit")["ridge"], 1e-6 * self.gram.survey.scale)
-        system = self._system(part, weights, primal=False)
+        system = self._system(part, Centred(self.gram, part, weights, self.centre, primal=False))
         shares = weights[:, None] / weights.sum() * self.centre
         similarities = kernel_times(self.gram.kernel, self.gram.rows.shared(part), item, np.ones((1, 1)))
         solution = system.solve(similarities - system.centred.whole.matmat(shares), ridge, part)
@@ -79,30 +85,54 @@ class Regression:
         limit = _DIRECT_SIZE_WITHOUT_RIDGE if self.keys.ridge == 0 and not self.gram.factored else _DIRECT_SIZE
         return self.keys.solver == "dense" or (size <= limit and (self.keys.solver == "auto" or self.keys.ridge == 0))
 
-    def _system(self, part: Part, weights: np.ndarray, primal: bool | None = None) -> "_System":
-        exact = self.keys.ridge == 0
-        if primal is None and exact and self.gram.factored and not self._direct(int(np.count_nonzero(weights))):
-            primal = True  # Only there do the sides lie in the operator's range.
-        centred = Centred(self.gram, part, weights, self.centre, primal)
+    @property
+    def _precise(self) -> bool:
+        return self.keys.ridge == 0 or self.keys.tolerance < 1e-4
+
+    def _dtype(self, centred: Centred) -> np.dtype:
+        return FLOAT64 if self._precise or self._direct(centred.size) else centred.dtype
+
+    def _centred(self, part: Part, weights: np.ndarray) -> Centred:
+        # At ridge 0 only the primal's sides lie in the operator's range, as conjugate gradients need.
+        primal = self.keys.ridge == 0 and self.gram.factored and not self._direct(int(np.count_nonzero(weights)))
+        return Centred(self.gram, part, weights, self.centre, primal or None)
+
+    def _factorised(self, part: Part, centred: Centred, ridge: float, width: int) -> "_System | None":
+        """A system for this ridge alone, if its matrix fits in memory and factoring it is the quickest way."""
+        size, groups = centred.size, len(column_groups(width))
+        if self.keys.solver not in ("auto", "dense") or (ridge == 0 and (self._direct(size) or self.centre)):
+            return None
+        if not self._direct(size):
+            held = centred.memory + 32 * GROUP * self.gram.size + (8 if ridge else 24) * size**2
+            seconds = 2 * (size**3 / 3 + 4 * size**2 * width) / costs.FLOPS
+            seconds += 0 if centred.primal else 2 * costs.products(self.gram, size / 512, 512).seconds
+            passes = PASSES * (2 if self._dtype(centred) == np.float32 else 20) * groups
+            if held > part.threads.memory or seconds > costs.products(self.gram, passes, min(width, GROUP)).seconds:
+                return None
+        return _System(centred, Factorised(centred.dense(), ridge * float(centred.weights.mean())), FLOAT64)
+
+    def _system(self, part: Part, centred: Centred) -> "_System":
         if self._direct(centred.size):
             return _System(centred, Direct(centred, centred.floor), FLOAT64)
-        if exact and centred.primal:
+        if self.keys.ridge == 0 and centred.primal:
             return _System(centred, ConjugateGradients(centred, 1e-9), FLOAT64)
-        room = (part.threads.memory - centred.memory) / (8 * centred.size * centred.dtype.itemsize)
-        sketch = Nystrom.of(centred, int(np.clip(min(room, centred.size / 4), 8, 256)), centred.dtype)
-        return _System(centred, ConjugateGradients(centred, self.keys.tolerance / 10, sketch), centred.dtype)
+        dtype = self._dtype(centred)
+        room = (part.threads.memory - centred.memory) / (8 * centred.size * dtype.itemsize)
+        sketch = Nystrom.of(centred, int(np.clip(min(room, centred.size / 4), 8, 256)), dtype)
+        return _System(centred, ConjugateGradients(centred, self.keys.tolerance / 10, sketch), dtype)
 
     def _search(
-        self, part: Part, system: "_System", weights: np.ndarray, hidden: Hidden, calibrate: bool
+        self, part: Part, system: "_System | None", weights: np.ndarray, hidden: Hidden, calibrate: bool
     ) -> tuple[float, HeldOut]:
         ridges = ridge_grid(self.gram.survey.scale) if self.keys.ridge is None else [self.keys.ridge]
         groups = column_groups(hidden.width)[: None if calibrate else 1]
-        if isinstance(system.solver, Direct):
+        if system is not None:
             return _leave_one_out(system, weights, hidden, groups, ridges)
         rows = sample_rows(weights, min(_HELD_OUT, max(1, int(np.count_nonzero(weights)) // 10)))
         rest = weights.copy()
         rest[rows] = 0
-        rough = replace(self, keys=self.keys.model_copy(update={"tolerance": 0.1}))._system(part, rest)
+        loose = replace(self, keys=self.keys.model_copy(update={"tolerance": 0.1}))
+        rough = loose._system(part, loose._centred(part, rest))
         ridge, first = _descend(rough, hidden.columns(groups[0]), rows, ridges[::2], part.step("ridges", 0, 0.5))
         loadings = [first]
         for number, group in enumerate(groups[1:], 1):

@@ -1,0 +1,70 @@
+"""Least squares by factoring the whole matrix once, which pays when there are many right-hand sides."""
+
+import numpy as np
+from scipy.linalg import blas, lapack, qr
+
+from bigkpca.errors import UserError
+from bigkpca.jit import compiled
+from bigkpca.kernels.sparse import Sparse
+
+BYTES_AN_ENTRY = 8
+BYTES_AN_ENTRY_WITHOUT_RIDGE = 24
+"""The factor, its leading block and a basis of the null space."""
+
+
+class Cholesky:
+    """Solves (A + ridge I) X = B. It overwrites `matrix`, which is A (size, size) in float64.
+
+    At ridge 0 it gives the solution of least norm.
+    """
+
+    def __init__(self, matrix: np.ndarray, ridge: float) -> None:
+        size = len(matrix)
+        self._kept, self._null = np.arange(size), np.zeros((size, 0))
+        if ridge == 0:
+            self._factor_with_pivots(matrix)
+            return
+        matrix.flat[:: size + 1] += ridge
+        # The transpose is the same matrix in LAPACK's order, so nothing is copied.
+        self._factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
+        if failed:
+            raise UserError("The kernel is not positive semi-definite, or the ridge is too small to solve with.")
+
+    def __call__(self, sides: np.ndarray) -> np.ndarray:
+        """(size, k) -> (size, k), in float64."""
+        solution = np.zeros(sides.shape)
+        if len(self._kept):
+            solution[self._kept] = lapack.dpotrs(self._factor, self._in_range(sides)[self._kept], lower=True)[0]
+        return self._in_range(solution)
+
+    def _in_range(self, block: np.ndarray) -> np.ndarray:
+        return block - self._null @ (self._null.T @ block) if self._null.size else block
+
+    def _factor_with_pivots(self, matrix: np.ndarray) -> None:
+        # With a unit diagonal, a rare feature is not taken for the rounding error of a frequent one.
+        size, diagonal = len(matrix), matrix.diagonal()
+        scales = np.sqrt(np.where(diagonal > 0, diagonal, 1))
+        matrix /= scales
+        matrix /= scales[:, None]
+        noise = 50 * size * np.finfo(float).eps
+        factor, pivots, rank, _ = lapack.dpstrf(matrix.T, tol=noise, lower=True, overwrite_a=True)
+        order = pivots - 1
+        factor *= scales[order, None]
+        self._kept, self._factor = order[:rank], np.asfortranarray(factor[:rank, :rank])
+        if 0 < rank < size:
+            null = np.zeros((size, size - rank), order="F")
+            null[self._kept] = blas.dtrsm(-1, self._factor, factor[rank:, :rank].T, lower=True, trans_a=True)
+            null[order[rank:], np.arange(size - rank)] = 1
+            self._null = qr(null, mode="economic", overwrite_a=True, check_finite=False)[0]
+
+
+@compiled
+def add_products(left: Sparse, right: Sparse, weights: np.ndarray, first: int, total: np.ndarray) -> None:
+    """total += leftᵀ diag(weights) right, for as many of right's columns from `first` on as `total` has."""
+    for row in range(len(weights)):
+        for b in range(right.offsets[row], right.offsets[row + 1]):
+            column = np.int64(right.columns[b]) - first
+            if 0 <= column < total.shape[1]:
+                factor = weights[row] * right.values[b]
+                for a in range(left.offsets[row], left.offsets[row + 1]):
+                    total[left.columns[a], column] += factor * left.values[a]
