@@ -77,8 +77,10 @@ READERS = {
     for language in ("german", "english", "dutch")
     for name, level, build in (("lemmas", "l", _lemmas), ("forms", "w", _forms))
 } | {
-    f"celex-{language}-{word_class}s": partial(_read, language, "l", partial(_inflected, word_class, column, *codes))
-    for language, word_class, column, *codes in (
+    f"celex-{language}-{word_class}s": partial(
+        _read, language, "l", partial(_inflected, word_class, column, base, codes)
+    )
+    for language, word_class, column, base, codes in (
         ("german", "noun", "plural", ["nS"], ["nP"]),
         ("english", "noun", "plural", ["S"], ["P"]),
         ("english", "verb", "past", ["i"], ["a1S", "a2S", "a3S", "aP"]),
