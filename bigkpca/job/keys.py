@@ -11,7 +11,7 @@ from bigkpca.job.section import Amount, Count, Section, Seed, Several, Share, Te
 
 Components = Count | Literal["all"]
 
-PREIMAGE_KEYS = ("model.beam", "model.substitutions", "model.nucleus", "model.scheme")
+PREIMAGE_KEYS = ("model.beam", "model.substitutions", "model.prune", "model.nucleus", "model.scheme")
 
 
 class Condition(Section):
@@ -75,6 +75,7 @@ class ModelKeys(Section):
     refine: bool = True
     beam: Annotated[int, Field(ge=1, le=1000)] = 1
     substitutions: bool = True
+    prune: bool = True
     nucleus: bool = False
     scheme: Literal["simultaneous", "consecutive", "iterative"] = "simultaneous"
 

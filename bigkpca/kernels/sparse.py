@@ -37,6 +37,12 @@ class Sparse(NamedTuple):
         entries, offsets = take_runs(self.offsets, rows)
         return Sparse(offsets, self.columns[entries], self.values[entries], self.width)
 
+    def beside(self, other: "Sparse") -> "Sparse":
+        """The columns of `other` after these, in this matrix's type."""
+        offsets, places = self.offsets + other.offsets, np.repeat(self.offsets[1:], np.diff(other.offsets))
+        columns = np.insert(self.columns, places, other.columns + np.uint32(self.width))
+        return Sparse(offsets, columns, np.insert(self.values, places, other.values), self.width + other.width)
+
     def transposed(self) -> "Sparse":
         offsets = offsets_of(np.bincount(self.columns, minlength=self.width))
         result = Sparse(offsets, np.empty_like(self.columns), np.empty_like(self.values), self.height)

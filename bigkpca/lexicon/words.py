@@ -91,3 +91,8 @@ class Words:
         """How often each symbol occurs, for those that do."""
         counts = np.bincount(self.symbols, minlength=len(self.alphabet)).tolist()
         return {symbol: count for symbol, count in zip(self.alphabet, counts, strict=True) if count}
+
+    def count_table(self) -> np.ndarray:
+        """How often each word has each symbol, (n_words, n_alphabet)."""
+        cells = np.repeat(np.arange(len(self)) * len(self.alphabet), self.lengths) + self.symbols
+        return np.bincount(cells, minlength=len(self) * len(self.alphabet)).reshape(len(self), len(self.alphabet))

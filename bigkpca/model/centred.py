@@ -61,7 +61,9 @@ class Centred:
     @property
     def floor(self) -> float:
         """Eigenvalues up to this may be rounding errors: of the products, or of the tiles."""
-        of_products = 2 * np.finfo(float).eps * self.weights.sum()
+        # Errors add up over the rows that carry the weight.
+        terms = self.weights.sum() / np.linalg.norm(self.weights)
+        of_products = 2 * np.finfo(float).eps * self.weights.sum() * terms
         of_tiles = 2 * self.gram.rounding * np.median(self.weights) * np.sqrt(len(self.rows))
         return float(max(of_products, of_tiles) * self.gram.survey.scale)
 

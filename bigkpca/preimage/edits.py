@@ -49,17 +49,25 @@ class Moves:
     boundary: str | None = None
     nuclei: frozenset[str] = frozenset()
 
-    def edits(self, words: Words) -> Edits:
-        """The words' alphabet must begin with `insertable`."""
+    def edits(self, words: Words, wanted: np.ndarray | None = None) -> Edits:
+        """The words' alphabet must begin with `insertable`.
+
+        `wanted` (n_words, n_insertable) says how many of each symbol a word should have. With it, a symbol is inserted
+        only where the word lacks more than half of one, and removed only where it has that much too many (§6.2.1).
+        """
         choices = len(self.insertable)
-        most = (len(words.symbols) + len(words)) * choices + len(words.symbols) * (choices * self.substitutions + 1)
+        may_add = np.zeros((len(words), len(words.alphabet)), bool)
+        may_add[:, :choices], may_cut = True, np.ones_like(may_add)
+        if wanted is not None:
+            lacking = wanted - words.count_table()[:, :choices]
+            # Nothing is known of a symbol that no target has, so it stays.
+            may_add[:, :choices], may_cut[:, :choices], may_cut[:, choices:] = lacking > 0.5, lacking < -0.5, False
+        most = int((words.lengths + 1) @ (may_add.sum(axis=1) * (1 + self.substitutions) + 1))
         edits = Edits(*np.empty((4, most), np.int32))
         boundary = self.insertable.index(self.boundary) if self.boundary in self.insertable else NOTHING
         nuclei = np.array([symbol in self.nuclei for symbol in words.alphabet], bool)
-        count = _list(
-            words.symbols, words.offsets, choices, self.deletions, self.substitutions, boundary, nuclei, edits
-        )
-        return edits.take(slice(count))
+        allowed = (may_add, may_cut, self.deletions, self.substitutions)
+        return edits.take(slice(_list(words.symbols, words.offsets, allowed, boundary, nuclei, edits)))
 
 
 @inner
@@ -75,23 +83,25 @@ def _nucleus_from(word: np.ndarray, place: int, step: int, boundary: int, nuclei
 def _list(
     symbols: np.ndarray,
     offsets: np.ndarray,
-    choices: int,
-    deletions: bool,
-    substitutions: bool,
+    allowed: tuple[np.ndarray, np.ndarray, bool, bool],
     boundary: int,
     nuclei: np.ndarray,
     edits: Edits,
 ) -> int:
-    count = 0
+    may_add, may_cut, deletions, substitutions = allowed
+    count, choices = 0, np.empty(may_add.shape[1] + 1, np.int32)
     for number in range(len(offsets) - 1):
-        word = symbols[offsets[number] : offsets[number + 1]]
+        word, size = symbols[offsets[number] : offsets[number + 1]], 0
+        for symbol in range(NOTHING, may_add.shape[1]):
+            choices[size] = symbol
+            size += symbol == NOTHING or may_add[number, symbol]
         for place in range(len(word) + 1):
             divisible = boundary == NOTHING or (
                 _nucleus_from(word, place - 1, -1, boundary, nuclei) and _nucleus_from(word, place, 1, boundary, nuclei)
             )
-            for cut in range(1 + (place < len(word))):
-                first = NOTHING if cut and deletions else 0
-                for symbol in range(first, choices if substitutions or not cut else 0):
+            for cut in range(1 + (place < len(word) and may_cut[number, word[place]])):
+                for choice in range(0 if cut and deletions else 1, size if substitutions or not cut else 1):
+                    symbol = choices[choice]
                     if (cut and symbol == word[place]) or (symbol == boundary and not divisible):
                         continue
                     edits.words[count], edits.places[count] = number, place

@@ -25,17 +25,20 @@ class Scorer(Protocol):
         """
 
 
-def search(starts: Words, moves: Moves, scorer: Scorer, beam: int = 1, keep: int = 1) -> list[Found]:
+def search(
+    starts: Words, moves: Moves, scorer: Scorer, beam: int = 1, keep: int = 1, wanted: np.ndarray | None = None
+) -> list[Found]:
     """Search for all points together, point i from word i. Each step records its `keep` best words.
 
     A beam of 1 is the thesis's greedy search. A wider one follows that many words, and survives one step without gain.
+    `wanted` (n_points, n_insertable) prunes the edits, as `Moves.edits` describes.
     """
     frontier, points = starts.over(moves.insertable), np.arange(len(starts))
     best = scorer.distances(frontier, points, Edits.none(len(starts))).tolist()
     found: list[Found] = [{tuple(word): distance} for word, distance in zip(frontier, best, strict=True)]
     chances = [int(beam > 1)] * len(starts)
     for _ in range(MOST_STEPS):
-        edits = moves.edits(frontier)
+        edits = moves.edits(frontier, None if wanted is None else wanted[points])
         distances = scorer.distances(frontier, points, edits)
         # Different edits can give one word, so spare ones are taken.
         chosen = _nearest(distances, edits.words, 1 if beam == keep == 1 else 2 * max(beam, keep))

@@ -1,11 +1,13 @@
 """What an eigensolver returns, and the dense one that is the reference."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from bigkpca.errors import UserError
+from bigkpca.stages.execute import blas_threads
 from bigkpca.stages.operator import Operator
 
 FLOAT64 = np.dtype(np.float64)
@@ -47,6 +49,11 @@ class Eigenpairs:
     passes: int
 
 
+def lapack_threads(size: int) -> AbstractContextManager:
+    """LAPACK's threads meet once a column. For a small matrix that gains little, and on a busy machine it stalls."""
+    return blas_threads(1) if size < 2500 else nullcontext()
+
+
 def dense_matrix(operator: Operator) -> np.ndarray:
     """(size, size), in float64."""
     size = operator.size
@@ -61,7 +68,8 @@ def dense_eigenpairs(operator: Operator, wanted: Wanted) -> Eigenpairs:
     # With its largest rows first, a matrix whose weights span many orders keeps its small eigenvalues.
     order = np.argsort(-matrix.diagonal(), kind="stable")
     matrix = matrix[np.ix_(order, order)]
-    values, vectors = np.linalg.eigh(matrix)
+    with lapack_threads(len(matrix)):
+        values, vectors = np.linalg.eigh(matrix)
     count = wanted.keep(values[::-1], float(values[0]))
     kept = vectors[:, ::-1][np.argsort(order), :count]
     return Eigenpairs(values[::-1][:count].copy(), lambda columns: kept[:, columns].copy(), 0.0, 1)

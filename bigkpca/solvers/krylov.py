@@ -11,7 +11,7 @@ import numpy as np
 import scipy.linalg
 
 from bigkpca.errors import DamageError
-from bigkpca.solvers.eigen import FLOAT64, Eigenpairs, Wanted, dense_eigenpairs
+from bigkpca.solvers.eigen import FLOAT64, Eigenpairs, Wanted, dense_eigenpairs, lapack_threads
 from bigkpca.stages.basis import Basis
 from bigkpca.stages.operator import Operator
 from bigkpca.stages.stage import Part
@@ -147,7 +147,8 @@ class _Search:
         block = block + self._noise() * (eps * size / math.sqrt(len(block)))
         for _ in range(3):
             self._project_out(block, 0)
-            block = np.ascontiguousarray(np.linalg.qr(block)[0])
+            with lapack_threads(self.pace.width):
+                block = np.ascontiguousarray(np.linalg.qr(block)[0])
         return block
 
     def _ritz_pairs(self) -> Eigenpairs:
@@ -156,8 +157,9 @@ class _Search:
         for start, coupling in zip(range(0, size, width), self.couplings, strict=True):
             matrix[start : start + 2 * width, start : start + width] = np.vstack(np.hsplit(coupling, 2))[: size - start]
         top = max(0, size - self.wanted.count)
-        lowest = self._lowest(matrix)
-        values, vectors = scipy.linalg.eigh(matrix, subset_by_index=(top, size - 1), overwrite_a=True, driver="evr")
+        with lapack_threads(size):
+            lowest = self._lowest(matrix)
+            values, vectors = scipy.linalg.eigh(matrix, subset_by_index=(top, size - 1), overwrite_a=True, driver="evr")
         values, vectors = values[::-1], vectors[:, ::-1]
         residuals = np.linalg.norm(self.couplings[-1][:, width:] @ vectors[-width:], axis=0)
         residuals /= np.maximum(values, self.wanted.noise(values[0]) / self.wanted.tolerance) + 1e-300

@@ -42,8 +42,7 @@ def _first_difference(a: Words, b: Words) -> int | None:
 def find_nuclei(targets: Words, marks: list[str]) -> tuple[str, list[str]]:
     """The mark that divides syllables, and their nuclei: the symbols whose count predicts the number of syllables."""
     targets = targets.take(slice(None, None, 1 + len(targets) // 20_000)).over(marks)
-    counts = np.zeros((len(targets), len(targets.alphabet)), np.float32)
-    np.add.at(counts, (np.repeat(np.arange(len(targets)), targets.lengths), targets.symbols), 1)
+    counts = targets.count_table()
     symbols, syllables = counts[:, len(marks) :], counts[:, : len(marks)] + 1
     effects = np.linalg.lstsq(symbols, syllables)[0]
     best = int(np.abs(symbols @ (effects > 0.5) - syllables).mean(axis=0).argmin())

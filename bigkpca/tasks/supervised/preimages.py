@@ -11,6 +11,8 @@ from bigkpca.cluster.workers import stop_if_abandoned
 from bigkpca.gram import costs
 from bigkpca.gram.factored import feature_rows
 from bigkpca.gram.spec import Gram
+from bigkpca.job.keys import ModelKeys
+from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.kernels.vocabulary import Vocabulary
@@ -67,7 +69,7 @@ class Preimages(Method):
     def predict_cost(self) -> Cost:
         gram, count = self.spectra[0]
         width, count = gram.survey.features if gram.factored else gram.size, min(count, gram.size)
-        searching = 6e-4 if gram.factored else 2000 * gram.size * gram.survey.pair_seconds
+        searching = 2e-4 if gram.factored else 100 * gram.size * gram.survey.pair_seconds
         seconds = 2 * width * count / costs.FLOPS + self.keys.beam * searching
         return Cost(len(self.legs) * seconds, 8 * len(self.legs) * width * (count + _WORDS_AT_ONCE) + 5e7)
 
@@ -76,10 +78,10 @@ class Preimages(Method):
         for number, leg in enumerate(self.legs):
             name, space = f"{self.trial.name}/leg-{number}", self.space(part.store, number, weights)
             targets = self.rows.of(lexicon).on(leg.target)
-            hidden = _hidden_features(part.store, name, space.gram, targets, known)
-            part.store.write(f"{name}/alphabet", np.array(sorted(targets.take(known).words.counts()), object))
+            hidden = _hidden_features(part.store, name, space.gram, targets.take(known))
+            hidden = hidden._replace(offsets=hidden.offsets[np.searchsorted(known, np.arange(len(targets) + 1))])
             inference = fit_inference(part.step(f"leg-{number}", 0, 0.9), name, space, hidden, self.keys.ridge)
-        last = _LegModel(part.store, name, leg, inference, self.keys.beam)
+        last = _LegModel(part.store, name, leg, inference, self.keys)
         part.store.write_document(
             f"{self.trial.name}/calibration", asdict(last.calibrate(hidden, self.rows.of(lexicon)))
         )
@@ -93,7 +95,7 @@ class Preimages(Method):
         for number, leg in enumerate(self.legs):
             name = f"{self.trial.name}/leg-{number}"
             legs.append(
-                _LegModel(store, name, leg, Inference(store, name, self.space(store, number, weights)), self.keys.beam)
+                _LegModel(store, name, leg, Inference(store, name, self.space(store, number, weights)), self.keys)
             )
         return _Predictor(legs, Calibration(**store.document(f"{self.trial.name}/calibration")))
 
@@ -102,15 +104,22 @@ class Preimages(Method):
         return [f"Ridge: {ridge:.3g}, chosen from the training rows."] if self.keys.ridge is None else []
 
 
-def _hidden_features(store: Store, name: str, gram: Gram, targets: Items, known: np.ndarray) -> Sparse:
-    """Bᵀ: the training targets' features, or where these cannot be listed, the identity, so that h is ζ itself."""
-    size = len(targets)
-    if not _lists_features(gram):
-        return Sparse(np.arange(size + 1), np.arange(size, dtype=np.uint32), np.ones(size, np.float32), size)
-    vocabulary = Vocabulary()
-    rows = stack(list(feature_rows(gram.kernel, targets.take(known), vocabulary, add=True)))
-    store.write(f"{name}/keys", vocabulary.keys)
-    return rows._replace(offsets=rows.offsets[np.searchsorted(known, np.arange(size + 1))])
+def _hidden_features(store: Store, name: str, gram: Gram, targets: Items) -> Sparse:
+    """Bᵀ for the training rows: the targets' features, and then their counts of each symbol.
+
+    Where features cannot be listed, the identity stands for them, so that h is ζ itself.
+    """
+    size, alphabet = len(targets), sorted(targets.words.counts())
+    store.write(f"{name}/alphabet", np.array(alphabet, object))
+    if _lists_features(gram):
+        vocabulary = Vocabulary()
+        features = stack(list(feature_rows(gram.kernel, targets, vocabulary, add=True)))
+        store.write(f"{name}/keys", vocabulary.keys)
+    else:
+        features = Sparse(np.arange(size + 1), np.arange(size, dtype=np.uint32), np.ones(size, np.float32), size)
+    words = targets.words.over(alphabet)
+    symbols = Vocabulary(np.arange(len(alphabet), dtype=np.uint64))
+    return features.beside(symbols.rows(Bags.counting(words.symbols.astype(np.uint64), words.offsets)))
 
 
 def _lists_features(gram: Gram) -> bool:
@@ -118,27 +127,32 @@ def _lists_features(gram: Gram) -> bool:
 
 
 class _LegModel:
-    def __init__(self, store: Store, name: str, leg: Leg, inference: Inference, beam: int) -> None:
+    def __init__(self, store: Store, name: str, leg: Leg, inference: Inference, keys: ModelKeys) -> None:
         self.store, self.leg, self.inference, self.gram = store, leg, inference, inference.space.gram
-        self._beam = beam
-        alphabet = tuple(store.read(f"{name}/alphabet"))
-        self._moves = [replace(moves, insertable=moves.insertable or alphabet) for moves in leg.moves]
+        self._beam, self._prune = keys.beam, keys.prune
+        self._alphabet = tuple(store.read(f"{name}/alphabet"))
+        self._moves = [replace(moves, insertable=self._known(moves.insertable)) for moves in leg.moves]
         self.vocabulary = Vocabulary(store.read(f"{name}/keys")) if _lists_features(self.gram) else None
+
+    def _known(self, insertable: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(symbol for symbol in self._alphabet if symbol in insertable or not insertable)
 
     @cached_property
     def _exemplars(self) -> Items:
-        return self.gram.rows.read(self.store).on(self.leg.target)
+        return self.gram.rows.read(self.store).on(self.leg.target).take(np.flatnonzero(self.inference.space.weights))
 
     def scorer(self, items: Items, hidden: np.ndarray) -> Scorer:
         if self.vocabulary is None:
-            return PairwiseScorer(self.gram.kernel, items, self._exemplars, hidden)
+            return PairwiseScorer(self.gram.kernel, items, self._exemplars, hidden[:, : len(self._exemplars)])
         return feature_scorer(self.gram.kernel, items, self.vocabulary, hidden)
 
-    def search(self, items: Items, scorer: Scorer, keep: int) -> list[Found]:
-        words = items.words
-        for moves in self._moves[:-1]:
-            words = nearest(search(words, moves, scorer, self._beam))
-        return search(words, self._moves[-1], scorer, self._beam, keep)
+    def search(self, items: Items, hidden: np.ndarray, keep: int) -> list[Found]:
+        """`hidden` is each item's h."""
+        scorer, counts, found = self.scorer(items, hidden), hidden[:, hidden.shape[1] - len(self._alphabet) :], None
+        for moves in self._moves:
+            wanted = counts[:, np.isin(self._alphabet, moves.insertable)] if self._prune else None
+            found = search(items.words if found is None else nearest(found), moves, scorer, self._beam, keep, wanted)
+        return found or []
 
     def blocks(self, items: Items) -> Iterator[np.ndarray]:
         """Rows to search together: few enough for their points and edits to fit."""
@@ -154,7 +168,7 @@ class _LegModel:
         items, found = lexicon.take(held_out.rows).on(self.leg.source), []
         for rows in self.blocks(items):
             some = items.take(rows)
-            found += self.search(some, self.scorer(some, held_out.loadings[rows]), _CANDIDATES)
+            found += self.search(some, held_out.loadings[rows], _CANDIDATES)
         scores = np.full((len(found), max(map(len, found))), -np.inf)
         right = np.zeros(scores.shape, bool)
         for row, (words, answer) in enumerate(zip(found, items.on(self.leg.target).words, strict=True)):
@@ -207,10 +221,10 @@ class _Predictor(Predictor):
         last = self.legs[-1]
         for rows in last.blocks(items):
             some = self._before_last_leg(items.take(rows))
-            scorer = last.scorer(some, last.inference(some))
-            yield rows, scorer, last.search(some, scorer, keep)
+            hidden = last.inference(some)
+            yield rows, last.scorer(some, hidden), last.search(some, hidden, keep)
 
     def _before_last_leg(self, items: Items) -> Items:
         for leg in self.legs[:-1]:
-            items = items.with_words(nearest(leg.search(items, leg.scorer(items, leg.inference(items)), 1)))
+            items = items.with_words(nearest(leg.search(items, leg.inference(items), 1)))
         return items
