@@ -26,10 +26,11 @@ def write_readout(
 
 
 class Readout:
-    """The first `width` stored functions, or all of them."""
+    """The first `width` stored functions, a slice of them, or all."""
 
-    def __init__(self, store: Store, name: str, gram: Gram, width: int | None = None) -> None:
-        self._store, self._name, self._gram, self._columns = store, name, gram, slice(width)
+    def __init__(self, store: Store, name: str, gram: Gram, width: int | slice | None = None) -> None:
+        self._store, self._name, self._gram = store, name, gram
+        self._columns = width if isinstance(width, slice) else slice(width)
         self.bias = store.read(f"{name}/bias", columns=self._columns)[0]
 
     @cached_property

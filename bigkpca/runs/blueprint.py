@@ -61,8 +61,8 @@ class Blueprint:
         plan = Plan(
             parse_job(manifest.job), dict(manifest.facts), functions or {}, inputs=draft.inputs if draft else None
         )
-        frame = task_class(draft.job.task).complete(draft.job, draft.lexicon)[1].frame if draft else None
-        return cls(manifest, plan, *_lay_out(plan, frame))
+        plan.lexicon = task_class(draft.job.task).complete(draft.job, draft.lexicon)[1] if draft else None
+        return cls(manifest, plan, *_lay_out(plan, plan.lexicon.frame if plan.lexicon else None))
 
     @property
     def overhead(self) -> float:

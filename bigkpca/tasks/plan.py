@@ -10,6 +10,7 @@ from bigkpca.gram.spec import Gram, Rows, Survey
 from bigkpca.job.keys import Job, ModelKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.expression import parse_kernel
+from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
 from bigkpca.tasks.intake import LEXICON, Inputs, spelling_of
 
@@ -29,7 +30,8 @@ class Plan:
     """A task learns about its lexicon only through `fact`.
 
     Facts are worked out when a run starts, and stored. So a run that is opened later has the same stages, whatever the
-    machine, and without reading the lexicon. Only a new run has a `lexicon` and `room`.
+    machine, and without reading the lexicon. Only a new run has `room`, and only one that was started
+    or resumed from its job has a `lexicon`.
     """
 
     job: Job
@@ -49,15 +51,15 @@ class Plan:
             self.facts[name] = find(self.lexicon)
         return self.facts[name]
 
-    def rows(self, column: str | None = None) -> Rows:
+    def rows(self, column: str | None = None, spelling: Spelling | None = None) -> Rows:
         """The lexicon as items, with the job's input or another column as their words."""
         keys = self.job.lexicon
-        return Rows(LEXICON, self.fact("rows", len), column or keys.input, spelling_of(keys))
+        return Rows(LEXICON, self.fact("rows", len), column or keys.input, spelling or spelling_of(keys))
 
-    def gram(self, keys: ModelKeys, passes: float, column: str | None = None) -> Gram:
+    def gram(self, keys: ModelKeys, passes: float, column: str | None = None, spelling: Spelling | None = None) -> Gram:
         """The Gram matrix of `keys.kernel`. The route is chosen for about so many `passes` of 32 columns."""
         assert keys.kernel is not None
-        kernel, rows = read_kernel(keys.kernel, self.functions), self.rows(column)
+        kernel, rows = read_kernel(keys.kernel, self.functions), self.rows(column, spelling)
         if (str(kernel), rows) not in self.grams:
             name = f"gram-{len(self.grams) + 1}" if self.grams else "gram"
 
