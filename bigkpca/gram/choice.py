@@ -47,8 +47,7 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
         found = _cheapest(Gram("gram", kernel, rows, found), passes, room)
     else:
         found = replace(found, route=keys.route, reason="the job asks for it")
-    largest = (diagonal if found.route == "factored" else _diagonal(kernel, items)).max()
-    return replace(found, dtype=_tile_type(kernel, float(largest)))
+    return replace(found, dtype=_tile_type(kernel, diagonal if found.route == "factored" else _diagonal(kernel, items)))
 
 
 def _cheapest(gram: Gram, passes: float, room: Room) -> Survey:
@@ -82,11 +81,13 @@ def _diagonal(kernel: Kernel, items: Items) -> np.ndarray:
     return diagonal
 
 
-def _tile_type(kernel: Kernel, largest: float) -> str:
+def _tile_type(kernel: Kernel, diagonal: np.ndarray) -> str:
     """No entry passes the largest k(x, x), by the Cauchy-Schwarz inequality."""
+    largest = float(diagonal.max())
     if kernel.integer and largest < 2**32:
         return np.min_scalar_type(round(largest)).name
-    return "float32" if 1e-12 < largest < 1e12 else "float64"
+    # In float32, the rounding of a few huge entries would drown the ordinary ones.
+    return "float32" if 1e-12 < largest < min(1e12, 1e4 * np.median(diagonal)) else "float64"
 
 
 def _distinct_features(kernel: Kernel, sample: Items, per_item: float, size: int) -> float:
