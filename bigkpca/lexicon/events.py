@@ -8,6 +8,7 @@ import polars as pl
 
 from bigkpca.lexicon.read import read_batches
 from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.table import Table
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,18 @@ class Sentences:
 
 def read_events(source: Source, rows: int) -> Iterator[Events]:
     """Batches of at most `rows` events from a table of cues and outcomes, each joined by `_`, in bounded memory."""
-    for table in read_batches(source, ["cues", "outcomes"], rows, ["frequency"]):
-        counts = table.numbers("frequency") if "frequency" in table.frame.columns else np.ones(len(table))
-        if (bad := (counts < 0) | (counts > 2**53) | (counts % 1 != 0)).any():
-            row = int(bad.argmax())
-            raise table.error(row, f'the frequency "{table.frame["frequency"][row]}" must be a whole number from 0 up.')
-        cues, outcomes = (table.frame[name].str.extract_all("[^_]+") for name in ("cues", "outcomes"))
-        yield Events(cues, outcomes, counts.astype(np.int64), table.lines)
+    return map(events_of, read_batches(source, ["cues", "outcomes"], rows, ["frequency"]))
+
+
+def events_of(table: Table) -> Events:
+    """Spaces around a cue or an outcome are not part of it."""
+    counts = table.numbers("frequency") if "frequency" in table.frame.columns else np.ones(len(table))
+    if (bad := (counts < 0) | (counts > 2**53) | (counts % 1 != 0)).any():
+        row = int(bad.argmax())
+        raise table.error(row, f'the frequency "{table.frame["frequency"][row]}" must be a whole number from 0 up.')
+    cells = (table.frame[name].str.replace_all(r"\s+_\s*|_\s+", "_") for name in ("cues", "outcomes"))
+    cues, outcomes = (joined.str.split("_").list.filter(pl.element() != "") for joined in cells)
+    return Events(cues, outcomes, counts.astype(np.int64), table.lines)
 
 
 def read_sentences(source: Source, rows: int, column: str | None = None) -> Iterator[Sentences]:

@@ -31,6 +31,15 @@ class Explanation:
     features: pl.DataFrame
 
 
+@dataclass(frozen=True)
+class Measure:
+    """`of` gives the new columns for rows that have the `required` columns, and perhaps some `optional` ones."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    of: Callable[[pl.DataFrame], pl.DataFrame]
+
+
 class Task(ABC):
     """A new run calls `read`, `portable` and `complete`, and then builds the task. A stored run only builds it."""
 
@@ -88,6 +97,10 @@ class Task(ABC):
         """rows -> the new columns, which judge each row's own answer."""
         raise UserError(f'The task "{self.job.task}" has no answers to score. Use `predict`.')
 
+    def measurer(self, store: Store, paths: bool = True) -> Measure:
+        """Predictors of reaction times. Without `paths`, those that need a search for forms are left out."""
+        raise UserError(f'The task "{self.job.task}" has no measures. The tasks "ndl" and "ldl" do.')
+
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         raise UserError(f'The task "{self.job.task}" has nothing to explain. See `export`.')
 
@@ -103,11 +116,11 @@ class Task(ABC):
         """A few lines for the end of a run."""
 
 
-def refuse_keys(job: Job, *keys: str) -> None:
+def refuse_keys(job: Job, *keys: str, when: str = "") -> None:
     """Raise if the job sets any of these tables or `table.key`s, since ignoring one would mislead."""
     given = job.model_dump(exclude_defaults=True)
     for key in keys:
         table, _, name = key.partition(".")
         if (name in given.get(table, {})) if name else (table in given):
             output = f' with output = "{job.model.output}"' if job.model.output and table == "model" else ""
-            raise KeyProblem(key, f'does not apply to the task "{job.task}"{output}')
+            raise KeyProblem(key, f'does not apply to the task "{job.task}"{output} {when}'.rstrip())
