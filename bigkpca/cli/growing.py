@@ -1,5 +1,41 @@
-"""Commands."""
+"""The command that adds words to a run."""
 
-from typer import Typer
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from bigkpca.cli.hosts import Hosts, with_hosts
+from bigkpca.cli.options import RunName
+from bigkpca.cli.running import resumable
+from bigkpca.cli.tables import Encoding, Format, Sheet, source_of
+from bigkpca.errors import UserError
+from bigkpca.store.files import files_at
 
 app = Typer()
+
+
+@app.command()
+@with_hosts
+def extend(
+    run: RunName,
+    hosts: Hosts,
+    file: Annotated[Path | None, Argument(metavar="FILE", help="New rows, with the lexicon's columns.")] = None,
+    format: Format = "auto",
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    discard: Annotated[bool, Option("--discard", help="Give up an unfinished extension. Give no FILE.")] = False,
+) -> None:
+    """Add rows to a finished run. Its old result stays in use until the new one is complete."""
+    if discard == (file is not None):
+        raise UserError("Give either a FILE with the new rows or --discard.")
+    from bigkpca.cli.progress import shown_progress
+    from bigkpca.runs import extension
+
+    if file is None:
+        found = extension.discard(files_at(run))
+        print("The unfinished extension is gone." if found else f"{run} has no unfinished extension.")
+        return
+    with resumable(run), hosts.open() as workers, shown_progress() as progress:
+        extended = extension.extend(files_at(run), source_of(file, format, encoding, sheet), workers, progress)
+    print(extended.summary())

@@ -1,64 +1,83 @@
 """Commands that use a finished run."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName
+from bigkpca.cli.tables import Encoding, Format, Sheet, TableOut, emit, source_of
 from bigkpca.errors import UserError
 
 app = Typer()
 
 WordsFile = Annotated[Path, Argument(metavar="FILE", help="A table with the model's input columns, or a word list.")]
-Format = Annotated[str, Option(help="The file's format.")]
-Encoding = Annotated[str, Option(help="The file's encoding.")]
+Word = Annotated[str, Argument(metavar="WORD")]
+Given = Annotated[list[str] | None, Argument(metavar="[COLUMN=VALUE]...", help="Any other input columns.")]
+
+
+def cells_of(given: list[str] | None) -> dict[str, str]:
+    if malformed := [value for value in given or () if "=" not in value]:
+        raise UserError(f'Write other columns as COLUMN=VALUE, not "{malformed[0]}". Quote a word that has spaces.')
+    return dict(value.split("=", 1) for value in given or ())
 
 
 @app.command()
+@with_hosts
 def predict(
     run: RunName,
     file: WordsFile,
+    hosts: Hosts,
     top: Annotated[int, Option(min=1, metavar="K", help="Give the K best answers.")] = 1,
     format: Format = "auto",
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    out: TableOut = None,
 ) -> None:
-    """Print the file's columns and a prediction for each row."""
+    """Print the file's columns and a prediction for each row. With --out, a stopped command resumes."""
     from bigkpca.lexicon.read import read_batches
-    from bigkpca.lexicon.source import Source
     from bigkpca.runs.run import BATCH, open_run
-    from bigkpca.runs.tables import write_tsv
 
-    opened = open_run(run)
-    tables = read_batches(Source(file, format, encoding), opened.task.inputs, BATCH)
-    write_tsv(opened.predictions(tables, top), sys.stdout.buffer)
+    opened, source = open_run(run), source_of(file, format, encoding, sheet)
+    with hosts.open() as workers:
+        if out is None:
+            emit(opened.predictions(read_batches(source, opened.task.inputs, BATCH), top, workers))
+            return
+        from bigkpca.cli.progress import shown_progress
+        from bigkpca.runs.predicting import predict_file
+
+        with shown_progress() as progress:
+            predict_file(opened, source, out, workers, top, progress)
 
 
 @app.command()
-def score(run: RunName, file: WordsFile, format: Format = "auto", encoding: Encoding = "utf-8") -> None:
+def score(
+    run: RunName,
+    file: WordsFile,
+    format: Format = "auto",
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    out: TableOut = None,
+) -> None:
     """Print the probability of each row's own target."""
     from bigkpca.lexicon.read import read_batches
-    from bigkpca.lexicon.source import Source
     from bigkpca.runs.run import BATCH, open_run
-    from bigkpca.runs.tables import write_tsv
 
-    opened = open_run(run)
-    write_tsv(opened.scores(read_batches(Source(file, format, encoding), opened.task.scored, BATCH)), sys.stdout.buffer)
+    opened, source = open_run(run), source_of(file, format, encoding, sheet)
+    emit(opened.scores(read_batches(source, opened.task.scored, BATCH)), out, file)
 
 
 @app.command()
 def explain(
     run: RunName,
-    word: Annotated[str, Argument(metavar="WORD")],
-    given: Annotated[list[str] | None, Argument(metavar="[COLUMN=VALUE]...", help="Any other input columns.")] = None,
+    word: Word,
+    given: Given = None,
 ) -> None:
     """Show the exemplars and features behind an answer."""
     from bigkpca.runs.run import open_run
 
-    if malformed := [value for value in given or () if "=" not in value]:
-        raise UserError(f'Write other columns as COLUMN=VALUE, not "{malformed[0]}". Quote a word that has spaces.')
-    explanation = open_run(run).explain(word, **dict(value.split("=", 1) for value in given or ()))
+    explanation = open_run(run).explain(word, **cells_of(given))
     print(f"{word} → {explanation.answer}")
     for title, table in (("Exemplars", explanation.exemplars), ("Features", explanation.features)):
         if len(table):
@@ -73,13 +92,15 @@ def export(
     what: Annotated[
         str | None, Argument(metavar="WHAT", help="A table, such as eigenvalues. Omit it for a list.")
     ] = None,
+    out: TableOut = None,
 ) -> None:
     """Print one of a run's tables as TSV."""
     from bigkpca.runs.run import open_run
-    from bigkpca.runs.tables import write_tsv
 
     opened = open_run(run)
+    if what is None and out is not None:
+        raise UserError(f"Name the table to save as {out}. Choose from: {', '.join(opened.exports)}.")
     if what is None:
         print("\n".join(opened.exports))
     else:
-        write_tsv(opened.pieces(what), sys.stdout.buffer)
+        emit(opened.pieces(what), out)

@@ -10,7 +10,7 @@ import numpy as np
 from bigkpca.cluster.workers import stop_if_abandoned
 from bigkpca.gram import costs
 from bigkpca.gram.spec import Gram
-from bigkpca.gram.tiles import Panels, layout_of
+from bigkpca.gram.tiles import Panels, tile_reader
 from bigkpca.stages.execute import blas_threads
 from bigkpca.stages.memo import Memo
 from bigkpca.stages.stage import Part
@@ -102,8 +102,7 @@ class _Multiply:
     def _source(self, dtype: np.dtype) -> Callable[[int, int], np.ndarray]:
         gram, store = self.gram, self.store
         if gram.survey.route == "stored":
-            layout, room = layout_of(gram), np.empty(gram.tile**2, gram.survey.dtype)
-            return lambda i, j: store.read_chunk(gram.name, layout, (i, j), room)
+            return tile_reader(gram, store)
         panels = self.memo.get("panels", gram.name, lambda: Panels(gram, gram.rows.read(store)))
         return lambda i, j: panels.tile(i, j, dtype if gram.survey.dtype == "float32" else gram.survey.dtype)
 

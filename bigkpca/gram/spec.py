@@ -1,6 +1,7 @@
 """A Gram matrix, described without its data."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -52,6 +53,8 @@ class Survey:
     """Of the feature matrix, or 0 if the kernel has none."""
     features: float
     """An estimate of its width."""
+    inherited: Sequence[tuple[int, int, str]] = ()
+    """The generation, size and type of each earlier array of tiles whose whole panels are reused, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,12 @@ class Gram:
     def tiles(self) -> int:
         """In the upper triangle."""
         return self.panels * (self.panels + 1) // 2
+
+    @property
+    def inherited_tiles(self) -> int:
+        """The first so many tiles lie in the arrays of earlier generations."""
+        panels = max((size // self.survey.tile for _, size, _ in self.survey.inherited), default=0)
+        return panels * (panels + 1) // 2
 
     @property
     def rounding(self) -> float:

@@ -1,6 +1,8 @@
 """Computing tiles, and the stage that stores those of the upper triangle."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -9,8 +11,11 @@ import numpy as np
 from bigkpca.gram import costs
 from bigkpca.gram.spec import Gram
 from bigkpca.kernels.items import Items
+from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.stage import Part, Stage
+from bigkpca.store.arrays import Store
 from bigkpca.store.chunks import Layout
+from bigkpca.store.generations import before, in_generation
 
 _ROWS_KEPT = 24_576  # Of encoded panels: enough for a pass to reuse one side of a group of tiles.
 
@@ -34,6 +39,25 @@ def layout_of(gram: Gram) -> Layout:
     return Layout((gram.size, gram.size), (gram.tile, gram.tile), gram.survey.dtype)
 
 
+def home_of(gram: Gram, store: Store, column: int) -> tuple[Store, Layout]:
+    """The array that holds a column of tiles: that of the first generation in which their panel was whole."""
+    for generation, size, dtype in gram.survey.inherited:
+        if (column + 1) * gram.tile <= size:
+            return in_generation(store, generation), Layout((size, size), (gram.tile, gram.tile), dtype)
+    return store, layout_of(gram)
+
+
+def tile_reader(gram: Gram, store: Store) -> Callable[[int, int], np.ndarray]:
+    """(row, column) -> a stored tile, which the next call overwrites. No inherited type is wider than the newest."""
+    room = np.empty(gram.tile**2, gram.survey.dtype)
+
+    def read(row: int, column: int) -> np.ndarray:
+        home, layout = home_of(gram, store, column)
+        return home.read_chunk(gram.name, layout, (row, column), room)
+
+    return read
+
+
 def tile_at(number: int) -> tuple[int, int]:
     """Tiles are numbered down each column to the diagonal, so more words only append tiles."""
     column = (math.isqrt(8 * number + 1) - 1) // 2
@@ -43,10 +67,27 @@ def tile_at(number: int) -> tuple[int, int]:
 def tile_stages(gram: Gram) -> list[Stage]:
     if gram.survey.route != "stored":
         return []
-    return [Stage(gram.name, gram.tiles, partial(_store_tile, gram), costs.filling(gram), exact=True, disposable=True)]
+    cost, new = costs.filling(gram), 1 - gram.inherited_tiles / gram.tiles
+    seconds = new * cost.seconds + (1 - new) * cost.disk * costs.SECONDS_A_BYTE_WRITTEN
+    cost = replace(cost, seconds=seconds, disk=new * cost.disk)
+    return [Stage(gram.name, gram.tiles, partial(_store_tile, gram), cost, exact=True, disposable=True)]
 
 
 def _store_tile(gram: Gram, part: Part) -> None:
+    if part.index < gram.inherited_tiles and _adopt(gram, part):
+        return
     items = gram.rows.shared(part)
     panels, index = part.shared("panels", gram.name, lambda: Panels(gram, items)), tile_at(part.index)
-    part.store.write_chunk(gram.name, layout_of(gram), index, panels.tile(*index, gram.survey.dtype))
+    home, layout = home_of(gram, part.store, index[1])
+    home.write_chunk(gram.name, layout, index, panels.tile(*index, layout.dtype))
+
+
+def _adopt(gram: Gram, part: Part) -> bool:
+    """Take over the receipt of the generation before, if its tile is still whole."""
+    earlier, written = before(part.store), part.store.written
+    assert earlier is not None and written is not None
+    receipts = Receipts(earlier, gram.name)
+    if receipts.damaged(part.index):
+        return False
+    written.update(receipts.files(part.index))
+    return True

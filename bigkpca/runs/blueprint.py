@@ -4,6 +4,7 @@ import platform
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from typing import Any
 
 import polars as pl
 
@@ -38,9 +39,10 @@ class Blueprint:
     stages: list[Stage]
 
     @classmethod
-    def new(cls, draft: Draft, workers: Workers, files: Files) -> "Blueprint":
+    def new(cls, draft: Draft, workers: Workers, files: Files, known: dict[str, Any] | None = None) -> "Blueprint":
+        """`known` has facts that are not to be worked out."""
         job, lexicon = task_class(draft.job.task).complete(draft.job, draft.lexicon)
-        facts = {"lexicon bytes": int(lexicon.frame.estimated_size())}
+        facts = {"lexicon bytes": int(lexicon.frame.estimated_size())} | (known or {})
         room = Room(workers.memory - _overhead(facts), files.free_bytes())
         plan = Plan(job, facts, draft.functions, lexicon, room, draft.inputs)
         task, stages = _lay_out(plan, lexicon.frame)
@@ -58,11 +60,17 @@ class Blueprint:
     @classmethod
     def stored(cls, manifest: Manifest, functions: Functions | None = None, draft: Draft | None = None) -> "Blueprint":
         """With the `draft` that it was made from, the run's copy of the lexicon can be written again."""
+        if draft and manifest.history and draft.digests != manifest.digests:
+            draft = None  # It lacks rows that were added since.
         plan = Plan(
             parse_job(manifest.job), dict(manifest.facts), functions or {}, inputs=draft.inputs if draft else None
         )
         plan.lexicon = task_class(draft.job.task).complete(draft.job, draft.lexicon)[1] if draft else None
         return cls(manifest, plan, *_lay_out(plan, plan.lexicon.frame if plan.lexicon else None))
+
+    def store(self, files: Files) -> Store:
+        """This generation's part of the run."""
+        return Store(files, self.manifest.prefix)
 
     @property
     def overhead(self) -> float:
@@ -100,5 +108,10 @@ def _lay_out(plan: Plan, frame: pl.DataFrame | None) -> tuple[Task, list[Stage]]
 def _copy_lexicon(frame: pl.DataFrame | None, part: Part) -> None:
     if frame is None:
         run = part.store.files
+        if part.store.prefix:
+            raise UserError(
+                f"{run} has no whole copy of its extended lexicon. If the extension is unfinished, repeat `bigkpca "
+                f"extend {run} FILE`. If not, give `bigkpca run JOB --out {run}` a lexicon with all the rows in order."
+            )
         raise UserError(f"{run} has no whole copy of its lexicon. Restore it with `bigkpca run JOB --out {run}`.")
     part.store.write_table(LEXICON, frame)

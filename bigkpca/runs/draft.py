@@ -50,6 +50,8 @@ class Draft:
                 was, becomes = (repr(keys[key])[:80] if key in keys else "not set" for keys in (then, now))
                 raise UserError(f"{run} belongs to another job: {key} was {was} and is now {becomes}. {advice}")
         digests = self.digests
+        if any(digests == step["digests"] for step in manifest.history):
+            return
         if differing := [
             name for name in digests | manifest.digests if digests.get(name) != manifest.digests.get(name)
         ]:

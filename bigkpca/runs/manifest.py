@@ -1,11 +1,13 @@
 """The root of a run: what it is, and what it was asked to do."""
 
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bigkpca.errors import UserError
-from bigkpca.store.documents import Documents
+from bigkpca.errors import DamageError, UserError
+from bigkpca.store.documents import ROOT, SPARE, Documents
 from bigkpca.store.files import LOCK, PARTIAL, Files
+from bigkpca.store.generations import prefix_of
 
 FORMAT = "bigkpca run"
 VERSION = 1
@@ -23,9 +25,29 @@ class Manifest:
     stages: list[dict[str, Any]]
     notes: list[str]
     versions: dict[str, str]
+    history: list[dict[str, Any]] = field(default_factory=list)
+    """For each extension, the `digests` of the lexicon before it and those of the rows that it `added`."""
+
+    @property
+    def generation(self) -> int:
+        return len(self.history)
+
+    @property
+    def prefix(self) -> str:
+        """Where this generation's arrays and receipts are."""
+        return prefix_of(self.generation)
 
     @classmethod
     def read(cls, files: Files) -> "Manifest":
+        """Of the newest generation, which a driver works on: an unfinished extension, or else the published one."""
+        published = cls.published(files)
+        with suppress(DamageError, KeyError):
+            return cls(**Documents(files, prefix_of(published.generation + 1)).document("")["manifest"])
+        return published
+
+    @classmethod
+    def published(cls, files: Files) -> "Manifest":
+        """Of the generation that is the run's result."""
         if not holds_run(files):
             raise UserError(f"{files} is not a bigkpca run.")
         attributes = Documents(files).document("")
@@ -34,11 +56,19 @@ class Manifest:
         return cls(**attributes["manifest"])
 
     def write(self, files: Files) -> None:
-        Documents(files).write_document("", {"format": FORMAT, "version": VERSION, "manifest": asdict(self)})
+        Documents(files, self.prefix).write_document("", self._attributes)
+
+    def publish(self, files: Files) -> None:
+        """This one write makes a generation the run's result."""
+        Documents(files).write_document("", self._attributes)
+
+    @property
+    def _attributes(self) -> dict[str, Any]:
+        return {"format": FORMAT, "version": VERSION, "manifest": asdict(self)}
 
 
 def holds_run(files: Files) -> bool:
-    return FORMAT.encode() in (files.get("zarr.json") or b"")
+    return any(FORMAT.encode() in (files.get(key) or b"") for key in (ROOT, SPARE))
 
 
 def require_ours(files: Files) -> None:

@@ -1,14 +1,14 @@
 """A finished run, open for use."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from bigkpca.cluster.workers import Threads
+from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import UserError, suggest
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table
@@ -17,14 +17,19 @@ from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.rows import as_table
 from bigkpca.runs.status import status
 from bigkpca.stages.execute import blas_threads
+from bigkpca.stages.memo import Memo
+from bigkpca.stages.receipts import Receipts
 from bigkpca.store.arrays import Store
 from bigkpca.store.files import Files, files_at
 from bigkpca.tasks.components import beside
+from bigkpca.tasks.interpretation.neighbours import neighbours
+from bigkpca.tasks.interpretation.rotation import Rotation, rotate
 from bigkpca.tasks.plan import Functions
 from bigkpca.tasks.task import Explanation, Predict, Task
 
 BATCH = 4096
 """Rows that are predicted together."""
+_BYTES_A_BATCH = 150e6  # An allowance for a batch's features, candidates and results.
 
 
 def open_run(location: str | Path | Files, functions: Functions | None = None) -> "Run":
@@ -33,10 +38,15 @@ def open_run(location: str | Path | Files, functions: Functions | None = None) -
     `functions` supplies the Python function of each `pairwise` kernel, by name.
     """
     files = files_at(location) if isinstance(location, str | Path) else location
-    if (state := status(files)["state"]) != "finished":
+    manifest = Manifest.published(files)
+    store = Store(files, manifest.prefix)
+    # The receipts decide, since the run's state may be that of an extension, which leaves this result whole.
+    needed = (stage for stage in manifest.stages if not stage["disposable"])
+    if any(sum(1 for _ in Receipts(store, stage["name"]).done()) < stage["total"] for stage in needed):
+        state = status(files)["state"]
         advice = "Wait for it." if state in ("queued", "running") else f"Run `bigkpca resume {files}`."
         raise UserError(f"{files} is {state}, so it has no result yet. {advice}")
-    return Run(Store(files), Blueprint.stored(Manifest.read(files), functions))
+    return Run(store, Blueprint.stored(manifest, functions))
 
 
 @dataclass(frozen=True)
@@ -70,13 +80,26 @@ class Run:
 
     def explain(self, word: str, **given: str) -> Explanation:
         """The exemplars and features behind an answer. `given` has the values of any other input columns."""
+        return self.task.explain(self.store, self._row(word, given))
+
+    def neighbours(
+        self, word: str, top: int = 10, components: int | None = None, given: dict[str, str] | None = None
+    ) -> pl.DataFrame:
+        """The lexicon's rows that are most like any word: under the kernel, or within the first `components`."""
+        return neighbours(self.task, self.store, self._row(word, given or {}), top, components)
+
+    def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> Rotation:
+        """The components, rotated towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
+        return rotate(self.task.space(self.store), towards, components, numeric)
+
+    def _row(self, word: str, given: dict[str, str]) -> pl.DataFrame:
         first, *others = self.task.inputs
         for column in given.keys() - others:
             raise UserError(f'The model does not read a column "{column}". {suggest(column, others or [first])}')
         for column in (column for column in others if column not in given):
             raise UserError(f'The model also reads "{column}". Give its value, as in {column}=VALUE.')
         row = as_table({first: [word]} | {column: [value] for column, value in given.items()}, self.task.inputs)
-        return self.task.explain(self.store, self.task.admit(row))
+        return self.task.admit(row)
 
     def export(self, what: str) -> pl.DataFrame:
         """One of `exports`."""
@@ -93,12 +116,17 @@ class Run:
         return self.task.exports()[what](self.store)
 
     def predictions(
-        self, tables: Iterable[Table], top: int = 1, threads: Threads | None = None
-    ) -> Iterator[pl.DataFrame]:
+        self, tables: Iterable[Table], top: int = 1, workers: Workers | None = None
+    ) -> Generator[pl.DataFrame, None, None]:
         if not 1 <= top <= 1000:
             raise UserError(f"`top` must be from 1 to 1,000, not {top}.")
+        workers = workers or Threads()
+        if not workers.local:
+            workers.admit(partial(_require_run, self.store.files))
+            remote = _Predict(self.store, self.blueprint.manifest, self.blueprint.plan.functions, top)
+            return workers.map(remote, tables, self._together(workers))
         predict = self._predictor
-        return self._extended(tables, lambda frame: predict(frame, top), threads or Threads())
+        return self._extended(tables, lambda frame: predict(frame, top), workers)
 
     def scores(self, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
         return self._extended(tables, self._scorer, Threads())
@@ -112,10 +140,42 @@ class Run:
         return self.task.scorer(self.store)
 
     def _extended(
-        self, tables: Iterable[Table], new: Callable[[pl.DataFrame], pl.DataFrame], threads: Threads
-    ) -> Iterator[pl.DataFrame]:
+        self, tables: Iterable[Table], new: Callable[[pl.DataFrame], pl.DataFrame], workers: Workers
+    ) -> Generator[pl.DataFrame, None, None]:
+        def extended(table: Table) -> pl.DataFrame:
+            return beside(table.frame, new(self.task.admit(table)))
+
         with blas_threads(1):
-            yield from threads.map(lambda table: beside(table.frame, new(self.task.admit(table))), tables)
+            yield from workers.map(extended, tables, self._together(workers))
+
+    def _together(self, workers: Workers) -> int:
+        """How many batches fit in one process at once."""
+        return max(1, int((workers.memory - self.blueprint.overhead) // _BYTES_A_BATCH))
+
+
+@dataclass(frozen=True)
+class _Predict:
+    """Predicts a batch in another process, which loads the model from the store once."""
+
+    store: Store
+    manifest: Manifest
+    functions: Functions
+    top: int
+    memo: Memo = field(default_factory=Memo)
+    label = "predict"
+
+    def __call__(self, table: Table) -> pl.DataFrame:
+        task, predict = self.memo.get("model", None, self._load)
+        blas_threads(1)
+        return beside(table.frame, predict(task.admit(table), self.top))
+
+    def _load(self) -> tuple[Task, Predict]:
+        task = Blueprint.stored(self.manifest, self.functions).task
+        return task, task.predictor(self.store)
+
+
+def _require_run(files: Files) -> None:
+    Manifest.published(files)
 
 
 def _batches(table: Table) -> Iterator[Table]:

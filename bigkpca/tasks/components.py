@@ -1,12 +1,12 @@
 """Tables of a run's principal components."""
 
-import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
+from bigkpca.gram.routes import without_tiles
 from bigkpca.gram.spec import Gram
 from bigkpca.job.keys import ModelKeys
 from bigkpca.model.inference import Space
@@ -14,39 +14,19 @@ from bigkpca.model.spectrum import Decomposition
 from bigkpca.stages.stage import passing_part
 from bigkpca.stages.tall import row_blocks
 from bigkpca.store.arrays import Store
+from bigkpca.tasks.frames import beside, numbered, users_columns
 from bigkpca.tasks.intake import LEXICON, WEIGHT
+from bigkpca.tasks.interpretation.loadings import class_loadings, feature_loadings
+from bigkpca.tasks.interpretation.overview import describe, overview_table
 from bigkpca.tasks.task import Export
 
 SPECTRUM = "spectrum"
 """The group that holds the decomposition of the whole lexicon."""
 _COMPONENTS_ON_REQUEST = 50
-_OURS = re.compile(r"#[a-z][a-z0-9-]*")
 
 
 def lexicon_weights(store: Store) -> np.ndarray:
     return store.read_table(LEXICON, columns=[WEIGHT])[WEIGHT].to_numpy()
-
-
-def users_columns(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame[[column for column in frame.columns if not _OURS.fullmatch(column)]]
-
-
-def beside(frame: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """The new columns after the user's. They keep their names, so a column of the user's gives way on a clash."""
-    taken, renamed = {*frame.columns, *new.columns}, {}
-    for column in set(frame.columns) & set(new.columns):
-        renamed[column] = next(name for n in range(1, len(taken) + 1) if (name := "input_" * n + column) not in taken)
-    return frame.rename(renamed).hstack(new)
-
-
-def numbered(values: np.ndarray, prefix: str = "pc") -> pl.DataFrame:
-    return pl.DataFrame(values, schema=[f"{prefix}{number + 1}" for number in range(values.shape[1])], orient="row")
-
-
-def without_tiles(gram: Gram, store: Store) -> Gram:
-    """The same matrix on a route that is open now: `clean` may have dropped its tiles."""
-    cleaned = gram.survey.route == "stored" and not store.has(gram.name)
-    return replace(gram, survey=replace(gram.survey, route="streamed")) if cleaned else gram
 
 
 def space_on_request(store: Store, gram: Gram) -> Space:
@@ -55,7 +35,9 @@ def space_on_request(store: Store, gram: Gram) -> Space:
     return Space(part.store, SPECTRUM, gram, weights)
 
 
-def component_exports(space_of: Callable[[Store], Space]) -> dict[str, Export]:
+def component_exports(space_of: Callable[[Store], Space], classes: str | None = None) -> dict[str, Export]:
+    """`classes` names a column whose values get loadings too."""
+
     def eigenvalues(store: Store) -> Iterator[pl.DataFrame]:
         values = space_of(store).values
         yield pl.DataFrame({"component": np.arange(1, len(values) + 1), "eigenvalue": values})
@@ -66,7 +48,17 @@ def component_exports(space_of: Callable[[Store], Space]) -> dict[str, Export]:
         for rows, values in row_blocks(space.store, f"{space.name}/coordinates", slice(len(space.values))):
             yield beside(words[rows], numbered(values))
 
-    return {"eigenvalues": eigenvalues, "coordinates": coordinates}
+    def by_class(column: str, store: Store) -> Iterator[pl.DataFrame]:
+        names, loadings = class_loadings(space_of(store), store.read_table(LEXICON, columns=[column])[column])
+        yield numbered(loadings).insert_column(0, names.alias("class"))
+
+    exports: dict[str, Export] = {
+        "eigenvalues": eigenvalues,
+        "coordinates": coordinates,
+        "components": lambda store: [overview_table(describe(space_of(store)))],
+        "loadings": lambda store: feature_loadings(space_of(store)),
+    }
+    return exports | ({"class-loadings": partial(by_class, classes)} if classes else {})
 
 
 def spectrum_summary(space: Space, asked: int | str | None) -> list[str]:
@@ -74,6 +66,8 @@ def spectrum_summary(space: Space, asked: int | str | None) -> list[str]:
     lines = [f"Components: {len(values):,}, with eigenvalues from {values[0]:,.6g} to {values[-1]:,.6g}."]
     if solver["residual"]:
         lines.append(f"The solver took {solver['passes']} passes, to a relative residual of {solver['residual']:.1e}.")
+    if not solver["refined"]:
+        lines.append("The components are approximate: with refine = false they were not refined to the tolerance.")
     if isinstance(asked, int) and len(values) < asked:
         lines.append(f"The job asks for {asked:,} components, but the rank is {len(values):,}, so no more exist.")
     return lines

@@ -1,0 +1,141 @@
+"""Adding rows to a finished run, as a new generation."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bigkpca.cluster.workers import Workers
+from bigkpca.errors import UserError
+from bigkpca.gram.choice import survey
+from bigkpca.gram.spec import Gram
+from bigkpca.job.file import parse_job
+from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.table import Table
+from bigkpca.runs import driver
+from bigkpca.runs.blueprint import Blueprint
+from bigkpca.runs.draft import Draft
+from bigkpca.runs.generations import publish
+from bigkpca.runs.heartbeat import Heartbeat, claim
+from bigkpca.runs.manifest import Manifest
+from bigkpca.runs.run import Run, open_run
+from bigkpca.stages.execute import pending
+from bigkpca.store.files import Files
+from bigkpca.store.generations import prefix_of
+from bigkpca.tasks.intake import LEXICON, Inputs
+from bigkpca.tasks.plan import Functions
+
+
+def extend(
+    files: Files,
+    rows: Source | Table,
+    workers: Workers,
+    progress: driver.Progress = driver.quietly,
+    functions: Functions | None = None,
+) -> Run:
+    """Add rows, or carry on adding them. If the run already has this addition, it is only opened."""
+    Manifest.published(files)  # Locking would create a mistyped folder.
+    with claim(files):
+        old, latest = open_run(files, functions), Manifest.read(files)
+        manifest, addition = old.blueprint.manifest, _addition(old, rows)
+        if any(step["added"] == addition.digests for step in manifest.history):
+            if latest == manifest:
+                _settle(manifest, files)
+            return old
+        if latest == manifest:
+            blueprint = _next_blueprint(old, addition, workers)
+            _drop_unpublished(manifest, files)
+        elif latest.history[-1]["added"] == addition.digests:
+            blueprint = Blueprint.stored(latest, functions, _joined(old, addition))
+        else:
+            raise UserError(
+                f"{files} has an unfinished extension with other rows. Finish it with `bigkpca resume {files}`, "
+                f"or give it up with `bigkpca extend {files} --discard`."
+            )
+        blueprint.require_fit(workers, blueprint.store(files))
+        blueprint.manifest.write(files)
+        return driver.drive(blueprint, files, workers, progress)
+
+
+def discard(files: Files) -> bool:
+    """Give up an unfinished extension. False if there is none."""
+    Manifest.published(files)
+    with claim(files):
+        if (manifest := Manifest.published(files)) == Manifest.read(files):
+            return False
+        _drop_unpublished(manifest, files)
+        _settle(manifest, files)
+    return True
+
+
+def _drop_unpublished(published: Manifest, files: Files) -> None:
+    prefix = prefix_of(published.generation + 1)
+    # Without its manifest, whatever is left of a generation is ignored.
+    files.delete(f"{prefix}zarr.json")
+    files.delete(prefix.removesuffix("/"))
+
+
+def _settle(manifest: Manifest, files: Files) -> None:
+    """Do what remains once a generation is complete."""
+    with Heartbeat(files).beating():
+        publish(manifest, files)
+
+
+def _addition(old: Run, rows: Source | Table) -> Draft:
+    """The new rows, read and checked as the lexicon was, except that none is sampled away."""
+    job = parse_job(old.blueprint.manifest.asked).changed("lexicon", dataset=None, sample=None)
+    if isinstance(rows, Table):
+        return Draft.of(job, Inputs(table=rows), old.blueprint.plan.functions)
+    job = job.changed("lexicon", path=str(rows.path), format=rows.format, encoding=rows.encoding, sheet=rows.sheet)
+    return Draft.of(job, Inputs(), old.blueprint.plan.functions)
+
+
+def _joined(old: Run, addition: Draft) -> Draft:
+    manifest, new = old.blueprint.manifest, addition.lexicon
+    known = old.store.read_table(LEXICON, columns=manifest.digests)
+    if missing := [name for name in manifest.digests if name not in known.columns or name not in new.frame.columns]:
+        raise UserError(f'{new.name} cannot join {old.store.files}: only one of them has the column "{missing[0]}".')
+    # A task reports a bad row by its line. The old rows have none, and have passed already.
+    lines = np.concatenate([np.zeros(len(known), np.int64), new.lines])
+    lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
+    return replace(addition, job=parse_job(manifest.asked), lexicon=lexicon)
+
+
+def _next_blueprint(old: Run, addition: Draft, workers: Workers) -> Blueprint:
+    earlier, draft, files = old.blueprint.manifest, _joined(old, addition), old.store.files
+    blueprint = Blueprint.new(draft, workers, files)
+    surveys = {gram.name: _reusing(gram, blueprint, old) for gram in blueprint.plan.grams.values()}
+    if reused := {name: found for name, found in surveys.items() if found}:
+        blueprint = Blueprint.new(draft, workers, files, blueprint.manifest.facts | reused)
+    note = f"Extended by {len(addition.lexicon):,} rows, from {earlier.facts['rows']:,}."
+    manifest = replace(
+        blueprint.manifest,
+        asked=earlier.asked,
+        notes=[*earlier.notes, note, *blueprint.manifest.notes],
+        history=[*earlier.history, {"digests": earlier.digests, "added": addition.digests}],
+    )
+    return replace(blueprint, manifest=manifest)
+
+
+def _reusing(gram: Gram, new: Blueprint, old: Run) -> dict[str, Any] | None:
+    """The survey of a Gram matrix that keeps the old one's whole panels of tiles, if there are any to keep."""
+    plan, was = new.plan, next((g for g in old.blueprint.plan.grams.values() if g.name == gram.name), None)
+    tiles = next((stage for stage in old.blueprint.stages if stage.name == gram.name), None)
+    if was is None or tiles is None or was.size < was.survey.tile or len(pending(tiles, old.store)):
+        return None
+    assert plan.lexicon is not None and plan.room is not None
+    columns = list({gram.rows.input, *gram.kernel.columns})
+    same = (str(was.kernel), replace(was.rows, size=gram.size)) == (str(gram.kernel), gram.rows)
+    if not same or not old.store.read_table(was.rows.table)[columns].equals(plan.lexicon.frame[columns][: was.size]):
+        return None
+    found, keys = gram.survey, plan.job.model.model_copy(update={"route": "stored", "tile": was.survey.tile})
+    if (found.route, found.tile) != (keys.route, keys.tile):
+        found = survey(gram.kernel, gram.rows, gram.rows.of(plan.lexicon.frame), keys, 0, plan.room)
+    # Old integers are exact whatever the new type is. Old floats must have the precision that solvers count on.
+    if was.survey.dtype != found.dtype and not was.survey.dtype.startswith("uint"):
+        return None
+    inherited = [*was.survey.inherited, (old.blueprint.manifest.generation, was.size, was.survey.dtype)]
+    if was.inherited_tiles == replace(was, survey=replace(was.survey, inherited=inherited)).inherited_tiles:
+        inherited.pop()
+    return asdict(replace(found, reason="the run already has most of its tiles", inherited=inherited))

@@ -1,0 +1,129 @@
+"""Predicting a large file into another, so that a killed command carries on where it was."""
+
+import hashlib
+import io
+import json
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import polars as pl
+
+from bigkpca.cluster.workers import Workers
+from bigkpca.errors import UserError
+from bigkpca.lexicon.read import read_batches
+from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.table import Table
+from bigkpca.runs.driver import Progress, quietly
+from bigkpca.runs.run import BATCH, Run
+from bigkpca.runs.tables import require_writable, save_table
+from bigkpca.stages.stage import Stage
+from bigkpca.store.documents import checksum, seal, unseal
+from bigkpca.store.files import Files, files_at, in_use
+
+PARTS = ".bigkpca-parts"
+"""Ends the name of the folder, beside the output, that holds the batches which are done."""
+
+
+def predict_file(
+    run: Run,
+    source: Source,
+    out: Path,
+    workers: Workers,
+    top: int = 1,
+    progress: Progress = quietly,
+) -> None:
+    """Only this process reads `source` and writes `out`."""
+    require_writable(out, source.path)
+    if source.path.exists() and not (source.path.is_file() or source.path.is_dir()):
+        raise UserError(f"{source.path} is a pipe, and --out reads its input twice. Save it as a file first.")
+    digests, rows = [], 0
+    for table in read_batches(source, run.task.inputs, BATCH):
+        # A bad row is reported now, and not after the hours that the rows before it may take.
+        run.task.admit(table)
+        digests.append(_digest(table))
+        require_writable(out, rows=(rows := rows + len(table)))
+    folder = out.resolve().with_name(out.resolve().name + PARTS)
+    parts = _Parts(files_at(folder))
+    with _sole_writer(parts.files, out):
+        manifest = asdict(run.blueprint.manifest)
+        parts.require_same({"the run": _hash(manifest), str(source.path): _hash(digests), "--top": top})
+        waiting = [number for number in range(len(digests)) if parts.data(number) is None]
+        tables = _unchanged(read_batches(source, run.task.inputs, BATCH), digests, set(waiting), source)
+        shown, started = Stage("predict", len(digests), lambda part: None), time.monotonic()
+        progress(shown, len(digests) - len(waiting), 0)
+        with closing(run.predictions(tables, top, workers)) as predictions:
+            for done, (number, piece) in enumerate(zip(waiting, predictions, strict=True), 1):
+                parts.write(number, piece)
+                left = len(waiting) - done
+                progress(shown, len(digests) - left, (time.monotonic() - started) / done * left)
+        save_table(map(parts.read, range(len(digests))), out, folder)
+        parts.files.delete("")
+
+
+@contextmanager
+def _sole_writer(files: Files, out: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(files.lock())
+        except UserError as error:
+            if error.args != in_use(files).args:
+                raise
+            raise UserError(f"Another command is writing {out}. Wait for it, or choose another --out.") from None
+        yield
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """Each batch is one file: an Arrow table, and then its checksum."""
+
+    files: Files
+
+    def require_same(self, origin: dict[str, str | int]) -> None:
+        """Record what the batches are made from, or raise if those that exist were made from something else."""
+        if (recorded := unseal(self.files.get("origin.json"))) is None:
+            self.files.delete("batches")
+            self.files.put("origin.json", seal({"attributes": {"origin": list(origin.values())}}))
+            return
+        for (name, now), then in zip(origin.items(), recorded["attributes"]["origin"], strict=True):
+            if now != then:
+                raise UserError(
+                    f"An unfinished prediction cannot carry on, because {name} has changed. "
+                    f"Restore it, or delete {self.files} to start again."
+                )
+
+    def write(self, number: int, piece: pl.DataFrame) -> None:
+        data = piece.write_ipc(None, compression="lz4").getvalue()
+        self.files.put(f"batches/{number}", data + checksum(data).to_bytes(4))
+
+    def data(self, number: int) -> bytes | None:
+        stored = self.files.get(f"batches/{number}") or b""
+        return stored[:-4] if stored[:-4] and checksum(stored[:-4]).to_bytes(4) == stored[-4:] else None
+
+    def read(self, number: int) -> pl.DataFrame:
+        if (data := self.data(number)) is None:
+            raise UserError(f"{self.files} was changed while it was in use. Run the same command again.")
+        return pl.read_ipc(io.BytesIO(data))
+
+
+def _unchanged(tables: Iterable[Table], digests: list[str], wanted: set[int], source: Source) -> Iterator[Table]:
+    """The wanted batches of the second reading, which must agree with the first."""
+    changed = UserError(f"{source.path} changed while it was being read. Run the command again when it is final.")
+    number = -1
+    for number, table in enumerate(tables):
+        if digests[number : number + 1] != [_digest(table)]:
+            raise changed
+        if number in wanted:
+            yield table
+    if number + 1 != len(digests):
+        raise changed
+
+
+def _digest(table: Table) -> str:
+    return _hash(table.frame.write_csv())
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
