@@ -1,0 +1,113 @@
+"""Settling what an LDL job leaves open, and refusing keys that would have no effect."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import KeyProblem
+from bigkpca.job.keys import Job
+from bigkpca.job.ldl import MOST_DIMENSIONS
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.columns import Bundle, Column
+from bigkpca.kernels.derived import Binary
+from bigkpca.kernels.grams import Ngram
+from bigkpca.kernels.sparse import Sparse
+from bigkpca.lexicon.table import Table
+from bigkpca.tasks.intake import WEIGHT
+from bigkpca.tasks.ldl.cues import Cues, Script
+from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
+from bigkpca.tasks.ndl.course import require_few_events
+from bigkpca.tasks.ndl.enclosures import enclosed
+from bigkpca.tasks.ndl.labels import Index, distinct, row_slices
+from bigkpca.tasks.ndl.mapping import model_defaults
+from bigkpca.tasks.ndl.task import FOREIGN_KEYS
+from bigkpca.tasks.splits import FOLD, NEVER, with_folds
+from bigkpca.tasks.task import refuse_keys
+
+LINEAR = "linear"
+RIDGE = 0.02
+_DIMENSIONS = 300
+_WORDS_FOR_A_KERNEL = 10_000
+_MEANING_KEYS = {
+    "simulated": ("dimensions", "spread", "noise"),
+    "binary": (),
+    "vectors": ("path", "format"),
+    "ndl": ("path", "dimensions", "diagonal"),
+}
+_STEPWISE_KEYS = ("rate", "production_rate", "order", "epochs", "history", "start", "production_start")
+
+
+def cue_kernel(job: Job) -> Kernel:
+    return Binary(Ngram(job.ldl.grams, job.ldl.grams))
+
+
+def refuse_idle_keys(job: Job) -> None:
+    keys = job.ldl
+    refuse_keys(job, *FOREIGN_KEYS, "lexicon.target", "evaluate.heads")
+    others = {key for own in _MEANING_KEYS.values() for key in own} - set(_MEANING_KEYS[keys.meanings])
+    refuse_keys(job, *(f"ldl.{key}" for key in sorted(others)), when=f'with meanings = "{keys.meanings}"')
+    if keys.learning == "endstate":
+        refuse_keys(job, *(f"ldl.{key}" for key in _STEPWISE_KEYS), when='with learning = "endstate"')
+    if keys.paths != "build":
+        refuse_keys(job, "ldl.neighbours", when=f'with paths = "{keys.paths}"')
+    if not job.evaluate:
+        refuse_keys(job, "ldl.careful", "ldl.shared_cues", when="without an [evaluate] table")
+    if not keys.via:
+        refuse_keys(job, "ldl.via_symbols", when="without `via`")
+
+
+def completed(job: Job, lexicon: Table) -> tuple[Job, Table]:
+    keys, lexomes, script = job.ldl, Lexomes.of(job), Script.of(job)
+    lexicon, stepwise = replace(lexicon, frame=script.prepared(lexicon.frame)), keys.learning == "widrow-hoff"
+    if stepwise:
+        require_few_events(np.rint(lexicon.frame[WEIGHT]).sum(), keys.epochs, "ldl.learning")
+    if keys.meanings == "simulated":
+        job = job.defaults("ldl", dimensions=_DIMENSIONS)
+    if stepwise:
+        job = job.defaults("ldl", order="shuffled", production_rate=_stable_rate(job, lexicon))
+    job = job.defaults("ldl", ranking="both" if keys.paths == "closest" else "meaning")
+    if keys.meanings == "binary" and not 2 <= len(distinct(lexomes.lists(lexicon.frame))) <= MOST_DIMENSIONS:
+        raise KeyProblem("ldl.meanings", f'"binary" takes 2 to {MOST_DIMENSIONS:,} lexomes. Use "simulated".')
+    with_kernel = not (lexomes.loaded or stepwise) and len(lexicon) <= _WORDS_FOR_A_KERNEL
+    job = job.defaults("ldl", meaning_kernel=_interactions(lexomes, lexicon.frame) if with_kernel else LINEAR)
+    if job.evaluate:
+        lexicon = with_folds(lexicon, job.evaluate, lexomes.columns)
+        if keys.careful:
+            lists = lexomes.lists(lexicon.frame)
+            cues = Cues(script.items(lexicon.frame), keys.grams).matrix
+            lexicon = _careful(lexicon, [cues, Index(distinct(lists)).indicators(lists)[0]])
+    return model_defaults(job, str(cue_kernel(job)), RIDGE, stepwise), lexicon
+
+
+def _stable_rate(job: Job, lexicon: Table) -> float:
+    """Meaning vectors are long, and a rate above 2 / ‖s‖² overshoots. This is a tenth of 1 / ‖s‖² for the longest."""
+    lexomes = Lexomes.of(job)
+    vectors = enclosed(lexicon, VECTORS) or lexomes.invented(lexicon.frame)
+    index, longest = Index(vectors.rows), 0.1
+    for rows in row_slices(len(lexicon), vectors.values.shape[1]):
+        meanings = Meanings(lexomes, index, vectors.values, lexicon.frame[rows]).columns()
+        longest = max(longest, float(np.square(meanings, dtype=np.float64).sum(axis=1).max()))
+    return float(f"{0.1 / longest:.2g}")
+
+
+def _interactions(lexomes: Lexomes, frame: pl.DataFrame) -> str:
+    separator = lexomes.keys.separator
+    lexeme, *features = (Bundle(c, separator) if separator else Column(c) for c in lexomes.columns)
+    return f"({' + '.join(map(str, [lexeme, *features]))} + 1) ** 2"
+
+
+def _careful(lexicon: Table, matrices: list[Sparse]) -> Table:
+    """A row is tested only if its fold's training rows have all its cues and lexomes. Otherwise it trains."""
+    folds, weights = lexicon.frame[FOLD].to_numpy(), lexicon.frame[WEIGHT].to_numpy()
+    returned = np.zeros(len(folds), bool)
+    for fold in range(folds.max() + 1):
+        training = ((folds != fold) & (weights > 0)).astype(np.float32)[:, None]
+        for matrix in matrices:
+            unseen = (matrix.transpose_times(training) == 0).astype(np.float32)
+            returned |= (folds == fold) & (matrix.times(unseen)[:, 0] > 0)
+    if not (folds[~returned] != NEVER).any():
+        raise KeyProblem("ldl.careful", "every held-out word has a cue or a lexome that training lacks")
+    note = f"Held-out words returned to training, since it lacked one of their cues or lexomes: {returned.sum():,}."
+    frame = lexicon.frame.with_columns(pl.Series(FOLD, np.where(returned, NEVER, folds), pl.Int32))
+    return replace(lexicon, frame=frame, notes=(*lexicon.notes, note))

@@ -1,0 +1,82 @@
+"""An LDL run's matrices, with their labels."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.components import users_columns
+from bigkpca.tasks.ldl.evaluation import SCORES, prediction_table
+from bigkpca.tasks.ldl.learning import Mappings
+from bigkpca.tasks.ldl.lexicon import Design, Lexicon
+from bigkpca.tasks.ldl.linear import LinearProduction
+from bigkpca.tasks.ldl.meanings import read_dimensions
+from bigkpca.tasks.ldl.model import Model
+from bigkpca.tasks.ndl.course import history
+from bigkpca.tasks.ndl.labels import Matrix, labelled, row_slices
+from bigkpca.tasks.ndl.mapping import Mapping
+from bigkpca.tasks.ndl.training import Results, Training
+from bigkpca.tasks.task import Export
+
+Values = Callable[[Model, pl.DataFrame], np.ndarray]
+
+
+def exports_of(design: Design, models: list[Training]) -> dict[str, Export]:
+    mappings, keys, exports = Mappings(design, models[-1]), design.job.ldl, dict[str, Export]()
+    weights = {
+        "F": (mappings.comprehension, "cue"),
+        "G": (mappings.production, "dimension"),
+        "F_via": (mappings.sounds, "cue"),
+        "G_kernel": (mappings.kernel_production, "feature"),
+    }
+    for name, (mapping, label) in weights.items():
+        if mapping:
+            exports[name] = partial(_weights, mapping, label, False)
+            if keys.history:
+                exports[f"{name}_history"] = partial(_weights, mapping, label, True)
+    by_word = partial(_by_word, design, models[-1])
+    return exports | {
+        "S": partial(by_word, _meanings, read_dimensions),
+        "Shat": partial(
+            by_word, lambda model, frame: model.comprehend(model.lexicon.script.items(frame)), read_dimensions
+        ),
+        "C": partial(by_word, _cues, design.cue_labels),
+        "Chat": partial(by_word, lambda model, frame: model.forms(frame, _meanings(model, frame)), design.cue_labels),
+        "adjacency": lambda store: [_adjacency(Model(Lexicon(design, store), models[-1]))],
+        "predictions": lambda store: (
+            prediction_table(store, results, design.job.lexicon.input) for results in Results.all(store, models)
+        ),
+        "scores": lambda store: (results.table(SCORES, keys.top) for results in Results.all(store, models)),
+    }
+
+
+def _weights(mapping: Mapping | LinearProduction, label: str, earlier: bool, store: Store) -> Iterator[pl.DataFrame]:
+    rows, columns = mapping.labels(store)
+    matrix = Matrix(store, rows.alias(label), columns)
+    return history(matrix, mapping.name) if earlier else matrix.pieces(f"{mapping.name}/weights")
+
+
+def _by_word(
+    design: Design, training: Training, values: Values, labels: Callable[[Store], pl.Series], store: Store
+) -> Iterator[pl.DataFrame]:
+    model, columns = Model(Lexicon(design, store), training), labels(store)
+    for rows in row_slices(design.size, len(columns)):
+        frame = model.lexicon.frame[rows]
+        yield labelled(users_columns(frame), values(model, frame), columns)
+
+
+def _meanings(model: Model, frame: pl.DataFrame) -> np.ndarray:
+    return model.lexicon.meanings(frame).columns()
+
+
+def _cues(model: Model, frame: pl.DataFrame) -> np.ndarray:
+    cues = model.lexicon.cues
+    return cues.rows(cues.of(model.lexicon.script.items(frame))).dense().astype(np.int8)
+
+
+def _adjacency(model: Model) -> pl.DataFrame:
+    labels, offsets = model.lexicon.cues.labels(model.lexicon.script.spelling), model.graph.offsets[:-1]
+    before = np.repeat(np.arange(len(labels)), np.diff(offsets))
+    return pl.DataFrame({"cue": labels.gather(before), "next": labels.gather(model.graph.following[: len(before)])})

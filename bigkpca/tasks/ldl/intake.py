@@ -1,0 +1,103 @@
+"""Reading a lexicon with whatever vectors and starting weights its job names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.job.keys import Job
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.vectors import read_vectors
+from bigkpca.stages.receipts import Receipts
+from bigkpca.stages.tall import column_groups
+from bigkpca.store.arrays import Store
+from bigkpca.store.files import files_at
+from bigkpca.tasks.intake import LEXICON, WEIGHT, Inputs, fit_for, leave_out_empty, read_lexicon
+from bigkpca.tasks.ldl.cues import Script
+from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, dimension_labels
+from bigkpca.tasks.ndl.enclosures import Labelled, enclose, enclosed, node_of, noted, starting_weights
+from bigkpca.tasks.ndl.labels import Index, distinct
+from bigkpca.tasks.ndl.stream import EVENTS, OUTCOME
+from bigkpca.tasks.ndl.task import NETWORK
+from bigkpca.tasks.ndl.training import split_columns
+
+LONGEST_FORM = 200
+STARTS = ("start", "production_start")
+_DIMENSIONS_FROM_NDL = 1000
+
+
+def read_ldl_lexicon(job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
+    keys, lexomes = job.ldl, Lexomes.of(job)
+    others = [*(column for kernel in kernels for column in kernel.columns), *split_columns(job), keys.via]
+    table = read_lexicon(job.lexicon, inputs, filter(None, others))
+    for kernel in kernels:
+        table = fit_for(table, kernel, job.lexicon)
+    if keys.via:
+        table = leave_out_empty(table, keys.via)
+    table = _without(table, (lexomes.lists(table.frame).list.len() == 0).to_numpy(), "have no meaning", job)
+    lengths = Script.of(job).items(table.frame).words.lengths
+    for row in np.flatnonzero(lengths > LONGEST_FORM)[:1]:
+        raise table.error(row, f"this word has more than {LONGEST_FORM} symbols, which is the limit for LDL")
+    table = _without(table, lengths + 2 < keys.grams, f"are too short for a cue of {keys.grams} symbols", job)
+    if lexomes.loaded:
+        table = _with_vectors(table, job, inputs)
+    for key in STARTS:
+        if start := starting_weights(job, inputs, key):
+            table = enclose(table, node_of(key), start)
+    return table
+
+
+def _without(table: Table, unwanted: np.ndarray, reason: str, job: Job) -> Table:
+    words = table.frame[job.lexicon.input]
+    if not table.frame[WEIGHT].to_numpy()[~unwanted].any():
+        raise UserError(f'{table.name}: all words {reason}, such as "{words[int(unwanted.argmax())][:40]}".')
+    table = noted(table, unwanted, f"Words left out because they {reason}", lambda row: f'"{words[row][:40]}"')
+    return table.take(~unwanted) if unwanted.any() else table
+
+
+def _with_vectors(table: Table, job: Job, inputs: Inputs) -> Table:
+    keys, lists = job.ldl, Lexomes.of(job).lists(table.frame)
+    if (vectors := enclosed(inputs.table, VECTORS)) is None:
+        if keys.path is None:
+            raise KeyProblem("ldl.meanings", f'"{keys.meanings}" needs `path`, to say where the vectors are')
+        path = keys.path if "://" in keys.path and keys.meanings == "ndl" else inputs.locate("ldl.path", keys.path)
+        if keys.meanings == "ndl":
+            vectors = _learnt_vectors(Store(files_at(path)), distinct(lists), job)
+        else:
+            source = Source(inputs.locate("ldl.path", keys.path), keys.format)
+            read = read_vectors(source, distinct(lists), lowercase=job.lexicon.lowercase)
+            vectors = Labelled(read.words, dimension_labels(read.values.shape[1]), read.values)
+            table = replace(table, notes=(*table.notes, *(n.replace(str(path), "The vectors") for n in read.notes)))
+    table = _without(table, Index(vectors.rows).indicators(lists)[1] > 0, "lack a vector", job)
+    if vectors.values.shape[1] < 2:
+        raise KeyProblem("ldl.path", "meanings need at least two dimensions")
+    return enclose(table, VECTORS, vectors)
+
+
+def _learnt_vectors(run: Store, wanted: pl.Series, job: Job) -> Labelled:
+    """A word's weights as a cue, on the outcomes whose weights vary most."""
+    if not run.has(f"{EVENTS}/0/frequency"):
+        raise KeyProblem("ldl.path", f'{run.files} is not a run of the task "ndl" on a corpus or on events')
+    stage = run.document("")["manifest"]["stages"][-1]
+    if len(set(Receipts(run, stage["name"]).done())) < stage["total"]:
+        raise KeyProblem("ldl.path", f"{run.files} is not finished. Run `bigkpca resume {run.files}`.")
+    names, (height, width) = run.read_table(LEXICON), run.layout(f"{NETWORK}/weights").shape
+    cues, outcomes = names.to_series(0)[:height], names[OUTCOME][:width]
+    rows, own = np.flatnonzero(cues.is_in(wanted.implode())), Index(cues).find(outcomes)
+
+    def weights(band: slice) -> np.ndarray:
+        values = run.read(f"{NETWORK}/weights", columns=band)
+        if not job.ldl.diagonal:
+            values[own[band][own[band] >= 0], np.flatnonzero(own[band] >= 0)] = 0
+        return values
+
+    bands = column_groups(width)
+    variances = np.concatenate([weights(band).var(axis=0) for band in bands])
+    kept = np.zeros(width, bool)
+    kept[np.argsort(-variances, kind="stable")[: job.ldl.dimensions or _DIMENSIONS_FROM_NDL]] = True
+    values = np.hstack([weights(band)[np.ix_(rows, kept[band])].astype(np.float32) for band in bands])
+    return Labelled(cues.gather(rows), outcomes.filter(kept), values)

@@ -1,0 +1,100 @@
+"""A run's lexicon as matrices, each made when it is first needed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from bigkpca.gram.spec import Gram
+from bigkpca.job.keys import Job
+from bigkpca.model.hidden import SparseHidden
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.intake import LEXICON
+from bigkpca.tasks.ldl.cues import Cues, Script
+from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
+from bigkpca.tasks.ldl.nearest import Nearest
+from bigkpca.tasks.ndl.enclosures import read_labels
+from bigkpca.tasks.ndl.labels import Index
+from bigkpca.tasks.splits import identities
+
+
+@dataclass(frozen=True)
+class Design:
+    """An LDL run without its data: the Gram matrices of its forms, meanings and sounds, and its matrices' sizes."""
+
+    job: Job
+    forms: Gram
+    meanings: Gram | None
+    sounds: Gram | None
+    cues: int
+    entries: int
+    """Of C."""
+    lexomes: int
+    dimensions: int
+
+    @property
+    def size(self) -> int:
+        return self.forms.size
+
+    @property
+    def cue_memory(self) -> float:
+        return 40 * self.entries
+
+    @property
+    def vector_memory(self) -> float:
+        return 4 * self.lexomes * self.dimensions + 200 * self.size
+
+    def meaning_values(self, store: Store) -> Meanings:
+        lexicon = Lexicon(self, store)
+        return lexicon.meanings(lexicon.frame)
+
+    def cue_values(self, store: Store) -> SparseHidden:
+        return SparseHidden(Lexicon(self, store).cues.matrix)
+
+    def cue_labels(self, store: Store) -> pl.Series:
+        return Lexicon(self, store).cues.labels(self.forms.rows.spelling)
+
+
+class Lexicon:
+    def __init__(self, design: Design, store: Store) -> None:
+        self.design, self.store, self.keys = design, store, design.job.ldl
+        self.script, self.lexomes = Script.of(design.job), Lexomes.of(design.job)
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        return self.store.read_table(LEXICON)
+
+    @cached_property
+    def cues(self) -> Cues:
+        return Cues(self.script.items(self.frame), self.keys.grams)
+
+    @cached_property
+    def _vectors(self) -> tuple[Index, np.ndarray]:
+        return Index(read_labels(self.store, f"{VECTORS}/rows")), self.store.read(f"{VECTORS}/values")
+
+    def meanings(self, frame: pl.DataFrame) -> Meanings:
+        return Meanings(self.lexomes, *self._vectors, frame)
+
+    @cached_property
+    def semantics(self) -> np.ndarray:
+        """S, (n_rows, n_dimensions)."""
+        return self.meanings(self.frame).columns()
+
+    @cached_property
+    def nearest_meanings(self) -> Nearest:
+        return Nearest(self.semantics)
+
+    @cached_property
+    def nearest_forms(self) -> Nearest:
+        return Nearest(self.cues.matrix)
+
+    @cached_property
+    def senses(self) -> np.ndarray:
+        """A number for each distinct meaning, (n_rows,)."""
+        return identities(self.frame, self.lexomes.columns)
+
+    @cached_property
+    def shapes(self) -> np.ndarray:
+        """A number for each distinct form, (n_rows,)."""
+        return identities(self.frame, [self.script.input])

@@ -1,0 +1,144 @@
+"""The task `ldl`: mappings between forms and meanings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.gram.spec import Gram
+from bigkpca.job.keys import Job
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.symbols import Spelling
+from bigkpca.lexicon.table import Table
+from bigkpca.model.regression import PASSES
+from bigkpca.stages.stage import Stage
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.intake import WEIGHT, Inputs, fit_for, normalised
+from bigkpca.tasks.ldl.cues import Cues, Script
+from bigkpca.tasks.ldl.defaults import LINEAR, completed, cue_kernel, refuse_idle_keys
+from bigkpca.tasks.ldl.evaluation import evaluation_stage, result_lines
+from bigkpca.tasks.ldl.exports import exports_of
+from bigkpca.tasks.ldl.intake import STARTS, read_ldl_lexicon
+from bigkpca.tasks.ldl.learning import Mappings, invention_stage
+from bigkpca.tasks.ldl.lexicon import Design, Lexicon
+from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes
+from bigkpca.tasks.ldl.model import Model
+from bigkpca.tasks.ndl.activations import ranked_columns
+from bigkpca.tasks.ndl.course import unused_start
+from bigkpca.tasks.ndl.enclosures import copy_stage, enclosed, node_of, without_paths
+from bigkpca.tasks.ndl.labels import distinct
+from bigkpca.tasks.ndl.training import Results, trainings
+from bigkpca.tasks.plan import Plan, read_kernel
+from bigkpca.tasks.task import Export, Measure, Predict, Task
+
+
+class Ldl(Task):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        keys, script, self._lexomes = self.job.ldl, Script.of(self.job), Lexomes.of(self.job)
+        cues, entries, lexomes, dimensions = plan.fact("sizes", self._sizes)
+        self._events = plan.fact("events", lambda lexicon: float(np.rint(lexicon.frame[WEIGHT]).sum()))
+        passes, sounds = PASSES * dimensions / 32, None
+        self.gram = plan.gram(self.job.model, passes, script.column, script.spelling)
+        if keys.via:
+            model = self.job.model.model_copy(update={"kernel": str(cue_kernel(self.job))})
+            sounds = plan.gram(model, passes, keys.via, Spelling(keys.via_symbols))
+        if keys.ranking != "form" and self.gram.kernel.columns:
+            raise KeyProblem("ldl.ranking", 'a kernel that reads other columns cannot hear a new form, so use "form"')
+        meanings = None if keys.meaning_kernel == LINEAR else self._meaning_gram(plan, PASSES * cues / 32)
+        self._design = Design(self.job, self.gram, meanings, sounds, cues, entries, lexomes, dimensions)
+        self._models = trainings(plan, keys.sample)
+        self._copies = [copy_stage(plan, node_of(key)) for key in STARTS if getattr(keys, key)]
+        self._copies.append(copy_stage(plan, VECTORS) if self._lexomes.loaded else invention_stage(self._design))
+
+    @classmethod
+    def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
+        refuse_idle_keys(job)
+        return read_ldl_lexicon(job, inputs, kernels)
+
+    @classmethod
+    def portable(cls, job: Job) -> Job:
+        return without_paths(super().portable(job), "path", *STARTS).changed("ldl", format="auto")
+
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        return completed(job, lexicon)
+
+    def stages(self) -> list[Stage]:
+        stages = list(self._copies)
+        for model in self._models:
+            stages += [*Mappings(self._design, model).stages(self._events), evaluation_stage(self._design, model)]
+        return stages
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self._lexomes.columns
+
+    def admit(self, table: Table) -> pl.DataFrame:
+        """Rows to produce from have the meaning columns, and rows to measure have the form."""
+        table, meanings = normalised(table, self.job.lexicon), self._design.meanings
+        for gram in filter(None, [self.gram, meanings]):
+            column = gram.rows.input if gram is meanings else self.job.lexicon.input
+            if {column, *gram.kernel.columns} <= set(table.frame.columns):
+                table = fit_for(table, gram.kernel, self.job.lexicon, column)
+        return table.frame
+
+    def predictor(self, store: Store) -> Predict:
+        model = self._model(store)
+        model.prepare()
+
+        def predict(frame: pl.DataFrame, top: int) -> pl.DataFrame:
+            columns = ranked_columns(*model.produce(frame, top), "correlation", top)
+            return pl.DataFrame({**columns, "unknown_meanings": model.unseen_meanings(frame)})
+
+        return predict
+
+    def measurer(self, store: Store, paths: bool = True) -> Measure:
+        from bigkpca.tasks.ldl.measures import Measures
+
+        if paths and self.gram.kernel.columns:
+            raise UserError("A kernel that reads other columns cannot hear a new form. Add --no-paths.")
+        required = (self.job.lexicon.input, *self.gram.kernel.columns)
+        optional = tuple(column for column in self.inputs if column not in required)
+        return Measure(required, optional, Measures(self._model(store), paths))
+
+    def exports(self) -> dict[str, Export]:
+        return exports_of(self._design, self._models)
+
+    def summary(self, store: Store) -> list[str]:
+        design, keys, mappings = self._design, self.job.ldl, Mappings(self._design, self._models[-1])
+        through = "is linear" if design.meanings is None else "has a kernel on the meaning columns"
+        lines = [f"Cues: {design.cues:,}. Dimensions of meaning: {design.dimensions:,}. Production {through}."]
+        for key, mapping in zip(STARTS, (mappings.comprehension, mappings.production), strict=True):
+            lines += unused_start(store, node_of(key), mapping.labels(store)) if getattr(keys, key) else []
+        return lines + [
+            line for results in Results.all(store, self._models) for line in result_lines(results, keys.top)
+        ]
+
+    def _model(self, store: Store) -> Model:
+        return Model(Lexicon(self._design, store), self._models[-1])
+
+    def _sizes(self, lexicon: Table) -> list[int]:
+        """The cues, the entries of C, the lexomes and the dimensions."""
+        cues = Cues(Script.of(self.job).items(lexicon.frame), self.job.ldl.grams)
+        if self._lexomes.loaded:
+            return [len(cues), len(cues.chains.cues), *enclosed(lexicon, VECTORS).values.shape]
+        lexomes = len(distinct(self._lexomes.lists(lexicon.frame)))
+        return [len(cues), len(cues.chains.cues), lexomes, self.job.ldl.dimensions or lexomes]
+
+    def _meaning_gram(self, plan: Plan, passes: float) -> Gram:
+        """String kernels read the first meaning column."""
+        key, text = "ldl.meaning_kernel", self.job.ldl.meaning_kernel
+        assert text is not None
+        kernel = read_kernel(text, plan.functions, key)
+        if others := [column for column in kernel.columns if column not in self.inputs]:
+            raise KeyProblem(key, f'it reads "{others[0]}", which is not among the meaning columns')
+        if plan.room and plan.lexicon:
+            fit_for(plan.lexicon, kernel, self.job.lexicon, self.inputs[0])
+        route = "factored" if self.job.ldl.learning == "widrow-hoff" else "auto"
+        try:
+            model = self.job.model.model_copy(update={"kernel": text, "route": route})
+            return plan.gram(model, passes, self.inputs[0], Spelling())
+        except KeyProblem as problem:
+            raise KeyProblem(key, problem.message) from None

@@ -1,0 +1,1 @@
+"""Naive discriminative learning, and the learning that the task `ldl` shares with it."""

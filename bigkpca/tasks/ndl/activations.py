@@ -1,0 +1,87 @@
+"""The activations of outcomes, a band of outcomes at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from bigkpca.gram.spec import Gram
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.sparse import Sparse
+from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.model.readout import Readout
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.ndl.labels import presence
+
+BAND = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Activations:
+    store: Store
+    name: str
+    gram: Gram
+    outcomes: pl.Series
+
+    def bands(self, items: Items) -> Iterator[tuple[int, np.ndarray]]:
+        """Each band's first outcome, and its activations (n_items, band's width)."""
+        for start in range(0, len(self.outcomes), BAND):
+            yield start, Readout(self.store, self.name, self.gram, slice(start, start + BAND))(items)
+
+    def best(self, items: Items, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """The most active outcomes and their activations, (n_items, at most top). Ties go to the earlier."""
+        numbers, values = np.zeros((len(items), 0), np.int64), np.zeros((len(items), 0))
+        for start, band in self.bands(items):
+            order = descending(band, top)
+            numbers, values = (
+                np.hstack([numbers, start + order]),
+                np.hstack([values, np.take_along_axis(band, order, 1)]),
+            )
+            order = descending(values, top)
+            numbers, values = np.take_along_axis(numbers, order, 1), np.take_along_axis(values, order, 1)
+        return numbers, values
+
+    def measures(self, items: Items, own: Sparse) -> dict[str, np.ndarray]:
+        """`own` (n_items, n_outcomes) marks each item's outcomes."""
+        size, by_outcome = len(items), own.transposed()
+        summed, diversity, highest = np.zeros(size), np.zeros(size), np.full(size, -np.inf)
+        for start, band in self.bands(items):
+            summed += (band * by_outcome.rows(start, start + band.shape[1]).dense().T).sum(axis=1)
+            diversity += np.abs(band).sum(axis=1)
+            highest = np.maximum(highest, band.max(axis=1))
+        summed[np.diff(own.offsets) == 0] = np.nan
+        return {"activation": summed, "highest_activation": highest, "activation_diversity": diversity}
+
+    def unknown_cues(self, items: Items) -> np.ndarray:
+        """How many of each item's cues have no weights, (n_items,). Only features can be unknown."""
+        if not self.gram.factored:
+            return np.zeros(len(items), np.int64)
+        bags = self.gram.kernel.features(items)
+        return presence(self._vocabulary.columns(bags.keys), bags.offsets, len(self._vocabulary))[1]
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.store.read(f"{self.name}/keys"))
+
+
+def descending(values: np.ndarray, top: int) -> np.ndarray:
+    """The columns of each row's largest values, best first: (n, m) -> (n, min(top, m))."""
+    if top == 1:
+        return values.argmax(axis=1)[:, None]
+    if top >= values.shape[1]:
+        return np.argsort(-values, axis=1, kind="stable")
+    best = np.sort(np.argpartition(values, -top, axis=1)[:, -top:], axis=1)
+    return np.take_along_axis(best, descending(np.take_along_axis(values, best, 1), top), 1)
+
+
+def ranked_columns(answers: list[list[str]], values: np.ndarray, name: str, top: int) -> dict[str, pl.Series]:
+    """`prediction` and `name`, and then the same with `_2` and so on. `values` (n_rows, at most top) may hold NaN."""
+    columns = {}
+    for rank in range(top):
+        suffix = f"_{rank + 1}" if rank else ""
+        numbers = values[:, rank] if rank < values.shape[1] else np.full(len(answers), np.nan)
+        columns[f"prediction{suffix}"] = pl.Series([a[rank] if rank < len(a) else "" for a in answers], dtype=pl.String)
+        columns[f"{name}{suffix}"] = pl.Series(numbers, dtype=pl.Float64, nan_to_null=True)
+    return columns

@@ -1,0 +1,241 @@
+"""The task `ndl`: weights from cues to outcomes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.job.keys import PREIMAGE_KEYS, Job
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.columns import Bundle
+from bigkpca.lexicon.table import Table
+from bigkpca.model.hidden import SparseHidden
+from bigkpca.model.readout import Readout
+from bigkpca.model.regression import PASSES
+from bigkpca.solvers.delta_rule import Rule
+from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.components import users_columns
+from bigkpca.tasks.explanations import contributions, feature_table
+from bigkpca.tasks.intake import LEXICON, WEIGHT, Inputs
+from bigkpca.tasks.ndl.activations import BAND, Activations, ranked_columns
+from bigkpca.tasks.ndl.course import history, require_few_events, unused_start
+from bigkpca.tasks.ndl.enclosures import copy_stage, enclose, enclosed, noted, starting_weights, without_paths
+from bigkpca.tasks.ndl.labels import Index, Matrix, distinct, labelled, row_slices, tags_of
+from bigkpca.tasks.ndl.mapping import Mapping, Outputs, Pace, model_defaults
+from bigkpca.tasks.ndl.stream import EVENTS, Census, read_stream
+from bigkpca.tasks.ndl.streamed import Streamed
+from bigkpca.tasks.ndl.training import ROWS_A_PART, Results, Training, trainings
+from bigkpca.tasks.plan import Plan
+from bigkpca.tasks.splits import with_folds
+from bigkpca.tasks.task import Explanation, Export, Measure, Predict, Task, refuse_keys
+
+NETWORK = "model/weights"
+"""The group that holds the weights learnt from all rows."""
+FOREIGN_KEYS = ("sweep", "model.components", "model.output", "model.loss", "lexicon.given", *PREIMAGE_KEYS)
+_ROW_KEYS = ("target", "meaning", "weight", "where", "sample", "variants")
+_STEPWISE_KEYS = ("alpha", "betas", "maximum", "order", "epochs", "history", "start")
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The values in some columns."""
+
+    columns: tuple[str, ...]
+    separator: str | None
+
+    @classmethod
+    def of(cls, job: Job) -> "Outcomes":
+        keys = job.lexicon
+        if job.ndl.source != "lexicon":
+            return cls(("outcomes",), "_")
+        return cls((*filter(None, [keys.target]), *keys.meaning) or (keys.input,), job.ndl.separator)
+
+    def lists(self, frame: pl.DataFrame) -> pl.Series:
+        return tags_of(frame, self.columns, self.separator)
+
+    def labels(self, store: Store) -> pl.Series:
+        return distinct(self.lists(store.read_table(LEXICON, columns=self.columns)))
+
+    def values(self, store: Store) -> SparseHidden:
+        lists = self.lists(store.read_table(LEXICON, columns=self.columns))
+        return SparseHidden(Index(distinct(lists)).indicators(lists)[0])
+
+
+class Ndl(Task):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self._keys, self._outcomes = self.job.ndl, Outcomes.of(self.job)
+        self._copies = [copy_stage(plan, "start")] if self._keys.start else []
+        self._models: list[Training] = []
+        self._network: Mapping | Streamed
+        if self._keys.source == "lexicon":
+            width = plan.fact("outcomes", lambda lexicon: len(distinct(self._outcomes.lists(lexicon.frame))))
+            self._events = plan.fact("events", lambda lexicon: float(np.rint(lexicon.frame[WEIGHT]).sum()))
+            self.gram = plan.gram(self.job.model, PASSES * width / 32)
+            self._outputs = Outputs(width, self._outcomes.values, self._outcomes.labels)
+            self._models = trainings(plan, self._keys.sample)
+            self._network = self._mapping(self._models[-1])
+        else:
+            census = Census(**plan.fact("census", lambda lexicon: asdict(enclosed(lexicon, EVENTS).census)))
+            cues = plan.fact("cues", lambda lexicon: len(enclosed(lexicon, EVENTS).cues))
+            width = plan.fact("outcomes", lambda lexicon: len(enclosed(lexicon, EVENTS).outcomes))
+            self.gram, self._events = plan.gram(self.job.model, 1), census.events
+            self._network = Streamed(NETWORK, self.gram, cues, width, census, self.job.model.ridge or 0)
+            self._copies.append(copy_stage(plan, EVENTS))
+
+    @classmethod
+    def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
+        job = _with_learning(job)
+        start = starting_weights(job, inputs, "start")
+        if job.ndl.source == "lexicon":
+            table = super().read(job, inputs, kernels)
+            without = (Outcomes.of(job).lists(table.frame).list.len() == 0).to_numpy()
+            if without.all():
+                raise UserError(f"{table.name}: no row has an outcome.")
+            table = noted(table, without, "Rows without an outcome")
+        else:
+            table = read_stream(job, inputs, start)
+        return enclose(table, "start", start) if start else table
+
+    @classmethod
+    def portable(cls, job: Job) -> Job:
+        return without_paths(super().portable(job), "start")
+
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        job, keys = _with_learning(job), job.ndl
+        stepwise, stream = job.ndl.learning == "rescorla-wagner", enclosed(lexicon, EVENTS)
+        if stepwise:
+            events = stream.census.events if stream else np.rint(lexicon.frame[WEIGHT]).sum()
+            require_few_events(events, keys.epochs, "ndl.learning")
+            job = job.defaults("ndl", order="listed" if stream else "shuffled")
+        if job.evaluate:
+            lexicon = with_folds(lexicon, job.evaluate, [job.lexicon.input])
+        cues = Bundle(job.lexicon.input, " " if keys.source == "corpus" else "_") if stream else "binary(ngram(2))"
+        return model_defaults(job, str(cues), 0.0, stepwise), lexicon
+
+    def stages(self) -> list[Stage]:
+        keys, pace, stages = self._keys, None, list(self._copies)
+        if keys.learning == "rescorla-wagner":
+            rule = Rule(keys.alpha * keys.betas[0], keys.alpha * keys.betas[1], keys.maximum)
+            pace = Pace(rule, keys, self._events, "ndl.alpha", "start" if keys.start else None)
+        if isinstance(self._network, Streamed):
+            return [*stages, self._network.stage(pace)]
+        for model in self._models:
+            mapping = self._mapping(model)
+            height = self.gram.survey.features if self.gram.factored else self.gram.size
+            cost = Cost(1e-8 * model.parts * height * mapping.outputs.width, 16 * BAND * (height + ROWS_A_PART))
+            stages.append(mapping.stage(self.job.model, pace))
+            stages.append(
+                Stage(model.stage("evaluate"), model.parts, partial(_evaluate, mapping, self._outcomes), cost)
+            )
+        return stages
+
+    def predictor(self, store: Store) -> Predict:
+        activations = self._activations(store)
+
+        def predict(frame: pl.DataFrame, top: int) -> pl.DataFrame:
+            items = self.rows.of(frame)
+            numbers, values = activations.best(items, top)
+            columns = ranked_columns(activations.outcomes.to_numpy()[numbers].tolist(), values, "activation", top)
+            return pl.DataFrame({**columns, "unknown_cues": activations.unknown_cues(items)})
+
+        return predict
+
+    @property
+    def scored(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.inputs, *self._outcomes.columns]))
+
+    def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
+        measure = self.measurer(store).of
+        return lambda frame: measure(frame)[["activation"]]
+
+    def measurer(self, store: Store, paths: bool = True) -> Measure:
+        activations = self._activations(store)
+        index = Index(activations.outcomes)
+
+        def measure(frame: pl.DataFrame) -> pl.DataFrame:
+            items, absent = self.rows.of(frame), [c for c in self._outcomes.columns if c not in frame]
+            own, unknown = index.indicators(
+                self._outcomes.lists(frame.with_columns(pl.lit("").alias(c) for c in absent))
+            )
+            counts = {"unknown_cues": activations.unknown_cues(items), "unknown_outcomes": unknown}
+            return pl.DataFrame(activations.measures(items, own) | counts, nan_to_null=True)
+
+        return Measure(self.inputs, self._outcomes.columns, measure)
+
+    def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
+        activations, item, features = self._activations(store), self.rows.of(row), feature_table()
+        best = int(activations.best(item, 1)[0][0, 0])
+        if self.gram.factored:
+            readout = Readout(store, NETWORK, self.gram, slice(best, best + 1))
+            features = contributions(self.gram.kernel, item, readout.vocabulary, readout.weights[:, 0])
+        return Explanation(activations.outcomes[best], pl.DataFrame(schema={"weight": pl.Float64}), features)
+
+    def exports(self) -> dict[str, Export]:
+        exports: dict[str, Export] = {"weights": lambda store: self._matrix(store).pieces(f"{NETWORK}/weights")}
+        if self._keys.history:
+            exports["history"] = lambda store: history(self._matrix(store), NETWORK)
+        if self._models:
+            exports["activations"] = self._all_activations
+            exports["scores"] = lambda store: (r.table(["accuracy"]) for r in Results.all(store, self._models))
+        return exports
+
+    def summary(self, store: Store) -> list[str]:
+        height, width = store.layout(f"{NETWORK}/weights").shape
+        events = store.document(f"{NETWORK}/fit").get("events")
+        how = "at equilibrium" if events is None else f"after {events:,} events"
+        lines = [f"Weights from {height:,} {'cues' if self.gram.factored else 'words'} to {width:,} outcomes, {how}."]
+        if self._keys.start:
+            lines += unused_start(store, "start", self._network.labels(store))
+        for results in Results.all(store, self._models) if self._models else ():
+            lines += [results.heading, results.line("accuracy")]
+        return lines
+
+    def _mapping(self, model: Training) -> Mapping:
+        return Mapping("weights", model, self.gram, self._outputs)
+
+    def _activations(self, store: Store) -> Activations:
+        outcomes = self._outcomes.labels(store) if self._models else self._network.labels(store)[1]
+        return Activations(store, NETWORK, self.gram, outcomes)
+
+    def _matrix(self, store: Store) -> Matrix:
+        cues, outcomes = self._network.labels(store)
+        return Matrix(store, cues.alias("cue"), outcomes)
+
+    def _all_activations(self, store: Store) -> Iterator[pl.DataFrame]:
+        activations, items = self._activations(store), self.rows.read(store)
+        for rows in row_slices(len(items), len(activations.outcomes)):
+            values = np.hstack([band for _, band in activations.bands(items.take(rows))])
+            yield labelled(users_columns(items.frame[rows]), values, activations.outcomes)
+
+
+def _with_learning(job: Job) -> Job:
+    """Settle how the job learns, and refuse the keys that then do not apply."""
+    refuse_keys(job, *FOREIGN_KEYS)
+    if job.ndl.source == "lexicon":
+        refuse_keys(job, "ndl.min_count", when='with source = "lexicon"')
+    else:
+        foreign = ("evaluate", "model.kernel", "model.route", "ndl.order", "ndl.separator", "ndl.sample")
+        refuse_keys(job, *foreign, *(f"lexicon.{key}" for key in _ROW_KEYS), when=f'with source = "{job.ndl.source}"')
+    if job.ndl.source == "events" and job.lexicon.input.lower() != "cues":
+        raise KeyProblem("lexicon.input", 'an event file has the columns cues and outcomes, so write input = "cues"')
+    job = job.defaults("ndl", learning="equilibrium" if job.ndl.source == "lexicon" else "rescorla-wagner")
+    foreign_keys = [f"ndl.{key}" for key in _STEPWISE_KEYS] if job.ndl.learning == "equilibrium" else ["model.ridge"]
+    refuse_keys(job, *foreign_keys, when=f'with learning = "{job.ndl.learning}"')
+    return job
+
+
+def _evaluate(mapping: Mapping, outcomes: Outcomes, part: Part) -> None:
+    """An answer is right if the most active outcome is one of the row's own."""
+    items = mapping.gram.rows.shared(part)
+    rows = mapping.training.test_rows(items.frame, part.index)
+    labels = part.shared("outcomes", mapping.name, lambda: outcomes.labels(part.store))
+    best = Activations(part.store, mapping.name, mapping.gram, labels).best(items.take(rows), 1)[0][:, 0]
+    right = [labels[int(b)] in own for b, own in zip(best, outcomes.lists(items.frame[rows]).to_list(), strict=True)]
+    answers = pl.DataFrame({"row": rows, "accuracy": np.array(right, np.int32)})
+    mapping.training.write_answers(part.store, part.index, answers)
