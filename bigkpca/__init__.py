@@ -1,1 +1,28 @@
 """Kernel PCA and discriminative learning for whole lexicons."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bigkpca.errors import UserError
+    from bigkpca.estimators.discriminative import LDL, NDL
+    from bigkpca.estimators.kernel_pca import KernelPCA
+    from bigkpca.estimators.supervised import Classifier, Inflector, Markup
+    from bigkpca.runs.run import open_run
+
+__all__ = ["LDL", "NDL", "Classifier", "Inflector", "KernelPCA", "Markup", "UserError", "open_run"]
+
+# Each name is imported when it is first used, since the command starts through this file too.
+_HOMES = {
+    "KernelPCA": "estimators.kernel_pca",
+    **dict.fromkeys(["Classifier", "Inflector", "Markup"], "estimators.supervised"),
+    **dict.fromkeys(["NDL", "LDL"], "estimators.discriminative"),
+    "open_run": "runs.run",
+    "UserError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bigkpca' has no attribute {name!r}")
+    return getattr(import_module(f"bigkpca.{_HOMES[name]}"), name)

@@ -2,12 +2,11 @@
 
 import io
 import os
-import signal
 import sys
 
 import typer
 
-from bigkpca.cli import growing, interpreting, measures, results, running
+from bigkpca.cli import growing, interpreting, measures, reporting, results, running, starting, upkeep
 from bigkpca.errors import UserError
 
 app = typer.Typer(
@@ -17,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (running, growing, results, interpreting, measures):
+for commands in (starting, running, upkeep, growing, results, interpreting, measures, reporting):
     app.add_typer(commands.app)
 
 
@@ -27,9 +26,15 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", newline="\n")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app(prog_name="bigkpca")
+        try:
+            app(prog_name="bigkpca")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has all that it wants, as with `| head`. Python would complain again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except UserError as error:
         sys.exit(str(error))
     except OSError as error:

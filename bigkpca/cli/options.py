@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from bigkpca.errors import KeyProblem, UserError
+from bigkpca.errors import KeyProblem
 
 if TYPE_CHECKING:
     from bigkpca.cluster.workers import Threads, Workers
@@ -22,12 +22,9 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Das
 
 
 def parse_memory(text: str | None) -> int | None:
-    from pydantic import ByteSize, TypeAdapter, ValidationError
+    from bigkpca.job.file import parse_size
 
-    try:
-        return None if text is None else int(TypeAdapter(ByteSize).validate_python(text))
-    except ValidationError:
-        raise UserError(f'--memory takes a size such as 1.5GB, not "{text}".') from None
+    return None if text is None else parse_size(text)
 
 
 def local_workers(memory: str | None, count: int | None) -> "Threads":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ByteSize, TypeAdapter, ValidationError
 
 from bigkpca.errors import KeyProblem, UserError, suggest
 from bigkpca.job.keys import Job
@@ -94,6 +94,13 @@ def parse_job(keys: dict[str, Any]) -> Job:
     message = ", or ".join(dict.fromkeys(m.removeprefix("Value error, ").removeprefix("Input ") for m in alike))
     found = "" if isinstance(error["input"], dict) else f", not {error['input']!r}"
     raise KeyProblem(".".join(place[:2]) or "job", message + found)
+
+
+def parse_size(size: str | int) -> int:
+    try:
+        return int(TypeAdapter(ByteSize).validate_python(size))
+    except ValidationError:
+        raise UserError(f'A memory limit is a size such as 1.5GB, not "{size}".') from None
 
 
 def _keys_at(place: list[str]) -> list[str]:

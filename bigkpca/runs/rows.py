@@ -26,8 +26,8 @@ def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
     if isinstance(rows, str | bytes):
         raise UserError("Pass a list of words, not a single string.")
     if isinstance(rows, Mapping) or hasattr(rows, "columns"):
-        return {str(name): _listed(rows[name]) for name in getattr(rows, "columns", rows)}
-    values = _listed(rows)
+        return {str(name): listed(rows[name]) for name in getattr(rows, "columns", rows)}
+    values = listed(rows)
     if not any(isinstance(row, list | tuple) for row in values[:1]):
         return dict.fromkeys(columns[:1] if values else columns, values)
     if any(len(row) != len(columns) for row in values):
@@ -35,7 +35,7 @@ def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
     return dict(zip(columns, map(list, zip(*values, strict=True)), strict=True))
 
 
-def _listed(values: Any) -> list[Any]:
+def listed(values: Any) -> list[Any]:
     return values.tolist() if hasattr(values, "tolist") else list(values)
 
 

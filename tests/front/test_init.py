@@ -1,0 +1,45 @@
+"""`init` guesses a job that runs."""
+
+import polars as pl
+import pytest
+from running import sample
+
+from bigkpca.cli.options import draft_of
+from bigkpca.cli.starting import init
+from bigkpca.errors import UserError
+
+NOUNS, SPOKEN = sample("de_nouns", 300), sample("en_syllables", 300)
+PARADIGMS = pl.concat(
+    [NOUNS.select("singular", form=pl.col(name), cell=pl.lit(name)) for name in ("singular", "plural")]
+)
+
+
+def guessed(folder, frame, header=True, **options):
+    frame.write_csv(folder / 'my "words".csv', separator=";", include_header=header)
+    init(folder / 'my "words".csv', **options)
+    with draft_of(str(folder / 'my "words".toml'), []) as draft:
+        keys = draft.job.lexicon
+        assert len(draft.lexicon) == len(frame)
+        return draft.job.task, keys.input, keys.target, keys.given, keys.symbols
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "expected"),
+    [
+        (NOUNS.with_row_index("id"), {}, ("inflect", "singular", "plural", (), "letters")),
+        (NOUNS, {"task": "classify"}, ("classify", "singular", "gender", (), "letters")),
+        (NOUNS, {"word": "plural", "target": "singular"}, ("inflect", "plural", "singular", (), "letters")),
+        (NOUNS.select("gender", "singular"), {}, ("classify", "singular", "gender", (), "letters")),
+        (SPOKEN, {}, ("markup", "phones", "syllables", (), "spaces")),
+        (PARADIGMS, {}, ("inflect", "singular", "form", ("cell",), "letters")),
+        (NOUNS.select("singular"), {"header": False}, ("embed", "word", None, (), "letters")),
+    ],
+)
+def test_the_task_follows_from_the_columns(tmp_path, frame, options, expected):
+    assert guessed(tmp_path, frame, **options) == expected
+
+
+def test_an_existing_job_is_not_overwritten(tmp_path):
+    guessed(tmp_path, NOUNS)
+    with pytest.raises(UserError, match="exists already"):
+        guessed(tmp_path, NOUNS)
