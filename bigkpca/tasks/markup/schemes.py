@@ -8,7 +8,8 @@ from bigkpca.job.keys import Job
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.table import Table
 from bigkpca.preimage.edits import Moves
-from bigkpca.tasks.markup.marks import find_nuclei
+from bigkpca.tasks.markup.labels import Marked
+from bigkpca.tasks.markup.syllables import SAMPLE, find_syllables
 from bigkpca.tasks.plan import Plan
 from bigkpca.tasks.supervised.preimages import Leg
 from bigkpca.tasks.supervised.trials import Trial
@@ -31,7 +32,8 @@ def legs(plan: Plan, trial: Trial, marks: list[str]) -> list[Leg]:
 
         def find(table: Table) -> tuple[str, list[str]]:
             known = table.frame.filter(trial.training.weights(table.frame) > 0)
-            return find_nuclei(plan.rows(target).of(known).words, marks)
+            syllables = find_syllables(Marked.of(plan.rows(target).of(known).words, marks).sample(SAMPLE))
+            return next(iter(syllables.boundaries), marks[0]), list(syllables.nuclei)
 
         boundary, nuclei = plan.fact(f"nuclei of {trial.training.name}", find)
         moves = replace(moves, boundary=boundary, nuclei=frozenset(nuclei))

@@ -1,11 +1,16 @@
 """The task `markup`."""
 
-from bigkpca.job.keys import Job
+import polars as pl
+
+from bigkpca.errors import KeyProblem
+from bigkpca.job.keys import PREIMAGE_KEYS, Job
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.table import Table
 from bigkpca.tasks.intake import spelling_of
-from bigkpca.tasks.markup.marks import Placements, find_marks
+from bigkpca.tasks.markup.marks import Placements, find_marks, refuse_marked_inputs
 from bigkpca.tasks.markup.schemes import legs, with_partial_markings
+from bigkpca.tasks.markup.sites import MOST_MARKS, BySites
+from bigkpca.tasks.markup.speller import Speller
 from bigkpca.tasks.plan import Plan
 from bigkpca.tasks.supervised.evaluation import Extras
 from bigkpca.tasks.supervised.method import Method
@@ -14,28 +19,64 @@ from bigkpca.tasks.supervised.task import Supervised
 from bigkpca.tasks.supervised.trials import Trial
 from bigkpca.tasks.task import refuse_keys
 
+_KERNEL_KEYS = (
+    *(f"model.{key}" for key in ("kernel", "components", "solver", "tile", "tolerance", "refine")),
+    *("sweep.kernel", "sweep.components"),
+)
+
 
 class Markup(Supervised):
+    def __init__(self, plan: Plan) -> None:
+        self.marks: list[str] = plan.fact("marks", lambda lexicon: _marks(plan.job, lexicon))
+        super().__init__(plan)
+
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
         refuse_keys(job, "model.substitutions")
+        if job.model.output != "ngrams":
+            _refuse_keys_of_ngrams(job)
+            return job.defaults("model", output="edits", loss="margin"), lexicon
+        if job.model.loss == "margin":
+            raise KeyProblem("model.loss", 'the margin loss needs output = "edits"')
         if job.model.scheme == "iterative":
             targets = Items(lexicon.frame, str(job.lexicon.target), spelling_of(job.lexicon))
             lexicon = with_partial_markings(lexicon, targets, _marks(job, lexicon))
-        return job.defaults("model", output="ngrams", **DEFAULTS), lexicon
+        return job.defaults("model", **DEFAULTS), lexicon
 
     def method(self, plan: Plan, trial: Trial) -> Method:
-        return Preimages(plan, trial, legs(plan, trial, self.marks(plan)))
-
-    def marks(self, plan: Plan) -> list[str]:
-        return plan.fact("marks", lambda lexicon: _marks(self.job, lexicon))
+        if trial.keys.output == "ngrams":
+            return Preimages(plan, trial, legs(plan, trial, self.marks))
+        if len(self.marks) > MOST_MARKS:
+            raise KeyProblem(
+                "lexicon.target",
+                f"it has {len(self.marks):,} symbols that the inputs lack, and the limit is {MOST_MARKS} marks. "
+                'For freer changes, use task = "inflect".',
+            )
+        return BySites(plan, trial, self.marks)
 
     def rules(self, plan: Plan) -> Placements:
-        return Placements(frozenset(self.marks(plan)), self.rows.spelling)
+        target = str(self.job.lexicon.target)
+        joined = plan.fact("joined", lambda lexicon: list(Speller.of(self.rows.of(lexicon.frame).on(target)).joined))
+        return Placements(frozenset(self.marks), Speller(self.rows.spelling, tuple(joined)))
 
     def extras(self, plan: Plan) -> Extras:
         return self.rules(plan).precision_and_recall
+
+    def admit(self, table: Table) -> pl.DataFrame:
+        frame = super().admit(table)
+        refuse_marked_inputs(table, self.rows.of(frame), self.marks)
+        return frame
+
+
+def _refuse_keys_of_ngrams(job: Job) -> None:
+    try:
+        refuse_keys(job, *_KERNEL_KEYS, *PREIMAGE_KEYS, *(() if job.model.route == "factored" else ["model.route"]))
+    except KeyProblem as problem:
+        raise KeyProblem(
+            problem.key,
+            'does not apply to markup by sites, the default. Remove it, or set output = "ngrams" in [model].',
+        ) from None
 
 
 def _marks(job: Job, lexicon: Table) -> list[str]:

@@ -1,0 +1,187 @@
+"""Hashed features of the sites between symbols. A word of n symbols has n + 1 sites."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bigkpca.jit import compiled
+from bigkpca.kernels.bags import chain
+from bigkpca.kernels.grams import EDGE
+from bigkpca.lexicon.words import Words
+
+# A tier respells the word: as it is, as C and V, with every nucleus as V, or as its nuclei alone.
+SYMBOLS, SHAPE, CONSONANTS, NUCLEI = range(4)
+TIERS = ("symbols", "shape", "consonants", "nuclei")
+# NEXT is the site before the first nucleus to the right, or END if there is none.
+SITE, NEXT, START, END = range(4)
+ANYWHERE, NUCLEI_BEFORE, NUCLEI_AFTER, SYMBOLS_BEFORE, SYMBOLS_AFTER = range(5)
+REACH = 6
+"""No template looks further from an anchor, so each tier gets this many edge symbols at both ends."""
+BASE = np.uint64(0xC2B2AE3D27D4EB4F)
+"""A stretch of symbols is hashed as a polynomial in this number, so any stretch takes constant time."""
+
+
+class Template(NamedTuple):
+    """The stretch of a tier from `left` symbols before `start` to `right` after `stop`, with a distance to an edge."""
+
+    tier: int
+    start: int
+    left: int
+    stop: int
+    right: int
+    distance: int = ANYWHERE
+
+
+def _around(tier: int, anchor: int, reaches: Iterable[tuple[int, int]]) -> list[Template]:
+    return [Template(tier, anchor, left, anchor, right) for left, right in reaches]
+
+
+def _touching(longest: int) -> list[tuple[int, int]]:
+    return [(left, length - left) for length in range(longest + 1) for left in range(length + 1)]
+
+
+def _affixes(tier: int, lengths: Iterable[int], before: int, after: int) -> list[Template]:
+    pairs = ((Template(tier, START, 0, START, n, before), Template(tier, END, n, END, 0, after)) for n in lengths)
+    return [template for pair in pairs for template in pair]
+
+
+def _onsets(lengths: Iterable[int]) -> list[Template]:
+    return [Template(SYMBOLS, SITE, 0, NEXT, n, side) for n in lengths for side in (NUCLEI_BEFORE, NUCLEI_AFTER)]
+
+
+TEMPLATES = (
+    *_around(SYMBOLS, SITE, _touching(5)),
+    *_around(SHAPE, SITE, [(1, 1), (2, 2), (3, 3)]),
+    *_around(CONSONANTS, SITE, [(1, 2), (2, 1), (2, 2), (2, 3), (3, 2), (3, 3), (0, 4), (4, 0)]),
+    *_around(SYMBOLS, NEXT, [(left, right) for left, right in _touching(4) if right]),
+    *_around(NUCLEI, SITE, [(1, 1), (0, 2), (1, 2), (0, 3), (2, 1)]),
+    *_affixes(NUCLEI, [3], NUCLEI_BEFORE, NUCLEI_AFTER),
+    *_affixes(SYMBOLS, range(6), NUCLEI_BEFORE, NUCLEI_AFTER),
+    *_affixes(SYMBOLS, [2, 4, 6], SYMBOLS_BEFORE, SYMBOLS_AFTER),
+    *_onsets(range(3)),
+)
+CROSSED = (
+    *_around(SYMBOLS, SITE, _touching(2)),
+    *_around(SHAPE, SITE, [(2, 2)]),
+    *_affixes(SYMBOLS, [0, 2], NUCLEI_BEFORE, NUCLEI_AFTER),
+    *_onsets([0]),
+)
+"""These come again for each given column, joined with its value."""
+
+_TEMPLATES = np.array(TEMPLATES, np.uint32)
+_CROSSED = np.array([TEMPLATES.index(template) for template in CROSSED], np.uint32)
+
+
+def features_a_site(n_given: int) -> int:
+    return len(TEMPLATES) + n_given * len(CROSSED)
+
+
+def first_sites(words: Words) -> np.ndarray:
+    """Sites are numbered through all words. The first of each word, and then their count: (n_words + 1,)."""
+    return words.offsets + np.arange(len(words) + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """`given` holds a key for each word's value in each given column, (n_words, n_given)."""
+
+    words: Words
+    nuclei: frozenset[str]
+    given: np.ndarray
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        return first_sites(self.words)
+
+    @cached_property
+    def is_nucleus(self) -> np.ndarray:
+        """(n_alphabet,)."""
+        return np.array([symbol in self.nuclei for symbol in self.words.alphabet], bool)
+
+    def take(self, rows: np.ndarray) -> "Sites":
+        return Sites(self.words.take(rows), self.nuclei, self.given[rows])
+
+    def blocks(self, rows: np.ndarray, size: int) -> list[np.ndarray]:
+        """`rows` in runs of about `size` sites."""
+        shares = np.cumsum(self.firsts[rows + 1] - self.firsts[rows]) // size
+        return np.split(rows, np.flatnonzero(np.diff(shares)) + 1) if len(rows) else []
+
+    def slots(self, rows: np.ndarray, wanted: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
+        """The sites of `rows` that are `wanted` (n_sites,), and their features' places in a table of 2 ** bits.
+
+        The shapes are (n_found,) and (n_found, n_features). Every feature has the value 1.
+        """
+        lengths = self.firsts[rows + 1] - self.firsts[rows] - 1
+        sites = np.empty(lengths.sum() + len(rows), np.int64)
+        slots = np.empty((len(sites), features_a_site(self.given.shape[1])), np.uint32)
+        powers = np.cumprod(np.r_[np.uint64(1), np.full(lengths.max(initial=0) + 2 * REACH, BASE)])
+        words = self.words.symbols, self.words.offsets, self.given
+        found = _fill_slots(words, rows, wanted, self._codes, powers, _TEMPLATES, _CROSSED, bits, sites, slots)
+        return sites[:found], slots[:found]
+
+    @cached_property
+    def _codes(self) -> np.ndarray:
+        """How each tier spells each symbol, with 0 for leaving it out: (n_tiers, n_alphabet)."""
+        own, (none, vowel, consonant) = self.words.keys, np.arange(3, dtype=np.uint64)
+        spellings = (own, own), (vowel, consonant), (vowel, own), (own, none)
+        return np.array([np.where(self.is_nucleus, *spelling) for spelling in spellings])
+
+
+@compiled
+def _fill_slots(
+    words: tuple,
+    rows: np.ndarray,
+    wanted: np.ndarray,
+    codes: np.ndarray,
+    powers: np.ndarray,
+    templates: np.ndarray,
+    crossed: np.ndarray,
+    bits: int,
+    sites: np.ndarray,
+    slots: np.ndarray,
+) -> int:
+    symbols, offsets, given = words
+    # hashes[tier, p] is that of the tier's first p symbols, and places[tier, i] is where site i falls among them.
+    hashes, places = np.empty((4, len(powers)), np.uint64), np.empty((4, len(powers)), np.uint64)
+    anchors, distances, keys = np.empty((4, 4), np.uint64), np.empty(5, np.uint64), np.empty(len(templates), np.uint64)
+    shift, found = np.uint64(64 - bits), 0
+    for row in rows:
+        start, length, first = offsets[row], offsets[row + 1] - offsets[row], offsets[row] + row
+        following, spelt = 0, False
+        for i in range(length + 1):
+            if not wanted[first + i]:
+                continue
+            for tier in range(0 if spelt else 4):
+                hashes[tier, 0] = size = 0
+                for at in range(-REACH, length + REACH):
+                    if 0 <= at <= length:
+                        places[tier, at] = size
+                    if code := codes[tier, symbols[start + at]] if 0 <= at < length else EDGE:
+                        hashes[tier, size + 1] = hashes[tier, size] * BASE + code
+                        size += 1
+                anchors[tier, START], anchors[tier, END] = REACH, size - REACH
+            spelt = True
+            while following < i or (following < length and not codes[NUCLEI, symbols[start + following]]):
+                following += 1
+            for tier in range(4):
+                anchors[tier, SITE], anchors[tier, NEXT] = places[tier, i], places[tier, following]
+            distances[ANYWHERE], distances[SYMBOLS_BEFORE], distances[SYMBOLS_AFTER] = 0, i, length - i
+            distances[NUCLEI_BEFORE] = anchors[NUCLEI, SITE] - anchors[NUCLEI, START]
+            distances[NUCLEI_AFTER] = anchors[NUCLEI, END] - anchors[NUCLEI, SITE]
+            for t in range(len(templates)):
+                on = templates[t, 0]
+                low = anchors[on, templates[t, 1]] - templates[t, 2]
+                high = anchors[on, templates[t, 3]] + templates[t, 4]
+                stretch = hashes[on, high] - hashes[on, low] * powers[high - low]
+                keys[t] = chain(np.uint64(t << 32) + distances[templates[t, 5]], stretch)
+                slots[found, t] = keys[t] >> shift
+            for column in range(given.shape[1]):
+                for c in range(len(crossed)):
+                    key = chain(keys[crossed[c]], given[row, column])
+                    slots[found, len(templates) + column * len(crossed) + c] = key >> shift
+            sites[found] = first + i
+            found += 1
+    return found
