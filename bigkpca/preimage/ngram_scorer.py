@@ -67,13 +67,14 @@ def _score(
     slots, keys = table
     _, n, edge = shape
     window, touched, removed = np.empty(2 * n + 1, np.uint64), np.empty(n * n, np.uint64), np.empty(n * n, np.int32)
-    edit = 0
+    edit, last_word_with = 0, np.full(len(symbol_keys), -1, np.int32)
     while edit < len(distances):
         number = edits.words[edit]
         target, size = targets[points[number]], offsets[number + 1] - offsets[number] + 2 * edge
         word = np.full(size, EDGE)
         for at in range(size - 2 * edge):
             word[at + edge] = symbol_keys[symbols[offsets[number] + at]]
+            last_word_with[symbols[offsets[number] + at]] = number
 
         # Count the word's own grams in a small table. Each further occurrence of a gram costs 2 more than the last.
         grams = np.empty(size * n, np.uint64)
@@ -110,14 +111,17 @@ def _score(
                     window[before] = symbol_keys[edits.symbols[edit]]
                 for at in range(after):
                     window[before + added + at] = word[place + cut + at]
-                distance, length = broken, before + added + after
-                for gram in range(_grams_over(window, length, before, before + added - 1, shape, root, touched)):
-                    key = touched[gram]
-                    known = own[slot_of(own, grams, key)]
-                    copies = 0 if known < 0 else counts[known]
-                    for earlier in range(gram):
-                        copies += touched[earlier] == key
-                    distance += _excess(slots, keys, target, key) + 2 * copies
+                gained = _grams_over(window, before + added + after, before, before + added - 1, shape, root, touched)
+                distance = broken
+                for gram in range(gained):
+                    distance += _excess(slots, keys, target, touched[gram])
+                # Grams around a symbol that is new to the word cannot be repeats.
+                if not added or last_word_with[edits.symbols[edit]] == number:
+                    for gram in range(gained):
+                        known = own[slot_of(own, grams, touched[gram])]
+                        distance += 0 if known < 0 else 2 * counts[known]
+                        for earlier in range(gram):
+                            distance += 2 * (touched[earlier] == touched[gram])
                 distances[edit] = distance
                 edit += 1
             for gram in range(lost):
