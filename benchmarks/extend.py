@@ -18,6 +18,7 @@ from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
 from bigkpca.lexicon.table import Table
 from bigkpca.runs import driver
+from bigkpca.runs.addition import Addition
 from bigkpca.runs.draft import Draft
 from bigkpca.runs.extension import extend
 from bigkpca.runs.run import Run
@@ -55,7 +56,7 @@ def compare(words: Table, kernel: str, folder: Path) -> float:
     known, old = round(len(words) / 1.1), files_at(folder / "extended")
     print(f"{kernel}, {COMPONENTS} components, from {known:,} to {len(words):,} words")
     fit(old, words.take(slice(known)), kernel)
-    extended = measure("extend", partial(extend, old, words.take(slice(known, None)), Threads()))
+    extended = measure("extend", partial(extend, old, Addition(words.take(slice(known, None))), Threads()))
     fresh = measure("fresh", partial(fit, files_at(folder / "fresh"), words, kernel))
     return float(np.abs(extended / fresh - 1).max())
 

@@ -43,9 +43,10 @@ def main() -> None:
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit("The prediction failed.")
+        cpu = usage.ru_utime + usage.ru_stime
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         print(
-            f"{int(count):,} words: {time.monotonic() - started:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU, "
+            f"{int(count):,} words: {time.monotonic() - started:.0f} s, {cpu:.0f} s of CPU, "
             f"a peak of {peak / 1e6:,.0f} MB, and {out.stat().st_size / 1e6:,.0f} MB written"
         )
     if peak > LIMIT:

@@ -24,6 +24,7 @@ def extend(
     format: Format = "auto",
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
+    vectors: Annotated[str | None, Option(metavar="PATH", help="For LDL, the source of its meanings again.")] = None,
     discard: Annotated[bool, Option("--discard", help="Give up an unfinished extension. Give no FILE.")] = False,
 ) -> None:
     """Add rows to a finished run. Its old result stays in use until the new one is complete."""
@@ -31,11 +32,13 @@ def extend(
         raise UserError("Give either a FILE with the new rows or --discard.")
     from bigkpca.cli.progress import shown_progress
     from bigkpca.runs import extension
+    from bigkpca.runs.addition import Addition
 
     if file is None:
         found = extension.discard(files_at(run))
         print("The unfinished extension is gone." if found else f"{run} has no unfinished extension.")
         return
+    addition = Addition(source_of(file, format, encoding, sheet), vectors)
     with resumable(run), hosts.open() as workers, shown_progress() as progress:
-        extended = extension.extend(files_at(run), source_of(file, format, encoding, sheet), workers, progress)
+        extended = extension.extend(files_at(run), addition, workers, progress)
     print(extended.summary())

@@ -48,15 +48,15 @@ class Decomposition:
         stored = 4 * count * (gram.size + functions)
         finish = costs.products(gram, len(column_groups(count)), GROUP)
         finish += Cost(stored * costs.SECONDS_A_BYTE_WRITTEN, 0, stored)
-        held = finish.memory + 8 * min(count, GROUP) * (gram.size + functions)
+        finishing = 8 * min(count, GROUP) * (gram.size + functions)
         if self._dense(size):
             solve = costs.products(gram, 2 * size / 512, 512).seconds + 10 * size**3 / costs.FLOPS
-            return finish + Cost(solve, held + DENSE_BYTES_AN_ENTRY * size**2 + 8192 * functions)
+            return finish + Cost(solve, finish.memory + finishing + DENSE_BYTES_AN_ENTRY * size**2 + 8192 * functions)
         vectors = expected_vectors(count, self._pace.width)
         solve = costs.products(gram, vectors / self._pace.width, self._pace.width).seconds
         solve += (3 * size * vectors**2 + 2 * size * vectors * count + 25 * vectors**3) / costs.FLOPS
-        held += 4 * WORKING_BLOCKS * size * self._pace.width + 16 * vectors**2
-        return finish + Cost(solve, held, comfort=4 * size * vectors)
+        solving = 4 * WORKING_BLOCKS * size * self._pace.width + 16 * vectors**2
+        return finish + Cost(solve, finish.memory + max(solving, finishing), comfort=4 * size * vectors)
 
     def fit(self, part: Part, weights: np.ndarray) -> None:
         centred = Centred(self.gram, part, weights)

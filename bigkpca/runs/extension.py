@@ -3,17 +3,12 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 from bigkpca.cluster.workers import Workers
 from bigkpca.errors import UserError
 from bigkpca.gram.choice import survey
 from bigkpca.gram.spec import Gram
-from bigkpca.job.file import parse_job
-from bigkpca.lexicon.source import Source
-from bigkpca.lexicon.table import Table
 from bigkpca.runs import driver
+from bigkpca.runs.addition import Addition, joined
 from bigkpca.runs.blueprint import Blueprint
 from bigkpca.runs.draft import Draft
 from bigkpca.runs.generations import publish
@@ -23,13 +18,13 @@ from bigkpca.runs.run import Run, open_run
 from bigkpca.stages.execute import pending
 from bigkpca.store.files import Files
 from bigkpca.store.generations import prefix_of
-from bigkpca.tasks.intake import LEXICON, Inputs
+from bigkpca.tasks.intake import LEXICON
 from bigkpca.tasks.plan import Functions
 
 
 def extend(
     files: Files,
-    rows: Source | Table,
+    rows: Addition,
     workers: Workers,
     progress: driver.Progress = driver.quietly,
     functions: Functions | None = None,
@@ -38,7 +33,7 @@ def extend(
     Manifest.published(files)  # Locking would create a mistyped folder.
     with claim(files):
         old, latest = open_run(files, functions), Manifest.read(files)
-        manifest, addition = old.blueprint.manifest, _addition(old, rows)
+        manifest, addition = old.blueprint.manifest, rows.read(old)
         if any(step["added"] == addition.digests for step in manifest.history):
             if latest == manifest:
                 _settle(manifest, files)
@@ -47,7 +42,7 @@ def extend(
             blueprint = _next_blueprint(old, addition, workers)
             _drop_unpublished(manifest, files)
         elif latest.history[-1]["added"] == addition.digests:
-            blueprint = Blueprint.stored(latest, functions, _joined(old, addition))
+            blueprint = Blueprint.stored(latest, functions, joined(old, addition))
         else:
             raise UserError(
                 f"{files} has an unfinished extension with other rows. Finish it with `bigkpca resume {files}`, "
@@ -82,28 +77,8 @@ def _settle(manifest: Manifest, files: Files) -> None:
         publish(manifest, files)
 
 
-def _addition(old: Run, rows: Source | Table) -> Draft:
-    """The new rows, read and checked as the lexicon was, except that none is sampled away."""
-    job = parse_job(old.blueprint.manifest.asked).changed("lexicon", dataset=None, sample=None)
-    if isinstance(rows, Table):
-        return Draft.of(job, Inputs(table=rows), old.blueprint.plan.functions)
-    job = job.changed("lexicon", path=str(rows.path), format=rows.format, encoding=rows.encoding, sheet=rows.sheet)
-    return Draft.of(job, Inputs(), old.blueprint.plan.functions)
-
-
-def _joined(old: Run, addition: Draft) -> Draft:
-    manifest, new = old.blueprint.manifest, addition.lexicon
-    known = old.store.read_table(LEXICON, columns=manifest.digests)
-    if missing := [name for name in manifest.digests if name not in known.columns or name not in new.frame.columns]:
-        raise UserError(f'{new.name} cannot join {old.store.files}: only one of them has the column "{missing[0]}".')
-    # A task reports a bad row by its line. The old rows have none, and have passed already.
-    lines = np.concatenate([np.zeros(len(known), np.int64), new.lines])
-    lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
-    return replace(addition, job=parse_job(manifest.asked), lexicon=lexicon)
-
-
 def _next_blueprint(old: Run, addition: Draft, workers: Workers) -> Blueprint:
-    earlier, draft, files = old.blueprint.manifest, _joined(old, addition), old.store.files
+    earlier, draft, files = old.blueprint.manifest, joined(old, addition), old.store.files
     blueprint = Blueprint.new(draft, workers, files)
     surveys = {gram.name: _reusing(gram, blueprint, old) for gram in blueprint.plan.grams.values()}
     if reused := {name: found for name, found in surveys.items() if found}:
@@ -122,7 +97,9 @@ def _reusing(gram: Gram, new: Blueprint, old: Run) -> dict[str, Any] | None:
     """The survey of a Gram matrix that keeps the old one's whole panels of tiles, if there are any to keep."""
     plan, was = new.plan, next((g for g in old.blueprint.plan.grams.values() if g.name == gram.name), None)
     tiles = next((stage for stage in old.blueprint.stages if stage.name == gram.name), None)
-    if was is None or tiles is None or was.size < was.survey.tile or len(pending(tiles, old.store)):
+    if was is None or tiles is None or was.rows.table != LEXICON:
+        return None
+    if was.size < was.survey.tile or len(pending(tiles, old.store)):
         return None
     assert plan.lexicon is not None and plan.room is not None
     columns = list({gram.rows.input, *gram.kernel.columns})

@@ -41,8 +41,8 @@ def _drop_nodes(files: Files, prefix: str, kept: Container[str]) -> None:
     """Only Zarr nodes go, since users may keep files of their own in a run's folder."""
     children = defaultdict(set)
     for key in files.keys(prefix.removesuffix("/")):
-        name, _, below = key.removeprefix(prefix).partition("/")
-        children[name].add(below.partition("/")[0])
+        name, _, rest = key.removeprefix(prefix).partition("/")
+        children[name].add(rest.partition("/")[0])
     for name, below in children.items():
         if name not in kept and "zarr.json" in below:
             # The metadata goes last, so that a node is still known as ours if this is interrupted.

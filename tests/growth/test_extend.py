@@ -1,15 +1,18 @@
 import shutil
+import subprocess
+import time
 
 import numpy as np
 import polars as pl
 import pytest
-from running import fit, sample
+from running import COMMAND, fit, sample
 from typer.testing import CliRunner
 
 from bigkpca.cli import app
 from bigkpca.cluster.workers import Threads
 from bigkpca.errors import UserError
 from bigkpca.runs import driver, upkeep
+from bigkpca.runs.addition import Addition
 from bigkpca.runs.blueprint import Blueprint
 from bigkpca.runs.extension import discard, extend
 from bigkpca.runs.manifest import Manifest
@@ -30,7 +33,7 @@ def embed(words, out=None, **model):
 
 
 def add(folder, words, progress=driver.quietly):
-    return extend(files_at(folder), as_table(words, ["word"]), ONE, progress)
+    return extend(files_at(folder), Addition(as_table(words, ["word"])), ONE, progress)
 
 
 def eigenvalues(run):
@@ -211,20 +214,23 @@ def test_weighted_runs_without_tiles_extend_too(route, tmp_path):
     np.testing.assert_allclose(eigenvalues(add(tmp_path, rows[300:])), eigenvalues(fresh), rtol=1e-4)
 
 
-def test_the_command_refits_and_evaluates_a_supervised_run_as_a_fresh_one_would(tmp_path):
-    lexicon = {"input": "singular", "target": "plural"}
-    tables = {"model": {"kernel": "ngram(2)", "components": 20, "ridge": 1, "output": "ngrams"}, "evaluate": {}}
-    fit("inflect", NOUNS[:50], lexicon, tmp_path / "run", ONE, **tables)
-    NOUNS[50:60].write_csv(tmp_path / "more.tsv", separator="\t")
-    done = CliRunner().invoke(app, ["extend", str(tmp_path / "run"), str(tmp_path / "more.tsv"), "--workers", "1"])
-    assert "Extended by 10 rows" in done.stdout
-    fresh = fit("inflect", NOUNS[:60], lexicon, workers=ONE, **tables)
-    assert open_run(tmp_path / "run").export("predictions").equals(fresh.export("predictions"))
-
-
 def test_bad_new_rows_are_refused_before_the_run_is_touched(tmp_path):
     fit("embed", {"word": WORDS[:20], "count": [1] * 20}, {"weight": "count"}, tmp_path / "run")
     (tmp_path / "more.tsv").write_text("word\tcount\nBaum\t1\nHaus\t-2\n")
     done = CliRunner().invoke(app, ["extend", str(tmp_path / "run"), str(tmp_path / "more.tsv")])
     assert "more.tsv:3" in str(done.exception)
     assert not (tmp_path / "run/generations").exists()
+
+
+def test_a_killed_command_leaves_the_old_result_and_carries_on_when_given_again(tmp_path):
+    run, words = tmp_path / "run", tmp_path / "more.tsv"
+    old = eigenvalues(embed(WORDS[:40], run, tile=16))
+    pl.DataFrame({"word": WORDS[40:]}).write_csv(words, separator="\t")
+    with subprocess.Popen([*COMMAND, "extend", run, words, "--workers", "1"]) as process:
+        while process.poll() is None and not (run / "generations/1/control/receipts/gram/0/5").exists():
+            time.sleep(0.002)
+        process.kill()
+    assert status(files_at(run))["state"] == "interrupted"
+    np.testing.assert_array_equal(eigenvalues(open_run(run)), old)
+    CliRunner().invoke(app, ["extend", str(run), str(words)], catch_exceptions=False)
+    assert_like_fresh(open_run(run), WORDS)

@@ -15,6 +15,7 @@ from bigkpca.cluster.workers import Threads
 from bigkpca.errors import UserError
 from bigkpca.lexicon.source import Source
 from bigkpca.runs import predicting
+from bigkpca.runs.addition import Addition
 from bigkpca.runs.extension import extend
 from bigkpca.runs.predicting import PARTS, predict_file
 from bigkpca.runs.rows import as_table
@@ -102,7 +103,7 @@ def test_resuming_is_refused_if_anything_has_changed(words, tmp_path, changed):
     if changed == "words.tsv":
         words.path.write_text(words.path.read_text("utf-8").replace("0000044", "0000045"), "utf-8")
     if changed == "the run":
-        extend(files_at(tmp_path / "run"), as_table(["Baum"], ["word"]), ONE)
+        extend(files_at(tmp_path / "run"), Addition(as_table(["Baum"], ["word"])), ONE)
     with pytest.raises(UserError, match=f"{changed} has changed"):
         predict_file(open_run(tmp_path / "run"), words, tmp_path / "out.tsv", ONE, top=1 + (changed == "--top"))
 
