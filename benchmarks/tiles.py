@@ -1,7 +1,7 @@
 """Tiles beside their peers, in one run on one core: `python benchmarks/tiles.py`. It needs `strkernels`.
 
 Each function returns our CPU seconds and the peer's for the same work, and checks that both get the same values.
-Our time includes encoding, and excludes compiling.
+Our time excludes compiling, and includes encoding unless the peer is spared it too.
 """
 
 import math
@@ -32,12 +32,14 @@ _WORDS_A_TAG = {"D": 5, "P": 20, "A": 500, "V": 1000, "N": 5000}
 
 
 def ngram_tile(size: int = 4096) -> tuple[float, float]:
-    """ngram(3) on German nouns. SciPy's sparse product is given its count matrices for free."""
+    """ngram(3) on German nouns. Both sides get their features ready-made, as they are in a pass."""
     a, b = _nouns(size)
     counts = CountVectorizer(analyzer="char", ngram_range=(1, 3), lowercase=False, dtype=np.float32)
     matrix = counts.fit_transform([f"#{word}#" for word in a + b])
     left, right = matrix[:size], matrix[size:].T.tocsr()
-    return _compare(_ours(ngram(3), a, b, np.uint16), _timed(lambda: (left @ right).toarray()))
+    kernel = ngram(3)
+    rows, columns = kernel.encode(Items.of(a)), kernel.encode(Items.of(b))
+    return _compare(_timed(lambda: kernel.tile(rows, columns, np.uint16)), _timed(lambda: (left @ right).toarray()))
 
 
 def subsequence_tile(size: int = 2048) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from bigkpca.kernels.sparse import Sparse, add_rows
 from bigkpca.kernels.vocabulary import Vocabulary
 
 # A vector unit sweeps about this many bytes of a dense row in the time that one posting takes.
-_BYTES_A_POSTING = 96
+_BYTES_A_POSTING = 48
 
 
 class Postings:

@@ -1,0 +1,48 @@
+"""Lexicons of any size, made from the bundled ones."""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from bigkpca.lexicon.datasets import dataset_source
+from bigkpca.lexicon.read import read_table
+
+
+@cache
+def bundled(name: str) -> pl.DataFrame:
+    return read_table(dataset_source(name), []).frame
+
+
+def nouns(count: int, parts: int = 2, seed: int = 0) -> pl.DataFrame:
+    """Distinct invented compounds of short German nouns: `singular`, and the last part's `plural` and `gender`."""
+    short = bundled("de_nouns").filter(pl.col("singular").str.len_chars() <= 8)
+    *modifiers, heads = (short.sample(2 * count, with_replacement=True, seed=seed * 100 + n) for n in range(parts))
+    start = pl.concat_str([modifier["singular"] for modifier in modifiers])
+    compounds = heads.with_columns(singular=start + pl.col("singular"), plural=start + pl.col("plural"))
+    return compounds.unique("singular", maintain_order=True).head(count)
+
+
+def pronunciations(count: int, seed: int = 0) -> pl.DataFrame:
+    """English words, half of them with an unstressed further syllable: `phones`, `syllables`, `stress` and `both`."""
+    words = bundled("en_syllables")
+    rows = words.sample(count, with_replacement=True, seed=seed).drop("word")
+    tail = words.filter(~pl.col("syllables").str.contains(".", literal=True))["phones"]
+    tail = tail.sample(count, with_replacement=True, seed=seed + 1)
+    plain = pl.int_range(count) % 2 == 0
+    joints = {"phones": " ", "syllables": " . ", "stress": " ", "both": " . "}
+    return rows.select(
+        pl.when(plain).then(name).otherwise(pl.col(name) + joint + tail) for name, joint in joints.items()
+    )
+
+
+def logographs(count: int, symbols: int = 5000, seed: int = 0) -> pl.DataFrame:
+    """Words of 2 to 6 Chinese characters under Zipf's law. `gender` and `plural` depend on the last one."""
+    generator = np.random.default_rng(seed)
+    points = 0x4E00 + (symbols ** generator.random((count, 6))).astype(int)
+    words = [
+        "".join(map(chr, row[:length])) for row, length in zip(points, generator.integers(2, 7, count), strict=True)
+    ]
+    kinds = [ord(word[-1]) % 3 for word in words]
+    plurals = [word + "们等些"[kind] for word, kind in zip(words, kinds, strict=True)]
+    return pl.DataFrame({"singular": words, "plural": plurals, "gender": ["mfn"[kind] for kind in kinds]})
