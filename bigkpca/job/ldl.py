@@ -35,7 +35,7 @@ class LdlKeys(LearningKeys):
 
     paths: Literal["closest", "learn", "build"] = "closest"
     ranking: Literal["meaning", "form", "both"] | None = None
-    adjacency: Literal["possible", "attested"] = "possible"
+    adjacency: Literal["possible", "attested"] | None = None
     shared_cues: bool = False
     threshold: Support = 0.1
     tolerance: Support = -1000.0

@@ -9,9 +9,9 @@ from bigkpca.lexicon.words import offsets_of
 
 
 class Graph(NamedTuple):
-    """Cue c may be followed by `following[offsets[c]:offsets[c + 1]]`. After the last cue's come those that open a word.
+    """Cue c may be followed by `following[offsets[c]:offsets[c + 1]]`.
 
-    `final` (n_cues,) marks the cues that end one.
+    One more run, after the last cue's, has the cues that open a word. `final` (n_cues,) marks those that end one.
     """
 
     offsets: np.ndarray

@@ -43,9 +43,9 @@ def _learn(
         for j in range(width):
             changes[j] = -rule.absent * activations[j]
         for entry in range(outcomes.offsets[row], outcomes.offsets[row + 1]):
-            j = np.int64(outcomes.columns[entry]) - first
-            if 0 <= j < width:
-                changes[j] = rule.present * (rule.maximum * outcomes.values[entry] - activations[j])
+            own = np.int64(outcomes.columns[entry]) - first
+            if 0 <= own < width:
+                changes[own] = rule.present * (rule.maximum * outcomes.values[entry] - activations[own])
                 blank = False
         # Weights of zero stay zero until one of their outcomes occurs.
         if not blank:

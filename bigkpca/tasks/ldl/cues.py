@@ -86,6 +86,11 @@ class Chains:
         """Each entry's place in its word."""
         return np.arange(len(self.cues)) - np.repeat(self.offsets[:-1], self.lengths)
 
+    def pairs(self, size: int) -> np.ndarray:
+        """Each cue that follows another, as before × `size` + after, in order."""
+        later = np.flatnonzero(self.positions)
+        return self.cues[later - 1].astype(np.int64) * size + self.cues[later]
+
 
 class Cues:
     """All n-grams of a lexicon, numbered by first appearance. `grams` (n_cues, n) holds their symbols."""
@@ -134,10 +139,7 @@ class Cues:
         size, used = len(self), np.unique(chains.cues).astype(np.int64)
         opens, final = self.grams[:, 0] == _EDGE, self.grams[:, -1] == _EDGE
         if attested:
-            later = np.flatnonzero(chains.positions)
-            before, after = np.divmod(
-                np.unique(chains.cues[later - 1].astype(np.int64) * size + chains.cues[later]), size
-            )
+            before, after = np.divmod(np.unique(chains.pairs(size)), size)
         else:
             overlaps = np.unique(np.vstack([self.grams[:, :-1], self.grams[:, 1:]]), axis=0, return_inverse=True)[1]
             heads, tails, inner, leading = overlaps[:size], overlaps[size:], used[~opens[used]], used[~final[used]]

@@ -1,6 +1,8 @@
 """Settling what an LDL job leaves open, and refusing keys that would have no effect."""
 
 from dataclasses import replace
+from functools import reduce
+from operator import add, mul
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,7 @@ from bigkpca.job.ldl import MOST_DIMENSIONS
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.columns import Bundle, Column
 from bigkpca.kernels.derived import Binary
+from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.table import Table
@@ -28,7 +31,7 @@ from bigkpca.tasks.task import refuse_keys
 LINEAR = "linear"
 RIDGE = 0.02
 _DIMENSIONS = 300
-_WORDS_FOR_A_KERNEL = 10_000
+_WORDS_FOR_A_KERNEL, _COLUMNS_FOR_A_KERNEL = 10_000, 16
 _MEANING_KEYS = {
     "simulated": ("dimensions", "spread", "noise"),
     "binary": (),
@@ -66,11 +69,15 @@ def completed(job: Job, lexicon: Table) -> tuple[Job, Table]:
         job = job.defaults("ldl", dimensions=_DIMENSIONS)
     if stepwise:
         job = job.defaults("ldl", order="shuffled", production_rate=_stable_rate(job, lexicon))
-    job = job.defaults("ldl", ranking="both" if keys.paths == "closest" else "meaning")
     if keys.meanings == "binary" and not 2 <= len(distinct(lexomes.lists(lexicon.frame))) <= MOST_DIMENSIONS:
         raise KeyProblem("ldl.meanings", f'"binary" takes 2 to {MOST_DIMENSIONS:,} lexomes. Use "simulated".')
-    with_kernel = not (lexomes.loaded or stepwise) and len(lexicon) <= _WORDS_FOR_A_KERNEL
-    job = job.defaults("ldl", meaning_kernel=_interactions(lexomes, lexicon.frame) if with_kernel else LINEAR)
+    small = len(lexicon) <= _WORDS_FOR_A_KERNEL and len(lexomes.columns) <= _COLUMNS_FOR_A_KERNEL
+    with_kernel = small and not (lexomes.loaded or stepwise)
+    job = job.defaults("ldl", meaning_kernel=_interactions(lexomes) if with_kernel else LINEAR)
+    # Only a kernel's supports are sharp enough to gain from steps that no training word takes.
+    free = keys.paths == "closest" and job.ldl.meaning_kernel != LINEAR
+    job = job.defaults("ldl", adjacency="possible" if free else "attested")
+    job = job.defaults("ldl", ranking=_ranking(job))
     if job.evaluate:
         lexicon = with_folds(lexicon, job.evaluate, lexomes.columns)
         if keys.careful:
@@ -78,6 +85,14 @@ def completed(job: Job, lexicon: Table) -> tuple[Job, Table]:
             cues = Cues(script.items(lexicon.frame), keys.grams).matrix
             lexicon = _careful(lexicon, [cues, Index(distinct(lists)).indicators(lists)[0]])
     return model_defaults(job, str(cue_kernel(job)), RIDGE, stepwise), lexicon
+
+
+def _ranking(job: Job) -> str:
+    if job.model.kernel and parse_kernel(job.model.kernel).columns:
+        if job.ldl.ranking not in (None, "form"):
+            raise KeyProblem("ldl.ranking", 'a kernel that reads other columns cannot hear a new form, so use "form"')
+        return "form"
+    return "both" if job.ldl.paths == "closest" else "meaning"
 
 
 def _stable_rate(job: Job, lexicon: Table) -> float:
@@ -91,10 +106,15 @@ def _stable_rate(job: Job, lexicon: Table) -> float:
     return float(f"{0.1 / longest:.2g}")
 
 
-def _interactions(lexomes: Lexomes, frame: pl.DataFrame) -> str:
+def _interactions(lexomes: Lexomes) -> str:
+    """Features interact with each other, and singly with the lexeme. The last term lets any form be an exception."""
     separator = lexomes.keys.separator
-    lexeme, *features = (Bundle(c, separator) if separator else Column(c) for c in lexomes.columns)
-    return f"({' + '.join(map(str, [lexeme, *features]))} + 1) ** 2"
+    lexeme, *others = (Bundle(c, separator) if separator else Column(c) for c in lexomes.columns)
+    whole = reduce(mul, map(Column, lexomes.columns))
+    if not others:
+        return str(lexeme**2 + 10 * whole if separator else whole)
+    features = reduce(add, others) + 1
+    return str(features**3 + 5 * lexeme * features + 10 * whole)
 
 
 def _careful(lexicon: Table, matrices: list[Sparse]) -> Table:

@@ -25,7 +25,7 @@ Values = Callable[[Model, pl.DataFrame], np.ndarray]
 
 def exports_of(design: Design, models: list[Training]) -> dict[str, Export]:
     mappings, keys, exports = Mappings(design, models[-1]), design.job.ldl, dict[str, Export]()
-    weights = {
+    weights: dict[str, tuple[Mapping | LinearProduction | None, str]] = {
         "F": (mappings.comprehension, "cue"),
         "G": (mappings.production, "dimension"),
         "F_via": (mappings.sounds, "cue"),

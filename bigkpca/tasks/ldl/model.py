@@ -18,6 +18,8 @@ from bigkpca.tasks.ndl.training import Training
 
 COMPREHENSION, PRODUCTION, KERNEL_PRODUCTION, SOUNDS = "comprehension", "production", "kernel-production", "sounds"
 """The mappings' groups within a model's."""
+_UNATTESTED = 0.025
+"""What a path loses for each step that no training word takes. It decides between paths with the same cues."""
 CELLS = 2_000_000
 """Bounds the arrays that a batch of words needs."""
 
@@ -99,6 +101,8 @@ class Model:
             scores.append(self.meaning_correlations(chains, meanings[paths.owners]))
         # Paths that only repeat cues tie but for rounding, and then keep the order of the search.
         score = np.mean(scores, axis=0)
+        if ranking == "both":
+            score -= _UNATTESTED * self._unattested(chains)
         order = np.lexsort((-score.astype(np.float64).round(6), paths.owners))
         order = order[np.arange(len(order)) - np.searchsorted(paths.owners, paths.owners) < count]
         chains = chains.take(order)
@@ -158,6 +162,17 @@ class Model:
         paths = np.repeat(np.arange(len(owners)), counts)
         sums = np.bincount(paths, standardised(forms)[owners[paths], rows.columns], len(owners))
         return sums / np.sqrt(np.maximum(counts * (1 - counts / rows.width), 1e-9))
+
+    def _unattested(self, chains: Chains) -> np.ndarray:
+        """How many of each path's pairs of neighbouring cues no training word has."""
+        pairs = chains.pairs(self._design.cues)
+        new = self._pairs[np.searchsorted(self._pairs, pairs)] != pairs
+        return np.bincount(chains.owners[chains.positions > 0], new, len(chains.lengths))
+
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        """Ascending, and then one above all others."""
+        return np.append(np.unique(self._chains.pairs(self._design.cues)), self._design.cues**2)
 
     @cached_property
     def _kernel_production(self) -> Readout:

@@ -44,8 +44,6 @@ class Ldl(Task):
         if keys.via:
             model = self.job.model.model_copy(update={"kernel": str(cue_kernel(self.job))})
             sounds = plan.gram(model, passes, keys.via, Spelling(keys.via_symbols))
-        if keys.ranking != "form" and self.gram.kernel.columns:
-            raise KeyProblem("ldl.ranking", 'a kernel that reads other columns cannot hear a new form, so use "form"')
         meanings = None if keys.meaning_kernel == LINEAR else self._meaning_gram(plan, PASSES * cues / 32)
         self._design = Design(self.job, self.gram, meanings, sounds, cues, entries, lexomes, dimensions)
         self._models = trainings(plan, keys.sample)
@@ -110,8 +108,8 @@ class Ldl(Task):
         design, keys, mappings = self._design, self.job.ldl, Mappings(self._design, self._models[-1])
         through = "is linear" if design.meanings is None else "has a kernel on the meaning columns"
         lines = [f"Cues: {design.cues:,}. Dimensions of meaning: {design.dimensions:,}. Production {through}."]
-        for key, mapping in zip(STARTS, (mappings.comprehension, mappings.production), strict=True):
-            lines += unused_start(store, node_of(key), mapping.labels(store)) if getattr(keys, key) else []
+        for key, labels in zip(STARTS, (mappings.comprehension.labels, mappings.production.labels), strict=True):
+            lines += unused_start(store, node_of(key), labels(store)) if getattr(keys, key) else []
         return lines + [
             line for results in Results.all(store, self._models) for line in result_lines(results, keys.top)
         ]

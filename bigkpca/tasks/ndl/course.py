@@ -138,6 +138,6 @@ def unused_start(store: Store, start: str, labels: Labels) -> list[str]:
         theirs = read_labels(store, f"{start}/{axis}")
         if len(unused := theirs.filter(~theirs.is_in(ours.implode()))):
             lines.append(
-                f'Starting weights not used, as the model lacks their label: {len(unused):,} {axis}, such as "{unused[0]}".'
+                f'Starting weights that the model has no place for: {len(unused):,} {axis}, such as "{unused[0]}".'
             )
     return lines

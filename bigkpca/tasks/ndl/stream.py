@@ -105,14 +105,15 @@ def read_stream(job: Job, inputs: Inputs, start: Labelled | None) -> Table:
             raise UserError(f"{name}: over {_MOST_NAMES:,} distinct cues or outcomes, which is the limit.")
     notes = [f"Events without {side}: {count:,}, first on line {line}." for side, (count, line) in census.empty.items()]
     names = []
-    for side, counts, known in (("cues", cues, start and start.rows), ("outcomes", outcomes, start and start.columns)):
+    earlier = (start.rows, start.columns) if start else (pl.Series(dtype=pl.String),) * 2
+    for side, counts, known in zip(("cues", "outcomes"), (cues, outcomes), earlier, strict=True):
         kept = counts.filter(pl.col("count") >= job.ndl.min_count)["name"]
         if not len(kept):
             often = f" that occur {job.ndl.min_count:,} times" * (job.ndl.min_count > 1)
             raise UserError(f"{name}: the events have no {side}{often}.")
         if rare := len(counts) - len(kept):
             notes.append(f"{side.capitalize()} left out as rarer than {job.ndl.min_count:,}: {rare:,}.")
-        names.append(kept if known is None else pl.concat([known, kept]).unique(maintain_order=True))
+        names.append(pl.concat([known, kept]).unique(maintain_order=True))
     height = max(map(len, names))
     padded = [side.extend_constant("", height - len(side)) for side in names]
     frame = pl.DataFrame({job.lexicon.input: padded[0], OUTCOME: padded[1]})
