@@ -122,7 +122,8 @@ class Decomposition:
             batches = [partial(up_to, end) for end in incremental.batch_ends(len(centred.rows), wanted.count)]
             # A batch holds a copy of its rows' features.
             step = part.reserving(self.gram.factored * centred.memory / 2).step(wanted.dtype.name, 0, 1)
-            return incremental.incremental_eigenpairs(batches, wanted, pace, step)
+            noise = np.finfo(wanted.dtype).eps * self.gram.survey.scale * np.linalg.norm(centred.weights)
+            return incremental.incremental_eigenpairs(batches, wanted, pace, step, float(noise))
 
         return solve
 

@@ -71,12 +71,15 @@ def updated_eigenpairs(
 
 
 def incremental_eigenpairs(
-    batches: Sequence[Callable[[], Operator]], wanted: Wanted, pace: Pace, part: Part
+    batches: Sequence[Callable[[], Operator]], wanted: Wanted, pace: Pace, part: Part, noise: float = 0
 ) -> Eigenpairs:
-    """Each of `batches` opens the operator of all items so far. Only the last update goes to `wanted.tolerance`."""
+    """Each of `batches` opens the operator of all items so far. Only the last update goes to `wanted.tolerance`.
+
+    Earlier updates ignore eigenvalues up to `noise`, since the first items may be all alike and leave only rounding.
+    """
     state = part.checkpoint.load() or {"done": 0, "old": None, "passes": 0}
     old, passes, last = state["old"], state["passes"], len(batches) - 1
-    rough = replace(wanted, tolerance=max(ROUGH, wanted.tolerance))
+    rough = replace(wanted, tolerance=max(ROUGH, wanted.tolerance), floor=max(noise, wanted.floor))
 
     def step(number: int) -> Part:
         return part.step(f"batch-{number}", 2.0 ** (number - last - 1), 2.0 ** (number - last))

@@ -45,6 +45,12 @@ def test_an_unrefined_result_says_so_and_its_residual_bounds_its_error():
     np.testing.assert_allclose(eigenvalues(rough), exact, rtol=residual)
 
 
+def test_a_first_batch_without_any_variance_does_no_harm():
+    words, model = ["aa"] * 300 + NOUNS["singular"].to_list()[:300], {"components": 8, "route": "stored"}
+    found, exact = (fit("embed", words, model=model | {"solver": solver}) for solver in ("incremental", "dense"))
+    np.testing.assert_allclose(eigenvalues(found), eigenvalues(exact), rtol=1e-4)
+
+
 @given(st.integers(1, 10**7), st.integers(1, 5000))
 def test_batches_grow_until_they_hold_every_item(size, count):
     ends = batch_ends(size, count)
