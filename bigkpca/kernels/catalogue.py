@@ -11,11 +11,12 @@ from bigkpca.kernels.numeric import Gaussian, Linear
 from bigkpca.kernels.pairwise import Pairwise
 from bigkpca.kernels.sequences import Soft, Subsequence
 from bigkpca.kernels.trees import Tree
-from bigkpca.kernels.views import On, Skeleton
+from bigkpca.kernels.views import Characters, Melody, On, Skeleton, Template
 
 ngram, substring, prefix, suffix, subsequence, tree = Ngram, Substring, Prefix, Suffix, Subsequence, Tree
 column, bundle, linear, gaussian = Column, Bundle, Linear, Gaussian
 normalized, binary, soft, skeleton, on, difference = Normalized, Binary, Soft, Skeleton, On, Difference
+template, melody, characters = Template, Melody, Characters
 
 KERNELS: dict[str, Callable[..., Kernel]] = {
     kernel.name: kernel
@@ -23,5 +24,6 @@ KERNELS: dict[str, Callable[..., Kernel]] = {
         *(ngram, substring, prefix, suffix, subsequence, tree),
         *(column, bundle, linear, gaussian),
         *(normalized, binary, soft, skeleton, on, difference),
+        *(template, melody, characters),
     )
 } | {Pairwise.name: Pairwise.named}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+import regex
 
 _SYLLABIC, _NOT_SYLLABIC = set("\u0329\u030d"), set("\u032f\u0311")
 
@@ -12,6 +13,10 @@ _SYLLABIC, _NOT_SYLLABIC = set("\u0329\u030d"), set("\u032f\u0311")
 _VOWEL_CHART = ("iyɨʉɯu", "ɪʏᵻᵿ-ʊ", "eøɘɵɤo", "--ə---", "ɛœɜɞʌɔ", "æ-ɐ---", "aɶ--ɑɒ")
 _OTHER_VOWELS = "ɚɝıɩɷɿʅ" + "αεηιουω" + "аеиоуыэюяієәөүұѣ"
 _VOWELS = set("".join(_VOWEL_CHART) + _OTHER_VOWELS) - {"-"}
+# Vowel letters and signs of the Indic and Southeast Asian scripts, Arabic, Hebrew, Georgian and Armenian.
+_VOWEL_OF_ANOTHER_SCRIPT = regex.compile(
+    r"[\p{InSC=Vowel}\p{InSC=Vowel_Independent}\p{InSC=Vowel_Dependent}\u064b-\u0650\u0652\u05b0-\u05bbაეიოუաեէըիոօ]"
+)
 # These look like vowels once case and diacritics are gone. Capital Y is the glide of ARPAbet and of "Yacht".
 _GLIDES = ("й", "Й", "ў", "Ў", "Y")
 
@@ -57,7 +62,7 @@ def is_letter(symbol: str) -> bool:
 
 
 def is_vowel(symbol: str, vowels: str | None = None) -> bool:
-    """Whether a symbol is a vowel or a syllabic consonant of the IPA, or a Latin, Greek or Cyrillic vowel.
+    """Whether a symbol is a vowel or a syllabic consonant of the IPA, or a vowel of one of the common scripts.
 
     A symbol of several letters, such as `aʊ` or `AH0`, goes by its first. `vowels` replaces all of that by a list,
     with spaces between its symbols or else one character each. A listed character counts with any diacritics.
@@ -66,7 +71,7 @@ def is_vowel(symbol: str, vowels: str | None = None) -> bool:
     if vowels is not None:
         vowels = unicodedata.normalize("NFC", vowels)
         return not {symbol, *symbol, *characters}.isdisjoint(vowels.split() if " " in vowels else vowels)
-    if not _SYLLABIC.isdisjoint(characters):
+    if not _SYLLABIC.isdisjoint(characters) or _VOWEL_OF_ANOTHER_SCRIPT.match(symbol):
         return True
     bases = [at for at, character in enumerate(characters) if _is_base(character)]
     if not bases or symbol.startswith(_GLIDES):

@@ -59,12 +59,45 @@ class Skeleton(_View):
             raise UserError('`vowels` lists symbols in quotes, as in vowels="aeiou"')
 
     def _seen(self, items: Items) -> Items:
-        return items.with_words(items.words.rewritten([self._slot(symbol)] for symbol in items.words.alphabet))
+        shown = (self._shown(symbol, is_vowel(symbol, self.vowels)) for symbol in items.words.alphabet)
+        return items.with_words(items.words.rewritten(shown))
 
-    def _slot(self, symbol: str) -> str:
-        if is_vowel(symbol, self.vowels):
-            return "V"
-        return "C" if is_letter(symbol) else symbol
+    def _shown(self, symbol: str, vowel: bool) -> list[str]:
+        return ["V" if vowel else "C" if is_letter(symbol) else symbol]
+
+
+@dataclass(frozen=True)
+class Template(Skeleton):
+    """As `Skeleton`, but the vowels stay what they are."""
+
+    name = "template"
+
+    def _shown(self, symbol: str, vowel: bool) -> list[str]:
+        return [symbol] if vowel else super()._shown(symbol, vowel)
+
+
+@dataclass(frozen=True)
+class Melody(Skeleton):
+    """A kernel on the vowels alone."""
+
+    name = "melody"
+
+    def names(self, item: Items) -> list[str]:
+        return [f"vowels:{name}" for name in super().names(item)]
+
+    def _shown(self, symbol: str, vowel: bool) -> list[str]:
+        return [symbol] * vowel
+
+
+@dataclass(frozen=True)
+class Characters(_View):
+    """A kernel on single characters, so that a vowel sign is apart from the consonant that bears it."""
+
+    kernel: Kernel
+    name = "characters"
+
+    def _seen(self, items: Items) -> Items:
+        return items.with_words(items.words.rewritten(items.words.alphabet))
 
 
 @dataclass(frozen=True)

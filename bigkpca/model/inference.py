@@ -43,8 +43,11 @@ class Space:
 
     def points(self, items: Items, ridge: float) -> np.ndarray:
         """Coordinates, shrunk by the ridge."""
-        applied = ridge * self.weights[self.weights > 0].mean()
-        return self.project(items) * (self.values / (self.values + applied))
+        return self.project(items) * self.shrinkage(ridge)
+
+    def shrinkage(self, ridge: float) -> np.ndarray:
+        """The factor on each component, (n_components,)."""
+        return self.values / (self.values + ridge * self.weights[self.weights > 0].mean())
 
     def exemplars(self, points: np.ndarray) -> np.ndarray:
         """ζ = v + α point: (n_points, n_components) -> (n_rows, n_points). Each column sums to 1."""

@@ -1,0 +1,96 @@
+"""The task `classify`."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import KeyProblem
+from bigkpca.job.keys import Job, LexiconKeys
+from bigkpca.kernels.catalogue import melody, ngram, prefix, skeleton, suffix, template
+from bigkpca.lexicon.table import Table
+from bigkpca.tasks.classify.classes import ClassKind
+from bigkpca.tasks.classify.exports import class_feature_loadings
+from bigkpca.tasks.intake import WEIGHT
+from bigkpca.tasks.plan import Plan
+from bigkpca.tasks.supervised import rules
+from bigkpca.tasks.supervised.candidates import Candidates
+from bigkpca.tasks.supervised.defaults import with_defaults
+from bigkpca.tasks.supervised.task import Supervised
+from bigkpca.tasks.supervised.trials import Trial
+from bigkpca.tasks.task import Export, refuse_keys
+
+MOST_CLASSES = 5000
+KERNEL = (
+    suffix(10)
+    + 0.2 * prefix(4)
+    + 0.1 * prefix(3) * suffix(3)
+    + melody(0.2 * suffix(3) + 0.1 * prefix(2))
+    + skeleton(0.2 * suffix(10) + 0.1 * prefix(3))
+    + 0.2 * template(suffix(8))
+    + 0.03 * ngram(4)
+)
+
+
+class Classify(Supervised):
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        job, lexicon = super().complete(job, lexicon)
+        refuse_keys(job, "model.output")
+        lexicon = _with_sorted_sets(lexicon, job.lexicon)
+        _check_classes(lexicon, job.lexicon)
+        return with_defaults(job, lexicon, KERNEL), lexicon
+
+    def method(self, plan: Plan, trial: Trial) -> Candidates:
+        keys = self.job.lexicon
+        count = plan.fact("classes", lambda lexicon: _classes(lexicon, keys).explode().n_unique())
+        return Candidates(plan, trial, ClassKind(count, keys.classes))
+
+    def rules(self, plan: Plan) -> rules.Rules:
+        return rules.Classes()
+
+    def exports(self) -> dict[str, Export]:
+        exports = super().exports()
+        assert isinstance(self.model, Candidates)
+        return exports | {
+            "component-loadings": exports["loadings"],
+            "loadings": partial(class_feature_loadings, self.model),
+        }
+
+    def admit(self, table: Table) -> pl.DataFrame:
+        return _with_sorted_sets(replace(table, frame=super().admit(table)), self.job.lexicon).frame
+
+
+def _classes(table: Table, keys: LexiconKeys) -> pl.Series:
+    """Each row's distinct classes, as a sorted list."""
+    cells = table.frame[str(keys.target)]
+    if keys.classes is None:
+        return cells.reshape((-1, 1)).arr.to_list()
+    names = cells.str.split(keys.classes).list.eval(pl.element().str.strip_chars())
+    return names.list.filter(pl.element() != "").list.unique().list.sort()
+
+
+def _with_sorted_sets(table: Table, keys: LexiconKeys) -> Table:
+    if keys.classes is None or keys.target not in table.frame.columns:
+        return table
+    return replace(table, frame=table.frame.with_columns(_classes(table, keys).list.join(keys.classes)))
+
+
+def _check_classes(table: Table, keys: LexiconKeys) -> None:
+    cells = table.frame[str(keys.target)]
+    for row in np.flatnonzero((cells == "").to_numpy())[:1]:
+        raise table.error(row, f'"{keys.target}" holds only the separator "{keys.classes}"')
+    known = np.flatnonzero(table.frame[WEIGHT].to_numpy())
+    if cells[known].n_unique() == 1:
+        raise table.error(
+            known[0],
+            f'this row and all others have the class "{cells[int(known[0])]}" in "{keys.target}", so there is nothing '
+            "to learn. Check lexicon.target and lexicon.where.",
+        )
+    if (count := _classes(table, keys).explode().n_unique()) > MOST_CLASSES:
+        raise KeyProblem(
+            "lexicon.target",
+            f'"{keys.target}" has {count:,} classes, and the limit is {MOST_CLASSES:,}. For word forms use the task '
+            '"inflect", and for several classes in a cell set lexicon.classes.',
+        )
