@@ -114,11 +114,19 @@ class Job(Section):
     ndl: NdlKeys = Field(default_factory=NdlKeys)
     ldl: LdlKeys = Field(default_factory=LdlKeys)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _generated_languages_need_no_lexicon(cls, keys: Any) -> Any:
+        generated = isinstance(keys, dict) and isinstance(keys.get("grammar"), dict) and "language" in keys["grammar"]
+        return {"lexicon": {"input": "tree"}} | keys if generated else keys
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         for table in self.model_fields_set & {"grammar", "ndl", "ldl"} - {self.task}:
             if getattr(self, table).model_dump(exclude_defaults=True):
                 raise ValueError(f'[{table}] does not apply to the task "{self.task}"')
+        if self.lexicon.classes and self.task != "classify":
+            raise ValueError(f'lexicon.classes does not apply to the task "{self.task}". See lexicon.variants')
         if self.sweep and not self.evaluate:
             raise ValueError("[sweep] compares scores, so it needs an [evaluate] table")
         return self

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -26,6 +26,9 @@ from bigkpca.tasks.interpretation.neighbours import neighbours
 from bigkpca.tasks.interpretation.rotation import Rotation, rotate
 from bigkpca.tasks.plan import Functions
 from bigkpca.tasks.task import Explanation, Predict, Task
+
+if TYPE_CHECKING:
+    from bigkpca.tasks.grammar.task import Grammar
 
 BATCH = 4096
 """Rows that are predicted together."""
@@ -91,6 +94,24 @@ class Run:
     def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> Rotation:
         """The components, rotated towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
         return rotate(self.task.space(self.store), towards, components, numeric)
+
+    def generate(self, count: int = 20, seed: int = 0) -> pl.DataFrame:
+        """Up to `count` new members of a `grammar` run's language."""
+        return self.grammar.generate(self.store, count, seed)
+
+    def rank(self, rows: Any) -> pl.DataFrame:
+        """The rows' columns, then each tree's `distance` and its `rank` among the parses of its sentence."""
+        return self.grammar.rank(self.store, as_table(rows, self.grammar.ranked))
+
+    def parse(self, rows: Any, top: int = 1) -> pl.DataFrame:
+        """The `top` parses of each `sentence`, whose words are set apart by spaces."""
+        return pl.concat(self.grammar.parse(self.store, as_table(rows, self.grammar.parsed), top))
+
+    @property
+    def grammar(self) -> "Grammar":
+        if self.job.task != "grammar":
+            raise UserError(f'Only the task "grammar" generates and parses, and this is a run of "{self.job.task}".')
+        return cast("Grammar", self.task)
 
     def _row(self, word: str, given: dict[str, str]) -> pl.DataFrame:
         first, *others = self.task.inputs
