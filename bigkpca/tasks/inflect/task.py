@@ -1,9 +1,17 @@
 """The task `inflect`."""
 
-from bigkpca.job.keys import Job
+import numpy as np
+
+from bigkpca.job.keys import Job, LexiconKeys
+from bigkpca.kernels.catalogue import melody, ngram, prefix, skeleton, suffix, template
 from bigkpca.lexicon.table import Table
 from bigkpca.preimage.edits import Moves
+from bigkpca.tasks.inflect.edits import EditKind
+from bigkpca.tasks.inflect.rivals import MOST_RIVALS
 from bigkpca.tasks.plan import Plan
+from bigkpca.tasks.supervised.answers import Scale
+from bigkpca.tasks.supervised.candidates import Candidates
+from bigkpca.tasks.supervised.defaults import with_defaults
 from bigkpca.tasks.supervised.method import Method
 from bigkpca.tasks.supervised.preimages import DEFAULTS, Leg, Preimages
 from bigkpca.tasks.supervised.rules import Endings, Rules
@@ -11,17 +19,49 @@ from bigkpca.tasks.supervised.task import Supervised
 from bigkpca.tasks.supervised.trials import Trial
 from bigkpca.tasks.task import refuse_keys
 
+LONGEST_PAIR = 500
+"""In characters, for each of a word and its form. Aligning them takes time in proportion to both."""
+KERNEL = (
+    suffix(10)
+    + 0.2 * prefix(4)
+    + 0.1 * prefix(3) * suffix(3)
+    + melody(0.2 * suffix(3) + 0.1 * prefix(2))
+    + skeleton(0.2 * suffix(10) + 0.1 * prefix(3))
+    + 0.2 * template(suffix(8))
+    + 0.03 * ngram(4)
+)
+
 
 class Inflect(Supervised):
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
-        refuse_keys(job, "model.nucleus", "model.scheme")
-        return job.defaults("model", output="ngrams", **DEFAULTS), lexicon
+        job = job.defaults("model", output="edits")
+        if job.model.output == "ngrams":
+            refuse_keys(job, "model.nucleus", "model.scheme", *["model.loss"] * (job.model.loss == "margin"))
+            return job.defaults("model", **DEFAULTS), lexicon
+        for column in (job.lexicon.input, str(job.lexicon.target)):
+            for row in np.flatnonzero((lexicon.frame[column].str.len_chars() > LONGEST_PAIR).to_numpy())[:1]:
+                raise lexicon.error(row, f'"{column}" has more than {LONGEST_PAIR} characters, the limit for edits')
+        return with_defaults(job, lexicon, KERNEL), lexicon
 
     def method(self, plan: Plan, trial: Trial) -> Method:
-        keys, moves = self.job.lexicon, Moves((), substitutions=trial.keys.substitutions)
+        keys = self.job.lexicon
+        if trial.keys.output == "edits":
+            endings = plan.fact("endings", lambda lexicon: _distinct_endings(lexicon, keys))
+            return Candidates(plan, trial, EditKind(keys.given, _scale(endings, self.rows.size)))
+        moves = Moves((), substitutions=trial.keys.substitutions)
         return Preimages(plan, trial, [Leg(keys.input, str(keys.target), (moves,))])
 
     def rules(self, plan: Plan) -> Rules:
         return Endings()
+
+
+def _distinct_endings(lexicon: Table, keys: LexiconKeys) -> int:
+    return len(set(map(Endings().of, lexicon.frame[keys.input], lexicon.frame[str(keys.target)])))
+
+
+def _scale(endings: int, size: int) -> Scale:
+    """The number of plain changes of ending is a cheap measure of how irregular a lexicon is."""
+    irregular = endings / size
+    return Scale(30 + 2 * endings, min(20 + endings / 8, MOST_RIVALS), 12 + 20 * irregular, 2e-5 + 5e-4 * irregular)
