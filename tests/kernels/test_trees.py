@@ -1,6 +1,5 @@
 import random
 from collections import Counter
-from functools import reduce
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from bigkpca.errors import UserError
 from bigkpca.kernels.brackets import parse_leniently, parse_trees
 from bigkpca.kernels.catalogue import normalized, tree
 from bigkpca.kernels.items import Items
+from bigkpca.tasks.grammar.languages import LANGUAGES
 
 
 def branching(children):
@@ -116,24 +116,9 @@ def test_counts_beyond_float32_work_under_normalized():
     np.testing.assert_allclose(kernel.tile(encoded, encoded, np.float32), np.eye(2), atol=1e-6)
 
 
-def derive(rules, symbol, rng, height):
-    """A random tree of at most this height, or None."""
-    if symbol not in rules:
-        return symbol
-    children = []
-    for child in rng.choice(rules[symbol]).split():
-        if height == 1 or (subtree := derive(rules, child, rng, height - 1)) is None:
-            return None
-        children.append(subtree)
-    return (symbol, *children)
-
-
-def sample(rules, count, seed=0):
-    rng, trees = random.Random(seed), []
-    while len(trees) < count:
-        if tree := derive(rules, next(iter(rules)), rng, 8):
-            trees.append(tree)
-    return trees
+def sample(count, seed=0):
+    rng = random.Random(seed)
+    return [LANGUAGES["english"].draw(rng) for _ in range(count)]
 
 
 def rank(kernel, trees):
@@ -142,50 +127,8 @@ def rank(kernel, trees):
     return np.linalg.matrix_rank(centred, hermitian=True, rtol=1e-10)
 
 
-def pairs(left, right):
-    return [f"{a} {b}" for a in left for b in right]
-
-
-def mirrored(left, right):
-    return [f"{a} {middle} {b}" for a, b in zip(left, right, strict=True) for middle in ("", "X")]
-
-
-@pytest.mark.parametrize(
-    ("rules", "expected"),
-    [
-        pytest.param({"X": pairs("X", "abc") + pairs("abc", "abc")}, 11, id="Even-1"),
-        pytest.param({"X": pairs("Y", "abc") + pairs("abc", "abc"), "Y": pairs("X", "abc")}, 13, id="Even-2"),
-        pytest.param({"X": ["X X", *pairs("abc", "abc")]}, 9, id="Even-3"),
-        pytest.param({"X": ["X X", "a X b", "a b"]}, 2, id="Bracket"),
-        pytest.param({"X": mirrored("abcd", "efgh")}, 7, id="PalinDisj"),
-        pytest.param({"X": mirrored("abcd", "abcd")}, 7, id="Palin"),
-    ],
-)
-def test_the_context_free_languages_have_the_ranks_of_table_7_2(rules, expected):
-    assert rank(tree(height=2), sample(rules, 100)) == expected
-
-
-def test_german_scrambling_has_the_rank_of_table_7_2():
-    rng, trees = random.Random(0), []
-    for _ in range(300):  # The thesis's 100 can miss one of the 16 innermost pairs.
-        verbs = rng.choices("abcd", k=rng.randint(1, 6))
-        nouns = [verb.upper() for verb in rng.sample(verbs, len(verbs))]
-        lower = reduce(lambda below, verb: ("X", below, verb), verbs, nouns[0])
-        trees.append(reduce(lambda below, noun: ("X", noun, below), nouns[1:], lower))
-    assert rank(tree(height=2), trees) == 19
-
-
-ENGLISH = {
-    "S": ["NP VP", "NP v"],
-    "NP": ["d n", "d N'", "NP PP"],
-    "N'": ["a N'", "a n"],
-    "PP": ["p NP"],
-    "VP": ["v NP", "v NP PP", "v NP S"],
-}
-
-
 def test_the_english_fragment_has_the_ranks_of_table_7_4():
-    samples = [sample(ENGLISH, 100, seed) for seed in range(40)]
+    samples = [sample(100, seed) for seed in range(40)]
     assert {rank(tree(height=2), trees) for trees in samples} == {6}
     # At height 3, the rank depends on which rare fragments the 100 trees hold. The thesis's 22 is a typical draw.
     ranks = Counter(rank(tree(height=3), trees) for trees in samples)
@@ -195,12 +138,12 @@ def test_the_english_fragment_has_the_ranks_of_table_7_4():
 
 def test_many_trees_reach_the_rank_that_the_grammar_allows_at_height_3():
     # There are 36 full fragments. Each of the 9 rules below S heads as many as it occurs in, and S heads one more.
-    assert rank(tree(height=3), sample(ENGLISH, 600)) == 36 - 9 - 1
+    assert rank(tree(height=3), sample(600)) == 36 - 9 - 1
 
 
 @pytest.mark.parametrize("height", [None, 3])
 def test_a_tile_of_many_trees_follows_the_definition(height):
-    trees = sample(ENGLISH, 8000)
+    trees = sample(8000)
     small = [tree for tree in trees if len(nodes(tree)) < 20][:3]
     gram = tree(0.5, height).gram(items_of(small), items_of(trees))
     twin = of(fragments, 0.5, height or 99)

@@ -99,7 +99,8 @@ class Supervised(Task):
         return space_on_request(store, self._gram)
 
     def exports(self) -> dict[str, Export]:
-        return component_exports(self.space) | self.model.exports() | (self._results.exports() if self._results else {})
+        components = component_exports(self.space, self.job.lexicon.target if self.job.task == "classify" else None)
+        return components | self.model.exports() | (self._results.exports() if self._results else {})
 
     def summary(self, store: Store) -> list[str]:
         lines = spectrum_summary(self.space(store), self.job.model.components) if self.model.spectra else []
