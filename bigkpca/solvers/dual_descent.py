@@ -31,7 +31,7 @@ class Objective:
 
 
 class DualDescent:
-    """`table` (n_slots, n_outputs) is always the sum of the items' features times their `duals` (n_items, n_outputs)."""
+    """`table` (n_slots, n_outputs) is the sum of the items' features times their `duals` (n_items, n_outputs)."""
 
     def __init__(self, objective: Objective, n_slots: int) -> None:
         self.objective = objective

@@ -5,11 +5,12 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.table import Table
-from bigkpca.lexicon.words import Words
+from bigkpca.lexicon.words import Words, offsets_of
 from bigkpca.tasks.markup.labels import Marked
 from bigkpca.tasks.markup.speller import Speller
 
@@ -80,14 +81,18 @@ class Placements:
         return " ".join(f"{mark}{following}" for following, mark in rule) or "none"
 
     def precision_and_recall(self, answers: list[str], predictions: list[str]) -> dict[str, float]:
-        actual, predicted = (
-            [set(self._placed(w)) for w in self.speller.spelling.split(texts)] for texts in (answers, predictions)
-        )
-        hits = sum(len(a & b) for a, b in zip(actual, predicted, strict=True))
-        return {
-            "precision": hits / max(sum(map(len, predicted)), 1),
-            "recall": hits / max(sum(map(len, actual)), 1),
-        }
+        actual, predicted = self._all_placed(answers), self._all_placed(predictions)
+        hits = len(actual.join(predicted, on=actual.columns, how="semi"))
+        return {"precision": hits / max(len(predicted), 1), "recall": hits / max(len(actual), 1)}
+
+    def _all_placed(self, texts: list[str]) -> pl.DataFrame:
+        """A row for each distinct mark at each place."""
+        words = self.speller.spelling.split(texts).over(sorted(self.marks))
+        is_mark = words.symbols < len(self.marks)
+        places, plain_before = np.flatnonzero(is_mark), offsets_of(~is_mark)
+        rows = np.searchsorted(words.offsets, places, side="right") - 1
+        following = plain_before[words.offsets[rows + 1]] - plain_before[places]
+        return pl.DataFrame({"row": rows, "following": following, "mark": words.symbols[places]}).unique()
 
     def _placed(self, symbols: list[str]) -> Placed:
         places = [at for at, symbol in enumerate(symbols) if symbol in self.marks]

@@ -71,7 +71,10 @@ class SiteModel:
         scores = np.full((sites.firsts[-1], self.table.shape[1]), _CLOSED_SCORE)
         scores[found] = self.unit * np.einsum("sfo->so", self.table.take(slots, axis=0), dtype=np.float32)
         before_nucleus = np.insert(sites.is_nucleus[words.symbols], words.offsets[1:], False).view(np.uint8)
-        return Lattice(scores @ phonology.outputs.T, before_nucleus, sites.firsts, phonology.constraints)
+        gains = scores @ phonology.outputs.T
+        # An empty word has nothing to mark, whatever the constraints say of other words.
+        gains[sites.firsts[:-1][words.lengths == 0], 1:] = -np.inf
+        return Lattice(gains, before_nucleus, sites.firsts, phonology.constraints)
 
     def rounded(self) -> "SiteModel":
         """With one byte a weight. That moves a score by about 0.01, where sure scores are ±1."""

@@ -44,12 +44,12 @@ class BySites(Method):
         sites = words * self._sites_a_word
         pilots = 0 if self.keys.ridge is not None else len(RIDGES) * min(words, PILOT_WORDS) * self._sites_a_word
         visits = (sites + pilots) * (3 if self.keys.loss == "margin" else 6) / 2
-        seconds = 0.05 + 2e-7 * sites + 1e-9 * visits * features * (2 + 2 * marks)
+        seconds = 0.05 + 7e-7 * sites + 8e-9 * visits * features * (1 + marks)
         return Cost(seconds, 1e8 + 6 * self._slots + sites * (45 + 7 * marks), self._slots + sites * marks)
 
     def predict_cost(self) -> Cost:
         marks, features = len(self.marks), features_a_site(len(self.given))
-        return Cost(4e-6 + 1e-9 * self._sites_a_word * (features * 3 + 200 * marks), 5e7 + self._slots)
+        return Cost(3e-6 + 1e-9 * self._sites_a_word * (10 * features + 300 * marks), 5e7 + self._slots)
 
     @property
     def _slots(self) -> int:
