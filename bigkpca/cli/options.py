@@ -9,7 +9,7 @@ from typer import Argument, Option
 from bigkpca.errors import KeyProblem
 
 if TYPE_CHECKING:
-    from bigkpca.cluster.workers import Threads, Workers
+    from bigkpca.cluster.workers import Threads
     from bigkpca.runs.draft import Draft
 
 JobName = Annotated[str, Argument(metavar="JOB", help="A job file, or the name of a bundled job such as de_plural.")]
@@ -32,17 +32,6 @@ def local_workers(memory: str | None, count: int | None) -> "Threads":
 
     limit = parse_memory(memory)
     return Threads(count or usable_cores(), usable_memory() if limit is None else limit)
-
-
-@contextmanager
-def workers_of(memory: str | None, count: int | None, scheduler: str | None) -> Iterator["Workers"]:
-    if scheduler is None:
-        yield local_workers(memory, count)
-        return
-    from bigkpca.cluster.scheduler import connect
-
-    with connect(scheduler, parse_memory(memory)) as cluster:
-        yield cluster
 
 
 @contextmanager

@@ -1,22 +1,21 @@
 """Progress on standard error: bars on a terminal, and a line now and then in a log."""
 
 import sys
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from bigkpca.runs.driver import Progress
+from bigkpca.runs.log import ProgressLines
 from bigkpca.runs.units import time_text
 from bigkpca.stages.stage import Stage
-
-_SECONDS_A_LINE = 15
+from bigkpca.stopping import on_stop
 
 
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield _Lines()
+        lines = ProgressLines(_say)
+        yield lambda stage, done, seconds_left: lines(stage.name, done / stage.parts, seconds_left)
         return
     from rich import console, progress
 
@@ -30,24 +29,12 @@ def shown_progress() -> Iterator[Progress]:
             left = f"{time_text(seconds_left)} left" if done < stage.parts else ""
             bars.update(tasks[stage.name], completed=done, left=left)
 
-        yield show
+        # The bars hide the cursor.
+        with on_stop(bars.stop):
+            yield show
 
 
-class _Lines:
-    def __init__(self) -> None:
-        self._lock, self._stage, self._started, self._printed = threading.Lock(), "", 0.0, 0.0
-
-    def __call__(self, stage: Stage, done: float, seconds_left: float) -> None:
-        with self._lock:
-            now = time.monotonic()
-            if stage.name != self._stage:
-                self._stage, self._started, self._printed = stage.name, now, now
-            if done >= stage.parts:
-                print(f"{stage.name}: done in {time_text(now - self._started)}", file=sys.stderr, flush=True)
-            elif now - self._printed > _SECONDS_A_LINE:
-                self._printed = now
-                print(
-                    f"{stage.name}: {done / stage.parts:.0%}, {time_text(seconds_left)} left",
-                    file=sys.stderr,
-                    flush=True,
-                )
+def _say(line: str) -> None:
+    # A run must not fail because nobody is listening.
+    with suppress(OSError):
+        print(line, file=sys.stderr, flush=True)

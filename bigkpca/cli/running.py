@@ -1,25 +1,15 @@
-"""Commands that start runs and look after them."""
+"""Commands that start runs."""
 
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
-from typer import Exit, Option, Typer
+from typer import Option, Typer
 
-from bigkpca.cli.options import (
-    JobName,
-    MemoryLimit,
-    Out,
-    RunName,
-    Scheduler,
-    Settings,
-    WorkerCount,
-    draft_of,
-    workers_of,
-)
-from bigkpca.runs.units import time_text
+from bigkpca.cli.hosts import Hosts, with_hosts
+from bigkpca.cli.options import JobName, Out, RunName, Settings, draft_of
+from bigkpca.stopping import on_stop
 from bigkpca.store.files import files_at
 
 app = Typer()
@@ -27,62 +17,70 @@ app = Typer()
 
 @contextmanager
 def resumable(run: str) -> Iterator[None]:
-    try:
+    advice = f"Stopped. To carry on, run the same command again, or `bigkpca resume {run}`."
+    with on_stop(lambda: print(advice, file=sys.stderr, flush=True)):
         yield
-    except KeyboardInterrupt:
-        print(f"Stopped. To carry on, run the same command again, or `bigkpca resume {run}`.", file=sys.stderr)
-        raise Exit(130) from None
 
 
 @app.command()
-def run(
-    job: JobName,
-    out: Out,
-    memory: MemoryLimit = None,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
-    settings: Settings = None,
-) -> None:
+@with_hosts
+def run(job: JobName, out: Out, hosts: Hosts, settings: Settings = None) -> None:
     """Run a job, or resume it. A finished run only prints its result."""
-    with resumable(out), draft_of(job, settings) as draft, workers_of(memory, workers, scheduler) as hosts:
+    with resumable(out), draft_of(job, settings) as draft, hosts.open() as workers:
         from bigkpca.cli.progress import shown_progress
         from bigkpca.runs import driver
 
         with shown_progress() as progress:
-            finished = driver.run(draft, files_at(out), hosts, progress)
+            finished = driver.run(draft, files_at(out), workers, progress)
     print(finished.summary())
 
 
 @app.command()
-def plan(
-    job: JobName,
-    out: Out = ".",
-    memory: MemoryLimit = None,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
-    settings: Settings = None,
+@with_hosts
+def submit(job: JobName, out: Out, hosts: Hosts, settings: Settings = None) -> None:
+    """Check a job and start it in the background. You may then log out."""
+    from bigkpca.cli.detaching import detach
+
+    overrides = [f"--set={setting}" for setting in settings or ()]
+    detach(["run", f"--out={out}", *overrides, *hosts.arguments(), "--", job], out)
+
+
+@app.command()
+@with_hosts
+def resume(
+    run: RunName,
+    hosts: Hosts,
+    detached: Annotated[bool, Option("--detach", help="Carry on in the background, as `submit` does.")] = False,
 ) -> None:
+    """Take a run to its end. It needs neither the job's file nor the lexicon's."""
+    if detached:
+        from bigkpca.cli.detaching import detach
+
+        detach(["resume", *hosts.arguments(), "--", run], run)
+        return
+    from bigkpca.runs.manifest import Manifest
+
+    files = files_at(run)
+    manifest = Manifest.read(files)
+    with resumable(run), hosts.open() as workers:
+        from bigkpca.cli.progress import shown_progress
+        from bigkpca.runs import driver
+        from bigkpca.runs.blueprint import Blueprint
+
+        with shown_progress() as progress:
+            finished = driver.resume(Blueprint.stored(manifest), files, workers, progress)
+    print(finished.summary())
+
+
+@app.command()
+@with_hosts
+def plan(job: JobName, hosts: Hosts, out: Out = ".", settings: Settings = None) -> None:
     """Show a job's route, stages, disk, memory and expected time. Nothing is written."""
-    with draft_of(job, settings) as draft, workers_of(memory, workers, scheduler) as hosts:
+    with draft_of(job, settings) as draft, hosts.open() as workers:
         from bigkpca.runs.blueprint import Blueprint
         from bigkpca.runs.forecast import Forecast
         from bigkpca.store.arrays import Store
 
-        blueprint = Blueprint.new(draft, hosts, files_at(out))
-        print("\n".join(Forecast(blueprint, hosts).lines()))
-        blueprint.require_fit(hosts, Store(files_at(out)))
-
-
-@app.command()
-def status(run: RunName, as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False) -> None:
-    """Show a run's state and how far each stage is. It works during a run."""
-    from bigkpca.runs.status import status
-
-    found = status(files_at(run))
-    if as_json:
-        print(json.dumps(found))
-        return
-    left = f", about {time_text(found['seconds_left'])} left" if "seconds_left" in found else ""
-    print(found["state"] + left + (f": {found['message']}" if "message" in found else ""))
-    for stage in found["stages"]:
-        print(f"  {stage['name']:<12}{stage['done']:>10,} of {stage['total']:,}")
+        blueprint = Blueprint.new(draft, workers, files_at(out))
+        print("\n".join(Forecast(blueprint, workers).lines()))
+        blueprint.require_fit(workers, Store(files_at(out)))

@@ -3,8 +3,9 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -32,6 +33,13 @@ class Workers(Protocol):
     def local(self) -> bool:
         """Whether calls share this process's memory. If not, what they are given is pickled."""
 
+    @property
+    def present(self) -> bool:
+        """Whether there is any worker now."""
+
+    def admit(self, check: Callable[[], None] | None = None) -> None:
+        """Wait for a worker. Each other process, now or later, must have this code and run `check` without error."""
+
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0
     ) -> Generator[Result, None, None]:
@@ -42,16 +50,18 @@ class Workers(Protocol):
         """
 
 
-def in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Generator[Any, None, None]:
-    """The results of the futures that `submit` returns, with at most `ahead` alive."""
+def in_order(
+    submit: Callable[[Item], Any], items: Iterable[Item], ahead: Callable[[], int], result: Callable[[Any], Any]
+) -> Generator[Any, None, None]:
+    """The results of the futures that `submit` returns, with at most `ahead()` alive."""
     waiting = iter(items)
-    futures = deque(map(submit, islice(waiting, ahead)))
+    futures = deque(map(submit, islice(waiting, ahead())))
     try:
         while futures:
-            result = futures[0].result()
+            value = result(futures[0])
             futures.popleft()
-            futures.extend(map(submit, islice(waiting, 1)))
-            yield result
+            futures.extend(map(submit, islice(waiting, max(0, ahead() - len(futures)))))
+            yield value
     finally:
         for future in futures:
             future.cancel()
@@ -66,8 +76,19 @@ _thread = threading.local()
 
 def stop_if_abandoned() -> None:
     """Long calls poll this, so that Ctrl-C or another call's failure does not wait for them."""
-    if any(event.is_set() for event in getattr(_thread, "abandoned", ())):
+    if any(abandoned() for abandoned in getattr(_thread, "abandoned", ())):
         raise Stopped
+
+
+@contextmanager
+def abandoned_when(unwanted: Callable[[], bool]) -> Iterator[None]:
+    """Within the block, `stop_if_abandoned` also asks `unwanted`, in this thread and those that it maps over."""
+    before = getattr(_thread, "abandoned", ())
+    _thread.abandoned = (*before, unwanted)
+    try:
+        yield
+    finally:
+        _thread.abandoned = before
 
 
 def usable_cores() -> int:
@@ -92,6 +113,10 @@ class Threads:
     slots: int = field(default_factory=usable_cores)
     memory: int = field(default_factory=usable_memory)
     local = True
+    present = True
+
+    def admit(self, check: Callable[[], None] | None = None) -> None:
+        """Threads share this process's code and files."""
 
     @property
     def slots_a_process(self) -> int:
@@ -105,9 +130,9 @@ class Threads:
             yield from map(function, items)
             return
         abandoned = threading.Event()
-        events = (*getattr(_thread, "abandoned", ()), abandoned)
-        with ThreadPoolExecutor(width, initializer=setattr, initargs=(_thread, "abandoned", events)) as pool:
+        tests = (*getattr(_thread, "abandoned", ()), abandoned.is_set)
+        with ThreadPoolExecutor(width, initializer=setattr, initargs=(_thread, "abandoned", tests)) as pool:
             try:
-                yield from in_order(lambda item: pool.submit(function, item), items, 2 * width)
+                yield from in_order(lambda item: pool.submit(function, item), items, lambda: 2 * width, Future.result)
             finally:
                 abandoned.set()

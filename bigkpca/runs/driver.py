@@ -1,25 +1,33 @@
 """Taking a run to its end, from wherever it stands."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from uuid import uuid4
 
 from bigkpca.cluster.workers import Workers
-from bigkpca.errors import DamageError
+from bigkpca.errors import DamageError, UserError
 from bigkpca.runs.blueprint import Blueprint
 from bigkpca.runs.draft import Draft
 from bigkpca.runs.forecast import Forecast
+from bigkpca.runs.generations import publish
+from bigkpca.runs.heartbeat import Heartbeat, claim
+from bigkpca.runs.log import ProgressLines
 from bigkpca.runs.manifest import Manifest, holds_run, require_ours
-from bigkpca.runs.repair import find_damage, forget
+from bigkpca.runs.repair import find_damage, forget, restore_manifest
 from bigkpca.runs.run import Run
-from bigkpca.runs.status import Heartbeat, status
-from bigkpca.stages.execute import execute
+from bigkpca.runs.status import status
+from bigkpca.stages.execute import SCRATCH, execute
 from bigkpca.stages.stage import Stage
 from bigkpca.store.arrays import Store
-from bigkpca.store.files import Files
+from bigkpca.store.files import Files, sweep
 
 Progress = Callable[[Stage, float, float], None]
 """Hears a stage, how many of its parts are done, and the seconds left for the stage. Any thread may call it."""
+
+_PROBE = "control/probe"
 
 
 def quietly(stage: Stage, done: float, seconds_left: float) -> None:
@@ -43,26 +51,60 @@ def run(draft: Draft, files: Files, workers: Workers, progress: Progress = quiet
 
 def resume(blueprint: Blueprint, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
     if status(files)["state"] == "finished":
-        return Run(Store(files), blueprint)
-    with files.lock():
-        blueprint.require_fit(workers, Store(files))
+        return Run(blueprint.store(files), blueprint)
+    with claim(files):
+        blueprint.require_fit(workers, blueprint.store(files))
         return drive(blueprint, files, workers, progress)
 
 
 def drive(blueprint: Blueprint, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
     """The caller holds the run's lock. Damage that a stage meets is recomputed."""
-    store, stages, mended = Store(files), blueprint.stages, set()
-    with Heartbeat(files).beating() as heartbeat:
+    store, stages, mended = blueprint.store(files), blueprint.stages, set()
+    with _started(blueprint, files, workers) as heartbeat:
         while True:
             clock = _Clock(Forecast(blueprint, workers), heartbeat, progress)
             try:
                 execute(stages, store, workers, workers.memory - blueprint.overhead, clock)
+                publish(blueprint.manifest, files)
                 return Run(store, blueprint)
             except DamageError as error:
                 if error.key in mended:
                     raise
                 mended.add(error.key)
-                forget(find_damage(stages, store), stages, store)
+                heartbeat.log.add(f"{error.key} is missing or damaged, and will be computed again")
+                found = find_damage([stage.name for stage in stages], store)
+                if not any(error.key in damage.keys for damage in found):
+                    # No receipt lists it, so it belongs to a part that is still under way.
+                    store.delete(SCRATCH)
+                forget(found, stages, store)
+
+
+@contextmanager
+def _started(blueprint: Blueprint, files: Files, workers: Workers) -> Iterator[Heartbeat]:
+    """Tidy up after the last driver, and wait for workers that can reach the run."""
+    restore_manifest(files)
+    sweep(files)
+    heartbeat = Heartbeat(files, "running" if workers.present else "queued")
+    heartbeat.log.add("started" if heartbeat.state == "running" else "queued: waiting for a worker")
+    with heartbeat.beating():
+        if not workers.local:
+            files.put(_PROBE, token := uuid4().hex.encode())
+            workers.admit(partial(_probe, files, token))
+        if heartbeat.state == "queued":
+            blueprint.require_fit(workers, blueprint.store(files))
+        forecast = Forecast(blueprint, workers)
+        heartbeat.log.add(f"threads: {workers.slots}, {'in the driver' if workers.local else 'on a cluster'}")
+        heartbeat.running(sum(map(forecast.seconds, blueprint.stages)))
+        yield heartbeat
+        files.delete(_PROBE)
+
+
+def _probe(files: Files, token: bytes) -> None:
+    """A worker must see what the driver has just written, or it would fill another folder of the same name."""
+    if files.get(_PROBE) != token:
+        raise UserError(f"It does not see {files}. Every worker needs the run at the same path, or on S3.")
+    files.put(f"{_PROBE}-answer", token)
+    files.delete(f"{_PROBE}-answer")
 
 
 @dataclass
@@ -74,11 +116,16 @@ class _Clock:
     progress: Progress
     _starts: dict[str, tuple[float, float]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self._lines = ProgressLines(self.heartbeat.log.add)
+
     def __call__(self, stage: Stage, done: float) -> None:
+        self.heartbeat.raise_if_cancelled()
         started, done_before = self._starts.setdefault(stage.name, (time.monotonic(), done))
         prior = 0.02 * stage.parts
         pace = (time.monotonic() - started + 0.02 * self.forecast.seconds(stage)) / (max(done - done_before, 0) + prior)
         left, stages = pace * max(stage.parts - done, 0), self.forecast.blueprint.stages
         later = stages[[other.name for other in stages].index(stage.name) + 1 :]
         self.heartbeat.seconds_left = left + sum(map(self.forecast.seconds, later))
+        self._lines(stage.name, done / stage.parts, left)
         self.progress(stage, done, left)

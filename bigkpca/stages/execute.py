@@ -15,6 +15,7 @@ from bigkpca.stages.memo import Memo
 from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.stage import Part, Stage
 from bigkpca.store.arrays import Store
+from bigkpca.store.documents import Documents
 
 SCRATCH = "scratch"
 _SECONDS_A_CALL = 0.2  # Quicker parts travel together, which spares the scheduler.
@@ -35,12 +36,21 @@ def pending(stage: Stage, store: Store) -> np.ndarray:
 
 def execute(stages: Sequence[Stage], store: Store, workers: Workers, room: float, watch: Watcher) -> None:
     """Bring all stages to their end. `room` is the memory that one process has for its parts."""
-    waiting = [pending(stage, store) for stage in stages]
-    for number, (stage, parts) in enumerate(zip(stages, waiting, strict=True)):
-        wanted = not stage.disposable or any(map(len, waiting[number + 1 :]))
-        if len(parts) and wanted:
+    for number, stage in enumerate(stages):
+        parts, later = pending(stage, store), stages[number + 1 :]
+        unused = stage.disposable and not any(len(pending(other, store)) for other in later)
+        if len(parts) and not (unused and Receipts(store, stage.name).cleaned()):
+            if not stage.exact:
+                forget_stages(later, store)
             _execute_stage(stage, parts, store, workers, room, watch)
     store.delete(SCRATCH)
+
+
+def forget_stages(stages: Sequence[Stage], store: Documents) -> None:
+    """Mark stages as not begun, since what they were built on will be done again."""
+    for stage in reversed(stages):
+        store.delete(f"{SCRATCH}/{stage.name}")
+        Receipts(store, stage.name).forget()
 
 
 def parts_together(stage: Stage, parts: int, workers: Workers, room: float) -> int:
@@ -89,6 +99,11 @@ class _Call:
     memo: Memo
     steered: Workers | None = None
     report: Callable[[int, float], None] | None = None
+
+    @property
+    def label(self) -> str:
+        """Names its tasks on a cluster."""
+        return self.stage.name
 
     def __call__(self, batch: list[int]) -> list[int]:
         if self.report is None:

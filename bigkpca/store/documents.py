@@ -9,6 +9,9 @@ from bigkpca.errors import DamageError
 from bigkpca.store.files import Files
 
 GROUP = {"zarr_format": 3, "node_type": "group"}
+ROOT = "zarr.json"
+SPARE = "control/manifest.json"
+"""A copy of the root's metadata, which is the one file that cannot be computed again."""
 
 
 def checksum(data: bytes) -> int:
@@ -76,6 +79,8 @@ class Documents:
                 if self.files.get(parent := "/".join([*groups[:depth], "zarr.json"])) is None:
                     self.files.put(parent, seal(GROUP))
             self.files.put(key, data)
+        if key == ROOT:
+            self.files.put(SPARE, data)
         self._record(key, data)
 
     def _record(self, key: str, data: bytes) -> None:

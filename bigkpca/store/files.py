@@ -1,5 +1,6 @@
 """Where a run's bytes live."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -13,6 +14,10 @@ from bigkpca.errors import UserError
 
 LOCK = "control/lock"
 PARTIAL = ".partial"
+
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 class Files(Protocol):
@@ -36,7 +41,23 @@ class Files(Protocol):
 
 
 def files_at(location: str | Path) -> Files:
+    if str(location).startswith("s3://"):
+        from bigkpca.store.bucket import Bucket
+
+        return Bucket(str(location))
+    if "://" in str(location):
+        raise UserError(f'A run lives in a folder or at an s3:// address, not at "{location}".')
     return Folder(Path(location).absolute(), str(location))
+
+
+def in_use(run: object) -> UserError:
+    return UserError(f"{run} is in use by another driver. Wait for it, or run `bigkpca cancel {run}`.")
+
+
+def sweep(files: Files) -> None:
+    """Delete the half-written files that killed writers left. The caller holds the lock."""
+    for key in [key for key in files.keys() if key.endswith(PARTIAL)]:  # noqa: SIM118
+        files.delete(key)
 
 
 @dataclass(frozen=True)
@@ -50,11 +71,26 @@ class Folder:
     def get(self, key: str) -> bytes | None:
         try:
             return (self.path / key).read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
 
     def put(self, key: str, data: bytes) -> None:
-        path = self.path / key
+        with self._writing():
+            self._put(self.path / key, data)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno in _FULL:
+                raise UserError(f"{self}: {error.strerror}. Free some space, and resume the run.") from None
+            if error.errno in _READ_ONLY:
+                raise UserError(f"{self} cannot be written: {error.strerror}. Work on a copy elsewhere.") from None
+            raise
+
+    @staticmethod
+    def _put(path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}{PARTIAL}")
         try:
@@ -92,9 +128,18 @@ class Folder:
 
         lock = FileLock(self.path / LOCK, timeout=0, fallback_to_soft=False)
         try:
-            lock.acquire()
+            with self._writing():
+                lock.acquire()
         except Timeout:
-            raise UserError(f"{self} is in use by another driver. Wait for it, or run `bigkpca cancel`.") from None
+            raise in_use(self) from None
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            if os.environ.get("BIGKPCA_NO_LOCK") != "1":
+                raise UserError(
+                    f"{self} is on a file system without locks, so two drivers could start on it together. Choose "
+                    "another place, or set BIGKPCA_NO_LOCK=1 and take care to start only one."
+                ) from None
         try:
             yield
         finally:

@@ -1,0 +1,82 @@
+"""The options that say where a command's work runs."""
+
+import inspect
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from bigkpca.cli.options import MemoryLimit, Scheduler, WorkerCount, local_workers, parse_memory
+from bigkpca.errors import UserError
+
+if TYPE_CHECKING:
+    from bigkpca.cluster.workers import Workers
+
+
+@dataclass(frozen=True)
+class Hosts:
+    memory: MemoryLimit = None
+    workers: WorkerCount = None
+    dashboard: Annotated[bool, Option("--dashboard", help="Serve Dask's dashboard on loopback.")] = False
+    scheduler: Scheduler = None
+    tls_ca_file: Annotated[Path | None, Option(metavar="FILE", help="The cluster's certificate authority.")] = None
+    tls_cert: Annotated[Path | None, Option(metavar="FILE", help="This driver's certificate.")] = None
+    tls_key: Annotated[Path | None, Option(metavar="FILE", help="This driver's private key.")] = None
+    insecure: Annotated[bool, Option("--insecure", help="Allow plain TCP to a scheduler on another machine.")] = False
+    wait: Annotated[
+        float | None,
+        Option(min=0, metavar="SECONDS", help="How long a cluster may be without workers: 60, or no end if detached."),
+    ] = None
+
+    def arguments(self) -> list[str]:
+        """These options, for a detached driver's command line."""
+        given = asdict(self) | ({"wait": math.inf} if self.scheduler and self.wait is None else {})
+        flags = {f"--{name.replace('_', '-')}": value for name, value in given.items()}
+        return [f if v is True else f"{f}={v}" for f, v in flags.items() if v is not None and v is not False]
+
+    @contextmanager
+    def open(self) -> Iterator["Workers"]:
+        if self.scheduler is not None:
+            if self.dashboard or self.workers:
+                raise UserError("--dashboard and --workers are for local runs. A cluster has its own of both.")
+            from bigkpca.cluster.address import Access
+            from bigkpca.cluster.scheduler import PATIENCE, connect
+
+            access = Access(self.tls_ca_file, self.tls_cert, self.tls_key, self.insecure)
+            patience = PATIENCE if self.wait is None else self.wait
+            with connect(self.scheduler, parse_memory(self.memory), access, patience) as cluster:
+                yield cluster
+        elif self.tls_ca_file or self.tls_cert or self.tls_key or self.insecure or self.wait is not None:
+            raise UserError("--tls-*, --insecure and --wait are for a cluster. Give its address with --scheduler.")
+        elif self.dashboard:
+            from bigkpca.cluster.dashboard import with_dashboard
+
+            with with_dashboard(local_workers(self.memory, self.workers)) as cluster:
+                print(f"Dashboard: {cluster.client.dashboard_link}", file=sys.stderr, flush=True)
+                yield cluster
+        else:
+            yield local_workers(self.memory, self.workers)
+
+
+def with_hosts(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command all the options of `Hosts`, which it receives as its argument `hosts`."""
+    options = [
+        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
+        for field in fields(Hosts)
+    ]
+    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "hosts"]
+
+    @wraps(command)
+    def gathered(**arguments: Any) -> None:
+        hosts = Hosts(**{option.name: arguments.pop(option.name) for option in options})
+        command(hosts=hosts, **arguments)
+
+    gathered.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *options)}
+    return gathered
