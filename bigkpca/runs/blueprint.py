@@ -1,6 +1,7 @@
 """A run's stages. `plan`, `run`, `status` and repair all walk this one list."""
 
 import platform
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -9,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from bigkpca.cluster.workers import Workers
-from bigkpca.errors import UserError
+from bigkpca.errors import DamageError, UserError
 from bigkpca.gram.choice import Room
 from bigkpca.gram.tiles import tile_stages
 from bigkpca.job.file import parse_job
@@ -106,6 +107,10 @@ def _lay_out(plan: Plan, frame: pl.DataFrame | None) -> tuple[Task, list[Stage]]
 
 
 def _copy_lexicon(frame: pl.DataFrame | None, part: Part) -> None:
+    if frame is None:
+        # If only the receipt was lost, the copy itself still passes its checks.
+        with suppress(DamageError, KeyError):
+            frame = part.store.read_table(LEXICON)
     if frame is None:
         run = part.store.files
         if part.store.prefix:
