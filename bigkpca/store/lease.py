@@ -15,6 +15,9 @@ from bigkpca.store.files import in_use
 
 RENEWAL = 5.0
 
+_given_up: set[str] = set()
+"""Owners in this process that have ended, though an outage may have kept them from saying so."""
+
 
 @dataclass
 class Lease:
@@ -31,7 +34,8 @@ class Lease:
     @contextmanager
     def held(self) -> Iterator[None]:
         holder, tag = self._holder()
-        if (holder and process.outlives(holder, lambda: self._holder()[0])) or not self._take(tag):
+        taken = bool(holder) and holder["owner"] not in _given_up
+        if (taken and process.outlives(holder, lambda: self._holder()[0])) or not self._take(tag):
             raise in_use(self.run)
         threading.Thread(target=self._renew, daemon=True).start()
         try:
@@ -59,6 +63,7 @@ class Lease:
 
     def _release(self) -> None:
         self._ended.set()
+        _given_up.add(self._owner)
         with self._turn, suppress(UserError):
             holder, tag = self._holder()
             if holder.get("owner") == self._owner:

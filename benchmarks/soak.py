@@ -1,0 +1,117 @@
+"""Kill runs at random moments, resume them, and compare every export with an undisturbed run's."""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from itertools import cycle
+from pathlib import Path
+
+from polars.testing import assert_frame_equal
+
+from bigkpca import open_run
+from bigkpca.runs.manifest import holds_run
+from bigkpca.runs.repair import inspect
+from bigkpca.runs.status import status
+from bigkpca.store.files import files_at
+
+NOUNS = 'lexicon = {dataset = "de_nouns", input = "singular", sample = 3000%s}\n'
+PLURAL, GENDER = NOUNS % ', target = "plural"', NOUNS % ', target = "gender"'
+PHONES = (
+    'lexicon = {dataset = "en_syllables", input = "phones", target = "syllables", symbols = "spaces", sample = 2000}\n'
+)
+FOLDS = "evaluate = {folds = 3}\n"
+JOBS = {
+    "stored": ("embed", NOUNS % "" + 'model = {components = 30, route = "stored", tile = 128}'),
+    "streamed": ("embed", NOUNS % "" + 'model = {components = 30, route = "streamed", tile = 512}'),
+    "incremental": ("embed", NOUNS % "" + 'model = {components = 30, solver = "incremental"}'),
+    "classify": ("classify", GENDER + FOLDS),
+    "edits": ("inflect", PLURAL + FOLDS),
+    "preimages": ("inflect", PLURAL + FOLDS + 'model = {output = "ngrams", components = 100}'),
+    "markup": ("markup", PHONES + FOLDS),
+    "grammar": ("grammar", NOUNS % "" + "model = {components = 30}"),
+    "ndl": ("ndl", GENDER),
+    "ldl": (
+        "ldl",
+        'lexicon = {dataset = "de_nouns", input = "plural", meaning = ["singular", "gender"], sample = 500}',
+    ),
+}
+"""A task and the rest of its job file, by name. A new line here is a new job."""
+
+
+def start(job: Path, run: Path) -> subprocess.Popen:
+    """Return once the driver has written to the run, since a kill during its imports would show little."""
+    state = run / "control/state/zarr.json"
+    before = state.read_bytes() if state.exists() else None
+    driver = subprocess.Popen(
+        [sys.executable, "-m", "bigkpca", "run", job, "--out", run],
+        env=os.environ | {"BIGKPCA_CHECKPOINT_SECONDS": "0.05"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    while driver.poll() is None and not (holds_run(files_at(run)) if before is None else state.read_bytes() != before):
+        time.sleep(0.002)
+    return driver
+
+
+def ended(driver: subprocess.Popen, seconds: float | None = None) -> bool:
+    """Whether the driver finished in time. If not, it is killed."""
+    try:
+        said = driver.communicate(timeout=seconds)[1]
+    except subprocess.TimeoutExpired:
+        driver.kill()
+        driver.communicate()
+        return False
+    if driver.returncode:
+        sys.exit(f"{driver.args} failed: {said}")
+    return True
+
+
+def compare(run: Path, calm: Path) -> None:
+    if damage := inspect(files_at(run)):
+        sys.exit(f"{run.name} is damaged: {damage}")
+    ours, theirs = open_run(run), open_run(calm)
+    for name in theirs.exports:
+        assert_frame_equal(ours.export(name), theirs.export(name), rel_tol=1e-5, abs_tol=1e-5)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    options = parser.parse_args()
+    chance, kills, seconds = random.Random(options.seed), Counter[str](), dict[str, float]()
+    share = max(1, options.kills // len(options.jobs) // 2)
+    with tempfile.TemporaryDirectory() as folder:
+        for number, name in enumerate(cycle(options.jobs)):
+            if kills.total() >= options.kills:
+                break
+            job, calm, run = (Path(folder, f"{name}{end}") for end in (".toml", "-calm", f"-{number}"))
+            if name not in seconds:
+                job.write_text('task = "{}"\n{}\n'.format(*JOBS[name]), encoding="utf-8")
+                driver, started = start(job, calm), time.monotonic()
+                ended(driver)
+                seconds[name] = time.monotonic() - started
+            for _ in range(min(share, options.kills - kills.total())):
+                if ended(start(job, run), chance.uniform(0, 0.7 * seconds[name])):
+                    # The undisturbed run may have spent its time compiling.
+                    seconds[name] *= 0.7
+                    break
+                waiting = [s["name"] for s in status(files_at(run))["stages"] if s["done"] < s["total"]]
+                if not waiting:
+                    break
+                kills[f"{name}: {waiting[0]}"] += 1
+            ended(start(job, run))
+            compare(run, calm)
+            print(f"{name}: the same after {kills.total()} kills in all", flush=True)
+    print("Kills by job and stage:", *(f"  {place}: {count}" for place, count in sorted(kills.items())), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
