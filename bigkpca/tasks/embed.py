@@ -34,6 +34,11 @@ class Embed(Task):
         cost = self._decomposition.cost(self.rows.size)
         return [Stage(SPECTRUM, 1, partial(_decompose, self._decomposition), cost, steers=not self.gram.factored)]
 
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """`given` only keeps columns, to rotate towards, so new words need not have them."""
+        return tuple(dict.fromkeys([self.rows.input, *self.gram.kernel.columns]))
+
     def space(self, store: Store) -> Space:
         return Space(store, SPECTRUM, self.gram, lexicon_weights(store))
 

@@ -13,10 +13,10 @@ from bigkpca.runs.run import open_run
 
 NOUNS = sample("de_nouns", 48).with_columns(marked=pl.col("singular").str.replace(r"^(..)", "$1-"))
 TILES = {"route": "stored", "tile": 16}
-SMALL = {"kernel": "ngram(2)", "components": 12, "ridge": 1, "output": "ngrams"} | TILES
 JOBS = {
-    "inflect": ({"target": "plural"}, {"model": SMALL, "evaluate": {"folds": 2}}),
-    "markup": ({"target": "marked"}, {"model": SMALL}),
+    "classify": ({"target": "gender"}, {"evaluate": {}}),
+    "inflect": ({"target": "plural"}, {}),
+    "markup": ({"target": "marked"}, {}),
     "grammar": ({}, {"model": TILES}),
     "ndl": ({"target": "gender"}, {"evaluate": {}}),
     "ldl": ({"meaning": ["plural", "gender"]}, {"ldl": {"dimensions": 20}}),
@@ -42,6 +42,12 @@ def assert_like_fresh(folder, task, lexicon, tables, *options):
 @pytest.mark.parametrize("task", JOBS)
 def test_a_task_is_fitted_and_evaluated_again(task, tmp_path):
     assert_like_fresh(tmp_path, task, *JOBS[task])
+
+
+def test_the_folds_of_the_thesis_method_share_the_old_tiles(tmp_path):
+    model = {"kernel": "ngram(2)", "components": 12, "ridge": 1, "output": "ngrams"} | TILES
+    assert_like_fresh(tmp_path, "inflect", {"target": "plural"}, {"model": model, "evaluate": {"folds": 2}})
+    assert open_run(tmp_path / "run").blueprint.manifest.facts["gram"]["inherited"]
 
 
 def test_starting_weights_come_from_the_runs_own_copy(tmp_path):

@@ -113,6 +113,6 @@ def test_the_commands_print_tables(tmp_path):
         result = CliRunner().invoke(app, [command, str(tmp_path / "run"), *arguments], catch_exceptions=False)
         return pl.read_csv(result.stdout_bytes, separator="\t")
 
-    assert table("neighbours", "saum", "gender=m", "--top", "2")["word"].to_list() == ["sau", "baum"]
+    assert table("neighbours", "saum", "--top", "2")["word"].to_list() == ["sau", "baum"]
     assert table("rotate", "--components", "2").columns == ["feature", "factor1", "factor2"]
     assert table("rotate", "--towards", "gender", "--coordinates").shape == (9, 4)

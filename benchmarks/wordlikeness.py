@@ -1,0 +1,45 @@
+"""How well `grammar` tells held-out German nouns from the same nouns with their letters shuffled.
+
+python benchmarks/wordlikeness.py [KERNEL]
+"""
+
+import sys
+import time
+
+import numpy as np
+
+from bigkpca.cluster.workers import Threads
+from bigkpca.job.file import parse_job
+from bigkpca.lexicon.datasets import dataset_source
+from bigkpca.lexicon.read import read_table
+from bigkpca.runs import driver
+from bigkpca.runs.draft import Draft
+from bigkpca.runs.rows import as_table
+from bigkpca.store.files import Memory
+from bigkpca.tasks.intake import Inputs
+
+HELD_OUT = 2000
+
+
+def main() -> None:
+    random = np.random.default_rng(1)
+    words = random.permutation(read_table(dataset_source("de_nouns"), []).frame["singular"].unique().sort()).tolist()
+    shuffled = ["".join(random.permutation(list(word))) for word in words[:HELD_OUT]]
+    rows = {
+        "word": shuffled + words,
+        "real": ["no"] * HELD_OUT + ["yes"] * len(words),
+        "split": ["test"] * 2 * HELD_OUT + ["train"] * (len(words) - HELD_OUT),
+    }
+    tables = {"lexicon": {"input": "word", "target": "real"}, "evaluate": {"column": "split"}}
+    job = parse_job({"task": "grammar", "model": {"kernel": next(iter(sys.argv[1:]), None)}, **tables})
+    started = time.process_time()
+    run = driver.run(Draft.of(job, Inputs(table=as_table(rows, ["word"]))), Memory(), Threads(1))
+    print(
+        run.summary(), f"Both fits and the evaluation took {time.process_time() - started:.1f} CPU seconds.", sep="\n"
+    )
+    print(*run.score(["schlunge", "blick", "bnick", "xqzt"]).iter_rows(), sep="\n")
+    print(*run.generate(20)["word"])
+
+
+if __name__ == "__main__":
+    main()
