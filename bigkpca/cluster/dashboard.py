@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from distributed import Client, LocalCluster, Security
+from dask.distributed import Client, LocalCluster, Security
 
 from bigkpca.cluster.scheduler import Cluster, quiet_dask
 from bigkpca.cluster.workers import Threads

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from uuid import uuid4
 
-from bigkpca.cluster.workers import Workers
+from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import DamageError, UserError
 from bigkpca.runs.blueprint import Blueprint
 from bigkpca.runs.draft import Draft
@@ -19,7 +19,7 @@ from bigkpca.runs.manifest import Manifest, holds_run, require_ours
 from bigkpca.runs.repair import find_damage, forget, restore_manifest
 from bigkpca.runs.run import Run
 from bigkpca.runs.status import status
-from bigkpca.stages.execute import SCRATCH, execute
+from bigkpca.stages.execute import SCRATCH, execute, pending
 from bigkpca.stages.stage import Stage
 from bigkpca.store.arrays import Store
 from bigkpca.store.files import Files, sweep
@@ -84,17 +84,23 @@ def _started(blueprint: Blueprint, files: Files, workers: Workers) -> Iterator[H
     """Tidy up after the last driver, and wait for workers that can reach the run."""
     restore_manifest(files)
     sweep(files)
-    heartbeat = Heartbeat(files, "running" if workers.present else "queued")
-    heartbeat.log.add("started" if heartbeat.state == "running" else "queued: waiting for a worker")
+    heartbeat, store = Heartbeat(files), blueprint.store(files)
+    heartbeat.log.add("started")
     with heartbeat.beating():
+        if not workers.present:
+            # The driver itself copies the lexicon, and a queued run must resume without the job's files.
+            if len(pending(blueprint.stages[0], store)):
+                execute(blueprint.stages[:1], store, Threads(1), workers.memory, lambda stage, done: None)
+            heartbeat.log.add("queued: waiting for a worker")
+            heartbeat.enter("queued")
         if not workers.local:
             files.put(_PROBE, token := uuid4().hex.encode())
             workers.admit(partial(_probe, files, token))
         if heartbeat.state == "queued":
-            blueprint.require_fit(workers, blueprint.store(files))
+            blueprint.require_fit(workers, store)
         forecast = Forecast(blueprint, workers)
         heartbeat.log.add(f"threads: {workers.slots}, {'in the driver' if workers.local else 'on a cluster'}")
-        heartbeat.running(sum(map(forecast.seconds, blueprint.stages)))
+        heartbeat.enter("running", sum(map(forecast.seconds, blueprint.stages)))
         yield heartbeat
         files.delete(_PROBE)
 

@@ -97,10 +97,10 @@ class Heartbeat:
             self.log.flush()
             Documents(self.files).write_document(STATE, beat)
 
-    def running(self, seconds_left: float) -> None:
+    def enter(self, state: str, seconds_left: float | None = None) -> None:
         with self._turn:
             if not self._ended.is_set():
-                self.state, self.seconds_left = "running", seconds_left
+                self.state, self.seconds_left = state, seconds_left
                 self.write()
 
     def raise_if_cancelled(self) -> None:

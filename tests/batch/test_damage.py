@@ -113,7 +113,9 @@ def test_a_write_past_the_file_size_limit_gives_one_message(subject, tmp_path):
     import resource
 
     run, limit = tmp_path / "run", lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
-    failed = bigkpca("run", subject.job, "--out", run, check=False, preexec_fn=limit)
+    # Python would leave cut bytecode files behind.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    failed = bigkpca("run", subject.job, "--out", run, check=False, preexec_fn=limit, env=env)
     assert failed.returncode == 1 and "File too large" in failed.stderr
     assert status(files_at(run))["state"] == "failed"
     subject.fit(run)
