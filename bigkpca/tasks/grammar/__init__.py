@@ -1,0 +1,1 @@
+"""The task `grammar`: planar languages, and parse ranking."""

@@ -1,0 +1,94 @@
+"""One planar language: that of all members, or of those outside a fold."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from bigkpca.gram import costs
+from bigkpca.job.grammar import GrammarKeys
+from bigkpca.kernels.items import Items
+from bigkpca.model.inference import Space
+from bigkpca.model.plane import Plane, fit_plane
+from bigkpca.model.spectrum import Decomposition
+from bigkpca.stages.stage import Cost, Part
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.grammar.pcfg import Pcfg, count_rules
+from bigkpca.tasks.intake import LEXICON, WEIGHT
+from bigkpca.tasks.splits import FOLD
+
+_STRICT_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Model:
+    """It is pickled, so it holds no data. Non-members have no weight."""
+
+    decomposition: Decomposition
+    keys: GrammarKeys
+    fold: int | None = None
+
+    def without(self, fold: int) -> "Model":
+        return Model(replace(self.decomposition, name=f"folds/{fold}"), self.keys, fold)
+
+    @property
+    def name(self) -> str:
+        return self.decomposition.name
+
+    def fit_cost(self, members: int) -> Cost:
+        return self.decomposition.cost(members) + costs.products(self.decomposition.gram, 1, 1)
+
+    def placing_cost(self, items: float) -> Cost:
+        """Of measuring so many items against the plane."""
+        gram = self.decomposition.gram
+        count = min(self.decomposition.count, gram.survey.features or gram.size)
+        if gram.factored:
+            return Cost(
+                items * gram.survey.entries / gram.size * (1e-7 + 1e-9 * count), 8 * count * gram.survey.features
+            )
+        seconds = items * gram.size * (2 * gram.survey.pair_seconds + 4 * count / costs.FLOPS)
+        return Cost(seconds, costs.tile_memory(gram) + 16 * count * min(gram.size, 16_384))
+
+    def fit(self, part: Part) -> None:
+        weights = self.weights(part.store)
+        self.decomposition.fit(part, weights)
+        fit_plane(part, self.space(part.store))
+        if self.keys.parses == "cfg":
+            rows = np.flatnonzero(weights)
+            trees = self.decomposition.gram.rows.shared(part).take(rows).texts()
+            part.store.write_table(f"{self.name}/rules", count_rules(trees, weights[rows] / weights[rows].min()))
+
+    def weights(self, store: Store) -> np.ndarray:
+        columns = store.read_table(LEXICON, columns=[WEIGHT, FOLD])
+        weights = columns[WEIGHT].to_numpy()
+        return weights if self.fold is None else weights * (columns[FOLD].to_numpy() != self.fold)
+
+    def space(self, store: Store) -> Space:
+        return Space(store, self.name, self.decomposition.gram, self.weights(store))
+
+    def judge(self, store: Store) -> "Judge":
+        return Judge(Plane(self.space(store)), self.keys)
+
+    def pcfg(self, store: Store) -> Pcfg:
+        return Pcfg(store.read_table(f"{self.name}/rules"))
+
+
+class Judge:
+    """An item is a member if its relative distance is at most `threshold`."""
+
+    def __init__(self, plane: Plane, keys: GrammarKeys) -> None:
+        self.plane = plane
+        # Where most examples lie in the plane of the others, the language is planar and nothing near it counts.
+        planar = plane.exact and np.mean(plane.left_out == 0) >= _STRICT_SHARE
+        chosen = 0.0 if planar else float(np.quantile(plane.left_out, keys.recall))
+        self.threshold = chosen if keys.threshold is None else keys.threshold
+
+    def verdicts(self, items: Items) -> pl.DataFrame:
+        placed = self.plane.place(items)
+        answers = pl.Series(np.where(placed.relative <= self.threshold, "yes", "no").tolist(), dtype=pl.String)
+        return pl.DataFrame({"prediction": answers, "distance": placed.distance, "relative_distance": placed.relative})
+
+    def grades(self, items: Items) -> pl.DataFrame:
+        placed, known = self.plane.place(items), self.plane.left_out
+        percentile = 100 * (1 - np.searchsorted(known, placed.relative) / len(known))
+        return pl.DataFrame({"wordlikeness": placed.fit, "percentile": percentile, "distance": placed.distance})

@@ -1,0 +1,215 @@
+"""The task `grammar`: a planar language, learnt from positive examples (Buch 2011, chapter 7)."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.job.keys import PREIMAGE_KEYS, EvaluateKeys, Job
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.table import Table
+from bigkpca.model.centred import DENSE_SIZE
+from bigkpca.model.inference import Space
+from bigkpca.model.spectrum import Decomposition, expected_passes
+from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.components import SPECTRUM, component_exports
+from bigkpca.tasks.explanations import exemplar_table, feature_table
+from bigkpca.tasks.frames import beside
+from bigkpca.tasks.grammar import examples, ranking
+from bigkpca.tasks.grammar.evaluation import Evaluation, Membership
+from bigkpca.tasks.grammar.generation import Generator
+from bigkpca.tasks.grammar.model import Model
+from bigkpca.tasks.grammar.parsing import Parsing, chart_size, sentences_by_fold
+from bigkpca.tasks.intake import WEIGHT, Inputs, fit_for
+from bigkpca.tasks.plan import Plan, read_kernel
+from bigkpca.tasks.splits import fold_sizes
+from bigkpca.tasks.task import Explanation, Export, Predict, Task, refuse_keys
+
+_COMPONENTS = 300
+_SENTENCES_AT_ONCE = 64
+
+
+class Grammar(Task):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        model, keys = self.job.model, self.job.grammar
+        self._members = plan.fact("members", _member_count)
+        count = model.components if isinstance(model.components, int) else self._members
+        sizes = tuple(plan.fact("folds", partial(sentences_by_fold, keys=keys) if keys.parses else fold_sizes))
+        kernel = self.kernels[0]
+        if model.route == "auto" and self.rows.size <= 2 * DENSE_SIZE and not (kernel.explicit or kernel.integer):
+            # Stored tiles would be rounded, which blurs the small distances of near misses.
+            model = model.model_copy(update={"route": "streamed"})
+        self.gram = plan.gram(model, expected_passes(count) * (1 + len(sizes)))
+        self._model = Model(Decomposition(SPECTRUM, self.gram, count, model), keys)
+        folds = tuple(self._model.without(fold) for fold in range(len(sizes)))
+        self._models = (*folds, self._model)
+        self._evaluation: Evaluation | None = None
+        if sizes and not any(sizes):
+            raise KeyProblem("evaluate", "the split holds out no right parse")
+        if sizes and keys.parses == "cfg":
+            chart = plan.fact("chart", lambda table: chart_size(table.frame[self.rows.input], keys.longest))
+            self._evaluation = Parsing(self.rows, folds, sizes, tuple(chart))
+        elif sizes:
+            self._evaluation = (Parsing if keys.parses else Membership)(self.rows, folds, sizes)
+
+    @classmethod
+    def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
+        if job.grammar.language:
+            job, inputs = _with_generated_columns(job), replace(inputs, table=examples.generated(job))
+        if job.grammar.sentence:
+            job = job.changed("lexicon", given=(*job.lexicon.given, job.grammar.sentence))
+        return examples.plain_labels(super().read(job, inputs, kernels), job)
+
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        _refuse_unused_keys(job)
+        if job.grammar.language:
+            job = _with_generated_columns(job)
+        lexicon, column = examples.with_members(lexicon, job), job.lexicon.input
+        if job.model.kernel is None:
+            for_strings = "subsequence(2, edges=False)" if job.grammar.language else "ngram(3, shortest=2)"
+            trees = job.grammar.parses or examples.look_like_trees(lexicon.frame[column])
+            job = job.changed("model", kernel="tree(height=2)" if trees else for_strings)
+            fit_for(lexicon, read_kernel(str(job.model.kernel), {}), job.lexicon)
+        few = _member_count(lexicon) <= DENSE_SIZE
+        job = job.defaults("model", components="all" if few else _COMPONENTS)
+        if job.grammar.parses:
+            fit_for(lexicon, read_kernel("tree(height=2)", {}), job.lexicon)
+        if job.grammar.parses == "listed":
+            lexicon = examples.with_sentences(lexicon, job)
+        if job.evaluate:
+            lexicon = examples.with_split(lexicon, job)
+        return job, lexicon
+
+    def stages(self) -> list[Stage]:
+        cost = sum((model.fit_cost(self._members) for model in self._models), Cost())
+        fitting = Stage(SPECTRUM, len(self._models), partial(_fit, self._models), cost, steers=not self.gram.factored)
+        return [fitting, *(self._evaluation.stages() if self._evaluation else [])]
+
+    @property
+    def scored(self) -> tuple[str, ...]:
+        return self.inputs
+
+    def admit(self, table: Table) -> pl.DataFrame:
+        return super().admit(examples.plain_labels(table, self.job))
+
+    def space(self, store: Store) -> Space:
+        return self._model.space(store)
+
+    def predictor(self, store: Store) -> Predict:
+        judge = self._model.judge(store)
+        return lambda frame, top: judge.verdicts(self.rows.of(frame))
+
+    def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
+        judge = self._model.judge(store)
+        return lambda frame: judge.grades(self.rows.of(frame))
+
+    def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
+        """The exemplars make up the item's projection. The features are the item's that the projection misses."""
+        judge, item, features = self._model.judge(store), self.rows.of(row), feature_table()
+        space, (answer, distance, _) = judge.plane.space, judge.verdicts(item).row(0)
+        if self.gram.factored and distance:
+            features = feature_table(*judge.plane.missed(item))
+        exemplars = exemplar_table(self.rows.read(store).frame, space.exemplars(space.project(item))[:, 0])
+        return Explanation(f"{answer}, at distance {distance:.4g}", exemplars, features)
+
+    def generate(self, store: Store, count: int, seed: int) -> pl.DataFrame:
+        """Up to `count` members that the lexicon lacks."""
+        if count < 1 or seed < 0:
+            raise UserError("`count` must be at least 1, and `seed` at least 0.")
+        lexicon = self.rows.read(store).frame
+        members = self.rows.of(lexicon.filter(pl.col(WEIGHT) > 0)[list(self.inputs)].unique(maintain_order=True))
+        return Generator(self._model.judge(store), members, examples.reads_trees(self.gram.kernel)).generate(
+            count, seed
+        )
+
+    @property
+    def ranked(self) -> tuple[str, ...]:
+        """The columns that `rank` needs."""
+        return tuple(dict.fromkeys([*self.inputs, *filter(None, [self.job.grammar.sentence])]))
+
+    def rank(self, store: Store, table: Table) -> pl.DataFrame:
+        """The table's columns, then each tree's `distance` and its `rank` among the parses of its sentence."""
+        if not examples.reads_trees(self.gram.kernel):
+            raise UserError(f"Ranking parses needs a tree kernel, and this run has {self.gram.kernel}.")
+        frame = self.admit(table)
+        distances = self._model.judge(store).plane.place(self.rows.of(frame)).distance
+        sentences = examples.sentence_numbers(frame, self.job)
+        candidates = pl.DataFrame({"sentence": sentences, "tree": frame[self.rows.input], "distance": distances})
+        return beside(table.frame, candidates.select("distance", ranking.ranks(candidates)))
+
+    @property
+    def parsed(self) -> tuple[str, ...]:
+        """The columns that `parse` needs."""
+        return ("sentence", *self.inputs[1:])
+
+    def parse(self, store: Store, table: Table, top: int) -> Iterator[pl.DataFrame]:
+        """The table's columns with each sentence's `top` parses, or with one empty parse if it has none."""
+        keys = self.job.grammar
+        if keys.parses != "cfg":
+            raise UserError('This run has no grammar to parse with. Run its job with [grammar] parses = "cfg".')
+        if top < 1:
+            raise UserError(f"`top` must be at least 1, not {top}.")
+        pcfg, plane = self._model.pcfg(store), self._model.judge(store).plane
+        words = table.frame["sentence"].str.replace_many(["(", ")"], ["-LRB-", "-RRB-"])
+        words = words.str.to_lowercase() if self.job.lexicon.lowercase else words
+        for start in range(0, max(len(table), 1), _SENTENCES_AT_ONCE):
+            rows = slice(start, start + _SENTENCES_AT_ONCE)
+            frame, found = (
+                table.frame[rows],
+                ranking.proposed(pcfg, words[rows].to_list(), keys.candidates, keys.longest),
+            )
+            found = ranking.with_distances(found, plane, self.rows.of(frame))
+            found = found.with_columns(ranking.ranks(found, keys.pcfg_weight)).filter(pl.col("rank") <= top)
+            found = pl.DataFrame({"sentence": np.arange(len(frame))}).join(found, "sentence", "left")
+            found = found.sort("sentence", "rank")
+            shown = found.select(
+                "rank", "distance", log_probability=-pl.col("cost"), parse=pl.col("tree").fill_null("")
+            )
+            yield beside(frame[found["sentence"]], shown)
+
+    def exports(self) -> dict[str, Export]:
+        return component_exports(self.space) | (self._evaluation.exports() if self._evaluation else {})
+
+    def summary(self, store: Store) -> list[str]:
+        judge = self._model.judge(store)
+        held = "all" if judge.plane.exact else "the main directions of"
+        rule = f"lie within a relative distance of {judge.threshold:.4g}" if judge.threshold else "lie on it"
+        plane = (
+            f"The plane has {len(judge.plane.space.values):,} dimensions, and holds {held} {self._members:,} examples."
+        )
+        return [f"{plane} Members {rule}.", *(self._evaluation.summary(store) if self._evaluation else [])]
+
+
+def _fit(models: tuple[Model, ...], part: Part) -> None:
+    models[part.index].fit(part)
+
+
+def _member_count(lexicon: Table) -> int:
+    return int((lexicon.frame[WEIGHT] > 0).sum())
+
+
+def _with_generated_columns(job: Job) -> Job:
+    job = job.defaults("lexicon", target="member")
+    if job.evaluate is None and job.grammar.test:
+        return job.model_copy(update={"evaluate": EvaluateKeys(column="split")})
+    return job
+
+
+def _refuse_unused_keys(job: Job) -> None:
+    refuse_keys(job, "sweep", "model.output", "model.ridge", "model.loss", *PREIMAGE_KEYS)
+    keys = job.grammar
+    needs = {
+        "a `language`": (keys.language, {"train", "test", "seed"}),
+        'parses = "cfg"': (keys.parses == "cfg", {"candidates", "longest", "pcfg_weight"}),
+    }
+    for condition, (holds, names) in needs.items():
+        for name in sorted(names & keys.model_dump(exclude_defaults=True).keys() if not holds else ()):
+            raise KeyProblem(f"grammar.{name}", f"it applies only with {condition}")
+    if keys.parses == "listed" and job.lexicon.target is None and not keys.language:
+        raise KeyProblem("lexicon.target", "listed parses need a column that marks the right ones")
