@@ -8,7 +8,7 @@ import polars as pl
 
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import Job, LexiconKeys
-from bigkpca.kernels.catalogue import melody, ngram, prefix, skeleton, suffix, template
+from bigkpca.kernels.catalogue import ngram
 from bigkpca.lexicon.table import Table
 from bigkpca.tasks.classify.classes import ClassKind
 from bigkpca.tasks.classify.exports import class_feature_loadings
@@ -16,21 +16,13 @@ from bigkpca.tasks.intake import WEIGHT
 from bigkpca.tasks.plan import Plan
 from bigkpca.tasks.supervised import rules
 from bigkpca.tasks.supervised.candidates import Candidates
-from bigkpca.tasks.supervised.defaults import with_defaults
+from bigkpca.tasks.supervised.defaults import WORD_SHAPE, with_defaults
 from bigkpca.tasks.supervised.task import Supervised
 from bigkpca.tasks.supervised.trials import Trial
 from bigkpca.tasks.task import Export, refuse_keys
 
 MOST_CLASSES = 5000
-KERNEL = (
-    suffix(10)
-    + 0.2 * prefix(4)
-    + 0.1 * prefix(3) * suffix(3)
-    + melody(0.2 * suffix(3) + 0.1 * prefix(2))
-    + skeleton(0.2 * suffix(10) + 0.1 * prefix(3))
-    + 0.2 * template(suffix(8))
-    + 0.03 * ngram(4)
-)
+KERNEL = WORD_SHAPE + 0.02 * ngram(3)  # A class may depend on the middle of a word too.
 
 
 class Classify(Supervised):

@@ -20,7 +20,8 @@ from bigkpca.tasks.inflect.search import Rulebook, best_edits, best_forms
 from bigkpca.tasks.supervised.answers import Answers, Lesson, Scale, Shortlist
 
 _FORMS = 16
-_SMALLEST_GROUP = 1  # Fewer rows say too little about which options their `given` values take.
+_MOST_COMPARED = 1000
+_SMALLEST_GROUP = 4  # Fewer rows say too little about which options their `given` values take.
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,13 @@ class EditKind:
         words, forms = words.over(alphabet), forms.over(alphabet)
         vowels = set(map(chr, np.flatnonzero(vowel_flags(alphabet))))
         contexts = _contexts(items, self.given)
-        names = sorted(name for name, size in Counter(contexts).items() if size >= _SMALLEST_GROUP)
-        groups = _groups(contexts, names)
+        # Groups are numbered from the largest, and the small ones share the last pool.
+        names, sizes = map(list, zip(*Counter(contexts).most_common(), strict=True))
+        groups, large = _groups(contexts, names), sum(size >= _SMALLEST_GROUP for size in sizes)
 
         options, edits = induce_edits(words, forms, groups, part.step("edits", 0, 0.7).progress)
-        options, pools = gather_pools(options, edits, groups, len(names), vowels)
+        groups = np.minimum(groups, large)
+        options, pools = gather_pools(options, edits, groups, large, vowels)
         answers = Edits(self.given, alphabet, names, Options.of(options), pools, *name_parts(options, edits, vowels))
         progress = part.step("rivals", 0.7, 1).progress
         contest = contest_of(answers.book, answers.width, Stems.of(words), groups, edits, progress)
@@ -102,7 +105,8 @@ class Edits(Answers):
 
     def _encode(self, items: Items) -> tuple[Words, Stems, np.ndarray]:
         words = split(items.texts(), items.spelling).over(self._alphabet)
-        return words, Stems.of(words), _groups(_contexts(items, self._given), self._groups)
+        groups = _groups(_contexts(items, self._given), self._groups)
+        return words, Stems.of(words), np.minimum(groups, len(self.book.pools.offsets) - 2)
 
 
 def _contexts(items: Items, given: tuple[str, ...]) -> list[str]:
@@ -111,6 +115,16 @@ def _contexts(items: Items, given: tuple[str, ...]) -> list[str]:
 
 
 def _groups(contexts: list[str], names: list[str]) -> np.ndarray:
-    """Each context's place in `names`, or else the place after them."""
+    """Each context's place in `names`. A new one takes that of the name most like it, or else the place after them."""
     numbers = {name: number for number, name in enumerate(names)}
-    return np.array([numbers.get(context, len(names)) for context in contexts], np.int64)
+    if new := set(contexts) - set(numbers):
+        known = [_tags(name) for name in names[:_MOST_COMPARED]]
+        for context in new:
+            tags = _tags(context)
+            likeness = [len(tags & other) / len(tags | other) for other in known]
+            numbers[context] = int(np.argmax(likeness)) if any(likeness) else len(names)
+    return np.array([numbers[context] for context in contexts], np.int64)
+
+
+def _tags(context: str) -> set[tuple[int, str]]:
+    return {(column, tag.strip()) for column, cell in enumerate(context.split("\t")) for tag in cell.split(";")}

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.lexicon.words import offsets_of
-from bigkpca.tasks.inflect.changes import INNER, NO_CHANGE, Change, Option
+from bigkpca.tasks.inflect.changes import INNER, NO_CHANGE, SLOTS, Change, Option
 
 LARGEST_POOL = 3000
 """Rarer options are left out, which bounds the work for a word."""
 _MOST_EDITS = 2000
+_COMMON_SHARE = 0.02
 _MOST_MELODIES = 8  # Of one affix, and of the alternants of one melody.
 
 Melody = tuple[int, str, str]
@@ -30,14 +31,14 @@ def gather_pools(
     options: list[Option], edits: np.ndarray, groups: np.ndarray, count: int, vowels: set[str]
 ) -> tuple[list[Option], Pools]:
     """The options, with new ones after them, and the pools of `count` groups. Rows of group `count` have no own."""
-    overall, own = (
-        np.bincount(edits.ravel(), minlength=len(options)).tolist(),
-        [Counter[int]() for _ in range(count + 1)],
-    )
-    for group, edit in zip(groups.tolist(), edits.tolist(), strict=True):
-        own[group].update(edit)
+    overall = np.bincount(edits.ravel(), minlength=len(options)).tolist()
+    own = [Counter[int]() for _ in range(count + 1)]
+    for (group, *edit), times in _uses(groups, edits):
+        own[group].update(dict.fromkeys(edit, times))
     by_frequency = sorted(range(len(options)), key=lambda option: -overall[option])
-    recurring = [option for option in by_frequency if options[option][0] == INNER and overall[option] > 1]
+    # Every pool has the changes in stems that recur, and the affixes that are common in the whole lexicon.
+    least = [1 if slot == INNER else max(1, _COMMON_SHARE * len(edits)) for slot in SLOTS]
+    recurring = [option for option in by_frequency if overall[option] > least[options[option][0]]]
     pools = [[option for option, _ in counts.most_common(LARGEST_POOL)] for counts in own[:count]]
     numbers = {option: number for number, option in enumerate(options)}
     if count > 1:
@@ -52,12 +53,17 @@ def gather_pools(
 
 def commonest_edits(groups: np.ndarray, edits: np.ndarray, count: int, least: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """Offsets (count + 1,) into each group's distinct edits (n_edits, 3) of `least` uses, the commonest first."""
-    uses: list[Counter[tuple[int, ...]]] = [Counter() for _ in range(count)]
-    for group, edit in zip(groups.tolist(), edits.tolist(), strict=True):
-        uses[group][tuple(edit)] += 1
-    kept = [[edit for edit, times in counts.most_common(_MOST_EDITS) if times >= least] for counts in uses]
+    kept: list[list[list[int]]] = [[] for _ in range(count)]
+    for (group, *edit), times in _uses(groups, edits):
+        if times >= least and len(kept[group]) < _MOST_EDITS:
+            kept[group].append(edit)
     flat = np.array([edit for some in kept for edit in some], np.int64).reshape(-1, 3)
     return offsets_of([len(some) for some in kept]), flat
+
+
+def _uses(groups: np.ndarray, edits: np.ndarray) -> list[tuple[tuple[int, ...], int]]:
+    """Each distinct group and edit, with its number of rows, the commonest first."""
+    return Counter(zip(groups.tolist(), *edits.T.tolist(), strict=True)).most_common()
 
 
 def _vowel_variants(pools: list[list[Option]], vowels: set[str]) -> Iterator[list[Option]]:

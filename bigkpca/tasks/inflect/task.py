@@ -3,7 +3,6 @@
 import numpy as np
 
 from bigkpca.job.keys import Job, LexiconKeys
-from bigkpca.kernels.catalogue import melody, ngram, prefix, skeleton, suffix, template
 from bigkpca.lexicon.table import Table
 from bigkpca.preimage.edits import Moves
 from bigkpca.tasks.inflect.edits import EditKind
@@ -11,7 +10,7 @@ from bigkpca.tasks.inflect.rivals import MOST_RIVALS
 from bigkpca.tasks.plan import Plan
 from bigkpca.tasks.supervised.answers import Scale
 from bigkpca.tasks.supervised.candidates import Candidates
-from bigkpca.tasks.supervised.defaults import with_defaults
+from bigkpca.tasks.supervised.defaults import WORD_SHAPE, with_defaults
 from bigkpca.tasks.supervised.method import Method
 from bigkpca.tasks.supervised.preimages import DEFAULTS, Leg, Preimages
 from bigkpca.tasks.supervised.rules import Endings, Rules
@@ -21,15 +20,6 @@ from bigkpca.tasks.task import refuse_keys
 
 LONGEST_PAIR = 500
 """In characters, for each of a word and its form. Aligning them takes time in proportion to both."""
-KERNEL = (
-    suffix(10)
-    + 0.2 * prefix(4)
-    + 0.1 * prefix(3) * suffix(3)
-    + melody(0.2 * suffix(3) + 0.1 * prefix(2))
-    + skeleton(0.2 * suffix(10) + 0.1 * prefix(3))
-    + 0.2 * template(suffix(8))
-    + 0.03 * ngram(4)
-)
 
 
 class Inflect(Supervised):
@@ -43,7 +33,7 @@ class Inflect(Supervised):
         for column in (job.lexicon.input, str(job.lexicon.target)):
             for row in np.flatnonzero((lexicon.frame[column].str.len_chars() > LONGEST_PAIR).to_numpy())[:1]:
                 raise lexicon.error(row, f'"{column}" has more than {LONGEST_PAIR} characters, the limit for edits')
-        return with_defaults(job, lexicon, KERNEL), lexicon
+        return with_defaults(job, lexicon, WORD_SHAPE), lexicon
 
     def method(self, plan: Plan, trial: Trial) -> Method:
         keys = self.job.lexicon

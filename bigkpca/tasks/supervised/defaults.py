@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import PREIMAGE_KEYS, Job, SweepKeys
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.kernels.catalogue import bundle, characters, column, melody, prefix, skeleton, suffix
+from bigkpca.kernels.catalogue import bundle, characters, column, melody, prefix, skeleton, suffix, template
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.table import Table
@@ -14,6 +14,15 @@ from bigkpca.tasks.task import refuse_keys
 
 _MOST_FEATURES_A_WORD = 5000
 _MOST_GIVEN = 20
+WORD_SHAPE = (
+    0.2 * prefix(4)
+    + melody(0.2 * suffix(3) + 0.1 * prefix(2))
+    + 0.1 * prefix(3) * suffix(3)
+    + 0.2 * template(suffix(8))
+    + skeleton(0.2 * suffix(10) + 0.1 * prefix(3))
+    + suffix(10)
+)
+"""Both edges of a word, in several degrees of detail."""
 _EDGES = (
     1
     + suffix(5)

@@ -16,10 +16,11 @@ from bigkpca.store.arrays import Store
 from bigkpca.tasks.supervised.answers import Lesson
 from bigkpca.tasks.supervised.learners import Learner, Loadings, calibration_rows
 
-_RIDGE = 0.05  # Of the mean k(x, x). Accuracy hardly moves within a factor of ten either way.
+_RIDGE = 0.1  # Of the mean k(x, x). Accuracy hardly moves within a factor of three either way.
 _NEGLIGIBLE = 2e-3  # Of the length of the weights that one row alone would get. Smaller weights are not stored.
-# An epoch visits the rows whose last shortfall was above its bar. Training stops there, well before convergence.
-_BARS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1)
+# An epoch visits the rows whose last shortfall was above its bar. More full epochs gain no accuracy. The many short
+# ones at the end are for rows that contradict each other, where the last one visited would otherwise win.
+_BARS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1, *[0.6] * 30)
 _CALIBRATION_EPOCH = 3
 
 
@@ -77,7 +78,7 @@ def _train(part: Part, ranker: Ranker, aside: np.ndarray) -> np.ndarray:
             loadings = ranker.loadings(aside)
         due = ranker.duals.shortfalls > _BARS[epoch]
         due[aside] &= epoch >= _CALIBRATION_EPOCH
-        step = part.step(str(epoch), epoch / len(_BARS), (epoch + 1) / len(_BARS))
+        step = part.step(str(epoch), 1 - 0.8**epoch, 1 - 0.8 ** (epoch + 1))
         ranker.visit(np.random.default_rng(epoch).permutation(np.flatnonzero(due)), step.progress)
         if part.checkpoint.due:
             part.checkpoint.save(epoch=epoch + 1, loadings=loadings, **ranker.state())
