@@ -1,13 +1,15 @@
 """NDL beside pyndl, and LDL beside discriminative-lexicon-model: `python benchmarks/discriminative.py`.
 
 Each function returns our wall seconds and the peer's for the same work on the same cores, and checks that the results
-agree. Both sides run in this process, after their imports and any compiling. Our time includes writing the run to disk.
+agree. Neither side is timed for imports or compiling. Our time includes writing the run to disk.
 """
 
 import gzip
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from itertools import count
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +24,12 @@ from bigkpca.runs import driver
 from bigkpca.runs.run import Run
 from bigkpca.store.files import files_at
 
+_PYNDL_SETTINGS = [("openmp", 10), ("openmp", 50), ("threading", 10), ("threading", 50)]
 _runs = count()
 
 
 def against_pyndl(events: int = 300_000, words: int = 3000) -> tuple[float, float]:
     """Trigrams to words, drawn under Zipf's law. pyndl gets the quickest of its methods and batch sizes."""
-    from pyndl.ndl import ndl
-
     with scratch() as folder:
         job, path = folder / "job.toml", folder / "events.tab.gz"
         job.write_text(f'task = "ndl"\n[lexicon]\npath = "{path.name}"\ninput = "cues"\n[ndl]\nsource = "events"\n')
@@ -36,12 +37,10 @@ def against_pyndl(events: int = 300_000, words: int = 3000) -> tuple[float, floa
         _run(job)
         _write_events(path, events, words)
         ours, run = _timed(lambda: _run(job))
-        common = {"alpha": 0.1, "betas": (0.1, 0.1), "n_jobs": usable_cores(), "remove_duplicates": True}
-        seconds = []
-        for method, batch in (("openmp", 10), ("openmp", 50), ("threading", 10), ("threading", 50)):
-            taken, theirs = _timed(ndl, str(path), method=method, n_outcomes_per_job=batch, **common)
-            seconds.append(taken)
-        weights = run.export("weights")
+        # pyndl forks, which can deadlock in a process that has threads.
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            found = [fresh.submit(_pyndl, path, *setting).result() for setting in _PYNDL_SETTINGS]
+        seconds, theirs, weights = [taken for taken, _ in found], found[0][1], run.export("weights")
         expected = theirs.loc[weights.columns[1:], weights.to_series(0).to_list()].values.T
         np.testing.assert_allclose(weights[:, 1:], expected, atol=1e-10)
     return ours, min(seconds)
@@ -79,6 +78,13 @@ def against_discriminative_lexicon_model(words: int = 2000, produced: int | None
     print(f"Right forms among {len(some):,}: {right[0]:.1%} for us, and {right[1]:.1%} for the peer.")
     assert right[0] >= right[1]
     return ours, training + producing * len(rows) / len(some)
+
+
+def _pyndl(path: Path, method: str, batch: int) -> tuple[float, Any]:
+    from pyndl.ndl import ndl
+
+    options = {"method": method, "n_outcomes_per_job": batch, "n_jobs": usable_cores(), "remove_duplicates": True}
+    return _timed(ndl, str(path), 0.1, (0.1, 0.1), **options)
 
 
 def _write_events(path: Path, events: int, words: int) -> None:

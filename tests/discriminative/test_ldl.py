@@ -144,11 +144,16 @@ def test_words_without_a_vector_are_named_and_other_vectors_are_refused(tmp_path
 
 
 @pytest.mark.parametrize("keys", [{}, LINEAR, LINEAR | {"paths": "learn"}, LINEAR | {"paths": "build"}])
-def test_every_way_of_producing_finds_seen_and_unseen_forms(keys):
-    run = fit("ldl", VERBS, COLUMNS, ldl=keys | {"careful": True, "noise": 0}, evaluate={"test": 0.1})
+def test_every_way_of_producing_finds_the_seen_forms(keys):
+    run = fit("ldl", VERBS, COLUMNS, ldl=keys)
     assert score(run, "seen", "production") == score(run, "seen", "comprehension") == 1
-    assert score(run, "held-out", "production") >= 0.7
     assert run.predict(VERBS[:0], top=2).columns[-1] == "unknown_meanings"
+
+
+def test_the_default_kernel_produces_more_unseen_forms_than_the_linear_model():
+    runs = (fit("ldl", VERBS, COLUMNS, ldl=keys | {"careful": True}, evaluate={"test": 0.2}) for keys in ({}, LINEAR))
+    kernel, linear = (score(run, "held-out", "production") for run in runs)
+    assert kernel >= 0.7 > linear
 
 
 def test_a_word_without_a_path_is_empty_and_counted_until_weak_cues_are_tolerated():

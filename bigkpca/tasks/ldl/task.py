@@ -83,7 +83,7 @@ class Ldl(Task):
         return table.frame
 
     def predictor(self, store: Store) -> Predict:
-        model = self._model(store)
+        model = self.model(store)
         model.prepare()
 
         def predict(frame: pl.DataFrame, top: int) -> pl.DataFrame:
@@ -99,7 +99,7 @@ class Ldl(Task):
             raise UserError("A kernel that reads other columns cannot hear a new form. Add --no-paths.")
         required = (self.job.lexicon.input, *self.gram.kernel.columns)
         optional = tuple(column for column in self.inputs if column not in required)
-        return Measure(required, optional, Measures(self._model(store), paths))
+        return Measure(required, optional, Measures(self.model(store), paths))
 
     def exports(self) -> dict[str, Export]:
         return exports_of(self._design, self._models)
@@ -114,7 +114,7 @@ class Ldl(Task):
             line for results in Results.all(store, self._models) for line in result_lines(results, keys.top)
         ]
 
-    def _model(self, store: Store) -> Model:
+    def model(self, store: Store) -> Model:
         return Model(Lexicon(self._design, store), self._models[-1])
 
     def _sizes(self, lexicon: Table) -> list[int]:

@@ -136,7 +136,7 @@ class Ndl(Task):
         return stages
 
     def predictor(self, store: Store) -> Predict:
-        activations = self._activations(store)
+        activations = self.activations(store)
 
         def predict(frame: pl.DataFrame, top: int) -> pl.DataFrame:
             items = self.rows.of(frame)
@@ -155,7 +155,7 @@ class Ndl(Task):
         return lambda frame: measure(frame)[["activation"]]
 
     def measurer(self, store: Store, paths: bool = True) -> Measure:
-        activations = self._activations(store)
+        activations = self.activations(store)
         index = Index(activations.outcomes)
 
         def measure(frame: pl.DataFrame) -> pl.DataFrame:
@@ -169,7 +169,7 @@ class Ndl(Task):
         return Measure(self.inputs, self._outcomes.columns, measure)
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
-        activations, item, features = self._activations(store), self.rows.of(row), feature_table()
+        activations, item, features = self.activations(store), self.rows.of(row), feature_table()
         best = int(activations.best(item, 1)[0][0, 0])
         if self.gram.factored:
             readout = Readout(store, NETWORK, self.gram, slice(best, best + 1))
@@ -199,7 +199,7 @@ class Ndl(Task):
     def _mapping(self, model: Training) -> Mapping:
         return Mapping("weights", model, self.gram, self._outputs)
 
-    def _activations(self, store: Store) -> Activations:
+    def activations(self, store: Store) -> Activations:
         outcomes = self._outcomes.labels(store) if self._models else self._network.labels(store)[1]
         return Activations(store, NETWORK, self.gram, outcomes)
 
@@ -208,7 +208,7 @@ class Ndl(Task):
         return Matrix(store, cues.alias("cue"), outcomes)
 
     def _all_activations(self, store: Store) -> Iterator[pl.DataFrame]:
-        activations, items = self._activations(store), self.rows.read(store)
+        activations, items = self.activations(store), self.rows.read(store)
         for rows in row_slices(len(items), len(activations.outcomes)):
             values = np.hstack([band for _, band in activations.bands(items.take(rows))])
             yield labelled(users_columns(items.frame[rows]), values, activations.outcomes)
