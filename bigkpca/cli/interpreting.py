@@ -1,5 +1,98 @@
-"""Commands."""
+"""Commands that look into a run's space, or use its grammar."""
 
-from typer import Typer
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from bigkpca.cli.options import RunName
+from bigkpca.cli.results import Given, Word, cells_of
+from bigkpca.cli.tables import Encoding, Format, Sheet, TableOut, emit, source_of
+
+if TYPE_CHECKING:
+    from bigkpca.runs.run import Run
 
 app = Typer()
+
+Components = Annotated[int | None, Option(min=1, metavar="K", help="Use only the first K components.")]
+
+
+@app.command()
+def neighbours(
+    run: RunName,
+    word: Word,
+    given: Given = None,
+    top: Annotated[int, Option(min=1, metavar="K", help="How many to print.")] = 10,
+    components: Components = None,
+    out: TableOut = None,
+) -> None:
+    """Print the lexicon's words that are most like any word."""
+    emit([_open(run).neighbours(word, top, components, cells_of(given))], out)
+
+
+@app.command()
+def rotate(
+    run: RunName,
+    towards: Annotated[str | None, Option(metavar="COLUMN", help="Rotate towards this column, not by VARIMAX.")] = None,
+    numeric: Annotated[bool, Option("--numeric", help="The column holds numbers, not classes.")] = False,
+    components: Components = None,
+    coordinates: Annotated[bool, Option("--coordinates", help="Print each word's rotated coordinates.")] = False,
+    out: TableOut = None,
+) -> None:
+    """Rotate the components, and print their loadings."""
+    rotation = _open(run).rotate(towards, components, numeric)
+    emit(rotation.coordinate_pieces() if coordinates else rotation.loading_pieces(), out)
+
+
+@app.command()
+def generate(
+    run: RunName,
+    count: Annotated[int, Option(min=1, metavar="N", help="How many to make.")] = 20,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives others.")] = 0,
+    out: TableOut = None,
+) -> None:
+    """Print new members of a grammar's language."""
+    members = _open(run).generate(count, seed)
+    emit([members], out)
+    if len(members) < count:
+        print(f"The search found only {len(members):,} new members.", file=sys.stderr)
+
+
+@app.command()
+def rank(
+    run: RunName,
+    file: Annotated[Path, Argument(metavar="FILE", help="Candidate parses, one a row.")],
+    format: Format = "auto",
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    out: TableOut = None,
+) -> None:
+    """Print each tree's rank among the parses of its sentence."""
+    from bigkpca.lexicon.read import read_table
+
+    opened, source = _open(run), source_of(file, format, encoding, sheet)
+    emit([opened.grammar.rank(opened.store, read_table(source, opened.grammar.ranked))], out, file)
+
+
+@app.command()
+def parse(
+    run: RunName,
+    file: Annotated[Path, Argument(metavar="FILE", help='One sentence a line, or a table with the column "sentence".')],
+    top: Annotated[int, Option(min=1, metavar="K", help="Give the K best parses.")] = 1,
+    format: Format = "auto",
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    out: TableOut = None,
+) -> None:
+    """Print the best parse of each sentence."""
+    from bigkpca.lexicon.read import read_table
+
+    opened, source = _open(run), source_of(file, format, encoding, sheet)
+    emit(opened.grammar.parse(opened.store, read_table(source, opened.grammar.parsed), top), out, file)
+
+
+def _open(run: str) -> "Run":
+    from bigkpca.runs.run import open_run
+
+    return open_run(run)

@@ -1,0 +1,1 @@
+"""Reading a run's components: what they hold, what is near a word, and their rotations."""
