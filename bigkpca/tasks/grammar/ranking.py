@@ -71,7 +71,7 @@ def brackets_of(forest: Forest) -> list[Brackets]:
 
 
 def compared(candidates: pl.DataFrame, right: Sequence[str]) -> pl.DataFrame:
-    """Add whether each `tree` is `exact`, and the brackets that it has `found` and `shared`, against `right[sentence]`."""
+    """Against `right[sentence]`: whether each `tree` is `exact`, and the brackets `found`, `shared` and `wanted`."""
     ours, theirs = parse_trees(candidates["tree"].to_list()), parse_trees(right)
     numbers, found, wanted = candidates["sentence"].to_list(), brackets_of(ours), brackets_of(theirs)
     pairs = list(zip(found, (wanted[number] for number in numbers), strict=True))
