@@ -79,9 +79,8 @@ def parts_of(lesson, edit):
 
 
 def test_pieces_follow_the_edges_and_the_outer_vowels():
-    assert pair_of("ktatäk").pieces == [
-@given(st.lists(st.lists(st.tuples(supports, supports, supports), min_size=1), min_size=1))
-    ]
+    edges, vowels = ["ktatäk", "k", "kt", "kta", "ktat", "k", "äk", "täk", "atäk"], ["kt", "kta", "ktat", "ktatä"]
+    assert pair_of("ktatäk").pieces == list(map(coded, [*edges, *vowels, "a", "äk", "täk"]))
     assert pair_of("kt").pieces[coding.ONSET :] == [""] * 7
 
 
@@ -111,9 +110,7 @@ def test_every_analysis_makes_the_form(word, form):
     assert {spell_twin(pair, edit) for edit in edits} == {pair.form}
 
 
-@given(
-    st.lists(st.lists(st.tuples(*[st.lists(st.integers(-9, 0), min_size=1, max_size=3)] * 3), min_size=1), min_size=1)
-)
+@given(st.lists(st.lists(st.tuples(supports, supports, supports), min_size=1), min_size=1))
 def test_each_row_takes_its_best_supported_analysis(rows):
     slots = [slot for row in rows for analysis in row for slot in analysis]
     support = np.concatenate(slots).astype(float)

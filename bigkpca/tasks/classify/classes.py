@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -18,14 +19,16 @@ _DOUBTFUL = 6  # The candidate sets differ in this many classes, those whose loa
 
 @dataclass(frozen=True)
 class ClassKind:
-    """About `count` classes. With a `separator`, an answer lists several, in sorted order."""
+    """`count` classes, in so many distinct `answers`. With a `separator`, an answer lists several, sorted."""
 
     count: int
+    answers: int
     separator: str | None
 
     @property
     def scale(self) -> Scale:
-        return Scale(self.count, self.count, min(self.count, 8), 4e-5 if self.separator else 2e-6)
+        memory = 6 * self.count * self.answers if self.separator else 0
+        return Scale(self.count, self.count, min(self.count, 8), 2e-5 if self.separator else 2e-6, memory)
 
     def learn(self, part: Part, items: Items, targets: list[str]) -> Lesson:
         distinct = {target: number for number, target in enumerate(sorted(set(targets)))}
@@ -99,10 +102,10 @@ class ClassSet(Classes):
         scores = (loadings * likely).sum(axis=1, keepdims=True) + gains @ flips.T
         scores[likely.sum(axis=1, keepdims=True) + signs @ flips.T == 0] = -np.inf
         order = np.argsort(-scores, axis=1, kind="stable")[:, :-1]
-        texts, masks = [], flips.astype(bool)
-        for row in range(len(loadings)):
-            base = set(self.names[likely[row]])
-            sets = (base.symmetric_difference(self.names[doubtful[row, masks[flip]]]) for flip in order[row, :top])
+        texts, masks = [], flips.tolist()
+        for row, chosen in enumerate(order[:, :top].tolist()):
+            base, unsure = set(self.names[likely[row]]), self.names[doubtful[row]].tolist()
+            sets = (base.symmetric_difference(compress(unsure, masks[flip])) for flip in chosen)
             texts.append([self._separator.join(sorted(names)) for names in sets])
         return Shortlist(texts, np.take_along_axis(scores, order, 1))
 

@@ -37,7 +37,8 @@ class Classify(Supervised):
     def method(self, plan: Plan, trial: Trial) -> Candidates:
         keys = self.job.lexicon
         count = plan.fact("classes", lambda lexicon: _classes(lexicon, keys).explode().n_unique())
-        return Candidates(plan, trial, ClassKind(count, keys.classes))
+        answers = plan.fact("answers", lambda lexicon: lexicon.frame[str(keys.target)].n_unique())
+        return Candidates(plan, trial, ClassKind(count, answers, keys.classes))
 
     def rules(self, plan: Plan) -> rules.Rules:
         return rules.Classes()

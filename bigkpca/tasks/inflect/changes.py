@@ -105,7 +105,7 @@ def write_new(options: Options, option: int, change: int, stems: Stems, row: int
 @inner
 def spell(options: Options, edit: tuple, stems: Stems, row: int, form: np.ndarray) -> int:
     """Write what the edit makes of a word and return its length, or -1 if a change does not fit or two overlap."""
-    size, done = np.int64(0), 0
+    size, done = 0, 0
     for option in edit:
         for change in range(options.offsets[option], options.offsets[option + 1]):
             at = _locate(options, change, stems, row)

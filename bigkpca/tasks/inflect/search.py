@@ -112,7 +112,7 @@ def _ends(
     options: Options, prefix: int, affix: int, stems: Stems, row: int, wanted: np.ndarray, form: np.ndarray
 ) -> bool:
     """Whether the affix's new text stands at its own end of the form `wanted`."""
-    size = np.int64(0)
+    size = 0
     for change in range(options.offsets[affix], options.offsets[affix + 1]):
         size = write_new(options, prefix, change, stems, row, form, size)
     return equal(form[:size], wanted[:size] if affix == prefix else wanted[max(len(wanted) - size, 0) :])

@@ -53,5 +53,6 @@ def _distinct_endings(lexicon: Table, keys: LexiconKeys) -> int:
 
 def _scale(endings: int, size: int) -> Scale:
     """The number of plain changes of ending is a cheap measure of how irregular a lexicon is."""
-    irregular = endings / size
-    return Scale(30 + 2 * endings, min(20 + endings / 8, MOST_RIVALS), 12 + 20 * irregular, 2e-5 + 5e-4 * irregular)
+    irregular, rivals = endings / size, min(20 + endings / 8, MOST_RIVALS)
+    memory = 5 * size * rivals + 150 * rivals * endings
+    return Scale(30 + 2 * endings, rivals, 12 + 20 * irregular, 2e-5 + 5e-4 * irregular, memory)

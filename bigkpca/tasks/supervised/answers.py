@@ -54,12 +54,16 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Scale:
-    """Rough sizes, for planning: the parts in all, and for one row its rivals, weights and seconds of preparation."""
+    """Rough sizes, for planning."""
 
     width: int
     rivals: float
+    """Of one row."""
     weights_a_feature: float
     seconds: float
+    """To prepare one row for learning."""
+    memory: float
+    """Of the lesson's rivals, in bytes."""
 
 
 class Kind(Protocol):

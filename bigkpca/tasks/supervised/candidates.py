@@ -44,7 +44,7 @@ class Candidates(Method):
 
     def fit_cost(self) -> Cost:
         cost, scale, size = self.learner.fit_cost(), self.kind.scale, self.trial.training.count
-        memory = cost.memory + size * (300 + 4 * scale.rivals)
+        memory = cost.memory + 300 * size + scale.memory
         return Cost(cost.seconds + size * scale.seconds, memory, cost.disk, cost.comfort)
 
     def predict_cost(self) -> Cost:
