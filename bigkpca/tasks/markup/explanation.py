@@ -53,7 +53,7 @@ class Contrast:
 
     def exemplars(self, training: Sites, duals: np.ndarray) -> np.ndarray:
         """What each training word adds to that lead, (n_words,): its sites' duals times the features they share."""
-        shares, supporting = np.zeros(len(duals)), duals.any(axis=1)
+        shares, supporting = np.zeros(len(duals)), np.count_nonzero(duals, axis=1) > 0
         for rows in training.blocks(np.arange(len(training.words)), _BLOCK_SITES):
             found, slots = training.slots(rows, supporting, self.model.bits)
             for own, signs in zip(self.slots, self.signs, strict=True):

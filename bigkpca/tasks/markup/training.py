@@ -84,7 +84,7 @@ def _descent(examples: Examples, ridge: float, margin: bool) -> DualDescent:
     outputs = examples.phonology.outputs[examples.marked.at]
     shares = np.maximum(examples.weights / examples.weights.mean(), 1e-30).astype(np.float32)
     objective = Objective(outputs, np.repeat(shares, np.diff(examples.sites.firsts)), ridge, margin)
-    n_features = np.count_nonzero(examples.open_sites) * features_a_site(examples.given.shape[1])
+    n_features = int(examples.open_sites.sum()) * features_a_site(examples.given.shape[1])
     return DualDescent(objective, 1 << table_bits(n_features, outputs.shape[1]))
 
 
