@@ -43,7 +43,8 @@ class Design:
 
     @property
     def vector_memory(self) -> float:
-        return 4 * self.lexomes * self.dimensions + 200 * self.size
+        """The driver keeps vectors that it loaded, beside a part's own copy."""
+        return 4 * self.lexomes * self.dimensions * (1 + Lexomes.of(self.job).loaded) + 200 * self.size
 
     def meaning_values(self, store: Store) -> Meanings:
         lexicon = Lexicon(self, store)

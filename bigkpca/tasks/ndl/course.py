@@ -70,8 +70,8 @@ class Course:
             if part.checkpoint.due:
                 part.checkpoint.save(weights=weights, done=end, written=written)
         write_group(part, f"{self.name}/weights", self.width, group, weights)
-        write_group(part, f"{self.name}/bias", self.width, group, np.zeros((1, weights.shape[1])))
         if part.index == 0:
+            part.store.write(f"{self.name}/bias", np.zeros((1, self.width)))
             part.store.write(f"{self.name}/keys", material.keys)
             part.store.write_document(f"{self.name}/fit", {"events": total, "history": sorted(set(marks) - {0})})
 

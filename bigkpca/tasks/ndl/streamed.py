@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from bigkpca.gram import costs
 from bigkpca.gram.spec import Gram
+from bigkpca.kernels.sparse import Sparse
 from bigkpca.solvers.delta_rule import Lesson
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.stages.tall import GROUP, column_groups, write_group
@@ -18,6 +20,8 @@ from bigkpca.tasks.ndl.stream import OUTCOME, Census, read_block, read_frequenci
 
 _BAND = 8 * GROUP
 """Outcomes that share a pass over the events."""
+_BLOCKS_KEPT = 16
+"""So few blocks of events are read once for all the parts in a process."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,9 @@ class Streamed:
         block = 16 * self.census.stored / self.census.blocks
         if pace:
             course = pace.course(self.name, self.outcomes, self._material)
-            return course.stage("weights", self.cues, self.census.entries, block)
+            return course.stage(
+                "weights", self.cues, self.census.entries, block * min(self.census.blocks, _BLOCKS_KEPT)
+            )
         seconds = 2 * (self.cues**3 / 3 + 2 * self.cues**2 * self.outcomes) / costs.FLOPS
         seconds += 1e-8 * self.census.stored * (20 + self.outcomes / _BAND)
         memory = block + (8 if self.ridge else 24) * self.cues**2 + 32 * _BAND * self.cues
@@ -51,11 +57,15 @@ class Streamed:
     def _material(self, part: Part) -> Material:
         store = part.store
 
+        @lru_cache(maxsize=_BLOCKS_KEPT if self.census.blocks <= _BLOCKS_KEPT else 0)
+        def block(number: int) -> tuple[Sparse, Sparse, np.ndarray]:
+            cues = read_block(store, number, "cues", self.cues)
+            return cues, read_block(store, number, "outcomes", self.outcomes), read_frequencies(store, number)
+
         def lessons(group: slice, random: np.random.Generator) -> Iterator[Lesson]:
             for number in range(self.census.blocks):
-                cues = read_block(store, number, "cues", self.cues)
-                outcomes = read_block(store, number, "outcomes", self.outcomes)
-                yield from (Lesson(cues, outcomes, order) for order in listed(read_frequencies(store, number)))
+                cues, outcomes, frequencies = block(number)
+                yield from (Lesson(cues, outcomes, order) for order in listed(frequencies))
 
         return Material(self._keys(store), self.census.events, lessons, lambda: self.labels(store))
 
