@@ -25,7 +25,7 @@ from bigkpca.tasks.components import beside
 from bigkpca.tasks.interpretation.neighbours import neighbours
 from bigkpca.tasks.interpretation.rotation import Rotation, rotate
 from bigkpca.tasks.plan import Functions
-from bigkpca.tasks.task import Explanation, Predict, Task
+from bigkpca.tasks.task import Explanation, Measure, Predict, Task
 
 if TYPE_CHECKING:
     from bigkpca.tasks.grammar.task import Grammar
@@ -84,6 +84,14 @@ class Run:
     def explain(self, word: str, **given: str) -> Explanation:
         """The exemplars and features behind an answer. `given` has the values of any other input columns."""
         return self.task.explain(self.store, self._row(word, given))
+
+    def measures(self, rows: Any, paths: bool = True) -> pl.DataFrame:
+        """The rows' columns and then the measures of an NDL or LDL run. LDL's measures of `paths` take longest."""
+        measure = self.task.measurer(self.store, paths)
+        return pl.concat(self.measured(measure, _batches(as_table(rows, measure.required))))
+
+    def measured(self, measure: Measure, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
+        return (beside(table.frame, measure.of(self.task.admit(table))) for table in tables)
 
     def neighbours(
         self, word: str, top: int = 10, components: int | None = None, given: dict[str, str] | None = None

@@ -14,11 +14,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from bigkpca import Classifier, Inflector, KernelPCA, Markup, UserError, open_run
+from bigkpca import LDL, NDL, Classifier, Inflector, KernelPCA, Markup, UserError, open_run
 from bigkpca.kernels.catalogue import Pairwise, ngram, normalized
 
 NOUNS = sample("de_nouns", 600)
 WORDS, PLURALS, GENDERS = (NOUNS[name].to_list() for name in ("singular", "plural", "gender"))
+VERBS = sample("en_verbs", 60).with_row_index("lexeme").unpivot(index="lexeme", variable_name="tense")
 SPOKEN = sample("en_syllables", 600)
 
 
@@ -68,6 +69,34 @@ def test_an_estimator_survives_clone_grid_search_and_pickle(model, X, y, least):
         fitted.rank(X[:20])["probability"], rel=1e-4
     )
     assert len(fitted.predict([])) == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "X", "y"),
+    [
+        (NDL(), WORDS, GENDERS),
+        (LDL(), pd.DataFrame(VERBS.drop("value").to_dict(as_series=False)), VERBS["value"].to_list()),
+    ],
+    ids=["ndl", "ldl"],
+)
+def test_a_discriminative_estimator_survives_clone_grid_search_and_pickle(model, X, y):
+    everything = [(np.arange(len(y)), np.arange(len(y)))]
+    search = GridSearchCV(
+        make_pipeline(clone(model)), {f"{type(model).__name__.lower()}__ridge": [1e7, 0.01]}, cv=everything
+    )
+    fitted = search.fit(X, y).best_estimator_[-1]
+    assert (fitted.ridge, search.best_score_ > 0.8) == (0.01, True)
+    assert pickle.loads(pickle.dumps(fitted)).predict(X).tolist() == fitted.predict(X).tolist()
+    assert fitted.measures(["wug", "haus"]).height == 2
+
+
+def test_activations_and_meanings_are_those_that_the_run_exports():
+    ndl = NDL().fit(WORDS[:50], GENDERS[:50])
+    assert ndl.activations(WORDS[:50]) == pytest.approx(
+        ndl.run_.export("activations")[ndl.outcomes_.tolist()].to_numpy()
+    )
+    ldl = LDL().fit(VERBS.drop("value"), VERBS["value"])
+    assert ldl.comprehend(VERBS["value"]) == pytest.approx(ldl.run_.export("Shat")[:, 3:].to_numpy())
 
 
 def test_labels_keep_their_type_and_probabilities_follow_classes():

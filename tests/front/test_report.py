@@ -32,8 +32,10 @@ def browser():
         pytest.skip("needs chromium and chromedriver")
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
-    for flag in flags.split() + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
+    disabled = ["gpu", "quic", "background-networking", "component-update", "sync"]
+    for flag in ["headless", "no-first-run", *(f"disable-{name}" for name in disabled)] + ["no-sandbox"] * (
+        hasattr(os, "geteuid") and os.geteuid() == 0
+    ):
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
         yield opened

@@ -1,0 +1,110 @@
+"""The tasks `ndl` and `ldl` as estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.utils.validation import check_is_fitted
+
+from bigkpca.estimators.base import TARGET, Estimator, joined
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.runs.rows import as_table
+from bigkpca.tasks.ldl.task import Ldl
+from bigkpca.tasks.ndl.task import Ndl
+
+FORM = "form"
+
+
+class _Discriminative(Estimator):
+    """`kernel` gives the cues of a form, `ridge` is that of `[model]`, and `learning` that of `[ndl]` or `[ldl]`.
+
+    None leaves the task's default. See `Estimator` for the other parameters.
+    """
+
+    def __init__(
+        self,
+        kernel: str | Kernel | None = None,
+        *,
+        ridge: float | None = None,
+        learning: str | None = None,
+        symbols: str = "letters",
+        options: dict[str, Any] | None = None,
+        run: Any = None,
+        client: Any = None,
+        memory: str | int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kernel, self.ridge, self.learning = kernel, ridge, learning
+        self._share(symbols, options, run, client, memory, n_jobs)
+
+    @property
+    def _keys(self) -> dict[str, Any]:
+        return {"model.kernel": self.kernel, "model.ridge": self.ridge, f"{self._task}.learning": self.learning}
+
+    def predict(self, X: Any) -> np.ndarray:
+        """(n_rows,)."""
+        return self._predict(X)["prediction"].to_numpy(writable=True)
+
+    def measures(self, words: Any) -> pl.DataFrame:
+        """What the command `measures` prints, for words or pseudowords."""
+        check_is_fitted(self)
+        return self.run_.measures(words)
+
+
+class NDL(_Discriminative):
+    """Naive discriminative learning: X holds words, and y their outcomes. `predict` gives the most active outcome.
+
+    For several outcomes in one text, set the option `ndl.separator`. After `fit`, `outcomes_` lists them all.
+    """
+
+    _task = "ndl"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        columns = joined(self._name_columns(X), TARGET, y)
+        self._fit(columns, self._keys | {"lexicon.input": self.columns_[0], "lexicon.target": TARGET}, sample_weight)
+        self.outcomes_ = self._ndl.activations(self.run_.store).outcomes.to_numpy()
+        return self
+
+    def activations(self, X: Any) -> np.ndarray:
+        """(n_words, n_outcomes), in the order of `outcomes_`."""
+        table = as_table(self._rows(X), self._ndl.inputs)
+        bands = self._ndl.activations(self.run_.store).bands(self._ndl.rows.of(self._ndl.admit(table)))
+        return np.hstack([band for _, band in bands])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of words whose most active outcome is one of their own."""
+        predicted, separator = self.predict(X), self.run_.job.ndl.separator
+        answers = self._ndl.admit(as_table(self._rows(X) | {TARGET: y}, self._ndl.scored))[TARGET]
+        own = ([tag.strip() for tag in answer.split(separator)] if separator else [answer] for answer in answers)
+        return float(
+            np.average([best in tags for best, tags in zip(predicted, own, strict=True)], weights=sample_weight)
+        )
+
+    @property
+    def _ndl(self) -> Ndl:
+        assert isinstance(self.run_.task, Ndl)
+        return self.run_.task
+
+
+class LDL(_Discriminative):
+    """Linear discriminative learning: X is a table of meaning columns, and y the forms. `predict` produces forms."""
+
+    _task = "ldl"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        columns = joined(self._name_columns(X), FORM, y)
+        return self._fit(columns, self._keys | {"lexicon.input": FORM, "lexicon.meaning": self.columns_}, sample_weight)
+
+    def comprehend(self, forms: Any) -> np.ndarray:
+        """Ŝ, the meanings that forms are understood as: (n_forms, n_dimensions)."""
+        check_is_fitted(self)
+        task = self.run_.task
+        assert isinstance(task, Ldl)
+        model = task.model(self.run_.store)
+        return model.comprehend(model.lexicon.script.items(task.admit(as_table(forms, [FORM]))))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of meanings whose produced form is y."""
+        predicted = self.predict(X)
+        forms = self.run_.task.admit(as_table({FORM: y}, [FORM]))[FORM].to_numpy()
+        return float(np.average(predicted == forms, weights=sample_weight))
