@@ -46,7 +46,7 @@ def against_pyndl(events: int = 300_000, words: int = 3000) -> tuple[float, floa
     return ours, min(seconds)
 
 
-def against_discriminative_lexicon_model(words: int = 2000, produced: int | None = None) -> tuple[float, float]:
+def against_discriminative_lexicon_model(words: int = 6000, produced: int | None = None) -> tuple[float, float]:
     """Learn F and G for English verbs with 300 dimensions, and produce every form.
 
     The peer is given C and S for free. If it produces only the first `produced` forms, its time for them is scaled up.
