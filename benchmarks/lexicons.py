@@ -1,5 +1,6 @@
 """Lexicons of any size, made from the bundled ones."""
 
+import random
 from functools import cache
 
 import numpy as np
@@ -7,6 +8,16 @@ import polars as pl
 
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
+
+Node = tuple[str, tuple["Node", ...]]
+
+_RULES = {
+    "S": ["NP VP", "NP VP", "NP VP PP", "PP NP VP"],
+    "NP": ["D N", "D N", "D A N", "N", "NP PP"],
+    "VP": ["V", "V NP", "V NP", "V NP PP", "V S"],
+    "PP": ["P NP"],
+}
+_WORDS_A_TAG = {"D": 5, "P": 20, "A": 500, "V": 1000, "N": 5000}
 
 
 @cache
@@ -46,3 +57,28 @@ def logographs(count: int, symbols: int = 5000, seed: int = 0) -> pl.DataFrame:
     kinds = [ord(word[-1]) % 3 for word in words]
     plurals = [word + "们等些"[kind] for word, kind in zip(words, kinds, strict=True)]
     return pl.DataFrame({"singular": words, "plural": plurals, "gender": ["mfn"[kind] for kind in kinds]})
+
+
+def paradigms(count: int) -> pl.DataFrame:
+    """Compounds in ten invented cells each: `lexeme`, `cell` and `form`."""
+    endings = ["", "a", "em", "is", "ot", "una", "arum", "ibel", "esko", "untis"]
+    cells = pl.DataFrame({"cell": [f"cell{number}" for number in range(len(endings))], "ending": endings})
+    rows = nouns(count // len(endings)).select(lexeme="singular").join(cells, how="cross")
+    return rows.select("lexeme", "cell", form=pl.col("lexeme") + pl.col("ending"))
+
+
+def parses(count: int, seed: int = 0) -> pl.DataFrame:
+    """Bracketed trees from a small grammar, in the column `tree`."""
+    generator = random.Random(seed)
+    return pl.DataFrame({"tree": [bracketed(derive("S", generator)) for _ in range(count)]})
+
+
+def derive(symbol: str, rng: random.Random) -> Node:
+    if symbol in _RULES:
+        return symbol, tuple(derive(child, rng) for child in rng.choice(_RULES[symbol]).split())
+    # Ranks that are uniform in their logarithm follow Zipf's law.
+    return symbol, ((f"{symbol.lower()}{int(_WORDS_A_TAG[symbol] ** rng.random())}", ()),)
+
+
+def bracketed(node: Node) -> str:
+    return f"({node[0]} {' '.join(map(bracketed, node[1]))})" if node[1] else node[0]

@@ -1,4 +1,4 @@
-"""Tiles beside their peers, in one run on one core: `python benchmarks/tiles.py`. It needs `strkernels`.
+"""Tiles beside their peers, on one core.
 
 Each function returns our CPU seconds and the peer's for the same work, and checks that both get the same values.
 Our time excludes compiling, and includes encoding unless the peer is spared it too.
@@ -11,24 +11,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from lexicons import Node, bracketed, bundled, derive
 from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_limits
 
 from bigkpca.kernels.algebra import DType, Kernel
 from bigkpca.kernels.catalogue import ngram, subsequence, tree
 from bigkpca.kernels.items import Items
-from bigkpca.lexicon.datasets import dataset_source
-from bigkpca.lexicon.read import read_table
-
-Node = tuple[str, tuple["Node", ...]]
-
-_RULES = {
-    "S": ["NP VP", "NP VP", "NP VP PP", "PP NP VP"],
-    "NP": ["D N", "D N", "D A N", "N", "NP PP"],
-    "VP": ["V", "V NP", "V NP", "V NP PP", "V S"],
-    "PP": ["P NP"],
-}
-_WORDS_A_TAG = {"D": 5, "P": 20, "A": 500, "V": 1000, "N": 5000}
 
 
 def ngram_tile(size: int = 4096) -> tuple[float, float]:
@@ -55,8 +44,8 @@ def subsequence_tile(size: int = 2048) -> tuple[float, float]:
 def tree_tile(size: int = 2048, peer_rows: int = 16) -> tuple[float, float]:
     """tree(decay=0.5) on generated parses. Plain Python does `peer_rows` rows, and its time is scaled to all."""
     rng = random.Random(0)
-    a, b = ([_derive("S", rng) for _ in range(size)] for _ in range(2))
-    tile, seconds = _ours(tree(decay=0.5), list(map(_bracketed, a)), list(map(_bracketed, b)), np.float32)
+    a, b = ([derive("S", rng) for _ in range(size)] for _ in range(2))
+    tile, seconds = _ours(tree(decay=0.5), list(map(bracketed, a)), list(map(bracketed, b)), np.float32)
     left, right = (list(map(_productions, trees)) for trees in (a, b))
     rows, peer_seconds = _timed(lambda: [[_plain_tree_kernel(x, y, 0.5) for y in right] for x in left[:peer_rows]], 1)
     scale = sum(map(len, left)) / sum(map(len, left[:peer_rows]))
@@ -65,7 +54,7 @@ def tree_tile(size: int = 2048, peer_rows: int = 16) -> tuple[float, float]:
 
 def _nouns(size: int) -> tuple[list[str], list[str]]:
     """Two random sets. They are ASCII, since strkernels compares bytes."""
-    nouns = read_table(dataset_source("de_nouns"), ["singular"]).frame["singular"].unique(maintain_order=True)
+    nouns = bundled("de_nouns")["singular"].unique(maintain_order=True)
     words = random.Random(0).sample([word for word in nouns if word.isascii()], 2 * size)
     return words[:size], words[size:]
 
@@ -90,17 +79,6 @@ def _compare(ours: tuple[Any, float], peer: tuple[Any, float]) -> tuple[float, f
     return ours[1], peer[1]
 
 
-def _derive(symbol: str, rng: random.Random) -> Node:
-    if symbol in _RULES:
-        return symbol, tuple(_derive(child, rng) for child in rng.choice(_RULES[symbol]).split())
-    # Ranks that are uniform in their logarithm follow Zipf's law.
-    return symbol, ((f"{symbol.lower()}{int(_WORDS_A_TAG[symbol] ** rng.random())}", ()),)
-
-
-def _bracketed(node: Node) -> str:
-    return f"({node[0]} {' '.join(map(_bracketed, node[1]))})" if node[1] else node[0]
-
-
 def _productions(root: Node) -> list[tuple[str, list[int]]]:
     """Each inner node's production and the places of its inner children, children first."""
     nodes: list[tuple[str, list[int]]] = []
@@ -122,9 +100,3 @@ def _plain_tree_kernel(x: list[tuple[str, list[int]]], y: list[tuple[str, list[i
             if production == other:
                 chart[i, j] = decay * math.prod(1 + chart.get(pair, 0) for pair in zip(children, others, strict=True))
     return sum(chart.values())
-
-
-if __name__ == "__main__":
-    for benchmark, peer_name in ((ngram_tile, "SciPy"), (subsequence_tile, "strkernels"), (tree_tile, "plain Python")):
-        ours, theirs = benchmark()
-        print(f"{benchmark.__name__}: {ours:.3f} s, {peer_name} {theirs:.3f} s, {theirs / ours:.0f} times as fast")
