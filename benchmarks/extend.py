@@ -26,8 +26,8 @@ from bigkpca.stages.stage import Stage
 from bigkpca.store.files import Files, files_at
 from bigkpca.tasks.intake import Inputs
 
-KERNELS = ("ngram(4)", "subsequence(4, decay=0.5)")
-COMPONENTS = 100
+KERNELS = ("ngram(4)", "subsequence(3, decay=0.5)")
+COMPONENTS = 50
 
 
 def fit(files: Files, words: Table, kernel: str, progress: driver.Progress = driver.quietly) -> Run:
@@ -63,7 +63,7 @@ def compare(words: Table, kernel: str, folder: Path) -> float:
 
 def main() -> None:
     nouns = read_table(dataset_source("de_nouns"), ["singular"])
-    words = nouns.take(np.random.default_rng(0).permutation(len(nouns))[: int(sys.argv[1]) if sys.argv[1:] else 55_000])
+    words = nouns.take(np.random.default_rng(0).permutation(len(nouns))[: int(sys.argv[1]) if sys.argv[1:] else 33_000])
     for kernel in sys.argv[2:] or KERNELS:
         with tempfile.TemporaryDirectory() as folder:
             difference = compare(words, kernel, Path(folder))
