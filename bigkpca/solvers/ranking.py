@@ -19,6 +19,7 @@ SUPPORTS = 16
 _STEPS = 6
 _TOLERANCE = 0.02
 _VISITS_AT_ONCE = 4096
+_ROOM_AN_ENTRY, _MOST_ROOM = 32, 1 << 28
 
 
 class Contest(NamedTuple):
@@ -51,14 +52,17 @@ class Ranker:
         self._most_rivals = int(np.diff(contest.spans).max())
         shape = features.height, min(SUPPORTS, self._most_rivals)
         self.duals = Duals(np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.ones(shape[0], np.float32))
-        self.table = WeightTable.empty(features.width, contest.candidates.width)
+        # Ample room, since a table that outgrows it is copied.
+        width = contest.candidates.width
+        self._room = min(_ROOM_AN_ENTRY * len(features.values), 2 * features.width * width, _MOST_ROOM) + 1024
+        self.table = WeightTable.of(np.zeros((features.width, 2), np.int64), np.zeros(0, np.uint32), width, self._room)
 
     def state(self) -> State:
         return self.duals._asdict() | {"heads": self.table.heads, "arena": self.table.arena}
 
     def restore(self, state: State) -> None:
         self.duals = Duals(*(state[name] for name in Duals._fields))
-        self.table = WeightTable.of(state["heads"], state["arena"], self.table.width)
+        self.table = WeightTable.of(state["heads"], state["arena"], self.table.width, self._room)
 
     def visit(self, rows: np.ndarray, progress: Callable[[float], None]) -> None:
         """Take a few steps for each of these rows in turn."""

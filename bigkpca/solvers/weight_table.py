@@ -1,7 +1,7 @@
 """A matrix of weights, features by parts, that starts empty and grows where it is written.
 
-Most features are rare and meet few parts, so each has a list of (part, weight) pairs. A list that fills moves to the
-end of the arena with twice the room, or becomes a dense row once that costs little more.
+Most features are rare and meet few parts, so each has a list of (part, weight) pairs. A list that fills moves to
+a larger block of the arena, or becomes a dense row once that costs little more. Blocks that lists leave are reused.
 """
 
 from typing import NamedTuple
@@ -13,30 +13,29 @@ from bigkpca.kernels.sparse import Sparse
 
 _DENSE = -1
 _FIRST_ROOM = 4
+_LAST_LINK = 2**32 - 1
 
 
 class WeightTable(NamedTuple):
     """`heads` (n_features, 2) has each feature's place in the arena and its list's length, or `_DENSE`.
 
     `weights` and `parts` are the arena, seen as float32 and as uint32. `used` (1,) is how much of it is taken.
+    `vacant[room]` is 1 + the place of a vacant block for so many pairs, or 0. Its first entry names the next likewise.
     """
 
     heads: np.ndarray
     weights: np.ndarray
     parts: np.ndarray
     used: np.ndarray
+    vacant: np.ndarray
     width: int
 
     @classmethod
-    def empty(cls, features: int, width: int) -> "WeightTable":
-        return cls.of(np.zeros((features, 2), np.int64), np.zeros(0, np.uint32), width)
-
-    @classmethod
-    def of(cls, heads: np.ndarray, arena: np.ndarray, width: int) -> "WeightTable":
-        """A table with these contents and as much room again. Untouched room takes no memory."""
-        parts = np.zeros(2 * len(arena) + (1 << 24), np.uint32)
+    def of(cls, heads: np.ndarray, arena: np.ndarray, width: int, room: int) -> "WeightTable":
+        """A table with these contents and so much more room. Room takes no memory until it is used."""
+        parts = np.zeros(len(arena) + room, np.uint32)
         parts[: len(arena)] = arena
-        return cls(heads, parts.view(np.float32), parts, np.array([len(arena)]), width)
+        return cls(heads, parts.view(np.float32), parts, np.array([len(arena)]), np.zeros(width, np.int64), width)
 
     @property
     def arena(self) -> np.ndarray:
@@ -59,7 +58,7 @@ class WeightTable(NamedTuple):
 @inner
 def add_loadings(table: WeightTable, features: Sparse, row: int, loadings: np.ndarray) -> None:
     """loadings (width,) += the row of `features` times the table."""
-    heads, weights, parts, _, width = table
+    heads, weights, parts, _, _, width = table
     for entry in range(features.offsets[row], features.offsets[row + 1]):
         feature, value = features.columns[entry], features.values[entry]
         start, length = np.uint64(heads[feature, 0]), heads[feature, 1]
@@ -74,7 +73,7 @@ def add_loadings(table: WeightTable, features: Sparse, row: int, loadings: np.nd
 @inner
 def add_outer(table: WeightTable, features: Sparse, row: int, changed: np.ndarray, steps: np.ndarray) -> None:
     """Add the row of `features` times `steps` (width,), which is nonzero exactly at the parts `changed`."""
-    heads, weights, parts, _, _ = table
+    heads, weights, parts, _, _, _ = table
     met_by = np.empty(table.width, np.int64)
     for part in changed:
         met_by[part] = -1
@@ -121,17 +120,23 @@ def _room(length: int) -> int:
 
 @inner
 def _move(table: WeightTable, feature: int, room: int) -> None:
-    heads, weights, parts, used, width = table
+    heads, weights, parts, used, vacant, width = table
     old, length, new = heads[feature, 0], heads[feature, 1], used[0]
-    heads[feature, 0] = new
     if 4 * room >= width:
         for at in range(old, old + 2 * length, 2):
             weights[new + parts[at]] = weights[at + 1]
         heads[feature, 1], used[0] = _DENSE, new + width
     else:
+        if vacant[room]:
+            new = vacant[room] - 1
+            vacant[room] = parts[new]
+        else:
+            used[0] = new + 2 * room
         for at in range(2 * length):
             parts[new + at] = parts[old + at]
-        used[0] = new + 2 * room
+    heads[feature, 0] = new
+    if length and old < _LAST_LINK:
+        parts[old], vacant[_room(length)] = vacant[_room(length)], old + 1
 
 
 @compiled

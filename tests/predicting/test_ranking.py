@@ -62,8 +62,7 @@ def test_many_epochs_reach_the_least_squared_hinge_loss(seed):
 
 def test_a_table_that_runs_out_of_room_grows_and_loses_nothing():
     roomy, cramped = problem(1, 300)[-1], problem(1, 300)[-1]
-    arena = np.zeros(8, np.uint32)
-    cramped.table = WeightTable(cramped.table.heads, arena.view(np.float32), arena, np.array([0]), 300)
+    cramped.table = WeightTable.of(cramped.table.heads, cramped.table.arena, 300, room=8)
     expected = trained(roomy, 3).table.sparse().dense()
     assert expected.any()
     assert np.array_equal(trained(cramped, 3).table.sparse().dense(), expected)

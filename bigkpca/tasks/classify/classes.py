@@ -28,7 +28,7 @@ class ClassKind:
     @property
     def scale(self) -> Scale:
         memory = 6 * self.count * self.answers if self.separator else 0
-        return Scale(self.count, self.count, min(self.count, 8), 2e-5 if self.separator else 2e-6, memory)
+        return Scale(self.count, self.count, min(self.count / 2, 25), 2e-5 if self.separator else 2e-6, memory)
 
     def learn(self, part: Part, items: Items, targets: list[str]) -> Lesson:
         distinct = {target: number for number, target in enumerate(sorted(set(targets)))}

@@ -55,4 +55,4 @@ def _scale(endings: int, size: int) -> Scale:
     """The number of plain changes of ending is a cheap measure of how irregular a lexicon is."""
     irregular, rivals = endings / size, min(20 + endings / 8, MOST_RIVALS)
     memory = 5 * size * rivals + 150 * rivals * endings
-    return Scale(30 + 2 * endings, rivals, 12 + 20 * irregular, 2e-5 + 5e-4 * irregular, memory)
+    return Scale(30 + 2 * endings, rivals, min(33 + 600 * irregular, 150), 3e-5 + 1.5e-3 * irregular, memory)

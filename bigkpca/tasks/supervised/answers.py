@@ -59,7 +59,8 @@ class Scale:
     width: int
     rivals: float
     """Of one row."""
-    weights_a_feature: float
+    weight_bytes: float
+    """What the margin loss holds in weights, for each feature of each row."""
     seconds: float
     """To prepare one row for learning."""
     memory: float

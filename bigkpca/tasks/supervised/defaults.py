@@ -21,6 +21,7 @@ WORD_SHAPE = (
     + 0.2 * template(suffix(8))
     + skeleton(0.2 * suffix(10) + 0.1 * prefix(3))
     + suffix(10)
+    + suffix(7)
 )
 """Both edges of a word, in several degrees of detail."""
 _EDGES = (
@@ -47,15 +48,15 @@ def with_defaults(job: Job, lexicon: Table, on_words: Kernel) -> Job:
 
 
 def _with_given(job: Job, lexicon: Table, kernel: Kernel) -> Kernel:
-    keys, contexts = job.lexicon, []
+    keys, contexts = job.lexicon, list[Kernel]()
     if len(keys.given) > _MOST_GIVEN:
         raise KeyProblem("lexicon.given", f"the default kernel takes {_MOST_GIVEN} columns at most. Set model.kernel.")
     for name in keys.given:
-        contexts.append(0.5 * column(name))
+        contexts.append(column(name))
         if lexicon.frame[name].str.contains(";", literal=True).any():
-            contexts.append(0.15 * bundle(name))
+            contexts.append(0.3 * bundle(name))
     if len(keys.given) > 1:
-        joint: Kernel = 0.5 * column(keys.given[0])
+        joint: Kernel = column(keys.given[0])
         for name in keys.given[1:]:
             joint *= column(name)
         contexts.append(joint)

@@ -28,21 +28,21 @@ class Margin(Learner):
     neutral = 0.0
 
     def fit_cost(self) -> Cost:
-        size, scale = self.trial.training.count, self.scale
-        entries = self.gram.survey.entries * size / self.gram.size
-        seconds = entries * (1.2e-7 + 2e-8 * scale.weights_a_feature) + size * (
-            1e-7 * scale.rivals + 3e-9 * scale.width
-        )
-        memory = 16 * entries + 8 * SUPPORTS * size + 40 * self.gram.survey.features + 3 * self._model_bytes
-        return Cost(seconds, memory + 8e7, self._model_bytes)
+        size, scale, survey = self.trial.training.count, self.scale, self.gram.survey
+        entries, weights = survey.entries * size / self.gram.size, self._weight_bytes * size / self.gram.size
+        seconds = entries * (2e-7 + 3e-8 * scale.weight_bytes) + size * (2e-8 * scale.rivals + 2e-9 * scale.width)
+        memory = 8 * entries + max(8 * entries, weights) + 8 * SUPPORTS * size + 40 * survey.features
+        return Cost(seconds, memory + 5e7, 12 * survey.features + weights / 4)
 
     def predict_cost(self) -> Cost:
-        entries = self.gram.survey.entries / self.gram.size
-        return Cost(entries * (6e-8 + 1e-8 * self.scale.weights_a_feature), 1.5 * self._model_bytes + 5e7)
+        survey = self.gram.survey
+        seconds = survey.entries / self.gram.size * (1e-7 + 5e-9 * self.scale.weight_bytes)
+        return Cost(seconds, 40 * survey.features + self._weight_bytes / 3 + 5e7)
 
     @property
-    def _model_bytes(self) -> float:
-        return self.gram.survey.features * (12 + 4 * self.scale.weights_a_feature)
+    def _weight_bytes(self) -> float:
+        # Beyond some tens of thousands of rows, ever fewer of them bring a surprise.
+        return self.gram.survey.entries * self.scale.weight_bytes * min(1, (5e4 / self.gram.size) ** 0.25)
 
     def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson) -> HeldOut:
         known, vocabulary, name = np.flatnonzero(weights), Vocabulary(), self.trial.name
