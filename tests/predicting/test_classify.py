@@ -63,6 +63,14 @@ def test_all_classes_are_ranked_and_score_agrees(genders):
     assert scored["probability"].to_list() == pytest.approx([ranked["probability_2"][0], 0])
 
 
+def test_a_language_is_learnt_as_well_as_its_mirror_image(genders):
+    rows = sample("de_nouns", 5000).with_columns(pl.col("singular").str.reverse())
+    mirrored = fit("classify", rows, NOUNS, evaluate={"test": 0.3})
+    assert "prefix(7)" in mirrored.job.model.kernel
+    assert "suffix(7)" in genders.job.model.kernel
+    assert accuracies(mirrored)["model"] == pytest.approx(accuracies(genders)["model"], abs=0.02)
+
+
 def test_exemplars_and_features_each_add_up_to_the_answers_lead(genders):
     loadings, item = genders.task.model.load(genders.store).loadings, Items.of(["blorkung"])
     lead = np.array([1, -1, 0], np.float32)
@@ -79,7 +87,7 @@ def test_loadings_are_exported_by_class_and_feature(model):
 
 @pytest.mark.parametrize("model", [{}, {"loss": "squared", "kernel": "prefix(1) + suffix(1)"}], ids=str)
 def test_a_set_of_classes_is_predicted_even_if_no_word_has_it(model):
-    some = [word for word in words(600) if (word[0], word[-1]) != ("p", "a")]
+    some = [word for word in words(1500) if (word[0], word[-1]) != ("p", "a")]
     cells = [f"{word[0]} ; {word[-1]}" if number % 2 else f"{word[-1]};{word[0]};" for number, word in enumerate(some)]
     run = fit("classify", {"word": some, "class": cells}, CLASS | {"classes": ";"}, model=model, evaluate={"test": 0.2})
     assert accuracies(run)["model"] > 0.95

@@ -16,13 +16,13 @@ from bigkpca.tasks.intake import WEIGHT
 from bigkpca.tasks.plan import Plan
 from bigkpca.tasks.supervised import rules
 from bigkpca.tasks.supervised.candidates import Candidates
-from bigkpca.tasks.supervised.defaults import WORD_SHAPE, with_defaults
+from bigkpca.tasks.supervised.defaults import with_defaults
 from bigkpca.tasks.supervised.task import Supervised
 from bigkpca.tasks.supervised.trials import Trial
 from bigkpca.tasks.task import Export, refuse_keys
 
 MOST_CLASSES = 5000
-KERNEL = WORD_SHAPE + 0.02 * ngram(3)  # A class may depend on the middle of a word too.
+_MIDDLE = 0.02 * ngram(3)  # A class may depend on the middle of a word too.
 
 
 class Classify(Supervised):
@@ -32,7 +32,7 @@ class Classify(Supervised):
         refuse_keys(job, "model.output")
         lexicon = _with_sorted_sets(lexicon, job.lexicon)
         _check_classes(lexicon, job.lexicon)
-        return with_defaults(job, lexicon, KERNEL), lexicon
+        return with_defaults(job, lexicon, rules.Classes(), _MIDDLE), lexicon
 
     def method(self, plan: Plan, trial: Trial) -> Candidates:
         keys = self.job.lexicon

@@ -10,7 +10,7 @@ from bigkpca.tasks.inflect.rivals import MOST_RIVALS
 from bigkpca.tasks.plan import Plan
 from bigkpca.tasks.supervised.answers import Scale
 from bigkpca.tasks.supervised.candidates import Candidates
-from bigkpca.tasks.supervised.defaults import WORD_SHAPE, with_defaults
+from bigkpca.tasks.supervised.defaults import with_defaults
 from bigkpca.tasks.supervised.method import Method
 from bigkpca.tasks.supervised.preimages import DEFAULTS, Leg, Preimages
 from bigkpca.tasks.supervised.rules import Endings, Rules
@@ -33,7 +33,7 @@ class Inflect(Supervised):
         for column in (job.lexicon.input, str(job.lexicon.target)):
             for row in np.flatnonzero((lexicon.frame[column].str.len_chars() > LONGEST_PAIR).to_numpy())[:1]:
                 raise lexicon.error(row, f'"{column}" has more than {LONGEST_PAIR} characters, the limit for edits')
-        return with_defaults(job, lexicon, WORD_SHAPE), lexicon
+        return with_defaults(job, lexicon, Endings()), lexicon
 
     def method(self, plan: Plan, trial: Trial) -> Method:
         keys = self.job.lexicon

@@ -1,68 +1,32 @@
-"""The kernel and the loss that ranking candidates takes, unless the job names its own."""
+"""Settling what a job that ranks candidates leaves open."""
 
 from collections.abc import Iterator
 
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import PREIMAGE_KEYS, Job, SweepKeys
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.kernels.catalogue import bundle, characters, column, melody, prefix, skeleton, suffix, template
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.table import Table
 from bigkpca.tasks.intake import spelling_of
+from bigkpca.tasks.supervised.default_kernel import default_kernel
+from bigkpca.tasks.supervised.rules import Rules
 from bigkpca.tasks.task import refuse_keys
 
 _MOST_FEATURES_A_WORD = 5000
-_MOST_GIVEN = 20
-WORD_SHAPE = (
-    0.2 * prefix(4)
-    + melody(0.2 * suffix(3) + 0.1 * prefix(2))
-    + 0.1 * prefix(3) * suffix(3)
-    + 0.2 * template(suffix(8))
-    + skeleton(0.2 * suffix(10) + 0.1 * prefix(3))
-    + suffix(10)
-    + suffix(7)
-)
-"""Both edges of a word, in several degrees of detail."""
-_EDGES = (
-    1
-    + suffix(5)
-    + 0.3 * prefix(2)
-    + skeleton(0.3 * suffix(5) + 0.3 * prefix(2))
-    + melody(0.3 * suffix(2) + 0.2 * prefix(2))
-)
-"""What `given` values are crossed with."""
 
 
-def with_defaults(job: Job, lexicon: Table, on_words: Kernel) -> Job:
-    """The job with its kernel, loss and components settled. `on_words` is the task's kernel without `given`."""
+def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> Job:
+    """The job with its kernel, loss and components settled. See `default_kernel` for the last arguments."""
     refuse_keys(job, *PREIMAGE_KEYS)
     if job.model.kernel is None:
-        job = job.changed("model", kernel=str(_with_given(job, lexicon, on_words)))
+        job = job.changed("model", kernel=str(default_kernel(job.lexicon, lexicon.frame, rules, *further)))
     obstacle = next(_against_margin(job), None)
     if job.model.loss == "margin" and obstacle:
         raise KeyProblem(obstacle[0], f'{obstacle[1]} needs loss = "squared", but the job has loss = "margin"')
     if job.model.loss == "margin" or not (job.model.loss or obstacle or _too_many_features(job, lexicon)):
         return job.changed("model", loss="margin", route="factored")
     return job.defaults("model", loss="squared", components="all")
-
-
-def _with_given(job: Job, lexicon: Table, kernel: Kernel) -> Kernel:
-    keys, contexts = job.lexicon, list[Kernel]()
-    if len(keys.given) > _MOST_GIVEN:
-        raise KeyProblem("lexicon.given", f"the default kernel takes {_MOST_GIVEN} columns at most. Set model.kernel.")
-    for name in keys.given:
-        contexts.append(column(name))
-        if lexicon.frame[name].str.contains(";", literal=True).any():
-            contexts.append(0.3 * bundle(name))
-    if len(keys.given) > 1:
-        joint: Kernel = column(keys.given[0])
-        for name in keys.given[1:]:
-            joint *= column(name)
-        contexts.append(joint)
-    if contexts:
-        kernel += sum(contexts[1:], contexts[0]) * _EDGES
-    return characters(kernel) if keys.symbols == "letters" and not keys.multigraphs else kernel
 
 
 def _against_margin(job: Job) -> Iterator[tuple[str, str]]:
