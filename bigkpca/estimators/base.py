@@ -1,8 +1,11 @@
 """What all estimators share: they turn their arguments into a job, and run it."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
@@ -11,13 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import UserError
 from bigkpca.job.file import parse_job, parse_size
-from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.algebra import Kernel, PairFunction
+from bigkpca.lexicon.columns import name_key
 from bigkpca.runs import driver
 from bigkpca.runs.draft import Draft
-from bigkpca.runs.rows import as_table, listed, named_columns
+from bigkpca.runs.rows import as_table, listed, named_columns, one_column
 from bigkpca.runs.run import Run, open_run
 from bigkpca.store.files import Memory, files_at
-from bigkpca.tasks.intake import Inputs
+from bigkpca.tasks.intake import Inputs, variants_of
 
 WORD, TARGET, WEIGHT = "word", "target", "sample_weight"
 
@@ -61,14 +65,15 @@ class Estimator(BaseEstimator):
         """`keys` are dotted, and those that are None are left out."""
         if sample_weight is not None:
             columns, keys = joined(columns, WEIGHT, sample_weight), keys | {"lexicon.weight": WEIGHT}
+            columns[WEIGHT] = [int(value) if isinstance(value, bool) else value for value in columns[WEIGHT]]
         tables: dict[str, Any] = {"task": self._task}
-        functions = {}
+        functions: dict[str, PairFunction] = {}
         for key, value in ({"lexicon.symbols": self.symbols} | keys | (self.options or {})).items():
             if isinstance(value, Kernel):
                 functions, value = functions | value.functions, str(value)
             if value is not None:
-                table, _, name = key.partition(".")
-                tables.setdefault(table, {})[name] = value.item() if hasattr(value, "item") else value
+                section, _, name = key.partition(".")
+                tables.setdefault(section, {})[name] = value.tolist() if hasattr(value, "tolist") else value
         table = as_table(columns, list(columns))
         if len(table) == 0:
             raise UserError("There are no words to fit.")
@@ -90,7 +95,11 @@ class Estimator(BaseEstimator):
     def _rows(self, rows: Any) -> dict[str, list[Any]]:
         """New rows under the names that `fit` saw."""
         check_is_fitted(self)
-        columns = named_columns(rows, self.columns_)
+        known = {name_key(name): name for name in self.columns_}
+        columns = {
+            name if name in self.columns_ else known.get(name_key(name), name): values
+            for name, values in named_columns(rows, self.columns_).items()
+        }
         if len(columns) == len(self.columns_) and not columns.keys() & set(self.columns_):
             return dict(zip(self.columns_, columns.values(), strict=True))
         return columns
@@ -98,6 +107,17 @@ class Estimator(BaseEstimator):
     def _predict(self, rows: Any, top: int = 1) -> pl.DataFrame:
         columns = self._rows(rows)
         return self.run_.predict(columns, top)
+
+    def _share_right(self, rows: Any, name: str, answers: Any, sample_weight: Any, tags: str | None = None) -> float:
+        """As in an evaluation, a prediction is right if any row of the same item has it among its answers."""
+        columns, task = self._rows(rows), self.run_.task
+        frame = task.admit(as_table(joined(columns, name, answers), [*task.inputs, name]))
+        items, separator = frame[list(task.inputs)].rows(), tags or task.job.lexicon.variants
+        accepted = defaultdict(set)
+        for item, listed_answers in zip(items, variants_of(frame[name], separator).to_list(), strict=True):
+            accepted[item].update(listed_answers)
+        right = [best in accepted[item] for item, best in zip(items, self._predict(columns)["prediction"], strict=True)]
+        return float(np.average(right, weights=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -123,4 +143,18 @@ class Estimator(BaseEstimator):
 def joined(columns: dict[str, Any], name: str, values: Any) -> dict[str, Any]:
     if name in columns:
         raise UserError(f'The name "{name}" is reserved. Rename that column of X.')
-    return columns | {name: values}
+    return columns | {name: one_column(name, values)}
+
+
+class Labels:
+    """A run spells labels as text, and may lower their case. This gives back those of y, whatever their type."""
+
+    def __init__(self, labels: list[Any]) -> None:
+        distinct = list(dict.fromkeys(labels))
+        spelt = as_table({TARGET: distinct}, [TARGET]).frame[TARGET]
+        self._labels = dict(zip([*spelt.str.to_lowercase(), *spelt], distinct * 2, strict=True))
+        self._type = object if any(isinstance(label, str) for label in distinct) else np.asarray(distinct).dtype
+
+    def of(self, texts: Iterable[str]) -> np.ndarray:
+        """A text that no label spells, such as one of several variants, stays as it is."""
+        return np.array([self._labels.get(text, text) for text in texts], self._type)

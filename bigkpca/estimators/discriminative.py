@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
-from bigkpca.estimators.base import TARGET, Estimator, joined
+from bigkpca.estimators.base import TARGET, Estimator, Labels, joined
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.runs.rows import as_table
 from bigkpca.tasks.ldl.task import Ldl
@@ -41,10 +41,6 @@ class _Discriminative(Estimator):
     def _keys(self) -> dict[str, Any]:
         return {"model.kernel": self.kernel, "model.ridge": self.ridge, f"{self._task}.learning": self.learning}
 
-    def predict(self, X: Any) -> np.ndarray:
-        """(n_rows,)."""
-        return self._predict(X)["prediction"].to_numpy(writable=True)
-
     def measures(self, words: Any) -> pl.DataFrame:
         """What the command `measures` prints, for words or pseudowords."""
         check_is_fitted(self)
@@ -62,8 +58,14 @@ class NDL(_Discriminative):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         columns = joined(self._name_columns(X), TARGET, y)
         self._fit(columns, self._keys | {"lexicon.input": self.columns_[0], "lexicon.target": TARGET}, sample_weight)
-        self.outcomes_ = self._ndl.activations(self.run_.store).outcomes.to_numpy()
+        self._labels = Labels(columns[TARGET])
+        self.outcomes_ = self._labels.of(self._ndl.activations(self.run_.store).outcomes)
         return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """(n_words,)."""
+        texts = self._predict(X)["prediction"]
+        return self._labels.of(texts)
 
     def activations(self, X: Any) -> np.ndarray:
         """(n_words, n_outcomes), in the order of `outcomes_`."""
@@ -73,12 +75,7 @@ class NDL(_Discriminative):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of words whose most active outcome is one of their own."""
-        predicted, separator = self.predict(X), self.run_.job.ndl.separator
-        answers = self._ndl.admit(as_table(self._rows(X) | {TARGET: y}, self._ndl.scored))[TARGET]
-        own = ([tag.strip() for tag in answer.split(separator)] if separator else [answer] for answer in answers)
-        return float(
-            np.average([best in tags for best, tags in zip(predicted, own, strict=True)], weights=sample_weight)
-        )
+        return self._share_right(X, TARGET, y, sample_weight, self.run_.job.ndl.separator)
 
     @property
     def _ndl(self) -> Ndl:
@@ -95,6 +92,10 @@ class LDL(_Discriminative):
         columns = joined(self._name_columns(X), FORM, y)
         return self._fit(columns, self._keys | {"lexicon.input": FORM, "lexicon.meaning": self.columns_}, sample_weight)
 
+    def predict(self, X: Any) -> np.ndarray:
+        """(n_rows,)."""
+        return self._predict(X)["prediction"].to_numpy(writable=True)
+
     def comprehend(self, forms: Any) -> np.ndarray:
         """Ŝ, the meanings that forms are understood as: (n_forms, n_dimensions)."""
         check_is_fitted(self)
@@ -104,7 +105,5 @@ class LDL(_Discriminative):
         return model.comprehend(model.lexicon.script.items(task.admit(as_table(forms, [FORM]))))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of meanings whose produced form is y."""
-        predicted = self.predict(X)
-        forms = self.run_.task.admit(as_table({FORM: y}, [FORM]))[FORM].to_numpy()
-        return float(np.average(predicted == forms, weights=sample_weight))
+        """The share of meanings whose produced form is right."""
+        return self._share_right(X, FORM, y, sample_weight)

@@ -7,9 +7,11 @@ import polars as pl
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
-from bigkpca.estimators.base import TARGET, Estimator, joined
+from bigkpca.errors import UserError
+from bigkpca.estimators.base import TARGET, Estimator, Labels, joined
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.runs.rows import as_table, listed
+from bigkpca.runs.rows import one_column
+from bigkpca.tasks.intake import LEXICON
 
 
 class _Supervised(Estimator):
@@ -53,14 +55,12 @@ class _Supervised(Estimator):
 
     def probability(self, X: Any, y: Any) -> np.ndarray:
         """Of each word's answer in y, (n_words,)."""
-        columns = self._rows(X) | {TARGET: y}
+        columns = joined(self._rows(X), TARGET, y)
         return self.run_.score(columns)["probability"].to_numpy(writable=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of words whose prediction is y."""
-        predicted = self._predict(X)["prediction"]
-        answers = self.run_.task.admit(as_table(self._rows(X) | {TARGET: y}, self.run_.task.scored))[TARGET]
-        return float(np.average((predicted == answers).to_numpy(), weights=sample_weight))
+        """The share of words whose prediction is right."""
+        return self._share_right(X, TARGET, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -84,29 +84,27 @@ class Classifier(ClassifierMixin, _Supervised):
     """Learns a class for each word. Labels may be of any type, and `classes_` lists them."""
 
     _task = "classify"
+    score = _Supervised.score
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        super().fit(X, y, sample_weight)
-        self.classes_ = np.unique(np.asarray(listed(y)))
+        super().fit(X, y := one_column(TARGET, y), sample_weight)
+        self._labels = Labels(y)
+        self.classes_ = np.unique(self._labels.of(self.run_.store.read_table(LEXICON)[TARGET].unique()))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """(n_words,). With the option `lexicon.classes`, each answer is a text that lists the word's classes."""
         texts = super().predict(X)
-        return (
-            texts if self.run_.job.lexicon.classes else self.classes_[self._numbers(pl.Series(texts, dtype=pl.String))]
-        )
+        return texts if self.run_.job.lexicon.classes else self._labels.of(texts)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(n_words, n_classes), in the order of `classes_`."""
         ranked = self._predict(X, min(len(getattr(self, "classes_", [0])), 1000))
-        chances, rows = np.zeros((len(ranked), len(self.classes_) + 1)), np.arange(len(ranked))
+        if self.run_.job.lexicon.classes:
+            raise UserError("Sets of classes are too many to list. Use `rank` or `probability`.")
+        chances = np.zeros((len(ranked), len(self.classes_)))
         for name in (name for name in ranked.columns[len(self.columns_) :] if name.startswith("prediction")):
-            chances[rows, self._numbers(ranked[name])] = ranked[name.replace("prediction", "probability")].to_numpy()
-        return chances[:, :-1] / chances[:, :-1].sum(axis=1, keepdims=True)
-
-    def _numbers(self, answers: pl.Series) -> np.ndarray:
-        """Each answer's place in `classes_`, or -1. A run spells labels as text, and may lower their case."""
-        spelt = as_table({TARGET: self.classes_}, [TARGET]).frame[TARGET]
-        places = {text: place for texts in (spelt.str.to_lowercase(), spelt) for place, text in enumerate(texts)}
-        return np.array([places.get(answer, -1) for answer in answers], np.int64)
+            rows = np.flatnonzero(ranked[name] != "")
+            places = np.searchsorted(self.classes_, self._labels.of(ranked[name].gather(rows)))
+            chances[rows, places] = ranked[name.replace("prediction", "probability")].to_numpy()[rows]
+        return chances / chances.sum(axis=1, keepdims=True)

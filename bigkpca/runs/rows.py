@@ -19,7 +19,7 @@ def as_table(rows: Any, columns: Sequence[str]) -> Table:
         sizes = ", ".join(f"{name} has {len(values):,}" for name, values in named.items())
         raise UserError(f"The columns differ in length: {sizes}.")
     frame = pl.DataFrame([_texts(name, values, name in columns) for name, values in named.items()])
-    return Table("rows", frame, np.arange(1, frame.height + 1))
+    return Table("rows", frame, np.arange(1, frame.height + 1), typed=True)
 
 
 def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
@@ -30,8 +30,8 @@ def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
     values = listed(rows)
     if not any(isinstance(row, list | tuple) for row in values[:1]):
         return dict.fromkeys(columns[:1] if values else columns, values)
-    if any(len(row) != len(columns) for row in values):
-        raise UserError(f"Each row must have {len(columns)} values: {', '.join(columns)}.")
+    if any(not isinstance(row, list | tuple) or len(row) != len(columns) for row in values):
+        raise UserError(f"Each row must have one value for each of: {', '.join(columns)}.")
     return dict(zip(columns, map(list, zip(*values, strict=True)), strict=True))
 
 
@@ -39,15 +39,29 @@ def listed(values: Any) -> list[Any]:
     return values.tolist() if hasattr(values, "tolist") else list(values)
 
 
+def one_column(name: str, values: Any) -> list[Any]:
+    """A sequence, or a table of one column."""
+    if values is None:
+        raise UserError(f'The values of "{name}" are missing.')
+    columns = list(named_columns(values, [name]).values())
+    if len(columns) != 1:
+        raise UserError(f'"{name}" must be one column, and not {len(columns)}.')
+    return columns[0]
+
+
 def _texts(name: str, values: list[Any], required: bool) -> pl.Series:
     def text(row: int, value: Any) -> str:
-        missing = value is None or str(value) in ("nan", "<NA>")
-        if missing and required:
-            raise UserError(
-                f'Row {row + 1} has no value for "{name}". '
-                "pandas reads the words null, nan, None and NA as missing unless keep_default_na=False."
-            )
-        return "" if missing else str(value)
+        if value is None or str(value) in ("nan", "<NA>"):
+            if required:
+                raise UserError(
+                    f'Row {row + 1} has no value for "{name}". '
+                    "pandas reads the words null, nan, None and NA as missing unless keep_default_na=False."
+                )
+            return ""
+        if required and isinstance(value, bytes | list | tuple | set):
+            raise UserError(f'Row {row + 1} of "{name}" is of type {type(value).__name__}. Give a string or a number.')
+        # An array or a missing value turns whole numbers into floats, and they must stay the same category.
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
     texts = [value if isinstance(value, str) else text(row, value) for row, value in enumerate(values)]
-    return pl.Series(name, texts, pl.String).str.normalize("NFC").str.strip_chars()
+    return pl.Series(texts, dtype=pl.String).str.normalize("NFC").str.strip_chars().alias(name)

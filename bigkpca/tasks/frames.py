@@ -5,11 +5,14 @@ import re
 import numpy as np
 import polars as pl
 
-_OURS = re.compile(r"#[a-z][a-z0-9-]*")
+
+def is_reserved(column: str) -> bool:
+    """Whether a name has the form of those that tasks add to the lexicon."""
+    return bool(re.fullmatch(r"#[a-z][a-z0-9-]*", column))
 
 
 def users_columns(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame[[column for column in frame.columns if not _OURS.fullmatch(column)]]
+    return frame[[column for column in frame.columns if not is_reserved(column)]]
 
 
 def beside(frame: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """From a table as it was read to the lexicon that a run keeps."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import MAX_SYMBOLS
+from bigkpca.tasks.frames import is_reserved
 
 LEXICON = "lexicon"
 """The run's table. Columns that a task adds have names that begin with `#`."""
@@ -61,6 +63,8 @@ def spelling_of(keys: LexiconKeys) -> Spelling:
 def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = ()) -> Table:
     """The rows that the job selects, with the columns that it names, the columns `others`, and `WEIGHT`."""
     kept = [c for c in dict.fromkeys([keys.input, keys.target, *keys.given, *keys.meaning, *others]) if c]
+    for name in (name for name in kept if is_reserved(name) or re.fullmatch(r"\*|\^.*\$", name)):
+        raise UserError(f'The column name "{name}" is reserved. Rename that column.')
     table = inputs.read(keys, list(dict.fromkeys([*kept, *filter(None, [keys.weight]), *keys.where])))
     if len(table) == 0:
         raise UserError(f"{table.name}: the lexicon has no words.")
@@ -109,6 +113,14 @@ def leave_out_empty(table: Table, column: str) -> Table:
     return replace(table.take(~empty), notes=(*table.notes, note))
 
 
+def variants_of(cells: pl.Series, separator: str | None) -> pl.Series:
+    """Each cell as a list of its distinct pieces that are not empty, or without a separator of itself."""
+    if separator is None:
+        return cells.to_frame().select(pl.concat_list(pl.all())).to_series()
+    pieces = cells.str.split(separator).list.eval(pl.element().str.strip_chars())
+    return pieces.list.filter(pl.element() != "").list.unique(maintain_order=True)
+
+
 def _select(table: Table, column: str, condition: Condition) -> Table:
     cells = table.frame[column]
     kept = ~cells.is_in(condition.without)
@@ -143,8 +155,7 @@ def _weights(table: Table, keys: LexiconKeys) -> pl.DataFrame:
 
 def _one_row_a_variant(table: Table, column: str, separator: str) -> Table:
     """The variants of a cell share its row's weight."""
-    variants = table.frame[column].str.split(separator).list.eval(pl.element().str.strip_chars())
-    variants = variants.list.filter(pl.element() != "").list.unique(maintain_order=True)
+    variants = variants_of(table.frame[column], separator)
     counts = variants.list.len().to_numpy()
     for row in np.flatnonzero(counts == 0)[:1]:
         raise table.error(row, f'"{column}" holds only the separator "{separator}"')

@@ -108,6 +108,29 @@ def test_labels_keep_their_type_and_probabilities_follow_classes():
     assert cross_val_score(Classifier(), WORDS, labels, cv=2, scoring="neg_log_loss").mean() > -1
 
 
+@pytest.mark.parametrize(("key", "answers"), [("variants", {"m", "x"}), ("classes", {"m/x"})])
+def test_cells_with_several_classes_are_judged_as_in_an_evaluation(key, answers):
+    labels = [gender.replace("m", "x/m") for gender in GENDERS]
+    model = Classifier(options={f"lexicon.{key}": "/"}).fit(WORDS, iter(labels))
+    assert set(model.predict(["lehrling"])) <= answers
+    assert model.score(WORDS, labels) > 0.95
+    assert model.probability(["lehrling"], ["x/m"])[0] >= model.rank(["lehrling"])["probability"][0] - 1e-6
+
+
+def test_any_target_of_a_repeated_word_is_right():
+    words, forms = WORDS[:50] * 2, [word + ending for ending in "ab" for word in WORDS[:50]]
+    assert Inflector().fit(words, pd.DataFrame({"form": forms})).score(words, np.array(forms)[:, None]) == 1
+
+
+def test_numbers_keep_their_meaning_in_any_container():
+    frame = pd.DataFrame({"lemma": WORDS[:100], "cell": [0, 1] * 50})
+    model = Inflector().fit(frame, frame["lemma"] + ["s", "ta"] * 50, sample_weight=[1.125, True] * 50)
+    assert model.predict(pd.DataFrame({"CELL": [0.0, 1.0], "Lemma": "wug"})).tolist() == ["wugs", "wugta"]
+    assert (
+        cross_val_score(NDL(), WORDS, [len(gender) + (gender == "f") for gender in GENDERS], scoring="f1").mean() > 0.5
+    )
+
+
 def test_further_columns_are_given():
     frame = pd.DataFrame({"lemma": WORDS[:200] * 2, "cell": ["a"] * 200 + ["b"] * 200})
     model = Inflector().fit(frame, frame["lemma"] + frame["cell"].map({"a": "s", "b": "ta"}))
@@ -141,6 +164,10 @@ def test_a_client_fits_into_a_run_folder(tmp_path):
         (["haus", np.nan], ["n", "f"], "Row 2 .* keep_default_na"),
         (["haus", "maus"], ["n"], "differ in length"),
         ([], [], "no words"),
+        (["haus"], None, "are missing"),
+        (np.array(["haus", "maus"], "S"), ["n", "f"], "of type bytes"),
+        (["haus", "maus"], [["n"], ["f", "m"]], "one value for each"),
+        (pd.DataFrame({"#weight": ["haus", "maus"]}), ["n", "f"], "reserved"),
     ],
 )
 def test_bad_arguments_are_named(X, y, message):
