@@ -1,6 +1,7 @@
 """The command that writes a first job."""
 
 import os
+import shlex
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
@@ -46,4 +47,5 @@ def init(
     }
     out.write_text(job_text(guess, keys, frame.columns), encoding="utf-8")
     columns = " → ".join(guess.lexicon[key] for key in ("input", "target") if key in guess.lexicon)
-    print(f"Wrote {out}: {guess.task}, {columns}. Check it, and then run:\n  bigkpca run {out} --out {out.stem}-run")
+    command = shlex.join(["bigkpca", "run", out.as_posix(), "--out", f"{out.stem}-run"])
+    print(f"Wrote {out}: {guess.task}, {columns}. Check it, and then run:\n  {command}")

@@ -102,6 +102,6 @@ def _first_undecodable_line(source: Source) -> int:
 
 def _not_text(source: Source, line: int) -> UserError:
     return UserError(
-        f"{source.path}:{line}: this is not {source.encoding} text. Save the file as UTF-8, or name its encoding "
-        'under [lexicon], such as encoding = "cp1252", "latin-1" or "utf-16".'
+        f"{source.path}:{line}: this is not {source.encoding} text. Save the file as UTF-8, or name its encoding, "
+        'such as "cp1252", "latin-1" or "utf-16": with encoding = "…" under [lexicon], or the option --encoding.'
     )

@@ -13,6 +13,7 @@ from bigkpca.errors import UserError, suggest
 from bigkpca.lexicon.symbols import Spelling
 
 _SAMPLE = 2000
+_MOST_CODES = 12  # A column of so few different numbers holds classes.
 _NUMBER = r"^[-+]?\d[\d.,]*([eE][-+]?\d+)?$"
 _FREQUENCY = re.compile(r"fre[qk]|count|token|weight|occurrence", re.IGNORECASE)
 _PHONETIC = r"[ˈˌːʰʷʲʃʒʁʔŋɾɹθəɪʊ\u0361]"
@@ -39,20 +40,29 @@ def guess_job(
     cells = {column.name: column.filter(column != "") for column in rows if (column != "").any()}
     numeric = [name for name, values in cells.items() if values.str.contains(_NUMBER).all()]
     split = next((name for name, values in cells.items() if {"train", "test"} <= set(values.str.to_lowercase())), None)
+    coded = [name for name in numeric if cells[name].n_unique() <= _MOST_CODES and not _FREQUENCY.search(name)]
     texts = [name for name in cells if name not in (*numeric, split)]
     categories = [name for name in texts if cells[name].n_unique() <= max(3, len(cells[name]) / 3)]
+    for name in (name for name in categories if (cells[name] == name).sum() > 1):
+        raise UserError(
+            f'The table seems to have no full header, since "{name}" also stands in the rows below it. '
+            "Name every column in a first row, or give the file's --format, such as unimorph."
+        )
     words = [word] if word else [name for name in texts if name not in categories] or texts
     if not words:
         raise UserError("No column of the table holds words. Name one with --input.")
 
-    pairs = [(a, b) for a in words for b in ([target] if target else texts) if a != b]
-    tasks = {pair: _task_of(rows, *pair, categories) for pair in pairs}
+    # In a table of paradigms the lemmas repeat, as categories do.
+    lemmas = [] if word else [name for name in categories if name not in words]
+    categories += coded
+    pairs = [(a, b) for a in (*lemmas, *words) for b in ([target] if target else texts + coded) if a != b]
+    tasks = {(a, b): _task_of(rows, a, b, categories) for a, b in pairs if not (a in lemmas and b in categories)}
     wanted = [task] if task else ["markup", "inflect", "classify"]
-    chosen = next(((kind, pair) for kind in wanted for pair in pairs if tasks[pair] == kind), None)
+    chosen = next(((kind, pair) for kind in wanted for pair in pairs if tasks.get(pair) == kind), None)
     if chosen is None and task != "embed" and (task or target):
-        if not (target and pairs):
+        if not target or target == words[0]:
             raise UserError(f'No column looks like the answers for "{task}". Name one with --target.')
-        chosen = task or "classify", pairs[0]
+        chosen = task or "classify", (words[0], target)
     task, (word, target) = chosen or ("embed", (words[0], None))
 
     guess = Guess(task, {"input": word} | ({"target": target} if target else {}), split=split)

@@ -12,6 +12,8 @@ NOUNS, SPOKEN = sample("de_nouns", 300), sample("en_syllables", 300)
 PARADIGMS = pl.concat(
     [NOUNS.select("singular", form=pl.col(name), cell=pl.lit(name)) for name in ("singular", "plural")]
 )
+CELLS = NOUNS[:50].join(pl.DataFrame({"cell": ["em", "is", "o"]}), how="cross")
+CELLS = CELLS.select(form=pl.col("singular") + pl.col("cell"), lemma="singular", cell="cell")
 
 
 def guessed(folder, frame, header=True, **options):
@@ -32,6 +34,12 @@ def guessed(folder, frame, header=True, **options):
         (NOUNS.select("gender", "singular"), {}, ("classify", "singular", "gender", (), "letters")),
         (SPOKEN, {}, ("markup", "phones", "syllables", (), "spaces")),
         (PARADIGMS, {}, ("inflect", "singular", "form", ("cell",), "letters")),
+        (CELLS, {}, ("inflect", "lemma", "form", ("cell",), "letters")),
+        (
+            NOUNS.select("singular", kind=pl.col("gender").rank("dense")),
+            {},
+            ("classify", "singular", "kind", (), "letters"),
+        ),
         (NOUNS.select("singular"), {"header": False}, ("embed", "word", None, (), "letters")),
     ],
 )
@@ -43,3 +51,8 @@ def test_an_existing_job_is_not_overwritten(tmp_path):
     guessed(tmp_path, NOUNS)
     with pytest.raises(UserError, match="exists already"):
         guessed(tmp_path, NOUNS)
+
+
+def test_a_row_of_data_is_not_taken_for_the_header(tmp_path):
+    with pytest.raises(UserError, match="no full header"):
+        guessed(tmp_path, NOUNS, header=False)

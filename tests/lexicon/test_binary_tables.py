@@ -37,7 +37,7 @@ def test_a_chosen_sheet_keeps_tiny_and_huge_numbers(workbook, sheet):
 @pytest.mark.parametrize(("sheet", "message"), [("Verb", 'mean "Verbs"'), (0, "no sheet"), (1, 'no column "word"')])
 def test_a_wrong_sheet_is_refused(workbook, sheet, message):
     with pytest.raises(UserError, match=message):
-        read_table(Source(workbook, sheet=sheet), ["word"])
+        read_table(Source(workbook, sheet=sheet), ["word", "n"])
 
 
 def test_a_stray_cell_far_from_the_table_is_refused(tmp_path):
@@ -62,3 +62,15 @@ def test_parquet_columns_become_text(tmp_path):
 def test_text_under_a_binary_name_is_refused(tmp_path, name):
     with pytest.raises(UserError, match="not a readable"):
         read_table(saved(tmp_path, "word\na\n", name), ["word"])
+
+
+def test_without_named_columns_the_largest_sheet_is_read(workbook):
+    assert read_table(Source(workbook), []).frame.columns == ["Word", "N"]
+
+
+def test_a_sheet_of_one_column_needs_no_header(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "wugs.xlsx") as book:
+        book.add_worksheet().write_column(1, 1, ["wug", "blick"])
+    table = read_table(Source(tmp_path / "wugs.xlsx"), ["noun"])
+    assert (table.frame["noun"].to_list(), table.lines.tolist()) == (["wug", "blick"], [2, 3])
+    assert 'from "wug" on' in table.notes[0]

@@ -72,12 +72,22 @@ def test_lines_count_titles_empty_rows_and_line_ends_in_cells(tmp_path):
         ("cat\nword\nwell, then\n", ["cat", "word", "well, then"]),
         ("Word\ncat\n\nice cream\n", ["cat", "ice cream"]),
         ("My word list\n\nword\ncat\n", ["cat"]),
+        ("cat\ndog\n\nword\nant\n", ["cat", "dog", "word", "ant"]),
         ("word list\ncat\ndog\n", ["word list", "cat", "dog"]),
         ("", []),
     ],
 )
 def test_one_column_needs_no_header(tmp_path, content, words):
     assert read_table(saved(tmp_path, content), ["word"]).frame["word"].to_list() == words
+
+
+def test_a_line_that_is_taken_for_a_title_is_counted(tmp_path):
+    (note,) = read_table(saved(tmp_path, "ice cream\nword\ncat\n"), ["word"]).notes
+    assert 'left out 1 row above the header "word"' in note
+
+
+def test_a_dated_title_is_no_header(tmp_path):
+    assert read_table(saved(tmp_path, "Nouns,,2020\na,b,c\n1,2,3\n4,5,6\n"), []).frame.columns == [*"abc"]
 
 
 def test_a_missing_header_is_mentioned(tmp_path):
@@ -102,6 +112,7 @@ def test_the_format_words_takes_every_line_whole(tmp_path):
         ("Title\nwrod\tcount\na\t1\n", r':2: there is no column "word". Did you mean "wrod"'),
         ("word,count,word\na,1,b\n", ':1: 2 columns are called "word"'),
         ("word,count\na,1\nb,1,5\n", ":3: the row has more cells"),
+        ('word,count\na,"big\nb,1\nc,5 inch"\nd,2\n', ":2: a quoted cell .* runs over whole rows, to line 4"),
         ("word,count\na,1,5\nb,1\n", ":2: the row has more cells"),
         ('word,count\na,1\n"b,1\nc,2\n', ":3: a quoted cell does not end"),
         ("word,count\na,1\nbär,2\n".encode("cp1252"), ":3: this is not utf-8 text.*encoding = "),
@@ -157,6 +168,8 @@ def test_a_table_without_rows_gives_one_empty_batch(tmp_path):
 @settings(max_examples=60, deadline=None)
 @given(st.lists(st.tuples(*[st.text('ab", \n;ä', max_size=4)] * 2), max_size=12), st.integers(4, 40), st.integers(1, 5))
 def test_batches_hold_what_was_written_wherever_blocks_end(tmp_path_factory, rows, block, size):
+    # A cell with both line ends and separators may be refused, as rows between stray quotes.
+    rows = [tuple(cell.replace(",", ";") if "\n" in cell else cell for cell in row) for row in rows]
     content = io.StringIO()
     csv.writer(content, lineterminator="\n").writerows([("x", "y"), *rows])
     source = saved(tmp_path_factory.getbasetemp(), content.getvalue(), "written.csv")

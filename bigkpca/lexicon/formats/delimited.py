@@ -10,7 +10,7 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import Wanted
-from bigkpca.lexicon.formats.header import HEAD_LINES, Header, find_header, imply_header
+from bigkpca.lexicon.formats.header import HEAD_LINES, Header, find_header, imply_header, word_list_note
 from bigkpca.lexicon.formats.rows import refuse_rows, skipped, to_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
@@ -23,8 +23,13 @@ def read_delimited(source: Source, wanted: Wanted) -> Iterator[Table]:
         header = find_header(_head(text), wanted, source.suffix == ".csv")
         if not header.width:
             raise UserError(f"{source.path}: the file is empty. It needs a header and at least one row.")
-        names = wanted.rename(header.names[: header.width], f"{source.path}:{header.line}")
-        notes = [_word_list_note(source, text, names[0])] if text.strip() and not header.line else []
+        try:
+            names = wanted.rename(header.names[: header.width], f"{source.path}:{header.line}")
+        except UserError as error:
+            if len(wanted.columns) == 1 and wanted.missing(header.names) and header.separator != "\t":
+                raise UserError(f'{error} If each whole line is one entry, set the format to "words".') from None
+            raise
+        notes = _notes(source, text, header, names[0])
         for rows in _body(text, header, names, stream, source):
             yield to_table(source.path, rows, notes)
             notes = []
@@ -80,7 +85,7 @@ def _split_regular(text: str, line: int, header: Header) -> pl.DataFrame | None:
 def _split_irregular(text: str, line: int, header: Header, rest: TextIO, source: Source) -> tuple[pl.DataFrame, int]:
     """The cells of any other block, and the number of the next line."""
     if header.quoted:
-        rows, line = _unquote(text, line, header.separator, rest, source)
+        rows, line = _unquote(text, line, header, rest, source)
     else:
         rows = split_lines(text, line).with_columns(pl.col("text").str.split(header.separator))
         line += rows.height
@@ -94,15 +99,17 @@ def _split_irregular(text: str, line: int, header: Header, rest: TextIO, source:
     return rows.select(LINE, *(cells.get(i, null_on_oob=True).alias(str(i)) for i in range(width))), line
 
 
-def _unquote(text: str, line: int, separator: str, rest: TextIO, source: Source) -> tuple[pl.DataFrame, int]:
+def _unquote(text: str, line: int, header: Header, rest: TextIO, source: Source) -> tuple[pl.DataFrame, int]:
     # A quoted cell may hold line ends, so the block's last row may run on into the rest of the file.
     lines = io.StringIO(text).readlines()
-    reader = csv.reader(chain(lines, rest), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(chain(lines, rest), delimiter=header.separator, skipinitialspace=True, strict=True)
     starts, records = [], []
     try:
         while (done := reader.line_num) < len(lines):
             starts.append(line + done)
-            records.append("\0".join(next(reader)))
+            records.append("\0".join(row := next(reader)))
+            if reader.line_num > done + 1 and any(_holds_rows(cell, header.separator, len(row)) for cell in row):
+                raise csv.Error(f"it runs over whole rows, to line {line + reader.line_num - 1}")
     except csv.Error as error:
         raise UserError(
             f"{source.path}:{starts[-1]}: a quoted cell does not end properly ({error}). "
@@ -112,6 +119,15 @@ def _unquote(text: str, line: int, separator: str, rest: TextIO, source: Source)
     return pl.DataFrame({LINE: starts, "text": cells}), line + reader.line_num
 
 
-def _word_list_note(source: Source, text: str, column: str) -> str:
-    first = text.lstrip().partition("\n")[0].strip()[:40]
-    return f'{source.path} has no header "{column}", so it was read as a list of words, from "{first}" on.'
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    """Whether a quoted cell has the separators that the rows between two stray quotes would have."""
+    counts = [line.count(separator) for line in cell.split("\n")]
+    return len(counts) > 1 and (sum(counts) == (len(counts) - 1) * (width - 1) or set(counts[1:-1]) == {width - 1})
+
+
+def _notes(source: Source, text: str, header: Header, column: str) -> list[str]:
+    """In a table of one column, a header or a title looks like any entry."""
+    lines = [line for line in _head(text)[: header.line - 1 if header.line else None] if line.strip()]
+    if not header.line:
+        return [word_list_note(source.path, line, column) for line in lines[:1]]
+    return skipped(source.path, len(lines), f'above the header "{column}"') if header.width == 1 else []

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median_high
+from statistics import median_high, median_low
 
 from bigkpca.lexicon.columns import Wanted
 
@@ -61,9 +61,15 @@ def imply_header(head: Sequence[str], names: Sequence[str]) -> Header:
 
 
 def widest_row(rows: Sequence[Header]) -> Header:
-    """The first row that is as wide as the table."""
+    """The first row that is as wide and as full as the table. A column of row numbers may lack a name."""
     width = median_high([row.width for row in rows if row.width] or [1])
-    return next((row for row in rows if row.width >= width), Header(1, []))
+    wide = [row for row in rows if row.width >= width]
+    filled = [sum(bool(name.strip()) for name in row.names[1:]) for row in wide]
+    return next((row for row, count in zip(wide, filled, strict=True) if count >= median_low(filled)), Header(1, []))
+
+
+def word_list_note(place: object, first: str, column: str) -> str:
+    return f'{place} has no header "{column}", so it was read as a list of words, from "{first.strip()[:40]}" on.'
 
 
 def likeliest_row(rows: Sequence[Header], wanted: Wanted) -> Header:
@@ -94,6 +100,7 @@ def _usual_width(rows: Sequence[Header]) -> int:
 
 
 def _may_head_one_column(head: Sequence[str], index: int) -> bool:
-    """In a word list the column's name may be just another word, so only a title may come before it."""
+    """In a word list the column's name may be just another word, so only one title may come before it."""
     above = [line.strip() for line in head[:index]]
-    return index <= _TITLE_LINES and (all(" " in line for line in above if line) or not above[-1])
+    titles = list(filter(None, above))
+    return index <= _TITLE_LINES and (not titles or (len(titles) == 1 and (" " in titles[0] or not above[-1])))

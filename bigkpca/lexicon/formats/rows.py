@@ -26,7 +26,8 @@ def clean(cells: pl.Series) -> pl.Series:
 
 def to_table(name: object, rows: pl.DataFrame, notes: Iterable[str] = ()) -> Table:
     """Clean the cells of rows that carry their line numbers, and drop the rows that are wholly empty."""
-    cells = pl.DataFrame([clean(column) for column in rows.drop(LINE)])
+    # Polars takes a name such as ^a$ for a pattern.
+    cells = pl.DataFrame([clean(column.alias("")).alias(column.name) for column in rows.drop(LINE)])
     table = Table(str(name), cells, rows[LINE].to_numpy().astype(np.int64), tuple(notes))
     filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series()
     return table if filled.all() else table.take(filled)

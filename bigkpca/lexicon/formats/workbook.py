@@ -10,7 +10,7 @@ import polars as pl
 
 from bigkpca.errors import UserError, suggest
 from bigkpca.lexicon.columns import Wanted, name_key
-from bigkpca.lexicon.formats.header import HEAD_LINES, Header, likeliest_row
+from bigkpca.lexicon.formats.header import HEAD_LINES, Header, likeliest_row, word_list_note
 from bigkpca.lexicon.formats.rows import to_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
@@ -23,7 +23,7 @@ MAX_CELLS = 10**8
 
 
 def read_workbook(source: Source, wanted: Wanted) -> Iterator[Table]:
-    """The chosen sheet, or else the first that has the wanted columns. Lines are the sheet's row numbers."""
+    """The chosen sheet, or else the first with the wanted columns, or the largest. Lines are row numbers."""
     import fastexcel
 
     try:
@@ -42,7 +42,8 @@ def read_workbook(source: Source, wanted: Wanted) -> Iterator[Table]:
     rows = pl.DataFrame(columns).with_row_index(LINE, 1)[header.line :]
     guessed = source.sheet is None and len(book.sheet_names) > 1
     notes = [f'{source.path}: read the sheet "{sheet}". Set `sheet` for another.'] if guessed else []
-    yield replace(to_table(place, rows, notes), typed=True)
+    table = replace(to_table(place, rows, notes), typed=True)
+    yield table if header.line else replace(table, notes=(*notes, word_list_note(place, table.frame[0, 0], names[0])))
 
 
 def _check_extent(source: Source) -> None:
@@ -67,11 +68,15 @@ def _find_sheet(book: "ExcelReader", source: Source, wanted: Wanted) -> tuple[st
         head = [Header(i + 1, [cell or "" for cell in row]) for i, row in enumerate(cells.head(HEAD_LINES).rows())]
         if (header := likeliest_row(head, wanted)).width:
             found.append((sheet, cells, header))
-            if not wanted.missing(header.names):
+            if wanted.columns and not wanted.missing(header.names):
                 break
     if not found:
         raise UserError(f"{source.path}: the sheet is empty. It needs a header and at least one row.")
-    return min(found, key=lambda entry: len(wanted.missing(entry[2].names)))
+    sheet, cells, header = min(found, key=lambda entry: (len(wanted.missing(entry[2].names)), -entry[1].height))
+    filled = [column.is_not_null().any() for column in cells]
+    if len(wanted.columns) == sum(filled) == 1 and wanted.missing(header.names):
+        header = Header(0, [wanted.columns[0] if used else "" for used in filled])
+    return sheet, cells, header
 
 
 def _candidates(sheets: list[str], source: Source) -> list[str]:
