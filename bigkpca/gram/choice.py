@@ -32,13 +32,13 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
         raise KeyProblem("model.route", f'{kernel} has no explicit features. Use "stored", "streamed" or "auto".')
     sample = items.take(np.random.default_rng(0).permutation(len(items))[:_SAMPLE])
     per_item = float(kernel.feature_counts(sample).mean()) if kernel.explicit else 0.0
-    diagonal = _diagonal(kernel, sample.take(slice(500)))
+    few = sample.take(slice(500))
     found = Survey(
         route="streamed",
         reason="",
         tile=keys.tile,
         dtype="uint16" if kernel.integer else "float32",
-        scale=float(diagonal.mean()),
+        scale=float(_diagonal(kernel, few).mean()),
         pair_seconds=kernel.pair_seconds(sample),
         entries=per_item * len(items),
         features=_distinct_features(kernel, sample, per_item, len(items)) if per_item else 0,
@@ -47,7 +47,12 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
         found = _cheapest(Gram("gram", kernel, rows, found), passes, room)
     else:
         found = replace(found, route=keys.route, reason="the job asks for it")
-    return replace(found, dtype=_tile_type(kernel, diagonal if found.route == "factored" else _diagonal(kernel, items)))
+    factored = found.route == "factored"
+    # The square root of the limit on features must fit float32.
+    dtype = _tile_type(kernel, _diagonal(kernel, few, 1e70) if factored else _diagonal(kernel, items))
+    if dtype == "float32" and (kernel.numeric_columns or not factored) and _crowded(kernel, few.take(slice(100))):
+        dtype = "float64"
+    return replace(found, dtype=dtype)
 
 
 def _cheapest(gram: Gram, passes: float, room: Room) -> Survey:
@@ -71,12 +76,12 @@ def _cheapest(gram: Gram, passes: float, room: Room) -> Survey:
     return replace(gram.survey, route=best, reason=reason)
 
 
-def _diagonal(kernel: Kernel, items: Items) -> np.ndarray:
+def _diagonal(kernel: Kernel, items: Items, limit: float = 1e140) -> np.ndarray:
     with np.errstate(over="ignore"):
         blocks = (items.take(slice(start, start + 2048)) for start in range(0, len(items), 2048))
         diagonal = np.concatenate([kernel.diagonal(kernel.encode(block)) for block in blocks])
-    if not (diagonal < 1e140).all():
-        word = items.texts()[int(np.argmin(diagonal < 1e140))]
+    if not (diagonal < limit).all():
+        word = items.texts()[int(np.argmin(diagonal < limit))]
         raise KeyProblem("model.kernel", f'its values overflow for "{word[:40]}". Try a lower decay, length or power.')
     return diagonal
 
@@ -88,6 +93,13 @@ def _tile_type(kernel: Kernel, diagonal: np.ndarray) -> str:
         return np.min_scalar_type(round(largest)).name
     # In float32, the rounding of a few huge entries would drown the ordinary ones.
     return "float32" if 1e-12 < largest < min(1e12, 1e4 * np.median(diagonal)) else "float64"
+
+
+def _crowded(kernel: Kernel, items: Items) -> bool:
+    """Whether neighbours lie so close, for their distance from the origin, that float32 would blur them."""
+    gram = kernel.gram(items)
+    distances = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+    return bool(np.median(distances.min(axis=1, initial=np.inf, where=distances > 0)) < 1e-3 * gram.diagonal().mean())
 
 
 def _distinct_features(kernel: Kernel, sample: Items, per_item: float, size: int) -> float:

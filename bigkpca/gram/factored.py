@@ -25,7 +25,7 @@ def block_rows(features_an_item: float) -> int:
 def feature_rows(
     kernel: Kernel, items: Items, vocabulary: Vocabulary, add: bool, threads: Threads | None = None
 ) -> Iterator[Sparse]:
-    """The items' features as consecutive blocks of float32 rows."""
+    """The items' features as consecutive blocks of rows: in float32, unless some are a user's own numbers."""
     spread = items.take(np.arange(0, len(items), max(1, len(items) // 64)))
     step = block_rows(kernel.feature_counts(spread).mean()) if len(items) else 1
 
@@ -35,7 +35,7 @@ def feature_rows(
 
     for bags in (threads.map if threads else map)(features, range(0, len(items), step)):
         rows = vocabulary.rows(bags, add)
-        yield rows._replace(columns=rows.columns.copy()).astype(np.float32)
+        yield rows._replace(columns=rows.columns.copy()).astype(np.float64 if kernel.numeric_columns else np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,7 +35,9 @@ class Centred:
         if isinstance(self._active, Factored):
             # Only in the dual form do very unequal weights stay apart, each in its own row.
             graded = self._spread > 1e6 and len(self.rows) <= 2 * DENSE_SIZE
-            if primal or (primal is None and 0 < self._active.width < len(self.rows) and not graded):
+            # And only there is the mean of a column of large numbers removed before they are squared.
+            delicate = graded or bool(gram.kernel.numeric_columns)
+            if primal or (primal is None and 0 < self._active.width < len(self.rows) and not delicate):
                 self._features = self._active
 
     @property

@@ -104,7 +104,7 @@ class Inference:
         # A seeded projection of B's many columns to a few keeps the squared errors in proportion.
         sketch = np.eye(hidden.width) if hidden.width <= _SKETCH else _random_signs(hidden.width)
         truth = hidden.take(rows).times(sketch) - self.mean @ sketch
-        ridges = [ridge * self._mean_weight for ridge in ridge_grid(self.space.gram.survey.scale)]
+        ridges = [ridge * self._mean_weight for ridge in ridge_grid(self.space.gram.survey.scale, self.space.weights)]
         return (
             left_out.best_ridge(ridges, truth, sketch.T.astype(self.loadings.dtype) @ self.loadings) / self._mean_weight
         )

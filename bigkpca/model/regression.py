@@ -124,7 +124,7 @@ class Regression:
     def _search(
         self, part: Part, system: "_System | None", weights: np.ndarray, hidden: Hidden, calibrate: bool
     ) -> tuple[float, HeldOut]:
-        ridges = ridge_grid(self.gram.survey.scale) if self.keys.ridge is None else [self.keys.ridge]
+        ridges = ridge_grid(self.gram.survey.scale, weights) if self.keys.ridge is None else [self.keys.ridge]
         groups = column_groups(hidden.width)[: None if calibrate else 1]
         if system is not None:
             return _leave_one_out(system, weights, hidden, groups, ridges)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 
-def ridge_grid(scale: float) -> list[float]:
-    """Descending, around the mean k(x, x)."""
-    return [scale * 2.0**power for power in range(3, -13, -1)]
+def ridge_grid(scale: float, weights: np.ndarray) -> list[float]:
+    """Descending, around the mean k(x, x). It goes lower where a few rows make the mean weight far from typical."""
+    used = weights[weights > 0]
+    skew = max(0, round(np.log2(used.mean() / np.median(used))))
+    return [scale * 2.0**power for power in range(3, -13 - skew, -1)]
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Decomposition:
         """For `size` training rows."""
         gram, count = self.gram, min(self.count, size)
         functions = gram.survey.features if gram.factored else gram.size
-        size = int(min(size, functions))
+        size = size if gram.kernel.numeric_columns else int(min(size, functions))
         stored = 4 * count * (gram.size + functions)
         finish = costs.products(gram, len(column_groups(count)), GROUP)
         finish += Cost(stored * costs.SECONDS_A_BYTE_WRITTEN, 0, stored)

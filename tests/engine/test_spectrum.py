@@ -146,3 +146,15 @@ def test_the_solver_resumes_from_its_checkpoint_whether_or_not_its_basis_fits(mo
     assert resumed.passes < whole.passes
     assert pairs.values == pytest.approx(values[:40], rel=1e-6)
     assert np.abs(pairs.vectors(slice(None))) == pytest.approx(np.abs(expected.vectors(slice(None))), abs=1e-8)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_large_numbers_in_a_column_drown_nothing(route):
+    def eigenvalues(kernel, first):
+        rows = {"word": WORDS[:100], "day": [first + number % 10 for number in range(100)]}
+        run = fit("embed", rows, model={"kernel": kernel, "components": 20, "route": route})
+        return run.export("eigenvalues")["eigenvalue"].to_numpy()
+
+    kernel = 'normalized(ngram(3)) + linear("day")'
+    assert eigenvalues(kernel, 2000) == pytest.approx(eigenvalues(kernel, 0), rel=1e-4)
+    assert eigenvalues('linear("day")', 20240101) == pytest.approx([825], rel=1e-3)
