@@ -14,6 +14,7 @@ from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker, Security
 from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 from distributed.protocol.pickle import dumps
 from distributed.versions import VersionMismatchWarning
 
@@ -120,7 +121,7 @@ class Cluster:
                 f'{error.allowed_failures + 1} workers in turn died on one task of "{str(error.task)[:-33]}", most '
                 "likely for lack of memory. Give the workers more, or lower --memory, and resume the run."
             ) from None
-        except (CancelledError, ClosedClientError):
+        except (CancelledError, ClosedClientError, CommClosedError):
             raise _scheduler_lost() from None
         except OSError:
             if self.client.status != "running":

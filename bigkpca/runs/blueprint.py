@@ -106,17 +106,19 @@ def _lay_out(plan: Plan, frame: pl.DataFrame | None) -> tuple[Task, list[Stage]]
     return task, [copy, *(stage for gram in plan.grams.values() for stage in tile_stages(gram)), *own]
 
 
+def stored_lexicon(store: Store) -> pl.DataFrame:
+    """The run's copy, which is the one thing that it cannot compute again."""
+    with suppress(DamageError, KeyError):
+        return store.read_table(LEXICON)
+    run = store.files
+    if store.prefix:
+        raise UserError(
+            f"{run} has no whole copy of its extended lexicon. If the extension is unfinished, repeat `bigkpca "
+            f"extend {run} FILE`. If not, give `bigkpca run JOB --out {run}` a lexicon with all the rows in order."
+        )
+    raise UserError(f"{run} has no whole copy of its lexicon. Restore it with `bigkpca run JOB --out {run}`.")
+
+
 def _copy_lexicon(frame: pl.DataFrame | None, part: Part) -> None:
-    if frame is None:
-        # If only the receipt was lost, the copy itself still passes its checks.
-        with suppress(DamageError, KeyError):
-            frame = part.store.read_table(LEXICON)
-    if frame is None:
-        run = part.store.files
-        if part.store.prefix:
-            raise UserError(
-                f"{run} has no whole copy of its extended lexicon. If the extension is unfinished, repeat `bigkpca "
-                f"extend {run} FILE`. If not, give `bigkpca run JOB --out {run}` a lexicon with all the rows in order."
-            )
-        raise UserError(f"{run} has no whole copy of its lexicon. Restore it with `bigkpca run JOB --out {run}`.")
-    part.store.write_table(LEXICON, frame)
+    # If only the receipt was lost, the copy itself still passes its checks.
+    part.store.write_table(LEXICON, stored_lexicon(part.store) if frame is None else frame)

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import DamageError, UserError
-from bigkpca.runs.blueprint import Blueprint
+from bigkpca.runs.blueprint import Blueprint, stored_lexicon
 from bigkpca.runs.draft import Draft
 from bigkpca.runs.forecast import Forecast
 from bigkpca.runs.generations import publish
@@ -20,9 +20,11 @@ from bigkpca.runs.repair import find_damage, forget, restore_manifest
 from bigkpca.runs.run import Run
 from bigkpca.runs.status import status
 from bigkpca.stages.execute import SCRATCH, execute, pending
+from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.stage import Stage
 from bigkpca.store.arrays import Store
 from bigkpca.store.files import Files, sweep
+from bigkpca.tasks.intake import LEXICON
 
 Progress = Callable[[Stage, float, float], None]
 """Hears a stage, how many of its parts are done, and the seconds left for the stage. Any thread may call it."""
@@ -50,10 +52,16 @@ def run(draft: Draft, files: Files, workers: Workers, progress: Progress = quiet
 
 
 def resume(blueprint: Blueprint, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
-    if status(files)["state"] == "finished":
-        return Run(blueprint.store(files), blueprint)
+    store = blueprint.store(files)
+    copy = Receipts(store, LEXICON)
+    if status(files)["state"] == "finished" and not copy.damaged(0):
+        return Run(store, blueprint)
     with claim(files):
-        blueprint.require_fit(workers, blueprint.store(files))
+        if copy.has(0) and copy.damaged(0):
+            if blueprint.plan.lexicon is None:
+                stored_lexicon(store)
+            copy.forget()
+        blueprint.require_fit(workers, store)
         return drive(blueprint, files, workers, progress)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bigkpca.cluster.workers import Workers
 from bigkpca.errors import UserError
 from bigkpca.runs import driver
-from bigkpca.runs.blueprint import Blueprint
+from bigkpca.runs.blueprint import Blueprint, stored_lexicon
 from bigkpca.runs.generations import drop_superseded
 from bigkpca.runs.heartbeat import claim
 from bigkpca.runs.manifest import Manifest
@@ -15,6 +15,7 @@ from bigkpca.stages.execute import SCRATCH
 from bigkpca.stages.receipts import Receipts
 from bigkpca.store.documents import Documents
 from bigkpca.store.files import Files, sweep
+from bigkpca.tasks.intake import LEXICON
 
 
 def repair(files: Files, workers: Workers, progress: driver.Progress = driver.quietly) -> list[Damage]:
@@ -26,9 +27,11 @@ def repair(files: Files, workers: Workers, progress: driver.Progress = driver.qu
         blueprint = Blueprint.stored(Manifest.read(files))
         store = blueprint.store(files)
         mend_records(found, files)
+        if LEXICON in (damaged := {damage.stage for damage in found}):
+            # Raises before anything is forgotten, since the model may still predict.
+            stored_lexicon(store)
         forget(found, blueprint.stages, store)
         # Tiles that are all gone would otherwise pass for cleaned.
-        damaged = {damage.stage for damage in found}
         stages = [replace(stage, disposable=False) if stage.name in damaged else stage for stage in blueprint.stages]
         driver.drive(replace(blueprint, stages=stages), files, workers, progress)
     return found

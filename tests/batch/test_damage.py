@@ -151,3 +151,12 @@ def test_a_run_names_no_path_and_no_host(subject):
     assert not [key for key, data in contents(subject.whole).items() if str(subject.whole.parent).encode() in data]
     said = f'{subject.whole}: tls://n1.example:1 on {socket.gethostname()} read "/home/a b/words.tsv" for gram/c/0'
     assert portable(said, files_at(subject.whole)) == 'RUN: ADDRESS on HOST read "words.tsv" for gram/c/0'
+
+
+def test_a_lost_lexicon_leaves_the_model_in_use_until_the_job_restores_it(subject, copy):
+    (copy / "lexicon/0/c/0").unlink()
+    with pytest.raises(UserError, match="no whole copy of its lexicon"):
+        repair(files_at(copy), Threads(2))
+    assert subject.agrees(copy)
+    subject.fit(copy)
+    assert not inspect(files_at(copy))
