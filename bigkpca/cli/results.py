@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName
-from bigkpca.cli.tables import Encoding, Format, Sheet, TableOut, emit, source_of
+from bigkpca.cli.tables import Encoding, Format, Sheet, TableOut, emit, source_of, tell, with_notes_told
 from bigkpca.errors import UserError
 
 app = Typer()
@@ -42,13 +42,14 @@ def predict(
     opened, source = open_run(run), source_of(file, format, encoding, sheet)
     with hosts.open() as workers:
         if out is None:
-            emit(opened.predictions(read_batches(source, opened.task.inputs, BATCH), top, workers))
+            emit(opened.predictions(with_notes_told(read_batches(source, opened.task.inputs, BATCH)), top, workers))
             return
         from bigkpca.cli.progress import shown_progress
         from bigkpca.runs.predicting import predict_file
 
         with shown_progress() as progress:
-            predict_file(opened, source, out, workers, top, progress)
+            notes = predict_file(opened, source, out, workers, top, progress)
+        tell(notes)
 
 
 @app.command()
@@ -65,7 +66,7 @@ def score(
     from bigkpca.runs.run import BATCH, open_run
 
     opened, source = open_run(run), source_of(file, format, encoding, sheet)
-    emit(opened.scores(read_batches(source, opened.task.scored, BATCH)), out, file)
+    emit(opened.scores(with_notes_told(read_batches(source, opened.task.scored, BATCH))), out, file)
 
 
 @app.command()

@@ -135,6 +135,12 @@ class Job(Section):
         """A copy with these values for the keys that have none."""
         return self.changed(table, **{k: v for k, v in keys.items() if getattr(getattr(self, table), k) is None})
 
+    @property
+    def kernels(self) -> list[tuple[str, str]]:
+        """The key and the text of the model's kernel, if it has one, and of each in the sweep."""
+        swept = [("sweep.kernel", text) for text in (self.sweep.kernel if self.sweep else ())]
+        return [("model.kernel", self.model.kernel), *swept] if self.model.kernel else swept
+
     def changed(self, table: str, **keys: Any) -> "Job":
         """A copy with other values for some keys of one table."""
         return self.model_copy(update={table: getattr(self, table).model_copy(update=keys)})

@@ -151,7 +151,7 @@ class Constant(Kernel):
 
     def __post_init__(self) -> None:
         if not isinstance(self.value, int | float) or not 0 <= self.value < 1e100:
-            raise UserError(f"a number in a kernel must be finite and not negative, not {literal(self.value)}")
+            raise UserError(f"a number in a kernel must be from 0 to below 1e100, not {literal(self.value)}")
 
     @property
     def integer(self) -> bool:

@@ -28,7 +28,7 @@ def require_flag(what: str, value: object) -> None:
 
 
 def require_column(column: object, example: str) -> None:
-    if not isinstance(column, str):
+    if not isinstance(column, str) or not column:
         raise UserError(f"a column's name goes in quotes, as in {example}")
 
 

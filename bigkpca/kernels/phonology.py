@@ -13,9 +13,9 @@ _SYLLABIC, _NOT_SYLLABIC = set("\u0329\u030d"), set("\u032f\u0311")
 _VOWEL_CHART = ("iyɨʉɯu", "ɪʏᵻᵿ-ʊ", "eøɘɵɤo", "--ə---", "ɛœɜɞʌɔ", "æ-ɐ---", "aɶ--ɑɒ")
 _OTHER_VOWELS = "ɚɝıɩɷɿʅ" + "αεηιουω" + "аеиоуыэюяієәөүұѣ"
 _VOWELS = set("".join(_VOWEL_CHART) + _OTHER_VOWELS) - {"-"}
-# Vowel letters and signs of the Indic and Southeast Asian scripts, Arabic, Hebrew, Georgian and Armenian.
+# Vowel letters and signs of the Indic and Southeast Asian scripts, Hangul, Arabic, Hebrew, Georgian and Armenian.
 _VOWEL_OF_ANOTHER_SCRIPT = regex.compile(
-    r"[\p{InSC=Vowel}\p{InSC=Vowel_Independent}\p{InSC=Vowel_Dependent}\u064b-\u0650\u0652\u05b0-\u05bbაეიოუաեէըիոօ]"
+    r"[\p{InSC=Vowel}\p{InSC=Vowel_Independent}\p{InSC=Vowel_Dependent}\p{HST=V}\u064b-\u0650\u0652\u05b0-\u05bbაეიოუաեէըիոօ]"
 )
 # These look like vowels once case and diacritics are gone. Capital Y is the glide of ARPAbet and of "Yacht".
 _GLIDES = ("й", "Й", "ў", "Ў", "Y")
@@ -54,6 +54,11 @@ _SOUNDS: dict[str, tuple[float, ...]] = {
     for voiced, letter in enumerate(pair)
     if letter != "-"
 }
+
+
+def characters_of(symbol: str) -> str:
+    """The characters of a symbol, with Hangul syllables spelt as their letters. NFC joins them again."""
+    return "".join(unicodedata.normalize("NFD", c) if "가" <= c <= "힣" else c for c in symbol)
 
 
 def is_letter(symbol: str) -> bool:

@@ -11,7 +11,7 @@ from bigkpca.kernels.algebra import DType, Kernel
 from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.checks import require_column
 from bigkpca.kernels.items import Items
-from bigkpca.kernels.phonology import is_letter, is_vowel
+from bigkpca.kernels.phonology import characters_of, is_letter, is_vowel
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Characters(_View):
     name = "characters"
 
     def _seen(self, items: Items) -> Items:
-        return items.with_words(items.words.rewritten(items.words.alphabet))
+        return items.with_words(items.words.rewritten(map(characters_of, items.words.alphabet)))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 # Okabe and Ito's colours, which colour-blind readers tell apart.
@@ -24,7 +25,7 @@ _STYLE = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.cycler(color=_COLOURS),
+    "axes.prop_cycle": cycler(color=_COLOURS),
     "legend.frameon": False,
 }
 _MOST_DOTS = 4000
@@ -70,9 +71,9 @@ def word_map(points: np.ndarray, words: Sequence[str] | None, classes: pl.Series
     if classes is not None and classes.n_unique() <= len(_COLOURS):
         _class_dots(axes, points, inside[: 5 * _MOST_DOTS], classes)
     elif len(points) <= _MOST_DOTS:
-        axes.scatter(*points.T, s=9, linewidths=0, alpha=0.5)
+        axes.scatter(points[:, 0], points[:, 1], s=9, linewidths=0, alpha=0.5)
     else:
-        counts = np.histogram2d(*points[inside].T, bins=150, range=np.c_[low, high])[0]
+        counts = np.histogramdd(points[inside], bins=150, range=list(zip(low, high, strict=True)))[0]
         colours = LinearSegmentedColormap.from_list("", ["#dcecf7", "#56b4e9", "#0b5a8f"])
         extent = (low[0], high[0], low[1], high[1])
         image = axes.imshow(counts.T, colours, LogNorm(1), extent=extent, origin="lower", aspect="auto")
@@ -89,7 +90,7 @@ def scores(table: pl.DataFrame) -> Figure:
     places, (share, low, high) = np.arange(len(table)), table.select("accuracy", "low", "high").to_numpy().T
     errors = np.abs([share - low, high - share])
     axes.barh(places, share, 0.6, xerr=errors, color=[_COLOURS[0]] + [_GREY] * (len(table) - 1))
-    for place, value, end in zip(places, share, high, strict=True):
+    for place, value, end in zip(places.tolist(), share, high, strict=True):
         axes.text(end + 0.01, place, f"{value:.1%}", va="center")
     axes.set_yticks(places, table["predictor"].to_list())
     axes.set(xlim=(0, 1.08), xlabel="held-out words right, with 95% intervals")
@@ -136,7 +137,9 @@ def _short(value: object, most: int = 28) -> str:
 def _class_dots(axes: Axes, points: np.ndarray, rows: np.ndarray, classes: pl.Series) -> None:
     names, many = classes.unique().sort(), len(rows) > _MOST_DOTS
     colours = np.array(_COLOURS)[classes.gather(rows).cast(pl.Enum(names)).to_physical().to_numpy()]
-    axes.scatter(*points[rows].T, s=3 if many else 9, c=colours, linewidths=0, alpha=0.45, rasterized=many)
+    axes.scatter(
+        points[rows, 0], points[rows, 1], s=3 if many else 9, c=colours, linewidths=0, alpha=0.45, rasterized=many
+    )
     dots = [axes.scatter([], [], s=20, color=colour) for colour in _COLOURS[: len(names)]]
     axes.legend(dots, [_short(name) for name in names], loc="upper left", bbox_to_anchor=(1, 1))
 
@@ -152,4 +155,4 @@ def _label(axes: Axes, points: np.ndarray, rows: np.ndarray, places: np.ndarray,
         if half < x < 1 - half and all(abs(y - b) > 0.035 or abs(x - a) > half + other for a, b, other in taken):
             taken.append((x, y, half))
             box = {"facecolor": "white", "alpha": 0.65, "linewidth": 0, "pad": 0.6}
-            axes.text(*points[rows[at]], text, fontsize=7, ha="center", va="bottom", bbox=box)
+            axes.text(points[rows[at], 0], points[rows[at], 1], text, fontsize=7, ha="center", va="bottom", bbox=box)

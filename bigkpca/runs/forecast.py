@@ -33,7 +33,7 @@ class Forecast:
 
     def lines(self) -> list[str]:
         stages, plan = self.blueprint.stages, self.blueprint.plan
-        lines = [*self.blueprint.manifest.notes, f"Task: {plan.job.task}, on {plan.facts['rows']:,} rows."]
+        lines = [*self.blueprint.manifest.notes, f"Task: {plan.job.task}, on {self.blueprint.task.extent}."]
         for gram in plan.grams.values():
             lines.append(f"Route for {gram.kernel}: {gram.survey.route}, because {gram.survey.reason}."[:400])
         rows = [(s.name, f"{s.parts:,}", self.seconds(s), self.memory(s), s.cost.disk) for s in stages]

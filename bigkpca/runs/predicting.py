@@ -34,16 +34,17 @@ def predict_file(
     workers: Workers,
     top: int = 1,
     progress: Progress = quietly,
-) -> None:
-    """Only this process reads `source` and writes `out`."""
+) -> list[str]:
+    """Only this process reads `source` and writes `out`. Returns the reader's notes."""
     require_writable(out, source.path)
     if source.path.exists() and not (source.path.is_file() or source.path.is_dir()):
         raise UserError(f"{source.path} is a pipe, and --out reads its input twice. Save it as a file first.")
-    digests, rows = [], 0
+    digests, notes, rows = [], list[str](), 0
     for table in read_batches(source, run.task.inputs, BATCH):
         # A bad row is reported now, and not after the hours that the rows before it may take.
         run.task.admit(table)
         digests.append(_digest(table))
+        notes += table.notes
         require_writable(out, rows=(rows := rows + len(table)))
     folder = out.resolve().with_name(out.resolve().name + PARTS)
     parts = _Parts(files_at(folder))
@@ -61,6 +62,7 @@ def predict_file(
                 progress(shown, len(digests) - left, (time.monotonic() - started) / done * left)
         save_table(map(parts.read, range(len(digests))), out, folder)
         parts.files.delete("")
+    return notes
 
 
 @contextmanager

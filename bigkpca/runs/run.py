@@ -11,6 +11,7 @@ import polars as pl
 from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import UserError, suggest
 from bigkpca.job.keys import Job
+from bigkpca.lexicon.columns import name_key
 from bigkpca.lexicon.table import Table
 from bigkpca.runs.blueprint import Blueprint
 from bigkpca.runs.manifest import Manifest
@@ -70,7 +71,7 @@ class Run:
 
     def summary(self) -> str:
         manifest = self.blueprint.manifest
-        head = f"Task: {self.job.task}, on {manifest.facts['rows']:,} rows."
+        head = f"Task: {self.job.task}, on {self.task.extent}."
         return "\n".join([head, *manifest.notes, *self.task.summary(self.store)])
 
     def predict(self, rows: Any, top: int = 1) -> pl.DataFrame:
@@ -123,6 +124,8 @@ class Run:
 
     def _row(self, word: str, given: dict[str, str]) -> pl.DataFrame:
         first, *others = self.task.inputs
+        known = {name_key(column): column for column in others}
+        given = {name if name in others else known.get(name_key(name), name): cell for name, cell in given.items()}
         for column in given.keys() - others:
             raise UserError(f'The model does not read a column "{column}". {suggest(column, others or [first])}')
         for column in (column for column in others if column not in given):

@@ -9,7 +9,9 @@ from typing import BinaryIO
 import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.runs.manifest import holds_run
 from bigkpca.runs.workbook import require_rows_fit, write_workbook
+from bigkpca.store.files import files_at
 
 
 def write_tsv(pieces: Iterable[pl.DataFrame], file: BinaryIO) -> None:
@@ -29,6 +31,11 @@ def require_writable(out: Path, source: Path | None = None, rows: int = 0) -> No
         raise UserError(f"{out} is a folder or a device. Give --out a file's name, or leave it out to print the table.")
     if source is not None and out.exists() and source.exists() and out.samefile(source):
         raise UserError(f"{out} is also the input, which is never overwritten. Choose another --out.")
+    in_a_run = any(holds_run(files_at(folder)) for folder in out.resolve().parents)
+    if in_a_run and out.suffix.lower() not in (".tsv", ".txt", ".xlsx", ".parquet"):
+        raise UserError(f"{out} could take the place of a run's own file. End its name in .tsv, or choose another.")
+    if out.suffix.lower() == ".csv":
+        raise UserError(f"{out}: spreadsheets take words in a CSV file for dates or formulas. Use .xlsx, or else .tsv.")
     if out.suffix.lower() == ".xlsx":
         require_rows_fit(rows, out)
 

@@ -95,7 +95,7 @@ def _score(candidates: Sparse, candidate: int, loadings: np.ndarray) -> float:
     score = np.float32(0)
     for entry in range(candidates.offsets[candidate], candidates.offsets[candidate + 1]):
         score += np.float32(candidates.values[np.uint64(entry)]) * loadings[candidates.columns[np.uint64(entry)]]
-    return score
+    return score  # type: ignore[return-value]
 
 
 @compiled

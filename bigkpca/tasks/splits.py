@@ -66,7 +66,11 @@ def _at_random(groups: np.ndarray, keys: EvaluateKeys) -> np.ndarray:
 
 def _groups(frame: pl.DataFrame, keys: EvaluateKeys, identity: Sequence[str]) -> np.ndarray:
     groups = identities(frame, identity)
-    links = [identities(frame, [keys.group])] if keys.group else []
+    links = []
+    if keys.group:
+        # An empty cell names no group.
+        alone = pl.when(pl.col(keys.group) == "").then(pl.int_range(pl.len())).otherwise(-1)
+        links.append(identities(frame.select(group=keys.group, alone=alone), ["group", "alone"]))
     if keys.heads:
         links.append(
             identities(pl.DataFrame({"head": _heads(frame[identity[0]].str.to_lowercase().to_list())}), ["head"])

@@ -73,6 +73,11 @@ class Task(ABC):
         """Those that follow the lexicon's copy and the stored tiles."""
 
     @property
+    def extent(self) -> str:
+        """How much it learns from, in words."""
+        return f"{self.rows.size:,} rows"
+
+    @property
     def inputs(self) -> tuple[str, ...]:
         """The columns that prediction needs."""
         keys = self.job.lexicon

@@ -30,7 +30,8 @@ TOY = {
     "frequency": [10, 20, 8, 3, 35, 18, 35, 102, 54, 134],
 }
 COLUMNS = {"meaning": ["lexeme", "number"], "weight": "frequency"}
-OUTCOMES = ["and", "lass", "sad", "as", "land", "plural", "lad", "hand"]
+VALUES = ["and", "lass", "sad", "as", "land", "plural", "lad", "hand"]
+OUTCOMES = ["number=plural" if value == "plural" else f"lexeme={value}" for value in VALUES]
 LETTERS = "binary(ngram(1, edges=False))"
 TABLE_2_19 = """
     0.208 0.274 0.066 0.726 -0.208 -1.066 -0.066 0.000
@@ -122,14 +123,14 @@ def test_weighted_kernel_pca_infers_what_ndl_does(weight):
     pca = fit("embed", TOY, weight, model={"kernel": LETTERS})
     space = pca.task.space(pca.store)
     zeta = space.exemplars(space.points(pca.task.rows.read(pca.store), 0))
-    hidden = np.array([[o in row for row in zip(TOY["lexeme"], TOY["number"], strict=True)] for o in OUTCOMES])
+    hidden = np.array([[o in row for row in zip(TOY["lexeme"], TOY["number"], strict=True)] for o in VALUES])
     np.testing.assert_allclose(ndl.export("activations")[OUTCOMES].to_numpy().T, hidden @ zeta, atol=1e-6)
 
 
 def test_predictions_scores_and_measures_follow_from_the_activations():
     run, table = fit("ndl", TOY, COLUMNS, model={"kernel": LETTERS}), numbers(TABLE_2_20)
     predicted = run.predict(["lads", "lazy"], top=9)
-    assert {predicted["prediction"][0], predicted["prediction_2"][0]} == {"lad", "plural"}
+    assert {predicted["prediction"][0], predicted["prediction_2"][0]} == {"lexeme=lad", "number=plural"}
     assert predicted["unknown_cues"].to_list() == [0, 2]
     assert predicted["prediction_9"].to_list() == ["", ""]
     assert run.score(TOY)["activation"][3] == pytest.approx(0.437 + 1.067, abs=2e-3)
@@ -189,7 +190,7 @@ def test_the_equilibrium_of_events_is_that_of_their_lexicon():
     outcomes = [f"{lexeme}_{number}" for lexeme, number in zip(TOY["lexeme"], TOY["number"], strict=True)]
     rows = {"cues": list(map("_".join, WORDS)), "outcomes": outcomes, "frequency": TOY["frequency"]}
     run = fit("ndl", rows, {"input": "cues"}, ndl={"source": "events", "learning": "equilibrium"})
-    np.testing.assert_allclose(run.export("weights").sort("cue")[OUTCOMES], numbers(TABLE_2_19), atol=1e-3)
+    np.testing.assert_allclose(run.export("weights").sort("cue")[VALUES], numbers(TABLE_2_19), atol=1e-3)
 
 
 def test_shuffled_tokens_approach_the_equilibrium():
@@ -259,3 +260,14 @@ def test_empty_events_are_counted(tmp_path):
 def test_a_job_that_cannot_work_names_its_key(tables, message):
     with pytest.raises(UserError, match=message):
         fit("ndl", TOY, COLUMNS, **tables)
+
+
+def test_equal_values_in_two_columns_are_two_outcomes():
+    rows = {"word": ["ta", "at"], "subject": ["1", "2"], "object": ["2", "1"]}
+    run = fit("ndl", rows, {"meaning": ["subject", "object"]})
+    assert run.export("weights").columns[1:] == ["subject=1", "object=2", "subject=2", "object=1"]
+
+
+def test_rows_that_make_no_event_are_counted():
+    run = fit("ndl", {"word": ["ta", "at"], "f": [2, 0.3]}, {"weight": "f"}, ndl={"learning": "rescorla-wagner"})
+    assert "weight rounds to 0: 1, first on line 2" in run.summary()

@@ -8,6 +8,7 @@ from bigkpca.cli.options import draft_of
 from bigkpca.cluster.workers import Threads
 from bigkpca.errors import UserError
 from bigkpca.runs import driver
+from bigkpca.runs.tables import save_table
 from bigkpca.store.files import Folder, files_at
 
 JOB = """task = "embed"
@@ -119,3 +120,15 @@ def test_the_command_runs_predicts_exports_and_fails_with_one_line(tmp_path):
         1,
         'This run has no table "eigenvalue". Did you mean "eigenvalues"?\n',
     )
+
+
+def test_a_table_is_saved_neither_as_csv_nor_over_a_runs_file(tmp_path):
+    table = run(tmp_path).export("eigenvalues")
+    for name, message in {"out.csv": "dates or formulas", "run/zarr.json": "a run's own file"}.items():
+        with pytest.raises(UserError, match=message):
+            save_table([table], tmp_path / name)
+
+
+def test_a_column_whose_name_looks_like_a_pattern_passes_through(tmp_path):
+    predicted = run(tmp_path, table=TABLE.replace("count", "count\t^a$")).predict({"word": ["haus"], "^a$": ["x"]})
+    assert predicted.row(0)[:2] == ("haus", "x")

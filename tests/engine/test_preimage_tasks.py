@@ -91,3 +91,15 @@ def test_a_target_that_is_not_its_input_with_marks_is_named():
     rows = {"word": ["tata", "pata", "kata"], "marked": ["ta-ta", "pa-ta", "ka-pa"]}
     with pytest.raises(UserError, match=r'rows:3: "ka-pa" is not "kata" with marks added. The marks are -'):
         fit("markup", rows, {"target": "marked"})
+
+
+def test_the_ridge_suits_weights_from_1_to_1e12():
+    rows = sample("de_nouns", 600).with_columns(f=10.0 ** (pl.int_range(600) % 13))
+    run = fit("inflect", rows, NOUNS | {"weight": "f"}, model={"output": "ngrams"}, evaluate={"test": 0.2})
+    assert accuracies(run)["model"] > 0.35
+
+
+def test_a_very_long_word_is_refused():
+    run = fit("inflect", suffixing(50), NOUNS, model={"output": "ngrams"})
+    with pytest.raises(UserError, match=r"rows:2: .* up to 2,000 characters"):
+        run.predict(["tam", "ta" * 1001])

@@ -64,3 +64,8 @@ def test_intervals_are_wilsons_and_widen_when_few_words_hold_the_tokens():
     assert (scores["accuracy"], scores["low"], scores["high"]) == pytest.approx((0.81, 0.7222, 0.8749), abs=1e-4)
     assert scores["token_accuracy"] == pytest.approx(0.981)
     assert scores["token_low"] < 0.3
+
+
+def test_empty_cells_make_no_group():
+    columns = {"word": list(map(str, range(60))), "family": [""] * 54 + ["a"] * 6}
+    assert 1 <= folds(columns, group="family", test=0.1).count(0) <= 6

@@ -112,3 +112,9 @@ def test_a_job_needs_no_file_and_its_run_can_be_opened_again(tmp_path):
 def test_bad_examples_are_refused(rows, lexicon, keys, message):
     with pytest.raises(UserError, match=message):
         fit("grammar", rows, lexicon, grammar=keys)
+
+
+def test_a_word_that_shares_nothing_with_the_examples_is_no_member():
+    words = sample("de_nouns", 100)["singular"].to_list()
+    run = fit("grammar", words, model={"kernel": "normalized(ngram(3, shortest=3, edges=False))"})
+    assert run.predict(["xqzt", "ЖЖЖЖ", words[0]])["prediction"].to_list() == ["no", "no", "yes"]

@@ -14,7 +14,7 @@ from bigkpca.kernels.items import Items
 
 leaves = st.sampled_from([ngram(2), substring(2), subsequence(decay=0.5), tree(height=3), soft(ngram(2), "a b.tsv")])
 kernels = st.recursive(
-    leaves | st.builds(column, st.text(max_size=4)),
+    leaves | st.builds(column, st.text(min_size=1, max_size=4)),
     lambda parts: st.one_of(
         st.builds(lambda a, b: a + b, parts, parts | st.floats(0, 1e9)),
         st.builds(lambda a, b: a * b, parts | st.integers(0, 9), parts),
@@ -54,7 +54,7 @@ def test_numpy_numbers_are_good_arguments():
         ("ngram", "needs parentheses"),
         ("ngram()", "missing a required argument"),
         ("ngram(3) - ngram(2)", "not allowed"),
-        ("ngram(3) + -1", "not negative"),
+        ("ngram(3) + -1", "from 0 to below"),
         ("ngram(3) ** 0.5", "whole number"),
         ("ngram(2, shortest=3)", "`shortest`"),
         ("ngram(2, edges=1)", "True or False"),

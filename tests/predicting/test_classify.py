@@ -174,3 +174,11 @@ def test_bad_classes_are_refused(task, classes, lexicon, message):
 )
 def test_views_show_a_kernel_another_side_of_the_word(kernel, word, whole):
     assert parse_kernel(kernel).names(Items.of([word]))[-1] == whole
+
+
+@pytest.mark.parametrize(
+    "tables", [{"model": {"kernel": 'column("gender")'}}, {"sweep": {"kernel": ['column("gender")']}}]
+)
+def test_a_kernel_may_not_read_the_answers(tables):
+    with pytest.raises(UserError, match="would be told its answers"):
+        fit("classify", NINE, NOUNS, evaluate={}, **tables)

@@ -141,3 +141,18 @@ def test_one_pair_is_enough_to_run():
 def test_what_edits_cannot_do_is_refused(form, model, message):
     with pytest.raises(UserError, match=message):
         fit("inflect", {"word": ["ta"], "form": [form]}, FORM, model=model)
+
+
+def test_hangul_is_inflected_by_its_letters():
+    generator = np.random.default_rng(0)
+    finals = generator.choice([0, 0, 0, 1, 4, 8], 300)
+    stems = [
+        chr(0xAC00 + 28 * a) + chr(0xAC00 + 28 * b + f)
+        for (a, b), f in zip(generator.integers(399, size=(300, 2)), finals, strict=True)
+    ]
+    # After a vowel, the ending's first letter joins the stem's last syllable.
+    forms = [
+        stem + "는다" if f else stem[0] + chr(ord(stem[1]) + 4) + "다" for stem, f in zip(stems, finals, strict=True)
+    ]
+    run = fit("inflect", {"word": stems, "form": forms}, FORM, evaluate={"test": 0.3})
+    assert run.export("scores")["accuracy"][0] > 0.95

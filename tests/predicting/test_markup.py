@@ -219,6 +219,8 @@ def test_keys_of_the_thesis_method_are_refused_with_a_pointer(tables):
         (["tatatata", "pa-patata"], ["ta-ta-ta-ta", "pa-pa-ta-ta"], {}, 'rows:2: the input "pa-patata" already holds'),
         (["tata", "pá"], ["táta", "pá"], {"marks": [ACUTE]}, 'rows:2: the input "pá" already holds'),
         (["tata", "pata"], ["táta", "pá-ta"], {"marks": [ACUTE]}, 'rows:2: "pá-ta" is not "pata" .* as `marks` says'),
+        (["tata"] * 200, ["ta-ta"] * 199 + ["ta-xta"], {}, 'rows:200: "ta-xta" has a "x" that its input lacks'),
+        (["тата", "пата"], ["та́та", "пата́"], {}, r'set marks = \["\\u0301"\]'),
         (["tata"], ["tata"], {}, "there are no marks"),
         (["a"] * 70, [f"a{chr(0x4E00 + n)}" for n in range(70)], {}, "the limit is 64 marks"),
         (["a"], ["a" + "!" * 70], {}, "too many different runs of marks"),

@@ -12,7 +12,7 @@ from bigkpca.kernels.catalogue import ngram
 from bigkpca.lexicon.table import Table
 from bigkpca.tasks.classify.classes import ClassKind
 from bigkpca.tasks.classify.exports import class_feature_loadings
-from bigkpca.tasks.intake import WEIGHT
+from bigkpca.tasks.intake import WEIGHT, variants_of
 from bigkpca.tasks.plan import Plan
 from bigkpca.tasks.supervised import rules
 from bigkpca.tasks.supervised.candidates import Candidates
@@ -57,11 +57,7 @@ class Classify(Supervised):
 
 def _classes(table: Table, keys: LexiconKeys) -> pl.Series:
     """Each row's distinct classes, as a sorted list."""
-    cells = table.frame[str(keys.target)]
-    if keys.classes is None:
-        return cells.reshape((-1, 1)).arr.to_list()
-    names = cells.str.split(keys.classes).list.eval(pl.element().str.strip_chars())
-    return names.list.filter(pl.element() != "").list.unique().list.sort()
+    return variants_of(table.frame[str(keys.target)], keys.classes).list.sort()
 
 
 def _with_sorted_sets(table: Table, keys: LexiconKeys) -> Table:

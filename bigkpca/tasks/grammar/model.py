@@ -17,6 +17,7 @@ from bigkpca.tasks.grammar.pcfg import Pcfg, count_rules
 from bigkpca.tasks.intake import LEXICON, WEIGHT
 from bigkpca.tasks.splits import FOLD
 
+_FARTHEST = 0.99  # From a relative distance of 1 on, an item need share nothing with the examples.
 _STRICT_SHARE = 0.5
 
 
@@ -80,7 +81,7 @@ class Judge:
         self.plane = plane
         # Where most examples lie in the plane of the others, the language is planar and nothing near it counts.
         planar = plane.exact and np.mean(plane.left_out == 0) >= _STRICT_SHARE
-        chosen = 0.0 if planar else float(np.quantile(plane.left_out, keys.recall))
+        chosen = 0.0 if planar else min(float(np.quantile(plane.left_out, keys.recall)), _FARTHEST)
         self.threshold = chosen if keys.threshold is None else keys.threshold
 
     def verdicts(self, items: Items) -> pl.DataFrame:

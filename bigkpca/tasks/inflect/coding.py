@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.kernels.phonology import is_vowel
+from bigkpca.kernels.phonology import characters_of, is_vowel
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.words import Words
 
@@ -60,7 +60,7 @@ def split(texts: Sequence[str], spelling: Spelling) -> Words:
     words = spelling.split(texts)
     if spelling.symbols != "letters":
         return words
-    return words.rewritten([symbol] if symbol in spelling.multigraphs else symbol for symbol in words.alphabet)
+    return words.rewritten([s] if s in spelling.multigraphs else characters_of(s) for s in words.alphabet)
 
 
 def vowel_flags(alphabet: Sequence[str]) -> np.ndarray:

@@ -20,10 +20,9 @@ from bigkpca.lexicon.table import Table
 from bigkpca.tasks.intake import WEIGHT
 from bigkpca.tasks.ldl.cues import Cues, Script
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
-from bigkpca.tasks.ndl.course import require_few_events
 from bigkpca.tasks.ndl.enclosures import enclosed
 from bigkpca.tasks.ndl.labels import Index, distinct, row_slices
-from bigkpca.tasks.ndl.mapping import model_defaults
+from bigkpca.tasks.ndl.mapping import as_events, model_defaults
 from bigkpca.tasks.ndl.task import FOREIGN_KEYS
 from bigkpca.tasks.splits import FOLD, NEVER, with_folds
 from bigkpca.tasks.task import refuse_keys
@@ -64,7 +63,7 @@ def completed(job: Job, lexicon: Table) -> tuple[Job, Table]:
     keys, lexomes, script = job.ldl, Lexomes.of(job), Script.of(job)
     lexicon, stepwise = replace(lexicon, frame=script.prepared(lexicon.frame)), keys.learning == "widrow-hoff"
     if stepwise:
-        require_few_events(np.rint(lexicon.frame[WEIGHT]).sum(), keys.epochs, "ldl.learning")
+        lexicon = as_events(lexicon, keys.epochs, "ldl.learning")
     if keys.meanings == "simulated":
         job = job.defaults("ldl", dimensions=_DIMENSIONS)
     if stepwise:

@@ -1,5 +1,7 @@
 """Finding a lexicon's marks, and judging where they were put."""
 
+import json
+import unicodedata
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.kernels.items import Items
+from bigkpca.kernels.phonology import is_letter
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import Words, offsets_of
 from bigkpca.tasks.markup.labels import Marked
@@ -35,17 +38,41 @@ def find_marks(table: Table, items: Items, target: str) -> list[str]:
         word, answer = table.frame[items.input][row], table.frame[target][row]
         found = f"The marks are {' '.join(declared or marks)}" if declared or marks else "No symbol is a mark"
         reason = "as `marks` says" if declared else "since a mark is a symbol that no input has"
-        raise table.error(row, f'"{answer}" is not "{word}" with marks added. {found}, {reason}.')
+        raise table.error(row, f'"{answer}" is not "{word}" with marks added. {found}, {reason}.{_accents(added)}')
     if not marks:
         raise UserError(f'{table.name}: "{target}" has no symbol that "{items.input}" lacks, so there are no marks.')
+    if not declared:
+        _refuse_rare_letters(table, targets, marks, target)
     return marks
+
+
+def _accents(new_symbols: list[str]) -> str:
+    """Advice, if the symbols that only targets have are letters with accents."""
+    accents = sorted(set(filter(unicodedata.combining, unicodedata.normalize("NFD", "".join(new_symbols)))))
+    return f" If accents are the marks, set marks = {json.dumps(accents)} under [lexicon]." if accents else ""
+
+
+def _refuse_rare_letters(table: Table, targets: Words, marks: list[str], column: str) -> None:
+    """A letter that hardly any target adds is more likely a slip than a mark."""
+    counts = targets.counts()
+    for mark in (mark for mark in marks if is_letter(mark) and counts[mark] <= min(3, len(targets) / 100)):
+        row = _row_at(targets, int(np.argmax(targets.symbols == targets.alphabet.index(mark))))
+        raise table.error(
+            row,
+            f'"{table.frame[column][row]}" has a "{mark}" that its input lacks. Correct the row, or if this rare '
+            "letter is a mark, list all marks in `marks` under [lexicon].",
+        )
+
+
+def _row_at(words: Words, place: int) -> int:
+    return int(np.searchsorted(words.offsets, place, side="right")) - 1
 
 
 def refuse_marked_inputs(table: Table, items: Items, marks: Container[str]) -> None:
     words = items.words
     is_mark = np.array([symbol in marks for symbol in words.alphabet], bool)
     for place in np.flatnonzero(is_mark[words.symbols])[:1]:
-        row, mark = int(np.searchsorted(words.offsets, place, side="right")) - 1, words.alphabet[words.symbols[place]]
+        row, mark = _row_at(words, int(place)), words.alphabet[words.symbols[place]]
         word = table.frame[items.input][row]
         raise table.error(row, f'the input "{word}" already holds the mark "{mark}". Remove the mark, or the row.')
 

@@ -14,13 +14,16 @@ from bigkpca.gram.spec import Gram
 from bigkpca.job.keys import Job, ModelKeys
 from bigkpca.job.ndl import LearningKeys
 from bigkpca.kernels.sparse import Sparse, stack
+from bigkpca.lexicon.table import Table
 from bigkpca.model.hidden import Hidden, SparseHidden
 from bigkpca.model.regression import Regression
 from bigkpca.solvers.delta_rule import Lesson, Rule
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.stages.tall import GROUP
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.ndl.course import Course, Labels, Material, listed, shuffled
+from bigkpca.tasks.intake import WEIGHT
+from bigkpca.tasks.ndl.course import Course, Labels, Material, listed, require_few_events, shuffled
+from bigkpca.tasks.ndl.enclosures import noted
 from bigkpca.tasks.ndl.labels import as_sparse, feature_labels
 from bigkpca.tasks.ndl.training import Training
 
@@ -127,6 +130,13 @@ class Tokens:
             return self.outcomes.matrix
         rows = as_sparse(self.outcomes.columns(group))
         return rows._replace(columns=rows.columns + np.uint32(group.start))
+
+
+def as_events(lexicon: Table, epochs: int, key: str) -> Table:
+    """Check the number of events that the rows make, and note the rows that make none."""
+    weights = lexicon.frame[WEIGHT].to_numpy()
+    require_few_events(np.rint(weights).sum(), epochs, key)
+    return noted(lexicon, np.rint(weights) == 0, "Rows that are never learnt, since their weight rounds to 0")
 
 
 def model_defaults(job: Job, kernel: str, ridge: float, stepwise: bool) -> Job:

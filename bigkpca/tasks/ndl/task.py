@@ -25,7 +25,7 @@ from bigkpca.tasks.ndl.activations import BAND, Activations, ranked_columns
 from bigkpca.tasks.ndl.course import history, require_few_events, unused_start
 from bigkpca.tasks.ndl.enclosures import copy_stage, enclose, enclosed, noted, starting_weights, without_paths
 from bigkpca.tasks.ndl.labels import Index, Matrix, distinct, labelled, row_slices, tags_of
-from bigkpca.tasks.ndl.mapping import Mapping, Outputs, Pace, model_defaults
+from bigkpca.tasks.ndl.mapping import Mapping, Outputs, Pace, as_events, model_defaults
 from bigkpca.tasks.ndl.stream import EVENTS, Census, read_stream
 from bigkpca.tasks.ndl.streamed import Streamed
 from bigkpca.tasks.ndl.training import ROWS_A_PART, Results, Training, trainings
@@ -42,7 +42,7 @@ _STEPWISE_KEYS = ("alpha", "betas", "maximum", "order", "epochs", "history", "st
 
 @dataclass(frozen=True)
 class Outcomes:
-    """The values in some columns."""
+    """The values in some columns. Those of several columns also bear their column's name."""
 
     columns: tuple[str, ...]
     separator: str | None
@@ -55,7 +55,7 @@ class Outcomes:
         return cls((*filter(None, [keys.target]), *keys.meaning) or (keys.input,), job.ndl.separator)
 
     def lists(self, frame: pl.DataFrame) -> pl.Series:
-        return tags_of(frame, self.columns, self.separator)
+        return tags_of(frame, self.columns, self.separator, qualified=len(self.columns) > 1)
 
     def labels(self, store: Store) -> pl.Series:
         return distinct(self.lists(store.read_table(LEXICON, columns=self.columns)))
@@ -110,8 +110,10 @@ class Ndl(Task):
         job, keys = _with_learning(job), job.ndl
         stepwise, stream = job.ndl.learning == "rescorla-wagner", enclosed(lexicon, EVENTS)
         if stepwise:
-            events = stream.census.events if stream else np.rint(lexicon.frame[WEIGHT]).sum()
-            require_few_events(events, keys.epochs, "ndl.learning")
+            if stream:
+                require_few_events(stream.census.events, keys.epochs, "ndl.learning")
+            else:
+                lexicon = as_events(lexicon, keys.epochs, "ndl.learning")
             job = job.defaults("ndl", order="listed" if stream else "shuffled")
         if job.evaluate:
             lexicon = with_folds(lexicon, job.evaluate, [job.lexicon.input])
@@ -145,6 +147,10 @@ class Ndl(Task):
             return pl.DataFrame({**columns, "unknown_cues": activations.unknown_cues(items)})
 
         return predict
+
+    @property
+    def extent(self) -> str:
+        return super().extent if self._models else f"{self._events:,.0f} events"
 
     @property
     def scored(self) -> tuple[str, ...]:

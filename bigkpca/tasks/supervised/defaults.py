@@ -41,14 +41,11 @@ def _against_margin(job: Job) -> Iterator[tuple[str, str]]:
         "sweep.ridge": (0 in sweep.ridge, "a ridge of 0"),
     }
     yield from ((key, what) for key, (found, what) in asked.items() if found)
-    yield from ((key, "a kernel with no explicit features") for key, kernel in _kernels(job) if not kernel.explicit)
+    yield from (
+        (key, "a kernel with no explicit features") for key, text in job.kernels if not parse_kernel(text).explicit
+    )
 
 
 def _too_many_features(job: Job, lexicon: Table) -> bool:
     sample = Items(lexicon.frame, job.lexicon.input, spelling_of(job.lexicon)).sample(200)
-    return any(kernel.feature_counts(sample).mean() > _MOST_FEATURES_A_WORD for _, kernel in _kernels(job))
-
-
-def _kernels(job: Job) -> Iterator[tuple[str, Kernel]]:
-    yield "model.kernel", parse_kernel(str(job.model.kernel))
-    yield from (("sweep.kernel", parse_kernel(text)) for text in (job.sweep.kernel if job.sweep else ()))
+    return any(parse_kernel(text).feature_counts(sample).mean() > _MOST_FEATURES_A_WORD for _, text in job.kernels)

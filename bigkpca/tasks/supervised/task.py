@@ -4,16 +4,19 @@ from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import Job
+from bigkpca.kernels.expression import parse_kernel
 from bigkpca.lexicon.table import Table
 from bigkpca.model.inference import Space
 from bigkpca.model.spectrum import Decomposition, expected_passes
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.components import SPECTRUM, component_exports, lexicon_weights, space_on_request, spectrum_summary
+from bigkpca.tasks.intake import variants_of
 from bigkpca.tasks.plan import Plan
 from bigkpca.tasks.splits import fold_sizes, with_folds
 from bigkpca.tasks.supervised.evaluation import Evaluation, Extras
@@ -22,6 +25,8 @@ from bigkpca.tasks.supervised.results import Results
 from bigkpca.tasks.supervised.rules import Rules
 from bigkpca.tasks.supervised.trials import Training, Trial, trials_of
 from bigkpca.tasks.task import Explanation, Export, Predict, Task
+
+_LONGEST_PREIMAGE = 2000
 
 
 class Supervised(Task):
@@ -47,6 +52,10 @@ class Supervised(Task):
             raise KeyProblem("lexicon.target", f'the task "{job.task}" needs the column of answers')
         if keys.target in (keys.input, *keys.given):
             raise KeyProblem("lexicon.target", "the answers cannot also be an input")
+        for key, text in job.kernels:
+            if keys.target in parse_kernel(text).columns:
+                raise KeyProblem(key, f'it reads "{keys.target}", so the model would be told its answers')
+        _refuse_long_words(lexicon, job)
         if job.evaluate:
             lexicon = with_folds(lexicon, job.evaluate, [keys.input, *keys.given])
         return job, lexicon
@@ -80,15 +89,25 @@ class Supervised(Task):
                     largest[name] = Decomposition(name, gram, count, method.keys), method.trial.training
         return list(largest.values())
 
+    def admit(self, table: Table) -> pl.DataFrame:
+        _refuse_long_words(table, self.job)
+        return super().admit(table)
+
     def predictor(self, store: Store) -> Predict:
         predictor = self.model.load(store)
         return lambda frame, top: _ranking_columns(predictor.rank(self.rows.of(frame), top), top)
 
     def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
         predictor, target = self.model.load(store), self.model.target
-        return lambda frame: pl.DataFrame(
-            {"probability": predictor.score(self.rows.of(frame), frame[target].to_list())}
-        )
+
+        def score(frame: pl.DataFrame) -> pl.DataFrame:
+            """A cell with variants gets the sum of their probabilities."""
+            answers = variants_of(frame[target], self.job.lexicon.variants)
+            rows = np.repeat(np.arange(len(frame)), answers.list.len().to_numpy())
+            chances = predictor.score(self.rows.of(frame[rows]), answers.explode(empty_as_null=False).to_list())
+            return pl.DataFrame({"probability": np.bincount(rows, chances, len(frame)).astype(float)})
+
+        return score
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         return self.model.load(store).explain(self.rows.of(row))
@@ -105,6 +124,13 @@ class Supervised(Task):
     def summary(self, store: Store) -> list[str]:
         lines = spectrum_summary(self.space(store), self.job.model.components) if self.model.spectra else []
         return lines + self.model.summary(store) + (self._results.summary(store) if self._results else [])
+
+
+def _refuse_long_words(table: Table, job: Job) -> None:
+    """Each step of a pre-image search tries an edit at every place, for up to hundreds of steps."""
+    if job.model.output == "ngrams":
+        for row in np.flatnonzero(table.frame[job.lexicon.input].str.len_chars() > _LONGEST_PREIMAGE)[:1]:
+            raise table.error(row, f'output = "ngrams" takes words of up to {_LONGEST_PREIMAGE:,} characters')
 
 
 def _decompose(spectra: list[tuple[Decomposition, Training]], part: Part) -> None:
