@@ -1,4 +1,4 @@
-"""NDL beside pyndl, and LDL beside discriminative-lexicon-model: `python benchmarks/discriminative.py`.
+"""NDL beside pyndl, and LDL beside discriminative-lexicon-model.
 
 Each function returns our wall seconds and the peer's for the same work on the same cores, and checks that the results
 agree. Neither side is timed for imports or compiling. Our time includes writing the run to disk.
@@ -46,7 +46,7 @@ def against_pyndl(events: int = 300_000, words: int = 3000) -> tuple[float, floa
     return ours, min(seconds)
 
 
-def against_discriminative_lexicon_model(words: int = 6000, produced: int | None = None) -> tuple[float, float]:
+def against_discriminative_lexicon_model(words: int = 2000, produced: int | None = None) -> tuple[float, float]:
     """Learn F and G for English verbs with 300 dimensions, and produce every form.
 
     The peer is given C and S for free. If it produces only the first `produced` forms, its time for them is scaled up.
@@ -104,13 +104,3 @@ def _timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[f
     start = time.perf_counter()
     result = work(*arguments, **options)
     return time.perf_counter() - start, result
-
-
-if __name__ == "__main__":
-    for name, (ours, theirs) in {
-        "Rescorla-Wagner beside pyndl": against_pyndl(),
-        "LDL beside discriminative-lexicon-model, scaled from 50 forms": against_discriminative_lexicon_model(
-            produced=50
-        ),
-    }.items():
-        print(f"{name}: {ours:.2f} s against {theirs:.1f} s, or {theirs / ours:,.1f} times as fast")

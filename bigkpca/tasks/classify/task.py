@@ -36,7 +36,7 @@ class Classify(Supervised):
 
     def method(self, plan: Plan, trial: Trial) -> Candidates:
         keys = self.job.lexicon
-        count = plan.fact("classes", lambda lexicon: _classes(lexicon, keys).explode().n_unique())
+        count = plan.fact("classes", lambda lexicon: _count_classes(lexicon, keys))
         answers = plan.fact("answers", lambda lexicon: lexicon.frame[str(keys.target)].n_unique())
         return Candidates(plan, trial, ClassKind(count, answers, keys.classes))
 
@@ -55,15 +55,17 @@ class Classify(Supervised):
         return _with_sorted_sets(replace(table, frame=super().admit(table)), self.job.lexicon).frame
 
 
-def _classes(table: Table, keys: LexiconKeys) -> pl.Series:
-    """Each row's distinct classes, as a sorted list."""
-    return variants_of(table.frame[str(keys.target)], keys.classes).list.sort()
+def _count_classes(table: Table, keys: LexiconKeys) -> int:
+    return variants_of(table.frame[str(keys.target)].unique(), keys.classes).explode().n_unique()
 
 
 def _with_sorted_sets(table: Table, keys: LexiconKeys) -> Table:
     if keys.classes is None or keys.target not in table.frame.columns:
         return table
-    return replace(table, frame=table.frame.with_columns(_classes(table, keys).list.join(keys.classes)))
+    cells = table.frame[keys.target]
+    distinct = cells.unique()
+    spelt = [keys.classes.join(sorted(names)) for names in variants_of(distinct, keys.classes).to_list()]
+    return replace(table, frame=table.frame.with_columns(cells.replace(distinct, pl.Series(spelt, dtype=pl.String))))
 
 
 def _check_classes(table: Table, keys: LexiconKeys) -> None:
@@ -77,7 +79,7 @@ def _check_classes(table: Table, keys: LexiconKeys) -> None:
             f'this row and all others have the class "{cells[int(known[0])]}" in "{keys.target}", so there is nothing '
             "to learn. Check lexicon.target and lexicon.where.",
         )
-    if (count := _classes(table, keys).explode().n_unique()) > MOST_CLASSES:
+    if (count := _count_classes(table, keys)) > MOST_CLASSES:
         raise KeyProblem(
             "lexicon.target",
             f'"{keys.target}" has {count:,} classes, and the limit is {MOST_CLASSES:,}. For word forms use the task '
