@@ -11,19 +11,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from harness import bigkpca, scratch, write_job
-from lexicons import bundled
+from lexicons import paradigms
 
 from bigkpca.cli.options import parse_memory
 
-ENDINGS = ["", "a", "em", "is", "ot", "una", "arum", "ibel", "esko", "untis"]
-
 
 def generated_job(folder: Path, words: int, dimensions: int, vectors: bool) -> Path:
-    """German nouns serve as stems, which gives a realistic number of cues, and take invented endings."""
-    nouns = bundled("de_nouns")["singular"].unique(maintain_order=True)
-    stems = nouns.sample(words // len(ENDINGS), seed=0).alias("lexeme").to_frame()
-    cells = pl.DataFrame({"ending": ENDINGS, "cell": [f"c{number}" for number in range(len(ENDINGS))]})
-    rows = stems.join(cells, how="cross").select("lexeme", "cell", word=pl.col("lexeme") + pl.col("ending"))
+    rows = paradigms(words).rename({"form": "word"})
     if vectors:
         write_vectors(folder / "words.vec", rows["word"].unique(maintain_order=True), dimensions)
         lexicon, keys = {"input": "word"}, {"meanings": "vectors", "path": "words.vec"}

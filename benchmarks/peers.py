@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from os.path import commonprefix
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 
@@ -31,7 +32,7 @@ def kernel_pca(words: str, out: str, solver: str) -> None:
 
 
 def linear_svc(kind: str, train: str, test: str) -> None:
-    """Counts of 1- to 5-grams, with given values as one more gram at the end. C = 0.1 was best on training rows."""
+    """Counts of 1- to 5-grams, with given values as one more gram at the end."""
     from collections import Counter
 
     from sklearn.svm import LinearSVC
@@ -47,14 +48,21 @@ def linear_svc(kind: str, train: str, test: str) -> None:
 
 
 def crfsuite(kind: str, train: str, test: str) -> None:
-    """Labels each symbol with the marks before it, from the n-grams around it and its distance from both edges."""
+    """Labels each symbol with the marks before it, from the n-grams around it and its distance from both edges.
+
+    Where words have one mark each, as with stress, it also gets their edges crossed with those distances.
+    """
     import pycrfsuite
+
+    once = median(len(answer.split()) - len(word.split()) == 1 for word, answer in _rows(train)) == 1
 
     def features(word: str) -> list[list[str]]:
         return [
             [f"{a}:{b}={' '.join(window[a:b])}" for a in range(4) for b in range(max(a + 1, 3), min(a + 4, 6) + 1)]
             + [f"{at}={window[at]}" for at in (0, 1, 4, 5)]
             + [f"left={place[0]}", f"right={place[1]}"]
+            + [f"end{place[1]}={word.split()[-n:]}" for n in range(1, 6) if once]
+            + [f"start{place[0]}={word.split()[:n]}" for n in range(1, 5) if once]
             for window, place in _windows(word, 3)
         ]
 

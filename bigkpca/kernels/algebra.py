@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -86,8 +87,8 @@ class Kernel:
     def features(self, items: Items) -> Bags:
         raise NotImplementedError
 
-    def names(self, item: Items) -> list[str]:
-        """A name for each entry of `features(item)`, in order, for a single item."""
+    def names(self, items: Items) -> list[str]:
+        """A name for each entry of `features(items)`, in order."""
         raise NotImplementedError
 
     def feature_counts(self, items: Items) -> np.ndarray:
@@ -161,8 +162,8 @@ class Constant(Kernel):
         count = len(items)
         return Bags(np.full(count, salt("constant")), np.full(count, math.sqrt(self.value)), np.arange(count + 1))
 
-    def names(self, item: Items) -> list[str]:
-        return [""]
+    def names(self, items: Items) -> list[str]:
+        return [""] * len(items)
 
     def encode(self, items: Items) -> int:
         return len(items)
@@ -201,6 +202,15 @@ class _Pair(Kernel):
         with np.errstate(over="ignore"):
             return finite(self._combine(self.left.diagonal(a[0]), self.right.diagonal(a[1])))
 
+    def _names(self, items: Items) -> Iterator[tuple[list[str], list[str]]]:
+        """Each item's names on the left and on the right."""
+
+        def by_item(kernel: Kernel) -> Iterator[list[str]]:
+            names = kernel.names(items)
+            return (names[start:stop] for start, stop in pairwise(kernel.features(items).offsets.tolist()))
+
+        return zip(by_item(self.left), by_item(self.right), strict=True)
+
     def __str__(self) -> str:
         return f"{self.left._operand(self._binding)} {self.name} {self.right._operand(self._binding + 1)}"
 
@@ -212,8 +222,8 @@ class Sum(_Pair):
     def features(self, items: Items) -> Bags:
         return self.left.features(items).beside(self.right.features(items))
 
-    def names(self, item: Items) -> list[str]:
-        return self.left.names(item) + self.right.names(item)
+    def names(self, items: Items) -> list[str]:
+        return [name for left, right in self._names(items) for name in left + right]
 
 
 @dataclass(frozen=True)
@@ -225,8 +235,10 @@ class Product(_Pair):
             return self.right.features(items).scaled(math.sqrt(self.left.value))
         return self.left.features(items).crossed(self.right.features(items))
 
-    def names(self, item: Items) -> list[str]:
-        return [" & ".join(filter(None, (a, b))) for a in self.left.names(item) for b in self.right.names(item)]
+    def names(self, items: Items) -> list[str]:
+        if isinstance(self.left, Constant):
+            return self.right.names(items)
+        return [f"{a} & {b}" if a and b else a or b for left, right in self._names(items) for a in left for b in right]
 
 
 @dataclass(frozen=True)
@@ -246,8 +258,8 @@ class Power(Kernel):
     def features(self, items: Items) -> Bags:
         return self._expanded.features(items)
 
-    def names(self, item: Items) -> list[str]:
-        return self._expanded.names(item)
+    def names(self, items: Items) -> list[str]:
+        return self._expanded.names(items)
 
     def feature_counts(self, items: Items) -> np.ndarray:
         return self.base.feature_counts(items) ** self.exponent

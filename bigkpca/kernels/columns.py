@@ -34,8 +34,8 @@ class Column(Kernel):
         codes = values.cast(pl.Enum(distinct)).to_physical().to_numpy()
         return Bags.counting(keys[codes], offsets_of(lists.list.len().to_numpy()))
 
-    def names(self, item: Items) -> list[str]:
-        return [f"{self.column}={value}" for value in self._values(item)[0]]
+    def names(self, items: Items) -> list[str]:
+        return [f"{self.column}={value}" for value in self._values(items).explode(empty_as_null=False)]
 
     def _values(self, items: Items) -> pl.Series:
         return items.frame.select(pl.concat_list(pl.col(self.column))).to_series()

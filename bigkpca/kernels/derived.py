@@ -35,8 +35,8 @@ class Binary(Kernel):
         bags = _merged(self.kernel.features(items))
         return Bags.counting(bags.keys, bags.offsets)
 
-    def names(self, item: Items) -> list[str]:
-        return _names_of(self.features(item), self.kernel, item)
+    def names(self, items: Items) -> list[str]:
+        return _names_of(self.features(items), self.kernel, items)
 
     def feature_counts(self, items: Items) -> np.ndarray:
         return self.kernel.feature_counts(items)
@@ -75,8 +75,8 @@ class Difference(Kernel):
     def features(self, items: Items) -> Bags:
         return _merged(self._other.features(items).beside(self.kernel.features(items).scaled(-1), apart=False))
 
-    def names(self, item: Items) -> list[str]:
-        return _names_of(self.features(item), self.kernel, item, item.on(self.column))
+    def names(self, items: Items) -> list[str]:
+        return _names_of(self.features(items), self.kernel, items, items.on(self.column))
 
     def feature_counts(self, items: Items) -> np.ndarray:
         return self.kernel.feature_counts(items) + self._other.feature_counts(items)
@@ -120,8 +120,8 @@ def _merged(bags: Bags) -> Bags:
 
 
 def _names_of(bags: Bags, kernel: Kernel, *sources: Items) -> list[str]:
-    """The names that `kernel` gives to these keys in any of some single items."""
+    """The names that `kernel` gives to these keys in any of the sources."""
     names: dict[int, str] = {}
-    for item in sources:
-        names.update(zip(kernel.features(item).keys.tolist(), kernel.names(item), strict=True))
+    for items in sources:
+        names.update(zip(kernel.features(items).keys.tolist(), kernel.names(items), strict=True))
     return [names[key] for key in bags.keys.tolist()]

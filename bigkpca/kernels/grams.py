@@ -45,9 +45,9 @@ class Ngram(Kernel):
         _grams(words.keys[words.symbols], words.offsets, *lengths, int(self.edges), salt("gram"), keys)
         return Bags.counting(keys, offsets)
 
-    def names(self, item: Items) -> list[str]:
-        word = ["#", *item.words[0], "#"] if self.edges else item.words[0]
-        return [item.spelling.join(word[start:stop]) for start, stop in self._spans(len(word))]
+    def names(self, items: Items) -> list[str]:
+        words = (["#", *word, "#"] if self.edges else word for word in items.words)
+        return [items.spelling.join(word[start:stop]) for word in words for start, stop in self._spans(len(word))]
 
     def _spans(self, length: int) -> Iterator[tuple[int, int]]:
         for start in range(length):
@@ -89,9 +89,9 @@ class Prefix(Kernel):
         _affixes(words.keys[words.symbols], words.offsets, self.name == "suffix", salt(self.name), offsets, keys)
         return Bags.counting(keys, offsets)
 
-    def names(self, item: Items) -> list[str]:
-        word = [*item.words[0], "#"]
-        return [item.spelling.join(word[:length]) + "-" for length in range(1, min(self.n, len(word)) + 1)]
+    def names(self, items: Items) -> list[str]:
+        words, join = ([*word, "#"] for word in items.words), items.spelling.join
+        return [join(word[:length]) + "-" for word in words for length in range(1, min(self.n, len(word)) + 1)]
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,9 @@ class Suffix(Prefix):
 
     name = "suffix"
 
-    def names(self, item: Items) -> list[str]:
-        word = ["#", *item.words[0]]
-        return ["-" + item.spelling.join(word[-length:]) for length in range(1, min(self.n, len(word)) + 1)]
+    def names(self, items: Items) -> list[str]:
+        words, join = (["#", *word] for word in items.words), items.spelling.join
+        return ["-" + join(word[-length:]) for word in words for length in range(1, min(self.n, len(word)) + 1)]
 
 
 @inlined

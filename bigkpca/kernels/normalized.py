@@ -27,8 +27,8 @@ class Normalized(Kernel):
         bags = self.kernel.features(items)
         return bags.scaled(_inverse_roots(Postings(bags).by_item.squared_norms()))
 
-    def names(self, item: Items) -> list[str]:
-        return self.kernel.names(item)
+    def names(self, items: Items) -> list[str]:
+        return self.kernel.names(items)
 
     def feature_counts(self, items: Items) -> np.ndarray:
         return self.kernel.feature_counts(items)

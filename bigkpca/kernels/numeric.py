@@ -52,8 +52,8 @@ class Linear(_Numeric):
         keys = np.full(len(items), salt(f"linear {self.column}"))
         return Bags(keys, self._numbers(items), np.arange(len(items) + 1))
 
-    def names(self, item: Items) -> list[str]:
-        return [self.column]
+    def names(self, items: Items) -> list[str]:
+        return [self.column] * len(items)
 
 
 @dataclass(frozen=True)

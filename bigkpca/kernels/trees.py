@@ -72,11 +72,12 @@ class Tree(Kernel):
         nodes = Nodes.of(forest)
         return Bags.counting(nodes.keys, nodes.offsets).scaled(self.decay**0.5)
 
-    def names(self, item: Items) -> list[str]:
-        forest = self._forest(item)
+    def names(self, items: Items) -> list[str]:
+        forest = self._forest(items)
         if self.height == 1:
-            return forest.labels[0]
-        return [f"{label} → {' '.join(children)}" for label, children in forest.productions(0)]
+            return [label for labels in forest.labels for label in labels]
+        productions = (production for tree in range(len(items)) for production in forest.productions(tree))
+        return [f"{label} → {' '.join(children)}" for label, children in productions]
 
     def pair_seconds(self, items: Items) -> float:
         if self.explicit:

@@ -27,8 +27,8 @@ class _View(Kernel):
     def features(self, items: Items) -> Bags:
         return self.parts[0].features(self._seen(items))
 
-    def names(self, item: Items) -> list[str]:
-        return self.parts[0].names(self._seen(item))
+    def names(self, items: Items) -> list[str]:
+        return self.parts[0].names(self._seen(items))
 
     def feature_counts(self, items: Items) -> np.ndarray:
         return self.parts[0].feature_counts(self._seen(items))
@@ -82,8 +82,8 @@ class Melody(Skeleton):
 
     name = "melody"
 
-    def names(self, item: Items) -> list[str]:
-        return [f"vowels:{name}" for name in super().names(item)]
+    def names(self, items: Items) -> list[str]:
+        return [f"vowels:{name}" for name in super().names(items)]
 
     def _shown(self, symbol: str, vowel: bool) -> list[str]:
         return [symbol] * vowel
@@ -118,8 +118,8 @@ class On(_View):
     def problems(self, items: Items) -> Iterator[tuple[int, str]]:
         return ((row, f'in the column "{self.column}", {message}') for row, message in super().problems(items))
 
-    def names(self, item: Items) -> list[str]:
-        return [f"{self.column}:{name}" for name in super().names(item)]
+    def names(self, items: Items) -> list[str]:
+        return [f"{self.column}:{name}" for name in super().names(items)]
 
     def _seen(self, items: Items) -> Items:
         return items.on(self.column)

@@ -57,7 +57,8 @@ def assert_kernel(kernel, twin, a, b, rows_a, rows_b):
 
 
 def assert_names_match_keys(kernel, items):
-    names = [name for row in range(len(items)) for name in kernel.names(items.take(slice(row, row + 1)))]
+    names = kernel.names(items)
+    assert names == [name for row in range(len(items)) for name in kernel.names(items.take(slice(row, row + 1)))]
     keys = kernel.features(items).keys.tolist()
     assert len(set(names)) == len(set(keys)) == len(set(zip(names, keys, strict=True)))
 

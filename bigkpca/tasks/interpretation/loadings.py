@@ -12,6 +12,7 @@ from bigkpca.gram.factored import Factored
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.derived import Difference
 from bigkpca.kernels.grams import Ngram
+from bigkpca.kernels.naming import feature_names
 from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.kernels.trees import Tree
 from bigkpca.kernels.views import On, Skeleton
@@ -58,20 +59,15 @@ class Features:
         spread = squares - sums**2 / weights.sum()
         return products / np.sqrt(np.where(spread > 1e-9 * squares, spread, np.inf) * variances)
 
-    def names(self, features: np.ndarray) -> list[str]:
-        """Each is read from the first row that has the feature."""
+    def names(self, features: np.ndarray) -> pl.Series:
         rows = np.unique(self._by_feature.columns[self._by_feature.offsets[features]])
-        items, names = self._items.take(rows), []
-        for row in range(len(rows)):
-            names += self._kernel.names(items.take(slice(row, row + 1)))
-        keys, firsts = np.unique(self._kernel.features(items).keys, return_index=True)
-        return [names[at] for at in firsts[np.searchsorted(keys, self._keys[features])].tolist()]
+        return feature_names(self._kernel, self._items.take(rows), self._keys[features])
 
     def table(self, values: np.ndarray, prefix: str, first: int = 0) -> Iterator[pl.DataFrame]:
         """`values` (n_band, k) beside their features' names, from feature number `first` on."""
         for start in range(0, len(values), _ROWS_A_PIECE):
             piece = values[start : start + _ROWS_A_PIECE]
-            names = pl.Series("feature", self.names(first + start + np.arange(len(piece))), pl.String)
+            names = self.names(first + start + np.arange(len(piece))).alias("feature")
             yield numbered(piece.astype(np.float32), prefix).insert_column(0, names)
 
     def _band(self, band: slice) -> Sparse:

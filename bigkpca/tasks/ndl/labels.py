@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from bigkpca.cluster.workers import Threads
+from bigkpca.gram.factored import Factored
 from bigkpca.gram.spec import Gram
 from bigkpca.kernels.bags import Bags
+from bigkpca.kernels.naming import feature_names
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.lexicon.words import offsets_of
@@ -74,15 +77,7 @@ def feature_labels(gram: Gram, store: Store) -> pl.Series:
     items = gram.rows.read(store)
     if not gram.factored:
         return items.frame[gram.rows.input]
-    vocabulary, labels = Vocabulary(), dict[int, str]()
-    for start in range(0, len(items), 2048):
-        known, bags = len(vocabulary), gram.kernel.features(items.take(slice(start, start + 2048)))
-        columns = vocabulary.columns(bags.keys, add=True)
-        numbers, firsts = np.unique(columns, return_index=True)
-        for row in np.unique(np.searchsorted(bags.offsets, firsts[numbers >= known], side="right") - 1).tolist():
-            names = gram.kernel.names(items.take(slice(start + row, start + row + 1)))
-            labels.update(zip(columns[bags.offsets[row] : bags.offsets[row + 1]].tolist(), names, strict=True))
-    return pl.Series([labels[number] for number in range(len(vocabulary))], dtype=pl.String)
+    return feature_names(gram.kernel, items, Factored.of(gram.kernel, items, Threads()).keys)
 
 
 def row_slices(height: int, width: int) -> list[slice]:
