@@ -1,11 +1,10 @@
 """Chunks to bytes and back.
 
-Zarr encodes each chunk into memory, since its own stores never sync to disk. Decoding bypasses Zarr, which would read
-a missing chunk as zeros and take twice as long.
+Zarr describes each array, and its codecs are called directly. Zarr's own stores never sync to disk and read a missing
+chunk as zeros, and its threads would each hold on to copies of a tile.
 """
 
 import math
-import threading
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -18,6 +17,7 @@ from numcodecs import VLenUTF8, blosc
 blosc.use_threads = False
 
 TEXT = "string"
+_COMPRESSOR, _LEVEL = "lz4", 5
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,18 @@ class Layout:
         )
 
     def node(self) -> dict[str, Any]:
-        return _encoder(self, threading.get_ident())[0].metadata.to_dict()
+        return _metadata(self)
 
     def encode(self, index: tuple[int, ...], values: np.ndarray) -> bytes:
-        array, buffers = _encoder(self, threading.get_ident())
-        array[self.region(index)] = values
-        return buffers.pop(chunk_key(index)).to_bytes()
+        """A chunk at the array's edge is filled up, as Zarr requires."""
+        text, used = self.dtype == TEXT, self._used(index)
+        chunk = np.ascontiguousarray(values, object if text else self._little_endian)
+        if chunk.shape != self.chunks:
+            chunk = np.full(self.chunks, "" if text else 0, chunk.dtype)
+            chunk[used] = values
+        shuffle = blosc.BITSHUFFLE if self._shuffled else blosc.NOSHUFFLE
+        packed = blosc.compress(VLenUTF8().encode(chunk) if text else chunk, _COMPRESSOR.encode(), _LEVEL, shuffle)
+        return packed + google_crc32c.value(packed).to_bytes(4, "little")
 
     def decode(self, index: tuple[int, ...], data: bytes | None, out: np.ndarray | None = None) -> np.ndarray | None:
         """The chunk's values, or None if the bytes are missing or altered. `out` is room for a whole chunk."""
@@ -59,10 +65,22 @@ class Layout:
         if self.dtype == TEXT:
             values = VLenUTF8().decode(blosc.decompress(packed))
         else:
-            count, kind = math.prod(self.chunks), np.dtype(self.dtype).newbyteorder("<")
+            count, kind = math.prod(self.chunks), self._little_endian
             values = np.empty(count, kind) if out is None else out.view(kind)[:count]
             blosc.decompress(packed, values)
-        return values.reshape(self.chunks)[tuple(slice(part.stop - part.start) for part in self.region(index))]
+        return values.reshape(self.chunks)[self._used(index)]
+
+    def _used(self, index: tuple[int, ...]) -> tuple[slice, ...]:
+        return tuple(slice(part.stop - part.start) for part in self.region(index))
+
+    @property
+    def _little_endian(self) -> np.dtype:
+        return np.dtype(self.dtype).newbyteorder("<")
+
+    @property
+    def _shuffled(self) -> bool:
+        """Bit planes of small integers compress well. Those of floats do not repay the time."""
+        return self.dtype != TEXT and not self.dtype.startswith("float")
 
 
 def chunk_key(index: tuple[int, ...]) -> str:
@@ -70,19 +88,16 @@ def chunk_key(index: tuple[int, ...]) -> str:
 
 
 @lru_cache(maxsize=64)
-def _encoder(layout: Layout, thread: int) -> tuple[Any, dict[str, Any]]:
+def _metadata(layout: Layout) -> dict[str, Any]:
     import zarr
     from zarr.codecs import BloscCodec, Crc32cCodec
 
-    # Bit planes of small integers compress well. Those of floats do not repay the time.
-    shuffle = "noshuffle" if layout.dtype == TEXT or layout.dtype.startswith("float") else "bitshuffle"
-    buffers: dict[str, Any] = {}
-    array = zarr.create_array(
-        zarr.storage.MemoryStore(buffers),
+    shuffle = "bitshuffle" if layout._shuffled else "noshuffle"
+    packing = BloscCodec(cname=_COMPRESSOR, clevel=_LEVEL, shuffle=shuffle)  # type: ignore[arg-type]
+    return zarr.create_array(
+        zarr.storage.MemoryStore(),
         shape=layout.shape,
         chunks=layout.chunks,
         dtype=str if layout.dtype == TEXT else layout.dtype,
-        compressors=[BloscCodec(cname="lz4", clevel=5, shuffle=shuffle), Crc32cCodec()],  # type: ignore[arg-type]
-        config={"write_empty_chunks": True},
-    )
-    return array, buffers
+        compressors=[packing, Crc32cCodec()],
+    ).metadata.to_dict()
