@@ -57,7 +57,10 @@ def against_discriminative_lexicon_model(words: int = 2000, produced: int | None
     verbs = bundled("en_verbs").filter(pl.col("lemma") != pl.col("past")).unique("lemma", maintain_order=True)
     verbs = verbs.sample(words // 2, seed=0, shuffle=True).with_row_index("lexeme")
     rows = verbs.unpivot(index="lexeme", variable_name="tense", value_name="word").sort("lexeme", maintain_order=True)
-    lexicon, keys = {"input": "word", "meaning": ["lexeme", "tense"]}, {"meaning_kernel": "linear", "sample": 1}
+    lexicon, keys = (
+        {"input": "word", "meaning": ["lexeme", "tense"]},
+        {"meaning_kernel": "linear", "dimensions": 300, "sample": 1},
+    )
     with scratch() as folder:
         exact = _run(write_job(folder / "exact.toml", "ldl", rows, lexicon, ldl=keys, model={"ridge": 0}))
         job = write_job(folder / "job.toml", "ldl", rows, lexicon, ldl=keys)

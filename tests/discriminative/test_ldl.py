@@ -6,7 +6,7 @@ import pytest
 from discriminative.toy_language import COLUMNS, LINEAR, STEMS, VERBS, matrix, ridge_solution, trigrams, write_vectors
 from hypothesis import given
 from hypothesis import strategies as st
-from running import fit
+from running import fit, sample
 
 from bigkpca.errors import UserError
 from bigkpca.kernels.bags import chain
@@ -207,3 +207,13 @@ def test_the_nearest_rows_do_not_depend_on_the_blocks(similarity, monkeypatch):
 def test_a_job_that_cannot_work_names_its_key(keys, message):
     with pytest.raises(UserError, match=message):
         fit("ldl", VERBS, COLUMNS, ldl=keys)
+
+
+def test_a_linear_mapping_gets_enough_dimensions_for_its_lexomes():
+    words = sample("de_nouns", 900).unique("singular", maintain_order=True)["singular"].to_list()
+    ample, cramped = (
+        fit("ldl", words, ldl={"meaning_kernel": "linear", "sample": 100} | keys) for keys in ({}, {"dimensions": 100})
+    )
+    assert ample.job.ldl.dimensions == len(words)
+    assert (ample.predict(words[:100])["prediction"] == words[:100]).mean() > 0.9
+    assert ("too few dimensions" in ample.summary(), "too few dimensions" in cramped.summary()) == (False, True)

@@ -29,7 +29,8 @@ from bigkpca.tasks.task import refuse_keys
 
 LINEAR = "linear"
 RIDGE = 0.02
-_DIMENSIONS = 300
+_DIMENSIONS, _MOST_BY_DEFAULT = 300, 8000
+_MOST_CELLS = 500_000_000  # Of S, by default.
 _WORDS_FOR_A_KERNEL, _COLUMNS_FOR_A_KERNEL = 10_000, 16
 _MEANING_KEYS = {
     "simulated": ("dimensions", "spread", "noise"),
@@ -64,15 +65,18 @@ def completed(job: Job, lexicon: Table) -> tuple[Job, Table]:
     lexicon, stepwise = replace(lexicon, frame=script.prepared(lexicon.frame)), keys.learning == "widrow-hoff"
     if stepwise:
         lexicon = as_events(lexicon, keys.epochs, "ldl.learning")
-    if keys.meanings == "simulated":
-        job = job.defaults("ldl", dimensions=_DIMENSIONS)
-    if stepwise:
-        job = job.defaults("ldl", order="shuffled", production_rate=_stable_rate(job, lexicon))
-    if keys.meanings == "binary" and not 2 <= len(distinct(lexomes.lists(lexicon.frame))) <= MOST_DIMENSIONS:
+    count = len(distinct(lexomes.lists(lexicon.frame)))
+    if keys.meanings == "binary" and not 2 <= count <= MOST_DIMENSIONS:
         raise KeyProblem("ldl.meanings", f'"binary" takes 2 to {MOST_DIMENSIONS:,} lexomes. Use "simulated".')
     small = len(lexicon) <= _WORDS_FOR_A_KERNEL and len(lexomes.columns) <= _COLUMNS_FOR_A_KERNEL
     with_kernel = small and not (lexomes.loaded or stepwise)
     job = job.defaults("ldl", meaning_kernel=_interactions(lexomes) if with_kernel else LINEAR)
+    if keys.meanings == "simulated":
+        # A linear G keeps only as many lexomes apart as it has dimensions.
+        wanted = min(count, _MOST_BY_DEFAULT, _MOST_CELLS // len(lexicon)) if job.ldl.meaning_kernel == LINEAR else 0
+        job = job.defaults("ldl", dimensions=max(wanted, _DIMENSIONS))
+    if stepwise:
+        job = job.defaults("ldl", order="shuffled", production_rate=_stable_rate(job, lexicon))
     # Only a kernel's supports are sharp enough to gain from steps that no training word takes.
     free = keys.paths == "closest" and job.ldl.meaning_kernel != LINEAR
     job = job.defaults("ldl", adjacency="possible" if free else "attested")

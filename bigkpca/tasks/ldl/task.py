@@ -108,6 +108,8 @@ class Ldl(Task):
         design, keys, mappings = self._design, self.job.ldl, Mappings(self._design, self._models[-1])
         through = "is linear" if design.meanings is None else "has a kernel on the meaning columns"
         lines = [f"Cues: {design.cues:,}. Dimensions of meaning: {design.dimensions:,}. Production {through}."]
+        if design.meanings is None and keys.meanings == "simulated" and design.lexomes > 2 * design.dimensions:
+            lines.append(f"That is too few dimensions to produce {design.lexomes:,} lexomes well. Raise `dimensions`.")
         for key, labels in zip(STARTS, (mappings.comprehension.labels, mappings.production.labels), strict=True):
             lines += unused_start(store, node_of(key), labels(store)) if getattr(keys, key) else []
         return lines + [
