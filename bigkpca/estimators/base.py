@@ -16,12 +16,13 @@ from bigkpca.errors import UserError
 from bigkpca.job.file import parse_job, parse_size
 from bigkpca.kernels.algebra import Kernel, PairFunction
 from bigkpca.lexicon.columns import name_key
+from bigkpca.lexicon.table import pieces_of
 from bigkpca.runs import driver
 from bigkpca.runs.draft import Draft
 from bigkpca.runs.rows import as_table, listed, named_columns, one_column
 from bigkpca.runs.run import Run, open_run
 from bigkpca.store.files import Memory, files_at
-from bigkpca.tasks.intake import Inputs, variants_of
+from bigkpca.tasks.intake import Inputs
 
 WORD, TARGET, WEIGHT = "word", "target", "sample_weight"
 
@@ -114,7 +115,7 @@ class Estimator(BaseEstimator):
         frame = task.admit(as_table(joined(columns, name, answers), [*task.inputs, name]))
         items, separator = frame[list(task.inputs)].rows(), tags or task.job.lexicon.variants
         accepted = defaultdict(set)
-        for item, listed_answers in zip(items, variants_of(frame[name], separator).to_list(), strict=True):
+        for item, listed_answers in zip(items, pieces_of(frame[name], separator).to_list(), strict=True):
             accepted[item].update(listed_answers)
         right = [best in accepted[item] for item, best in zip(items, self._predict(columns)["prediction"], strict=True)]
         return float(np.average(right, weights=sample_weight))

@@ -78,8 +78,7 @@ def _cheapest(gram: Gram, passes: float, room: Room) -> Survey:
 
 def _diagonal(kernel: Kernel, items: Items, limit: float = 1e140) -> np.ndarray:
     with np.errstate(over="ignore"):
-        blocks = (items.take(slice(start, start + 2048)) for start in range(0, len(items), 2048))
-        diagonal = np.concatenate([kernel.diagonal(kernel.encode(block)) for block in blocks])
+        diagonal = kernel.self_similarities(items)
     if not (diagonal < limit).all():
         word = items.texts()[int(np.argmin(diagonal < limit))]
         raise KeyProblem("model.kernel", f'its values overflow for "{word[:40]}". Try a lower decay, length or power.')

@@ -115,6 +115,11 @@ class Kernel:
         """k(x, x) for encoded items, (n_a,), in float64."""
         return a.by_item.squared_norms()
 
+    def self_similarities(self, items: Items) -> np.ndarray:
+        """k(x, x) for any number of items, (n_items,)."""
+        blocks = (items.take(slice(start, start + 2048)) for start in range(0, len(items), 2048))
+        return np.concatenate([np.zeros(0), *(self.diagonal(self.encode(block)) for block in blocks)])
+
     def gram(self, a: Items, b: Items | None = None) -> np.ndarray:
         """All kernel values, (n_a, n_b), in float64. For few items only."""
         encoded = self.encode(a)

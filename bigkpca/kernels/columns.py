@@ -9,6 +9,7 @@ from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.checks import require_column
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.table import pieces_of
 from bigkpca.lexicon.words import offsets_of, text_keys
 
 
@@ -38,7 +39,7 @@ class Column(Kernel):
         return [f"{self.column}={value}" for value in self._values(items).explode(empty_as_null=False)]
 
     def _values(self, items: Items) -> pl.Series:
-        return items.frame.select(pl.concat_list(pl.col(self.column))).to_series()
+        return pieces_of(items.frame[self.column], None)
 
 
 @dataclass(frozen=True)
@@ -54,5 +55,4 @@ class Bundle(Column):
             raise UserError('`separator` is some text in quotes, as in separator=";"')
 
     def _values(self, items: Items) -> pl.Series:
-        tags = items.frame[self.column].str.split(self.separator).list.eval(pl.element().str.strip_chars())
-        return tags.list.filter(pl.element() != "").list.unique(maintain_order=True)
+        return pieces_of(items.frame[self.column], self.separator)

@@ -37,6 +37,10 @@ class Sparse(NamedTuple):
         entries, offsets = take_runs(self.offsets, rows)
         return Sparse(offsets, self.columns[entries], self.values[entries], self.width)
 
+    def spread(self, present: np.ndarray) -> "Sparse":
+        """Its rows at the places where `present` (new height,) is not 0, and empty rows elsewhere."""
+        return self._replace(offsets=self.offsets[offsets_of(present != 0)])
+
     def beside(self, other: "Sparse") -> "Sparse":
         """The columns of `other` after these, in this matrix's type."""
         offsets, places = self.offsets + other.offsets, np.repeat(self.offsets[1:], np.diff(other.offsets))

@@ -39,6 +39,16 @@ class Table:
         """An error to raise, which names the file and this row's line."""
         return UserError(f"{self.name}:{self.lines[row]}: {message}")
 
+    def noting(self, found: np.ndarray, what: str, shown: str | None = None) -> "Table":
+        """With a note that counts the rows `found` (n_rows,), if any, and quotes the first in the column `shown`."""
+        if not found.any():
+            return self
+        first = int(found.argmax())
+        example = f' ("{self.frame[shown][first][:40]}")' if shown else ""
+        return replace(
+            self, notes=(*self.notes, f"{what}: {found.sum():,}, first on line {self.lines[first]}{example}.")
+        )
+
     def numbers(self, column: str) -> np.ndarray:
         """A column as finite float64 (n_rows,), with decimal points or decimal commas."""
         return parse_numbers(self.frame.get_column(column), self.error, self.typed)
@@ -55,3 +65,11 @@ def concatenate(tables: Sequence[Table]) -> Table:
         tuple(note for table in tables for note in table.notes),
         all(table.typed for table in tables),
     )
+
+
+def pieces_of(cells: pl.Series, separator: str | None) -> pl.Series:
+    """Each cell as a list of its distinct pieces that are not empty, or without a separator of itself."""
+    if separator is None:
+        return cells.to_frame().select(pl.concat_list(pl.all())).to_series()
+    pieces = cells.str.split(separator).list.eval(pl.element().str.strip_chars())
+    return pieces.list.filter(pl.element() != "").list.unique(maintain_order=True)

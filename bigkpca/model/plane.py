@@ -6,30 +6,22 @@ import numpy as np
 
 from bigkpca.gram.factored import Factored
 from bigkpca.gram.routes import open_gram, without_tiles
-from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
 from bigkpca.model.hidden import sample_rows
 from bigkpca.model.inference import Space
 from bigkpca.model.readout import Readout, write_readout
 from bigkpca.stages.stage import Part, passing_part
 
-_BLOCK = 2048
 _CALIBRATED = 5000
 _LEAST_NOISE, _MOST_NOISE = 1e-10, 1e-5
 """Of a squared distance, relative to k(x, x): what rounding always leaves, and the most that it can explain."""
-
-
-def self_similarities(kernel: Kernel, items: Items) -> np.ndarray:
-    """k(x, x), (n_items,)."""
-    blocks = (items.take(slice(start, start + _BLOCK)) for start in range(0, len(items), _BLOCK))
-    return np.concatenate([np.zeros(0), *(kernel.diagonal(kernel.encode(block)) for block in blocks)])
 
 
 def total_variance(space: Space) -> float:
     """The sum of all eigenvalues, found or not: Σ fᵢ k(xᵢ, xᵢ) − vᵀ K v Σ fᵢ. It takes one pass."""
     part, gram = passing_part(space.store), without_tiles(space.gram, space.store)
     with_mean = open_gram(gram, part).matmat(space.shares[:, None])[:, 0]
-    total = space.weights @ (self_similarities(gram.kernel, gram.rows.shared(part)) - with_mean)
+    total = space.weights @ (gram.kernel.self_similarities(gram.rows.shared(part)) - with_mean)
     return max(float(total), float(space.values.sum()))
 
 
@@ -52,7 +44,7 @@ def fit_plane(part: Part, space: Space) -> None:
     write_readout(part, f"{space.name}/mean", operator, 1, slice(0, 1), (mean, np.zeros(1)))
 
     rows, mean_norm = sample_rows(space.weights, _CALIBRATED), float(space.shares @ with_mean)
-    own = self_similarities(space.gram.kernel, space.gram.rows.shared(part).take(rows))
+    own = space.gram.kernel.self_similarities(space.gram.rows.shared(part).take(rows))
     points = space.coordinates(rows).astype(np.float64)
     squares = own - 2 * with_mean[rows] + mean_norm - (points**2).sum(axis=1)
     scales = np.where(own > 0, own, mean_norm or 1)
@@ -88,7 +80,7 @@ class Plane:
 
     def place(self, items: Items) -> Placement:
         """Distances that rounding can explain are 0."""
-        own, points = self_similarities(self.space.gram.kernel, items), self.space.project(items).astype(np.float64)
+        own, points = self.space.gram.kernel.self_similarities(items), self.space.project(items).astype(np.float64)
         within, scales = (points**2).sum(axis=1), np.where(own > 0, own, self._mean_norm or 1)
         squares = own - 2 * self._with_mean(items)[:, 0] + self._mean_norm - within
         squares[squares <= self._noise * scales] = 0

@@ -13,9 +13,9 @@ from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.runs.draft import Draft
 from bigkpca.runs.run import Run
+from bigkpca.tasks.discriminative.enclosures import Enclosing, Labelled, enclose, enclosed
 from bigkpca.tasks.intake import LEXICON, Inputs
 from bigkpca.tasks.ldl.meanings import VECTORS
-from bigkpca.tasks.ndl.enclosures import Enclosing, Labelled, enclose, enclosed
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,11 @@ from bigkpca.errors import UserError
 from bigkpca.jit import compiled
 from bigkpca.kernels.sparse import Sparse
 
-BYTES_AN_ENTRY = 8
-BYTES_AN_ENTRY_WITHOUT_RIDGE = 24
-"""The factor, its leading block and a basis of the null space."""
-
 
 class Cholesky:
     """Solves (A + ridge I) X = B. It overwrites `matrix`, which is A (size, size) in float64.
 
-    At ridge 0 it gives the solution of least norm.
+    At ridge 0 it gives the solution of least norm, and needs room for two more such matrices.
     """
 
     def __init__(self, matrix: np.ndarray, ridge: float) -> None:

@@ -16,7 +16,7 @@ from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.symbols import Spelling
-from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.lexicon.words import MAX_SYMBOLS
 from bigkpca.tasks.frames import is_reserved
 
@@ -109,16 +109,7 @@ def leave_out_empty(table: Table, column: str) -> Table:
         return table
     if empty.all():
         raise UserError(f'{table.name}: the column "{column}" is empty in every row.')
-    note = f'Rows left out because "{column}" is empty: {empty.sum():,}, first on line {table.lines[empty.argmax()]}.'
-    return replace(table.take(~empty), notes=(*table.notes, note))
-
-
-def variants_of(cells: pl.Series, separator: str | None) -> pl.Series:
-    """Each cell as a list of its distinct pieces that are not empty, or without a separator of itself."""
-    if separator is None:
-        return cells.to_frame().select(pl.concat_list(pl.all())).to_series()
-    pieces = cells.str.split(separator).list.eval(pl.element().str.strip_chars())
-    return pieces.list.filter(pl.element() != "").list.unique(maintain_order=True)
+    return table.noting(empty, f'Rows left out because "{column}" is empty').take(~empty)
 
 
 def _select(table: Table, column: str, condition: Condition) -> Table:
@@ -155,7 +146,7 @@ def _weights(table: Table, keys: LexiconKeys) -> pl.DataFrame:
 
 def _one_row_a_variant(table: Table, column: str, separator: str) -> Table:
     """The variants of a cell share its row's weight."""
-    variants = variants_of(table.frame[column], separator)
+    variants = pieces_of(table.frame[column], separator)
     counts = variants.list.len().to_numpy()
     for row in np.flatnonzero(counts == 0)[:1]:
         raise table.error(row, f'"{column}" holds only the separator "{separator}"')

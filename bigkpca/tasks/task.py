@@ -52,8 +52,7 @@ class Task(ABC):
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
         """The lexicon, checked. `kernels` are those that the job names. The run keeps a copy of the result."""
-        split = [job.evaluate.column, job.evaluate.group] if job.evaluate else []
-        table = read_lexicon(job.lexicon, inputs, [*(c for k in kernels for c in k.columns), *filter(None, split)])
+        table = read_lexicon(job.lexicon, inputs, [*(c for k in kernels for c in k.columns), *split_columns(job)])
         for kernel in kernels:
             table = fit_for(table, kernel, job.lexicon)
         return table
@@ -119,6 +118,10 @@ class Task(ABC):
     @abstractmethod
     def summary(self, store: Store) -> list[str]:
         """A few lines for the end of a run."""
+
+
+def split_columns(job: Job) -> list[str]:
+    return list(filter(None, [job.evaluate.column, job.evaluate.group])) if job.evaluate else []
 
 
 def refuse_keys(job: Job, *keys: str, when: str = "") -> None:

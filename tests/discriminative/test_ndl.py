@@ -17,9 +17,10 @@ from bigkpca.runs import driver
 from bigkpca.runs.draft import Draft
 from bigkpca.solvers.delta_rule import Lesson, Rule, learn
 from bigkpca.store.files import Memory
+from bigkpca.tasks.discriminative import course
+from bigkpca.tasks.discriminative.labels import Index
 from bigkpca.tasks.intake import Inputs
-from bigkpca.tasks.ndl import course, stream
-from bigkpca.tasks.ndl.labels import Index
+from bigkpca.tasks.ndl import stream
 
 # Buch 2011, section 2.1.5.2.
 WORDS = ["hand", "hands", "land", "lands", "and", "sad", "as", "lad", "lads", "lass"]

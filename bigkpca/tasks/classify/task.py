@@ -9,10 +9,10 @@ import polars as pl
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import Job, LexiconKeys
 from bigkpca.kernels.catalogue import ngram
-from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.tasks.classify.classes import ClassKind
 from bigkpca.tasks.classify.exports import class_feature_loadings
-from bigkpca.tasks.intake import WEIGHT, variants_of
+from bigkpca.tasks.intake import WEIGHT
 from bigkpca.tasks.plan import Plan
 from bigkpca.tasks.supervised import rules
 from bigkpca.tasks.supervised.candidates import Candidates
@@ -56,7 +56,7 @@ class Classify(Supervised):
 
 
 def _count_classes(table: Table, keys: LexiconKeys) -> int:
-    return variants_of(table.frame[str(keys.target)].unique(), keys.classes).explode().n_unique()
+    return pieces_of(table.frame[str(keys.target)].unique(), keys.classes).explode().n_unique()
 
 
 def _with_sorted_sets(table: Table, keys: LexiconKeys) -> Table:
@@ -64,7 +64,7 @@ def _with_sorted_sets(table: Table, keys: LexiconKeys) -> Table:
         return table
     cells = table.frame[keys.target]
     distinct = cells.unique()
-    spelt = [keys.classes.join(sorted(names)) for names in variants_of(distinct, keys.classes).to_list()]
+    spelt = [keys.classes.join(sorted(names)) for names in pieces_of(distinct, keys.classes).to_list()]
     return replace(table, frame=table.frame.with_columns(cells.replace(distinct, pl.Series(spelt, dtype=pl.String))))
 
 

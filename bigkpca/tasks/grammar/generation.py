@@ -13,7 +13,6 @@ import numpy as np
 import polars as pl
 
 from bigkpca.kernels.items import Items
-from bigkpca.model.plane import self_similarities
 from bigkpca.preimage.edits import Moves
 from bigkpca.preimage.scorers import LONGEST_WORD, PairwiseScorer
 from bigkpca.preimage.search import ranked, search
@@ -74,7 +73,7 @@ class Generator:
         kernel = self.judge.plane.space.gram.kernel
         pool = members.take(random.choice(len(members), min(len(members), _POOL), replace=False))
         bases = random.integers(len(pool), size=_POINTS)
-        distances = self_similarities(kernel, pool) - 2 * kernel.gram(pool.take(bases), pool)
+        distances = kernel.self_similarities(pool) - 2 * kernel.gram(pool.take(bases), pool)
         distances[np.arange(_POINTS), bases] = np.inf
         similar = np.argsort(distances, axis=1, kind="stable")[:, :_SIMILAR]
         others = np.take_along_axis(similar, random.integers(similar.shape[1], size=(_POINTS, 2)), axis=1)
@@ -102,7 +101,7 @@ class Generator:
                 grafts.add(host[:start] + donor[choices[random.integers(len(choices))]] + host[stop:])
             items = self._respelt(triples, np.full(len(grafts), point), sorted(grafts))
             products = kernel.gram(items, triples.take(slice(3 * point, 3 * point + 3))) @ _COEFFICIENTS
-            nearest = np.argsort(self_similarities(kernel, items) - 2 * products, kind="stable")[: 2 * _KEPT]
+            nearest = np.argsort(kernel.self_similarities(items) - 2 * products, kind="stable")[: 2 * _KEPT]
             options.append(items.take(nearest).texts())
         return options
 

@@ -14,8 +14,8 @@ from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.words import Words, offsets_of, take_runs
 from bigkpca.preimage.paths import Graph
+from bigkpca.tasks.discriminative.labels import presence
 from bigkpca.tasks.intake import spelling_of
-from bigkpca.tasks.ndl.labels import presence
 
 FORM = "#form"
 """The column that holds each word with spaces between its syllables, if those are the symbols."""

@@ -17,13 +17,12 @@ from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.table import Table
+from bigkpca.tasks.discriminative.enclosures import enclosed
+from bigkpca.tasks.discriminative.labels import Index, distinct, row_slices
+from bigkpca.tasks.discriminative.mapping import FOREIGN_KEYS, as_events, model_defaults
 from bigkpca.tasks.intake import WEIGHT
 from bigkpca.tasks.ldl.cues import Cues, Script
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
-from bigkpca.tasks.ndl.enclosures import enclosed
-from bigkpca.tasks.ndl.labels import Index, distinct, row_slices
-from bigkpca.tasks.ndl.mapping import as_events, model_defaults
-from bigkpca.tasks.ndl.task import FOREIGN_KEYS
 from bigkpca.tasks.splits import FOLD, NEVER, with_folds
 from bigkpca.tasks.task import refuse_keys
 

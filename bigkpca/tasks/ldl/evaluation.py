@@ -9,11 +9,11 @@ from bigkpca.gram import costs
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.components import beside, users_columns
+from bigkpca.tasks.discriminative.training import Results, Training
 from bigkpca.tasks.intake import LEXICON
 from bigkpca.tasks.ldl import model, nearest
 from bigkpca.tasks.ldl.lexicon import Design, Lexicon
 from bigkpca.tasks.ldl.model import Model
-from bigkpca.tasks.ndl.training import Results, Training
 
 SCORES = ["comprehension", "production"]
 """The columns that hold the rank of the first right answer among the `top`, or 0."""

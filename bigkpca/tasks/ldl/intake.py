@@ -16,14 +16,14 @@ from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.tall import column_groups
 from bigkpca.store.arrays import Store
 from bigkpca.store.files import files_at
+from bigkpca.tasks.discriminative.enclosures import Labelled, enclose, enclosed, node_of, starting_weights
+from bigkpca.tasks.discriminative.labels import Index, distinct
 from bigkpca.tasks.intake import LEXICON, WEIGHT, Inputs, fit_for, leave_out_empty, read_lexicon
 from bigkpca.tasks.ldl.cues import Script
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, dimension_labels
-from bigkpca.tasks.ndl.enclosures import Labelled, enclose, enclosed, node_of, noted, starting_weights
-from bigkpca.tasks.ndl.labels import Index, distinct
 from bigkpca.tasks.ndl.stream import EVENTS, OUTCOME
 from bigkpca.tasks.ndl.task import NETWORK
-from bigkpca.tasks.ndl.training import split_columns
+from bigkpca.tasks.task import split_columns
 
 LONGEST_FORM = 200
 STARTS = ("start", "production_start")
@@ -55,7 +55,7 @@ def _without(table: Table, unwanted: np.ndarray, reason: str, job: Job) -> Table
     words = table.frame[job.lexicon.input]
     if not table.frame[WEIGHT].to_numpy()[~unwanted].any():
         raise UserError(f'{table.name}: all words {reason}, such as "{words[int(unwanted.argmax())][:40]}".')
-    table = noted(table, unwanted, f"Words left out because they {reason}", lambda row: f'"{words[row][:40]}"')
+    table = table.noting(unwanted, f"Words left out because they {reason}", job.lexicon.input)
     return table.take(~unwanted) if unwanted.any() else table
 
 

@@ -10,15 +10,15 @@ from bigkpca.model.readout import Readout
 from bigkpca.solvers.delta_rule import Rule
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
+from bigkpca.tasks.discriminative.enclosures import node_of
+from bigkpca.tasks.discriminative.labels import row_slices
+from bigkpca.tasks.discriminative.mapping import Mapping, Outputs, Pace
+from bigkpca.tasks.discriminative.training import Training
 from bigkpca.tasks.intake import LEXICON
 from bigkpca.tasks.ldl.lexicon import Design
 from bigkpca.tasks.ldl.linear import LinearProduction
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, read_dimensions
 from bigkpca.tasks.ldl.model import COMPREHENSION, KERNEL_PRODUCTION, SOUNDS
-from bigkpca.tasks.ndl.enclosures import node_of
-from bigkpca.tasks.ndl.labels import row_slices
-from bigkpca.tasks.ndl.mapping import Mapping, Outputs, Pace
-from bigkpca.tasks.ndl.training import Training
 
 
 @dataclass(frozen=True)

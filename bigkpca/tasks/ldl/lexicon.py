@@ -10,12 +10,12 @@ from bigkpca.gram.spec import Gram
 from bigkpca.job.keys import Job
 from bigkpca.model.hidden import SparseHidden
 from bigkpca.store.arrays import Store
+from bigkpca.tasks.discriminative.enclosures import read_labels
+from bigkpca.tasks.discriminative.labels import Index
 from bigkpca.tasks.intake import LEXICON
 from bigkpca.tasks.ldl.cues import Cues, Script
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
 from bigkpca.tasks.ldl.nearest import Nearest
-from bigkpca.tasks.ndl.enclosures import read_labels
-from bigkpca.tasks.ndl.labels import Index
 from bigkpca.tasks.splits import identities
 
 

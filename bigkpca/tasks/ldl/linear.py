@@ -8,13 +8,13 @@ from bigkpca.gram import costs
 from bigkpca.model.hidden import SparseHidden
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
+from bigkpca.tasks.discriminative.course import Labels, Material
+from bigkpca.tasks.discriminative.labels import as_sparse, row_slices
+from bigkpca.tasks.discriminative.mapping import Pace, Tokens
+from bigkpca.tasks.discriminative.training import Training
 from bigkpca.tasks.ldl.lexicon import Design, Lexicon
 from bigkpca.tasks.ldl.meanings import read_dimensions
 from bigkpca.tasks.ldl.model import PRODUCTION
-from bigkpca.tasks.ndl.course import Labels, Material
-from bigkpca.tasks.ndl.labels import as_sparse, row_slices
-from bigkpca.tasks.ndl.mapping import Pace, Tokens
-from bigkpca.tasks.ndl.training import Training
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from bigkpca.kernels.bags import chain
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.words import text_keys
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.ndl.enclosures import Labelled, read_labels
-from bigkpca.tasks.ndl.labels import Index, distinct, tags_of
+from bigkpca.tasks.discriminative.enclosures import Labelled, read_labels
+from bigkpca.tasks.discriminative.labels import Index, distinct, tags_of
 
 VECTORS = "vectors"
 """The group that holds the lexomes' vectors."""

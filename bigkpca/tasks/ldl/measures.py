@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from bigkpca.tasks.discriminative.labels import Index
 from bigkpca.tasks.ldl.cues import Chains
 from bigkpca.tasks.ldl.defaults import cue_kernel
 from bigkpca.tasks.ldl.model import Model
 from bigkpca.tasks.ldl.nearest import Nearest, correlations
 from bigkpca.tasks.ldl.path_measures import path_measures
-from bigkpca.tasks.ndl.labels import Index
 
 _DENSITY_NEIGHBOURS = 8
 

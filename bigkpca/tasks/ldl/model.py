@@ -10,11 +10,11 @@ import polars as pl
 from bigkpca.kernels.items import Items
 from bigkpca.model.readout import Readout
 from bigkpca.preimage.paths import Graph, Limits, Paths, find_paths
+from bigkpca.tasks.discriminative.training import Training
 from bigkpca.tasks.ldl.cues import Chains
 from bigkpca.tasks.ldl.lexicon import Lexicon
 from bigkpca.tasks.ldl.nearest import correlations, standardised
 from bigkpca.tasks.ldl.positions import Positions
-from bigkpca.tasks.ndl.training import Training
 
 COMPREHENSION, PRODUCTION, KERNEL_PRODUCTION, SOUNDS = "comprehension", "production", "kernel-production", "sounds"
 """The mappings' groups within a model's."""

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from bigkpca.kernels.sparse import Sparse
-from bigkpca.tasks.ndl.activations import descending
+from bigkpca.tasks.rankings import descending
 
 Similarity = Literal["correlation", "cosine", "euclidean"]
 CELLS = 16_000_000

@@ -14,6 +14,10 @@ from bigkpca.lexicon.table import Table
 from bigkpca.model.regression import PASSES
 from bigkpca.stages.stage import Stage
 from bigkpca.store.arrays import Store
+from bigkpca.tasks.discriminative.course import unused_start
+from bigkpca.tasks.discriminative.enclosures import copy_stage, enclosed, node_of, without_paths
+from bigkpca.tasks.discriminative.labels import distinct
+from bigkpca.tasks.discriminative.training import Results, trainings
 from bigkpca.tasks.intake import WEIGHT, Inputs, fit_for, normalised
 from bigkpca.tasks.ldl.cues import Cues, Script
 from bigkpca.tasks.ldl.defaults import LINEAR, completed, cue_kernel, refuse_idle_keys
@@ -24,12 +28,8 @@ from bigkpca.tasks.ldl.learning import Mappings, invention_stage
 from bigkpca.tasks.ldl.lexicon import Design, Lexicon
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes
 from bigkpca.tasks.ldl.model import Model
-from bigkpca.tasks.ndl.activations import ranked_columns
-from bigkpca.tasks.ndl.course import unused_start
-from bigkpca.tasks.ndl.enclosures import copy_stage, enclosed, node_of, without_paths
-from bigkpca.tasks.ndl.labels import distinct
-from bigkpca.tasks.ndl.training import Results, trainings
 from bigkpca.tasks.plan import Plan, read_kernel
+from bigkpca.tasks.rankings import ranked_columns
 from bigkpca.tasks.task import Export, Measure, Predict, Task
 
 

@@ -13,7 +13,8 @@ from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.model.readout import Readout
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.ndl.labels import presence
+from bigkpca.tasks.discriminative.labels import presence
+from bigkpca.tasks.rankings import descending
 
 BAND = 512
 
@@ -64,24 +65,3 @@ class Activations:
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self.store.read(f"{self.name}/keys"))
-
-
-def descending(values: np.ndarray, top: int) -> np.ndarray:
-    """The columns of each row's largest values, best first: (n, m) -> (n, min(top, m))."""
-    if top == 1:
-        return values.argmax(axis=1)[:, None]
-    if top >= values.shape[1]:
-        return np.argsort(-values, axis=1, kind="stable")
-    best = np.sort(np.argpartition(values, -top, axis=1)[:, -top:], axis=1)
-    return np.take_along_axis(best, descending(np.take_along_axis(values, best, 1), top), 1)
-
-
-def ranked_columns(answers: list[list[str]], values: np.ndarray, name: str, top: int) -> dict[str, pl.Series]:
-    """`prediction` and `name`, and then the same with `_2` and so on. `values` (n_rows, at most top) may hold NaN."""
-    columns = {}
-    for rank in range(top):
-        suffix = f"_{rank + 1}" if rank else ""
-        numbers = values[:, rank] if rank < values.shape[1] else np.full(len(answers), np.nan)
-        columns[f"prediction{suffix}"] = pl.Series([a[rank] if rank < len(a) else "" for a in answers], dtype=pl.String)
-        columns[f"{name}{suffix}"] = pl.Series(numbers, dtype=pl.Float64, nan_to_null=True)
-    return columns

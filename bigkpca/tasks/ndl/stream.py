@@ -15,9 +15,9 @@ from bigkpca.lexicon.formats.choose import format_of
 from bigkpca.lexicon.table import Table
 from bigkpca.stages.stage import Part
 from bigkpca.store.arrays import Store
+from bigkpca.tasks.discriminative.enclosures import Labelled, enclose
+from bigkpca.tasks.discriminative.labels import Index, flat
 from bigkpca.tasks.intake import Inputs
-from bigkpca.tasks.ndl.enclosures import Labelled, enclose
-from bigkpca.tasks.ndl.labels import Index, flat
 
 EVENTS = "events"
 OUTCOME = "#outcome"

@@ -13,9 +13,9 @@ from bigkpca.solvers.delta_rule import Lesson
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.stages.tall import GROUP, column_groups, write_group
 from bigkpca.store.arrays import Store
+from bigkpca.tasks.discriminative.course import Labels, Material, listed
+from bigkpca.tasks.discriminative.mapping import Pace
 from bigkpca.tasks.intake import LEXICON
-from bigkpca.tasks.ndl.course import Labels, Material, listed
-from bigkpca.tasks.ndl.mapping import Pace
 from bigkpca.tasks.ndl.stream import OUTCOME, Census, read_block, read_frequencies
 
 _BAND = 8 * GROUP

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.job.keys import PREIMAGE_KEYS, Job
+from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.columns import Bundle
 from bigkpca.lexicon.table import Table
@@ -19,23 +19,23 @@ from bigkpca.solvers.delta_rule import Rule
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.components import users_columns
+from bigkpca.tasks.discriminative.course import history, require_few_events, unused_start
+from bigkpca.tasks.discriminative.enclosures import copy_stage, enclose, enclosed, starting_weights, without_paths
+from bigkpca.tasks.discriminative.labels import Index, Matrix, distinct, labelled, row_slices, tags_of
+from bigkpca.tasks.discriminative.mapping import FOREIGN_KEYS, Mapping, Outputs, Pace, as_events, model_defaults
+from bigkpca.tasks.discriminative.training import ROWS_A_PART, Results, Training, trainings
 from bigkpca.tasks.explanations import contributions, feature_table
 from bigkpca.tasks.intake import LEXICON, WEIGHT, Inputs
-from bigkpca.tasks.ndl.activations import BAND, Activations, ranked_columns
-from bigkpca.tasks.ndl.course import history, require_few_events, unused_start
-from bigkpca.tasks.ndl.enclosures import copy_stage, enclose, enclosed, noted, starting_weights, without_paths
-from bigkpca.tasks.ndl.labels import Index, Matrix, distinct, labelled, row_slices, tags_of
-from bigkpca.tasks.ndl.mapping import Mapping, Outputs, Pace, as_events, model_defaults
+from bigkpca.tasks.ndl.activations import BAND, Activations
 from bigkpca.tasks.ndl.stream import EVENTS, Census, read_stream
 from bigkpca.tasks.ndl.streamed import Streamed
-from bigkpca.tasks.ndl.training import ROWS_A_PART, Results, Training, trainings
 from bigkpca.tasks.plan import Plan
+from bigkpca.tasks.rankings import ranked_columns
 from bigkpca.tasks.splits import with_folds
 from bigkpca.tasks.task import Explanation, Export, Measure, Predict, Task, refuse_keys
 
 NETWORK = "model/weights"
 """The group that holds the weights learnt from all rows."""
-FOREIGN_KEYS = ("sweep", "model.components", "model.output", "model.loss", "lexicon.given", *PREIMAGE_KEYS)
 _ROW_KEYS = ("target", "meaning", "weight", "where", "sample", "variants")
 _STEPWISE_KEYS = ("alpha", "betas", "maximum", "order", "epochs", "history", "start")
 
@@ -96,7 +96,7 @@ class Ndl(Task):
             without = (Outcomes.of(job).lists(table.frame).list.len() == 0).to_numpy()
             if without.all():
                 raise UserError(f"{table.name}: no row has an outcome.")
-            table = noted(table, without, "Rows without an outcome")
+            table = table.noting(without, "Rows without an outcome")
         else:
             table = read_stream(job, inputs, start)
         return enclose(table, "start", start) if start else table

@@ -78,8 +78,7 @@ class Preimages(Method):
         for number, leg in enumerate(self.legs):
             name, space = f"{self.trial.name}/leg-{number}", self.space(part.store, number, weights)
             targets = self.rows.of(lexicon).on(leg.target)
-            hidden = _hidden_features(part.store, name, space.gram, targets.take(known))
-            hidden = hidden._replace(offsets=hidden.offsets[np.searchsorted(known, np.arange(len(targets) + 1))])
+            hidden = _hidden_features(part.store, name, space.gram, targets.take(known)).spread(weights)
             inference = fit_inference(part.step(f"leg-{number}", 0, 0.9), name, space, hidden, self.keys.ridge)
         last = _LegModel(part.store, name, leg, inference, self.keys)
         part.store.write_document(

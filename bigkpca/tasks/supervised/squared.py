@@ -7,7 +7,6 @@ import numpy as np
 from bigkpca.gram import costs
 from bigkpca.gram.routes import without_tiles
 from bigkpca.kernels.items import Items
-from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.model.hidden import HeldOut, SparseHidden
 from bigkpca.model.inference import Inference, Space, fit_inference
@@ -43,7 +42,9 @@ class AllComponents(_Squared):
         return self._reading(self.scale.width)
 
     def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson) -> HeldOut:
-        held_out = self._regression.fit(part, weights, SparseHidden(_spread(lesson.truth, weights)), calibrate=True)
+        held_out = self._regression.fit(
+            part, weights, SparseHidden(lesson.truth.spread(weights).astype(np.float32)), calibrate=True
+        )
         assert held_out is not None
         return held_out
 
@@ -90,7 +91,7 @@ class SomeComponents(_Squared):
         return Cost(reading.seconds + 2 * entries / costs.FLOPS, reading.memory + 8 * entries)
 
     def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson) -> HeldOut:
-        hidden, space = _spread(lesson.truth, weights), self._space(part.store, weights)
+        hidden, space = lesson.truth.spread(weights).astype(np.float32), self._space(part.store, weights)
         inference = fit_inference(part, self.trial.name, space, hidden, self.trial.keys.ridge)
         return inference.held_out(hidden, calibration_rows(hidden.width))
 
@@ -116,9 +117,3 @@ class _Inferred(Loadings):
         inference, space = self.inference, self.inference.space
         shrunk = space.shrinkage(inference.ridge)[:, None] * (inference.loadings.T @ directions)
         return space.project.vocabulary, space.project.weights @ shrunk
-
-
-def _spread(truth: Sparse, weights: np.ndarray) -> Sparse:
-    """With an empty row for each of the lexicon's rows that does not train."""
-    places = np.searchsorted(np.flatnonzero(weights), np.arange(len(weights) + 1))
-    return truth._replace(offsets=truth.offsets[places]).astype(np.float32)

@@ -10,14 +10,14 @@ import polars as pl
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import Job
 from bigkpca.kernels.expression import parse_kernel
-from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.model.inference import Space
 from bigkpca.model.spectrum import Decomposition, expected_passes
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.components import SPECTRUM, component_exports, lexicon_weights, space_on_request, spectrum_summary
-from bigkpca.tasks.intake import variants_of
 from bigkpca.tasks.plan import Plan
+from bigkpca.tasks.rankings import ranked_columns
 from bigkpca.tasks.splits import fold_sizes, with_folds
 from bigkpca.tasks.supervised.evaluation import Evaluation, Extras
 from bigkpca.tasks.supervised.method import Method, Ranking
@@ -102,7 +102,7 @@ class Supervised(Task):
 
         def score(frame: pl.DataFrame) -> pl.DataFrame:
             """A cell with variants gets the sum of their probabilities."""
-            answers = variants_of(frame[target], self.job.lexicon.variants)
+            answers = pieces_of(frame[target], self.job.lexicon.variants)
             rows = np.repeat(np.arange(len(frame)), answers.list.len().to_numpy())
             chances = predictor.score(self.rows.of(frame[rows]), answers.explode(empty_as_null=False).to_list())
             return pl.DataFrame({"probability": np.bincount(rows, chances, len(frame)).astype(float)})
@@ -145,10 +145,8 @@ def _fit(methods: tuple[Method, ...], part: Part) -> None:
 
 
 def _ranking_columns(rankings: list[Ranking], top: int) -> pl.DataFrame:
-    columns = []
-    for rank in range(top):
-        entries = [ranking[rank] if rank < len(ranking) else ("", 0.0) for ranking in rankings]
-        suffix = f"_{rank + 1}" if rank else ""
-        columns.append(pl.Series(f"prediction{suffix}", [answer for answer, _ in entries], pl.String))
-        columns.append(pl.Series(f"probability{suffix}", [chance for _, chance in entries], pl.Float64))
-    return pl.DataFrame(columns)
+    chances = np.zeros((len(rankings), top))
+    for row, ranking in enumerate(rankings):
+        chances[row, : len(ranking)] = [chance for _, chance in ranking]
+    answers = [[answer for answer, _ in ranking] for ranking in rankings]
+    return pl.DataFrame(ranked_columns(answers, chances, "probability", top))

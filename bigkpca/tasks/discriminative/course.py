@@ -12,8 +12,8 @@ from bigkpca.solvers.delta_rule import Lesson, Rule, learn
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.stages.tall import GROUP, column_groups, write_group
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.ndl.enclosures import Labelled, read_labels
-from bigkpca.tasks.ndl.labels import Index, Matrix
+from bigkpca.tasks.discriminative.enclosures import Labelled, read_labels
+from bigkpca.tasks.discriminative.labels import Index, Matrix
 
 MOST_EVENTS = 10**11
 _EVENTS_A_LESSON = 1 << 18

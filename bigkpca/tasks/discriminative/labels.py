@@ -13,6 +13,7 @@ from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.naming import feature_names
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.lexicon.table import pieces_of
 from bigkpca.lexicon.words import offsets_of
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.components import beside
@@ -23,12 +24,11 @@ _CELLS_A_PIECE = 4_000_000
 def tags_of(frame: pl.DataFrame, columns: Sequence[str], separator: str | None, qualified: bool = False) -> pl.Series:
     """Each row's list of the values in some columns, as `column=value` if `qualified`. Empty cells give nothing."""
 
-    def tags(column: str) -> pl.Expr:
-        values = pl.col(column).str.split(separator) if separator else pl.concat_list(pl.col(column))
-        values = values.list.eval(pl.element().str.strip_chars()).list.filter(pl.element() != "")
+    def tags(column: str) -> pl.Series:
+        values = pieces_of(frame[column], separator).list.filter(pl.element() != "")
         return values.list.eval(pl.lit(f"{column}=") + pl.element()) if qualified else values
 
-    return frame.select(pl.concat_list(map(tags, columns))).to_series()
+    return pl.select(pl.concat_list(map(tags, columns))).to_series()
 
 
 def flat(lists: pl.Series) -> pl.Series:

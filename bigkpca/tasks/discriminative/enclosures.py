@@ -1,7 +1,7 @@
 """Data that comes with a lexicon, such as vectors or events, and that a run copies in a stage of its own."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol
@@ -122,14 +122,3 @@ def node_of(key: str) -> str:
 def without_paths(job: Job, *keys: str) -> Job:
     """Each of these keys of the task's own table, if it is set, names the run's copy in place of a file."""
     return job.changed(job.task, **{key: "#copied" for key in keys if getattr(getattr(job, job.task), key)})
-
-
-def noted(table: Table, found: np.ndarray, what: str, example: Callable[[int], str] | None = None) -> Table:
-    """The table with a note that counts the rows `found` (n_rows,), if there are any."""
-    if not found.any():
-        return table
-    first = int(found.argmax())
-    note = f"{what}: {found.sum():,}, first on line {table.lines[first]}" + (
-        f" ({example(first)})." if example else "."
-    )
-    return replace(table, notes=(*table.notes, note))

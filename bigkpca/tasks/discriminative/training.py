@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from bigkpca.job.keys import Job
 from bigkpca.model.hidden import sample_rows
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.accuracy import accuracy, with_interval
@@ -58,10 +57,6 @@ def trainings(plan: Plan, sample: int) -> list[Training]:
     learnt = plan.fact("learnt", lambda lexicon: int((lexicon.frame[WEIGHT] > 0).sum()))
     folds = [Training(fold, size, min(size, -(-sample // len(sizes)))) for fold, size in enumerate(sizes) if size]
     return [*folds, Training(None, learnt, min(learnt, sample))]
-
-
-def split_columns(job: Job) -> list[str]:
-    return list(filter(None, [job.evaluate.column, job.evaluate.group])) if job.evaluate else []
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from bigkpca.gram import costs
 from bigkpca.gram.factored import Factored
 from bigkpca.gram.routes import open_gram
 from bigkpca.gram.spec import Gram
-from bigkpca.job.keys import Job, ModelKeys
+from bigkpca.job.keys import PREIMAGE_KEYS, Job, ModelKeys
 from bigkpca.job.ndl import LearningKeys
 from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.lexicon.table import Table
@@ -21,12 +21,13 @@ from bigkpca.solvers.delta_rule import Lesson, Rule
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.stages.tall import GROUP
 from bigkpca.store.arrays import Store
+from bigkpca.tasks.discriminative.course import Course, Labels, Material, listed, require_few_events, shuffled
+from bigkpca.tasks.discriminative.labels import as_sparse, feature_labels
+from bigkpca.tasks.discriminative.training import Training
 from bigkpca.tasks.intake import WEIGHT
-from bigkpca.tasks.ndl.course import Course, Labels, Material, listed, require_few_events, shuffled
-from bigkpca.tasks.ndl.enclosures import noted
-from bigkpca.tasks.ndl.labels import as_sparse, feature_labels
-from bigkpca.tasks.ndl.training import Training
 
+FOREIGN_KEYS = ("sweep", "model.components", "model.output", "model.loss", "lexicon.given", *PREIMAGE_KEYS)
+"""Those that neither task takes."""
 # Rare cues have small residuals long before their weights are right.
 _TOLERANCE = 1e-6
 
@@ -136,7 +137,7 @@ def as_events(lexicon: Table, epochs: int, key: str) -> Table:
     """Check the number of events that the rows make, and note the rows that make none."""
     weights = lexicon.frame[WEIGHT].to_numpy()
     require_few_events(np.rint(weights).sum(), epochs, key)
-    return noted(lexicon, np.rint(weights) == 0, "Rows that are never learnt, since their weight rounds to 0")
+    return lexicon.noting(np.rint(weights) == 0, "Rows that are never learnt, since their weight rounds to 0")
 
 
 def model_defaults(job: Job, kernel: str, ridge: float, stepwise: bool) -> Job:
