@@ -83,7 +83,7 @@ def _confusion(pairs: pl.DataFrame) -> Section:
         labels.append("(all others)")
     columns = [pl.Series(f"{label} ", counts[: len(labels), place]) for place, label in enumerate(labels)]
     text = "Rows are the right answers, and columns the predictions."
-    return Section("confusion", "Confusion", text, table=pl.DataFrame([pl.Series("", labels), *columns]))
+    return Section("confusion", "Confusion", text, table=pl.DataFrame([pl.Series("answer", labels), *columns]))
 
 
 def _errors(predictions: pl.DataFrame) -> Section:

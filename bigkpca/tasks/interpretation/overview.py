@@ -36,11 +36,11 @@ def describe(space: Space, count: int | None = None, shown: int = 8) -> list[Com
     words, drivers = [], []
     for group in column_groups(len(values)):
         words += _ends(space.store.read(f"{space.name}/coordinates", columns=group)[rows], shown)
-        drivers += _ends(features.measured(features.loadings(group), values[group]), shown)
+        drivers += _ends(features.measured(features.loadings(group), values[group]), 3 * shown)
     wanted = np.unique(np.array([feature for end in drivers for feature, _ in end], np.int64))
     names = dict(zip(wanted.tolist(), features.names(wanted), strict=True))
     word_ends = [[(texts[int(rows[row])], value) for row, value in end] for end in words]
-    feature_ends = [[(names[feature], value) for feature, value in end] for end in drivers]
+    feature_ends = [_distinct([(names[feature], value) for feature, value in end])[:shown] for end in drivers]
     measure = "loading" if features.own else "correlation"
     ends = zip(values.tolist(), word_ends[::2], word_ends[1::2], feature_ends[::2], feature_ends[1::2], strict=True)
     return [Component(value, value / total, a, b, c, d, measure) for value, a, b, c, d in ends]
@@ -61,6 +61,14 @@ def overview_table(components: list[Component]) -> pl.DataFrame:
 
     table = pl.DataFrame([row(number, component) for number, component in enumerate(components, 1)])
     return table.insert_column(3, table["share"].cum_sum().alias("cumulative_share"))
+
+
+def _distinct(end: End) -> End:
+    """Several terms of a kernel may have a feature of one name. The most extreme stands for them."""
+    firsts: dict[str, float] = {}
+    for name, value in end:
+        firsts.setdefault(name, value)
+    return list(firsts.items())
 
 
 def _ends(values: np.ndarray, shown: int) -> list[list[tuple[int, float]]]:
