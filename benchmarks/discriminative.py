@@ -46,10 +46,10 @@ def against_pyndl(events: int = 300_000, words: int = 3000) -> tuple[float, floa
     return ours, min(seconds)
 
 
-def against_discriminative_lexicon_model(words: int = 2000, produced: int | None = None) -> tuple[float, float]:
+def against_discriminative_lexicon_model(words: int = 6000, produced: int = 50) -> tuple[float, float]:
     """Learn F and G for English verbs with 300 dimensions, and produce every form.
 
-    The peer is given C and S for free. If it produces only the first `produced` forms, its time for them is scaled up.
+    The peer is given C and S for free. It produces only the first `produced` forms, and that time is scaled up.
     """
     import xarray
     from discriminative_lexicon_model.ldl import LDL
@@ -78,8 +78,7 @@ def against_discriminative_lexicon_model(words: int = 2000, produced: int | None
     misfits = [np.linalg.norm(peer.cmat.values @ np.asarray(weights) - peer.smat.values) for weights in (f, peer.fmat)]
     assert misfits[0] <= misfits[1] * (1 + 1e-6) + 1e-6, misfits
     right = [np.mean(np.array(said[: len(some)]) == peer.words[: len(some)]) for said in (forms.to_list(), theirs)]
-    print(f"Right forms among {len(some):,}: {right[0]:.1%} for us, and {right[1]:.1%} for the peer.")
-    assert right[0] >= right[1]
+    assert right[0] >= right[1], right
     return ours, training + producing * len(rows) / len(some)
 
 

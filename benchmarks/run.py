@@ -28,7 +28,7 @@ RACES: dict[str, tuple[str, str, Callable[[], tuple[Any, Any]]]] = {
     "gender": ("Gender, training and predicting", "`LinearSVC`", partial(accuracy.race, "gender", "linear_svc")),
     "ndl": ("Rescorla-Wagner, 300,000 events", "pyndl", discriminative.against_pyndl),
     "ldl": (
-        "LDL, training and producing 2,000 forms",
+        "LDL, training and producing 6,000 forms",
         "discriminative-lexicon-model",
         discriminative.against_discriminative_lexicon_model,
     ),

@@ -46,7 +46,7 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
     if keys.route == "auto":
         found = _cheapest(Gram("gram", kernel, rows, found), passes, room)
     else:
-        found = replace(found, route=keys.route, reason="the job asks for it")
+        found = replace(found, route=keys.route, reason="the job or its task's defaults ask for it")
     factored = found.route == "factored"
     # The square root of the limit on features must fit float32.
     dtype = _tile_type(kernel, _diagonal(kernel, few, 1e70) if factored else _diagonal(kernel, items))
