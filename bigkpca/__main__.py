@@ -1,9 +1,14 @@
 """The `bigkpca` command, and `python -m bigkpca`."""
 
 import atexit
+import ctypes
 import gc
+import sys
+from contextlib import suppress
 
 from bigkpca.stopping import stopped_by_signals
+
+_M_ARENA_MAX = -8
 
 
 def _spare_imports_from_collection() -> None:
@@ -20,7 +25,15 @@ def _spare_imports_from_collection() -> None:
     atexit.register(gc.freeze)
 
 
+def _share_one_heap() -> None:
+    """By default glibc gives each thread a heap, and each keeps its freed arrays, which `--memory` cannot foresee."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # Other C libraries may lack the function.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 def main() -> None:
+    _share_one_heap()
     _spare_imports_from_collection()
     with stopped_by_signals():
         # Imported here, so that Ctrl-C is clean during imports too.
