@@ -9,7 +9,7 @@ from bigkpca.stages.execute import parts_together
 from bigkpca.stages.stage import Stage
 
 _START_SECONDS = 1.5
-_THREAD_GAIN = 0.7  # What a further thread adds within a single part.
+_SERIAL_SHARE = 0.18  # Of a single part, however many threads it has.
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,8 @@ class Forecast:
         if stage.steers:
             return stage.cost.seconds / workers.slots
         at_once = min(stage.parts, together * workers.slots // workers.slots_a_process)
-        return stage.cost.seconds / at_once / (1 + _THREAD_GAIN * (workers.slots_a_process // together - 1))
+        threads = workers.slots_a_process // together
+        return stage.cost.seconds / at_once * (_SERIAL_SHARE + (1 - _SERIAL_SHARE) / threads)
 
     def memory(self, stage: Stage) -> float:
         """The peak of one process."""
