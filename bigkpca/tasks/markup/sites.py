@@ -45,7 +45,8 @@ class BySites(Method):
         pilots = 0 if self.keys.ridge is not None else len(RIDGES) * min(words, PILOT_WORDS) * self._sites_a_word
         visits = (sites + pilots) * (3 if self.keys.loss == "margin" else 6) / 2
         seconds = 0.05 + 7e-7 * sites + 8e-9 * visits * features * (1 + marks)
-        return Cost(seconds, 1e8 + 6 * self._slots + sites * (45 + 7 * marks), self._slots + sites * marks)
+        # Most weights and duals are 0, so they compress to half or less.
+        return Cost(seconds, 1e8 + 6 * self._slots + sites * (45 + 7 * marks), (self._slots + sites * marks) / 2)
 
     def predict_cost(self) -> Cost:
         marks, features = len(self.marks), features_a_site(len(self.given))
