@@ -15,11 +15,10 @@ from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import UserError
 from bigkpca.job.file import parse_job, parse_size
 from bigkpca.kernels.algebra import Kernel, PairFunction
-from bigkpca.lexicon.columns import name_key
 from bigkpca.lexicon.table import pieces_of
 from bigkpca.runs import driver
 from bigkpca.runs.draft import Draft
-from bigkpca.runs.rows import as_table, listed, named_columns, one_column
+from bigkpca.runs.rows import as_table, listed, named_columns, one_column, respelt
 from bigkpca.runs.run import Run, open_run
 from bigkpca.store.files import Memory, files_at
 from bigkpca.tasks.intake import Inputs
@@ -96,11 +95,7 @@ class Estimator(BaseEstimator):
     def _rows(self, rows: Any) -> dict[str, list[Any]]:
         """New rows under the names that `fit` saw."""
         check_is_fitted(self)
-        known = {name_key(name): name for name in self.columns_}
-        columns = {
-            name if name in self.columns_ else known.get(name_key(name), name): values
-            for name, values in named_columns(rows, self.columns_).items()
-        }
+        columns = respelt(named_columns(rows, self.columns_), self.columns_)
         if len(columns) == len(self.columns_) and not columns.keys() & set(self.columns_):
             return dict(zip(self.columns_, columns.values(), strict=True))
         return columns

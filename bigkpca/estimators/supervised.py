@@ -89,7 +89,8 @@ class Classifier(ClassifierMixin, _Supervised):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         super().fit(X, y := one_column(TARGET, y), sample_weight)
         self._labels = Labels(y)
-        self.classes_ = np.unique(self._labels.of(self.run_.store.read_table(LEXICON)[TARGET].unique()))
+        learnt = self.run_.store.read_table(LEXICON, columns=[TARGET])[TARGET]
+        self.classes_ = np.unique(self._labels.of(learnt.unique()))
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -33,12 +33,13 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
     sample = items.take(np.random.default_rng(0).permutation(len(items))[:_SAMPLE])
     per_item = float(kernel.feature_counts(sample).mean()) if kernel.explicit else 0.0
     few = sample.take(slice(500))
+    diagonal = _diagonal(kernel, few)
     found = Survey(
         route="streamed",
         reason="",
         tile=keys.tile,
         dtype="uint16" if kernel.integer else "float32",
-        scale=float(_diagonal(kernel, few).mean()),
+        scale=float(diagonal.mean()),
         pair_seconds=kernel.pair_seconds(sample),
         entries=per_item * len(items),
         features=_distinct_features(kernel, sample, per_item, len(items)) if per_item else 0,
@@ -48,8 +49,10 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
     else:
         found = replace(found, route=keys.route, reason="the job or its task's defaults ask for it")
     factored = found.route == "factored"
-    # The square root of the limit on features must fit float32.
-    dtype = _tile_type(kernel, _diagonal(kernel, few, 1e70) if factored else _diagonal(kernel, items))
+    if factored:
+        # Features are float32, and may be as large as the square root of this.
+        _require_below(1e70, diagonal, few)
+    dtype = _tile_type(kernel, diagonal if factored else _diagonal(kernel, items))
     if dtype == "float32" and (kernel.numeric_columns or not factored) and _crowded(kernel, few.take(slice(100))):
         dtype = "float64"
     return replace(found, dtype=dtype)
@@ -76,13 +79,17 @@ def _cheapest(gram: Gram, passes: float, room: Room) -> Survey:
     return replace(gram.survey, route=best, reason=reason)
 
 
-def _diagonal(kernel: Kernel, items: Items, limit: float = 1e140) -> np.ndarray:
+def _diagonal(kernel: Kernel, items: Items) -> np.ndarray:
     with np.errstate(over="ignore"):
         diagonal = kernel.self_similarities(items)
+    _require_below(1e140, diagonal, items)
+    return diagonal
+
+
+def _require_below(limit: float, diagonal: np.ndarray, items: Items) -> None:
     if not (diagonal < limit).all():
         word = items.texts()[int(np.argmin(diagonal < limit))]
         raise KeyProblem("model.kernel", f'its values overflow for "{word[:40]}". Try a lower decay, length or power.')
-    return diagonal
 
 
 def _tile_type(kernel: Kernel, diagonal: np.ndarray) -> str:

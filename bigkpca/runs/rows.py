@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.lexicon.columns import name_key
 from bigkpca.lexicon.table import Table
 
 
@@ -33,6 +34,12 @@ def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
     if any(not isinstance(row, list | tuple) or len(row) != len(columns) for row in values):
         raise UserError(f"Each row must have one value for each of: {', '.join(columns)}.")
     return dict(zip(columns, map(list, zip(*values, strict=True)), strict=True))
+
+
+def respelt(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    """The same values, with each key that differs from one of `names` only as in letter case spelt as that one."""
+    known = {name_key(name): name for name in names}
+    return {key if key in names else known.get(name_key(key), key): value for key, value in given.items()}
 
 
 def listed(values: Any) -> list[Any]:

@@ -11,11 +11,10 @@ import polars as pl
 from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import UserError, suggest
 from bigkpca.job.keys import Job
-from bigkpca.lexicon.columns import name_key
 from bigkpca.lexicon.table import Table
 from bigkpca.runs.blueprint import Blueprint
 from bigkpca.runs.manifest import Manifest
-from bigkpca.runs.rows import as_table
+from bigkpca.runs.rows import as_table, respelt
 from bigkpca.runs.status import status
 from bigkpca.stages.execute import blas_threads
 from bigkpca.stages.memo import Memo
@@ -124,8 +123,7 @@ class Run:
 
     def _row(self, word: str, given: dict[str, str]) -> pl.DataFrame:
         first, *others = self.task.inputs
-        known = {name_key(column): column for column in others}
-        given = {name if name in others else known.get(name_key(name), name): cell for name, cell in given.items()}
+        given = respelt(given, others)
         for column in given.keys() - others:
             raise UserError(f'The model does not read a column "{column}". {suggest(column, others or [first])}')
         for column in (column for column in others if column not in given):

@@ -31,8 +31,8 @@ def require_writable(out: Path, source: Path | None = None, rows: int = 0) -> No
         raise UserError(f"{out} is a folder or a device. Give --out a file's name, or leave it out to print the table.")
     if source is not None and out.exists() and source.exists() and out.samefile(source):
         raise UserError(f"{out} is also the input, which is never overwritten. Choose another --out.")
-    in_a_run = any(holds_run(files_at(folder)) for folder in out.resolve().parents)
-    if in_a_run and out.suffix.lower() not in (".tsv", ".txt", ".xlsx", ".parquet"):
+    harmless = out.suffix.lower() in (".tsv", ".txt", ".xlsx", ".parquet")
+    if not harmless and any(holds_run(files_at(folder)) for folder in out.resolve().parents):
         raise UserError(f"{out} could take the place of a run's own file. End its name in .tsv, or choose another.")
     if out.suffix.lower() == ".csv":
         raise UserError(f"{out}: spreadsheets take words in a CSV file for dates or formulas. Use .xlsx, or else .tsv.")

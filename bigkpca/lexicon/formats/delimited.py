@@ -85,7 +85,7 @@ def _split_regular(text: str, line: int, header: Header) -> pl.DataFrame | None:
 def _split_irregular(text: str, line: int, header: Header, rest: TextIO, source: Source) -> tuple[pl.DataFrame, int]:
     """The cells of any other block, and the number of the next line."""
     if header.quoted:
-        rows, line = _unquote(text, line, header, rest, source)
+        rows, line = _unquote(text, line, header.separator, rest, source)
     else:
         rows = split_lines(text, line).with_columns(pl.col("text").str.split(header.separator))
         line += rows.height
@@ -99,16 +99,16 @@ def _split_irregular(text: str, line: int, header: Header, rest: TextIO, source:
     return rows.select(LINE, *(cells.get(i, null_on_oob=True).alias(str(i)) for i in range(width))), line
 
 
-def _unquote(text: str, line: int, header: Header, rest: TextIO, source: Source) -> tuple[pl.DataFrame, int]:
+def _unquote(text: str, line: int, separator: str, rest: TextIO, source: Source) -> tuple[pl.DataFrame, int]:
     # A quoted cell may hold line ends, so the block's last row may run on into the rest of the file.
     lines = io.StringIO(text).readlines()
-    reader = csv.reader(chain(lines, rest), delimiter=header.separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(chain(lines, rest), delimiter=separator, skipinitialspace=True, strict=True)
     starts, records = [], []
     try:
         while (done := reader.line_num) < len(lines):
             starts.append(line + done)
             records.append("\0".join(row := next(reader)))
-            if reader.line_num > done + 1 and any(_holds_rows(cell, header.separator, len(row)) for cell in row):
+            if reader.line_num > done + 1 and any(_holds_rows(cell, separator, len(row)) for cell in row):
                 raise csv.Error(f"it runs over whole rows, to line {line + reader.line_num - 1}")
     except csv.Error as error:
         raise UserError(

@@ -65,7 +65,8 @@ def widest_row(rows: Sequence[Header]) -> Header:
     width = median_high([row.width for row in rows if row.width] or [1])
     wide = [row for row in rows if row.width >= width]
     filled = [sum(bool(name.strip()) for name in row.names[1:]) for row in wide]
-    return next((row for row, count in zip(wide, filled, strict=True) if count >= median_low(filled)), Header(1, []))
+    usual = median_low(filled or [0])
+    return next((row for row, count in zip(wide, filled, strict=True) if count >= usual), Header(1, []))
 
 
 def word_list_note(place: object, first: str, column: str) -> str:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from bigkpca.cluster.workers import Threads
-from bigkpca.gram.factored import Factored
+from bigkpca.gram.factored import feature_rows
 from bigkpca.gram.spec import Gram
 from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.naming import feature_names
@@ -77,7 +76,10 @@ def feature_labels(gram: Gram, store: Store) -> pl.Series:
     items = gram.rows.read(store)
     if not gram.factored:
         return items.frame[gram.rows.input]
-    return feature_names(gram.kernel, items, Factored.of(gram.kernel, items, Threads()).keys)
+    vocabulary = Vocabulary()
+    for _ in feature_rows(gram.kernel, items, vocabulary, add=True):
+        pass  # Only the numbering is wanted, so no block is kept.
+    return feature_names(gram.kernel, items, vocabulary.keys)
 
 
 def row_slices(height: int, width: int) -> list[slice]:
