@@ -1,8 +1,17 @@
+import errno
+import inspect
 import os
+import resource
 import subprocess
 import sys
+from collections import namedtuple
 
+import numba
 import pytest
+from filelock import FileLock
+
+from bigkpca.jit import compiled
+from bigkpca.jit.fingerprint import fingerprint
 
 HELPER = """
 from bigkpca.jit import inlined
@@ -69,3 +78,93 @@ def test_a_cache_that_cannot_be_written_is_done_without(folder):
     # A folder below a file cannot be made, even by root.
     assert run_together(folder, folder / "helper.py" / "c", 1) == ["45 1.5 6j loaded 0"]
     assert {path.name for path in folder.iterdir()} == {"helper.py", "program.py"}
+
+
+def test_only_changes_that_the_compiler_would_see_cause_compiling(folder):
+    helper = "from constants import FACTOR\n" + HELPER.format(factor="FACTOR")
+    (folder / "helper.py").write_text(helper)
+    (folder / "constants.py").write_text("FACTOR = 3")
+    assert run_together(folder, folder / "c", 1) == ["45 1.5 6j loaded 0"]
+    (folder / "helper.py").write_text("OTHER = 1\n" + helper)
+    assert run_together(folder, folder / "c", 1) == ["45 1.5 6j loaded 3"]
+    (folder / "constants.py").write_text("FACTOR = 4")
+    assert run_together(folder, folder / "c", 1) == ["60 2.0 8j loaded 0"]
+
+
+def test_damaged_entries_are_compiled_again_and_replaced(folder):
+    run_together(folder, folder / "c", 1)
+    emptied, flipped, _ = (path for path in (folder / "c").iterdir() if not path.suffix)
+    emptied.write_bytes(b"")
+    data = bytearray(flipped.read_bytes())
+    data[len(data) // 2] ^= 1
+    flipped.write_bytes(data)
+    assert run_together(folder, folder / "c", 1) == ["45 1.5 6j loaded 1"]
+    assert run_together(folder, folder / "c", 1) == ["45 1.5 6j loaded 3"]
+
+
+def fresh():
+    @compiled
+    def doubled(x):
+        return 2 * x
+
+    return doubled
+
+
+def hits_after_a_call():
+    function = fresh()
+    assert function(21) == 42
+    return sum(function.stats.cache_hits.values())
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BIGKPCA_CACHE", str(tmp_path))
+    return tmp_path
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
+def test_the_cache_works_on_a_file_system_without_locks(cache, monkeypatch, code):
+    def refuse(*arguments):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    assert [hits_after_a_call(), hits_after_a_call()] == [0, 1]
+
+
+def test_a_lock_that_is_never_freed_only_delays(cache, monkeypatch):
+    monkeypatch.setattr("bigkpca.jit.cache._PATIENCE", 0.1)
+    hits_after_a_call()
+    (entry,) = (path for path in cache.iterdir() if not path.suffix)
+    entry.unlink()
+    with FileLock(f"{entry}.lock"):
+        assert [hits_after_a_call(), hits_after_a_call()] == [0, 1]
+
+
+def test_a_full_quota_leaves_no_entry(cache):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        hits = [hits_after_a_call(), hits_after_a_call()]
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert hits == [0, 0]
+    assert {path.suffix for path in cache.iterdir()} <= {".lock"}
+
+
+@pytest.mark.parametrize("name", ["_reduce", "_rebuild"])
+def test_a_changed_private_api_means_plain_compiling(cache, monkeypatch, name):
+    monkeypatch.delattr(f"numba.core.compiler.CompileResult.{name}")
+    assert [hits_after_a_call(), hits_after_a_call()] == [0, 0]
+
+
+def test_functions_stay_plain_python_when_compiling_is_disabled(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", True)
+    assert inspect.isfunction(fresh())
+    assert fresh()(21) == 42
+
+
+def test_the_order_of_an_arguments_fields_is_part_of_the_name():
+    names = {
+        fingerprint(fresh(), [numba.typeof(namedtuple("Pair", fields)(1, 2))], None) for fields in ("a b", "a b", "b a")
+    }
+    assert len(names) == 2

@@ -1,0 +1,79 @@
+"""A name for the machine code of a function, which changes with anything that the compiler would see."""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.extending import is_jitted
+
+_VERSIONED = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy"}
+
+
+def fingerprint(dispatcher: Any, signature: Any, processor: object) -> str:
+    """Paths, line numbers and other functions in the same file have no part in it."""
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
+    tools = (sys.version, llvmlite.__version__, numba.__version__, np.__version__, processor, settings)
+    facts = (tools, *_facts((dispatcher, tuple(signature)), set()))
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+
+def _facts(value: Any, seen: set[FunctionType], names: tuple[str, ...] = ()) -> Iterator[object]:
+    """`names` are the attributes that may be read, if the value is a module."""
+    if is_jitted(value):
+        yield from _facts((value.targetoptions, value.py_func), seen)
+    elif isinstance(value, numba.types.Type):
+        yield str(value)
+        if isinstance(value, numba.types.BaseTuple):
+            yield from _facts((getattr(value, "instance_class", None), *value), seen)
+    elif isinstance(value, tuple | list):
+        yield getattr(value, "_fields", len(value))
+        for member in value:
+            yield from _facts(member, seen, names)
+    elif isinstance(value, dict):
+        yield from _facts(sorted(value.items()), seen, names)
+    elif isinstance(value, set | frozenset):
+        yield sorted(map(repr, value))
+    elif isinstance(value, np.ndarray):
+        yield pickle.dumps(value)
+    elif isinstance(value, CodeType):
+        yield value.co_code, value.co_names, value.co_varnames, value.co_argcount
+        yield from _facts(value.co_consts, seen)
+    elif isinstance(value, ModuleType):
+        yield value.__name__
+        if value.__name__.partition(".")[0] not in _VERSIONED:
+            for name in sorted(vars(value).keys() & names):
+                yield from _facts(getattr(value, name), seen, tuple(set(names) - {name}))
+    elif callable(value):
+        yield from _callable_facts(value, seen)
+    else:
+        yield repr(value)
+
+
+def _callable_facts(value: Any, seen: set[FunctionType]) -> Iterator[object]:
+    home = getattr(value, "__module__", "numpy")  # Universal functions may have none.
+    yield home, value.__name__
+    if isinstance(value, type) and hasattr(value, "_fields"):
+        yield from _facts((value._fields, value._field_defaults), seen)  # type: ignore[attr-defined]
+    elif home.partition(".")[0] in _VERSIONED:
+        return
+    elif not isinstance(value, FunctionType):
+        yield Path(str(sys.modules[home].__file__)).read_bytes()
+    elif value not in seen:
+        seen.add(value)
+        names = _names(value.__code__)
+        read = {name: value.__globals__[name] for name in names if name in value.__globals__}
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        yield from _facts((value.__code__, value.__defaults__, cells, read), seen, names)
+
+
+def _names(code: CodeType) -> tuple[str, ...]:
+    nested = (name for const in code.co_consts if isinstance(const, CodeType) for name in _names(const))
+    return (*code.co_names, *nested)
