@@ -18,9 +18,9 @@ import polars as pl
 from harness import scratch, write_job
 from lexicons import bundled
 
-from bigkpca.cli.options import draft_of
+from bigkpca.cli.options import checked_job
 from bigkpca.cluster.workers import Threads, usable_cores
-from bigkpca.runs import driver
+from bigkpca.runs.control import driver
 from bigkpca.runs.run import Run
 from bigkpca.store.files import files_at
 
@@ -98,8 +98,8 @@ def _write_events(path: Path, events: int, words: int) -> None:
 
 
 def _run(job: Path) -> Run:
-    with draft_of(str(job), None) as draft:
-        return driver.run(draft, files_at(job.parent / f"run-{next(_runs)}"), Threads())
+    with checked_job(str(job), None) as checked:
+        return driver.run(checked, files_at(job.parent / f"run-{next(_runs)}"), Threads())
 
 
 def _timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:

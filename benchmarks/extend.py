@@ -13,18 +13,18 @@ from pathlib import Path
 import numpy as np
 
 from bigkpca.cluster.workers import Threads
+from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
 from bigkpca.lexicon.table import Table
-from bigkpca.runs import driver
-from bigkpca.runs.addition import Addition
-from bigkpca.runs.draft import Draft
-from bigkpca.runs.extension import extend
+from bigkpca.runs.control import driver
+from bigkpca.runs.extend.addition import Addition
+from bigkpca.runs.extend.extension import extend
+from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
 from bigkpca.stages.stage import Stage
 from bigkpca.store.files import Files, files_at
-from bigkpca.tasks.intake import Inputs
 
 KERNELS = ("ngram(4)", "subsequence(3, decay=0.5)")
 COMPONENTS = 50
@@ -33,7 +33,7 @@ COMPONENTS = 50
 def fit(files: Files, words: Table, kernel: str, progress: driver.Progress = driver.quietly) -> Run:
     model = {"kernel": kernel, "components": COMPONENTS, "route": "stored"}
     job = parse_job({"task": "embed", "lexicon": {"input": "singular"}, "model": model})
-    return driver.run(Draft.of(job, Inputs(table=words)), files, Threads(), progress)
+    return driver.run(CheckedJob.of(job, Inputs(table=words)), files, Threads(), progress)
 
 
 def measure(label: str, work: Callable[[driver.Progress], Run]) -> np.ndarray:

@@ -14,9 +14,9 @@ from pathlib import Path
 from polars.testing import assert_frame_equal
 
 from bigkpca import open_run
+from bigkpca.runs.control.status import status
+from bigkpca.runs.damage import inspect
 from bigkpca.runs.manifest import holds_run
-from bigkpca.runs.repair import inspect
-from bigkpca.runs.status import status
 from bigkpca.store.files import files_at
 
 NOUNS = 'lexicon = {dataset = "de_nouns", input = "singular", sample = 3000%s}\n'

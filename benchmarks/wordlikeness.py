@@ -9,14 +9,14 @@ import time
 import numpy as np
 
 from bigkpca.cluster.workers import Threads
+from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
-from bigkpca.runs import driver
-from bigkpca.runs.draft import Draft
+from bigkpca.runs.control import driver
+from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.rows import as_table
 from bigkpca.store.files import Memory
-from bigkpca.tasks.intake import Inputs
 
 HELD_OUT = 2000
 
@@ -33,7 +33,7 @@ def main() -> None:
     tables = {"lexicon": {"input": "word", "target": "real"}, "evaluate": {"column": "split"}}
     job = parse_job({"task": "grammar", "model": {"kernel": next(iter(sys.argv[1:]), None)}, **tables})
     started = time.process_time()
-    run = driver.run(Draft.of(job, Inputs(table=as_table(rows, ["word"]))), Memory(), Threads(1))
+    run = driver.run(CheckedJob.of(job, Inputs(table=as_table(rows, ["word"]))), Memory(), Threads(1))
     print(
         run.summary(), f"Both fits and the evaluation took {time.process_time() - started:.1f} CPU seconds.", sep="\n"
     )

@@ -7,13 +7,14 @@ import json
 import sys
 from pathlib import Path
 
+from bigkpca.runs.draft import Draft
+from bigkpca.tasks.intake import Inputs
+
 from bigkpca.cluster.workers import Threads
 from bigkpca.job.file import parse_job
 from bigkpca.runs import driver
-from bigkpca.runs.draft import Draft
 from bigkpca.runs.manifest import VERSION
 from bigkpca.store.files import LOCK, files_at
-from bigkpca.tasks.intake import Inputs
 
 JOB = {
     "task": "embed",

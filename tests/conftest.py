@@ -2,6 +2,7 @@
 
 import os
 
+from disturbing import copy, processes, subject  # noqa: F401
 from hypothesis import HealthCheck, settings
 
 # The first example of a test may compile, so there is no deadline.

@@ -6,14 +6,14 @@ import sys
 from functools import cache
 
 from bigkpca.cluster.workers import Threads
+from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
-from bigkpca.runs import driver
-from bigkpca.runs.draft import Draft
+from bigkpca.runs.control import driver
+from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.rows import as_table
 from bigkpca.store.files import Memory, files_at
-from bigkpca.tasks.intake import Inputs
 
 COMMAND = [sys.executable, "-m", "bigkpca"]
 
@@ -31,8 +31,8 @@ def sample(name, count, seed=0):
 def fit(task, rows, lexicon=None, out=None, workers=None, **tables):
     """Run a job on a frame, a dict of columns or a list of words, in memory or in the folder `out`."""
     job = parse_job({"task": task, "lexicon": {"input": "word"} | (lexicon or {}), **tables})
-    draft = Draft.of(job, Inputs(table=as_table(rows, [job.lexicon.input])))
-    return driver.run(draft, files_at(out) if out else Memory(), workers or Threads(2))
+    checked = CheckedJob.of(job, Inputs(table=as_table(rows, [job.lexicon.input])))
+    return driver.run(checked, files_at(out) if out else Memory(), workers or Threads(2))
 
 
 def write_job(folder, task, rows, lexicon, **tables):

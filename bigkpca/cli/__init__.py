@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from bigkpca.cli import growing, interpreting, measures, reporting, results, running, starting, upkeep
+from bigkpca.cli import growing, interpreting, maintenance, measures, reporting, results, running, starting
 from bigkpca.errors import UserError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (starting, running, upkeep, growing, results, interpreting, measures, reporting):
+for commands in (starting, running, maintenance, growing, results, interpreting, measures, reporting):
     app.add_typer(commands.app)
 
 

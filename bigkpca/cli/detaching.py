@@ -7,7 +7,7 @@ import time
 
 from typer import Exit
 
-from bigkpca.runs.heartbeat import last_beat
+from bigkpca.runs.control.heartbeat import last_beat
 from bigkpca.stopping import on_stop
 from bigkpca.store.files import files_at
 

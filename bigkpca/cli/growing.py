@@ -31,8 +31,8 @@ def extend(
     if discard == (file is not None):
         raise UserError("Give either a FILE with the new rows or --discard.")
     from bigkpca.cli.progress import shown_progress
-    from bigkpca.runs import extension
-    from bigkpca.runs.addition import Addition
+    from bigkpca.runs.extend import extension
+    from bigkpca.runs.extend.addition import Addition
 
     if file is None:
         found = extension.discard(files_at(run))

@@ -10,7 +10,7 @@ from bigkpca.errors import KeyProblem
 
 if TYPE_CHECKING:
     from bigkpca.cluster.workers import Threads
-    from bigkpca.runs.draft import Draft
+    from bigkpca.runs.planning.checked_job import CheckedJob
 
 JobName = Annotated[str, Argument(metavar="JOB", help="A job file, or the name of a bundled job such as de_plural.")]
 RunName = Annotated[str, Argument(metavar="RUN", help="The run's folder or s3:// address.")]
@@ -35,17 +35,17 @@ def local_workers(memory: str | None, count: int | None) -> "Threads":
 
 
 @contextmanager
-def draft_of(job: str, settings: list[str] | None) -> Iterator["Draft"]:
+def checked_job(job: str, settings: list[str] | None) -> Iterator["CheckedJob"]:
     """Read a job and its lexicon. Within the block, a problem with a key gets its file and line."""
     from bigkpca.job.file import JobFile
 
     file = JobFile.find(job, settings or ())
     keys = file.parse()
 
-    from bigkpca.runs.draft import Draft
-    from bigkpca.tasks.intake import Inputs
+    from bigkpca.intake.lexicon import Inputs
+    from bigkpca.runs.planning.checked_job import CheckedJob
 
     try:
-        yield Draft.of(keys, Inputs(file.resolve))
+        yield CheckedJob.of(keys, Inputs(file.resolve))
     except KeyProblem as problem:
         raise file.locate(problem) from None

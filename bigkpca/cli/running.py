@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
-from bigkpca.cli.options import JobName, Out, RunName, Settings, draft_of
+from bigkpca.cli.options import JobName, Out, RunName, Settings, checked_job
 from bigkpca.stopping import on_stop
 from bigkpca.store.files import files_at
 
@@ -26,12 +26,12 @@ def resumable(run: str) -> Iterator[None]:
 @with_hosts
 def run(job: JobName, out: Out, hosts: Hosts, settings: Settings = None) -> None:
     """Run a job, or resume it. A finished run only prints its result."""
-    with resumable(out), draft_of(job, settings) as draft, hosts.open() as workers:
+    with resumable(out), checked_job(job, settings) as checked, hosts.open() as workers:
         from bigkpca.cli.progress import shown_progress
-        from bigkpca.runs import driver
+        from bigkpca.runs.control import driver
 
         with shown_progress() as progress:
-            finished = driver.run(draft, files_at(out), workers, progress)
+            finished = driver.run(checked, files_at(out), workers, progress)
     print(finished.summary())
 
 
@@ -64,11 +64,11 @@ def resume(
     manifest = Manifest.read(files)
     with resumable(run), hosts.open() as workers:
         from bigkpca.cli.progress import shown_progress
-        from bigkpca.runs import driver
-        from bigkpca.runs.blueprint import Blueprint
+        from bigkpca.runs.control import driver
+        from bigkpca.runs.planning.pipeline import Pipeline
 
         with shown_progress() as progress:
-            finished = driver.resume(Blueprint.stored(manifest), files, workers, progress)
+            finished = driver.resume(Pipeline.stored(manifest), files, workers, progress)
     print(finished.summary())
 
 
@@ -76,11 +76,11 @@ def resume(
 @with_hosts
 def plan(job: JobName, hosts: Hosts, out: Out = ".", settings: Settings = None) -> None:
     """Show a job's route, stages, disk, memory and expected time. Nothing is written."""
-    with draft_of(job, settings) as draft, hosts.open() as workers:
-        from bigkpca.runs.blueprint import Blueprint
-        from bigkpca.runs.forecast import Forecast
+    with checked_job(job, settings) as checked, hosts.open() as workers:
+        from bigkpca.runs.planning.forecast import Forecast
+        from bigkpca.runs.planning.pipeline import Pipeline
         from bigkpca.store.arrays import Store
 
-        blueprint = Blueprint.new(draft, workers, files_at(out))
-        print("\n".join(Forecast(blueprint, workers).lines()))
-        blueprint.require_fit(workers, Store(files_at(out)))
+        pipeline = Pipeline.new(checked, workers, files_at(out))
+        print("\n".join(Forecast(pipeline, workers).lines()))
+        pipeline.require_fit(workers, Store(files_at(out)))

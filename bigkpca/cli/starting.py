@@ -28,8 +28,8 @@ def init(
     sheet: Sheet = None,
 ) -> None:
     """Look at a table and write a commented job for it."""
+    from bigkpca.lexicon.guess import guess_job, job_text
     from bigkpca.lexicon.read import read_table
-    from bigkpca.runs.starter import guess_job, job_text
 
     source = source_of(file, format, encoding, sheet)
     out = out or file.with_name(file.name.removesuffix(".gz")).with_suffix(".toml")

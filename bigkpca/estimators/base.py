@@ -13,15 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import UserError
+from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job, parse_size
 from bigkpca.kernels.algebra import Kernel, PairFunction
 from bigkpca.lexicon.table import pieces_of
-from bigkpca.runs import driver
-from bigkpca.runs.draft import Draft
+from bigkpca.runs.control import driver
+from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.rows import as_table, listed, named_columns, one_column, respelt
 from bigkpca.runs.run import Run, open_run
 from bigkpca.store.files import Memory, files_at
-from bigkpca.tasks.intake import Inputs
 
 WORD, TARGET, WEIGHT = "word", "target", "sample_weight"
 
@@ -77,8 +77,8 @@ class Estimator(BaseEstimator):
         table = as_table(columns, list(columns))
         if len(table) == 0:
             raise UserError("There are no words to fit.")
-        draft = Draft.of(parse_job(tables), Inputs(table=table), functions)
-        self.run_ = driver.run(draft, Memory() if self.run is None else files_at(self.run), self._workers())
+        checked = CheckedJob.of(parse_job(tables), Inputs(table=table), functions)
+        self.run_ = driver.run(checked, Memory() if self.run is None else files_at(self.run), self._workers())
         return self
 
     def _workers(self) -> Workers:
@@ -129,7 +129,7 @@ class Estimator(BaseEstimator):
         """A pickle holds the run's bytes, or only its address if it has one, and no client."""
         state = super().__getstate__() | {"client": None}
         if "run_" in state:
-            state["run_"] = self.run_.store.files, self.run_.blueprint.plan.functions
+            state["run_"] = self.run_.store.files, self.run_.pipeline.plan.functions
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -9,9 +9,9 @@ from sklearn.utils import Tags
 
 from bigkpca.errors import UserError
 from bigkpca.estimators.base import TARGET, Estimator, Labels, joined
+from bigkpca.intake.columns import LEXICON
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.runs.rows import one_column
-from bigkpca.tasks.intake import LEXICON
 
 
 class _Supervised(Estimator):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Sequence
 
-from bigkpca.kernels.sites import CROSSED, END, NEXT, REACH, SITE, START, TEMPLATES, TIERS, Template
+from bigkpca.kernels.sites import CROSSED, END, NEXT, REACH, SITE, START, TEMPLATES, TIERS, Window
 
 _DISTANCES = ("", "nuclei before", "nuclei after", "symbols before", "symbols after")
 
@@ -22,7 +22,7 @@ def feature_names(
     following = next((at for at in range(site, len(word)) if word[at] in nuclei), len(word))
     anchors = {SITE: site, NEXT: following, START: 0, END: len(word)}
 
-    def name(template: Template) -> str:
+    def name(template: Window) -> str:
         tier = respelt[template.tier]
         padded = ["#"] * REACH + [symbol for symbol in tier if symbol] + ["#"] * REACH
         start, stop = (REACH + sum(map(bool, tier[: anchors[anchor]])) for anchor in (template.start, template.stop))

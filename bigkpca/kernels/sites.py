@@ -24,7 +24,7 @@ BASE = np.uint64(0xC2B2AE3D27D4EB4F)
 """A stretch of symbols is hashed as a polynomial in this number, so any stretch takes constant time."""
 
 
-class Template(NamedTuple):
+class Window(NamedTuple):
     """The stretch of a tier from `left` symbols before `start` to `right` after `stop`, with a distance to an edge."""
 
     tier: int
@@ -35,21 +35,21 @@ class Template(NamedTuple):
     distance: int = ANYWHERE
 
 
-def _around(tier: int, anchor: int, reaches: Iterable[tuple[int, int]]) -> list[Template]:
-    return [Template(tier, anchor, left, anchor, right) for left, right in reaches]
+def _around(tier: int, anchor: int, reaches: Iterable[tuple[int, int]]) -> list[Window]:
+    return [Window(tier, anchor, left, anchor, right) for left, right in reaches]
 
 
 def _touching(longest: int) -> list[tuple[int, int]]:
     return [(left, length - left) for length in range(longest + 1) for left in range(length + 1)]
 
 
-def _affixes(tier: int, lengths: Iterable[int], before: int, after: int) -> list[Template]:
-    pairs = ((Template(tier, START, 0, START, n, before), Template(tier, END, n, END, 0, after)) for n in lengths)
+def _affixes(tier: int, lengths: Iterable[int], before: int, after: int) -> list[Window]:
+    pairs = ((Window(tier, START, 0, START, n, before), Window(tier, END, n, END, 0, after)) for n in lengths)
     return [template for pair in pairs for template in pair]
 
 
-def _onsets(lengths: Iterable[int]) -> list[Template]:
-    return [Template(SYMBOLS, SITE, 0, NEXT, n, side) for n in lengths for side in (NUCLEI_BEFORE, NUCLEI_AFTER)]
+def _onsets(lengths: Iterable[int]) -> list[Window]:
+    return [Window(SYMBOLS, SITE, 0, NEXT, n, side) for n in lengths for side in (NUCLEI_BEFORE, NUCLEI_AFTER)]
 
 
 TEMPLATES = (

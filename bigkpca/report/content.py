@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from bigkpca.errors import DamageError, UserError
 from bigkpca.model.inference import Space
+from bigkpca.model.interpretation.overview import describe
 from bigkpca.model.plane import total_variance
 from bigkpca.report import figures
 from bigkpca.runs.run import Run
-from bigkpca.tasks.interpretation.overview import describe
 
 _COMPONENTS = 10
 _CLASSES = 12
@@ -21,7 +21,7 @@ _MOST_ERRORS = 10_000
 
 
 @dataclass(frozen=True)
-class Section:
+class Chapter:
     name: str
     """Its anchor, and the name of its figure's files."""
     title: str
@@ -32,7 +32,7 @@ class Section:
     code: list[str] = field(default_factory=list)
 
 
-def sections(run: Run, words: bool) -> Iterator[Section]:
+def sections(run: Run, words: bool) -> Iterator[Chapter]:
     """Without `words`, nothing holds a word of the lexicon or a piece of one."""
     exports = run.exports
     if "scores" in exports:
@@ -57,22 +57,22 @@ def _space(run: Run) -> Space | None:
         return None
 
 
-def _scores(table: pl.DataFrame) -> Section:
+def _scores(table: pl.DataFrame) -> Chapter:
     drawable = {"predictor", "accuracy", "low", "high"} <= set(table.columns)
     text = "The model beside its baselines, with 95% intervals from low to high." if drawable else ""
-    return Section("scores", "Scores", text, figures.scores(table) if drawable else None, table)
+    return Chapter("scores", "Scores", text, figures.scores(table) if drawable else None, table)
 
 
-def _sweep(run: Run, table: pl.DataFrame) -> Section:
+def _sweep(run: Run, table: pl.DataFrame) -> Chapter:
     swept = [key for key in ("size", "components", "ridge", "kernel") if key in table.columns]
     along, *others = sorted(swept, key=lambda key: table[key].n_unique() == 1)
     title = "Learning curve" if along == "size" else "Sweep"
     figure = figures.curves(table, along, [key for key in others if table[key].n_unique() > 1])
     models = table.filter(predictor="model").select(*swept, "accuracy", "low", "high")
-    return Section("sweep", title, "Held-out accuracy at each point, with 95% intervals.", figure, models)
+    return Chapter("sweep", title, "Held-out accuracy at each point, with 95% intervals.", figure, models)
 
 
-def _confusion(pairs: pl.DataFrame) -> Section:
+def _confusion(pairs: pl.DataFrame) -> Chapter:
     totals = pairs.group_by("actual").agg(pl.col("words").sum()).sort("words", "actual", descending=[True, False])
     labels = totals["actual"].to_list()[:_CLASSES]
     counts = np.zeros((len(labels) + 1,) * 2, np.int64)
@@ -83,30 +83,30 @@ def _confusion(pairs: pl.DataFrame) -> Section:
         labels.append("(all others)")
     columns = [pl.Series(f"{label} ", counts[: len(labels), place]) for place, label in enumerate(labels)]
     text = "Rows are the right answers, and columns the predictions."
-    return Section("confusion", "Confusion", text, table=pl.DataFrame([pl.Series("answer", labels), *columns]))
+    return Chapter("confusion", "Confusion", text, table=pl.DataFrame([pl.Series("answer", labels), *columns]))
 
 
-def _errors(predictions: pl.DataFrame) -> Section:
+def _errors(predictions: pl.DataFrame) -> Chapter:
     errors = predictions.filter(~pl.col("right")).drop("right", "fold", "reachable", strict=False)
     text = f"{len(errors):,} of {len(predictions):,} held-out words."
     if "probability" in errors.columns:
         errors, text = errors.sort("probability", descending=True), f"{text} The most confident come first."
     if len(errors) > _MOST_ERRORS:
         text += f" Only {_MOST_ERRORS:,} are here, and the export predictions has all."
-    return Section("errors", "Errors", text, table=errors.head(_MOST_ERRORS), searchable=True)
+    return Chapter("errors", "Errors", text, table=errors.head(_MOST_ERRORS), searchable=True)
 
 
-def _components(run: Run, space: Space, words: bool) -> Iterator[Section]:
+def _components(run: Run, space: Space, words: bool) -> Iterator[Chapter]:
     shares, keys = space.values / total_variance(space), run.job.lexicon
     text = f"The first {len(shares):,} components hold {shares.sum():.1%} of the variance."
-    yield Section("spectrum", "Spectrum", text, figures.spectrum(shares))
+    yield Chapter("spectrum", "Spectrum", text, figures.spectrum(shares))
     if len(shares) > 1:
         lexicon = space.gram.rows.read(space.store)
         points = space.store.read(f"{space.name}/coordinates", columns=slice(2))
         colour = keys.target if run.job.task == "classify" else next(iter(keys.given), None)
         classes = lexicon.frame[colour] if colour else None
         figure = figures.word_map(points, lexicon.texts() if words else None, classes)
-        yield Section("map", "Map of the words", "The lexicon on its first two components.", figure)
+        yield Chapter("map", "Map of the words", "The lexicon on its first two components.", figure)
     if words:
         rows = [
             (number, component.share, end, ", ".join(w for w, _ in extreme), ", ".join(f for f, _ in features))
@@ -117,14 +117,14 @@ def _components(run: Run, space: Space, words: bool) -> Iterator[Section]:
             )
         ]
         table = pl.DataFrame(rows, ["component", "share", "end", "extreme words", "features"], orient="row")
-        yield Section("components", "Components", "What lies at each end. # is a word's edge.", table=table)
+        yield Chapter("components", "Components", "What lies at each end. # is a word's edge.", table=table)
 
 
-def _job(run: Run, words: bool) -> Section:
-    manifest = run.blueprint.manifest
+def _job(run: Run, words: bool) -> Chapter:
+    manifest = run.pipeline.manifest
     job = run.job.model_dump(mode="json", exclude_defaults=True, exclude=None if words else {"lexicon": {"where"}})
     lines = [f"task = {json.dumps(job.pop('task'))}"]
     for name, keys in job.items():
         lines += ["", f"[{name}]", *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())]
     versions = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())
-    return Section("job", "Job and versions", " ".join([*manifest.notes, f"Made with {versions}."]), code=lines)
+    return Chapter("job", "Job and versions", " ".join([*manifest.notes, f"Made with {versions}."]), code=lines)

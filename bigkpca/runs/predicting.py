@@ -16,7 +16,7 @@ from bigkpca.errors import UserError
 from bigkpca.lexicon.read import read_batches
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
-from bigkpca.runs.driver import Progress, quietly
+from bigkpca.runs.control.driver import Progress, quietly
 from bigkpca.runs.run import BATCH, Run
 from bigkpca.runs.tables import require_writable, save_table
 from bigkpca.stages.stage import Stage
@@ -49,7 +49,7 @@ def predict_file(
     folder = out.resolve().with_name(out.resolve().name + PARTS)
     parts = _Parts(files_at(folder))
     with _sole_writer(parts.files, out):
-        manifest = asdict(run.blueprint.manifest)
+        manifest = asdict(run.pipeline.manifest)
         parts.require_same({"the run": _hash(manifest), str(source.path): _hash(digests), "--top": top})
         waiting = [number for number in range(len(digests)) if parts.data(number) is None]
         tables = _unchanged(read_batches(source, run.task.inputs, BATCH), digests, set(waiting), source)

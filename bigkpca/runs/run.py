@@ -10,22 +10,24 @@ import polars as pl
 
 from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import UserError, suggest
+from bigkpca.intake.columns import beside
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table
-from bigkpca.runs.blueprint import Blueprint
+from bigkpca.model.interpretation.explanation import Explanation
+from bigkpca.model.interpretation.neighbours import leading, neighbours
+from bigkpca.model.interpretation.overview import Component, describe
+from bigkpca.model.interpretation.rotation import Rotation, rotate
+from bigkpca.plan import Functions
+from bigkpca.runs.control.status import status
 from bigkpca.runs.manifest import Manifest
+from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.rows import as_table, respelt
-from bigkpca.runs.status import status
 from bigkpca.stages.execute import blas_threads
 from bigkpca.stages.memo import Memo
 from bigkpca.stages.receipts import Receipts
 from bigkpca.store.arrays import Store
 from bigkpca.store.files import Files, files_at
-from bigkpca.tasks.components import beside
-from bigkpca.tasks.interpretation.neighbours import neighbours
-from bigkpca.tasks.interpretation.rotation import Rotation, rotate
-from bigkpca.tasks.plan import Functions
-from bigkpca.tasks.task import Explanation, Measure, Predict, Task
+from bigkpca.tasks.base import Measure, Predict, Task
 
 if TYPE_CHECKING:
     from bigkpca.tasks.grammar.task import Grammar
@@ -49,7 +51,7 @@ def open_run(location: str | Path | Files, functions: Functions | None = None) -
         state = status(files)["state"]
         advice = "Wait for it." if state in ("queued", "running") else f"Run `bigkpca resume {files}`."
         raise UserError(f"{files} is {state}, so it has no result yet. {advice}")
-    return Run(store, Blueprint.stored(manifest, functions))
+    return Run(store, Pipeline.stored(manifest, functions))
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,11 @@ class Run:
     """Methods that take `rows` accept a sequence of words, a dict of columns, or a polars or pandas data frame."""
 
     store: Store
-    blueprint: Blueprint
+    pipeline: Pipeline
 
     @property
     def task(self) -> Task:
-        return self.blueprint.task
+        return self.pipeline.task
 
     @property
     def job(self) -> Job:
@@ -69,7 +71,7 @@ class Run:
         return self.task.job
 
     def summary(self) -> str:
-        manifest = self.blueprint.manifest
+        manifest = self.pipeline.manifest
         head = f"Task: {self.job.task}, on {self.task.extent}."
         return "\n".join([head, *manifest.notes, *self.task.summary(self.store)])
 
@@ -97,7 +99,15 @@ class Run:
         self, word: str, top: int = 10, components: int | None = None, given: dict[str, str] | None = None
     ) -> pl.DataFrame:
         """The lexicon's rows that are most like any word: under the kernel, or within the first `components`."""
-        return neighbours(self.task, self.store, self._row(word, given or {}), top, components)
+        task, item = self.task, self.task.rows.of(self._row(word, given or {}))
+        if components is not None:
+            return neighbours(task.rows.read(self.store), item, leading(task.space(self.store), components), top)
+        kernel = task.kernels[0] if task.kernels else task.space(self.store).gram.kernel
+        return neighbours(task.rows.read(self.store), item, kernel, top)
+
+    def components(self, count: int = 5) -> list[Component]:
+        """What each of the first `count` components holds: its share of the variance, extreme words and features."""
+        return describe(self.task.space(self.store), count=count)
 
     def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> Rotation:
         """The components, rotated towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
@@ -153,7 +163,7 @@ class Run:
         workers = workers or Threads()
         if not workers.local:
             workers.admit(partial(_require_run, self.store.files))
-            remote = _Predict(self.store, self.blueprint.manifest, self.blueprint.plan.functions, top)
+            remote = _Predict(self.store, self.pipeline.manifest, self.pipeline.plan.functions, top)
             return workers.map(remote, tables, self._together(workers))
         predict = self._predictor
         return self._extended(tables, lambda frame: predict(frame, top), workers)
@@ -180,7 +190,7 @@ class Run:
 
     def _together(self, workers: Workers) -> int:
         """How many batches fit in one process at once."""
-        return max(1, int((workers.memory - self.blueprint.overhead) // _BYTES_A_BATCH))
+        return max(1, int((workers.memory - self.pipeline.overhead) // _BYTES_A_BATCH))
 
 
 @dataclass(frozen=True)
@@ -200,7 +210,7 @@ class _Predict:
         return beside(table.frame, predict(task.admit(table), self.top))
 
     def _load(self) -> tuple[Task, Predict]:
-        task = Blueprint.stored(self.manifest, self.functions).task
+        task = Pipeline.stored(self.manifest, self.functions).task
         return task, task.predictor(self.store)
 
 

@@ -1,7 +1,7 @@
 """Arrays and tables in a run. Every read is checked, and raises `DamageError` rather than return wrong numbers."""
 
 import math
-from collections.abc import Container
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from itertools import product
 
@@ -72,6 +72,10 @@ class Store(Documents):
                 values = self.read(f"{name}/{number}", rows)
                 found[column] = pl.Series(values.tolist(), dtype=pl.String) if values.dtype == object else values
         return pl.DataFrame(found)
+
+
+Export = Callable[[Store], Iterable[pl.DataFrame]]
+"""Gives a table in pieces, at least one, so that a large one streams."""
 
 
 def _overlap(span: range, chunk: slice) -> tuple[slice, slice]:

@@ -1,1 +1,20 @@
-"""The tasks. Each gives its stages as data, and knows how to read what they stored."""
+"""The tasks. Each gives its stages as data, and reads what they stored. Only the one that is asked for is imported."""
+
+from importlib import import_module
+
+from bigkpca.tasks.base import Task
+
+_CLASSES = {
+    "embed": "embed.Embed",
+    "classify": "classify.Classify",
+    "inflect": "inflect.Inflect",
+    "markup": "markup.Mark",
+    "grammar": "grammar.task.Grammar",
+    "ndl": "ndl.task.Ndl",
+    "ldl": "ldl.task.Ldl",
+}
+
+
+def task_class(name: str) -> type[Task]:
+    module, _, attribute = _CLASSES[name].rpartition(".")
+    return getattr(import_module(f"bigkpca.tasks.{module}"), attribute)

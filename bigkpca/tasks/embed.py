@@ -5,16 +5,17 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from bigkpca.job.keys import PREIMAGE_KEYS, Job
+from bigkpca.intake.columns import numbered
+from bigkpca.job.keys import PREIMAGE_KEYS, Job, refuse_keys
 from bigkpca.lexicon.table import Table
 from bigkpca.model.inference import Space
+from bigkpca.model.interpretation.components import SPECTRUM, component_exports, lexicon_weights, spectrum_summary
+from bigkpca.model.interpretation.explanation import Explanation, contributions, exemplar_table, feature_table
 from bigkpca.model.spectrum import Decomposition, expected_passes
+from bigkpca.plan import Plan
 from bigkpca.stages.stage import Part, Stage
-from bigkpca.store.arrays import Store
-from bigkpca.tasks.components import SPECTRUM, component_exports, lexicon_weights, numbered, spectrum_summary
-from bigkpca.tasks.explanations import contributions, exemplar_table, feature_table
-from bigkpca.tasks.plan import Plan
-from bigkpca.tasks.task import Explanation, Export, Predict, Task, refuse_keys
+from bigkpca.store.arrays import Export, Store
+from bigkpca.tasks.base import Predict, Task
 
 
 class Embed(Task):

@@ -10,13 +10,11 @@ import numpy as np
 import polars as pl
 
 from bigkpca.gram.spec import Rows
+from bigkpca.intake.columns import FOLD, beside, users_columns
 from bigkpca.stages.stage import Cost, Part, Stage
-from bigkpca.store.arrays import Store
-from bigkpca.tasks.frames import beside, users_columns
+from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.grammar.examples import MEMBER
-from bigkpca.tasks.grammar.model import Model
-from bigkpca.tasks.splits import FOLD
-from bigkpca.tasks.task import Export
+from bigkpca.tasks.grammar.model import PlanarModel
 
 SCORES = "scores"
 
@@ -26,7 +24,7 @@ class Evaluation(ABC):
     """`models[i]` has not seen fold i, which has `sizes[i]` things to test. Part p writes the table `tested/p`."""
 
     rows: Rows
-    models: tuple[Model, ...]
+    models: tuple[PlanarModel, ...]
     sizes: tuple[int, ...]
     block: ClassVar[int]
 
@@ -37,7 +35,7 @@ class Evaluation(ABC):
         ]
 
     @property
-    def blocks(self) -> list[tuple[Model, slice]]:
+    def blocks(self) -> list[tuple[PlanarModel, slice]]:
         return [
             (model, slice(number * self.block, (number + 1) * self.block))
             for model, size in zip(self.models, self.sizes, strict=True)
@@ -48,7 +46,7 @@ class Evaluation(ABC):
     def cost(self) -> Cost: ...
 
     @abstractmethod
-    def tested(self, part: Part, model: Model, block: slice) -> pl.DataFrame:
+    def tested(self, part: Part, model: PlanarModel, block: slice) -> pl.DataFrame:
         """The results for one block of a fold, each with its `row` of the lexicon."""
 
     @abstractmethod
@@ -81,7 +79,7 @@ class Membership(Evaluation):
     def cost(self) -> Cost:
         return self.models[0].placing_cost(sum(self.sizes))
 
-    def tested(self, part: Part, model: Model, block: slice) -> pl.DataFrame:
+    def tested(self, part: Part, model: PlanarModel, block: slice) -> pl.DataFrame:
         lexicon, judge = self.rows.shared(part), part.shared("judge", model.name, lambda: model.judge(part.store))
         rows = np.flatnonzero(lexicon.frame[FOLD].to_numpy() == model.fold)[block]
         return judge.verdicts(lexicon.take(rows)).with_columns(row=rows)

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.parses.ranking import sentences_of
 from bigkpca.errors import KeyProblem, UserError, suggest
+from bigkpca.evaluation.splits import with_folds
+from bigkpca.intake.columns import FOLD, WEIGHT, identities
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.trees import Tree
 from bigkpca.kernels.views import On
 from bigkpca.lexicon.table import Table
 from bigkpca.tasks.grammar.languages import LANGUAGES
-from bigkpca.tasks.grammar.ranking import sentences_of
-from bigkpca.tasks.intake import WEIGHT
-from bigkpca.tasks.splits import FOLD, identities, with_folds
 
 MEMBER = "#member"
 SENTENCE = "#sentence"

@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.preimage.moves import Moves
+from bigkpca.decoding.preimage.scorers import LONGEST_WORD, PairwiseScorer
+from bigkpca.decoding.preimage.search import ranked, search
+from bigkpca.intake.columns import beside
 from bigkpca.kernels.items import Items
-from bigkpca.preimage.edits import Moves
-from bigkpca.preimage.scorers import LONGEST_WORD, PairwiseScorer
-from bigkpca.preimage.search import ranked, search
-from bigkpca.tasks.frames import beside
 from bigkpca.tasks.grammar.model import Judge
 
 _POINTS = 16

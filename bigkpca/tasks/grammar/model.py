@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.parses.pcfg import Pcfg, count_rules
 from bigkpca.gram import costs
+from bigkpca.intake.columns import FOLD, LEXICON, WEIGHT
 from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.items import Items
 from bigkpca.model.inference import Space
@@ -13,24 +15,21 @@ from bigkpca.model.plane import Plane, fit_plane
 from bigkpca.model.spectrum import Decomposition
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.grammar.pcfg import Pcfg, count_rules
-from bigkpca.tasks.intake import LEXICON, WEIGHT
-from bigkpca.tasks.splits import FOLD
 
 _FARTHEST = 0.99  # From a relative distance of 1 on, an item need share nothing with the examples.
 _STRICT_SHARE = 0.5
 
 
 @dataclass(frozen=True)
-class Model:
+class PlanarModel:
     """It is pickled, so it holds no data. Non-members have no weight."""
 
     decomposition: Decomposition
     keys: GrammarKeys
     fold: int | None = None
 
-    def without(self, fold: int) -> "Model":
-        return Model(replace(self.decomposition, name=f"folds/{fold}"), self.keys, fold)
+    def without(self, fold: int) -> "PlanarModel":
+        return PlanarModel(replace(self.decomposition, name=f"folds/{fold}"), self.keys, fold)
 
     @property
     def name(self) -> str:

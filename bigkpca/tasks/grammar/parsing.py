@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.parses.pcfg import Pcfg, count_rules
+from bigkpca.decoding.parses.ranking import brackets_of, compared, proposed, ranks, sentences_of, with_distances
+from bigkpca.evaluation.intervals import accuracy
+from bigkpca.intake.columns import FOLD, NEVER
 from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.brackets import parse_trees
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import text_keys
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.accuracy import accuracy
 from bigkpca.tasks.grammar.evaluation import SCORES, Evaluation
 from bigkpca.tasks.grammar.examples import MEMBER, SENTENCE
-from bigkpca.tasks.grammar.model import Model
-from bigkpca.tasks.grammar.pcfg import Pcfg, count_rules
-from bigkpca.tasks.grammar.ranking import brackets_of, compared, proposed, ranks, sentences_of, with_distances
-from bigkpca.tasks.splits import FOLD, NEVER
+from bigkpca.tasks.grammar.model import PlanarModel
 
 _COUNTS = ("exact", "found", "shared")
 _SAMPLE = 500
@@ -66,7 +66,7 @@ class Parsing(Evaluation):
         seconds = sentences * self.chart[0] * _SECONDS_AN_ITEM_AND_SPLIT + 3e-4 * candidates
         return Cost(placing.seconds + seconds, placing.memory + 4 * self.chart[1])
 
-    def tested(self, part: Part, model: Model, block: slice) -> pl.DataFrame:
+    def tested(self, part: Part, model: PlanarModel, block: slice) -> pl.DataFrame:
         lexicon, rows = self.rows.shared(part), right_rows(self.rows.shared(part).frame, self._keys)
         rows = rows[lexicon.frame[FOLD].to_numpy()[rows] == model.fold][block]
         right = lexicon.take(rows).texts()
@@ -82,7 +82,7 @@ class Parsing(Evaluation):
         empty = pl.col("prediction").fill_null(""), pl.col("distance").fill_null(np.inf)
         return table.drop("sentence").with_columns(empty).fill_null(0)
 
-    def _candidates(self, part: Part, model: Model, rows: np.ndarray) -> pl.DataFrame:
+    def _candidates(self, part: Part, model: PlanarModel, rows: np.ndarray) -> pl.DataFrame:
         lexicon, plane = self.rows.shared(part), part.shared("judge", model.name, lambda: model.judge(part.store)).plane
         if self._keys.parses == "cfg":
             pcfg, right = part.shared("pcfg", model.name, lambda: model.pcfg(part.store)), lexicon.take(rows)

@@ -7,27 +7,27 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.parses import ranking
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.job.keys import PREIMAGE_KEYS, EvaluateKeys, Job
+from bigkpca.intake.columns import WEIGHT, beside, fold_sizes
+from bigkpca.intake.lexicon import Inputs, fit_for
+from bigkpca.job.keys import PREIMAGE_KEYS, EvaluateKeys, Job, refuse_keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
 from bigkpca.model.centred import DENSE_SIZE
 from bigkpca.model.inference import Space
+from bigkpca.model.interpretation.components import SPECTRUM, component_exports
+from bigkpca.model.interpretation.explanation import Explanation, exemplar_table, feature_table
 from bigkpca.model.spectrum import Decomposition, expected_passes
+from bigkpca.plan import Plan, read_kernel
 from bigkpca.stages.stage import Cost, Part, Stage
-from bigkpca.store.arrays import Store
-from bigkpca.tasks.components import SPECTRUM, component_exports
-from bigkpca.tasks.explanations import exemplar_table, feature_table
-from bigkpca.tasks.frames import beside
-from bigkpca.tasks.grammar import examples, ranking
+from bigkpca.store.arrays import Export, Store
+from bigkpca.tasks.base import Predict, Task
+from bigkpca.tasks.grammar import examples
 from bigkpca.tasks.grammar.evaluation import Evaluation, Membership
 from bigkpca.tasks.grammar.generation import Generator
-from bigkpca.tasks.grammar.model import Model
+from bigkpca.tasks.grammar.model import PlanarModel
 from bigkpca.tasks.grammar.parsing import Parsing, chart_size, sentences_by_fold
-from bigkpca.tasks.intake import WEIGHT, Inputs, fit_for
-from bigkpca.tasks.plan import Plan, read_kernel
-from bigkpca.tasks.splits import fold_sizes
-from bigkpca.tasks.task import Explanation, Export, Predict, Task, refuse_keys
 
 _COMPONENTS = 300
 _SENTENCES_AT_ONCE = 64
@@ -45,7 +45,7 @@ class Grammar(Task):
             # Stored tiles would be rounded, which blurs the small distances of near misses.
             model = model.model_copy(update={"route": "streamed"})
         self.gram = plan.gram(model, expected_passes(count) * (1 + len(sizes)))
-        self._model = Model(Decomposition(SPECTRUM, self.gram, count, model), keys)
+        self._model = PlanarModel(Decomposition(SPECTRUM, self.gram, count, model), keys)
         folds = tuple(self._model.without(fold) for fold in range(len(sizes)))
         self._models = (*folds, self._model)
         self._evaluation: Evaluation | None = None
@@ -186,7 +186,7 @@ class Grammar(Task):
         return [f"{plane} Members {rule}.", *(self._evaluation.summary(store) if self._evaluation else [])]
 
 
-def _fit(models: tuple[Model, ...], part: Part) -> None:
+def _fit(models: tuple[PlanarModel, ...], part: Part) -> None:
     models[part.index].fit(part)
 
 

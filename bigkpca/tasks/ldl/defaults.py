@@ -7,8 +7,11 @@ from operator import add, mul
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.paths.cues import Cues, Script
 from bigkpca.errors import KeyProblem
-from bigkpca.job.keys import Job
+from bigkpca.evaluation.splits import with_folds
+from bigkpca.intake.columns import FOLD, NEVER, WEIGHT
+from bigkpca.job.keys import Job, refuse_keys
 from bigkpca.job.ldl import MOST_DIMENSIONS
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.columns import Bundle, Column
@@ -16,15 +19,11 @@ from bigkpca.kernels.derived import Binary
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.sparse import Sparse
+from bigkpca.learning.discriminative.attachments import enclosed
+from bigkpca.learning.discriminative.labels import Index, distinct, row_slices
+from bigkpca.learning.discriminative.mapping import FOREIGN_KEYS, as_events, model_defaults
 from bigkpca.lexicon.table import Table
-from bigkpca.tasks.discriminative.enclosures import enclosed
-from bigkpca.tasks.discriminative.labels import Index, distinct, row_slices
-from bigkpca.tasks.discriminative.mapping import FOREIGN_KEYS, as_events, model_defaults
-from bigkpca.tasks.intake import WEIGHT
-from bigkpca.tasks.ldl.cues import Cues, Script
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
-from bigkpca.tasks.splits import FOLD, NEVER, with_folds
-from bigkpca.tasks.task import refuse_keys
 
 LINEAR = "linear"
 RIDGE = 0.02

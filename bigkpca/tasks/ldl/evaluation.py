@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from bigkpca.evaluation.discriminative import Results
 from bigkpca.gram import costs
+from bigkpca.intake.columns import LEXICON, beside, users_columns
+from bigkpca.learning.discriminative.training import Training
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.components import beside, users_columns
-from bigkpca.tasks.discriminative.training import Results, Training
-from bigkpca.tasks.intake import LEXICON
 from bigkpca.tasks.ldl import model, nearest
 from bigkpca.tasks.ldl.lexicon import Design, Lexicon
 from bigkpca.tasks.ldl.model import Model

@@ -6,19 +6,19 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from bigkpca.store.arrays import Store
-from bigkpca.tasks.components import users_columns
-from bigkpca.tasks.discriminative.course import history
-from bigkpca.tasks.discriminative.labels import Matrix, labelled, row_slices
-from bigkpca.tasks.discriminative.mapping import Mapping
-from bigkpca.tasks.discriminative.training import Results, Training
+from bigkpca.evaluation.discriminative import Results
+from bigkpca.intake.columns import users_columns
+from bigkpca.learning.discriminative.labels import Matrix, labelled, row_slices
+from bigkpca.learning.discriminative.mapping import Mapping
+from bigkpca.learning.discriminative.stepwise import history
+from bigkpca.learning.discriminative.training import Training
+from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.ldl.evaluation import SCORES, prediction_table
 from bigkpca.tasks.ldl.learning import Mappings
 from bigkpca.tasks.ldl.lexicon import Design, Lexicon
 from bigkpca.tasks.ldl.linear import LinearProduction
 from bigkpca.tasks.ldl.meanings import read_dimensions
 from bigkpca.tasks.ldl.model import Model
-from bigkpca.tasks.task import Export
 
 Values = Callable[[Model, pl.DataFrame], np.ndarray]
 

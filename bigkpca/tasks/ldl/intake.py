@@ -6,9 +6,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.paths.cues import Script
 from bigkpca.errors import KeyProblem, UserError
+from bigkpca.intake.columns import LEXICON, WEIGHT
+from bigkpca.intake.lexicon import Inputs, fit_for, leave_out_empty, read_lexicon
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.learning.discriminative.attachments import Labelled, enclose, enclosed, node_of, starting_weights
+from bigkpca.learning.discriminative.labels import Index, distinct
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.vectors import read_vectors
@@ -16,14 +21,10 @@ from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.tall import column_groups
 from bigkpca.store.arrays import Store
 from bigkpca.store.files import files_at
-from bigkpca.tasks.discriminative.enclosures import Labelled, enclose, enclosed, node_of, starting_weights
-from bigkpca.tasks.discriminative.labels import Index, distinct
-from bigkpca.tasks.intake import LEXICON, WEIGHT, Inputs, fit_for, leave_out_empty, read_lexicon
-from bigkpca.tasks.ldl.cues import Script
+from bigkpca.tasks.base import split_columns
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, dimension_labels
 from bigkpca.tasks.ndl.stream import EVENTS, OUTCOME
 from bigkpca.tasks.ndl.task import NETWORK
-from bigkpca.tasks.task import split_columns
 
 LONGEST_FORM = 200
 STARTS = ("start", "production_start")

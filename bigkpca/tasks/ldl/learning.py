@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
+from bigkpca.intake.columns import LEXICON
+from bigkpca.learning.discriminative.attachments import node_of
+from bigkpca.learning.discriminative.delta_rule import Rule
+from bigkpca.learning.discriminative.labels import row_slices
+from bigkpca.learning.discriminative.mapping import EventSchedule, Mapping, Outputs
+from bigkpca.learning.discriminative.training import Training
 from bigkpca.model.hidden import DenseHidden
 from bigkpca.model.readout import Readout
-from bigkpca.solvers.delta_rule import Rule
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.discriminative.enclosures import node_of
-from bigkpca.tasks.discriminative.labels import row_slices
-from bigkpca.tasks.discriminative.mapping import Mapping, Outputs, Pace
-from bigkpca.tasks.discriminative.training import Training
-from bigkpca.tasks.intake import LEXICON
 from bigkpca.tasks.ldl.lexicon import Design
 from bigkpca.tasks.ldl.linear import LinearProduction
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, read_dimensions
@@ -54,11 +54,13 @@ class Mappings:
         """An epoch has about so many `events`."""
         model, keys = self.design.job.model, self.design.job.ldl
 
-        def pace(rate: str, start: str | None = None) -> Pace | None:
+        def pace(rate: str, start: str | None = None) -> EventSchedule | None:
             if keys.learning == "endstate":
                 return None
             rule = Rule(getattr(keys, rate), getattr(keys, rate))
-            return Pace(rule, keys, events, f"ldl.{rate}", node_of(start) if start and getattr(keys, start) else None)
+            return EventSchedule(
+                rule, keys, events, f"ldl.{rate}", node_of(start) if start and getattr(keys, start) else None
+            )
 
         return [
             *([self.sounds.stage(model, pace("rate"))] if self.sounds else []),

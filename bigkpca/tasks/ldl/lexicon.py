@@ -6,17 +6,16 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.paths.cues import Cues, Script
 from bigkpca.gram.spec import Gram
+from bigkpca.intake.columns import LEXICON, identities
 from bigkpca.job.keys import Job
+from bigkpca.learning.discriminative.attachments import read_labels
+from bigkpca.learning.discriminative.labels import Index
 from bigkpca.model.hidden import SparseHidden
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.discriminative.enclosures import read_labels
-from bigkpca.tasks.discriminative.labels import Index
-from bigkpca.tasks.intake import LEXICON
-from bigkpca.tasks.ldl.cues import Cues, Script
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
 from bigkpca.tasks.ldl.nearest import Nearest
-from bigkpca.tasks.splits import identities
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bigkpca.gram import costs
+from bigkpca.learning.discriminative.labels import as_sparse, row_slices
+from bigkpca.learning.discriminative.mapping import EventSchedule, Tokens
+from bigkpca.learning.discriminative.stepwise import Labels, Material
+from bigkpca.learning.discriminative.training import Training
 from bigkpca.model.hidden import SparseHidden
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.discriminative.course import Labels, Material
-from bigkpca.tasks.discriminative.labels import as_sparse, row_slices
-from bigkpca.tasks.discriminative.mapping import Pace, Tokens
-from bigkpca.tasks.discriminative.training import Training
 from bigkpca.tasks.ldl.lexicon import Design, Lexicon
 from bigkpca.tasks.ldl.meanings import read_dimensions
 from bigkpca.tasks.ldl.model import PRODUCTION
@@ -26,7 +26,7 @@ class LinearProduction:
     def name(self) -> str:
         return f"{self.training.name}/{PRODUCTION}"
 
-    def stage(self, pace: Pace | None) -> Stage:
+    def stage(self, pace: EventSchedule | None) -> Stage:
         design, name = self.design, self.training.stage(PRODUCTION)
         width, held = design.dimensions, design.cue_memory + design.vector_memory
         if pace:

@@ -11,10 +11,10 @@ from bigkpca.job.keys import Job
 from bigkpca.job.ldl import LdlKeys
 from bigkpca.kernels.bags import chain
 from bigkpca.kernels.sparse import Sparse
+from bigkpca.learning.discriminative.attachments import Labelled, read_labels
+from bigkpca.learning.discriminative.labels import Index, distinct, tags_of
 from bigkpca.lexicon.words import text_keys
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.discriminative.enclosures import Labelled, read_labels
-from bigkpca.tasks.discriminative.labels import Index, distinct, tags_of
 
 VECTORS = "vectors"
 """The group that holds the lexomes' vectors."""

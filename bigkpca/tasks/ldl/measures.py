@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from bigkpca.tasks.discriminative.labels import Index
-from bigkpca.tasks.ldl.cues import Chains
+from bigkpca.decoding.paths.cues import Chains
+from bigkpca.learning.discriminative.labels import Index
 from bigkpca.tasks.ldl.defaults import cue_kernel
 from bigkpca.tasks.ldl.model import Model
 from bigkpca.tasks.ldl.nearest import Nearest, correlations

@@ -7,14 +7,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.paths.cues import Chains
+from bigkpca.decoding.paths.positions import Positions
+from bigkpca.decoding.paths.search import Graph, Limits, Paths, find_paths
 from bigkpca.kernels.items import Items
+from bigkpca.learning.discriminative.training import Training
 from bigkpca.model.readout import Readout
-from bigkpca.preimage.paths import Graph, Limits, Paths, find_paths
-from bigkpca.tasks.discriminative.training import Training
-from bigkpca.tasks.ldl.cues import Chains
 from bigkpca.tasks.ldl.lexicon import Lexicon
 from bigkpca.tasks.ldl.nearest import correlations, standardised
-from bigkpca.tasks.ldl.positions import Positions
 
 COMPREHENSION, PRODUCTION, KERNEL_PRODUCTION, SOUNDS = "comprehension", "production", "kernel-production", "sounds"
 """The mappings' groups within a model's."""
@@ -25,7 +25,7 @@ CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class Forms:
     """Forms for some words. Word i has those from `offsets[i]` to `offsets[i + 1]`, best first."""
 
     chains: Chains
@@ -90,9 +90,7 @@ class Model:
         )
         return find_paths(self.graph, supports, limits, self.positions.slots)
 
-    def ranked(
-        self, paths: Paths, forms: np.ndarray, meanings: np.ndarray, ranking: str | None, count: int
-    ) -> Candidates:
+    def ranked(self, paths: Paths, forms: np.ndarray, meanings: np.ndarray, ranking: str | None, count: int) -> Forms:
         """By how a path's cues correlate with ĉ, by how its meaning correlates with s, or by the mean of both."""
         chains, scores = Chains(paths.cues, paths.offsets), []
         if ranking != "meaning":
@@ -107,7 +105,7 @@ class Model:
         order = order[np.arange(len(order)) - np.searchsorted(paths.owners, paths.owners) < count]
         chains = chains.take(order)
         texts = [self.lexicon.script.join(word) for word in self.lexicon.cues.words(chains)]
-        return Candidates(chains, texts, score[order], np.searchsorted(paths.owners[order], np.arange(len(forms) + 1)))
+        return Forms(chains, texts, score[order], np.searchsorted(paths.owners[order], np.arange(len(forms) + 1)))
 
     def meaning_correlations(self, chains: Chains, meanings: np.ndarray) -> np.ndarray:
         """Synthesis by analysis: how each path's comprehended meaning correlates with its row of `meanings`."""

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from bigkpca.decoding.rankings import descending
 from bigkpca.kernels.sparse import Sparse
-from bigkpca.tasks.rankings import descending
 
 Similarity = Literal["correlation", "cosine", "euclidean"]
 CELLS = 16_000_000

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from rapidfuzz.distance import Levenshtein
 
+from bigkpca.decoding.paths.cues import Chains
 from bigkpca.kernels.items import Items
-from bigkpca.tasks.ldl.cues import Chains
 from bigkpca.tasks.ldl.model import Model
 
 _NUMBERS = (

@@ -5,21 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.paths.cues import Cues, Script
+from bigkpca.decoding.rankings import ranked_columns
 from bigkpca.errors import KeyProblem, UserError
+from bigkpca.evaluation.discriminative import Results
 from bigkpca.gram.spec import Gram
+from bigkpca.intake.columns import WEIGHT
+from bigkpca.intake.lexicon import Inputs, fit_for, normalised
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.learning.discriminative.attachments import copy_stage, enclosed, node_of, without_paths
+from bigkpca.learning.discriminative.labels import distinct
+from bigkpca.learning.discriminative.stepwise import unused_start
+from bigkpca.learning.discriminative.training import trainings
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
 from bigkpca.model.regression import PASSES
+from bigkpca.plan import Plan, read_kernel
 from bigkpca.stages.stage import Stage
-from bigkpca.store.arrays import Store
-from bigkpca.tasks.discriminative.course import unused_start
-from bigkpca.tasks.discriminative.enclosures import copy_stage, enclosed, node_of, without_paths
-from bigkpca.tasks.discriminative.labels import distinct
-from bigkpca.tasks.discriminative.training import Results, trainings
-from bigkpca.tasks.intake import WEIGHT, Inputs, fit_for, normalised
-from bigkpca.tasks.ldl.cues import Cues, Script
+from bigkpca.store.arrays import Export, Store
+from bigkpca.tasks.base import Measure, Predict, Task
 from bigkpca.tasks.ldl.defaults import LINEAR, completed, cue_kernel, refuse_idle_keys
 from bigkpca.tasks.ldl.evaluation import evaluation_stage, result_lines
 from bigkpca.tasks.ldl.exports import exports_of
@@ -28,9 +33,6 @@ from bigkpca.tasks.ldl.learning import Mappings, invention_stage
 from bigkpca.tasks.ldl.lexicon import Design, Lexicon
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes
 from bigkpca.tasks.ldl.model import Model
-from bigkpca.tasks.plan import Plan, read_kernel
-from bigkpca.tasks.rankings import ranked_columns
-from bigkpca.tasks.task import Export, Measure, Predict, Task
 
 
 class Ldl(Task):

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.rankings import descending
 from bigkpca.gram.spec import Gram
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.learning.discriminative.labels import presence
 from bigkpca.model.readout import Readout
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.discriminative.labels import presence
-from bigkpca.tasks.rankings import descending
 
 BAND = 512
 

@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError
+from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.keys import Job
 from bigkpca.kernels.sparse import Sparse
+from bigkpca.learning.discriminative.attachments import Labelled, enclose
+from bigkpca.learning.discriminative.labels import Index, flat
 from bigkpca.lexicon.events import Events, events_of, read_events, read_sentences
 from bigkpca.lexicon.formats.choose import format_of
 from bigkpca.lexicon.table import Table
 from bigkpca.stages.stage import Part
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.discriminative.enclosures import Labelled, enclose
-from bigkpca.tasks.discriminative.labels import Index, flat
-from bigkpca.tasks.intake import Inputs
 
 EVENTS = "events"
 OUTCOME = "#outcome"

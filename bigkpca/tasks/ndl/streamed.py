@@ -8,14 +8,14 @@ import numpy as np
 
 from bigkpca.gram import costs
 from bigkpca.gram.spec import Gram
+from bigkpca.intake.columns import LEXICON
 from bigkpca.kernels.sparse import Sparse
-from bigkpca.solvers.delta_rule import Lesson
+from bigkpca.learning.discriminative.delta_rule import EventBatch
+from bigkpca.learning.discriminative.mapping import EventSchedule
+from bigkpca.learning.discriminative.stepwise import Labels, Material, listed
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.stages.tall import GROUP, column_groups, write_group
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.discriminative.course import Labels, Material, listed
-from bigkpca.tasks.discriminative.mapping import Pace
-from bigkpca.tasks.intake import LEXICON
 from bigkpca.tasks.ndl.stream import OUTCOME, Census, read_block, read_frequencies
 
 _BAND = 8 * GROUP
@@ -35,7 +35,7 @@ class Streamed:
     census: Census
     ridge: float
 
-    def stage(self, pace: Pace | None) -> Stage:
+    def stage(self, pace: EventSchedule | None) -> Stage:
         block = 16 * self.census.stored / self.census.blocks
         if pace:
             course = pace.course(self.name, self.outcomes, self._material)
@@ -62,10 +62,10 @@ class Streamed:
             cues = read_block(store, number, "cues", self.cues)
             return cues, read_block(store, number, "outcomes", self.outcomes), read_frequencies(store, number)
 
-        def lessons(group: slice, random: np.random.Generator) -> Iterator[Lesson]:
+        def lessons(group: slice, random: np.random.Generator) -> Iterator[EventBatch]:
             for number in range(self.census.blocks):
                 cues, outcomes, frequencies = block(number)
-                yield from (Lesson(cues, outcomes, order) for order in listed(frequencies))
+                yield from (EventBatch(cues, outcomes, order) for order in listed(frequencies))
 
         return Material(self._keys(store), self.census.events, lessons, lambda: self.labels(store))
 

@@ -7,32 +7,40 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.rankings import ranked_columns
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.job.keys import Job
+from bigkpca.evaluation.discriminative import Results
+from bigkpca.evaluation.splits import with_folds
+from bigkpca.intake.columns import LEXICON, WEIGHT, users_columns
+from bigkpca.intake.lexicon import Inputs
+from bigkpca.job.keys import Job, refuse_keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.columns import Bundle
+from bigkpca.learning.discriminative.attachments import copy_stage, enclose, enclosed, starting_weights, without_paths
+from bigkpca.learning.discriminative.delta_rule import Rule
+from bigkpca.learning.discriminative.labels import Index, Matrix, distinct, labelled, row_slices, tags_of
+from bigkpca.learning.discriminative.mapping import (
+    FOREIGN_KEYS,
+    EventSchedule,
+    Mapping,
+    Outputs,
+    as_events,
+    model_defaults,
+)
+from bigkpca.learning.discriminative.stepwise import history, require_few_events, unused_start
+from bigkpca.learning.discriminative.training import ROWS_A_PART, Training, trainings
 from bigkpca.lexicon.table import Table
 from bigkpca.model.hidden import SparseHidden
+from bigkpca.model.interpretation.explanation import Explanation, contributions, feature_table
 from bigkpca.model.readout import Readout
 from bigkpca.model.regression import PASSES
-from bigkpca.solvers.delta_rule import Rule
+from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part, Stage
-from bigkpca.store.arrays import Store
-from bigkpca.tasks.components import users_columns
-from bigkpca.tasks.discriminative.course import history, require_few_events, unused_start
-from bigkpca.tasks.discriminative.enclosures import copy_stage, enclose, enclosed, starting_weights, without_paths
-from bigkpca.tasks.discriminative.labels import Index, Matrix, distinct, labelled, row_slices, tags_of
-from bigkpca.tasks.discriminative.mapping import FOREIGN_KEYS, Mapping, Outputs, Pace, as_events, model_defaults
-from bigkpca.tasks.discriminative.training import ROWS_A_PART, Results, Training, trainings
-from bigkpca.tasks.explanations import contributions, feature_table
-from bigkpca.tasks.intake import LEXICON, WEIGHT, Inputs
+from bigkpca.store.arrays import Export, Store
+from bigkpca.tasks.base import Measure, Predict, Task
 from bigkpca.tasks.ndl.activations import BAND, Activations
 from bigkpca.tasks.ndl.stream import EVENTS, Census, read_stream
 from bigkpca.tasks.ndl.streamed import Streamed
-from bigkpca.tasks.plan import Plan
-from bigkpca.tasks.rankings import ranked_columns
-from bigkpca.tasks.splits import with_folds
-from bigkpca.tasks.task import Explanation, Export, Measure, Predict, Task, refuse_keys
 
 NETWORK = "model/weights"
 """The group that holds the weights learnt from all rows."""
@@ -124,7 +132,7 @@ class Ndl(Task):
         keys, pace, stages = self._keys, None, list(self._copies)
         if keys.learning == "rescorla-wagner":
             rule = Rule(keys.alpha * keys.betas[0], keys.alpha * keys.betas[1], keys.maximum)
-            pace = Pace(rule, keys, self._events, "ndl.alpha", "start" if keys.start else None)
+            pace = EventSchedule(rule, keys, self._events, "ndl.alpha", "start" if keys.start else None)
         if isinstance(self._network, Streamed):
             return [*stages, self._network.stage(pace)]
         for model in self._models:

@@ -1,0 +1,104 @@
+"""Commands that look after a run."""
+
+import json
+import time
+from typing import Annotated
+
+from typer import Option, Typer
+
+from bigkpca.cli.hosts import Hosts, with_hosts
+from bigkpca.cli.options import RunName
+from bigkpca.cli.running import resumable
+from bigkpca.errors import UserError
+from bigkpca.runs.sizes_and_times import time_text
+from bigkpca.store.files import files_at
+
+app = Typer()
+
+_DAMAGE_SHOWN = 20
+
+
+@app.command()
+def status(run: RunName, as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False) -> None:
+    """Show a run's state and how far each stage is. It works during a run."""
+    from bigkpca.runs.control.status import status
+
+    found = status(files_at(run))
+    if as_json:
+        print(json.dumps(found))
+        return
+    left = f", about {time_text(found['seconds_left'])} left" if "seconds_left" in found else ""
+    print(found["state"] + left + (f": {found['message']}" if "message" in found else ""))
+    if "extending" in found:
+        print("This is an extension. Until it is finished, the earlier result is the one in use.")
+    for stage in found["stages"]:
+        print(f"  {stage['name']:<12}{stage['done']:>10,} of {stage['total']:,}")
+
+
+@app.command()
+def logs(
+    run: RunName, follow: Annotated[bool, Option("--follow", "-f", help="Go on until the driver stops.")] = False
+) -> None:
+    """Print a run's log."""
+    from bigkpca.runs.control.heartbeat import ACTIVE, last_beat
+    from bigkpca.runs.control.log import read_log
+    from bigkpca.runs.manifest import Manifest
+
+    files, printed = files_at(run), 0
+    Manifest.read(files)
+    while True:
+        active = follow and last_beat(files)["state"] in ACTIVE
+        dropped, lines = read_log(files)
+        for line in lines[max(0, printed - dropped) :]:
+            print(line, flush=True)
+        printed = max(printed, dropped + len(lines))
+        if not active:
+            return
+        time.sleep(1)
+
+
+@app.command()
+def cancel(run: RunName) -> None:
+    """Stop a run's driver, wherever it is. Finished parts are kept."""
+    from bigkpca.runs.control.heartbeat import cancel
+    from bigkpca.runs.control.status import status
+
+    files = files_at(run)
+    stopped, state = cancel(files), status(files)["state"]
+    print(f"{run} is {state}." if stopped else f"{run} is {state}, so there is nothing to cancel.")
+
+
+@app.command()
+@with_hosts
+def verify(
+    run: RunName, hosts: Hosts, repair: Annotated[bool, Option("--repair", help="Recompute what is damaged.")] = False
+) -> None:
+    """Read and check every file of a run. The exit status is 1 if any is missing or damaged."""
+    from bigkpca.runs.damage import inspect
+
+    files = files_at(run)
+    if repair:
+        from bigkpca.cli.progress import shown_progress
+        from bigkpca.runs import maintenance
+
+        with resumable(run), hosts.open() as workers, shown_progress() as progress:
+            found = maintenance.repair(files, workers, progress)
+    else:
+        found = inspect(files)
+    keys = list(dict.fromkeys(key for damage in found for key in damage.keys))
+    for key in keys[:_DAMAGE_SHOWN]:
+        print(f"{'repaired' if repair else 'missing or damaged'}: {key}")
+    if len(keys) > _DAMAGE_SHOWN:
+        print(f"and {len(keys) - _DAMAGE_SHOWN:,} more")
+    if keys and not repair:
+        raise UserError(f"{run} is damaged. Run `bigkpca verify {run} --repair`.")
+    print(f"{run} has no damage{' left' if keys else ''}.")
+
+
+@app.command()
+def clean(run: RunName) -> None:
+    """Drop a finished run's stored tiles. It still predicts, explains and exports."""
+    from bigkpca.runs import maintenance
+
+    tiles = maintenance.clean(files_at(run))
+    print(f"Stored tiles dropped: {tiles:,}.")

@@ -1,0 +1,142 @@
+"""The method of `classify` and `inflect`: learn loadings for the parts of answers, then rank candidates by them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import polars as pl
+
+from bigkpca.cluster.workers import stop_if_abandoned
+from bigkpca.decoding.method import Method, Predictor, Ranking
+from bigkpca.kernels.items import Items
+from bigkpca.learning.answers import Answers, Kind
+from bigkpca.learning.calibration import Calibration
+from bigkpca.learning.learner import Learner, Loadings
+from bigkpca.learning.margin import Margin
+from bigkpca.learning.squared import AllComponents, SomeComponents
+from bigkpca.learning.trials import Trial
+from bigkpca.model.hidden import HeldOut
+from bigkpca.model.interpretation.explanation import Explanation, contributions, exemplar_table, feature_table
+from bigkpca.model.regression import PASSES
+from bigkpca.model.spectrum import expected_passes
+from bigkpca.plan import Plan
+from bigkpca.stages.stage import Cost, Part
+from bigkpca.store.arrays import Store
+
+_LOADINGS_AT_ONCE = 4_000_000
+_FEWEST_TO_CALIBRATE = 20
+_USUAL_CALIBRATION = Calibration(temperature=0.2)
+
+
+class Candidates(Method):
+    def __init__(self, plan: Plan, trial: Trial, kind: Kind) -> None:
+        super().__init__(plan, trial)
+        self.kind, count = kind, self.keys.components
+        self.gram = plan.gram(self.keys, expected_passes(count) if isinstance(count, int) else 3 * PASSES)
+        self.learner: Learner
+        if self.keys.loss == "margin":
+            self.learner = Margin(trial, self.gram, kind.scale)
+        elif isinstance(count, int):
+            self.learner, self.spectra = SomeComponents(trial, self.gram, kind.scale), [(self.gram, count)]
+        else:
+            self.learner, self.steers = AllComponents(trial, self.gram, kind.scale), not self.gram.factored
+
+    def fit_cost(self) -> Cost:
+        cost, scale, size = self.learner.fit_cost(), self.kind.scale, self.trial.training.count
+        memory = cost.memory + 300 * size + scale.memory
+        return Cost(cost.seconds + size * scale.seconds, memory, cost.disk, cost.comfort)
+
+    def predict_cost(self) -> Cost:
+        cost = self.learner.predict_cost()
+        return Cost(cost.seconds + self.kind.scale.seconds, cost.memory)
+
+    def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
+        items, name = self.rows.of(lexicon), self.trial.name
+        known = items.take(np.flatnonzero(weights))
+        lesson = self.kind.learn(part.step("answers", 0, 0.2), known, known.texts(self.target))
+        lesson.answers.save(part.store, f"{name}/answers")
+        held_out = self.learner.fit(part.step("loadings", 0.2, 1), items, weights, lesson)
+        part.store.write_document(f"{name}/calibration", asdict(self._calibrate(lesson.answers, items, held_out)))
+
+    def _calibrate(self, answers: Answers, lexicon: Items, held_out: HeldOut) -> Calibration:
+        if len(held_out.rows) < _FEWEST_TO_CALIBRATE:
+            return _USUAL_CALIBRATION
+        items = lexicon.take(held_out.rows)
+        found = answers.shortlist(items, _evidence(held_out.loadings, self.learner))
+        right = np.zeros(found.scores.shape, bool)
+        for row, (texts, answer) in enumerate(zip(found.texts, items.texts(self.target), strict=True)):
+            if answer in texts:
+                right[row, texts.index(answer)] = True
+        return Calibration.fit(found.scores, right)
+
+    def load(self, store: Store) -> "CandidatePredictor":
+        name = self.trial.name
+        answers, calibration = self.kind.load(store, f"{name}/answers"), store.document(f"{name}/calibration")
+        return CandidatePredictor(store, self.learner, answers, self.learner.load(store), Calibration(**calibration))
+
+    def summary(self, store: Store) -> list[str]:
+        ridge = store.document(f"{self.trial.name}/fit")["ridge"]
+        chosen = ", chosen from the training rows" if self.keys.ridge is None else ""
+        return [f"Loss: {self.keys.loss}. Ridge: {ridge:.3g}{chosen}."]
+
+
+def _evidence(loadings: np.ndarray, learner: Learner) -> np.ndarray:
+    """Loadings whose sign says whether a part is likelier than not."""
+    return np.subtract(loadings, learner.neutral, dtype=np.float32, order="C")
+
+
+@dataclass(frozen=True)
+class CandidatePredictor(Predictor):
+    store: Store
+    learner: Learner
+    answers: Answers
+    loadings: Loadings
+    calibration: Calibration
+
+    def rank(self, items: Items, top: int) -> list[Ranking]:
+        rankings: list[Ranking] = []
+        for _, some, evidence in self._blocks(items):
+            found = self.answers.shortlist(some, evidence, top)
+            chances = self.calibration.probabilities(found.scores)[:, :top].tolist()
+            rankings += [list(zip(*row, strict=False)) for row in zip(found.texts, chances, strict=True)]
+        return rankings
+
+    def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
+        chances = np.zeros(len(items))
+        for rows, some, evidence in self._blocks(items):
+            found, asked = self.answers.shortlist(some, evidence), answers[rows]
+            # An answer that is not on the shortlist joins it, in a last column.
+            scores, places = np.pad(found.scores, ((0, 0), (0, 1)), constant_values=-np.inf), np.full(len(some), -1)
+            for row, parts in enumerate(self.answers.parts(some, evidence, asked)):
+                if asked[row] in found.texts[row]:
+                    places[row] = found.texts[row].index(asked[row])
+                elif parts is not None:
+                    scores[row, -1] = evidence[row, parts].sum()
+            chances[rows] = self.calibration.probabilities(scores)[np.arange(len(some)), places]
+        return chances
+
+    def explain(self, item: Items) -> Explanation:
+        """Features are weighed by what they add to the answer's lead over the runner-up."""
+        evidence, gram = _evidence(self.loadings(item), self.learner), self.learner.gram
+        texts, lead = self.answers.shortlist(item, evidence, 2).texts[0], np.zeros(self.answers.width, np.float32)
+        for sign, text in zip((1, -1), texts, strict=False):
+            if (parts := self.answers.parts(item, evidence, [text])[0]) is not None:
+                lead[parts] += sign
+        features = feature_table()
+        if gram.factored:
+            vocabulary, weights = self.loadings.features(lead[:, None])
+            if len(vocabulary):
+                features = contributions(gram.kernel, item, vocabulary, weights[:, 0])
+        exemplars = exemplar_table(gram.rows.read(self.store).frame, self.loadings.exemplars(item, lead))
+        return Explanation(texts[0], exemplars, features)
+
+    def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
+        return self.answers.reaches(items, answers)
+
+    def _blocks(self, items: Items) -> Iterator[tuple[slice, Items, np.ndarray]]:
+        step = int(np.clip(_LOADINGS_AT_ONCE // self.answers.width, 16, 4096))
+        for start in range(0, len(items), step):
+            stop_if_abandoned()
+            rows = slice(start, start + step)
+            some = items.take(rows)
+            yield rows, some, _evidence(self.loadings(some), self.learner)

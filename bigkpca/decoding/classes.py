@@ -1,0 +1,113 @@
+"""Classes as candidates: one class for each word, or a set of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.sparse import Sparse
+from bigkpca.learning.answers import Answers, Lesson, Scale, Shortlist
+from bigkpca.learning.ranking import Contest
+from bigkpca.lexicon.words import offsets_of
+from bigkpca.stages.stage import Part
+from bigkpca.store.arrays import Store
+
+_DOUBTFUL = 6  # The candidate sets differ in this many classes, those whose loadings are nearest to neutral.
+
+
+@dataclass(frozen=True)
+class ClassKind:
+    """`count` classes, in so many distinct `answers`. With a `separator`, an answer lists several, sorted."""
+
+    count: int
+    answers: int
+    separator: str | None
+
+    @property
+    def scale(self) -> Scale:
+        memory = 6 * self.count * self.answers if self.separator else 0
+        return Scale(self.count, self.count, min(self.count / 2, 25), 2e-5 if self.separator else 2e-6, memory)
+
+    def learn(self, part: Part, items: Items, targets: list[str]) -> Lesson:
+        distinct = {target: number for number, target in enumerate(sorted(set(targets)))}
+        rows = np.array([distinct[target] for target in targets], np.int32)
+        if self.separator is None:
+            return OneClass(list(distinct)).lesson(rows)
+        names = sorted({name for target in distinct for name in target.split(self.separator)})
+        return ClassSet(names, self.separator).lesson(list(distinct), rows)
+
+    def load(self, store: Store, name: str) -> Answers:
+        names = store.read(f"{name}/classes").tolist()
+        return OneClass(names) if self.separator is None else ClassSet(names, self.separator)
+
+
+class Classes(Answers):
+    """Each class is a part."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names, self.width = np.array(names, object), len(names)
+        self._numbers = {name: number for number, name in enumerate(names)}
+
+    def save(self, store: Store, name: str) -> None:
+        store.write(f"{name}/classes", self.names)
+
+    def _numbered(self, names: list[str]) -> np.ndarray | None:
+        numbers = [self._numbers.get(name, -1) for name in names]
+        return None if -1 in numbers else np.array(numbers, np.uint32)
+
+
+class OneClass(Classes):
+    def lesson(self, right: np.ndarray) -> Lesson:
+        """Every class is a rival of every other."""
+        every = np.arange(self.width, dtype=np.int32)
+        candidates = Sparse(np.arange(self.width + 1), every.view(np.uint32), np.ones(self.width, np.int8), self.width)
+        contest = Contest(candidates, right, np.tile([0, self.width], (len(right), 1)), every)
+        return Lesson(self, candidates.take(right), contest)
+
+    def shortlist(self, items: Items, loadings: np.ndarray, top: int | None = None) -> Shortlist:
+        order = np.argsort(-loadings, axis=1, kind="stable")
+        return Shortlist(self.names[order[:, :top]].tolist(), np.take_along_axis(loadings, order, 1).astype(float))
+
+    def parts(self, items: Items, loadings: np.ndarray, answers: Sequence[str]) -> list[np.ndarray | None]:
+        return [self._numbered([answer]) for answer in answers]
+
+
+class ClassSet(Classes):
+    """Any set but the empty one is a candidate, whether or not a training row has it."""
+
+    def __init__(self, names: list[str], separator: str) -> None:
+        super().__init__(names)
+        self._separator = separator
+
+    def lesson(self, sets: list[str], right: np.ndarray) -> Lesson:
+        """A rival adds or drops one class. Candidates are counted from the right set, which is the last, empty one."""
+        width, members = self.width, [[self._numbers[name] for name in text.split(self._separator)] for text in sets]
+        columns = np.concatenate(members).astype(np.uint32)
+        truth = Sparse(offsets_of([len(some) for some in members]), columns, np.ones(len(columns), np.int8), width)
+        every = np.arange(width, dtype=np.int32)
+        offsets, signs = np.append(np.arange(2 * width + 1), 2 * width), np.repeat(np.array([1, -1], np.int8), width)
+        changes = Sparse(offsets, np.tile(every, 2).view(np.uint32), signs, width)
+        rivals = np.where(truth.dense(), every + width, every).ravel()
+        spans = width * (right[:, None] + np.arange(2))
+        return Lesson(self, truth.take(right), Contest(changes, np.full_like(right, 2 * width), spans, rivals))
+
+    def shortlist(self, items: Items, loadings: np.ndarray, top: int | None = None) -> Shortlist:
+        count, likely = min(_DOUBTFUL, self.width), loadings > 0
+        doubtful = np.argsort(np.abs(loadings), axis=1, kind="stable")[:, :count]
+        flips = (np.arange(2**count)[:, None] >> np.arange(count)) & 1
+        signs = np.where(np.take_along_axis(likely, doubtful, 1), -1.0, 1.0)
+        gains = signs * np.take_along_axis(loadings, doubtful, 1)
+        scores = (loadings * likely).sum(axis=1, keepdims=True) + gains @ flips.T
+        scores[likely.sum(axis=1, keepdims=True) + signs @ flips.T == 0] = -np.inf
+        order = np.argsort(-scores, axis=1, kind="stable")[:, :-1]
+        texts, masks = [], flips.tolist()
+        for row, chosen in enumerate(order[:, :top].tolist()):
+            base, unsure = set(self.names[likely[row]]), self.names[doubtful[row]].tolist()
+            sets = (base.symmetric_difference(compress(unsure, masks[flip])) for flip in chosen)
+            texts.append([self._separator.join(sorted(names)) for names in sets])
+        return Shortlist(texts, np.take_along_axis(scores, order, 1))
+
+    def parts(self, items: Items, loadings: np.ndarray, answers: Sequence[str]) -> list[np.ndarray | None]:
+        return [self._numbered(answer.split(self._separator)) for answer in answers]

@@ -1,0 +1,1 @@
+"""Forms as learnt edits of a word, for `inflect`."""

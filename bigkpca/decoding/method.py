@@ -1,0 +1,71 @@
+"""One way to learn answers from examples."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from bigkpca.gram.spec import Gram
+from bigkpca.kernels.items import Items
+from bigkpca.learning.trials import Trial
+from bigkpca.model.interpretation.explanation import Explanation
+from bigkpca.plan import Plan
+from bigkpca.stages.stage import Cost, Part
+from bigkpca.store.arrays import Export, Store
+
+Ranking = list[tuple[str, float]]
+"""Distinct answers with their probabilities, best first. It may be shorter than asked for, or empty."""
+
+
+class Predictor(ABC):
+    """A fitted model in memory. Threads may share it."""
+
+    @abstractmethod
+    def rank(self, items: Items, top: int) -> list[Ranking]: ...
+
+    @abstractmethod
+    def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
+        """The probability of each item's own answer, (n_items,), on the same scale as `rank`."""
+
+    @abstractmethod
+    def explain(self, item: Items) -> Explanation: ...
+
+    def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
+        """Whether each answer is one that the model could give at all, if it can tell."""
+        return None
+
+
+class Method(ABC):
+    """Fits the model of one trial into the group `trial.name`. It is pickled, so it holds no data."""
+
+    def __init__(self, plan: Plan, trial: Trial) -> None:
+        self.job, self.trial, self.keys = plan.job, trial, trial.keys
+        self.rows = plan.rows()
+        assert plan.job.lexicon.target is not None
+        self.target = plan.job.lexicon.target
+        self.steers = False
+        """Whether `fit` makes passes over tiles."""
+        self.spectra: list[tuple[Gram, int]] = []
+        """The components that must exist before `fit`, each at `trial.spectrum(gram)`."""
+
+    @abstractmethod
+    def fit_cost(self) -> Cost: ...
+
+    @abstractmethod
+    def predict_cost(self) -> Cost:
+        """The seconds for one word, and the memory for the loaded model at work."""
+
+    @abstractmethod
+    def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
+        """Rows of weight 0 are held out, so nothing of them may reach the model."""
+
+    @abstractmethod
+    def load(self, store: Store) -> Predictor: ...
+
+    def summary(self, store: Store) -> list[str]:
+        """What the fit chose or found."""
+        return []
+
+    def exports(self) -> dict[str, Export]:
+        return {}

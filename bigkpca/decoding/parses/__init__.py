@@ -1,0 +1,1 @@
+"""A sentence's candidate parses, for `grammar`."""

@@ -1,0 +1,1 @@
+"""Forms as paths through overlapping n-grams, for `ldl`."""

@@ -1,0 +1,1 @@
+"""Marks at the sites between symbols, for `markup`."""

@@ -1,0 +1,166 @@
+"""`output = "edits"` for `markup`: score each mark at each site between symbols, and then search the whole word."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+import polars as pl
+
+from bigkpca.cluster.workers import stop_if_abandoned
+from bigkpca.decoding.method import Method, Predictor, Ranking
+from bigkpca.decoding.sites.explanation import Contrast
+from bigkpca.decoding.sites.labels import Marked, outputs_of
+from bigkpca.decoding.sites.lattice import Lattice
+from bigkpca.decoding.sites.model import Phonology, SiteModel
+from bigkpca.decoding.sites.speller import Speller
+from bigkpca.decoding.sites.training import PILOT_WORDS, RIDGES, Examples, table_bits, train
+from bigkpca.errors import UserError
+from bigkpca.kernels.columns import Column
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.sites import Sites, features_a_site
+from bigkpca.learning.calibration import Calibration
+from bigkpca.learning.trials import MODEL, Trial
+from bigkpca.model.interpretation.explanation import Explanation, exemplar_table
+from bigkpca.plan import Plan
+from bigkpca.stages.stage import Cost, Part
+from bigkpca.store.arrays import Store
+
+MOST_MARKS = 64
+_MOST_LABELS = 512
+_MOST_ASIDE = 2000
+_BLOCK_SITES = 8192
+_MOST_RANKED_SITES = 2_000_000  # A word's sites times the alternatives asked for.
+
+
+class BySites(Method):
+    def __init__(self, plan: Plan, trial: Trial, marks: Sequence[str]) -> None:
+        super().__init__(plan, trial)
+        self.marks, self.given = tuple(marks), self.job.lexicon.given
+        self._sites_a_word: float = plan.fact("sites a word", lambda table: _mean_sites(self.rows.of(table.frame)))
+
+    def fit_cost(self) -> Cost:
+        words, marks, features = self.trial.training.count, len(self.marks), features_a_site(len(self.given))
+        sites = words * self._sites_a_word
+        pilots = 0 if self.keys.ridge is not None else len(RIDGES) * min(words, PILOT_WORDS) * self._sites_a_word
+        visits = (sites + pilots) * (3 if self.keys.loss == "margin" else 6) / 2
+        seconds = 0.05 + 7e-7 * sites + 8e-9 * visits * features * (1 + marks)
+        # Most weights and duals are 0, so they compress to half or less.
+        return Cost(seconds, 1e8 + 6 * self._slots + sites * (45 + 7 * marks), (self._slots + sites * marks) / 2)
+
+    def predict_cost(self) -> Cost:
+        marks, features = len(self.marks), features_a_site(len(self.given))
+        return Cost(3e-6 + 1e-9 * self._sites_a_word * (10 * features + 300 * marks), 5e7 + self._slots)
+
+    @property
+    def _slots(self) -> int:
+        features = self.trial.training.count * self._sites_a_word / 2 * features_a_site(len(self.given))
+        return len(self.marks) << table_bits(features, len(self.marks))
+
+    def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
+        items, name = self.rows.of(lexicon.filter(weights > 0)), self.trial.name
+        targets = items.on(self.target)
+        marked, speller = Marked.of(targets.words, self.marks), Speller.of(targets)
+        del targets
+        _require_learnable(marked, self.target)
+        examples = Examples(marked, self.given_keys(items), weights[weights > 0], Phonology.of(marked))
+        fit = train(part, examples, _set_aside(items), self.keys.ridge, self.keys.loss == "margin")
+        fit.model.write(part.store, f"{name}/sites")
+        facts = {"ridge": fit.ridge, "calibration": asdict(fit.calibration), "joined": speller.joined}
+        part.store.write_document(f"{name}/fit", facts)
+        if name == MODEL:
+            part.store.write(f"{name}/duals", fit.duals.astype(np.float16))
+
+    def given_keys(self, items: Items) -> np.ndarray:
+        """(n_items, n_given)."""
+        keys = np.empty((len(items), len(self.given)), np.uint64)
+        for at, column in enumerate(self.given):
+            keys[:, at] = Column(column).features(items).keys
+        return keys
+
+    def load(self, store: Store) -> Predictor:
+        return _SitePredictor(self, store)
+
+    def summary(self, store: Store) -> list[str]:
+        ridge, nuclei = store.document(f"{MODEL}/fit")["ridge"], store.document(f"{MODEL}/sites")["nuclei"]
+        lines = [f"Marks found: {' '.join(self.marks)}", f"Taken as nuclei: {' '.join(nuclei) or 'none'}"]
+        return lines + ([f"Ridge: {ridge:.3g}, chosen from the training rows."] if self.keys.ridge is None else [])
+
+
+def _mean_sites(items: Items) -> float:
+    return float(items.sample(2000).words.lengths.mean()) + 1
+
+
+def _require_learnable(marked: Marked, target: str) -> None:
+    if len(marked.labels) == 1:
+        raise UserError(f'No training row has a mark in "{target}". Give more marked words, or hold fewer out.')
+    if len(marked.labels) > _MOST_LABELS or len(outputs_of(marked.labels)[0]) > MOST_MARKS:
+        raise UserError(
+            f'"{target}" has too many different runs of marks between two symbols. The limit is {_MOST_LABELS} runs, '
+            f'made of {MOST_MARKS} marks, counting repeats. For freer changes, use task = "inflect".'
+        )
+
+
+def _set_aside(items: Items) -> np.ndarray:
+    """Whether each row is among up to a fifth of the words. The rows of one word stay together."""
+    words = items.frame[items.input]
+    distinct = words.unique(maintain_order=True)
+    chosen = np.random.default_rng(0).permutation(len(distinct))[: min(len(distinct) // 5, _MOST_ASIDE)]
+    return words.is_in(distinct.gather(chosen).implode()).to_numpy()
+
+
+class _SitePredictor(Predictor):
+    def __init__(self, method: BySites, store: Store) -> None:
+        facts = store.document(f"{method.trial.name}/fit")
+        self._method, self._store = method, store
+        self._model = SiteModel.read(store, f"{method.trial.name}/sites")
+        self._labels = self._model.phonology.labels
+        self._calibration = Calibration(**facts["calibration"])
+        self._speller = Speller(method.rows.spelling, tuple(facts["joined"]))
+
+    def rank(self, items: Items, top: int) -> list[Ranking]:
+        if (longest := int(items.words.lengths.max(initial=1))) * top > _MOST_RANKED_SITES:
+            raise UserError(f"A word of {longest:,} symbols allows a `top` of {_MOST_RANKED_SITES // longest} at most.")
+        rankings: list[Ranking] = [[] for _ in range(len(items))]
+        for rows, sites, lattice in self._lattices(items):
+            labels, scores = lattice.best(top)
+            for at, chances, exist in zip(labels, self._chances(lattice, scores), np.isfinite(scores), strict=True):
+                answers = map(self._speller.spell, Marked(sites.words, self._labels, at).targets())
+                for row, answer, chance, exists in zip(rows.tolist(), answers, chances.tolist(), exist, strict=True):
+                    if exists:
+                        rankings[row].append((answer, chance))
+        return rankings
+
+    def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
+        """An answer that is not its word with known runs of marks has no chance."""
+        asked = Marked.of(items.spelling.split(answers), self._method.marks)
+        known = np.array([self._labels.index(label) if label in self._labels else -1 for label in asked.labels])
+        chances = np.zeros(len(items))
+        same = np.flatnonzero([word == plain for word, plain in zip(items.words, asked.words, strict=True)])
+        for rows, sites, lattice in self._lattices(items.take(same)):
+            labels = known[asked.take(same[rows]).at]
+            possible = np.logical_and.reduceat(labels >= 0, sites.firsts[:-1])
+            chances[same[rows]] = possible * self._chances(lattice, lattice.scores(np.maximum(labels, 0)))
+        return chances
+
+    def explain(self, item: Items) -> Explanation:
+        method, contrast = self._method, Contrast.of(self._model, self._sites(item))
+        lexicon = method.rows.read(self._store)
+        training = lexicon.take(np.flatnonzero(method.trial.training.weights(lexicon.frame)))
+        duals = self._store.read(f"{MODEL}/duals").astype(np.float32)
+        exemplars = exemplar_table(training.frame, contrast.exemplars(self._sites(training), duals))
+        given = [name for column in method.given for name in Column(column).names(item)]
+        return Explanation(self.rank(item, 1)[0][0][0], exemplars, contrast.features(given, item.spelling.join))
+
+    def _sites(self, items: Items) -> Sites:
+        return Sites(items.words, self._model.phonology.nuclei, self._method.given_keys(items))
+
+    def _lattices(self, items: Items) -> Iterator[tuple[np.ndarray, Sites, Lattice]]:
+        sites = self._sites(items)
+        for rows in sites.blocks(np.arange(len(items)), _BLOCK_SITES):
+            stop_if_abandoned()
+            some = sites.take(rows)
+            yield rows, some, self._model.lattice(some)
+
+    def _chances(self, lattice: Lattice, scores: np.ndarray) -> np.ndarray:
+        temperature = self._calibration.temperature
+        return self._calibration.reach * np.exp(np.minimum(scores - lattice.partitions(temperature), 0) / temperature)

@@ -1,0 +1,1 @@
+"""Folds, scores, intervals, baselines and comparisons, for every task."""

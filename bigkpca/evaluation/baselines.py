@@ -1,0 +1,86 @@
+"""Three simple predictors that every result should beat."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+from functools import cache
+
+import numpy as np
+from rapidfuzz.distance import Prefix
+
+from bigkpca.cluster.workers import stop_if_abandoned
+from bigkpca.kernels.grams import Ngram
+from bigkpca.kernels.items import Items
+from bigkpca.learning.rules import Rules
+
+BASELINES = ("majority class", "longest suffix", "exemplar model")
+_VOTERS = 2000  # A larger crowd is sampled evenly.
+_NEIGHBOURS = 32  # Further exemplars weigh next to nothing.
+_EXEMPLAR_KERNEL = Ngram(3)
+
+
+class Baselines:
+    """A word consults the training rows of its own `context`, which numbers its `given` values, or else all."""
+
+    def __init__(self, training: Items, answers: list[str], contexts: np.ndarray, rules: Rules) -> None:
+        self._training, self._contexts, self._rules = training, contexts, rules
+        words = training.texts()
+        self._rule = cache(lambda row: rules.of(words[row], answers[row]))
+        self._backwards = [word[::-1] for word in words]
+        self._sorted = cache(self._sort)
+        self._votes = cache(self._count)
+
+    def majority(self, word: str, context: int) -> str:
+        return self._first_that_fits(self._votes(context, ""), word) or ""
+
+    def longest_suffix(self, word: str, context: int) -> str:
+        """The commonest fitting rule among the words that share the longest ending with this one."""
+        keys, backwards = self._sorted(context)[0], word[::-1]
+        at = bisect_left(keys, backwards)
+        shared = max(Prefix.similarity(backwards, key) for key in keys[max(0, at - 1) : at + 1])
+        for length in range(shared, -1, -1):
+            if answer := self._first_that_fits(self._votes(context, backwards[:length]), word):
+                return answer
+        return ""
+
+    def exemplar_model(self, items: Items, contexts: np.ndarray) -> list[str]:
+        """Buch (2011), equations 2.3 to 2.6: exemplars vote with exp(−d²), for the distance d of n-gram counts."""
+        distances, rows = self._nearest(items, contexts)
+        answers = []
+        for word, near, exemplars in zip(items.texts(), distances, rows.tolist(), strict=True):
+            votes: dict[Hashable, float] = defaultdict(float)
+            for similarity, row in zip(np.exp(near.min() - near), exemplars, strict=True):
+                votes[self._rule(row)] += similarity
+            answers.append(self._first_that_fits(sorted(votes, key=lambda rule: -votes[rule]), word) or "")
+        return answers
+
+    def _nearest(self, items: Items, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Squared distances, less each item's own squared length, and training rows: both (n_items, n_neighbours)."""
+        encoded, found = _EXEMPLAR_KERNEL.encode(items), []
+        for start in range(0, len(self._training), 4096):
+            stop_if_abandoned()
+            panel = slice(start, start + 4096)
+            others = _EXEMPLAR_KERNEL.encode(self._training.take(panel))
+            distances = _EXEMPLAR_KERNEL.diagonal(others) - 2 * _EXEMPLAR_KERNEL.tile(encoded, others, np.float32)
+            distances += 1e9 * (contexts[:, None] != self._contexts[panel])
+            found.append(_least(distances, np.broadcast_to(start + np.arange(distances.shape[1]), distances.shape)))
+        return _least(*map(np.hstack, zip(*found, strict=True)))
+
+    def _sort(self, context: int) -> tuple[list[str], list[int]]:
+        rows = np.flatnonzero(self._contexts == context).tolist() or list(range(len(self._contexts)))
+        rows.sort(key=self._backwards.__getitem__)
+        return [self._backwards[row] for row in rows], rows
+
+    def _count(self, context: int, ending: str) -> list[Hashable]:
+        keys, rows = self._sorted(context)
+        start, stop = bisect_left(keys, ending), bisect_left(keys, ending + "\U0010ffff")
+        voters = rows[start : stop : 1 + (stop - start) // _VOTERS]
+        return [rule for rule, _ in Counter(map(self._rule, voters)).most_common()]
+
+    def _first_that_fits(self, rules: Iterable[Hashable], word: str) -> str | None:
+        return next(filter(None, (self._rules.apply(rule, word) for rule in rules)), None)
+
+
+def _least(distances: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    kept = np.argpartition(distances, min(_NEIGHBOURS, distances.shape[1]) - 1, axis=1)[:, :_NEIGHBOURS]
+    return np.take_along_axis(distances, kept, 1), np.take_along_axis(rows, kept, 1)

@@ -1,0 +1,1 @@
+"""Rows as a run takes them in: the lexicon, and later the questions."""

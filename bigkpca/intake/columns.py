@@ -1,0 +1,51 @@
+"""The columns of a run's lexicon: the user's, and its own."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from bigkpca.lexicon.table import Table
+
+LEXICON = "lexicon"
+"""The run's table. Columns that a task adds have names that begin with `#`."""
+WEIGHT = "#weight"
+TOKENS = "#tokens"
+"""The weight column's numbers before any logarithm, if the job has one."""
+FOLD = "#fold"
+"""The fold in which a row is tested, or `NEVER`."""
+NEVER = -1
+
+
+def is_reserved(column: str) -> bool:
+    """Whether a name has the form of those that tasks add to the lexicon."""
+    return bool(re.fullmatch(r"#[a-z][a-z0-9-]*", column))
+
+
+def users_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame[[column for column in frame.columns if not is_reserved(column)]]
+
+
+def beside(frame: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """The new columns after the user's. They keep their names, so a column of the user's gives way on a clash."""
+    taken, renamed = {*frame.columns, *new.columns}, {}
+    for column in set(frame.columns) & set(new.columns):
+        renamed[column] = next(name for n in range(1, len(taken) + 1) if (name := "input_" * n + column) not in taken)
+    return frame.rename(renamed).hstack(new)
+
+
+def numbered(values: np.ndarray, prefix: str = "pc") -> pl.DataFrame:
+    return pl.DataFrame(values, schema=[f"{prefix}{number + 1}" for number in range(values.shape[1])], orient="row")
+
+
+def identities(frame: pl.DataFrame, columns: Sequence[str]) -> np.ndarray:
+    """A number from 0 for each distinct combination of values, (n_rows,)."""
+    return frame[list(columns)].to_struct().rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def fold_sizes(table: Table) -> list[int]:
+    if FOLD not in table.frame.columns:
+        return []
+    folds = table.frame[FOLD].to_numpy()
+    return np.bincount(folds[folds != NEVER]).tolist()

@@ -1,0 +1,150 @@
+"""From a table as it was read to the lexicon that a run keeps."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.intake.columns import TOKENS, WEIGHT, is_reserved
+from bigkpca.job.keys import Condition, LexiconKeys
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.items import Items
+from bigkpca.lexicon.datasets import dataset_source
+from bigkpca.lexicon.read import read_table
+from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.symbols import Spelling
+from bigkpca.lexicon.table import Table, pieces_of
+from bigkpca.lexicon.words import MAX_SYMBOLS
+
+_HEAVIEST = 1e30
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Where a job's data comes from: `locate(key, path)` finds the files that it names.
+
+    A ready `table` stands in for the lexicon's file.
+    """
+
+    locate: Callable[[str, str], Path] = lambda key, path: Path(path)
+    table: Table | None = None
+
+    def source(self, keys: LexiconKeys) -> Source:
+        if keys.dataset:
+            try:
+                return dataset_source(keys.dataset)
+            except UserError as error:
+                raise KeyProblem("lexicon.dataset", str(error)) from None
+        if keys.path is None:
+            raise KeyProblem("lexicon.path", "give the lexicon's file here or with --set lexicon.path=FILE")
+        return Source(self.locate("lexicon.path", keys.path), keys.format, keys.encoding, keys.sheet)
+
+    def read(self, keys: LexiconKeys, columns: Sequence[str]) -> Table:
+        if self.table is not None:
+            if missing := [column for column in columns if column not in self.table.frame.columns]:
+                raise UserError(f'{self.table.name} has no column "{missing[0]}".')
+            return self.table
+        return leave_out_empty(read_table(self.source(keys), columns), keys.input)
+
+
+def spelling_of(keys: LexiconKeys) -> Spelling:
+    return Spelling(keys.symbols, keys.multigraphs, keys.marks)
+
+
+def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = ()) -> Table:
+    """The rows that the job selects, with the columns that it names, the columns `others`, and `WEIGHT`."""
+    kept = [c for c in dict.fromkeys([keys.input, keys.target, *keys.given, *keys.meaning, *others]) if c]
+    for name in (name for name in kept if is_reserved(name) or re.fullmatch(r"\*|\^.*\$", name)):
+        raise UserError(f'The column name "{name}" is reserved. Rename that column.')
+    table = inputs.read(keys, list(dict.fromkeys([*kept, *filter(None, [keys.weight]), *keys.where])))
+    if len(table) == 0:
+        raise UserError(f"{table.name}: the lexicon has no words.")
+    for column, condition in keys.where.items():
+        table = _select(table, column, condition)
+    if keys.target:
+        table = leave_out_empty(table, keys.target)
+    if keys.sample:
+        table = table.take(np.sort(np.random.default_rng(0).permutation(len(table))[: keys.sample]))
+    table = normalised(replace(table, frame=table.frame[kept].hstack(_weights(table, keys))), keys)
+    if keys.variants:
+        table = _one_row_a_variant(table, keys.target or keys.input, keys.variants)
+    return table
+
+
+def normalised(table: Table, keys: LexiconKeys) -> Table:
+    """Words as the model sees them, in training and in prediction."""
+    for column in (c for c in (keys.input, keys.target) if c in table.frame.columns):
+        words = table.frame[column]
+        if keys.symbols == "spaces":
+            words = words.str.replace_all(r"\s{2,}|[^\S ]", " ")
+        if keys.lowercase:
+            words = words.str.to_lowercase().str.normalize("NFC")
+        if len(long := np.flatnonzero((words.str.len_chars() > MAX_SYMBOLS).to_numpy())):
+            raise table.error(long[0], f"this word has more than {MAX_SYMBOLS:,} characters, which is the limit")
+        table = replace(table, frame=table.frame.with_columns(words))
+    return table
+
+
+def fit_for(table: Table, kernel: Kernel, keys: LexiconKeys, column: str | None = None) -> Table:
+    """Check that a kernel can take every row, and spell the numbers that it reads as Python does."""
+    numbers = [pl.Series(name, table.numbers(name)).cast(pl.String) for name in kernel.numeric_columns]
+    table = replace(table, frame=table.frame.with_columns(numbers))
+    for row, message in kernel.problems(Items(table.frame, column or keys.input, spelling_of(keys))):
+        raise table.error(row, message)
+    return table
+
+
+def leave_out_empty(table: Table, column: str) -> Table:
+    empty = (table.frame[column] == "").to_numpy()
+    if not empty.any():
+        return table
+    if empty.all():
+        raise UserError(f'{table.name}: the column "{column}" is empty in every row.')
+    return table.noting(empty, f'Rows left out because "{column}" is empty').take(~empty)
+
+
+def _select(table: Table, column: str, condition: Condition) -> Table:
+    cells = table.frame[column]
+    kept = ~cells.is_in(condition.without)
+    if condition.among is not None:
+        kept &= cells.is_in(condition.among)
+    if condition.matches is not None:
+        try:
+            kept &= cells.str.contains(condition.matches)
+        except pl.exceptions.ComputeError:
+            raise KeyProblem("lexicon.where", f'"{condition.matches}" is not a regular expression') from None
+    table = table.take(kept)
+    if condition.min is not None or condition.max is not None:
+        table = table.take(table.frame[column] != "")
+        numbers = table.numbers(column)
+        table = table.take(numbers == np.clip(numbers, condition.min, condition.max))
+    if len(table) == 0:
+        examples = ", ".join(f'"{cell}"' for cell in cells.unique(maintain_order=True)[:5])
+        raise KeyProblem("lexicon.where", f'no row is left by the condition on "{column}", which holds {examples}')
+    return table
+
+
+def _weights(table: Table, keys: LexiconKeys) -> pl.DataFrame:
+    if keys.weight is None:
+        return pl.DataFrame({WEIGHT: np.ones(len(table))})
+    weights = table.numbers(keys.weight)
+    for row in np.flatnonzero((weights < 0) | (weights > _HEAVIEST))[:1]:
+        raise table.error(row, f"the weight {weights[row]:g} is not between 0 and {_HEAVIEST:g}")
+    if not weights.any():
+        raise UserError(f'{table.name}: every weight in "{keys.weight}" is 0.')
+    return pl.DataFrame({WEIGHT: np.log1p(weights) if keys.log_weight else weights, TOKENS: weights})
+
+
+def _one_row_a_variant(table: Table, column: str, separator: str) -> Table:
+    """The variants of a cell share its row's weight."""
+    variants = pieces_of(table.frame[column], separator)
+    counts = variants.list.len().to_numpy()
+    for row in np.flatnonzero(counts == 0)[:1]:
+        raise table.error(row, f'"{column}" holds only the separator "{separator}"')
+    table = table.take(np.repeat(np.arange(len(table)), counts))
+    shares = [table.frame[name] / np.repeat(counts, counts) for name in (WEIGHT, TOKENS) if name in table.frame]
+    return replace(table, frame=table.frame.with_columns(variants.explode(), *shares))

@@ -1,0 +1,1 @@
+"""From examples to weights: the losses, the epoch driver and calibration."""

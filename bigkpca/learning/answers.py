@@ -1,0 +1,78 @@
+"""Answers as candidates made of parts. A candidate's score is the sum of its parts' loadings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.sparse import Sparse
+from bigkpca.learning.ranking import Contest
+from bigkpca.stages.stage import Part
+from bigkpca.store.arrays import Store
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """`scores` (n_items, n_candidates) fall along each row, to −inf for no candidate. `texts` spell the first few."""
+
+    texts: list[list[str]]
+    scores: np.ndarray
+
+
+class Answers(ABC):
+    """The answers that some training rows make possible. `loadings` are always (n_items, `width`) in float32."""
+
+    width: int
+
+    @abstractmethod
+    def save(self, store: Store, name: str) -> None: ...
+
+    @abstractmethod
+    def shortlist(self, items: Items, loadings: np.ndarray, top: int | None = None) -> Shortlist:
+        """Distinct answers. `top` limits only how many are spelt."""
+
+    @abstractmethod
+    def parts(self, items: Items, loadings: np.ndarray, answers: Sequence[str]) -> list[np.ndarray | None]:
+        """The parts of each item's own answer, or None if no candidate gives it."""
+
+    def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
+        """See `Predictor.reaches`."""
+        return None
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a learner gets for the training rows. `truth` (n_rows, width) is Bᵀ, the parts of the right answers."""
+
+    answers: Answers
+    truth: Sparse
+    contest: Contest
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Rough sizes, for planning."""
+
+    width: int
+    rivals: float
+    """Of one row."""
+    weight_bytes: float
+    """What the margin loss holds in weights, for each feature of each row."""
+    seconds: float
+    """To prepare one row for learning."""
+    memory: float
+    """Of the lesson's rivals, in bytes."""
+
+
+class Kind(Protocol):
+    """A kind of answer. It is pickled, so it holds no data."""
+
+    @property
+    def scale(self) -> Scale: ...
+
+    def learn(self, part: Part, items: Items, targets: list[str]) -> Lesson: ...
+
+    def load(self, store: Store, name: str) -> Answers: ...

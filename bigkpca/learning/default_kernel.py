@@ -1,0 +1,73 @@
+"""The kernel for classes and edits: both edges of a word in several degrees of detail, crossed with `given` values."""
+
+from collections.abc import Callable
+from functools import reduce
+from itertools import pairwise
+from operator import add, mul
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import KeyProblem
+from bigkpca.intake.columns import FOLD, WEIGHT
+from bigkpca.job.keys import LexiconKeys
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.catalogue import bundle, characters, column, melody, prefix, skeleton, suffix, template
+from bigkpca.learning.rules import Rules
+
+Edge = Callable[[int], Kernel]
+_MOST_GIVEN = 20
+_SAMPLE = 5000
+
+
+def default_kernel(keys: LexiconKeys, lexicon: pl.DataFrame, rules: Rules, *further: Kernel) -> Kernel:
+    """The edge that says more about the answers gets most of the weight. `further` terms are added as they are."""
+    near, far = (prefix, suffix) if _beginnings_say_more(keys, lexicon, rules) else (suffix, prefix)
+    kernel = reduce(add, further, _shape(near, far))
+    if keys.given:
+        kernel += _contexts(keys.given, lexicon) * _rough_shape(near, far)
+    return characters(kernel) if keys.symbols == "letters" and not keys.multigraphs else kernel
+
+
+def _shape(near: Edge, far: Edge) -> Kernel:
+    return (
+        0.2 * far(4)
+        + melody(0.2 * near(3) + 0.1 * far(2))
+        + 0.1 * far(3) * near(3)
+        + 0.2 * template(near(8))
+        + skeleton(0.2 * near(10) + 0.1 * far(3))
+        + near(10)
+        + near(7)
+    )
+
+
+def _rough_shape(near: Edge, far: Edge) -> Kernel:
+    return 1 + near(5) + 0.3 * far(2) + skeleton(0.3 * near(5) + 0.3 * far(2)) + melody(0.3 * near(2) + 0.2 * far(2))
+
+
+def _contexts(given: tuple[str, ...], lexicon: pl.DataFrame) -> Kernel:
+    if len(given) > _MOST_GIVEN:
+        raise KeyProblem("lexicon.given", f"the default kernel takes {_MOST_GIVEN} columns at most. Set model.kernel.")
+    terms: list[Kernel] = []
+    for name in given:
+        terms.append(column(name))
+        if lexicon[name].str.contains(";", literal=True).any():
+            terms.append(0.3 * bundle(name))
+    if len(given) > 1:
+        terms.append(reduce(mul, map(column, given)))
+    return reduce(add, terms)
+
+
+def _beginnings_say_more(keys: LexiconKeys, lexicon: pl.DataFrame, rules: Rules) -> bool:
+    """Whether alphabetical neighbours share their rule clearly more often than rhyming ones, in fold 0's training."""
+    known = lexicon.filter(pl.col(WEIGHT) > 0, pl.col(FOLD) != 0 if FOLD in lexicon.columns else True)
+    pair = pl.col(keys.input), pl.col(str(keys.target))
+    sample = known.sample(min(len(known), _SAMPLE), seed=0).unique([*keys.given, keys.input], maintain_order=True)
+
+    def agreements(rows: pl.DataFrame) -> int:
+        ordered = rows.sort(*keys.given, pair[0].str.reverse()).select(pair)
+        found = [rules.of(word, answer) for word, answer in ordered.iter_rows()]
+        return sum(one == other for one, other in pairwise(found))
+
+    ends, beginnings = agreements(sample), agreements(sample.with_columns(each.str.reverse() for each in pair))
+    return bool(beginnings > ends + np.sqrt(len(sample)))

@@ -1,0 +1,58 @@
+"""What a learner of loadings provides."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from bigkpca.gram.spec import Gram
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.learning.answers import Lesson, Scale
+from bigkpca.learning.trials import Trial
+from bigkpca.model.hidden import HeldOut
+from bigkpca.stages.stage import Cost, Part
+from bigkpca.store.arrays import Store
+
+
+class Loadings(ABC):
+    """A fitted map from items to h. A `direction` (width,) turns h into one number, such as an answer's lead."""
+
+    @abstractmethod
+    def __call__(self, items: Items) -> np.ndarray:
+        """(n_items, width)."""
+
+    @abstractmethod
+    def exemplars(self, item: Items, direction: np.ndarray) -> np.ndarray:
+        """The weight of each of the lexicon's rows in one item's answer, (n_rows,)."""
+
+    @abstractmethod
+    def features(self, directions: np.ndarray) -> tuple[Vocabulary, np.ndarray]:
+        """On the factored route, the features and their weights: (width, k) -> (n_features, k)."""
+
+
+class Learner(ABC):
+    """Fits into the group `trial.name`, and notes the ridge in its document `fit`."""
+
+    neutral: float
+    """The loading that speaks neither for a part nor against it."""
+
+    def __init__(self, trial: Trial, gram: Gram, scale: Scale) -> None:
+        self.trial, self.gram, self.scale = trial, gram, scale
+
+    @abstractmethod
+    def fit_cost(self) -> Cost: ...
+
+    @abstractmethod
+    def predict_cost(self) -> Cost: ...
+
+    @abstractmethod
+    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson) -> HeldOut:
+        """The lesson has a row for each nonzero weight."""
+
+    @abstractmethod
+    def load(self, store: Store) -> Loadings: ...
+
+
+def calibration_rows(width: int) -> int:
+    """How many held-out rows calibrate a model, so that their loadings stay small."""
+    return int(np.clip(1e7 // width, 100, 2000))

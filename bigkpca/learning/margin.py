@@ -1,0 +1,139 @@
+"""`loss = "margin"`: loadings that rank each right answer above its rivals, from explicit features."""
+
+import numpy as np
+
+from bigkpca.gram.factored import feature_rows
+from bigkpca.gram.spec import Gram
+from bigkpca.jit import compiled
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.sparse import Sparse, stack
+from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.learning.answers import Lesson
+from bigkpca.learning.learner import Learner, Loadings, calibration_rows
+from bigkpca.learning.ranking import SUPPORTS, Contest, Ranker
+from bigkpca.model.hidden import HeldOut, sample_rows
+from bigkpca.model.readout import kernel_times
+from bigkpca.stages.stage import Cost, Part
+from bigkpca.store.arrays import Store
+
+_RIDGE = 0.1  # Of the mean k(x, x). Accuracy hardly moves within a factor of three either way.
+_NEGLIGIBLE = 2e-3  # Of the length of the weights that one row alone would get. Smaller weights are not stored.
+# An epoch visits the rows whose last shortfall was above its bar. More full epochs gain no accuracy. The many short
+# ones at the end are for rows that contradict each other, where the last one visited would otherwise win.
+_BARS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1, *[0.6] * 30)
+_CALIBRATION_EPOCH = 3
+
+
+class Margin(Learner):
+    neutral = 0.0
+
+    def fit_cost(self) -> Cost:
+        size, scale, survey = self.trial.training.count, self.scale, self.gram.survey
+        entries, weights = survey.entries * size / self.gram.size, self._weight_bytes * size / self.gram.size
+        seconds = entries * (2e-7 + 3e-8 * scale.weight_bytes) + size * (2e-8 * scale.rivals + 2e-9 * scale.width)
+        memory = 8 * entries + max(8 * entries, weights) + 8 * SUPPORTS * size + 40 * survey.features
+        return Cost(seconds, memory + 5e7, 12 * survey.features + weights / 4)
+
+    def predict_cost(self) -> Cost:
+        survey = self.gram.survey
+        seconds = survey.entries / self.gram.size * (1e-7 + 5e-9 * self.scale.weight_bytes)
+        return Cost(seconds, 40 * survey.features + self._weight_bytes / 3 + 5e7)
+
+    @property
+    def _weight_bytes(self) -> float:
+        # Beyond some tens of thousands of rows, ever fewer of them bring a surprise.
+        return self.gram.survey.entries * self.scale.weight_bytes * min(1, (5e4 / self.gram.size) ** 0.25)
+
+    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson) -> HeldOut:
+        known, vocabulary, name = np.flatnonzero(weights), Vocabulary(), self.trial.name
+        features = stack(list(feature_rows(self.gram.kernel, lexicon.take(known), vocabulary, True, part.threads)))
+        scale = float(features.squared_norms().mean()) or 1.0
+        ridge = self.trial.keys.ridge or _RIDGE * scale
+        # As in ridge regression, the loss is weighed against ridge × mean weight × |W|².
+        ranker = Ranker(features, lesson.contest, weights[known] / weights[known].mean() / (2 * ridge))
+        aside = sample_rows(weights[known], min(len(known) // 10, calibration_rows(lesson.answers.width)))
+        held_out = HeldOut(known[aside], _train(part.step("epochs", 0.2, 1), ranker, aside))
+
+        matrix = ranker.table.sparse(_NEGLIGIBLE * scale**0.5 / (scale + ridge))
+        used = np.flatnonzero(np.diff(matrix.offsets))
+        part.store.write(f"{name}/keys", vocabulary.keys[used])
+        _write_sparse(part.store, f"{name}/weights", matrix._replace(offsets=np.append(0, matrix.offsets[used + 1])))
+        if self.trial.training.fold is None:
+            _write_supports(part.store, f"{name}/supports", ranker, lesson.contest, known)
+        part.store.write_document(f"{name}/fit", {"ridge": ridge, "width": matrix.width})
+        return held_out
+
+    def load(self, store: Store) -> Loadings:
+        return _Weights(store, self.trial.name, self.gram)
+
+
+def _train(part: Part, ranker: Ranker, aside: np.ndarray) -> np.ndarray:
+    """Returns the loadings of the rows `aside`, taken before they join the training."""
+    first, loadings = 0, np.zeros((0, 0), np.float32)
+    if state := part.checkpoint.load():
+        first, loadings = state["epoch"], state["loadings"]
+        ranker.restore(state)
+    for epoch in range(first, len(_BARS)):
+        if epoch == _CALIBRATION_EPOCH:
+            loadings = ranker.loadings(aside)
+        due = ranker.duals.shortfalls > _BARS[epoch]
+        due[aside] &= epoch >= _CALIBRATION_EPOCH
+        step = part.step(str(epoch), 1 - 0.8**epoch, 1 - 0.8 ** (epoch + 1))
+        ranker.visit(np.random.default_rng(epoch).permutation(np.flatnonzero(due)), step.progress)
+        if part.checkpoint.due:
+            part.checkpoint.save(epoch=epoch + 1, loadings=loadings, **ranker.state())
+    return loadings
+
+
+def _write_supports(store: Store, name: str, ranker: Ranker, contest: Contest, known: np.ndarray) -> None:
+    rows, rivals, values = ranker.supports()
+    candidates, pairs = np.unique(np.concatenate([contest.right[rows], rivals]), return_inverse=True)
+    _write_sparse(store, f"{name}/candidates", contest.candidates.take(candidates))
+    store.write(f"{name}/triples", np.column_stack([known[rows], *pairs.reshape(2, -1)]).astype(np.int32))
+    store.write(f"{name}/values", values)
+
+
+def _write_sparse(store: Store, name: str, matrix: Sparse) -> None:
+    for field in Sparse._fields[:3]:
+        store.write(f"{name}/{field}", getattr(matrix, field))
+
+
+class _Weights(Loadings):
+    def __init__(self, store: Store, name: str, gram: Gram) -> None:
+        self._store, self._name, self._gram = store, name, gram
+        self._width = store.document(f"{name}/fit")["width"]
+        self._vocabulary, self._matrix = Vocabulary(store.read(f"{name}/keys")), self._read("weights")
+
+    def __call__(self, items: Items) -> np.ndarray:
+        loadings, done = np.zeros((len(items), self._width), np.float32), 0
+        for rows in feature_rows(self._gram.kernel, items, self._vocabulary, add=False):
+            _add_product(rows, self._matrix, loadings[done:])
+            done += rows.height
+        return loadings
+
+    def exemplars(self, item: Items, direction: np.ndarray) -> np.ndarray:
+        """What each row adds to the direction, through its dual variables."""
+        rows, right, rivals = self._store.read(f"{self._name}/supports/triples").T
+        scores = self._read("supports/candidates").astype(np.float32).times(direction[:, None])[:, 0]
+        pulls = self._store.read(f"{self._name}/supports/values") * (scores[right] - scores[rivals])
+        weights = np.bincount(rows, pulls, self._gram.size).astype(float)
+        pulling = np.flatnonzero(weights)
+        others = self._gram.rows.read(self._store).take(pulling)
+        weights[pulling] *= kernel_times(self._gram.kernel, others, item, np.ones((1, 1)))[:, 0]
+        return weights
+
+    def features(self, directions: np.ndarray) -> tuple[Vocabulary, np.ndarray]:
+        return self._vocabulary, self._matrix.times(directions)
+
+    def _read(self, name: str) -> Sparse:
+        offsets, columns, values = (self._store.read(f"{self._name}/{name}/{field}") for field in Sparse._fields[:3])
+        return Sparse(offsets, columns, values, self._width)
+
+
+@compiled
+def _add_product(rows: Sparse, matrix: Sparse, product: np.ndarray) -> None:
+    for row in range(len(rows.offsets) - 1):
+        for entry in range(rows.offsets[row], rows.offsets[row + 1]):
+            feature, value = rows.columns[entry], rows.values[entry]
+            for at in range(matrix.offsets[feature], matrix.offsets[feature + 1]):
+                product[row, matrix.columns[np.uint64(at)]] += value * matrix.values[np.uint64(at)]

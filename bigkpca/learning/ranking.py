@@ -1,0 +1,193 @@
+"""Ranking each row's right candidate above its rivals, by dual coordinate descent.
+
+A row with features x has the loadings h = Wᵀx, and a candidate b scores b·h. The objective is
+½|W|² + Σ_row cost Σ_rival max(0, 1 − right's score + rival's score)².
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bigkpca.jit import compiled, inlined, inner
+from bigkpca.kernels.sparse import Sparse
+from bigkpca.learning.weight_table import WeightTable, add_loadings, add_outer, has_room
+from bigkpca.stages.checkpoint import State
+
+SUPPORTS = 16
+"""The most rivals of one row that bear on W at a time. It keeps memory independent of the number of rivals."""
+_STEPS = 6
+_TOLERANCE = 0.02
+_VISITS_AT_ONCE = 4096
+_ROOM_AN_ENTRY, _MOST_ROOM = 32, 1 << 28
+
+
+class Contest(NamedTuple):
+    """`candidates` is (n_candidates, n_parts), with int8 values. `right` (n_rows,) and `rivals` are int32 rows of it.
+
+    Row i's rivals are `rivals[spans[i, 0]:spans[i, 1]]`. Rows may share them, and the right one may be among them.
+    """
+
+    candidates: Sparse
+    right: np.ndarray
+    spans: np.ndarray
+    rivals: np.ndarray
+
+
+class Duals(NamedTuple):
+    """Each row's dual variables, `values`, and the `places` of their rivals in its span: both (n_rows, n_supports).
+
+    `shortfalls` (n_rows,) says how far each row fell short of the margin at its last visit. Below 0 it cleared it.
+    """
+
+    places: np.ndarray
+    values: np.ndarray
+    shortfalls: np.ndarray
+
+
+class Ranker:
+    def __init__(self, features: Sparse, contest: Contest, costs: np.ndarray) -> None:
+        """`features` is (n_rows, n_features) in float32, and `costs` (n_rows,) are positive."""
+        self._features, self._contest, self._costs = features, contest, costs
+        self._most_rivals = int(np.diff(contest.spans).max())
+        shape = features.height, min(SUPPORTS, self._most_rivals)
+        self.duals = Duals(np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.ones(shape[0], np.float32))
+        # Ample room, since a table that outgrows it is copied.
+        width = contest.candidates.width
+        self._room = min(_ROOM_AN_ENTRY * len(features.values), 2 * features.width * width, _MOST_ROOM) + 1024
+        self.table = WeightTable.of(np.zeros((features.width, 2), np.int64), np.zeros(0, np.uint32), width, self._room)
+
+    def state(self) -> State:
+        return self.duals._asdict() | {"heads": self.table.heads, "arena": self.table.arena}
+
+    def restore(self, state: State) -> None:
+        self.duals = Duals(*(state[name] for name in Duals._fields))
+        self.table = WeightTable.of(state["heads"], state["arena"], self.table.width, self._room)
+
+    def visit(self, rows: np.ndarray, progress: Callable[[float], None]) -> None:
+        """Take a few steps for each of these rows in turn."""
+        done = 0
+        while done < len(rows):
+            progress(done / len(rows))
+            some = rows[done : done + _VISITS_AT_ONCE]
+            visited = _visit(
+                some, self._features, self._contest, self._costs, self.table, self.duals, self._most_rivals
+            )
+            if visited < len(some):
+                self.table = self.table.enlarged()
+            done += visited
+
+    def loadings(self, rows: np.ndarray) -> np.ndarray:
+        """(n_those, n_parts)."""
+        loadings = np.zeros((len(rows), self.table.width), np.float32)
+        _loadings(self.table, self._features, rows, loadings)
+        return loadings
+
+    def supports(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, rival and value of each nonzero dual variable. W = Σ value × features ⊗ (right − rival)."""
+        rows, slots = np.nonzero(self.duals.values)
+        rivals = self._contest.rivals[self._contest.spans[rows, 0] + self.duals.places[rows, slots]]
+        return rows, rivals, self.duals.values[rows, slots]
+
+
+@inlined
+def _score(candidates: Sparse, candidate: int, loadings: np.ndarray) -> float:
+    score = np.float32(0)
+    for entry in range(candidates.offsets[candidate], candidates.offsets[candidate + 1]):
+        score += np.float32(candidates.values[np.uint64(entry)]) * loadings[candidates.columns[np.uint64(entry)]]
+    return score  # type: ignore[return-value]
+
+
+@compiled
+def _loadings(table: WeightTable, features: Sparse, rows: np.ndarray, loadings: np.ndarray) -> None:
+    for at in range(len(rows)):
+        add_loadings(table, features, rows[at], loadings[at])
+
+
+@compiled
+def _visit(
+    rows: np.ndarray, features: Sparse, contest: Contest, costs: np.ndarray, table: WeightTable, duals: Duals, most: int
+) -> int:
+    """Returns how many rows it visited before the table ran out of room. No row has more than `most` rivals."""
+    width = table.width
+    loadings, steps = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    scratch, values = np.zeros(width, np.float32), np.zeros(most, np.float32)
+    live, changed = np.zeros(most, np.int64), np.zeros(width, np.int64)
+    for visit in range(len(rows)):
+        row = rows[visit]
+        if not has_room(table, features, row):
+            return visit
+        for part in range(width):
+            loadings[part] = 0
+        add_loadings(table, features, row, loadings)
+        for slot in range(duals.values.shape[1]):
+            values[duals.places[row, slot]] += duals.values[row, slot]
+            duals.places[row, slot], duals.values[row, slot] = 0, 0
+
+        # Only rivals that are within the margin, or that bear on W, are looked at again.
+        right, rivals = contest.right[row], contest.rivals[contest.spans[row, 0] : contest.spans[row, 1]]
+        bar, worst, count = _score(contest.candidates, right, loadings) - 1, -np.inf, 0
+        for place in range(len(rivals)):
+            if rivals[place] != right:
+                shortfall = _score(contest.candidates, rivals[place], loadings) - bar
+                worst = max(worst, shortfall, 0.0 if values[place] else -np.inf)
+                if shortfall > 0 or values[place]:
+                    live[count] = place
+                    count += 1
+        duals.shortfalls[row] = worst
+        if not count:
+            continue
+
+        norm = 0.0
+        for entry in range(features.offsets[row], features.offsets[row + 1]):
+            norm += features.values[entry] * features.values[entry]
+        problem = contest.candidates, right, rivals, live[:count], norm, 0.5 / costs[row]
+        _descend(problem, duals.values.shape[1], values, loadings, steps, scratch)
+        slot = 0
+        for place in live[:count]:
+            if values[place]:
+                duals.places[row, slot], duals.values[row, slot], values[place] = place, values[place], 0
+                slot += 1
+        count = 0
+        for part in range(width):
+            if steps[part]:
+                changed[count] = part
+                count += 1
+        if count:
+            add_outer(table, features, row, changed[:count], steps)
+        for part in changed[:count]:
+            steps[part] = 0
+    return len(rows)
+
+
+@inner
+def _descend(
+    problem: tuple, supports: int, values: np.ndarray, loadings: np.ndarray, steps: np.ndarray, scratch: np.ndarray
+) -> None:
+    """Move one row's dual `values`, the steepest first. `steps` gains what W must, for each unit of a feature."""
+    candidates, right, rivals, live, norm, softness = problem
+    for place in live:
+        supports -= values[place] > 0
+    for _ in range(_STEPS):
+        bar, best, steepest = _score(candidates, right, loadings) - 1, -1, 0.0
+        for place in live:
+            slope = _score(candidates, rivals[place], loadings) - bar - softness * values[place]
+            if (values[place] > 0 or (slope > 0 and supports > 0)) and abs(slope) > abs(steepest):
+                best, steepest = place, slope
+        if abs(steepest) < _TOLERANCE:
+            return
+        pair, distance = ((right, 1), (rivals[best], -1)), 0.0
+        for candidate, sign in pair:
+            for entry in range(candidates.offsets[candidate], candidates.offsets[candidate + 1]):
+                part, value = candidates.columns[entry], sign * candidates.values[entry]
+                distance += value * (2 * scratch[part] + value)
+                scratch[part] += value
+        move = max(steepest / (norm * distance + softness), -values[best])
+        supports += values[best] > 0
+        values[best] += move
+        supports -= values[best] > 0
+        for candidate, _ in pair:
+            for part in candidates.columns[candidates.offsets[candidate] : candidates.offsets[candidate + 1]]:
+                loadings[part] += move * norm * scratch[part]
+                steps[part] += move * scratch[part]
+                scratch[part] = 0

@@ -1,0 +1,71 @@
+"""Tables of a run's principal components."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from bigkpca.gram.routes import without_tiles
+from bigkpca.gram.spec import Gram
+from bigkpca.intake.columns import LEXICON, WEIGHT, beside, numbered, users_columns
+from bigkpca.job.keys import ModelKeys
+from bigkpca.model.inference import Space
+from bigkpca.model.interpretation.loadings import class_loadings, feature_loadings
+from bigkpca.model.interpretation.overview import describe, overview_table
+from bigkpca.model.spectrum import Decomposition
+from bigkpca.stages.stage import passing_part
+from bigkpca.stages.tall import row_blocks
+from bigkpca.store.arrays import Export, Store
+
+SPECTRUM = "spectrum"
+"""The group that holds the decomposition of the whole lexicon."""
+_COMPONENTS_ON_REQUEST = 50
+
+
+def lexicon_weights(store: Store) -> np.ndarray:
+    return store.read_table(LEXICON, columns=[WEIGHT])[WEIGHT].to_numpy()
+
+
+def space_on_request(store: Store, gram: Gram) -> Space:
+    part, gram, weights = passing_part(store), without_tiles(gram, store), lexicon_weights(store)
+    Decomposition(SPECTRUM, gram, _COMPONENTS_ON_REQUEST, ModelKeys()).fit(part, weights)
+    return Space(part.store, SPECTRUM, gram, weights)
+
+
+def component_exports(space_of: Callable[[Store], Space], classes: str | None = None) -> dict[str, Export]:
+    """`classes` names a column whose values get loadings too."""
+
+    def eigenvalues(store: Store) -> Iterator[pl.DataFrame]:
+        values = space_of(store).values
+        yield pl.DataFrame({"component": np.arange(1, len(values) + 1), "eigenvalue": values})
+
+    def coordinates(store: Store) -> Iterator[pl.DataFrame]:
+        space = space_of(store)
+        words = users_columns(store.read_table(space.gram.rows.table))
+        for rows, values in row_blocks(space.store, f"{space.name}/coordinates", slice(len(space.values))):
+            yield beside(words[rows], numbered(values))
+
+    def by_class(column: str, store: Store) -> Iterator[pl.DataFrame]:
+        names, loadings = class_loadings(space_of(store), store.read_table(LEXICON, columns=[column])[column])
+        yield numbered(loadings).insert_column(0, names.alias("class"))
+
+    exports: dict[str, Export] = {
+        "eigenvalues": eigenvalues,
+        "coordinates": coordinates,
+        "components": lambda store: [overview_table(describe(space_of(store)))],
+        "loadings": lambda store: feature_loadings(space_of(store)),
+    }
+    return exports | ({"class-loadings": partial(by_class, classes)} if classes else {})
+
+
+def spectrum_summary(space: Space, asked: int | str | None) -> list[str]:
+    values, solver = space.values, space.store.document(f"{space.name}/solver")
+    lines = [f"Components: {len(values):,}, with eigenvalues from {values[0]:,.6g} to {values[-1]:,.6g}."]
+    if solver["residual"]:
+        lines.append(f"The solver took {solver['passes']} passes, to a relative residual of {solver['residual']:.1e}.")
+    if not solver["refined"]:
+        lines.append("The components are approximate: with refine = false they were not refined to the tolerance.")
+    if isinstance(asked, int) and len(values) < asked:
+        lines.append(f"The job asks for {asked:,} components, but the rank is {len(values):,}, so no more exist.")
+    return lines

@@ -1,0 +1,110 @@
+"""How named features and classes load on components."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from bigkpca.cluster.workers import Threads
+from bigkpca.errors import UserError
+from bigkpca.gram.factored import Factored
+from bigkpca.intake.columns import numbered
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.derived import Difference
+from bigkpca.kernels.grams import Ngram
+from bigkpca.kernels.naming import feature_names
+from bigkpca.kernels.sparse import Sparse, stack
+from bigkpca.kernels.trees import Tree
+from bigkpca.kernels.views import On, Skeleton
+from bigkpca.model.inference import Space
+from bigkpca.stages.tall import column_groups
+
+_MOST_ENTRIES = 5e7  # Of features that the run itself never listed.
+_VALUES_AT_ONCE = 1 << 24
+_ROWS_A_PIECE = 8192
+_MOST_CLASSES = 5000
+
+
+class Features:
+    """The lexicon's features, in order of first appearance.
+
+    They are the kernel's `own` if it can list them. Otherwise n-grams or productions stand in, and are measured by
+    their correlation with a component.
+    """
+
+    def __init__(self, space: Space) -> None:
+        gram = space.gram
+        self.space, self._items = space, gram.rows.read(space.store)
+        self.own = gram.factored or (gram.kernel.explicit and gram.survey.entries <= _MOST_ENTRIES)
+        self._kernel = gram.kernel if self.own else _stand_in(gram.kernel)
+        listed = Factored.of(self._kernel, self._items, Threads())
+        self._keys, self._by_feature = listed.keys, stack(listed.blocks).transposed()
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def loadings(self, group: slice, band: slice = slice(None)) -> np.ndarray:
+        """Xᵀ α for some components and a band of features, (n_band, n_group)."""
+        return _times_alpha(self._band(band), self.space, group)
+
+    def measured(self, loadings: np.ndarray, variances: np.ndarray, band: slice = slice(None)) -> np.ndarray:
+        """What is shown for `loadings` (n_band, k) of components with these `variances` (k,)."""
+        return loadings if self.own else self.correlations(loadings * variances, variances, band)
+
+    def correlations(self, products: np.ndarray, variances: np.ndarray, band: slice = slice(None)) -> np.ndarray:
+        """From Xᵀ diag(f) O, (n_band, k), for any centred coordinates O. A constant feature has 0."""
+        rows, weights = self._band(band).astype(np.float64), self.space.weights[:, None]
+        sums, squares = rows.times(weights), rows._replace(values=rows.values**2).times(weights)
+        spread = squares - sums**2 / weights.sum()
+        return products / np.sqrt(np.where(spread > 1e-9 * squares, spread, np.inf) * variances)
+
+    def names(self, features: np.ndarray) -> pl.Series:
+        rows = np.unique(self._by_feature.columns[self._by_feature.offsets[features]])
+        return feature_names(self._kernel, self._items.take(rows), self._keys[features])
+
+    def table(self, values: np.ndarray, prefix: str, first: int = 0) -> Iterator[pl.DataFrame]:
+        """`values` (n_band, k) beside their features' names, from feature number `first` on."""
+        for start in range(0, len(values), _ROWS_A_PIECE):
+            piece = values[start : start + _ROWS_A_PIECE]
+            names = self.names(first + start + np.arange(len(piece))).alias("feature")
+            yield numbered(piece.astype(np.float32), prefix).insert_column(0, names)
+
+    def _band(self, band: slice) -> Sparse:
+        return self._by_feature.rows(*band.indices(len(self))[:2])
+
+
+def feature_loadings(space: Space) -> Iterator[pl.DataFrame]:
+    """A row for each feature, and a column for each component."""
+    features, count = Features(space), len(space.values)
+    step = max(1, _VALUES_AT_ONCE // count)
+    for start in range(0, len(features), step):
+        band = slice(start, start + step)
+        values = features.measured(features.loadings(slice(0, count), band), space.values, band)
+        yield from features.table(values, "pc", start)
+
+
+def class_loadings(space: Space, labels: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The distinct labels, sorted, and B α (n_classes, n_components), where B says which rows have each."""
+    classes = labels.unique().sort()
+    if not 2 <= len(classes) <= _MOST_CLASSES:
+        raise UserError(f'Classes must number 2 to {_MOST_CLASSES:,}, and "{labels.name}" has {len(classes):,}.')
+    codes = (labels.rank("dense").to_numpy() - 1).astype(np.uint32)
+    hidden = Sparse(np.arange(len(codes) + 1), codes, np.ones(len(codes), np.float32), len(classes))
+    return classes, _times_alpha(hidden.transposed(), space, slice(0, len(space.values)))
+
+
+def _times_alpha(matrix: Sparse, space: Space, group: slice) -> np.ndarray:
+    """(height, n_rows) -> (height, n_group), without all of α in memory."""
+    parts = column_groups(group.stop - group.start)
+    return np.hstack([matrix.times(space.alpha(slice(group.start + p.start, group.start + p.stop))) for p in parts])
+
+
+def _stand_in(kernel: Kernel) -> Kernel:
+    """A small explicit kernel that reads what this one reads."""
+    if isinstance(kernel, Tree):
+        return replace(kernel, decay=1, height=2)
+    if isinstance(kernel, On | Skeleton | Difference):
+        return replace(kernel, kernel=_stand_in(kernel.kernel))
+    parts = sorted(kernel.parts, key=lambda part: part.explicit)
+    return _stand_in(parts[0]) if parts else Ngram(3)

@@ -1,0 +1,1 @@
+"""Driving a run, and watching it."""

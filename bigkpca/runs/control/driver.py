@@ -1,0 +1,145 @@
+"""Taking a run to its end, from wherever it stands."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from uuid import uuid4
+
+from bigkpca.cluster.workers import Threads, Workers
+from bigkpca.errors import DamageError, UserError
+from bigkpca.intake.columns import LEXICON
+from bigkpca.runs.control.heartbeat import Heartbeat, claim
+from bigkpca.runs.control.log import ProgressLines
+from bigkpca.runs.control.status import status
+from bigkpca.runs.damage import find_damage, forget, restore_manifest
+from bigkpca.runs.generations import publish
+from bigkpca.runs.manifest import Manifest, holds_run, require_ours
+from bigkpca.runs.planning.checked_job import CheckedJob
+from bigkpca.runs.planning.forecast import Forecast
+from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
+from bigkpca.runs.run import Run
+from bigkpca.stages.execute import SCRATCH, execute, pending
+from bigkpca.stages.receipts import Receipts
+from bigkpca.stages.stage import Stage
+from bigkpca.store.arrays import Store
+from bigkpca.store.files import Files, sweep
+
+Progress = Callable[[Stage, float, float], None]
+"""Hears a stage, how many of its parts are done, and the seconds left for the stage. Any thread may call it."""
+
+_PROBE = "control/probe"
+
+
+def quietly(stage: Stage, done: float, seconds_left: float) -> None:
+    pass
+
+
+def run(checked: CheckedJob, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
+    """Start a run, or resume it. A finished one is only opened."""
+    require_ours(files)
+    if not holds_run(files):
+        pipeline = Pipeline.new(checked, workers, files)
+        pipeline.require_fit(workers, Store(files))
+        with files.lock():
+            if not holds_run(files):
+                pipeline.manifest.write(files)
+                return drive(pipeline, files, workers, progress)
+    manifest = Manifest.read(files)
+    checked.require_same_as(manifest, str(files))
+    return resume(Pipeline.stored(manifest, checked.functions, checked), files, workers, progress)
+
+
+def resume(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
+    store = pipeline.store(files)
+    copy = Receipts(store, LEXICON)
+    if status(files)["state"] == "finished" and not copy.damaged(0):
+        return Run(store, pipeline)
+    with claim(files):
+        if copy.has(0) and copy.damaged(0):
+            if pipeline.plan.lexicon is None:
+                stored_lexicon(store)
+            copy.forget()
+        pipeline.require_fit(workers, store)
+        return drive(pipeline, files, workers, progress)
+
+
+def drive(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
+    """The caller holds the run's lock. Damage that a stage meets is recomputed."""
+    store, stages, mended = pipeline.store(files), pipeline.stages, set()
+    with _started(pipeline, files, workers) as heartbeat:
+        while True:
+            clock = _Clock(Forecast(pipeline, workers), heartbeat, progress)
+            try:
+                execute(stages, store, workers, workers.memory - pipeline.overhead, clock)
+                publish(pipeline.manifest, files)
+                return Run(store, pipeline)
+            except DamageError as error:
+                if error.key in mended:
+                    raise
+                mended.add(error.key)
+                heartbeat.log.add(f"{error.key} is missing or damaged, and will be computed again")
+                found = find_damage([stage.name for stage in stages], store)
+                if not any(error.key in damage.keys for damage in found):
+                    # No receipt lists it, so it belongs to a part that is still under way.
+                    store.delete(SCRATCH)
+                forget(found, stages, store)
+
+
+@contextmanager
+def _started(pipeline: Pipeline, files: Files, workers: Workers) -> Iterator[Heartbeat]:
+    """Tidy up after the last driver, and wait for workers that can reach the run."""
+    restore_manifest(files)
+    sweep(files)
+    heartbeat, store = Heartbeat(files), pipeline.store(files)
+    heartbeat.log.add("started")
+    with heartbeat.beating():
+        if not workers.present:
+            # The driver itself copies the lexicon, and a queued run must resume without the job's files.
+            if len(pending(pipeline.stages[0], store)):
+                execute(pipeline.stages[:1], store, Threads(1), workers.memory, lambda stage, done: None)
+            heartbeat.log.add("queued: waiting for a worker")
+            heartbeat.enter("queued")
+        if not workers.local:
+            files.put(_PROBE, token := uuid4().hex.encode())
+            workers.admit(partial(_probe, files, token))
+        if heartbeat.state == "queued":
+            pipeline.require_fit(workers, store)
+        forecast = Forecast(pipeline, workers)
+        heartbeat.log.add(f"threads: {workers.slots}, {'in the driver' if workers.local else 'on a cluster'}")
+        heartbeat.enter("running", sum(map(forecast.seconds, pipeline.stages)))
+        yield heartbeat
+        files.delete(_PROBE)
+
+
+def _probe(files: Files, token: bytes) -> None:
+    """A worker must see what the driver has just written, or it would fill another folder of the same name."""
+    if files.get(_PROBE) != token:
+        raise UserError(f"It does not see {files}. Every worker needs the run at the same path, or on S3.")
+    files.put(f"{_PROBE}-answer", token)
+    files.delete(f"{_PROBE}-answer")
+
+
+@dataclass
+class _Clock:
+    """Turns progress into time left: from the forecast at first, and then from the stage's own pace."""
+
+    forecast: Forecast
+    heartbeat: Heartbeat
+    progress: Progress
+    _starts: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._lines = ProgressLines(self.heartbeat.log.add)
+
+    def __call__(self, stage: Stage, done: float) -> None:
+        self.heartbeat.raise_if_cancelled()
+        started, done_before = self._starts.setdefault(stage.name, (time.monotonic(), done))
+        prior = 0.02 * stage.parts
+        pace = (time.monotonic() - started + 0.02 * self.forecast.seconds(stage)) / (max(done - done_before, 0) + prior)
+        left, stages = pace * max(stage.parts - done, 0), self.forecast.pipeline.stages
+        later = stages[[other.name for other in stages].index(stage.name) + 1 :]
+        self.heartbeat.seconds_left = left + sum(map(self.forecast.seconds, later))
+        self._lines(stage.name, done / stage.parts, left)
+        self.progress(stage, done, left)

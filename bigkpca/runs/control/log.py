@@ -1,0 +1,79 @@
+"""A run's log, which is kept in the run. Runs get shared, so it names no host and no absolute path."""
+
+import re
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from bigkpca.errors import DamageError
+from bigkpca.runs.sizes_and_times import time_text
+from bigkpca.store.documents import Documents
+from bigkpca.store.files import Files
+
+LOG = "control/log"
+_LINES_KEPT = 2000
+_SECONDS_A_LINE = 15
+
+_ADDRESS = re.compile(r"\b\w+://\S*[^\s.,:)'\"]|\b\d{1,3}(\.\d{1,3}){3}\b")
+_FOLDERS = re.compile(r"(?<![\w./])(?:[A-Za-z]:\\|~?/)(?:[^/\\\n\"':]*[^/\\\s\"':][/\\])*(?=\S)")
+
+
+def portable(text: str, files: Files) -> str:
+    """The text less whatever tells where the run was made. Of a path, only the last name stays."""
+    text = re.sub(rf"(?<![\w/.-]){re.escape(str(files))}(?![\w-])", "RUN", text) if _is_placed(files) else text
+    text = _FOLDERS.sub("", _ADDRESS.sub("ADDRESS", text))
+    return re.sub(rf"\b{re.escape(socket.gethostname())}\b", "HOST", text)
+
+
+def _is_placed(files: Files) -> bool:
+    """A bare name, such as `run`, tells nothing and may be an ordinary word."""
+    return "/" in str(files) or "\\" in str(files)
+
+
+def read_log(files: Files) -> tuple[int, list[str]]:
+    """How many lines were dropped for their age, and the rest."""
+    with suppress(DamageError):
+        log = Documents(files).document(LOG)
+        return log.get("dropped", 0), log.get("lines", [])
+    return 0, []
+
+
+class Log:
+    """Any thread may add a line. S3 cannot append, so `flush` rewrites the whole."""
+
+    def __init__(self, files: Files) -> None:
+        self._files, self._new = files, list[str]()
+
+    def add(self, text: str) -> None:
+        stamp = time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime())
+        self._new.extend([f"{stamp} {line}" for line in portable(text, self._files).splitlines()])
+
+    def flush(self) -> None:
+        if new := self._new[:]:
+            dropped, lines = read_log(self._files)
+            lines += new
+            content = {"dropped": dropped + max(0, len(lines) - _LINES_KEPT), "lines": lines[-_LINES_KEPT:]}
+            Documents(self._files).write_document(LOG, content)
+            del self._new[: len(new)]
+
+
+class ProgressLines:
+    """Turns progress into a line now and then, and one at the end of each stage."""
+
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say, self._lock = say, threading.Lock()
+        self._stage, self._started, self._said, self._ended = "", 0.0, 0.0, False
+
+    def __call__(self, stage: str, share: float, seconds_left: float) -> None:
+        with self._lock:
+            now = time.monotonic()
+            if stage != self._stage:
+                self._stage, self._started, self._said, self._ended = stage, now, now, False
+            if share >= 1 and not self._ended:
+                self._ended = True
+                self._say(f"{stage}: done in {time_text(now - self._started)}")
+            elif share < 1 and now - self._said > _SECONDS_A_LINE:
+                self._said = now
+                self._say(f"{stage}: {share:.0%}, {time_text(seconds_left)} left")

@@ -1,0 +1,111 @@
+"""Finding damage, and marking what must be done again."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from bigkpca.cluster.workers import Threads
+from bigkpca.errors import UserError
+from bigkpca.runs.control.heartbeat import STATE, last_beat
+from bigkpca.runs.control.log import LOG
+from bigkpca.runs.manifest import Manifest, holds_run
+from bigkpca.stages.execute import forget_stages
+from bigkpca.stages.receipts import Receipts
+from bigkpca.stages.stage import Stage
+from bigkpca.store.documents import GROUP, ROOT, SPARE, Documents, seal, unseal
+from bigkpca.store.files import Files, Overlay
+
+RECORDS = ""
+"""Stands for the stage of a file that no part writes, such as the manifest or a plain group."""
+_SUPERSEDED = "superseded"
+"""Stands for the stages of the result that an unfinished extension replaces. Finishing it is the repair."""
+
+
+@dataclass(frozen=True)
+class Damage:
+    stage: str
+    part: int
+    keys: list[str]
+
+
+def inspect(files: Files) -> list[Damage]:
+    """Read and check every file of a run. Nothing is written."""
+    whole = Overlay(files)
+    records = restore_manifest(whole)
+    manifest, published = Manifest.read(whole), Manifest.published(whole)
+    store = Documents(files, manifest.prefix)
+    names, finished = [stage["name"] for stage in manifest.stages], last_beat(files)["state"] == "finished"
+    begun = any(next(Receipts(store, name).done(), None) is not None for name in names)
+    control = [f"{name}/zarr.json" for name in ("control", STATE, LOG)] if begun else []
+    records += _broken(files, [*control, *_groups(names, store)])
+    found = [*find_damage(names, store), *_lost_receipts(manifest, store, finished and manifest == published)]
+    if manifest != published:
+        in_use = find_damage([stage["name"] for stage in published.stages], Documents(files, published.prefix))
+        found += [Damage(_SUPERSEDED, 0, damage.keys) for damage in in_use]
+    return [Damage(RECORDS, 0, records)] * bool(records) + found
+
+
+def restore_manifest(files: Files) -> list[str]:
+    """Make the manifest and its spare agree, and return the key of the one that had to be written, if any."""
+    root, spare = files.get(ROOT), files.get(SPARE)
+    if not holds_run(files) or (root == spare and unseal(root)):
+        return []
+    for source, key in ((root, SPARE), (spare, ROOT)):
+        if source and unseal(source):
+            files.put(key, source)
+            return [key]
+    raise UserError(f"{files}: {ROOT} and its spare {SPARE} are both damaged. Run the job again into a new folder.")
+
+
+def find_damage(stages: Iterable[str], store: Documents) -> list[Damage]:
+    """Read every file of every done part. One that many parts write, such as an array's metadata, counts once."""
+    parts = ((stage, part) for stage in stages for part in sorted(Receipts(store, stage).done()))
+    found, seen = [], set[str]()
+    for damage in Threads().map(lambda done: Damage(*done, Receipts(store, done[0]).damaged(done[1])), parts):
+        if not seen.issuperset(damage.keys):
+            found.append(damage)
+            seen.update(damage.keys)
+    return found
+
+
+def _lost_receipts(manifest: Manifest, store: Documents, finished: bool) -> Iterator[Damage]:
+    """A stage was complete if the run was, or if a later one has begun. Going backwards is right during a run too."""
+    complete = finished
+    for stage in reversed(manifest.stages):
+        receipts = Receipts(store, stage["name"])
+        done = set(receipts.done())
+        if complete and not (stage["disposable"] and receipts.cleaned()):
+            lost = (part for part in range(stage["total"]) if part not in done)
+            yield from (Damage(stage["name"], part, [receipts.key(part)]) for part in lost)
+        complete |= bool(done)
+
+
+def _groups(stages: Iterable[str], store: Documents) -> list[str]:
+    """The metadata of every group above a node that a part wrote."""
+    groups = set()
+    for receipts in (Receipts(store, stage) for stage in stages):
+        for key in {key for part in receipts.done() for key in receipts.files(part) if key.endswith("/zarr.json")}:
+            names = key.split("/")[:-2]
+            groups |= {"/".join([*names[: depth + 1], "zarr.json"]) for depth in range(len(names))}
+    return sorted(groups)
+
+
+def _broken(files: Files, keys: Iterable[str]) -> list[str]:
+    return [key for key in dict.fromkeys(keys) if unseal(files.get(key)) is None]
+
+
+def mend_records(damages: Sequence[Damage], files: Files) -> None:
+    """Write plain groups again. One that had attributes is a part's output too, and the driver writes its own state."""
+    keys = (key for damage in damages if damage.stage == RECORDS for key in damage.keys)
+    for key in _broken(files, keys):
+        if key != f"{STATE}/zarr.json":
+            files.put(key, seal(GROUP))
+
+
+def forget(damages: Sequence[Damage], stages: Sequence[Stage], store: Documents) -> None:
+    """Unless a part always writes the same bytes, what was built on it is done again too, and is forgotten first."""
+    damaged = {damage.stage for damage in damages}
+    first = next((at for at, stage in enumerate(stages) if stage.name in damaged and not stage.exact), len(stages))
+    forget_stages(stages[first + 1 :], store)
+    for damage in damages:
+        if damage.stage != RECORDS:
+            Receipts(store, damage.stage).forget(damage.part)

@@ -1,0 +1,81 @@
+"""Reading the rows that extend a run, and joining them to its lexicon."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from bigkpca.errors import UserError
+from bigkpca.intake.columns import LEXICON
+from bigkpca.intake.lexicon import Inputs
+from bigkpca.job.file import parse_job
+from bigkpca.job.keys import LexiconKeys
+from bigkpca.learning.discriminative.attachments import Enclosing, Labelled, enclose, enclosed
+from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.table import Table
+from bigkpca.runs.planning.checked_job import CheckedJob
+from bigkpca.runs.run import Run
+from bigkpca.tasks.ldl.meanings import VECTORS
+
+
+@dataclass(frozen=True)
+class Addition:
+    rows: Source | Table
+    vectors: str | None = None
+    """Where an LDL run's meanings came from. The run has kept only those of its own lexomes."""
+
+    def read(self, old: Run) -> CheckedJob:
+        """The new rows, read and checked as the lexicon was, except that none is sampled away."""
+        job, run = parse_job(old.pipeline.manifest.asked), old.store.files
+        if job.grammar.language or job.ndl.source != "lexicon":
+            raise UserError(f"{run} was not made from a lexicon table, so it takes no more rows. Start a new run.")
+        if job.ldl.path and not self.vectors:
+            raise UserError(f"{run} has only the vectors of its own lexomes. Give their source again with --vectors.")
+        if self.vectors and not job.ldl.path:
+            raise UserError(f"{run} reads no vectors. Leave out --vectors.")
+        job, rows = job.changed("lexicon", dataset=None, sample=None).changed("ldl", path=self.vectors), self.rows
+        if isinstance(rows, Source):
+            job = job.changed(
+                "lexicon", path=str(rows.path), format=rows.format, encoding=rows.encoding, sheet=rows.sheet
+            )
+        starts = {name: kept for name, kept in _enclosures(old).items() if name != VECTORS}
+        stand_in = Enclosing("", pl.DataFrame(), np.zeros(0), enclosures=starts)
+        own = Inputs(table=rows if isinstance(rows, Table) else None)
+        return CheckedJob.of(job, _WithCopies(table=stand_in, own=own), old.pipeline.plan.functions)
+
+
+@dataclass(frozen=True)
+class _WithCopies(Inputs):
+    """`table` only carries the run's copies of the job's other files. The rows come from `own`."""
+
+    own: Inputs = field(default_factory=Inputs)
+
+    def read(self, keys: LexiconKeys, columns: Sequence[str]) -> Table:
+        return self.own.read(keys, columns)
+
+
+def joined(old: Run, addition: CheckedJob) -> CheckedJob:
+    """The run's job with all the rows, old ones first."""
+    manifest, new = old.pipeline.manifest, addition.lexicon
+    known = old.store.read_table(LEXICON, columns=manifest.digests)
+    # A task reports a bad row by its line. The old rows have none, and have passed already.
+    lines = np.concatenate([np.zeros(len(known), np.int64), new.lines])
+    lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
+    for name, kept in _enclosures(old).items():
+        lexicon = enclose(lexicon, name, _united(kept, enclosed(new, name)))
+    return replace(addition, job=parse_job(manifest.asked), lexicon=lexicon)
+
+
+def _enclosures(old: Run) -> dict[str, Labelled]:
+    """The vectors and starting weights that came with the lexicon."""
+    names = [stage.name for stage in old.pipeline.stages if f"#{stage.name}" in old.pipeline.manifest.digests]
+    return {name: Labelled.read(old.store, name) for name in names}
+
+
+def _united(old: Labelled, new: Labelled) -> Labelled:
+    if old.columns.to_list() != new.columns.to_list():
+        raise UserError("The vectors have other dimensions than those that the run was made with. Give the same file.")
+    unseen = ~new.rows.is_in(old.rows.implode())
+    rows = pl.concat([old.rows, new.rows.filter(unseen)])
+    return Labelled(rows, old.columns, np.vstack([old.values, new.values[unseen.to_numpy()]]))

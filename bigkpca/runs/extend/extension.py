@@ -1,0 +1,118 @@
+"""Adding rows to a finished run, as a new generation."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from bigkpca.cluster.workers import Workers
+from bigkpca.errors import UserError
+from bigkpca.gram.choice import survey
+from bigkpca.gram.spec import Gram
+from bigkpca.intake.columns import LEXICON
+from bigkpca.plan import Functions
+from bigkpca.runs.control import driver
+from bigkpca.runs.control.heartbeat import Heartbeat, claim
+from bigkpca.runs.extend.addition import Addition, joined
+from bigkpca.runs.generations import publish
+from bigkpca.runs.manifest import Manifest
+from bigkpca.runs.planning.checked_job import CheckedJob
+from bigkpca.runs.planning.pipeline import Pipeline
+from bigkpca.runs.run import Run, open_run
+from bigkpca.stages.execute import pending
+from bigkpca.store.files import Files
+from bigkpca.store.generations import prefix_of
+
+
+def extend(
+    files: Files,
+    rows: Addition,
+    workers: Workers,
+    progress: driver.Progress = driver.quietly,
+    functions: Functions | None = None,
+) -> Run:
+    """Add rows, or carry on adding them. If the run already has this addition, it is only opened."""
+    Manifest.published(files)  # Locking would create a mistyped folder.
+    with claim(files):
+        old, latest = open_run(files, functions), Manifest.read(files)
+        manifest, addition = old.pipeline.manifest, rows.read(old)
+        if any(step["added"] == addition.digests for step in manifest.history):
+            if latest == manifest:
+                _settle(manifest, files)
+            return old
+        if latest == manifest:
+            pipeline = _next_pipeline(old, addition, workers)
+            _drop_unpublished(manifest, files)
+        elif latest.history[-1]["added"] == addition.digests:
+            pipeline = Pipeline.stored(latest, functions, joined(old, addition))
+        else:
+            raise UserError(
+                f"{files} has an unfinished extension with other rows. Finish it with `bigkpca resume {files}`, "
+                f"or give it up with `bigkpca extend {files} --discard`."
+            )
+        pipeline.require_fit(workers, pipeline.store(files))
+        pipeline.manifest.write(files)
+        return driver.drive(pipeline, files, workers, progress)
+
+
+def discard(files: Files) -> bool:
+    """Give up an unfinished extension. False if there is none."""
+    Manifest.published(files)
+    with claim(files):
+        if (manifest := Manifest.published(files)) == Manifest.read(files):
+            return False
+        _drop_unpublished(manifest, files)
+        _settle(manifest, files)
+    return True
+
+
+def _drop_unpublished(published: Manifest, files: Files) -> None:
+    prefix = prefix_of(published.generation + 1)
+    # Without its manifest, whatever is left of a generation is ignored.
+    files.delete(f"{prefix}zarr.json")
+    files.delete(prefix.removesuffix("/"))
+
+
+def _settle(manifest: Manifest, files: Files) -> None:
+    """Do what remains once a generation is complete."""
+    with Heartbeat(files).beating():
+        publish(manifest, files)
+
+
+def _next_pipeline(old: Run, addition: CheckedJob, workers: Workers) -> Pipeline:
+    earlier, checked, files = old.pipeline.manifest, joined(old, addition), old.store.files
+    pipeline = Pipeline.new(checked, workers, files)
+    surveys = {gram.name: _reusing(gram, pipeline, old) for gram in pipeline.plan.grams.values()}
+    if reused := {name: found for name, found in surveys.items() if found}:
+        pipeline = Pipeline.new(checked, workers, files, pipeline.manifest.facts | reused)
+    note = f"Extended by {len(addition.lexicon):,} rows, from {earlier.facts['rows']:,}."
+    manifest = replace(
+        pipeline.manifest,
+        asked=earlier.asked,
+        notes=[*earlier.notes, note, *pipeline.manifest.notes],
+        history=[*earlier.history, {"digests": earlier.digests, "added": addition.digests}],
+    )
+    return replace(pipeline, manifest=manifest)
+
+
+def _reusing(gram: Gram, new: Pipeline, old: Run) -> dict[str, Any] | None:
+    """The survey of a Gram matrix that keeps the old one's whole panels of tiles, if there are any to keep."""
+    plan, was = new.plan, next((g for g in old.pipeline.plan.grams.values() if g.name == gram.name), None)
+    tiles = next((stage for stage in old.pipeline.stages if stage.name == gram.name), None)
+    if was is None or tiles is None or was.rows.table != LEXICON:
+        return None
+    if was.size < was.survey.tile or len(pending(tiles, old.store)):
+        return None
+    assert plan.lexicon is not None and plan.room is not None
+    columns = list({gram.rows.input, *gram.kernel.columns})
+    same = (str(was.kernel), replace(was.rows, size=gram.size)) == (str(gram.kernel), gram.rows)
+    if not same or not old.store.read_table(was.rows.table)[columns].equals(plan.lexicon.frame[columns][: was.size]):
+        return None
+    found, keys = gram.survey, plan.job.model.model_copy(update={"route": "stored", "tile": was.survey.tile})
+    if (found.route, found.tile) != (keys.route, keys.tile):
+        found = survey(gram.kernel, gram.rows, gram.rows.of(plan.lexicon.frame), keys, 0, plan.room)
+    # Old integers are exact whatever the new type is. Old floats must have the precision that solvers count on.
+    if was.survey.dtype != found.dtype and not was.survey.dtype.startswith("uint"):
+        return None
+    inherited = [*was.survey.inherited, (old.pipeline.manifest.generation, was.size, was.survey.dtype)]
+    if was.inherited_tiles == replace(was, survey=replace(was.survey, inherited=inherited)).inherited_tiles:
+        inherited.pop()
+    return asdict(replace(found, reason="the run already has most of its tiles", inherited=inherited))

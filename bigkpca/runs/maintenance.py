@@ -1,0 +1,56 @@
+"""Checking, repairing and slimming a stored run."""
+
+from dataclasses import replace
+
+from bigkpca.cluster.workers import Workers
+from bigkpca.errors import UserError
+from bigkpca.intake.columns import LEXICON
+from bigkpca.runs.control import driver
+from bigkpca.runs.control.heartbeat import claim
+from bigkpca.runs.control.status import status
+from bigkpca.runs.damage import Damage, forget, inspect, mend_records, restore_manifest
+from bigkpca.runs.generations import drop_superseded
+from bigkpca.runs.manifest import Manifest
+from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
+from bigkpca.stages.execute import SCRATCH
+from bigkpca.stages.receipts import Receipts
+from bigkpca.store.documents import Documents
+from bigkpca.store.files import Files, sweep
+
+
+def repair(files: Files, workers: Workers, progress: driver.Progress = driver.quietly) -> list[Damage]:
+    """Recompute whatever is damaged, take the run to its end, and return what was damaged."""
+    if not (found := inspect(files)):
+        return []
+    with claim(files):
+        restore_manifest(files)
+        pipeline = Pipeline.stored(Manifest.read(files))
+        store = pipeline.store(files)
+        mend_records(found, files)
+        if LEXICON in (damaged := {damage.stage for damage in found}):
+            # Raises before anything is forgotten, since the model may still predict.
+            stored_lexicon(store)
+        forget(found, pipeline.stages, store)
+        # Tiles that are all gone would otherwise pass for cleaned.
+        stages = [replace(stage, disposable=False) if stage.name in damaged else stage for stage in pipeline.stages]
+        driver.drive(replace(pipeline, stages=stages), files, workers, progress)
+    return found
+
+
+def clean(files: Files) -> int:
+    """Drop a finished run's stored tiles, and return how many there were. It still predicts and exports."""
+    manifest = Manifest.read(files)
+    with claim(files):
+        if (found := status(files))["state"] != "finished":
+            raise UserError(f"{files} is {found['state']}, and needs its tiles. Run `bigkpca resume {files}` first.")
+        store = Documents(files, manifest.prefix)
+        disposable = [stage["name"] for stage in manifest.stages if stage["disposable"]]
+        for name in disposable:
+            # Readers take an array without metadata for cleaned, so that goes first.
+            store.delete(f"{name}/zarr.json")
+            store.delete(name)
+            Receipts(store, name).forget()
+        drop_superseded(manifest, files)
+        store.delete(SCRATCH)
+        sweep(files)
+    return sum(stage["done"] for stage in found["stages"] if stage["name"] in disposable)

@@ -1,0 +1,99 @@
+"""A job and its lexicon, read and checked, before anything is written."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.intake.lexicon import Inputs
+from bigkpca.job.keys import Job
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.read import read_table
+from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.table import Table
+from bigkpca.plan import Functions, read_kernel
+from bigkpca.runs.manifest import Manifest
+from bigkpca.tasks import task_class
+
+
+@dataclass(frozen=True)
+class CheckedJob:
+    job: Job
+    """Self-contained: the content of small files stands in place of their paths."""
+    lexicon: Table
+    inputs: Inputs
+    functions: Functions = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, job: Job, inputs: Inputs, functions: Functions | None = None) -> "CheckedJob":
+        task, functions = task_class(job.task), functions or {}
+        job, kernels = _with_kernels_resolved(_with_profile_read(job, inputs), inputs, functions)
+        lexicon = task.read(job, inputs, kernels)
+        return cls(task.portable(job), lexicon, inputs, functions)
+
+    @property
+    def asked(self) -> dict[str, Any]:
+        return self.job.model_dump(mode="json", exclude_defaults=True)
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {column.name: _digest(column) for column in self.lexicon.frame}
+
+    def require_same_as(self, manifest: Manifest, run: str) -> None:
+        """Raise if a stored run has another job or lexicon, and name what differs."""
+        advice = "Restore it to resume, or choose another --out."
+        then, now = _flat(manifest.asked), _flat(self.asked)
+        for key in sorted(then.keys() | now.keys()):
+            if then.get(key) != now.get(key):
+                was, becomes = (repr(keys[key])[:80] if key in keys else "not set" for keys in (then, now))
+                raise UserError(f"{run} belongs to another job: {key} was {was} and is now {becomes}. {advice}")
+        digests = self.digests
+        if any(digests == step["digests"] for step in manifest.history):
+            return
+        if differing := [
+            name for name in digests | manifest.digests if digests.get(name) != manifest.digests.get(name)
+        ]:
+            what = f'the column "{differing[0].lstrip("#")}" has changed'
+            if manifest.facts["rows"] != len(self.lexicon):
+                what = f"it had {manifest.facts['rows']:,} rows and now has {len(self.lexicon):,}"
+            raise UserError(f"{run} was made from another lexicon: {what}. {advice}")
+
+
+def _with_profile_read(job: Job, inputs: Inputs) -> Job:
+    if job.lexicon.profile is None:
+        return job
+    profile = read_table(Source(inputs.locate("lexicon.profile", job.lexicon.profile)), ["Grapheme"])
+    graphemes = [grapheme for grapheme in profile.frame["Grapheme"] if len(grapheme) > 1]
+    return job.changed("lexicon", profile=None, multigraphs=(*job.lexicon.multigraphs, *graphemes))
+
+
+def _with_kernels_resolved(job: Job, inputs: Inputs, functions: Functions) -> tuple[Job, list[Kernel]]:
+    kernels = []
+
+    def resolve(text: str, key: str) -> str:
+        kernel = read_kernel(text, functions, key)
+        try:
+            kernels.append(kernel.resolved(lambda path: read_table(Source(inputs.locate(key, path)), []).frame))
+        except UserError as error:
+            raise KeyProblem(key, str(error)) from None
+        return str(kernels[-1])
+
+    if job.model.kernel:
+        job = job.changed("model", kernel=resolve(job.model.kernel, "model.kernel"))
+    if job.sweep:
+        job = job.changed("sweep", kernel=tuple(resolve(text, "sweep.kernel") for text in job.sweep.kernel))
+    return job, kernels
+
+
+def _digest(column: pl.Series) -> str:
+    content = column.str.join("\0").item().encode() if column.dtype == pl.String else column.to_numpy().tobytes()
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _flat(keys: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in keys.items():
+        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {prefix + key: value}
+    return flat

@@ -1,0 +1,49 @@
+"""What a run is expected to take."""
+
+from dataclasses import dataclass
+
+from bigkpca.cluster.workers import Workers
+from bigkpca.runs.planning.pipeline import Pipeline
+from bigkpca.runs.sizes_and_times import size_text, time_text
+from bigkpca.stages.execute import parts_together
+from bigkpca.stages.stage import Stage
+
+_START_SECONDS = 1.5
+_SERIAL_SHARE = 0.18  # Of a single part, however many threads it has.
+
+
+@dataclass(frozen=True)
+class Forecast:
+    pipeline: Pipeline
+    workers: Workers
+
+    def seconds(self, stage: Stage) -> float:
+        workers, together = self.workers, self._together(stage)
+        if stage.steers:
+            return stage.cost.seconds / workers.slots
+        at_once = min(stage.parts, together * workers.slots // workers.slots_a_process)
+        threads = workers.slots_a_process // together
+        return stage.cost.seconds / at_once * (_SERIAL_SHARE + (1 - _SERIAL_SHARE) / threads)
+
+    def memory(self, stage: Stage) -> float:
+        """The peak of one process."""
+        parts = self._together(stage) * (stage.cost.memory + stage.cost.comfort)
+        return min(self.pipeline.overhead + parts, max(self.workers.memory, self.pipeline.overhead + stage.cost.memory))
+
+    def lines(self) -> list[str]:
+        stages, plan = self.pipeline.stages, self.pipeline.plan
+        lines = [*self.pipeline.manifest.notes, f"Task: {plan.job.task}, on {self.pipeline.task.extent}."]
+        for gram in plan.grams.values():
+            lines.append(f"Route for {gram.kernel}: {gram.survey.route}, because {gram.survey.reason}."[:400])
+        rows = [(s.name, f"{s.parts:,}", self.seconds(s), self.memory(s), s.cost.disk) for s in stages]
+        _, _, seconds, memory, disk = zip(*rows, strict=True)
+        rows.append(("total", "", _START_SECONDS + sum(seconds), max(memory), sum(disk)))
+        lines += [f"Estimates for {self.workers.slots} workers:", _row("stage", "parts", "time", "memory", "disk")]
+        return lines + [_row(name, parts, time_text(s), size_text(m), size_text(d)) for name, parts, s, m, d in rows]
+
+    def _together(self, stage: Stage) -> int:
+        return parts_together(stage, stage.parts, self.workers, self.workers.memory - self.pipeline.overhead)
+
+
+def _row(name: str, *cells: str) -> str:
+    return f"  {name:<12}" + "".join(f"{cell:>11}" for cell in cells)

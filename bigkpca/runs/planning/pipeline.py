@@ -1,0 +1,128 @@
+"""A run's stages. `plan`, `run`, `status` and repair all walk this one list."""
+
+import platform
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import polars as pl
+
+from bigkpca.cluster.workers import Workers
+from bigkpca.errors import DamageError, UserError
+from bigkpca.gram.choice import Room
+from bigkpca.gram.tiles import tile_stages
+from bigkpca.intake.columns import LEXICON
+from bigkpca.job.file import parse_job
+from bigkpca.plan import Functions, Plan
+from bigkpca.runs.manifest import Manifest
+from bigkpca.runs.planning.checked_job import CheckedJob
+from bigkpca.runs.sizes_and_times import size_text
+from bigkpca.stages.execute import pending
+from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.store.arrays import Store
+from bigkpca.store.files import Files
+from bigkpca.tasks import task_class
+from bigkpca.tasks.base import Task
+
+# Python, the libraries and the compiler.
+_PROCESS_BYTES = 380e6
+# The lexicon is held as read, as stored, and in part as Python strings.
+_COPIES_OF_LEXICON = 6
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    manifest: Manifest
+    plan: Plan
+    task: Task
+    stages: list[Stage]
+
+    @classmethod
+    def new(
+        cls, checked: CheckedJob, workers: Workers, files: Files, known: dict[str, Any] | None = None
+    ) -> "Pipeline":
+        """`known` has facts that are not to be worked out."""
+        job, lexicon = task_class(checked.job.task).complete(checked.job, checked.lexicon)
+        facts = {"lexicon bytes": int(lexicon.frame.estimated_size())} | (known or {})
+        room = Room(workers.memory - _overhead(facts), files.free_bytes())
+        plan = Plan(job, facts, checked.functions, lexicon, room, checked.inputs)
+        task, stages = _lay_out(plan, lexicon.frame)
+        manifest = Manifest(
+            asked=checked.asked,
+            job=job.model_dump(mode="json", exclude_none=True),
+            digests=checked.digests,
+            facts=plan.facts,
+            stages=[{"name": s.name, "total": s.parts, "disposable": s.disposable} for s in stages],
+            notes=[note.replace(lexicon.name, "the lexicon") for note in lexicon.notes],
+            versions={"python": platform.python_version()} | {n: version(n) for n in ("bigkpca", "numpy", "numba")},
+        )
+        return cls(manifest, plan, task, stages)
+
+    @classmethod
+    def stored(
+        cls, manifest: Manifest, functions: Functions | None = None, checked: CheckedJob | None = None
+    ) -> "Pipeline":
+        """With the `checked` job that it was made from, the run's copy of the lexicon can be written again."""
+        if checked and manifest.history and checked.digests != manifest.digests:
+            checked = None  # It lacks rows that were added since.
+        plan = Plan(
+            parse_job(manifest.job), dict(manifest.facts), functions or {}, inputs=checked.inputs if checked else None
+        )
+        plan.lexicon = task_class(checked.job.task).complete(checked.job, checked.lexicon)[1] if checked else None
+        return cls(manifest, plan, *_lay_out(plan, plan.lexicon.frame if plan.lexicon else None))
+
+    def store(self, files: Files) -> Store:
+        """This generation's part of the run."""
+        return Store(files, self.manifest.prefix)
+
+    @property
+    def overhead(self) -> float:
+        """The memory that a process needs before it does any work."""
+        return _overhead(self.manifest.facts)
+
+    def require_fit(self, workers: Workers, store: Store) -> None:
+        """Raise if what is left to do fits neither memory nor disk."""
+        shares = [(stage, len(pending(stage, store)) / stage.parts) for stage in self.stages]
+        for stage, share in sorted(shares, key=lambda entry: -entry[0].cost.memory):
+            if share and (needed := self.overhead + stage.cost.memory) > workers.memory:
+                raise UserError(
+                    f'The stage "{stage.name}" needs about {size_text(needed)} of memory, and the limit is '
+                    f"{size_text(workers.memory)}. Raise --memory, or ask for fewer components or another route."
+                )
+        if (needed := sum(stage.cost.disk * share for stage, share in shares)) > (free := store.files.free_bytes()):
+            stored = any(stage.disposable for stage in self.stages)
+            raise UserError(
+                f"The run needs about {size_text(needed)} of disk, and {store.files} has {size_text(free)} free. "
+                + ('Free some, or set route = "streamed".' if stored else "Free some, or choose another --out.")
+            )
+
+
+def _overhead(facts: dict) -> float:
+    return _PROCESS_BYTES + _COPIES_OF_LEXICON * facts["lexicon bytes"]
+
+
+def _lay_out(plan: Plan, frame: pl.DataFrame | None) -> tuple[Task, list[Stage]]:
+    task = task_class(plan.job.task)(plan)
+    own, size = task.stages(), plan.facts["lexicon bytes"]
+    copy = Stage(LEXICON, 1, partial(_copy_lexicon, frame), Cost(2e-8 * size, 0, size), steers=True, exact=True)
+    return task, [copy, *(stage for gram in plan.grams.values() for stage in tile_stages(gram)), *own]
+
+
+def stored_lexicon(store: Store) -> pl.DataFrame:
+    """The run's copy, which is the one thing that it cannot compute again."""
+    with suppress(DamageError, KeyError):
+        return store.read_table(LEXICON)
+    run = store.files
+    if store.prefix:
+        raise UserError(
+            f"{run} has no whole copy of its extended lexicon. If the extension is unfinished, repeat `bigkpca "
+            f"extend {run} FILE`. If not, give `bigkpca run JOB --out {run}` a lexicon with all the rows in order."
+        )
+    raise UserError(f"{run} has no whole copy of its lexicon. Restore it with `bigkpca run JOB --out {run}`.")
+
+
+def _copy_lexicon(frame: pl.DataFrame | None, part: Part) -> None:
+    # If only the receipt was lost, the copy itself still passes its checks.
+    part.store.write_table(LEXICON, stored_lexicon(part.store) if frame is None else frame)

@@ -1,0 +1,114 @@
+"""What every task provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from bigkpca.errors import UserError
+from bigkpca.intake.lexicon import Inputs, fit_for, normalised, read_lexicon
+from bigkpca.job.keys import Job
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.table import Table
+from bigkpca.model.inference import Space
+from bigkpca.model.interpretation.explanation import Explanation
+from bigkpca.plan import Plan, read_kernel
+from bigkpca.stages.stage import Stage
+from bigkpca.store.arrays import Export, Store
+
+Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
+"""(rows, top) -> the new columns, row for row. Threads may call it together."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`of` gives the new columns for rows that have the `required` columns, and perhaps some `optional` ones."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    of: Callable[[pl.DataFrame], pl.DataFrame]
+
+
+class Task(ABC):
+    """A new run calls `read`, `portable` and `complete`, and then builds the task. A stored run only builds it."""
+
+    def __init__(self, plan: Plan) -> None:
+        """Ask the plan for all facts and Gram matrices here."""
+        self.job = plan.job
+        self.rows = plan.rows()
+        self.kernels = [read_kernel(text, plan.functions) for text in filter(None, [plan.job.model.kernel])]
+
+    @classmethod
+    def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
+        """The lexicon, checked. `kernels` are those that the job names. The run keeps a copy of the result."""
+        table = read_lexicon(job.lexicon, inputs, [*(c for k in kernels for c in k.columns), *split_columns(job)])
+        for kernel in kernels:
+            table = fit_for(table, kernel, job.lexicon)
+        return table
+
+    @classmethod
+    def portable(cls, job: Job) -> Job:
+        """The job less where and how its files were read. A run compares their content instead."""
+        return job.changed("lexicon", path=None, format="auto", encoding="utf-8", sheet=None)
+
+    @classmethod
+    @abstractmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        """Fill in the defaults, refuse what does not apply, and add any columns of the task's own."""
+
+    @abstractmethod
+    def stages(self) -> list[Stage]:
+        """Those that follow the lexicon's copy and the stored tiles."""
+
+    @property
+    def extent(self) -> str:
+        """How much it learns from, in words."""
+        return f"{self.rows.size:,} rows"
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that prediction needs."""
+        keys = self.job.lexicon
+        return tuple(dict.fromkeys([keys.input, *keys.given, *(c for k in self.kernels for c in k.columns)]))
+
+    @property
+    def scored(self) -> tuple[str, ...]:
+        """The columns that `scorer` needs."""
+        return tuple(dict.fromkeys([*self.inputs, *filter(None, [self.job.lexicon.target])]))
+
+    def admit(self, table: Table) -> pl.DataFrame:
+        """New rows, checked and normalised as the lexicon was."""
+        table = normalised(table, self.job.lexicon)
+        for kernel in self.kernels:
+            table = fit_for(table, kernel, self.job.lexicon)
+        return table.frame
+
+    @abstractmethod
+    def predictor(self, store: Store) -> Predict: ...
+
+    def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
+        """rows -> the new columns, which judge each row's own answer."""
+        raise UserError(f'The task "{self.job.task}" has no answers to score. Use `predict`.')
+
+    def measurer(self, store: Store, paths: bool = True) -> Measure:
+        """Predictors of reaction times. Without `paths`, those that need a search for forms are left out."""
+        raise UserError(f'The task "{self.job.task}" has no measures. The tasks "ndl" and "ldl" do.')
+
+    def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
+        raise UserError(f'The task "{self.job.task}" has nothing to explain. See `export`.')
+
+    def space(self, store: Store) -> Space:
+        """The lexicon's principal components, computed now if the model did not need them."""
+        raise UserError(f'The task "{self.job.task}" has no principal components.')
+
+    @abstractmethod
+    def exports(self) -> dict[str, Export]: ...
+
+    @abstractmethod
+    def summary(self, store: Store) -> list[str]:
+        """A few lines for the end of a run."""
+
+
+def split_columns(job: Job) -> list[str]:
+    return list(filter(None, [job.evaluate.column, job.evaluate.group])) if job.evaluate else []

@@ -1,0 +1,87 @@
+"""The task `classify`."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from bigkpca.decoding.candidates import Candidates
+from bigkpca.decoding.class_loadings import class_feature_loadings
+from bigkpca.decoding.classes import ClassKind
+from bigkpca.errors import KeyProblem
+from bigkpca.intake.columns import WEIGHT
+from bigkpca.job.keys import Job, LexiconKeys, refuse_keys
+from bigkpca.kernels.catalogue import ngram
+from bigkpca.learning import rules
+from bigkpca.learning.defaults import with_defaults
+from bigkpca.learning.trials import Trial
+from bigkpca.lexicon.table import Table, pieces_of
+from bigkpca.plan import Plan
+from bigkpca.store.arrays import Export
+from bigkpca.tasks.supervised import Supervised
+
+MOST_CLASSES = 5000
+_MIDDLE = 0.02 * ngram(3)  # A class may depend on the middle of a word too.
+
+
+class Classify(Supervised):
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        job, lexicon = super().complete(job, lexicon)
+        refuse_keys(job, "model.output")
+        lexicon = _with_sorted_sets(lexicon, job.lexicon)
+        _check_classes(lexicon, job.lexicon)
+        return with_defaults(job, lexicon, rules.ClassRules(), _MIDDLE), lexicon
+
+    def method(self, plan: Plan, trial: Trial) -> Candidates:
+        keys = self.job.lexicon
+        count = plan.fact("classes", lambda lexicon: _count_classes(lexicon, keys))
+        answers = plan.fact("answers", lambda lexicon: lexicon.frame[str(keys.target)].n_unique())
+        return Candidates(plan, trial, ClassKind(count, answers, keys.classes))
+
+    def rules(self, plan: Plan) -> rules.Rules:
+        return rules.ClassRules()
+
+    def exports(self) -> dict[str, Export]:
+        exports = super().exports()
+        assert isinstance(self.model, Candidates)
+        return exports | {
+            "component-loadings": exports["loadings"],
+            "loadings": partial(class_feature_loadings, self.model),
+        }
+
+    def admit(self, table: Table) -> pl.DataFrame:
+        return _with_sorted_sets(replace(table, frame=super().admit(table)), self.job.lexicon).frame
+
+
+def _count_classes(table: Table, keys: LexiconKeys) -> int:
+    return pieces_of(table.frame[str(keys.target)].unique(), keys.classes).explode().n_unique()
+
+
+def _with_sorted_sets(table: Table, keys: LexiconKeys) -> Table:
+    if keys.classes is None or keys.target not in table.frame.columns:
+        return table
+    cells = table.frame[keys.target]
+    distinct = cells.unique()
+    spelt = [keys.classes.join(sorted(names)) for names in pieces_of(distinct, keys.classes).to_list()]
+    return replace(table, frame=table.frame.with_columns(cells.replace(distinct, pl.Series(spelt, dtype=pl.String))))
+
+
+def _check_classes(table: Table, keys: LexiconKeys) -> None:
+    cells = table.frame[str(keys.target)]
+    for row in np.flatnonzero((cells == "").to_numpy())[:1]:
+        raise table.error(row, f'"{keys.target}" holds only the separator "{keys.classes}"')
+    known = np.flatnonzero(table.frame[WEIGHT].to_numpy())
+    if cells[known].n_unique() == 1:
+        raise table.error(
+            known[0],
+            f'this row and all others have the class "{cells[int(known[0])]}" in "{keys.target}", so there is nothing '
+            "to learn. Check lexicon.target and lexicon.where.",
+        )
+    if (count := _count_classes(table, keys)) > MOST_CLASSES:
+        raise KeyProblem(
+            "lexicon.target",
+            f'"{keys.target}" has {count:,} classes, and the limit is {MOST_CLASSES:,}. For word forms use the task '
+            '"inflect", and for several classes in a cell set lexicon.classes.',
+        )

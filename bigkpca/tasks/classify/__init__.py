@@ -1,1 +1,0 @@
-"""The task `classify`: from a word to its class, or to its set of classes."""

@@ -1,1 +1,0 @@
-"""The task `inflect`: from one form of a word to another."""

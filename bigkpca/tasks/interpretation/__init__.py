@@ -1,1 +1,0 @@
-"""Reading a run's components: what they hold, what is near a word, and their rotations."""

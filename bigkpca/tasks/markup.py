@@ -1,0 +1,83 @@
+"""The task `markup`."""
+
+import polars as pl
+
+from bigkpca.decoding.method import Method
+from bigkpca.decoding.preimage.method import DEFAULTS, Preimages
+from bigkpca.decoding.preimage.schemes import legs, with_partial_markings
+from bigkpca.decoding.sites.marks import Placements, find_marks, refuse_marked_inputs
+from bigkpca.decoding.sites.method import MOST_MARKS, BySites
+from bigkpca.decoding.sites.speller import Speller
+from bigkpca.errors import KeyProblem
+from bigkpca.evaluation.stages import Extras
+from bigkpca.intake.lexicon import spelling_of
+from bigkpca.job.keys import PREIMAGE_KEYS, Job, refuse_keys
+from bigkpca.kernels.items import Items
+from bigkpca.learning.trials import Trial
+from bigkpca.lexicon.table import Table
+from bigkpca.plan import Plan
+from bigkpca.tasks.supervised import Supervised
+
+_KERNEL_KEYS = (
+    *(f"model.{key}" for key in ("kernel", "components", "solver", "tile", "tolerance", "refine")),
+    *("sweep.kernel", "sweep.components"),
+)
+
+
+class Mark(Supervised):
+    def __init__(self, plan: Plan) -> None:
+        self.marks: list[str] = plan.fact("marks", lambda lexicon: _marks(plan.job, lexicon))
+        super().__init__(plan)
+
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        job, lexicon = super().complete(job, lexicon)
+        refuse_keys(job, "model.substitutions")
+        if job.model.output != "ngrams":
+            _refuse_keys_of_ngrams(job)
+            return job.defaults("model", output="edits", loss="margin"), lexicon
+        if job.model.loss == "margin":
+            raise KeyProblem("model.loss", 'the margin loss needs output = "edits"')
+        if job.model.scheme == "iterative":
+            targets = Items(lexicon.frame, str(job.lexicon.target), spelling_of(job.lexicon))
+            lexicon = with_partial_markings(lexicon, targets, _marks(job, lexicon))
+        return job.defaults("model", **DEFAULTS), lexicon
+
+    def method(self, plan: Plan, trial: Trial) -> Method:
+        if trial.keys.output == "ngrams":
+            return Preimages(plan, trial, legs(plan, trial, self.marks))
+        if len(self.marks) > MOST_MARKS:
+            raise KeyProblem(
+                "lexicon.target",
+                f"it has {len(self.marks):,} symbols that the inputs lack, and the limit is {MOST_MARKS} marks. "
+                'For freer changes, use task = "inflect".',
+            )
+        return BySites(plan, trial, self.marks)
+
+    def rules(self, plan: Plan) -> Placements:
+        target = str(self.job.lexicon.target)
+        joined = plan.fact("joined", lambda lexicon: list(Speller.of(self.rows.of(lexicon.frame).on(target)).joined))
+        return Placements(frozenset(self.marks), Speller(self.rows.spelling, tuple(joined)))
+
+    def extras(self, plan: Plan) -> Extras:
+        return self.rules(plan).precision_and_recall
+
+    def admit(self, table: Table) -> pl.DataFrame:
+        frame = super().admit(table)
+        refuse_marked_inputs(table, self.rows.of(frame), self.marks)
+        return frame
+
+
+def _refuse_keys_of_ngrams(job: Job) -> None:
+    try:
+        refuse_keys(job, *_KERNEL_KEYS, *PREIMAGE_KEYS, *(() if job.model.route == "factored" else ["model.route"]))
+    except KeyProblem as problem:
+        raise KeyProblem(
+            problem.key,
+            'does not apply to markup by sites, the default. Remove it, or set output = "ngrams" in [model].',
+        ) from None
+
+
+def _marks(job: Job, lexicon: Table) -> list[str]:
+    keys = job.lexicon
+    return find_marks(lexicon, Items(lexicon.frame, keys.input, spelling_of(keys)), str(keys.target))

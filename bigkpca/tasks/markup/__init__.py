@@ -1,1 +1,0 @@
-"""The task `markup`: putting marks, such as syllable boundaries and stress, into a word."""

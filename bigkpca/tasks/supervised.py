@@ -1,0 +1,160 @@
+"""A task that learns answers from examples."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from bigkpca.decoding.method import Method, Ranking
+from bigkpca.decoding.rankings import ranked_columns
+from bigkpca.errors import KeyProblem
+from bigkpca.evaluation.results import Results
+from bigkpca.evaluation.splits import with_folds
+from bigkpca.evaluation.stages import Evaluation, Extras
+from bigkpca.intake.columns import fold_sizes
+from bigkpca.job.keys import Job
+from bigkpca.kernels.expression import parse_kernel
+from bigkpca.learning.rules import Rules
+from bigkpca.learning.trials import Training, Trial, trials_of
+from bigkpca.lexicon.table import Table, pieces_of
+from bigkpca.model.inference import Space
+from bigkpca.model.interpretation.components import (
+    SPECTRUM,
+    component_exports,
+    lexicon_weights,
+    space_on_request,
+    spectrum_summary,
+)
+from bigkpca.model.interpretation.explanation import Explanation
+from bigkpca.model.spectrum import Decomposition, expected_passes
+from bigkpca.plan import Plan
+from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.store.arrays import Export, Store
+from bigkpca.tasks.base import Predict, Task
+
+_LONGEST_PREIMAGE = 2000
+
+
+class Supervised(Task):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        folds = plan.fact("folds", fold_sizes)
+        # The model on all rows asks first, so that its Gram matrix is the one called `gram`.
+        *trials, final = trials_of(self.job, self.rows.size, folds)
+        self.model = self.method(plan, final)
+        self._methods = (*(self.method(plan, trial) for trial in trials), self.model)
+        kernel = {"kernel": self.job.model.kernel or "ngram(4)"}
+        self._gram = plan.gram(self.job.model.model_copy(update=kernel), expected_passes(50))
+        rules = self.rules(plan)
+        self._evaluation = Evaluation(
+            self.job, self.rows, self._methods[:-1], tuple(folds), self.inputs, rules, self.extras(plan)
+        )
+        self._results = Results(self.job, rules) if folds else None
+
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        keys = job.lexicon
+        if keys.target is None:
+            raise KeyProblem("lexicon.target", f'the task "{job.task}" needs the column of answers')
+        if keys.target in (keys.input, *keys.given):
+            raise KeyProblem("lexicon.target", "the answers cannot also be an input")
+        for key, text in job.kernels:
+            if keys.target in parse_kernel(text).columns:
+                raise KeyProblem(key, f'it reads "{keys.target}", so the model would be told its answers')
+        _refuse_long_words(lexicon, job)
+        if job.evaluate:
+            lexicon = with_folds(lexicon, job.evaluate, [keys.input, *keys.given])
+        return job, lexicon
+
+    @abstractmethod
+    def method(self, plan: Plan, trial: Trial) -> Method: ...
+
+    @abstractmethod
+    def rules(self, plan: Plan) -> Rules: ...
+
+    def extras(self, plan: Plan) -> Extras | None:
+        return None
+
+    def stages(self) -> list[Stage]:
+        methods, spectra = self._methods, self._decompositions()
+        stages = []
+        if spectra:
+            cost = sum((decomposition.cost(training.count) for decomposition, training in spectra), Cost())
+            steers = any(not decomposition.gram.factored for decomposition, _ in spectra)
+            stages.append(Stage(SPECTRUM, len(spectra), partial(_decompose, spectra), cost, steers))
+        cost = sum((method.fit_cost() for method in methods), Cost())
+        stages.append(Stage("fit", len(methods), partial(_fit, methods), cost, any(m.steers for m in methods)))
+        return stages + (self._evaluation.stages() if self._results else [])
+
+    def _decompositions(self) -> list[tuple[Decomposition, Training]]:
+        largest: dict[str, tuple[Decomposition, Training]] = {}
+        for method in self._methods:
+            for gram, count in method.spectra:
+                name = method.trial.spectrum(gram)
+                if name not in largest or largest[name][0].count < count:
+                    largest[name] = Decomposition(name, gram, count, method.keys), method.trial.training
+        return list(largest.values())
+
+    def admit(self, table: Table) -> pl.DataFrame:
+        _refuse_long_words(table, self.job)
+        return super().admit(table)
+
+    def predictor(self, store: Store) -> Predict:
+        predictor = self.model.load(store)
+        return lambda frame, top: _ranking_columns(predictor.rank(self.rows.of(frame), top), top)
+
+    def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
+        predictor, target = self.model.load(store), self.model.target
+
+        def score(frame: pl.DataFrame) -> pl.DataFrame:
+            """A cell with variants gets the sum of their probabilities."""
+            answers = pieces_of(frame[target], self.job.lexicon.variants)
+            rows = np.repeat(np.arange(len(frame)), answers.list.len().to_numpy())
+            chances = predictor.score(self.rows.of(frame[rows]), answers.explode(empty_as_null=False).to_list())
+            return pl.DataFrame({"probability": np.bincount(rows, chances, len(frame)).astype(float)})
+
+        return score
+
+    def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
+        return self.model.load(store).explain(self.rows.of(row))
+
+    def space(self, store: Store) -> Space:
+        if self.model.spectra:
+            return Space(store, SPECTRUM, self._gram, lexicon_weights(store))
+        return space_on_request(store, self._gram)
+
+    def exports(self) -> dict[str, Export]:
+        components = component_exports(self.space, self.job.lexicon.target if self.job.task == "classify" else None)
+        return components | self.model.exports() | (self._results.exports() if self._results else {})
+
+    def summary(self, store: Store) -> list[str]:
+        lines = spectrum_summary(self.space(store), self.job.model.components) if self.model.spectra else []
+        return lines + self.model.summary(store) + (self._results.summary(store) if self._results else [])
+
+
+def _refuse_long_words(table: Table, job: Job) -> None:
+    """Each step of a pre-image search tries an edit at every place, for up to hundreds of steps."""
+    if job.model.output == "ngrams":
+        for row in np.flatnonzero(table.frame[job.lexicon.input].str.len_chars() > _LONGEST_PREIMAGE)[:1]:
+            raise table.error(row, f'output = "ngrams" takes words of up to {_LONGEST_PREIMAGE:,} characters')
+
+
+def _decompose(spectra: list[tuple[Decomposition, Training]], part: Part) -> None:
+    decomposition, training = spectra[part.index]
+    decomposition.fit(part, training.stored_weights(part.store))
+
+
+def _fit(methods: tuple[Method, ...], part: Part) -> None:
+    method = methods[part.index]
+    lexicon = method.rows.shared(part).frame
+    method.fit(part, lexicon, method.trial.training.weights(lexicon))
+
+
+def _ranking_columns(rankings: list[Ranking], top: int) -> pl.DataFrame:
+    chances = np.zeros((len(rankings), top))
+    for row, ranking in enumerate(rankings):
+        chances[row, : len(ranking)] = [chance for _, chance in ranking]
+    answers = [[answer for answer, _ in ranking] for ranking in rankings]
+    return pl.DataFrame(ranked_columns(answers, chances, "probability", top))

@@ -1,1 +1,0 @@
-"""What `classify`, `inflect` and `markup` share: trials, evaluation and baselines."""

@@ -1,0 +1,111 @@
+"""Each measure against its definition."""
+
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+from rapidfuzz.distance import Levenshtein
+from running import bigkpca, fit
+from scipy.spatial.distance import cdist
+from scipy.stats import entropy
+from tasks.ldl.toy_language import COLUMNS, LINEAR, VERBS, matrix, ridge_solution, trigrams
+
+ROW = 17
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    keys = LINEAR | {"dimensions": 12, "paths": "learn", "threshold": 0.02}
+    return fit("ldl", VERBS, COLUMNS, out=tmp_path_factory.mktemp("ldl") / "run", ldl=keys)
+
+
+def correlation(a, b):
+    return np.corrcoef(a, b)[0, 1]
+
+
+def uncertainty(vector, rows):
+    values = np.sort(1 - cdist([vector], rows, "cosine")[0])
+    return (values - values[0]) / np.ptp(values) @ np.arange(len(values))
+
+
+def line_length(points):
+    return np.linalg.norm(np.diff(points, axis=0, prepend=0), axis=1).sum()
+
+
+def test_measures_of_a_known_word_follow_their_definitions(run):
+    c, s, f, g = (matrix(run, name) for name in "CSFG")
+    labels, word = run.export("F")["cue"].to_list(), VERBS["word"][ROW]
+    shat, chat, own = c[ROW] @ f, s[ROW] @ g, [labels.index(gram) for gram in trigrams(word)]
+    r = 1 - cdist([shat], s, "correlation")[0]
+
+    def steps(form):
+        places = [[trigrams(w)[at : at + 1] == [gram] for at, gram in enumerate(trigrams(form))] for w in VERBS["word"]]
+        return chat @ ridge_solution(c, np.array(places, float))
+
+    def chain(form):
+        return [labels.index(gram) for gram in trigrams(form)]
+
+    forms = [form for form in run.predict(VERBS[ROW], top=10).select("^prediction.*$").row(0) if form]
+    scpp = np.array([correlation(f[list(set(chain(form)))].sum(axis=0), s[ROW]) for form in forms])
+    path, supports = chat[chain(forms[0])], steps(forms[0])
+    expected = {
+        "L1Norm": np.abs(shat).sum(),
+        "L2Norm": np.linalg.norm(shat),
+        "L1Norm_chat": np.abs(chat).sum(),
+        "L2Norm_chat": np.linalg.norm(chat),
+        "density": np.sort(r)[-8:].mean(),
+        "ALC": r.mean(),
+        "NNC": r.max(),
+        "EDNN": cdist([shat], s).min(),
+        "target_correlation": r[ROW],
+        "rank": 1 + (r > r[ROW]).sum(),
+        "uncertainty": uncertainty(shat, s),
+        "uncertainty_chat": uncertainty(chat, c),
+        "total_distance": line_length(f[own]),
+        "total_distance_G": line_length(g.T[own]),
+        "c_precision": correlation(chat, c[ROW]),
+        "semantic_support_for_form": chat[own].sum(),
+        "last_support": chat[own[-1]],
+        "SCPP": scpp.max(),
+        "path_sum": supports.sum(),
+        "target_path_sum": steps(word).sum(),
+        "path_sum_chat": path.sum(),
+        "mean_word_support": supports.mean(),
+        "mean_word_support_chat": path.mean(),
+        "lwlr": len(path) / supports.min(),
+        "lwlr_chat": len(path) / path.min(),
+        "within_path_entropies": entropy(supports, base=2),
+        "path_counts": len(forms),
+        "ALDC": np.mean([Levenshtein.distance(form, word) for form in forms]),
+        "path_entropies_scp": entropy(scpp[scpp > 0], base=2),
+        "path_entropies_chat": entropy([chat[chain(form)].sum() for form in forms], base=2),
+    }
+    found = run.task.measurer(run.store).of(VERBS[ROW - 1 : ROW + 2]).row(1, named=True)
+    assert len(forms) > 1
+    assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-3)
+    loads = {
+        "functional_load": [correlation(f[cue], shat) for cue in own],
+        "functional_load_mse": ((f[own] - shat) ** 2).mean(axis=1),
+    }
+    for name, values in loads.items():
+        np.testing.assert_allclose(np.array(found[name].split(), float), values, rtol=1e-3)
+
+
+def test_the_command_keeps_the_items_and_measures_pseudowords(run, tmp_path):
+    (tmp_path / "items.csv").write_text(f"word,rt\n{VERBS['word'][ROW]},512\nmalevxu,640\n,700\n")
+    printed = bigkpca("measures", run.store.files, tmp_path / "items.csv").stdout
+    table = pl.read_csv(io.StringIO(printed), separator="\t")
+    assert table["rt"].to_list() == [512, 640, 700]
+    assert table["has_meaning"].to_list() == [True, False, False]
+    assert table["rank"].to_list() == [1, None, None]
+    assert table["unknown_cues"].to_list() == [0, 3, 0]
+    labels = run.export("F")["cue"]
+    heard = matrix(run, "F")[labels.is_in(trigrams("malevxu")).to_numpy()].sum(axis=0)
+    assert table["L1Norm_chat"][1] == pytest.approx(np.abs(heard @ matrix(run, "G")).sum(), rel=1e-4)
+
+
+def test_measures_can_skip_the_paths_and_take_no_rows(run):
+    table = run.task.measurer(run.store, paths=False).of(VERBS[:0])
+    assert table.is_empty()
+    assert "NNC" in table and "SCPP" not in table
