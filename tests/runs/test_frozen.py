@@ -1,0 +1,99 @@
+"""Runs that earlier releases made: see storage/make_frozen.py."""
+
+import io
+import json
+import shlex
+import tarfile
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from typer.testing import CliRunner
+
+from bigkpca.cli import app
+
+ARCHIVES = sorted((Path(__file__).parents[2] / "storage" / "frozen").glob("*/*.tar.xz"))
+KILLED = [path for path in ARCHIVES if path.name.startswith("killed")]
+FINISHED = [path for path in ARCHIVES if path not in KILLED]
+PREDICT = "predict run items.tsv"
+INTERVALS = ("low", "high")
+
+
+def name_of(path):
+    return f"{path.parent.name}/{path.name.removesuffix('.tar.xz')}"
+
+
+@pytest.fixture
+def record(request, tmp_path, monkeypatch):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return json.loads(Path("printed.json").read_text("utf-8"))
+
+
+def bigkpca(command):
+    done = CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def table(text):
+    return pl.read_csv(io.StringIO(text), separator="\t", quote_char=None, infer_schema_length=None)
+
+
+def assert_as_before(command, then, tolerance=1e-5):
+    """Later releases may add columns and sections, and correct intervals."""
+    now = bigkpca(command)
+    if command.startswith("explain"):
+        answer, *lines = then["start"].splitlines()
+        assert now.splitlines()[0] == answer
+        assert [line for line in lines if line.startswith(" ") and line.strip() not in now] == []
+        return
+    assert now.count("\n") == then["lines"], command
+    expected = table(then["start"])
+    expected = expected.drop(name for name in expected.columns if name.endswith(INTERVALS))
+    found = table(now).head(len(expected)).select(expected.columns)
+    assert_frame_equal(found, expected, check_dtypes=False, rel_tol=tolerance, abs_tol=tolerance)
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("record", FINISHED, ids=name_of, indirect=True)
+def test_a_frozen_run_verifies_and_prints_what_it_did(record):
+    before = contents()
+    assert "no damage" in bigkpca("verify run")
+    for command, then in record["commands"].items():
+        # Components that a model does not need are found on request, to the solver's tolerance.
+        assert_as_before(command, then, 3e-3 if command.startswith("export") and "pc1" in then["start"] else 1e-5)
+    assert contents() == before
+
+
+@pytest.mark.parametrize("record", FINISHED, ids=name_of, indirect=True)
+def test_a_frozen_run_knows_its_job_and_extends(record):
+    assert bigkpca("run job.toml --out run").startswith("Task: ")
+    if record["extension"]:
+        assert "Extended by 8 rows" in bigkpca(record["extension"])
+    bigkpca("clean run")
+    assert "no damage" in bigkpca("verify run")
+    assert bigkpca(PREDICT).count("\n") == record["commands"][PREDICT]["lines"]
+
+
+@pytest.mark.parametrize("record", KILLED, ids=name_of, indirect=True)
+@pytest.mark.parametrize("command", ["resume run", "run job.toml --out run"])
+def test_a_killed_run_resumes(record, command):
+    assert bigkpca("status run").startswith("interrupted") and list(Path("run").rglob("*.partial"))
+    bigkpca(command)
+    assert "no damage" in bigkpca("verify run")
+    assert not list(Path("run").rglob("*.partial")) and not list(Path("run").rglob("scratch"))
+    expected = table(record["commands"][PREDICT]["start"])
+    if "prediction" in expected:
+        # What was left to learn is learnt by today's code, so a close call may fall the other way.
+        assert (table(bigkpca(PREDICT))["prediction"] == expected["prediction"]).mean() >= 0.8
+    else:
+        assert_as_before(PREDICT, record["commands"][PREDICT])
+    for export in (command for command in record["commands"] if command.startswith("export")):
+        then = record["commands"][export]["start"]
+        assert set(table(bigkpca(export)).columns) >= set(table(then).columns)
