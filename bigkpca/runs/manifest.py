@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bigkpca.errors import DamageError, UserError
+from bigkpca.runs.migration import VERSION, migrated
 from bigkpca.store.documents import ROOT, SPARE, Documents
 from bigkpca.store.files import LOCK, PARTIAL, Files
 from bigkpca.store.generations import prefix_of
 
 FORMAT = "bigkpca run"
-VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Manifest:
         """Of the newest generation, which a driver works on: an unfinished extension, or else the published one."""
         published = cls.published(files)
         with suppress(DamageError, KeyError):
-            return cls(**Documents(files, prefix_of(published.generation + 1)).document("")["manifest"])
+            return cls._stored(Documents(files, prefix_of(published.generation + 1)))
         return published
 
     @classmethod
@@ -50,10 +50,14 @@ class Manifest:
         """Of the generation that is the run's result."""
         if not holds_run(files):
             raise UserError(f"{files} is not a bigkpca run.")
-        attributes = Documents(files).document("")
-        if attributes["version"] > VERSION:
-            raise UserError(f"{files} has format version {attributes['version']}. Upgrade bigkpca to open it.")
-        return cls(**attributes["manifest"])
+        return cls._stored(Documents(files))
+
+    @classmethod
+    def _stored(cls, generation: Documents) -> "Manifest":
+        attributes = generation.document("")
+        if (version := attributes["version"]) > VERSION:
+            raise UserError(f"{generation.files} has format version {version}. Upgrade bigkpca to open it.")
+        return cls(**migrated(attributes["manifest"], version))
 
     def write(self, files: Files) -> None:
         Documents(files, self.prefix).write_document("", self._attributes)

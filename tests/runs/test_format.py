@@ -16,7 +16,6 @@ from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import inspect
-from bigkpca.runs.manifest import VERSION
 from bigkpca.runs.run import open_run
 from bigkpca.store.files import files_at
 
@@ -28,13 +27,11 @@ def recorded(folder, table):
     return pl.DataFrame(json.loads(folder.with_suffix(".json").read_text("utf-8"))[table])
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_a_frozen_run_verifies_exports_and_predicts_as_it_did(version):
-    folder = FROZEN / f"v{version}"
-    assert status(files_at(folder))["state"] == "finished"
-    assert inspect(files_at(folder)) == []
-    run, predictions = open_run(folder), recorded(folder, "predictions")
-    assert_frame_equal(run.export("eigenvalues"), recorded(folder, "eigenvalues"), check_dtypes=False)
+def test_a_frozen_run_verifies_exports_and_predicts_as_it_did():
+    assert status(files_at(V1))["state"] == "finished"
+    assert inspect(files_at(V1)) == []
+    run, predictions = open_run(V1), recorded(V1, "predictions")
+    assert_frame_equal(run.export("eigenvalues"), recorded(V1, "eigenvalues"), check_dtypes=False)
     assert_frame_equal(run.predict(predictions["singular"]), predictions, check_dtypes=False)
 
 

@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 from bigkpca.cli import app
+from bigkpca.runs.migration import VERSION
 
 ARCHIVES = sorted((Path(__file__).parents[2] / "storage" / "frozen").glob("*/*.tar.xz"))
 KILLED = [path for path in ARCHIVES if path.name.startswith("killed")]
@@ -87,6 +88,7 @@ def test_a_killed_run_resumes(record, command):
     assert bigkpca("status run").startswith("interrupted") and list(Path("run").rglob("*.partial"))
     bigkpca(command)
     assert "no damage" in bigkpca("verify run")
+    assert json.loads(Path("run/zarr.json").read_bytes())["attributes"]["version"] == VERSION
     assert not list(Path("run").rglob("*.partial")) and not list(Path("run").rglob("scratch"))
     expected = table(record["commands"][PREDICT]["start"])
     if "prediction" in expected:

@@ -91,6 +91,8 @@ def drive(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress
 def _started(pipeline: Pipeline, files: Files, workers: Workers) -> Iterator[Heartbeat]:
     """Tidy up after the last driver, and wait for workers that can reach the run."""
     restore_manifest(files)
+    # What follows is written in today's format, which an earlier release must refuse.
+    Manifest.read(files).write(files)
     sweep(files)
     heartbeat, store = Heartbeat(files), pipeline.store(files)
     heartbeat.log.add("started")
