@@ -74,7 +74,7 @@ class Candidates(Method):
         answers, calibration = self.kind.load(store, f"{name}/answers"), store.document(f"{name}/calibration")
         return CandidatePredictor(store, self.learner, answers, self.learner.load(store), Calibration(**calibration))
 
-    def summary(self, store: Store) -> list[str]:
+    def summary(self, store: Store, names: list[str]) -> list[str]:
         ridge = store.document(f"{self.trial.name}/fit")["ridge"]
         chosen = ", chosen from the training rows" if self.keys.ridge is None else ""
         return [f"Loss: {self.keys.loss}. Ridge: {ridge:.3g}{chosen}."]

@@ -7,6 +7,7 @@ import polars as pl
 
 from bigkpca.decoding.candidates import Candidates
 from bigkpca.decoding.classes import Classes
+from bigkpca.decoding.sharded import Sharded
 from bigkpca.errors import UserError
 from bigkpca.kernels.naming import feature_names
 from bigkpca.store.arrays import Store
@@ -14,7 +15,15 @@ from bigkpca.store.arrays import Store
 _CLASSES_AT_ONCE = 16
 
 
-def class_feature_loadings(method: Candidates, store: Store) -> Iterator[pl.DataFrame]:
+def class_feature_loadings(model: Sharded, store: Store) -> Iterator[pl.DataFrame]:
+    """A model of several shards has loadings for each `shard`."""
+    for shard, method in enumerate(model.methods):
+        assert isinstance(method, Candidates)
+        for table in _loadings(method, store):
+            yield table.with_columns(shard=shard) if model.shards.cuts else table
+
+
+def _loadings(method: Candidates, store: Store) -> Iterator[pl.DataFrame]:
     """Class by class, with the strongest features first. Loadings of 0 are left out."""
     if not method.gram.factored:
         raise UserError('This model has no features to list, since its route is not "factored". Try `explain`.')

@@ -12,7 +12,7 @@ from bigkpca.learning.trials import Trial
 from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part
-from bigkpca.store.arrays import Export, Store
+from bigkpca.store.arrays import Store
 
 Ranking = list[tuple[str, float]]
 """Distinct answers with their probabilities, best first. It may be shorter than asked for, or empty."""
@@ -63,9 +63,6 @@ class Method(ABC):
     @abstractmethod
     def load(self, store: Store) -> Predictor: ...
 
-    def summary(self, store: Store) -> list[str]:
-        """What the fit chose or found."""
+    def summary(self, store: Store, names: list[str]) -> list[str]:
+        """What the fit chose or found. `names` are the groups of all the model's shards, which this one speaks for."""
         return []
-
-    def exports(self) -> dict[str, Export]:
-        return {}

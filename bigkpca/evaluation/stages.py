@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bigkpca.decoding.method import Method
+from bigkpca.decoding.sharded import Sharded
 from bigkpca.evaluation.baselines import BASELINES, Baselines
 from bigkpca.evaluation.intervals import accuracy
 from bigkpca.gram.spec import Rows
@@ -34,7 +34,7 @@ class Evaluation:
 
     job: Job
     rows: Rows
-    methods: tuple[Method, ...]
+    methods: tuple[Sharded, ...]
     fold_sizes: tuple[int, ...]
     identity: tuple[str, ...]
     rules: Rules
@@ -52,7 +52,7 @@ class Evaluation:
         ]
 
     @property
-    def _blocks(self) -> list[tuple[Method, int]]:
+    def _blocks(self) -> list[tuple[Sharded, int]]:
         counts = (math.ceil(self.fold_sizes[_fold(method.trial.training)] / _BLOCK) for method in self.methods)
         return [(method, block) for method, count in zip(self.methods, counts, strict=True) for block in range(count)]
 

@@ -12,6 +12,8 @@ from bigkpca.job.section import Amount, Count, Section, Seed, Several, Share, Te
 
 Components = Count | Literal["all"]
 
+EPOCH_KEYS = ("model.epochs", "model.shards", "model.edge")
+"""Those of the learners that train by epochs."""
 PREIMAGE_KEYS = ("model.beam", "model.substitutions", "model.prune", "model.nucleus", "model.scheme")
 
 
@@ -73,6 +75,9 @@ class ModelKeys(Section):
     loss: Literal["squared", "margin"] | None = None
     tile: Annotated[int, Field(ge=2, le=8192)] = 2048
     tolerance: Share = 3e-3
+    epochs: Annotated[int, Field(ge=1, le=100_000, strict=True)] | None = None
+    shards: Annotated[int, Field(ge=1, le=10_000, strict=True)] | None = None
+    edge: Literal["auto", "start", "end"] | None = None
     refine: bool = True
     beam: Annotated[int, Field(ge=1, le=1000)] = 1
     substitutions: bool = True

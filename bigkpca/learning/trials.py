@@ -10,6 +10,7 @@ import polars as pl
 from bigkpca.gram.spec import Gram
 from bigkpca.intake.columns import FOLD, LEXICON, WEIGHT
 from bigkpca.job.keys import Job, ModelKeys
+from bigkpca.learning.shards import Shards
 from bigkpca.model.interpretation.components import SPECTRUM
 from bigkpca.store.arrays import Store
 
@@ -28,10 +29,13 @@ class Training:
     fold: int | None = None
     size: int | None = None
     seed: int = 0
+    shard: tuple[Shards, int] | None = None
+    """Keeps only the rows that one of some shards learns."""
 
     @property
     def count(self) -> int:
-        return min(self.available, self.size or self.available)
+        count = min(self.available, self.size or self.available)
+        return self.shard[0].rows_a_shard(count) if self.shard else count
 
     @property
     def name(self) -> str:
@@ -44,7 +48,7 @@ class Training:
             weights[self.tested(lexicon)] = 0
         if self.size:
             weights[np.random.default_rng(self.seed).permutation(np.flatnonzero(weights))[self.size :]] = 0
-        return weights
+        return self.shard[0].learnt_by(self.shard[1], lexicon, weights) if self.shard else weights
 
     def stored_weights(self, store: Store) -> np.ndarray:
         return self.weights(store.read_table(LEXICON, columns=[WEIGHT, FOLD]))
@@ -61,7 +65,9 @@ class Trial:
 
     @property
     def name(self) -> str:
-        return MODEL if self.training.fold is None else f"trials/point-{self.point}/fold-{self.training.fold}"
+        fold, shard = self.training.fold, self.training.shard
+        name = MODEL if fold is None else f"trials/point-{self.point}/fold-{fold}"
+        return f"{name}/shard-{shard[1]}" if shard else name
 
     def spectrum(self, gram: Gram) -> str:
         """Trials that differ only in components or ridge share a decomposition."""

@@ -45,7 +45,6 @@ class Classify(Supervised):
 
     def exports(self) -> dict[str, Export]:
         exports = super().exports()
-        assert isinstance(self.model, Candidates)
         return exports | {
             "component-loadings": exports["loadings"],
             "loadings": partial(class_feature_loadings, self.model),

@@ -9,6 +9,7 @@ import polars as pl
 
 from bigkpca.decoding.method import Method, Ranking
 from bigkpca.decoding.rankings import ranked_columns
+from bigkpca.decoding.sharded import Sharded
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.results import Results
 from bigkpca.evaluation.splits import with_folds
@@ -43,14 +44,13 @@ class Supervised(Task):
         folds = plan.fact("folds", fold_sizes)
         # The model on all rows asks first, so that its Gram matrix is the one called `gram`.
         *trials, final = trials_of(self.job, self.rows.size, folds)
-        self.model = self.method(plan, final)
-        self._methods = (*(self.method(plan, trial) for trial in trials), self.model)
+        self.model = Sharded(plan, self.settled(plan, final), self.method)
+        models = tuple(Sharded(plan, self.settled(plan, trial), self.method) for trial in trials)
+        self._methods = tuple(method for model in (*models, self.model) for method in model.methods)
         kernel = {"kernel": self.job.model.kernel or "ngram(4)"}
         self._gram = plan.gram(self.job.model.model_copy(update=kernel), expected_passes(50))
         rules = self.rules(plan)
-        self._evaluation = Evaluation(
-            self.job, self.rows, self._methods[:-1], tuple(folds), self.inputs, rules, self.extras(plan)
-        )
+        self._evaluation = Evaluation(self.job, self.rows, models, tuple(folds), self.inputs, rules, self.extras(plan))
         self._results = Results(self.job, rules) if folds else None
 
     @classmethod
@@ -67,6 +67,10 @@ class Supervised(Task):
         if job.evaluate:
             lexicon = with_folds(lexicon, job.evaluate, [keys.input, *keys.given])
         return job, lexicon
+
+    def settled(self, plan: Plan, trial: Trial) -> Trial:
+        """The trial with any keys that must be chosen from its own training rows."""
+        return trial
 
     @abstractmethod
     def method(self, plan: Plan, trial: Trial) -> Method: ...
@@ -121,16 +125,16 @@ class Supervised(Task):
         return self.model.load(store).explain(self.rows.of(row))
 
     def space(self, store: Store) -> Space:
-        if self.model.spectra:
+        if self._methods[-1].spectra:
             return Space(store, SPECTRUM, self._gram, lexicon_weights(store))
         return space_on_request(store, self._gram)
 
     def exports(self) -> dict[str, Export]:
         components = component_exports(self.space, self.job.lexicon.target if self.job.task == "classify" else None)
-        return components | self.model.exports() | (self._results.exports() if self._results else {})
+        return components | (self._results.exports() if self._results else {})
 
     def summary(self, store: Store) -> list[str]:
-        lines = spectrum_summary(self.space(store), self.job.model.components) if self.model.spectra else []
+        lines = spectrum_summary(self.space(store), self.job.model.components) if self._methods[-1].spectra else []
         return lines + self.model.summary(store) + (self._results.summary(store) if self._results else [])
 
 

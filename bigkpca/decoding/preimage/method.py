@@ -97,7 +97,7 @@ class Preimages(Method):
             )
         return _PreimagePredictor(legs, Calibration(**store.document(f"{self.trial.name}/calibration")))
 
-    def summary(self, store: Store) -> list[str]:
+    def summary(self, store: Store, names: list[str]) -> list[str]:
         ridge = store.document(f"{self.trial.name}/leg-0/fit")["ridge"]
         return [f"Ridge: {ridge:.3g}, chosen from the training rows."] if self.keys.ridge is None else []
 

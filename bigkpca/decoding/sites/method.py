@@ -80,7 +80,7 @@ class BySites(Method):
     def load(self, store: Store) -> Predictor:
         return _SitePredictor(self, store)
 
-    def summary(self, store: Store) -> list[str]:
+    def summary(self, store: Store, names: list[str]) -> list[str]:
         ridge, nuclei = store.document(f"{MODEL}/fit")["ridge"], store.document(f"{MODEL}/sites")["nuclei"]
         lines = [f"Marks found: {' '.join(self.marks)}", f"Taken as nuclei: {' '.join(nuclei) or 'none'}"]
         return lines + ([f"Ridge: {ridge:.3g}, chosen from the training rows."] if self.keys.ridge is None else [])
