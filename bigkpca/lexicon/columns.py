@@ -1,15 +1,29 @@
 """Matching the columns that a job names to those that a file has."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bigkpca.errors import UserError, suggest
 
+_USUAL_NAMES = re.compile(
+    r"(word|(word)?form|lemma|lexeme|lexome|stem|root|base|spelling|orth(o|ography)?|phon(e|eme|ology)?|ipa|disc|tree|"
+    r"pron(unciation)?|transcription|sentence|token|item|string|input|output|target|source|answer|singular|sg|pl|"
+    r"plural|past|present|infinitive|participle|noun|verb|gender|class|label|category|feature|tag|cell|pos|gloss|"
+    r"meaning|translation|freq(uency)?|count|id|syllable|hyphenat(ed|ion)|stress|segment(ation)?|cue|outcome|"
+    r"wort|einzahl|mehrzahl|genus|woord|meervoud|mot|forme|lemme|singulier|pluriel|palabra|parola|forma|lema)s?"
+)
+
 
 def name_key(name: str) -> str:
     """What is left of a name when case, outer spaces and the encoding of accents are ignored."""
     return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def is_usual_name(cell: str) -> bool:
+    """Whether columns of lexicons are often called so, as with `Word`, `lemma2` or `plural_form`."""
+    return all(_USUAL_NAMES.fullmatch(part) for part in re.split(r"[ _.]", name_key(cell).rstrip("0123456789 _")))
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,30 @@
 """Reading a column of numbers, whichever way its author writes decimals."""
 
-from collections.abc import Callable
-
 import numpy as np
 import polars as pl
 
-from bigkpca.errors import UserError
+AMBIGUOUS = "may have decimals or thousands. Remove the thousands mark, or add a final 0."
 
 
-def parse_numbers(cells: pl.Series, error: Callable[[int, str], UserError], typed: bool) -> np.ndarray:
-    """Text (n,) -> finite float64 (n,). The whole column decides whether 1,234 has decimals or thousands."""
+def parse_numbers(cells: pl.Series, typed: bool) -> tuple[np.ndarray, np.ndarray, str]:
+    """Text (n,) -> float64 (n,), a mask (n,) of the cells that are at fault, and why they are.
+
+    The whole column decides whether 1,234 has decimals or thousands.
+    """
     text = cells.str.replace("−", "-", literal=True)
     point, comma = _read(text, ".", ","), _read(text, ",", ".")
-
-    def refuse(rows: np.ndarray, cause: str) -> UserError:
-        row = int(rows.argmax())
-        return error(row, f'"{cells[row]}" in the column "{cells.name}" {cause}')
-
     bad_point, bad_comma = ~np.isfinite(point), ~np.isfinite(comma)
     if (neither := bad_point & bad_comma).any():
-        raise refuse(neither, "is not a finite number. Write one such as 12 or 0.5, or remove the row.")
+        return point, neither, "is not a finite number. Write one such as 12 or 0.5, or remove the row."
     if bad_point.any() and bad_comma.any():
         rarer = min(bad_comma, bad_point, key=np.count_nonzero)
-        raise refuse(rarer, "has another decimal mark than other rows. Use either points or commas throughout.")
+        return point, rarer, "has another decimal mark than other rows. Use either points or commas throughout."
     if bad_point.any():
-        return comma
+        return comma, bad_comma, ""
     # A column in which every number has three digits after a point was rounded, not grouped.
     if bad_comma.any() or text.str.contains(".", literal=True).all():
-        return point
-    ambiguous = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}[{',' if typed else '.,'}]\d{{3}}$").to_numpy()
-    if ambiguous.any():
-        raise refuse(ambiguous, "may have decimals or thousands. Remove the thousands mark, or add a final 0.")
-    return point
+        return point, bad_point, ""
+    return point, text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}[{',' if typed else '.,'}]\d{{3}}$").to_numpy(), AMBIGUOUS
 
 
 def _read(text: pl.Series, decimal: str, thousands: str) -> np.ndarray:

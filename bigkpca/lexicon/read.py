@@ -3,21 +3,29 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bigkpca.lexicon.columns import Wanted
+import polars as pl
+
+from bigkpca.errors import UserError, suggest
+from bigkpca.lexicon.columns import Wanted, name_key
 from bigkpca.lexicon.formats.choose import choose_reader
 from bigkpca.lexicon.source import Source
-from bigkpca.lexicon.table import Table, concatenate
+from bigkpca.lexicon.table import Table, beside, concatenate
 from bigkpca.lexicon.text import check_size
 
-__all__ = ["Source", "read_batches", "read_table"]
+__all__ = ["Source", "blocks_of", "gather_batches", "gather_table", "read_batches", "read_table"]
 
 
 def read_table(source: Source, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
     """The whole source. `columns` must be there and `optional` may be; both come back spelt as asked."""
+    return gather_table(source, columns, optional).settled()
+
+
+def gather_table(source: Source, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    """As `read_table`, but rows that cannot be read are set aside, for the caller to settle."""
     if source.path.is_file():
         check_size(source, source.path.stat().st_size)
     blocks, size = [], 0.0
-    for block in _blocks(source, Wanted(columns, optional)):
+    for block in blocks_of(source, Wanted(columns, optional)):
         check_size(source, size := size + block.frame.estimated_size())
         blocks.append(block)
     return _mention_total(concatenate(blocks))
@@ -25,15 +33,20 @@ def read_table(source: Source, columns: Sequence[str], optional: Sequence[str] =
 
 def read_batches(source: Source, columns: Sequence[str], rows: int, optional: Sequence[str] = ()) -> Iterator[Table]:
     """The same rows, `rows` at a time, in bounded memory for text. A source without rows gives one empty batch."""
+    return (table.settled() for table in gather_batches(source, columns, rows, optional))
+
+
+def gather_batches(source: Source, columns: Sequence[str], rows: int, optional: Sequence[str] = ()) -> Iterator[Table]:
+    """As `read_batches`, but rows that cannot be read are set aside, each in one batch."""
     held: list[Table] = []
     yielded = False
-    for block in _blocks(source, Wanted(columns, optional)):
+    for block in blocks_of(source, Wanted(columns, optional)):
         held.append(block)
         while sum(map(len, held)) >= rows:
             table = concatenate(held)
             yield table.take(slice(rows))
-            held, yielded = [replace(table.take(slice(rows, None)), notes=())], True
-    if any(held) or not yielded:
+            held, yielded = [replace(table.take(slice(rows, None)), notes=(), bad=())], True
+    if any(len(table) or table.bad for table in held) or not yielded:
         yield concatenate(held)
 
 
@@ -45,7 +58,17 @@ def _mention_total(table: Table) -> Table:
     return replace(table, notes=(*table.notes, note))
 
 
-def _blocks(source: Source, wanted: Wanted) -> Iterator[Table]:
-    for block in choose_reader(source)(source, wanted):
+def blocks_of(source: Source, wanted: Wanted) -> Iterator[Table]:
+    """The rows in pieces of the reader's own size."""
+    aliases = {name_key(name): alias for name, alias in source.aliases}
+    own = {name: aliases[name_key(name)] for name in (*wanted.columns, *wanted.optional) if name_key(name) in aliases}
+    for name in (name for name, _ in source.aliases if name not in wanted):
+        raise UserError(f'No column "{name}" is needed here. {suggest(name, [*wanted.columns, *wanted.optional])}')
+    columns = [own.get(name, name) for name in wanted.columns] + [own[name] for name in wanted.optional if name in own]
+    sought = Wanted(list(dict.fromkeys(columns)), [name for name in wanted.optional if name not in own])
+    for block in choose_reader(source)(source, sought):
         found = block.frame.columns
-        yield replace(block, frame=block.frame.rename(dict(zip(found, wanted.rename(found, block.name), strict=True))))
+        frame = block.frame.rename(dict(zip(found, sought.rename(found, block.name), strict=True)))
+        if own:
+            frame = beside(frame, pl.DataFrame([frame[alias].alias(name) for name, alias in own.items()]))
+        yield replace(block, frame=frame, bad=block.bad or ())

@@ -12,6 +12,14 @@ class Source:
     format: str = "auto"
     encoding: str = "utf-8"
     sheet: str | int | None = None
+    header: tuple[str, ...] = ()
+    """The names of the columns, for a table whose first row is an entry."""
+    aliases: tuple[tuple[str, str], ...] = ()
+    """Pairs of a wanted column and the name that it has in this file."""
+    encoding_key: str | None = "[lexicon], or the option --encoding"
+    """Where the user can name an encoding, if anywhere."""
+    errors: str = "strict"
+    """What becomes of bytes that do not decode, as for `open`."""
 
     @property
     def suffix(self) -> str:

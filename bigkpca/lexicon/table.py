@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.lexicon.numbers import parse_numbers
+from bigkpca.lexicon.bad_rows import BadRows, Reason, left_out_note, refusal
+from bigkpca.lexicon.numbers import AMBIGUOUS, parse_numbers
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Table:
 
     `lines` (n_rows,) holds each row's line in the file, and `notes` what the user should be told.
     `typed` says that the file stored numbers as numbers, so that 1.234 cannot mean a thousand.
+    `bad` gathers the rows that checks have set aside. Where it is None, the first check that finds any raises.
     """
 
     name: str
@@ -23,6 +25,7 @@ class Table:
     lines: np.ndarray
     notes: tuple[str, ...] = ()
     typed: bool = False
+    bad: tuple[BadRows, ...] | None = None
 
     def __len__(self) -> int:
         return self.frame.height
@@ -39,6 +42,21 @@ class Table:
         """An error to raise, which names the file and this row's line."""
         return UserError(f"{self.name}:{self.lines[row]}: {message}")
 
+    def set_aside(self, found: np.ndarray | pl.Series, reason: Reason, whole: bool = True) -> "Table":
+        """Without the bad rows `found` (n_rows,). Raises if the table gathers none, or is `whole` and has no other."""
+        if not (mask := np.asarray(found)).any():
+            return self
+        bad = (*(self.bad or ()), BadRows.of(self.name, self.lines, np.flatnonzero(mask), reason))
+        if self.bad is None or (whole and mask.all()):
+            raise refusal(bad)
+        return replace(self.take(~mask), bad=bad)
+
+    def settled(self, skip: bool = False, advice: str = "") -> "Table":
+        """End the gathering: raise for all the rows that were set aside, or `skip` them with a note."""
+        if self.bad and not skip:
+            raise refusal(self.bad, advice)
+        return replace(self, bad=None, notes=(*self.notes, left_out_note(self.bad)) if self.bad else self.notes)
+
     def noting(self, found: np.ndarray, what: str, shown: str | None = None) -> "Table":
         """With a note that counts the rows `found` (n_rows,), if any, and quotes the first in the column `shown`."""
         if not found.any():
@@ -51,7 +69,19 @@ class Table:
 
     def numbers(self, column: str) -> np.ndarray:
         """A column as finite float64 (n_rows,), with decimal points or decimal commas."""
-        return parse_numbers(self.frame.get_column(column), self.error, self.typed)
+        return replace(self, bad=None).with_numbers(column)[1]
+
+    def with_numbers(self, column: str) -> tuple["Table", np.ndarray]:
+        """The rows that have a number in this column, and their `numbers`. The others are set aside."""
+        cells = self.frame.get_column(column)
+        values, found, cause = parse_numbers(cells, self.typed)
+        if not found.any():
+            return self, values
+        # Such rows are not bad, and to leave them out would lose just the most frequent words.
+        table = replace(self, bad=None) if cause == AMBIGUOUS else self
+        return table.set_aside(found, lambda row: f'"{cells[row]}" in the column "{column}" {cause}').with_numbers(
+            column
+        )
 
 
 def concatenate(tables: Sequence[Table]) -> Table:
@@ -64,6 +94,7 @@ def concatenate(tables: Sequence[Table]) -> Table:
         np.concatenate([table.lines for table in tables]),
         tuple(note for table in tables for note in table.notes),
         all(table.typed for table in tables),
+        None if tables[0].bad is None else tuple(bad for table in tables for bad in table.bad or ()),
     )
 
 
@@ -73,3 +104,11 @@ def pieces_of(cells: pl.Series, separator: str | None) -> pl.Series:
         return cells.to_frame().select(pl.concat_list(pl.all())).to_series()
     pieces = cells.str.split(separator).list.eval(pl.element().str.strip_chars())
     return pieces.list.filter(pl.element() != "").list.unique(maintain_order=True)
+
+
+def beside(frame: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """The new columns after the user's. They keep their names, so a column of the user's gives way on a clash."""
+    taken, renamed = {*frame.columns, *new.columns}, {}
+    for column in set(frame.columns) & set(new.columns):
+        renamed[column] = next(name for n in range(1, len(taken) + 1) if (name := "input_" * n + column) not in taken)
+    return frame.rename(renamed).hstack(new)

@@ -23,10 +23,10 @@ LINE = "\0line"
 def open_text(source: Source, newline: str | None = None) -> Iterator[TextIO]:
     """The file as text, unzipped if it ends in `.gz`, with `newline` as for `open`."""
     try:
-        with _open(source, "strict", newline) as stream:
+        with _open(source, source.errors, newline) as stream:
             yield stream
     except UnicodeError:
-        raise _not_text(source, _first_undecodable_line(source)) from None
+        raise not_text(source, _first_undecodable_line(source)) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{source.path}: not a whole gzip file ({error}). Copy or compress it again.") from None
     except OSError as error:
@@ -38,7 +38,7 @@ def read_block(stream: TextIO, source: Source, first_line: int) -> str:
     text = stream.read(BLOCK)
     rest = stream.readline(MAX_LINE)
     if (nul := (text := text + rest).find("\0")) >= 0:
-        raise _not_text(source, first_line + text.count("\n", 0, nul))
+        raise not_text(source, first_line + text.count("\n", 0, nul))
     if len(rest) == MAX_LINE:
         line = first_line + text.count("\n", 0, -1)
         raise UserError(f"{source.path}:{line}: the line has over {MAX_LINE:,} characters. Put one entry on each line.")
@@ -100,8 +100,7 @@ def _first_undecodable_line(source: Source) -> int:
     return line + text.partition("\ufffd")[0].count("\n")
 
 
-def _not_text(source: Source, line: int) -> UserError:
-    return UserError(
-        f"{source.path}:{line}: this is not {source.encoding} text. Save the file as UTF-8, or name its encoding, "
-        'such as "cp1252", "latin-1" or "utf-16": with encoding = "…" under [lexicon], or the option --encoding.'
-    )
+def not_text(source: Source, line: int) -> UserError:
+    named = ', or name its encoding, such as "cp1252", "latin-1" or "utf-16": with encoding = "…" under '
+    advice = named + source.encoding_key if source.encoding_key else ""
+    return UserError(f"{source.path}:{line}: this is not {source.encoding} text. Save the file as UTF-8{advice}.")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -13,11 +13,12 @@ from bigkpca.lexicon.formats.rows import clean, refuse_rows, skipped
 from bigkpca.lexicon.read import read_batches
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
-from bigkpca.lexicon.text import LINE, line_blocks
+from bigkpca.lexicon.text import LINE, line_blocks, not_text
 
 TEXT_FORMATS = ("word2vec", "fasttext", "glove")
 MAX_NUMBERS = 10**9
 _TABLE_ROWS = 50_000
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,32 @@ class Vectors:
         return pl.Series(words, dtype=pl.String).replace_strict(self.words, known, default=-1).to_numpy()
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Choice:
     keep: pl.Series | None
     lowercase: bool
+    beyond_ascii: int = 0
+    undecoded: list[int] = field(default_factory=list)
+    """The lines of the tokens that do not decode."""
 
-    def __call__(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    def __call__(self, cells: pl.Series, lines: np.ndarray) -> tuple[pl.Series, pl.Series]:
         """The wanted words among these cells, and a mask that picks their rows."""
+        broken = cells.str.contains("\ufffd", literal=True)
+        self.beyond_ascii += int((cells.str.len_bytes() > cells.str.len_chars()).sum())
+        self.undecoded += lines[broken.to_numpy()].tolist()
+        words, mask = self.wanted(cells)
+        return words.filter(mask & ~broken), mask & ~broken
+
+    def wanted(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         words = clean(cells).str.to_lowercase() if self.lowercase else clean(cells)
-        mask = words.is_not_null() if self.keep is None else words.is_in(self.keep.implode())
-        return words.filter(mask), mask
+        return words, words != "" if self.keep is None else words.is_in(self.keep.implode())
+
+    def loses_words(self, found: pl.Series) -> bool:
+        """Trainers cut a few tokens in mid-character. If most do not decode, the encoding is another."""
+        if 2 * len(self.undecoded) <= self.beyond_ascii:
+            return False
+        missing = None if self.keep is None else self.keep.filter(~self.keep.is_in(found.implode()))
+        return missing is None or bool(missing.str.contains(r"[^\x00-\x7f]").any())
 
 
 def read_vectors(
@@ -59,6 +76,7 @@ def read_vectors(
     named_as_table = column is not None or source.suffix in (".csv", ".tsv") or format_of(source) != "table"
     is_text = source.format in TEXT_FORMATS or (source.format == "auto" and not named_as_table)
     notes: list[str] = []
+    source = replace(source, errors="replace")
     blocks, size = [], 0
     for block in _text_blocks(source, choose, notes) if is_text else _table_blocks(source, choose, column, notes):
         blocks.append(block)
@@ -67,6 +85,8 @@ def read_vectors(
     if not blocks:
         raise UserError(f"{source.path}: the file has no vectors. Each line needs a word and its numbers.")
     words = pl.concat([words for words, _ in blocks], rechunk=True)
+    if choose.loses_words(words):
+        raise not_text(source, choose.undecoded[0])
     first = words.is_first_distinct()
     masks = np.split(first.to_numpy(), np.cumsum([len(words) for words, _ in blocks])[:-1])
     values = np.concatenate([part if mask.all() else part[mask] for (_, part), mask in zip(blocks, masks, strict=True)])
@@ -77,28 +97,55 @@ def read_vectors(
 def _text_blocks(source: Source, choose: _Choice, notes: list[str]) -> Iterator[tuple[pl.Series, np.ndarray]]:
     text = pl.col("text")
     width, promised, count = 0, None, 0
-    # Tokens may hold any other white space, so only a newline ends a line, and only U+0020 ends a word.
+    # Tokens may hold any white space, so only a newline ends a line, and the word is all before the numbers.
     for lines in line_blocks(source, newline="\n"):
         lines = lines.with_columns(text.str.strip_chars_end(" \t\r"))
         if lines.height and not width:
             refuse_rows(source.path, lines[:1], text.str.contains("\r"), "save the file with LF or CRLF line ends.")
-            if header := re.fullmatch(r"(\d{1,12}) ([1-9]\d{0,6})", lines["text"][0]):
+            if header := re.fullmatch(r"(\d{1,12})[ \t]([1-9]\d{0,6})", lines["text"][0]):
                 promised, width, lines = int(header[1]), int(header[2]), lines[1:]
-            elif not (width := lines["text"][0].count(" ")):
+            elif not (width := _numbers_after_word(lines["text"][0])):
                 advice = 'expected a word and its numbers, with spaces between them. For a table, set format = "table".'
                 raise UserError(f"{source.path}:{lines[LINE][0]}: {advice}")
         if not lines.height:
             continue
-        uneven = text.str.count_matches(" ", literal=True) != width
-        refuse_rows(source.path, lines, uneven, f"expected a word and {width} numbers, with one space before each.")
         count += lines.height
-        parts = lines.select(LINE, text.str.splitn(" ", 2).struct.rename_fields(["word", "vector"])).unnest("text")
-        words, mask = choose(parts["word"])
+        if lines["text"].str.contains("\t", literal=True).any():
+            lines = lines.with_columns(text.str.replace_all("\t", " ", literal=True))
+        parts = _words_and_vectors(source, lines, width, choose)
+        words, mask = choose(parts["word"], parts[LINE].to_numpy())
         parts = parts.filter(mask)
         cells = parts.select(pl.col("vector").str.split(" ")).explode("vector").drop_nulls()
         yield words, _numbers(Table(str(source.path), cells, np.repeat(parts[LINE].to_numpy(), width)), width)
     if promised not in (None, count):
         notes.append(f"{source.path}: the first line announces {promised:,} vectors, but the file has {count:,}.")
+
+
+def _numbers_after_word(line: str) -> int:
+    fields = re.split("[ \t]", line)[:0:-1]
+    return next(
+        (count for count, cell in enumerate(fields) if not re.fullmatch(_NUMBER, cell.replace(",", "."))), len(fields)
+    )
+
+
+def _words_and_vectors(source: Source, lines: pl.DataFrame, width: int, choose: _Choice) -> pl.DataFrame:
+    """The columns `word` and `vector`. A line of the wrong length is refused only if its word is wanted."""
+    text = pl.col("text")
+    lines = lines.with_columns(spaces=text.str.count_matches(" ", literal=True))
+    parts = lines.select(LINE, text.str.splitn(" ", 2).struct.rename_fields(["word", "vector"])).unnest("text")
+    if not (odd := lines["spaces"] != width).any():
+        return parts
+    fields, extra = text.str.split(" ").list, pl.col("spaces").cast(pl.Int64) - width
+    uneven = lines.filter(odd).select(
+        LINE,
+        word=fields.head(extra.clip(0) + 1).list.join(" "),
+        vector=fields.tail(width).list.join(" "),
+        # In a token such as "route 66" the number is whole.
+        wrong=(extra < 0) | text.str.contains(r"^\S+ -?\d*[.,]\d+([eE][-+]?\d+)? "),
+    )
+    wanted = pl.col("wrong") & choose.wanted(parts["word"].filter(odd))[1]
+    refuse_rows(source.path, uneven, wanted, f"expected a word and {width} numbers, with one space before each.")
+    return pl.concat([parts.filter(~odd), uneven.filter(~pl.col("wrong")).drop("wrong")]).sort(LINE)
 
 
 def _table_blocks(
@@ -107,10 +154,14 @@ def _table_blocks(
     for table in read_batches(source, [column] if column else [], _TABLE_ROWS):
         name = column or table.frame.columns[0]
         dimensions = table.frame.drop(name).columns
-        if not dimensions or any(re.fullmatch(r"-?\d+[.,]\d+", dimension) for dimension in dimensions):
-            raise UserError(f"{table.name}: a table of vectors needs a header that names the word and each dimension.")
+        if not dimensions:
+            raise UserError(f"{table.name}: a table of vectors needs a column of words and one for each dimension.")
+        if any(re.fullmatch(r"-?\d+[.,]\d+", dimension) for dimension in dimensions):
+            header = (name, *map(str, range(len(dimensions))))
+            yield from _table_blocks(replace(source, header=header), choose, name, notes)
+            return
         notes += table.notes
-        words, mask = choose(table.frame[name])
+        words, mask = choose(table.frame[name], table.lines)
         kept = table.take(mask)
         # The cells are read as one column, so that all of them settle which decimal mark the file uses.
         order = np.arange(len(kept) * len(dimensions)).reshape(len(dimensions), -1).T.ravel()

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import TextIO
 
@@ -10,17 +11,22 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import Wanted
-from bigkpca.lexicon.formats.header import HEAD_LINES, Header, find_header, imply_header, word_list_note
-from bigkpca.lexicon.formats.rows import refuse_rows, skipped, to_table
+from bigkpca.lexicon.formats.header import HEAD_LINES, Header, find_header, imply_header, one_column, word_list_note
+from bigkpca.lexicon.formats.rows import skipped, to_table
 from bigkpca.lexicon.source import Source
-from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import Table, concatenate
 from bigkpca.lexicon.text import LINE, check_size, open_text, read_block, split_lines
+
+_SURPLUS = "\0surplus"
 
 
 def read_delimited(source: Source, wanted: Wanted) -> Iterator[Table]:
     with open_text(source) as stream:
-        text = read_block(stream, source, 1)
-        header = find_header(_head(text), wanted, source.suffix == ".csv")
+        text, is_csv = read_block(stream, source, 1), source.suffix == ".csv"
+        head = _head(text)
+        header = imply_header(head, source.header, spaces=True) if source.header else find_header(head, wanted, is_csv)
+        if len(header.names) == 1:
+            header = one_column(header, text.split("\n", max(header.line - 1, 0))[-1], is_csv)
         if not header.width:
             raise UserError(f"{source.path}: the file is empty. It needs a header and at least one row.")
         try:
@@ -29,31 +35,33 @@ def read_delimited(source: Source, wanted: Wanted) -> Iterator[Table]:
             if len(wanted.columns) == 1 and wanted.missing(header.names) and header.separator != "\t":
                 raise UserError(f'{error} If each whole line is one entry, set the format to "words".') from None
             raise
-        notes = _notes(source, text, header, names[0])
-        for rows in _body(text, header, names, stream, source):
-            yield to_table(source.path, rows, notes)
-            notes = []
+        notes = _titles(source, head, header) if source.header else _notes(source, text, header, names[0])
+        yield from _body(text, header, names, stream, source, notes)
 
 
-def read_headerless(source: Source, names: list[str]) -> tuple[pl.DataFrame, list[str]]:
-    """The clean rows of a format whose columns have no header, with their lines, and notes for the user."""
+def read_headerless(source: Source, names: list[str]) -> Table:
+    """The whole of a format whose columns have no header."""
     blocks, size = [], 0.0
     with open_text(source) as stream:
         text = read_block(stream, source, 1)
         header = imply_header(head := _head(text), names)
-        for rows in _body(text, header, names, stream, source):
-            check_size(source, size := size + rows.estimated_size())
-            table = to_table(source.path, rows)
-            blocks.append(table.frame.with_columns(pl.Series(LINE, table.lines)))
-    titles = sum(bool(line.strip()) for line in head[: header.line])
-    return pl.concat(blocks), skipped(source.path, titles, "above the first entry")
+        for table in _body(text, header, names, stream, source, _titles(source, head, header)):
+            check_size(source, size := size + table.frame.estimated_size())
+            blocks.append(table)
+    return concatenate(blocks)
+
+
+def _titles(source: Source, head: list[str], header: Header) -> list[str]:
+    return skipped(source.path, sum(bool(line.strip()) for line in head[: header.line]), "above the first entry")
 
 
 def _head(text: str) -> list[str]:
     return text.split("\n", HEAD_LINES)[:HEAD_LINES]
 
 
-def _body(text: str, header: Header, names: list[str], rest: TextIO, source: Source) -> Iterator[pl.DataFrame]:
+def _body(
+    text: str, header: Header, names: list[str], rest: TextIO, source: Source, notes: list[str]
+) -> Iterator[Table]:
     """The rows below the header, from the first block `text` on."""
     text, line = "".join(text.split("\n", header.line)[header.line :]), header.line + 1
     while True:
@@ -61,7 +69,14 @@ def _body(text: str, header: Header, names: list[str], rest: TextIO, source: Sou
             line += rows.height
         else:
             rows, line = _split_irregular(text, line, header, rest, source)
-        yield rows.select(LINE, *(pl.col(str(i)).alias(name) for i, name in enumerate(names)))
+        cells = [pl.col(str(i)).alias(name) for i, name in enumerate(names)]
+        table, notes = to_table(source.path, rows.select(LINE, *cells, *({_SURPLUS} & {*rows.columns})), notes), []
+        if _SURPLUS in rows.columns:
+            stray = f"Look for a stray {header.separator!r} or a missing name."
+            reason = f"the row has more cells than the table's {len(header.names)}. {stray}"
+            table = table.set_aside(table.frame[_SURPLUS] != "", reason, whole=False)
+            table = replace(table, frame=table.frame.drop(_SURPLUS))
+        yield table
         if not (text := read_block(rest, source, line)):
             return
 
@@ -87,16 +102,13 @@ def _split_irregular(text: str, line: int, header: Header, rest: TextIO, source:
     if header.quoted:
         rows, line = _unquote(text, line, header.separator, rest, source)
     else:
-        rows = split_lines(text, line).with_columns(pl.col("text").str.split(header.separator))
+        texts = pl.col("text").str
+        pieces = texts.extract_all(r"\S+") if header.separator == " " else texts.split(header.separator)
+        rows = split_lines(text, line).with_columns(pieces)
         line += rows.height
     cells, width = pl.col("text").list, len(header.names)
-    refuse_rows(
-        source.path,
-        rows,
-        cells.slice(width).list.join("").str.contains(r"\S"),
-        f"the row has more cells than the table's {width}. Look for a stray {header.separator!r} or a missing name.",
-    )
-    return rows.select(LINE, *(cells.get(i, null_on_oob=True).alias(str(i)) for i in range(width))), line
+    columns = (cells.get(i, null_on_oob=True).alias(str(i)) for i in range(width))
+    return rows.select(LINE, *columns, cells.slice(width).list.join("").alias(_SURPLUS)), line
 
 
 def _unquote(text: str, line: int, separator: str, rest: TextIO, source: Source) -> tuple[pl.DataFrame, int]:

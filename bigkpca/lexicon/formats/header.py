@@ -2,8 +2,10 @@
 
 import csv
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_high, median_low
+
+import polars as pl
 
 from bigkpca.lexicon.columns import Wanted
 
@@ -52,12 +54,34 @@ def find_header(head: Sequence[str], wanted: Wanted, is_csv: bool) -> Header:
     return likeliest_row(splits[separator], wanted)
 
 
-def imply_header(head: Sequence[str], names: Sequence[str]) -> Header:
-    """For a format without a header: one that stands just above the first row with more than one cell."""
-    splits, _, separator = _survey(head)
+def imply_header(head: Sequence[str], names: Sequence[str], spaces: bool = False) -> Header:
+    """For a file without a header: one that stands just above the first row with more than one cell.
+
+    With `spaces`, these may separate the cells, if nothing else does.
+    """
+    splits, widths, separator = _survey(head)
+    if len(names) == 1:
+        return Header(0, names)
+    if spaces and widths[separator] == 1 and widths[" "] == len(names):
+        separator = " "
     rows = [row for row in splits[separator] if row.width > 1]
     quoted = bool(rows) and all(row.quoted for row in rows)
+    if separator == " ":
+        quoted = any(line.startswith('"') for line in head) and all(line.count('"') % 2 == 0 for line in head)
     return Header(rows[0].line - 1 if rows else 0, names, separator, quoted)
+
+
+def one_column(header: Header, text: str, is_csv: bool) -> Header:
+    """In a list, a quote is an ordinary character, as in DISC, unless all of `text` is quoted as a program would."""
+    if '"' not in text:
+        return replace(header, separator="," if is_csv else "\t", quoted=is_csv)
+    lines = pl.Series([text]).str.split("\n").explode().str.strip_chars()
+    lines = lines.filter(lines != "")
+    quotes = lines.filter(lines.str.contains('"', literal=True))
+    # A program quotes every cell, or those that need it.
+    needed = is_csv or len(quotes) == len(lines) or quotes.str.contains('.[,;"].').all()
+    quoted = bool(needed and quotes.str.contains('^"([^"]|"")*"$').all())
+    return replace(header, separator="," if is_csv and quoted else "\t", quoted=quoted)
 
 
 def widest_row(rows: Sequence[Header]) -> Header:

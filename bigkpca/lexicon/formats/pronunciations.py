@@ -1,6 +1,7 @@
-"""Pronouncing dictionaries: WikiPron, CMUdict and Festival."""
+"""Pronouncing dictionaries: WikiPron, CMUdict, Festival and those of aligners."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -8,64 +9,71 @@ from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import Wanted
 from bigkpca.lexicon.formats.delimited import read_headerless
 from bigkpca.lexicon.formats.phonology import phonology, single_spaced
-from bigkpca.lexicon.formats.rows import refuse_rows, to_table
+from bigkpca.lexicon.formats.rows import selected, to_table, without
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
-from bigkpca.lexicon.text import LINE, read_lines
+from bigkpca.lexicon.text import read_lines
 
 _SYLLABLE = r"\( ?\( ?([^()]*?) ?\) ?(\d) ?\)"
 _FESTIVAL_ENTRY = r'^\( ?"(?<word>(?:[^"\\]|\\.)*)" (?<tag>[^ ()]+|\([^()]*\)) \( ?(?<body>.*?) ?\) ?\)$'
+# NLTK's copy has the variant's number as a field of its own.
+_CMU_ENTRY = (
+    r"^(?<word>\S+?)(?:\((?<variant>\d+)\)| (?<field>\d+))? "
+    r"(?<transcription>[A-Z]{1,3}[012]?(?: [A-Z]{1,3}[012]?)*)(?: #.*)?$"
+)
+# After the word come HTK's output symbol, and the probabilities of Kaldi and the Montreal Forced Aligner.
+_ALIGNER_ENTRY = (
+    r"^(?<word>[^\t]+?\t|\S+?\s)\s*(?:\[[^\]\s]*\]\s+)?(?:(?:\d\.\d+(?:e-\d+)?|1\t)\s*)*(?<phones>\S.*?)(?:\s+# .*)?$"
+)
 
 
 def read_wikipron(source: Source, wanted: Wanted) -> Iterator[Table]:
-    rows, notes = read_headerless(source, ["word", "phones"])
+    table = read_headerless(source, ["word", "phones"])
     advice = "a WikiPron line is a word, a tab, and phones with spaces between them."
-    refuse_rows(source.path, rows, (pl.col("word") == "") | (pl.col("phones") == ""), advice)
-    if rows.height and (rows["word"][0].lower(), rows["phones"][0].lower()) == ("word", "phones"):
-        rows = rows[1:]
-    spaces = rows.select(pl.col("word", "phones").str.count_matches(" ").sum())
+    table = without(table, (pl.col("word") == "") | (pl.col("phones") == ""), advice)
+    if len(table) and [cell.lower() for cell in table.frame.row(0)] == ["word", "phones"]:
+        table = table.take(slice(1, None))
+    spaces = table.frame.select(pl.col("word", "phones").str.count_matches(" ").sum())
     if spaces["word"][0] > spaces["phones"][0]:
         raise UserError(f"{source.path}: the second column does not seem to hold the phones: {advice}")
-    yield to_table(source.path, rows.with_columns(single_spaced(pl.col("phones"))), notes)
+    yield selected(table, "word", single_spaced(pl.col("phones")))
+
+
+def read_aligner(source: Source, wanted: Wanted) -> Iterator[Table]:
+    """A word ends at the first tab, or in a line without one at the first space."""
+    advice = 'an aligner\'s dictionary has a word and its phones on each line, such as "blick b l I k".'
+    table = _parse(source, pl.col("text"), "^;;;|^## ", _ALIGNER_ENTRY, advice)
+    word = pl.col("word").str.strip_chars().str.replace(r"(.)\(\d+\)$", "$1")
+    yield selected(table, word, single_spaced(pl.col("phones")))
 
 
 def read_cmudict(source: Source, wanted: Wanted) -> Iterator[Table]:
     """CMUdict has no syllable boundaries, so the mark in `stress` comes just before the vowel."""
-    lines = read_lines(source).with_columns(single_spaced(pl.col("text")))
-    rows = _parse(
-        source,
-        lines.filter(~pl.col("text").str.starts_with(";;;")),
-        r"^(?<word>\S+?)(?:\((?<variant>\d+)\))? (?<transcription>[A-Z]{1,3}[012]?(?: [A-Z]{1,3}[012]?)*)(?: #.*)?$",
-        'a CMUdict line is a word and its ARPAbet phones, such as "blick B L IH1 K".',
-    )
-    marked = pl.col("transcription").str.replace_all("([A-Z]+)1", "' $1").str.replace_all("[02]", "")
-    columns = phonology(marked)
-    yield to_table(source.path, rows.with_columns(phones=columns["phones"], stress=columns["stress"]))
+    advice = 'a CMUdict line is a word and its ARPAbet phones, such as "blick B L IH1 K".'
+    table = _parse(source, single_spaced(pl.col("text")), "^;;;|^##", _CMU_ENTRY, advice)
+    columns = phonology(pl.col("transcription").str.replace_all("([A-Z]+)1", "' $1").str.replace_all("[02]", ""))
+    variant = pl.coalesce("variant", "field", pl.lit(""))
+    yield selected(table, "word", variant, "transcription", phones=columns["phones"], stress=columns["stress"])
 
 
 def read_festival(source: Source, wanted: Wanted) -> Iterator[Table]:
-    lines = read_lines(source).with_columns(single_spaced(pl.col("text")))
     advice = 'a compiled Festival entry looks like ("bafo" nil (((b a) 1) ((f o) 0))).'
-    rows = _parse(source, lines.filter(~pl.col("text").str.contains("^MNCL$|^;")), _FESTIVAL_ENTRY, advice)
+    table = _parse(source, single_spaced(pl.col("text")), "^MNCL$|^;", _FESTIVAL_ENTRY, advice)
     body = pl.col("body")
-    refuse_rows(source.path, rows, ~body.str.contains(f"^({_SYLLABLE} ?)+$"), advice)
+    table = without(table, ~body.str.contains(f"^({_SYLLABLE} ?)+$"), advice)
     # Tabs cannot occur any more, so they can delimit each syllable's flag.
     flagged = body.str.replace_all(f"{_SYLLABLE} ?", "\t${2}\t${1} . ").str.strip_suffix(" . ")
-    marked = rows.select(flagged.str.replace_all("\t1\t", "' ", literal=True).str.replace_all(r"\t\d\t", ""))
-    rows = rows.select(
-        LINE,
-        pl.col("word").str.replace_all(r"\\(.)", "$1"),
-        "tag",
-        both=_hide_stress(marked.to_series()),
-    )
-    yield to_table(source.path, rows.select(LINE, "word", "tag", **phonology(pl.col("both"))))
+    marked = table.frame.select(flagged.str.replace_all("\t1\t", "' ", literal=True).str.replace_all(r"\t\d\t", ""))
+    table = replace(table, frame=table.frame.with_columns(both=_hide_stress(marked.to_series())))
+    word = pl.col("word").str.replace_all(r"\\(.)", "$1").str.strip_chars()
+    yield selected(table, word, "tag", **phonology(pl.col("both")))
 
 
-def _parse(source: Source, lines: pl.DataFrame, pattern: str, advice: str) -> pl.DataFrame:
-    """A column for each named group of the pattern. Every line must match it."""
-    rows = lines.select(LINE, pl.col("text").str.extract_groups(pattern)).unnest("text")
-    refuse_rows(source.path, rows, pl.col("word").is_null(), f"cannot read this line: {advice}")
-    return rows
+def _parse(source: Source, text: pl.Expr, comment: str, pattern: str, advice: str) -> Table:
+    """A column for each named group of the pattern. Every line's `text` must match it, or be a comment."""
+    lines = read_lines(source).with_columns(text).filter(~pl.col("text").str.contains(comment))
+    table = selected(to_table(source.path, lines), pl.col("text").str.extract_groups(pattern).struct.unnest())
+    return without(table, pl.col("word").is_null(), f"cannot read this line: {advice}")
 
 
 def _hide_stress(marked: pl.Series) -> pl.Series:

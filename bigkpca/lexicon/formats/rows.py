@@ -1,11 +1,12 @@
 """The last step of every reader: from parsed rows to a clean table."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from bigkpca.errors import UserError
+from bigkpca.lexicon.bad_rows import BadRows, refusal
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.text import LINE
 
@@ -28,15 +29,24 @@ def to_table(name: object, rows: pl.DataFrame, notes: Iterable[str] = ()) -> Tab
     """Clean the cells of rows that carry their line numbers, and drop the rows that are wholly empty."""
     # Polars takes a name such as ^a$ for a pattern.
     cells = pl.DataFrame([clean(column.alias("")).alias(column.name) for column in rows.drop(LINE)])
-    table = Table(str(name), cells, rows[LINE].to_numpy().astype(np.int64), tuple(notes))
+    table = Table(str(name), cells, rows[LINE].to_numpy().astype(np.int64), tuple(notes), bad=())
     filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series()
     return table if filled.all() else table.take(filled)
 
 
+def without(table: Table, bad: pl.Expr, reason: str) -> Table:
+    """Set aside the rows where `bad` holds."""
+    return table.set_aside(table.frame.select(bad).to_series(), reason)
+
+
+def selected(table: Table, *columns: pl.Expr | str, **named: pl.Expr | str) -> Table:
+    return replace(table, frame=table.frame.select(*columns, **named))
+
+
 def refuse_rows(name: object, rows: pl.DataFrame, bad: pl.Expr, message: str) -> None:
-    """Raise for the first row where `bad` holds."""
-    if (found := rows.filter(bad)).height:
-        raise UserError(f"{name}:{found[LINE][0]}: {message}")
+    """Raise for the rows where `bad` holds, in a file that cannot do without any."""
+    if len(lines := rows.filter(bad)[LINE].to_numpy()):
+        raise refusal([BadRows.of(name, lines, np.arange(len(lines)), message)])
 
 
 def skipped(name: object, count: int, what: str) -> list[str]:

@@ -10,7 +10,7 @@ import polars as pl
 
 from bigkpca.errors import UserError, suggest
 from bigkpca.lexicon.columns import Wanted, name_key
-from bigkpca.lexicon.formats.header import HEAD_LINES, Header, likeliest_row, word_list_note
+from bigkpca.lexicon.formats.header import HEAD_LINES, Header, likeliest_row, widest_row, word_list_note
 from bigkpca.lexicon.formats.rows import to_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
@@ -43,7 +43,11 @@ def read_workbook(source: Source, wanted: Wanted) -> Iterator[Table]:
     guessed = source.sheet is None and len(book.sheet_names) > 1
     notes = [f'{source.path}: read the sheet "{sheet}". Set `sheet` for another.'] if guessed else []
     table = replace(to_table(place, rows, notes), typed=True)
-    yield table if header.line else replace(table, notes=(*notes, word_list_note(place, table.frame[0, 0], names[0])))
+    yield (
+        table
+        if header.line or source.header
+        else replace(table, notes=(*notes, word_list_note(place, table.frame[0, 0], names[0])))
+    )
 
 
 def _check_extent(source: Source) -> None:
@@ -66,7 +70,8 @@ def _find_sheet(book: "ExcelReader", source: Source, wanted: Wanted) -> tuple[st
     for sheet in _candidates(book.sheet_names, source):
         cells = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
         head = [Header(i + 1, [cell or "" for cell in row]) for i, row in enumerate(cells.head(HEAD_LINES).rows())]
-        if (header := likeliest_row(head, wanted)).width:
+        header = _implied(head, source.header) if source.header else likeliest_row(head, wanted)
+        if header.width:
             found.append((sheet, cells, header))
             if wanted.columns and not wanted.missing(header.names):
                 break
@@ -77,6 +82,14 @@ def _find_sheet(book: "ExcelReader", source: Source, wanted: Wanted) -> tuple[st
     if len(wanted.columns) == sum(filled) == 1 and wanted.missing(header.names):
         header = Header(0, [wanted.columns[0] if used else "" for used in filled])
     return sheet, cells, header
+
+
+def _implied(head: list[Header], names: tuple[str, ...]) -> Header:
+    """For a sheet without a header: one above its first full row, from its first column that is in use."""
+    if not (row := widest_row(head)).width:
+        return row
+    first = min(i for row in head for i, cell in enumerate(row.names) if cell.strip())
+    return Header(row.line - 1, [*[""] * first, *names][: len(row.names)])
 
 
 def _candidates(sheets: list[str], source: Source) -> list[str]:
