@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import beside as beside
 
 LEXICON = "lexicon"
 """The run's table. Columns that a task adds have names that begin with `#`."""
@@ -25,14 +26,6 @@ def is_reserved(column: str) -> bool:
 
 def users_columns(frame: pl.DataFrame) -> pl.DataFrame:
     return frame[[column for column in frame.columns if not is_reserved(column)]]
-
-
-def beside(frame: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """The new columns after the user's. They keep their names, so a column of the user's gives way on a clash."""
-    taken, renamed = {*frame.columns, *new.columns}, {}
-    for column in set(frame.columns) & set(new.columns):
-        renamed[column] = next(name for n in range(1, len(taken) + 1) if (name := "input_" * n + column) not in taken)
-    return frame.rename(renamed).hstack(new)
 
 
 def numbered(values: np.ndarray, prefix: str = "pc") -> pl.DataFrame:

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bigkpca.errors import KeyProblem, UserError
+from bigkpca.errors import KeyProblem, UserError, suggest
 from bigkpca.intake.columns import TOKENS, WEIGHT, is_reserved
 from bigkpca.job.keys import Condition, LexiconKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.datasets import dataset_source
-from bigkpca.lexicon.read import read_table
+from bigkpca.lexicon.read import gather_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table, pieces_of
@@ -27,13 +27,18 @@ _HEAVIEST = 1e30
 class Inputs:
     """Where a job's data comes from: `locate(key, path)` finds the files that it names.
 
-    A ready `table` stands in for the lexicon's file.
+    A ready `table` or another `file` stands in for the lexicon's file.
+    Rows that are `added` to a run need not have the columns that it only keeps.
     """
 
     locate: Callable[[str, str], Path] = lambda key, path: Path(path)
     table: Table | None = None
+    file: Source | None = None
+    added: bool = False
 
     def source(self, keys: LexiconKeys) -> Source:
+        if self.file:
+            return self.file
         if keys.dataset:
             try:
                 return dataset_source(keys.dataset)
@@ -41,14 +46,36 @@ class Inputs:
                 raise KeyProblem("lexicon.dataset", str(error)) from None
         if keys.path is None:
             raise KeyProblem("lexicon.path", "give the lexicon's file here or with --set lexicon.path=FILE")
-        return Source(self.locate("lexicon.path", keys.path), keys.format, keys.encoding, keys.sheet)
+        return Source(self.locate("lexicon.path", keys.path), keys.format, keys.encoding, keys.sheet, keys.header)
 
     def read(self, keys: LexiconKeys, columns: Sequence[str]) -> Table:
-        if self.table is not None:
-            if missing := [column for column in columns if column not in self.table.frame.columns]:
-                raise UserError(f'{self.table.name} has no column "{missing[0]}".')
-            return self.table
-        return leave_out_empty(read_table(self.source(keys), columns), keys.input)
+        """With the columns to `keep` as well. The table gathers its bad rows, until it is `settled`."""
+        if self.table is None:
+            table = leave_out_empty(gather_table(self.source(keys), columns, keys.keep), keys.input)
+        elif missing := [column for column in columns if column not in self.table.frame.columns]:
+            raise UserError(f'{self.table.name} has no column "{missing[0]}".')
+        else:
+            table = replace(self.table, bad=())
+        if not (absent := [name for name in keys.keep if name not in table.frame.columns]):
+            return table
+        if not self.added:
+            raise KeyProblem(
+                "lexicon.keep", f'there is no column "{absent[0]}". {suggest(absent[0], table.frame.columns)}'
+            )
+        note = f"The new rows have no column {', '.join(absent)}, so those cells are empty."
+        frame = table.frame.with_columns(pl.lit("").alias(name) for name in dict.fromkeys(absent))
+        return replace(table, frame=frame, notes=(*table.notes, note))
+
+
+def settled(table: Table, keys: LexiconKeys) -> Table:
+    """Refuse the bad rows that were gathered, or leave them out if the job says so."""
+    return table.settled(
+        keys.skip_bad_rows, "To leave out and count such rows, set skip_bad_rows = true under [lexicon]."
+    )
+
+
+def without_longer(table: Table, column: str, most: int, reason: str) -> Table:
+    return table.set_aside(table.frame[column].str.len_chars() > most, reason)
 
 
 def spelling_of(keys: LexiconKeys) -> Spelling:
@@ -57,11 +84,13 @@ def spelling_of(keys: LexiconKeys) -> Spelling:
 
 def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = ()) -> Table:
     """The rows that the job selects, with the columns that it names, the columns `others`, and `WEIGHT`."""
-    kept = [c for c in dict.fromkeys([keys.input, keys.target, *keys.given, *keys.meaning, *others]) if c]
+    used = [c for c in (keys.input, keys.target, *keys.given, *keys.meaning, *others) if c]
+    kept = list(dict.fromkeys([*used, *keys.keep]))
     for name in (name for name in kept if is_reserved(name) or re.fullmatch(r"\*|\^.*\$", name)):
         raise UserError(f'The column name "{name}" is reserved. Rename that column.')
-    table = inputs.read(keys, list(dict.fromkeys([*kept, *filter(None, [keys.weight]), *keys.where])))
+    table = inputs.read(keys, list(dict.fromkeys([*used, *filter(None, [keys.weight]), *keys.where])))
     if len(table) == 0:
+        table.settled()
         raise UserError(f"{table.name}: the lexicon has no words.")
     for column, condition in keys.where.items():
         table = _select(table, column, condition)
@@ -69,7 +98,8 @@ def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = ()) 
         table = leave_out_empty(table, keys.target)
     if keys.sample:
         table = table.take(np.sort(np.random.default_rng(0).permutation(len(table))[: keys.sample]))
-    table = normalised(replace(table, frame=table.frame[kept].hstack(_weights(table, keys))), keys)
+    table, weights = _weighed(table, keys)
+    table = normalised(replace(table, frame=table.frame[kept].hstack(weights)), keys)
     if keys.variants:
         table = _one_row_a_variant(table, keys.target or keys.input, keys.variants)
     return table
@@ -83,19 +113,21 @@ def normalised(table: Table, keys: LexiconKeys) -> Table:
             words = words.str.replace_all(r"\s{2,}|[^\S ]", " ")
         if keys.lowercase:
             words = words.str.to_lowercase().str.normalize("NFC")
-        if len(long := np.flatnonzero((words.str.len_chars() > MAX_SYMBOLS).to_numpy())):
-            raise table.error(long[0], f"this word has more than {MAX_SYMBOLS:,} characters, which is the limit")
         table = replace(table, frame=table.frame.with_columns(words))
+        reason = f"this word has more than {MAX_SYMBOLS:,} characters, which is the limit"
+        table = without_longer(table, column, MAX_SYMBOLS, reason)
     return table
 
 
 def fit_for(table: Table, kernel: Kernel, keys: LexiconKeys, column: str | None = None) -> Table:
-    """Check that a kernel can take every row, and spell the numbers that it reads as Python does."""
-    numbers = [pl.Series(name, table.numbers(name)).cast(pl.String) for name in kernel.numeric_columns]
-    table = replace(table, frame=table.frame.with_columns(numbers))
+    """The rows that a kernel can take, with the numbers that it reads spelt as Python does."""
+    for name in kernel.numeric_columns:
+        table, numbers = table.with_numbers(name)
+        table = replace(table, frame=table.frame.with_columns(pl.Series(name, numbers).cast(pl.String)))
+    problems: dict[int, str] = {}
     for row, message in kernel.problems(Items(table.frame, column or keys.input, spelling_of(keys))):
-        raise table.error(row, message)
-    return table
+        problems.setdefault(row, message)
+    return table.set_aside(np.isin(np.arange(len(table)), list(problems)), problems.__getitem__)
 
 
 def leave_out_empty(table: Table, column: str) -> Table:
@@ -119,8 +151,7 @@ def _select(table: Table, column: str, condition: Condition) -> Table:
             raise KeyProblem("lexicon.where", f'"{condition.matches}" is not a regular expression') from None
     table = table.take(kept)
     if condition.min is not None or condition.max is not None:
-        table = table.take(table.frame[column] != "")
-        numbers = table.numbers(column)
+        table, numbers = table.take(table.frame[column] != "").with_numbers(column)
         table = table.take(numbers == np.clip(numbers, condition.min, condition.max))
     if len(table) == 0:
         examples = ", ".join(f'"{cell}"' for cell in cells.unique(maintain_order=True)[:5])
@@ -128,23 +159,24 @@ def _select(table: Table, column: str, condition: Condition) -> Table:
     return table
 
 
-def _weights(table: Table, keys: LexiconKeys) -> pl.DataFrame:
+def _weighed(table: Table, keys: LexiconKeys) -> tuple[Table, pl.DataFrame]:
     if keys.weight is None:
-        return pl.DataFrame({WEIGHT: np.ones(len(table))})
-    weights = table.numbers(keys.weight)
-    for row in np.flatnonzero((weights < 0) | (weights > _HEAVIEST))[:1]:
-        raise table.error(row, f"the weight {weights[row]:g} is not between 0 and {_HEAVIEST:g}")
+        return table, pl.DataFrame({WEIGHT: np.ones(len(table))})
+    table, numbers = table.with_numbers(keys.weight)
+    bad = (numbers < 0) | (numbers > _HEAVIEST)
+    table = table.set_aside(bad, lambda row: f"the weight {numbers[row]:g} is not between 0 and {_HEAVIEST:g}")
+    weights = numbers[~bad]
     if not weights.any():
         raise UserError(f'{table.name}: every weight in "{keys.weight}" is 0.')
-    return pl.DataFrame({WEIGHT: np.log1p(weights) if keys.log_weight else weights, TOKENS: weights})
+    return table, pl.DataFrame({WEIGHT: np.log1p(weights) if keys.log_weight else weights, TOKENS: weights})
 
 
 def _one_row_a_variant(table: Table, column: str, separator: str) -> Table:
     """The variants of a cell share its row's weight."""
     variants = pieces_of(table.frame[column], separator)
     counts = variants.list.len().to_numpy()
-    for row in np.flatnonzero(counts == 0)[:1]:
-        raise table.error(row, f'"{column}" holds only the separator "{separator}"')
+    table = table.set_aside(counts == 0, f'"{column}" holds only the separator "{separator}"')
+    variants, counts = variants.filter(counts > 0), counts[counts > 0]
     table = table.take(np.repeat(np.arange(len(table)), counts))
     shares = [table.frame[name] / np.repeat(counts, counts) for name in (WEIGHT, TOKENS) if name in table.frame]
     return replace(table, frame=table.frame.with_columns(variants.explode(), *shares))

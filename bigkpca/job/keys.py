@@ -38,10 +38,12 @@ class LexiconKeys(Section):
     format: str = "auto"
     encoding: str = "utf-8"
     sheet: Count | str | None = None
+    header: Several[Text] = ()
     input: Text
     target: Text | None = None
     given: Several[Text] = ()
     meaning: Several[Text] = ()
+    keep: Several[Text] = ()
     weight: Text | None = None
     log_weight: bool = False
     symbols: Literal["letters", "spaces", "ipa"] = "letters"
@@ -53,6 +55,7 @@ class LexiconKeys(Section):
     classes: Text | None = None
     where: dict[str, Condition] = Field(default_factory=dict)
     sample: Count | None = None
+    skip_bad_rows: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:

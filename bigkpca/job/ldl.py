@@ -22,6 +22,7 @@ class LdlKeys(LearningKeys):
     meanings: Literal["simulated", "binary", "vectors", "ndl"] = "simulated"
     path: Text | None = None
     format: str = "auto"
+    encoding: str = "utf-8"
     dimensions: Annotated[int, Field(ge=2, le=MOST_DIMENSIONS, strict=True)] | None = None
     spread: Annotated[Amount, Field(le=1e6)] = 4.0
     noise: Annotated[Amount, Field(le=1e6)] = 1.0

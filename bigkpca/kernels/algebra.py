@@ -80,7 +80,7 @@ class Kernel:
         return replace(self, **{name: change(part) for name, part in vars(self).items() if isinstance(part, Kernel)})
 
     def problems(self, items: Items) -> Iterator[tuple[int, str]]:
-        """The row and a message for items that it cannot take. Callers stop at the first."""
+        """The row and a message for items that it cannot take."""
         for part in self.parts:
             yield from part.problems(items)
 

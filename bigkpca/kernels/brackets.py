@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
+import regex
 
 from bigkpca.errors import UserError
 from bigkpca.jit import compiled
@@ -20,6 +21,9 @@ _FAULTS = {
     _UNCLOSED: 'this "(" is never closed. Add ")", and write a bracket in the text as -LRB-',
     _TRAILING: "the tree has already ended. Keep one tree a row, and write a bracket in the text as -RRB-",
 }
+_WRAPPED = regex.compile(r"\s*\((?:\s*(?<part>(?<node>\((?:[^()]++|(?&node))*+\)))){2,}+\s*\)\s*")
+_NOT_SYNTAX = re.compile(r"\(\s*(ID|METADATA)[\s(]")
+_PUNCTUATION = re.compile(r"\(\s*([^\w\s(]+|CODE|PUNCT?)\s")
 
 
 def parse_trees(texts: Sequence[str]) -> Forest:
@@ -32,6 +36,25 @@ def parse_trees(texts: Sequence[str]) -> Forest:
 
 def parse_leniently(texts: Sequence[str]) -> tuple[Forest, Iterator[tuple[int, str]]]:
     """The forest, in which a malformed text has no nodes, and the row and a message for each such text."""
+    forest, faults = _parse(texts)
+    if mended := {
+        row: tree for row in np.flatnonzero(forest.labels.lengths == 0).tolist() if (tree := _unwrapped(texts[row]))
+    }:
+        return _parse([mended.get(row, text) for row, text in enumerate(texts)])
+    return forest, faults
+
+
+def _unwrapped(text: str) -> str | None:
+    """Unlabelled brackets around several parts: the Penn historical corpora put an id there, others a final stop."""
+    if not (found := _WRAPPED.fullmatch(text)):
+        return None
+    parts = [part for part in found.captures("part") if not _NOT_SYNTAX.match(part)]
+    if len(parts) == len(found.captures("part")) and sum(not _PUNCTUATION.match(part) for part in parts) > 1:
+        return None
+    return parts[0] if len(parts) == 1 else f"(ROOT {' '.join(parts)})"
+
+
+def _parse(texts: Sequence[str]) -> tuple[Forest, Iterator[tuple[int, str]]]:
     tokens = Spelling("spaces").split([text.replace("(", " ( ").replace(")", " ) ") for text in texts]).over("()")
     nodes, parents = np.empty((2, len(tokens.symbols)), np.int64)
     sizes, faults, places = np.zeros((3, len(texts)), np.int64)

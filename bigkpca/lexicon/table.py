@@ -47,7 +47,8 @@ class Table:
         if not (mask := np.asarray(found)).any():
             return self
         bad = (*(self.bad or ()), BadRows.of(self.name, self.lines, np.flatnonzero(mask), reason))
-        if self.bad is None or (whole and mask.all()):
+        # Line 0 stands for the rows that a run already has, which it never gives up.
+        if self.bad is None or (whole and mask.all()) or not bad[-1].lines.all():
             raise refusal(bad)
         return replace(self.take(~mask), bad=bad)
 

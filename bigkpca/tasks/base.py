@@ -31,7 +31,7 @@ class Measure:
 
 
 class Task(ABC):
-    """A new run calls `read`, `portable` and `complete`, and then builds the task. A stored run only builds it."""
+    """A new run calls `read`, `portable`, `screen` and `complete`, then builds the task. A stored run only builds."""
 
     def __init__(self, plan: Plan) -> None:
         """Ask the plan for all facts and Gram matrices here."""
@@ -48,9 +48,14 @@ class Task(ABC):
         return table
 
     @classmethod
+    def screen(cls, job: Job, lexicon: Table) -> Table:
+        """Set aside the rows that the task cannot learn from. Unlike `read`, it sees an extended lexicon whole."""
+        return lexicon
+
+    @classmethod
     def portable(cls, job: Job) -> Job:
         """The job less where and how its files were read. A run compares their content instead."""
-        return job.changed("lexicon", path=None, format="auto", encoding="utf-8", sheet=None)
+        return job.changed("lexicon", path=None, format="auto", encoding="utf-8", sheet=None, header=())
 
     @classmethod
     @abstractmethod

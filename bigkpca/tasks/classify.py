@@ -27,6 +27,13 @@ _MIDDLE = 0.02 * ngram(3)  # A class may depend on the middle of a word too.
 
 class Classify(Supervised):
     @classmethod
+    def screen(cls, job: Job, lexicon: Table) -> Table:
+        if (keys := job.lexicon).target and keys.classes:
+            empty = pieces_of(lexicon.frame[keys.target], keys.classes).list.len() == 0
+            lexicon = lexicon.set_aside(empty, f'"{keys.target}" holds only the separator "{keys.classes}"')
+        return super().screen(job, lexicon)
+
+    @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
         refuse_keys(job, "model.output")
@@ -69,8 +76,6 @@ def _with_sorted_sets(table: Table, keys: LexiconKeys) -> Table:
 
 def _check_classes(table: Table, keys: LexiconKeys) -> None:
     cells = table.frame[str(keys.target)]
-    for row in np.flatnonzero((cells == "").to_numpy())[:1]:
-        raise table.error(row, f'"{keys.target}" holds only the separator "{keys.classes}"')
     known = np.flatnonzero(table.frame[WEIGHT].to_numpy())
     if cells[known].n_unique() == 1:
         raise table.error(

@@ -1,13 +1,12 @@
 """The task `inflect`."""
 
-import numpy as np
-
 from bigkpca.decoding.candidates import Candidates
 from bigkpca.decoding.edits.answers import EditKind
 from bigkpca.decoding.edits.wrong_edits import MOST_RIVALS
 from bigkpca.decoding.method import Method
 from bigkpca.decoding.preimage.method import DEFAULTS, Leg, Preimages
 from bigkpca.decoding.preimage.moves import Moves
+from bigkpca.intake.lexicon import without_longer
 from bigkpca.job.keys import Job, LexiconKeys, refuse_keys
 from bigkpca.learning.answers import Scale
 from bigkpca.learning.defaults import with_defaults
@@ -23,15 +22,21 @@ LONGEST_PAIR = 500
 
 class Inflect(Supervised):
     @classmethod
+    def screen(cls, job: Job, lexicon: Table) -> Table:
+        if job.model.output == "ngrams":
+            return super().screen(job, lexicon)
+        for column in filter(None, (job.lexicon.input, job.lexicon.target)):
+            reason = f'"{column}" has more than {LONGEST_PAIR} characters, the limit for edits'
+            lexicon = without_longer(lexicon, column, LONGEST_PAIR, reason)
+        return lexicon
+
+    @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
         job = job.defaults("model", output="edits")
         if job.model.output == "ngrams":
             refuse_keys(job, "model.nucleus", "model.scheme", *["model.loss"] * (job.model.loss == "margin"))
             return job.defaults("model", **DEFAULTS), lexicon
-        for column in (job.lexicon.input, str(job.lexicon.target)):
-            for row in np.flatnonzero((lexicon.frame[column].str.len_chars() > LONGEST_PAIR).to_numpy())[:1]:
-                raise lexicon.error(row, f'"{column}" has more than {LONGEST_PAIR} characters, the limit for edits')
         return with_defaults(job, lexicon, Endings()), lexicon
 
     def method(self, plan: Plan, trial: Trial) -> Method:

@@ -5,7 +5,7 @@ import polars as pl
 from bigkpca.decoding.method import Method
 from bigkpca.decoding.preimage.method import DEFAULTS, Preimages
 from bigkpca.decoding.preimage.schemes import legs, with_partial_markings
-from bigkpca.decoding.sites.marks import Placements, find_marks, refuse_marked_inputs
+from bigkpca.decoding.sites.marks import Placements, find_marks, well_marked, without_marked_inputs
 from bigkpca.decoding.sites.method import MOST_MARKS, BySites
 from bigkpca.decoding.sites.speller import Speller
 from bigkpca.errors import KeyProblem
@@ -28,6 +28,11 @@ class Mark(Supervised):
     def __init__(self, plan: Plan) -> None:
         self.marks: list[str] = plan.fact("marks", lambda lexicon: _marks(plan.job, lexicon))
         super().__init__(plan)
+
+    @classmethod
+    def screen(cls, job: Job, lexicon: Table) -> Table:
+        keys, lexicon = job.lexicon, super().screen(job, lexicon)
+        return well_marked(lexicon, keys.input, keys.target, spelling_of(keys)) if keys.target else lexicon
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
@@ -64,7 +69,7 @@ class Mark(Supervised):
 
     def admit(self, table: Table) -> pl.DataFrame:
         frame = super().admit(table)
-        refuse_marked_inputs(table, self.rows.of(frame), self.marks)
+        without_marked_inputs(table, self.rows.of(frame), self.marks)
         return frame
 
 

@@ -15,6 +15,7 @@ from bigkpca.evaluation.results import Results
 from bigkpca.evaluation.splits import with_folds
 from bigkpca.evaluation.stages import Evaluation, Extras
 from bigkpca.intake.columns import fold_sizes
+from bigkpca.intake.lexicon import without_longer
 from bigkpca.job.keys import Job
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.learning.rules import Rules
@@ -54,6 +55,10 @@ class Supervised(Task):
         self._results = Results(self.job, rules) if folds else None
 
     @classmethod
+    def screen(cls, job: Job, lexicon: Table) -> Table:
+        return _without_long_words(lexicon, job)
+
+    @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         keys = job.lexicon
         if keys.target is None:
@@ -63,7 +68,6 @@ class Supervised(Task):
         for key, text in job.kernels:
             if keys.target in parse_kernel(text).columns:
                 raise KeyProblem(key, f'it reads "{keys.target}", so the model would be told its answers')
-        _refuse_long_words(lexicon, job)
         if job.evaluate:
             lexicon = with_folds(lexicon, job.evaluate, [keys.input, *keys.given])
         return job, lexicon
@@ -102,8 +106,7 @@ class Supervised(Task):
         return list(largest.values())
 
     def admit(self, table: Table) -> pl.DataFrame:
-        _refuse_long_words(table, self.job)
-        return super().admit(table)
+        return super().admit(_without_long_words(table, self.job))
 
     def predictor(self, store: Store) -> Predict:
         predictor = self.model.load(store)
@@ -138,11 +141,12 @@ class Supervised(Task):
         return lines + self.model.summary(store) + (self._results.summary(store) if self._results else [])
 
 
-def _refuse_long_words(table: Table, job: Job) -> None:
+def _without_long_words(table: Table, job: Job) -> Table:
     """Each step of a pre-image search tries an edit at every place, for up to hundreds of steps."""
-    if job.model.output == "ngrams":
-        for row in np.flatnonzero(table.frame[job.lexicon.input].str.len_chars() > _LONGEST_PREIMAGE)[:1]:
-            raise table.error(row, f'output = "ngrams" takes words of up to {_LONGEST_PREIMAGE:,} characters')
+    reason = f'output = "ngrams" takes words of up to {_LONGEST_PREIMAGE:,} characters'
+    return (
+        without_longer(table, job.lexicon.input, _LONGEST_PREIMAGE, reason) if job.model.output == "ngrams" else table
+    )
 
 
 def _decompose(spectra: list[tuple[Decomposition, Training]], part: Part) -> None:

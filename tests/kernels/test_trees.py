@@ -88,6 +88,18 @@ def test_a_malformed_tree_is_named_with_its_row_and_position(text, character, ca
         tree().gram(items)
 
 
+@pytest.mark.parametrize(
+    ("wrapped", "plain"),
+    [
+        ("( (IP (N a) (V b)) (ID TEXT,1.2))", "(IP (N a) (V b))"),
+        ("( (METADATA (AUTHOR x) (DATE 1)) (IP (ID a)) (ID t,1) )", "(IP (ID a))"),
+        ("((S (N a)) (. .))", "(ROOT (S (N a)) (. .))"),
+    ],
+)
+def test_a_treebanks_wrapper_is_no_part_of_the_tree(wrapped, plain):
+    assert len(np.unique(tree().gram(Items.of([wrapped, plain])))) == 1
+
+
 def chain(depth):
     return "(X " * depth + "a" + ")" * depth
 

@@ -14,6 +14,7 @@ from bigkpca.decoding.sites.speller import Speller
 from bigkpca.errors import UserError
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.phonology import is_letter
+from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import Words, offsets_of
 
@@ -24,26 +25,48 @@ Placed = tuple[tuple[int, str], ...]
 
 
 def find_marks(table: Table, items: Items, target: str) -> list[str]:
-    """The declared marks, or else the symbols that targets have and inputs lack, commonest first.
-
-    Each target must be its input plus marks.
-    """
-    words, targets, declared = items.words, items.on(target).words, items.spelling.marks
-    plain, marked = words.counts(), Counter(targets.counts())
-    # A symbol that targets have far more often is a mark too, which has strayed into some input.
-    added = [symbol for symbol, count in marked.most_common() if count > _STRAYS * plain.get(symbol, 0)]
-    refuse_marked_inputs(table, items, declared or added)
-    marks = [symbol for symbol in added if symbol in declared or not declared]
-    if (row := _first_difference(words, Marked.of(targets, marks).words.over(words.alphabet))) is not None:
-        word, answer = table.frame[items.input][row], table.frame[target][row]
-        found = f"The marks are {' '.join(declared or marks)}" if declared or marks else "No symbol is a mark"
-        reason = "as `marks` says" if declared else "since a mark is a symbol that no input has"
-        raise table.error(row, f'"{answer}" is not "{word}" with marks added. {found}, {reason}.{_accents(added)}')
-    if not marks:
+    """The declared marks, or else the symbols that targets have and inputs lack, commonest first."""
+    declared, added = items.spelling.marks, _added(items.words, items.on(target).words)
+    if not (marks := [symbol for symbol in added if symbol in declared or not declared]):
         raise UserError(f'{table.name}: "{target}" has no symbol that "{items.input}" lacks, so there are no marks.')
-    if not declared:
-        _refuse_rare_letters(table, targets, marks, target)
     return marks
+
+
+def well_marked(table: Table, column: str, target: str, spelling: Spelling) -> Table:
+    """Set aside the rows whose target is not their input plus marks. What is a mark depends on the rows that stay."""
+    while len(checked := _checked_once(table, Items(table.frame, column, spelling), target)) < len(table):
+        table = checked
+    return table
+
+
+def _checked_once(table: Table, items: Items, target: str) -> Table:
+    """Without the rows that fail the first check that any fails."""
+    words, targets, declared = items.words, items.on(target).words, items.spelling.marks
+    added, inputs, answers = _added(words, targets), table.frame[items.input], table.frame[target]
+    if len(checked := without_marked_inputs(table, items, declared or added)) < len(table):
+        return checked
+    marks = [symbol for symbol in added if symbol in declared or not declared]
+    if (different := _differences(words, Marked.of(targets, marks).words.over(words.alphabet))).any():
+        found = f"The marks are {' '.join(declared or marks)}" if declared or marks else "No symbol is a mark"
+        why = "as `marks` says" if declared else "since a mark is a symbol that no input has"
+        advice = f"{found}, {why}.{_accents(added)}"
+        return table.set_aside(
+            different, lambda row: f'"{answers[row]}" is not "{inputs[row]}" with marks added. {advice}'
+        )
+    # A letter that hardly any target adds is more likely a slip than a mark.
+    counts, few = targets.counts(), min(3, len(targets) / 100)
+    slips = _first_of(targets, [mark for mark in marks if not declared and is_letter(mark) and counts[mark] <= few])
+    advice = "Correct the row, or if this rare letter is a mark, list all marks in `marks` under [lexicon]."
+    return table.set_aside(
+        slips >= 0,
+        lambda row: f'"{answers[row]}" has a "{targets.alphabet[slips[row]]}" that its input lacks. {advice}',
+    )
+
+
+def _added(words: Words, targets: Words) -> list[str]:
+    """A symbol that targets have far more often is a mark too, which has strayed into some input."""
+    plain, marked = words.counts(), Counter(targets.counts())
+    return [symbol for symbol, count in marked.most_common() if count > _STRAYS * plain.get(symbol, 0)]
 
 
 def _accents(new_symbols: list[str]) -> str:
@@ -52,37 +75,29 @@ def _accents(new_symbols: list[str]) -> str:
     return f" If accents are the marks, set marks = {json.dumps(accents)} under [lexicon]." if accents else ""
 
 
-def _refuse_rare_letters(table: Table, targets: Words, marks: list[str], column: str) -> None:
-    """A letter that hardly any target adds is more likely a slip than a mark."""
-    counts = targets.counts()
-    for mark in (mark for mark in marks if is_letter(mark) and counts[mark] <= min(3, len(targets) / 100)):
-        row = _row_at(targets, int(np.argmax(targets.symbols == targets.alphabet.index(mark))))
-        raise table.error(
-            row,
-            f'"{table.frame[column][row]}" has a "{mark}" that its input lacks. Correct the row, or if this rare '
-            "letter is a mark, list all marks in `marks` under [lexicon].",
-        )
+def without_marked_inputs(table: Table, items: Items, marks: Container[str]) -> Table:
+    held, words, alphabet = _first_of(items.words, marks), table.frame[items.input], items.words.alphabet
+    advice = "Remove the mark, or the row."
+    return table.set_aside(
+        held >= 0, lambda row: f'the input "{words[row]}" already holds the mark "{alphabet[held[row]]}". {advice}'
+    )
 
 
-def _row_at(words: Words, place: int) -> int:
-    return int(np.searchsorted(words.offsets, place, side="right")) - 1
+def _first_of(words: Words, symbols: Container[str]) -> np.ndarray:
+    """The id of the first of these symbols in each word, or -1: (n_words,)."""
+    places = np.flatnonzero(np.array([symbol in symbols for symbol in words.alphabet], bool)[words.symbols])
+    rows, firsts = np.unique(np.searchsorted(words.offsets, places, side="right") - 1, return_index=True)
+    found = np.full(len(words), -1)
+    found[rows] = words.symbols[places[firsts]]
+    return found
 
 
-def refuse_marked_inputs(table: Table, items: Items, marks: Container[str]) -> None:
-    words = items.words
-    is_mark = np.array([symbol in marks for symbol in words.alphabet], bool)
-    for place in np.flatnonzero(is_mark[words.symbols])[:1]:
-        row, mark = _row_at(words, int(place)), words.alphabet[words.symbols[place]]
-        word = table.frame[items.input][row]
-        raise table.error(row, f'the input "{word}" already holds the mark "{mark}". Remove the mark, or the row.')
-
-
-def _first_difference(a: Words, b: Words) -> int | None:
-    longer = np.flatnonzero(a.lengths != b.lengths)[:1]
-    aligned = a.offsets[longer[0]] if len(longer) else len(a.symbols)
-    others = np.flatnonzero(a.symbols[:aligned] != b.symbols[:aligned])[:1]
-    rows = [*(np.searchsorted(a.offsets, others, side="right") - 1), *longer]
-    return int(rows[0]) if rows else None
+def _differences(a: Words, b: Words) -> np.ndarray:
+    different = a.lengths != b.lengths
+    rows = np.flatnonzero(~different)
+    a, b = a.take(rows), b.take(rows)
+    different[rows[np.searchsorted(a.offsets, np.flatnonzero(a.symbols != b.symbols), side="right") - 1]] = True
+    return different
 
 
 @dataclass(frozen=True)

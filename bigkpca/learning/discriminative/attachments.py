@@ -47,7 +47,7 @@ def enclose(table: Table, name: str, enclosure: Enclosure) -> Enclosing:
     digests = pl.Series(f"#{name}", [enclosure.digest]).extend_constant("", len(table) - 1)
     others = table.enclosures if isinstance(table, Enclosing) else {}
     frame = table.frame.with_columns(digests)
-    return Enclosing(table.name, frame, table.lines, table.notes, table.typed, {**others, name: enclosure})
+    return Enclosing(table.name, frame, table.lines, table.notes, table.typed, table.bad, {**others, name: enclosure})
 
 
 def copy_stage(plan: Plan, name: str) -> Stage:
@@ -112,7 +112,7 @@ def starting_weights(job: Job, inputs: Inputs, key: str) -> Labelled | None:
     if (path := getattr(getattr(job, job.task), key)) is None:
         return None
     ready = enclosed(inputs.table, node_of(key))
-    return ready or Labelled.of(read_table(Source(inputs.locate(f"{job.task}.{key}", path)), []))
+    return ready or Labelled.of(read_table(Source(inputs.locate(f"{job.task}.{key}", path), encoding_key=None), []))
 
 
 def node_of(key: str) -> str:

@@ -35,14 +35,10 @@ class Addition:
         if self.vectors and not job.ldl.path:
             raise UserError(f"{run} reads no vectors. Leave out --vectors.")
         job, rows = job.changed("lexicon", dataset=None, sample=None).changed("ldl", path=self.vectors), self.rows
-        if isinstance(rows, Source):
-            job = job.changed(
-                "lexicon", path=str(rows.path), format=rows.format, encoding=rows.encoding, sheet=rows.sheet
-            )
         starts = {name: kept for name, kept in _enclosures(old).items() if name != VECTORS}
         stand_in = Enclosing("", pl.DataFrame(), np.zeros(0), enclosures=starts)
-        own = Inputs(table=rows if isinstance(rows, Table) else None)
-        return CheckedJob.of(job, _WithCopies(table=stand_in, own=own), old.pipeline.plan.functions)
+        own = Inputs(table=rows, added=True) if isinstance(rows, Table) else Inputs(file=rows, added=True)
+        return CheckedJob.unscreened(job, _WithCopies(table=stand_in, own=own), old.pipeline.plan.functions)
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,11 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
     for name, kept in _enclosures(old).items():
         lexicon = enclose(lexicon, name, _united(kept, enclosed(new, name)))
-    return replace(addition, job=parse_job(manifest.asked), lexicon=lexicon)
+    read_as = manifest.facts.get("read as", {})
+    whole = replace(addition, job=parse_job(manifest.asked), lexicon=lexicon, read_as=read_as).screened()
+    if len(whole.lexicon) == len(known):
+        raise UserError(f"{new.name}: no row is left to add. {whole.lexicon.notes[-1]}")
+    return whole
 
 
 def _enclosures(old: Run) -> dict[str, Labelled]:

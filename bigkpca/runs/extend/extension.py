@@ -83,7 +83,7 @@ def _next_pipeline(old: Run, addition: CheckedJob, workers: Workers) -> Pipeline
     surveys = {gram.name: _reusing(gram, pipeline, old) for gram in pipeline.plan.grams.values()}
     if reused := {name: found for name, found in surveys.items() if found}:
         pipeline = Pipeline.new(checked, workers, files, pipeline.manifest.facts | reused)
-    note = f"Extended by {len(addition.lexicon):,} rows, from {earlier.facts['rows']:,}."
+    note = f"Extended by {len(checked.lexicon) - earlier.facts['rows']:,} rows, from {earlier.facts['rows']:,}."
     manifest = replace(
         pipeline.manifest,
         asked=earlier.asked,

@@ -1,15 +1,16 @@
 """A job and its lexicon, read and checked, before anything is written."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.intake.lexicon import Inputs
+from bigkpca.intake.lexicon import Inputs, settled
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.formats.choose import format_of
 from bigkpca.lexicon.read import read_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
@@ -25,13 +26,24 @@ class CheckedJob:
     lexicon: Table
     inputs: Inputs
     functions: Functions = field(default_factory=dict)
+    read_as: dict[str, Any] = field(default_factory=dict)
+    """The lexicon's `format` and `header`, which later files may share."""
 
     @classmethod
     def of(cls, job: Job, inputs: Inputs, functions: Functions | None = None) -> "CheckedJob":
+        return cls.unscreened(job, inputs, functions).screened()
+
+    @classmethod
+    def unscreened(cls, job: Job, inputs: Inputs, functions: Functions | None = None) -> "CheckedJob":
         task, functions = task_class(job.task), functions or {}
         job, kernels = _with_kernels_resolved(_with_profile_read(job, inputs), inputs, functions)
         lexicon = task.read(job, inputs, kernels)
-        return cls(task.portable(job), lexicon, inputs, functions)
+        return cls(task.portable(job), lexicon, inputs, functions, _read_as(job, inputs))
+
+    def screened(self) -> "CheckedJob":
+        """After the task's last checks, with all bad rows refused together or left out."""
+        lexicon = task_class(self.job.task).screen(self.job, self.lexicon)
+        return replace(self, lexicon=settled(lexicon, self.job.lexicon))
 
     @property
     def asked(self) -> dict[str, Any]:
@@ -61,10 +73,17 @@ class CheckedJob:
             raise UserError(f"{run} was made from another lexicon: {what}. {advice}")
 
 
+def _read_as(job: Job, inputs: Inputs) -> dict[str, Any]:
+    keys = job.lexicon
+    if keys.path is None or inputs.table is not None:
+        return {}
+    return {"format": format_of(inputs.source(keys)), "header": list(keys.header)}
+
+
 def _with_profile_read(job: Job, inputs: Inputs) -> Job:
     if job.lexicon.profile is None:
         return job
-    profile = read_table(Source(inputs.locate("lexicon.profile", job.lexicon.profile)), ["Grapheme"])
+    profile = _side_table(inputs, "lexicon.profile", job.lexicon.profile, ["Grapheme"])
     graphemes = [grapheme for grapheme in profile.frame["Grapheme"] if len(grapheme) > 1]
     return job.changed("lexicon", profile=None, multigraphs=(*job.lexicon.multigraphs, *graphemes))
 
@@ -75,7 +94,7 @@ def _with_kernels_resolved(job: Job, inputs: Inputs, functions: Functions) -> tu
     def resolve(text: str, key: str) -> str:
         kernel = read_kernel(text, functions, key)
         try:
-            kernels.append(kernel.resolved(lambda path: read_table(Source(inputs.locate(key, path)), []).frame))
+            kernels.append(kernel.resolved(lambda path: _side_table(inputs, key, path, []).frame))
         except UserError as error:
             raise KeyProblem(key, str(error)) from None
         return str(kernels[-1])
@@ -85,6 +104,10 @@ def _with_kernels_resolved(job: Job, inputs: Inputs, functions: Functions) -> tu
     if job.sweep:
         job = job.changed("sweep", kernel=tuple(resolve(text, "sweep.kernel") for text in job.sweep.kernel))
     return job, kernels
+
+
+def _side_table(inputs: Inputs, key: str, path: str, columns: list[str]) -> Table:
+    return read_table(Source(inputs.locate(key, path), encoding_key=None), columns)
 
 
 def _digest(column: pl.Series) -> str:

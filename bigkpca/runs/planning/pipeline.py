@@ -45,7 +45,7 @@ class Pipeline:
     ) -> "Pipeline":
         """`known` has facts that are not to be worked out."""
         job, lexicon = task_class(checked.job.task).complete(checked.job, checked.lexicon)
-        facts = {"lexicon bytes": int(lexicon.frame.estimated_size())} | (known or {})
+        facts = {"lexicon bytes": int(lexicon.frame.estimated_size()), "read as": checked.read_as} | (known or {})
         room = Room(workers.memory - _overhead(facts), files.free_bytes())
         plan = Plan(job, facts, checked.functions, lexicon, room, checked.inputs)
         task, stages = _lay_out(plan, lexicon.frame)

@@ -8,7 +8,7 @@ import polars as pl
 from bigkpca.decoding.parses.ranking import sentences_of
 from bigkpca.errors import KeyProblem, UserError, suggest
 from bigkpca.evaluation.splits import with_folds
-from bigkpca.intake.columns import FOLD, WEIGHT, identities
+from bigkpca.intake.columns import WEIGHT, identities
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.trees import Tree
@@ -56,6 +56,16 @@ def plain_labels(table: Table, job: Job) -> Table:
     )
 
 
+def with_clear_answers(table: Table, job: Job) -> Table:
+    """Set aside the rows that say neither yes nor no."""
+    if job.lexicon.target is None or job.grammar.member is not None:
+        return table
+    cells = table.frame[job.lexicon.target]
+    advice = 'Write yes or no, or name the value for members by [grammar] member = "...".'
+    unclear = ~cells.str.to_lowercase().is_in([*_YES, *_NO])
+    return table.set_aside(unclear, lambda row: f'"{cells[row]}" does not say whether this is a member. {advice}')
+
+
 def with_members(table: Table, job: Job) -> Table:
     """Add `MEMBER`, and take the weight from all other rows."""
     column, value, members = job.lexicon.target, job.grammar.member, np.ones(len(table), bool)
@@ -64,11 +74,7 @@ def with_members(table: Table, job: Job) -> Table:
     if column is not None and value is not None:
         members = (table.frame[column] == value).to_numpy()
     elif column is not None:
-        cells = table.frame[column].str.to_lowercase()
-        for row in np.flatnonzero(~cells.is_in([*_YES, *_NO]).to_numpy())[:1].tolist():
-            advice = 'Write yes or no, or name the value for members by [grammar] member = "...".'
-            raise table.error(row, f'"{table.frame[column][row]}" does not say whether this is a member. {advice}')
-        members = cells.is_in(_YES).to_numpy()
+        members = table.frame[column].str.to_lowercase().is_in(_YES).to_numpy()
     weights = table.frame[WEIGHT] * members
     if not weights.sum():
         raise UserError(f'{table.name}: "{column}" marks no row as a member, so there is nothing to learn from.')
@@ -84,11 +90,22 @@ def sentence_numbers(frame: pl.DataFrame, job: Job) -> np.ndarray:
 
 
 def with_sentences(table: Table, job: Job) -> Table:
-    """Add `SENTENCE`. Each sentence needs a right parse."""
-    numbers, members = sentence_numbers(table.frame, job), table.frame[MEMBER].to_numpy()
-    for row in np.flatnonzero(np.bincount(numbers, members)[numbers] == 0)[:1].tolist():
-        raise table.error(row, "no parse of this sentence is marked as right. Add one, or remove its rows.")
-    return replace(table, frame=table.frame.with_columns(pl.Series(SENTENCE, numbers)))
+    """Add `SENTENCE`."""
+    return replace(table, frame=table.frame.with_columns(pl.Series(SENTENCE, sentence_numbers(table.frame, job))))
+
+
+def with_whole_sentences(table: Table, job: Job) -> Table:
+    """Set aside the sentences that have no right parse, or that the job's split would divide."""
+    frame = with_sentences(with_members(table, job), job).frame
+    wrong = pl.col(MEMBER).max().over(SENTENCE) == 0
+    reason = "no parse of this sentence is marked as right. Add one, or remove its rows."
+    table, frame = table.set_aside(frame.select(wrong).to_series(), reason), frame.filter(~wrong)
+    if not (column := job.evaluate and job.evaluate.column):
+        return table
+    parts = frame[column].str.to_lowercase()
+    parts = parts == "test" if (parts == "test").any() else parts
+    divided = frame.with_columns(parts).select(pl.col(column).n_unique().over(SENTENCE) > 1).to_series()
+    return table.set_aside(divided, f'the parses of this sentence differ in "{column}". Keep them together.')
 
 
 def with_split(table: Table, job: Job) -> Table:
@@ -98,8 +115,4 @@ def with_split(table: Table, job: Job) -> Table:
         return with_folds(table, job.evaluate, [job.lexicon.input])
     if job.evaluate.heads:
         raise KeyProblem("evaluate.heads", "it applies to words, not to parses")
-    table = with_folds(table, job.evaluate, [SENTENCE])
-    divided = table.frame.select(pl.col(FOLD).n_unique().over(SENTENCE) > 1).to_series()
-    for row in divided.arg_true()[:1]:
-        raise table.error(row, f'the parses of this sentence differ in "{job.evaluate.column}". Keep them together.')
-    return table
+    return with_folds(table, job.evaluate, [SENTENCE])

@@ -66,20 +66,23 @@ class Grammar(Task):
         return examples.plain_labels(super().read(job, inputs, kernels), job)
 
     @classmethod
+    def screen(cls, job: Job, lexicon: Table) -> Table:
+        if job.grammar.language:
+            return lexicon
+        lexicon = examples.with_clear_answers(lexicon, job)
+        if job.grammar.parses or job.model.kernel is None:
+            lexicon = fit_for(lexicon, read_kernel(_default_kernel(job, lexicon), {}), job.lexicon)
+        return examples.with_whole_sentences(lexicon, job) if job.grammar.parses == "listed" else lexicon
+
+    @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         _refuse_unused_keys(job)
         if job.grammar.language:
             job = _with_generated_columns(job)
-        lexicon, column = examples.with_members(lexicon, job), job.lexicon.input
-        if job.model.kernel is None:
-            for_strings = "subsequence(2, edges=False)" if job.grammar.language else "ngram(3, shortest=2)"
-            trees = job.grammar.parses or examples.look_like_trees(lexicon.frame[column])
-            job = job.changed("model", kernel="tree(height=2)" if trees else for_strings)
-            fit_for(lexicon, read_kernel(str(job.model.kernel), {}), job.lexicon)
+        lexicon = examples.with_members(lexicon, job)
+        job = job.defaults("model", kernel=_default_kernel(job, lexicon))
         few = _member_count(lexicon) <= DENSE_SIZE
         job = job.defaults("model", components="all" if few else _COMPONENTS)
-        if job.grammar.parses:
-            fit_for(lexicon, read_kernel("tree(height=2)", {}), job.lexicon)
         if job.grammar.parses == "listed":
             lexicon = examples.with_sentences(lexicon, job)
         if job.evaluate:
@@ -192,6 +195,12 @@ def _fit(models: tuple[PlanarModel, ...], part: Part) -> None:
 
 def _member_count(lexicon: Table) -> int:
     return int((lexicon.frame[WEIGHT] > 0).sum())
+
+
+def _default_kernel(job: Job, lexicon: Table) -> str:
+    if job.grammar.parses or examples.look_like_trees(lexicon.frame[job.lexicon.input]):
+        return "tree(height=2)"
+    return "subsequence(2, edges=False)" if job.grammar.language else "ngram(3, shortest=2)"
 
 
 def _with_generated_columns(job: Job) -> Job:

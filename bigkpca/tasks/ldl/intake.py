@@ -41,8 +41,10 @@ def read_ldl_lexicon(job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Tab
         table = leave_out_empty(table, keys.via)
     table = _without(table, (lexomes.lists(table.frame).list.len() == 0).to_numpy(), "have no meaning", job)
     lengths = Script.of(job).items(table.frame).words.lengths
-    for row in np.flatnonzero(lengths > LONGEST_FORM)[:1]:
-        raise table.error(row, f"this word has more than {LONGEST_FORM} symbols, which is the limit for LDL")
+    table = table.set_aside(
+        lengths > LONGEST_FORM, f"this word has more than {LONGEST_FORM} symbols, which is the limit for LDL"
+    )
+    lengths = lengths[lengths <= LONGEST_FORM]
     table = _without(table, lengths + 2 < keys.grams, f"are too short for a cue of {keys.grams} symbols", job)
     if lexomes.loaded:
         table = _with_vectors(table, job, inputs)
@@ -69,7 +71,7 @@ def _with_vectors(table: Table, job: Job, inputs: Inputs) -> Table:
         if keys.meanings == "ndl":
             vectors = _learnt_vectors(Store(files_at(path)), distinct(lists), job)
         else:
-            source = Source(inputs.locate("ldl.path", keys.path), keys.format)
+            source = Source(inputs.locate("ldl.path", keys.path), keys.format, keys.encoding, encoding_key="[ldl]")
             read = read_vectors(source, distinct(lists), lowercase=job.lexicon.lowercase)
             vectors = Labelled(read.words, dimension_labels(read.values.shape[1]), read.values)
             table = replace(table, notes=(*table.notes, *(n.replace(str(path), "The vectors") for n in read.notes)))

@@ -59,7 +59,7 @@ class Ldl(Task):
 
     @classmethod
     def portable(cls, job: Job) -> Job:
-        return without_paths(super().portable(job), "path", *STARTS).changed("ldl", format="auto")
+        return without_paths(super().portable(job), "path", *STARTS).changed("ldl", format="auto", encoding="utf-8")
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:

@@ -1,7 +1,7 @@
 """Events from an event file or a corpus, which are never held whole."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +13,7 @@ from bigkpca.job.keys import Job
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.discriminative.attachments import Labelled, enclose
 from bigkpca.learning.discriminative.labels import Index, flat
+from bigkpca.lexicon.bad_rows import BadRows
 from bigkpca.lexicon.events import Events, events_of, read_events, read_sentences
 from bigkpca.lexicon.formats.choose import format_of
 from bigkpca.lexicon.table import Table
@@ -94,9 +95,9 @@ def read_stream(job: Job, inputs: Inputs, start: Labelled | None) -> Table:
     joined = r"^$|\s" if job.ndl.source == "corpus" else "^$|_"
     for label in start.rows.filter(start.rows.str.contains(joined))[:1] if start else ():
         raise KeyProblem("ndl.start", f'"{label}" cannot be a single cue of these events')
-    census, digest = Census(), hashlib.sha256()
+    census, digest, bad = Census(), hashlib.sha256(), list[BadRows]()
     cues = outcomes = pl.DataFrame(schema={"name": pl.String, "count": pl.Float64})
-    for events in _batches(job, inputs):
+    for events in _batches(job, inputs, bad.extend):
         census.add(events)
         digest.update(_content(events))
         cues = _counted(cues, events.cues, events.frequency)
@@ -118,12 +119,15 @@ def read_stream(job: Job, inputs: Inputs, start: Labelled | None) -> Table:
     padded = [side.extend_constant("", height - len(side)) for side in names]
     frame = pl.DataFrame({job.lexicon.input: padded[0], OUTCOME: padded[1]})
     stream = Stream(name, lambda: _batches(job, inputs), names[0], names[1], census, digest.hexdigest())
-    return enclose(Table(name, frame, np.arange(1, height + 1), tuple(notes)), EVENTS, stream)
+    return enclose(Table(name, frame, np.arange(1, height + 1), tuple(notes), bad=tuple(bad)), EVENTS, stream)
 
 
-def _batches(job: Job, inputs: Inputs) -> Iterator[Events]:
+def _batches(
+    job: Job, inputs: Inputs, gather: Callable[[Sequence[BadRows]], None] = lambda bad: None
+) -> Iterator[Events]:
     keys = job.lexicon
     for events in (_sentences if job.ndl.source == "corpus" else _events)(job, inputs):
+        gather(events.bad)
         if keys.lowercase:
             lowered = pl.element().str.to_lowercase().str.normalize("NFC")
             events = Events(
@@ -145,11 +149,11 @@ def _sentences(job: Job, inputs: Inputs) -> Iterator[Events]:
     if inputs.table is None:
         source = inputs.source(job.lexicon)
         read = read_sentences(source, BLOCK, None if format_of(source) == "words" else column)
-        batches = ((batch.tokens, batch.lines) for batch in read)
+        batches = ((batch.tokens, batch.lines, batch.bad) for batch in read)
     else:
         pieces = _pieces(inputs.read(job.lexicon, [column]))
-        batches = ((piece.frame[column].str.extract_all(r"\S+"), piece.lines) for piece in pieces)
-    return (Events(tokens, tokens, np.ones(len(lines), np.int64), lines) for tokens, lines in batches)
+        batches = ((piece.frame[column].str.extract_all(r"\S+"), piece.lines, ()) for piece in pieces)
+    return (Events(tokens, tokens, np.ones(len(lines), np.int64), lines, bad) for tokens, lines, bad in batches)
 
 
 def _pieces(table: Table) -> Iterator[Table]:

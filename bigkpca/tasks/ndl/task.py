@@ -44,7 +44,7 @@ from bigkpca.tasks.ndl.streamed import Streamed
 
 NETWORK = "model/weights"
 """The group that holds the weights learnt from all rows."""
-_ROW_KEYS = ("target", "meaning", "weight", "where", "sample", "variants")
+_ROW_KEYS = ("target", "meaning", "keep", "weight", "where", "sample", "variants")
 _STEPWISE_KEYS = ("alpha", "betas", "maximum", "order", "epochs", "history", "start")
 
 
