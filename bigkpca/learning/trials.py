@@ -41,6 +41,15 @@ class Training:
     def name(self) -> str:
         return f"fold-{self.fold}" + (f"-size-{self.size}" if self.size else "")
 
+    @property
+    def group(self) -> str:
+        """Where NDL and LDL keep what they learn from these rows."""
+        return MODEL if self.fold is None else self.stage("fold")
+
+    def stage(self, what: str) -> str:
+        """The name of a stage that each fold has for itself."""
+        return what if self.fold is None else f"{what}-{self.fold + 1}"
+
     def weights(self, lexicon: pl.DataFrame) -> np.ndarray:
         """(n_rows,), 0 for rows that do not train. A larger sample contains every smaller one."""
         weights = lexicon[WEIGHT].to_numpy().copy()

@@ -18,7 +18,7 @@ from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.learning.discriminative.delta_rule import EventBatch, Rule
 from bigkpca.learning.discriminative.labels import as_sparse, feature_labels
 from bigkpca.learning.discriminative.stepwise import Labels, Material, Stepwise, listed, require_few_events, shuffled
-from bigkpca.learning.discriminative.training import Training
+from bigkpca.learning.trials import Training
 from bigkpca.lexicon.table import Table
 from bigkpca.model.hidden import Hidden, SparseHidden
 from bigkpca.model.regression import Regression
@@ -67,7 +67,7 @@ class Mapping:
 
     @property
     def name(self) -> str:
-        return f"{self.training.name}/{self.what}"
+        return f"{self.training.group}/{self.what}"
 
     def stage(self, keys: ModelKeys, pace: EventSchedule | None) -> Stage:
         name, gram, outputs = self.training.stage(self.what), self.gram, self.outputs
@@ -91,7 +91,7 @@ class _AtOnce:
     regression: Regression
 
     def __call__(self, part: Part) -> None:
-        outputs, weights = self.mapping.outputs, self.mapping.training.weights(part.store)
+        outputs, weights = self.mapping.outputs, self.mapping.training.stored_weights(part.store)
         self.regression.fit(part.reserving(outputs.memory), weights, outputs.values(part.store))
 
 
@@ -104,7 +104,7 @@ class _Rows:
         mapping, store = self.mapping, part.store
         features = open_gram(mapping.gram, part)
         assert isinstance(features, Factored)
-        tokens = Tokens(stack(features.blocks), mapping.outputs.values(store), mapping.training.weights(store))
+        tokens = Tokens(stack(features.blocks), mapping.outputs.values(store), mapping.training.stored_weights(store))
         return tokens.material(features.keys, self.shuffle, lambda: mapping.labels(store))
 
 

@@ -43,7 +43,7 @@ def _prepared(design: Design, training: Training, store: Store) -> Model:
 
 
 def _evaluate(design: Design, training: Training, part: Part) -> None:
-    trained = part.shared("model", training.name, partial(_prepared, design, training, part.store))
+    trained = part.shared("model", training.group, partial(_prepared, design, training, part.store))
     rows = training.test_rows(trained.lexicon.frame, part.index)
     training.write_answers(part.store, part.index, _answers(trained, rows))
 

@@ -10,7 +10,7 @@ from bigkpca.learning.discriminative.attachments import node_of
 from bigkpca.learning.discriminative.delta_rule import Rule
 from bigkpca.learning.discriminative.labels import row_slices
 from bigkpca.learning.discriminative.mapping import EventSchedule, Mapping, Outputs
-from bigkpca.learning.discriminative.training import Training
+from bigkpca.learning.trials import Training
 from bigkpca.model.hidden import DenseHidden
 from bigkpca.model.readout import Readout
 from bigkpca.stages.stage import Cost, Part, Stage

@@ -8,7 +8,7 @@ from bigkpca.gram import costs
 from bigkpca.learning.discriminative.labels import as_sparse, row_slices
 from bigkpca.learning.discriminative.mapping import EventSchedule, Tokens
 from bigkpca.learning.discriminative.stepwise import Labels, Material
-from bigkpca.learning.discriminative.training import Training
+from bigkpca.learning.trials import Training
 from bigkpca.model.hidden import SparseHidden
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
@@ -24,7 +24,7 @@ class LinearProduction:
 
     @property
     def name(self) -> str:
-        return f"{self.training.name}/{PRODUCTION}"
+        return f"{self.training.group}/{PRODUCTION}"
 
     def stage(self, pace: EventSchedule | None) -> Stage:
         design, name = self.design, self.training.stage(PRODUCTION)
@@ -50,7 +50,7 @@ class LinearProduction:
 
         lexicon, weights, width = (
             Lexicon(self.design, part.store),
-            self.training.weights(part.store),
+            self.training.stored_weights(part.store),
             self.design.dimensions,
         )
         matrix, sides = np.zeros((width, width)), np.zeros((self.design.cues, width))
@@ -66,6 +66,8 @@ class LinearProduction:
     def _material(self, part: Part) -> Material:
         store = part.store
         lexicon = Lexicon(self.design, store)
-        tokens = Tokens(as_sparse(lexicon.semantics), SparseHidden(lexicon.cues.matrix), self.training.weights(store))
+        tokens = Tokens(
+            as_sparse(lexicon.semantics), SparseHidden(lexicon.cues.matrix), self.training.stored_weights(store)
+        )
         keys = np.arange(self.design.dimensions, dtype=np.uint64)
         return tokens.material(keys, lexicon.keys.order == "shuffled", lambda: self.labels(store))

@@ -11,7 +11,7 @@ from bigkpca.decoding.paths.cues import Chains
 from bigkpca.decoding.paths.positions import Positions
 from bigkpca.decoding.paths.search import Graph, Limits, Paths, find_paths
 from bigkpca.kernels.items import Items
-from bigkpca.learning.discriminative.training import Training
+from bigkpca.learning.trials import Training
 from bigkpca.model.readout import Readout
 from bigkpca.tasks.ldl.lexicon import Lexicon
 from bigkpca.tasks.ldl.nearest import correlations, standardised
@@ -48,12 +48,12 @@ class Model:
     @cached_property
     def comprehend(self) -> Readout:
         """items -> Ŝ (n_items, n_dimensions)."""
-        return Readout(self._store, f"{self.training.name}/{COMPREHENSION}", self._design.forms)
+        return Readout(self._store, f"{self.training.group}/{COMPREHENSION}", self._design.forms)
 
     @cached_property
     def production(self) -> np.ndarray:
         """G, (n_dimensions, n_cues)."""
-        return self._store.read(f"{self.training.name}/{PRODUCTION}/weights").astype(np.float32)
+        return self._store.read(f"{self.training.group}/{PRODUCTION}/weights").astype(np.float32)
 
     def forms(self, frame: pl.DataFrame, meanings: np.ndarray) -> np.ndarray:
         """Ĉ (n_rows, n_cues), for rows with the meaning columns and their rows of S."""
@@ -116,7 +116,7 @@ class Model:
     @cached_property
     def trained(self) -> np.ndarray:
         """Marks the training rows, (n_rows,)."""
-        return self.training.weights(self._store) > 0
+        return self.training.stored_weights(self._store) > 0
 
     @cached_property
     def seen_cues(self) -> np.ndarray:
@@ -138,7 +138,7 @@ class Model:
     @cached_property
     def positions(self) -> Positions:
         rows, ridge = np.flatnonzero(self.trained), self._design.job.model.ridge or 0
-        weights = self.training.weights(self._store)[rows]
+        weights = self.training.stored_weights(self._store)[rows]
         return Positions(self.lexicon.cues.matrix.take(rows), self._chains, weights, ridge, self._limits.longest)
 
     def prepare(self) -> None:
@@ -175,7 +175,7 @@ class Model:
     @cached_property
     def _kernel_production(self) -> Readout:
         assert self._design.meanings is not None
-        return Readout(self._store, f"{self.training.name}/{KERNEL_PRODUCTION}", self._design.meanings)
+        return Readout(self._store, f"{self.training.group}/{KERNEL_PRODUCTION}", self._design.meanings)
 
     @cached_property
     def _chains(self) -> Chains:
