@@ -4,12 +4,17 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 
+import psutil
 from typer import Exit
 
 from bigkpca.runs.control.heartbeat import last_beat
 from bigkpca.stopping import on_stop
 from bigkpca.store.files import files_at
+
+# Windows has no sessions. A hidden console of its own keeps the driver from closing with the terminal.
+_OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def detach(arguments: list[str], run: str) -> None:
@@ -22,8 +27,9 @@ def detach(arguments: list[str], run: str) -> None:
             stdout=subprocess.DEVNULL,
             stderr=said,
             start_new_session=True,
+            creationflags=_OWN_CONSOLE,
         )
-        with on_stop(driver.terminate):
+        with on_stop(lambda: [process.terminate() for process in _family(driver.pid)]):
             while driver.poll() is None and not _under_way(last_beat(files), driver.pid):
                 time.sleep(0.1)
         said.seek(0)
@@ -35,4 +41,13 @@ def detach(arguments: list[str], run: str) -> None:
 
 def _under_way(beat: dict, pid: int) -> bool:
     """A driver has an estimate only once its workers have passed their checks."""
-    return beat.get("pid") == pid and (beat["state"] == "queued" or beat["seconds_left"] is not None)
+    ours = any(process.pid == beat.get("pid") for process in _family(pid))
+    return ours and (beat["state"] == "queued" or beat["seconds_left"] is not None)
+
+
+def _family(pid: int) -> list[psutil.Process]:
+    """Python may be a launcher, as in a virtual environment on Windows. The driver is then its child."""
+    with suppress(psutil.NoSuchProcess):
+        started = psutil.Process(pid)
+        return [*started.children(recursive=True), started]
+    return []

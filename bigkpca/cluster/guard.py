@@ -10,7 +10,8 @@ from weakref import WeakValueDictionary
 
 from distributed import get_worker
 
-from bigkpca.cluster.workers import abandoned_when, stop_if_abandoned, usable_memory
+from bigkpca.cluster.limits import usable_memory
+from bigkpca.cluster.workers import abandoned_when, stop_if_abandoned
 from bigkpca.errors import UserError
 
 _gates: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()

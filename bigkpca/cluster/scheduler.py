@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -20,7 +21,8 @@ from distributed.versions import VersionMismatchWarning
 
 from bigkpca.cluster.address import Access
 from bigkpca.cluster.guard import Terms, guarded, source_hash, vet, worker_memory
-from bigkpca.cluster.workers import Item, Result, in_order, usable_memory
+from bigkpca.cluster.limits import usable_memory
+from bigkpca.cluster.workers import Item, Result, in_order
 from bigkpca.errors import UserError
 
 PATIENCE = 60.0
@@ -28,9 +30,19 @@ PATIENCE = 60.0
 _CENSUS_SECONDS = 1.0
 
 
+class _Call:
+    """A task that can be submitted afresh."""
+
+    def __init__(self, submit: Callable[[], Future]) -> None:
+        self.submit, self.future = submit, submit()
+
+    def cancel(self) -> None:
+        self.future.cancel()
+
+
 @dataclass
 class Cluster:
-    """Its figures follow the workers as they join and leave."""
+    """Its figures follow the workers as they join and leave. One that Dask has paused counts only while it works."""
 
     client: Client
     limit: int | None = None
@@ -83,19 +95,36 @@ class Cluster:
             return self.client.submit(guarded, list(terms), key, dumps(item), key=key)
 
         with self._explained():
-            yield from in_order(submit, items, lambda: 4 * self.slots + 8, self._result)
+            yield from in_order(
+                lambda item: _Call(partial(submit, item)), items, lambda: 4 * self.slots + 8, self._result
+            )
 
-    def _result(self, future: Future) -> Any:
-        while not future.done():
+    def _result(self, call: _Call) -> Any:
+        while not call.future.done():
             with suppress(TimeoutError):
-                return future.result(timeout=_CENSUS_SECONDS)
+                return call.future.result(timeout=_CENSUS_SECONDS)
             self._await_worker()
-        return future.result()
+            # Dask gives a paused worker nothing new, but may leave it the tasks that it has.
+            stalled = self._stalled()
+            if stalled and any(call.future.key in keys for keys in self._tasks_of(stalled)):
+                call.cancel()
+                call.future = call.submit()
+        return call.future.result()
+
+    def _tasks_of(self, addresses: set[str]) -> list[list[str]]:
+        return [keys for address, keys in self.client.processing().items() if address in addresses]
 
     def _await_worker(self) -> None:
-        started = time.monotonic()
+        started = paused = time.monotonic()
         while not self.present:
-            if time.monotonic() - started > self.patience:
+            if not (stalled := self._stalled()):
+                paused = time.monotonic()
+            elif time.monotonic() - paused > min(self.patience, PATIENCE):
+                raise UserError(
+                    f"Dask has paused every worker, such as {min(stalled)}, for holding most of its memory limit. "
+                    "Restart the workers with a higher --memory-limit, and try again. Finished parts are kept."
+                )
+            if not stalled and time.monotonic() - started > self.patience:
                 raise UserError(
                     f"The cluster has had no worker for {self.patience:g} s. Start one, or raise --wait, and try again."
                 )
@@ -103,6 +132,12 @@ class Cluster:
             self._counted -= 0.2
 
     def _workers(self) -> dict[str, Any]:
+        return {address: worker for address, worker in self._everyone().items() if not _is_stalled(worker)}
+
+    def _stalled(self) -> set[str]:
+        return {address for address, worker in self._everyone().items() if _is_stalled(worker)}
+
+    def _everyone(self) -> dict[str, Any]:
         if self.client.status != "running":
             raise _scheduler_lost()
         if time.monotonic() - self._counted > _CENSUS_SECONDS:
@@ -129,6 +164,10 @@ class Cluster:
             raise
 
 
+def _is_stalled(worker: dict[str, Any]) -> bool:
+    return worker["status"] == "paused" and not worker["metrics"].get("task_counts", {}).get("executing")
+
+
 def _scheduler_lost() -> UserError:
     return UserError("The scheduler went away. Finished parts are kept: start the cluster again, and resume the run.")
 
@@ -136,7 +175,10 @@ def _scheduler_lost() -> UserError:
 @contextmanager
 def quiet_dask() -> Iterator[None]:
     """Each fault gets one message of ours, in place of Dask's many."""
-    loggers = [logging.getLogger(name) for name in ("distributed", "tornado", "asyncio", "bokeh")]
+    tops = {"distributed", "tornado", "asyncio", "bokeh"}
+    # Dask gives some loggers below these a level of their own.
+    below = {name for name in list(logging.root.manager.loggerDict) if name.partition(".")[0] in tops}
+    loggers = [logging.getLogger(name) for name in tops | below]
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.CRITICAL + 1)

@@ -1,6 +1,5 @@
 """The interface to workers, and its local form."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -8,10 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-import psutil
+from bigkpca.cluster.limits import usable_cores, usable_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -89,21 +87,6 @@ def abandoned_when(unwanted: Callable[[], bool]) -> Iterator[None]:
         yield
     finally:
         _thread.abandoned = before
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def usable_memory() -> int:
-    """Three quarters of what the machine, its container or its Slurm job allows."""
-    limits = [psutil.virtual_memory().total]
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.is_file() and (text := container.read_text(encoding="utf-8").strip()).isdigit():
-        limits.append(int(text))
-    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", "0")):
-        limits.append(megabytes << 20)
-    return min(limits) * 3 // 4
 
 
 @dataclass(frozen=True)
