@@ -19,7 +19,8 @@ from harness import scratch, write_job
 from lexicons import bundled
 
 from bigkpca.cli.options import checked_job
-from bigkpca.cluster.workers import Threads, usable_cores
+from bigkpca.cluster.limits import usable_cores
+from bigkpca.cluster.workers import Threads
 from bigkpca.runs.control import driver
 from bigkpca.runs.run import Run
 from bigkpca.store.files import files_at

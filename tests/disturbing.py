@@ -1,16 +1,19 @@
 """One small stored job, its undisturbed result, and real processes to disturb it with."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from itertools import count
 
 import pytest
 from running import COMMAND, fit, sample, write_job
 
+from bigkpca.cli import app
 from bigkpca.errors import UserError
 from bigkpca.runs.control import driver
 from bigkpca.runs.control.status import status
@@ -42,6 +45,18 @@ class Subject:
 
     def agrees(self, run):
         return open_run(run).export("eigenvalues")["eigenvalue"].to_list() == pytest.approx(self.truth, rel=1e-6)
+
+
+def killed_at_write(number, arguments):
+    """Run a command in this process, which is killed just before so many files have got their names."""
+    os.environ["BIGKPCA_CHECKPOINT_SECONDS"], writes = "0", count(1)
+
+    def hear(event, details):
+        if event == "os.rename" and next(writes) == number:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(hear)
+    app(arguments)
 
 
 class Processes:

@@ -28,7 +28,8 @@ def parse_memory(text: str | None) -> int | None:
 
 
 def local_workers(memory: str | None, count: int | None) -> "Threads":
-    from bigkpca.cluster.workers import Threads, usable_cores, usable_memory
+    from bigkpca.cluster.limits import usable_cores, usable_memory
+    from bigkpca.cluster.workers import Threads
 
     limit = parse_memory(memory)
     return Threads(count or usable_cores(), usable_memory() if limit is None else limit)

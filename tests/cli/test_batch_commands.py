@@ -9,6 +9,7 @@ import psutil
 import pytest
 from running import COMMAND, bigkpca
 
+from bigkpca.cli.detaching import detach
 from bigkpca.errors import UserError
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import inspect
@@ -96,3 +97,15 @@ def test_drivers_that_share_a_cold_compiler_cache_agree(subject, processes, tmp_
     drivers = [processes.driver("run", subject.job, "--out", run, env=cold) for run in runs]
     assert [driver.wait() for driver in drivers] == [0, 0]
     assert all(map(subject.agrees, runs))
+
+
+def test_submit_finds_its_driver_behind_a_launcher(subject, processes, tmp_path, monkeypatch, capsys):
+    run, (_, address), launcher = tmp_path / "run", processes.scheduler(), tmp_path / "python"
+    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    try:
+        detach(["run", str(subject.job), f"--out={run}", f"--scheduler={address}", "--wait=inf"], str(run))
+    finally:
+        bigkpca("cancel", run)
+    assert "is queued" in capsys.readouterr().out

@@ -5,12 +5,14 @@ import time
 from pathlib import Path
 
 import pytest
+from distributed import Status
 
 import bigkpca
 from bigkpca.cluster.address import Access
 from bigkpca.cluster.scheduler import connect
 from bigkpca.errors import UserError
 from bigkpca.runs.control.log import read_log
+from bigkpca.runs.control.status import status
 from bigkpca.store.files import files_at
 
 
@@ -88,3 +90,35 @@ def test_plain_tcp_is_for_loopback_unless_the_user_insists():
     }.items():
         with pytest.raises(UserError, match=cause):
             Access().address(address)
+
+
+def test_paused_workers_lose_their_tasks_and_are_not_awaited_for_ever(processes):
+    address = processes.scheduler()[1]
+    for _ in range(2):
+        processes.worker(address, "--memory-limit", "0")
+
+    def pause(dask_worker):
+        dask_worker.status = Status.paused
+
+    def slowly(item):
+        return time.sleep(0.1) or item
+
+    with connect(address, patience=60) as cluster:
+        cluster.client.wait_for_workers(2)
+        results = cluster.map(slowly, range(8))
+        assert next(results) == 0
+        cluster.client.run(pause, workers=list(cluster.client.nthreads())[:1])
+        assert list(results) == list(range(1, 8))
+        cluster.client.run(pause)
+        cluster.patience = 0.1
+        with pytest.raises(UserError, match="paused every worker"):
+            list(cluster.map(abs, [1]))
+
+
+def test_a_killed_scheduler_gives_one_message(subject, processes, tmp_path):
+    scheduler, address = processes.scheduler()
+    driver = processes.driver("run", subject.job, "--out", tmp_path / "run", "--scheduler", address, "--wait", "inf")
+    processes.until(lambda: status(files_at(tmp_path / "run"))["state"] == "queued")
+    scheduler.kill()
+    said = driver.communicate()[1]
+    assert said.startswith("The scheduler went away") and said.count("\n") == 1
