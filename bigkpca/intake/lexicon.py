@@ -1,9 +1,10 @@
 """From a table as it was read to the lexicon that a run keeps."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -27,7 +28,7 @@ _HEAVIEST = 1e30
 class Inputs:
     """Where a job's data comes from: `locate(key, path)` finds the files that it names.
 
-    A ready `table` or another `file` stands in for the lexicon's file.
+    A ready `table` or another `file` stands in for the lexicon's file, and `attachments` for others.
     Rows that are `added` to a run need not have the columns that it only keeps.
     """
 
@@ -35,6 +36,7 @@ class Inputs:
     table: Table | None = None
     file: Source | None = None
     added: bool = False
+    attachments: Mapping[str, Any] = field(default_factory=dict)
 
     def source(self, keys: LexiconKeys) -> Source:
         if self.file:

@@ -1,7 +1,8 @@
 """Rows of text that remember where they came from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,8 @@ class Table:
     notes: tuple[str, ...] = ()
     typed: bool = False
     bad: tuple[BadRows, ...] | None = None
+    attachments: Mapping[str, Any] = field(default_factory=dict)
+    """Data from the job's other files, such as vectors, by name. Each has a `digest`."""
 
     def __len__(self) -> int:
         return self.frame.height

@@ -21,12 +21,14 @@ class Manifest:
     """The same with its defaults filled in."""
     digests: dict[str, str]
     """Of each column of the lexicon."""
+    attachments: dict[str, str]
+    """The digest of each file that came with the lexicon, by the name of the stage that copies it."""
     facts: dict[str, Any]
     stages: list[dict[str, Any]]
     notes: list[str]
     versions: dict[str, str]
     history: list[dict[str, Any]] = field(default_factory=list)
-    """For each extension, the `digests` of the lexicon before it and those of the rows that it `added`."""
+    """For each extension, the `digests` and `attachments` before it, and the digests of the rows that it `added`."""
 
     @property
     def generation(self) -> int:

@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 from bigkpca.cli import app
+from bigkpca.errors import UserError
 from bigkpca.runs.migration import VERSION
 
 ARCHIVES = sorted((Path(__file__).parents[2] / "storage" / "frozen").glob("*/*.tar.xz"))
@@ -99,3 +100,13 @@ def test_a_killed_run_resumes(record, command):
     for export in (command for command in record["commands"] if command.startswith("export")):
         then = record["commands"][export]["start"]
         assert set(table(bigkpca(export)).columns) >= set(table(then).columns)
+
+
+@pytest.mark.parametrize("record", [path for path in FINISHED if "ndl-trials" in path.name], ids=name_of, indirect=True)
+def test_a_frozen_run_notices_that_an_attached_file_has_changed(record):
+    Path("start.tsv").write_text("cue\tf\tm\ne\t0.5\t0.5\n")
+    with pytest.raises(UserError, match='"start" has changed'):
+        bigkpca("run job.toml --out run")
+    bigkpca(record["extension"])
+    with pytest.raises(UserError, match="another lexicon"):
+        bigkpca("run job.toml --out run")

@@ -1,10 +1,9 @@
 """Data that comes with a lexicon, such as vectors or events, and that a run copies in a stage of its own."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -20,7 +19,7 @@ from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
 
 
-class Enclosure(Protocol):
+class Attachment(Protocol):
     @property
     def digest(self) -> str: ...
 
@@ -31,36 +30,21 @@ class Enclosure(Protocol):
     def write(self, part: Part, name: str) -> None: ...
 
 
-@dataclass(frozen=True)
-class Enclosing(Table):
-    """A lexicon with its enclosures, by name. As `Inputs.table`, it stands in for their files too."""
-
-    enclosures: Mapping[str, Any] = field(default_factory=dict)
-
-
-def enclosed(table: Table | None, name: str) -> Any:
-    return table.enclosures.get(name) if isinstance(table, Enclosing) else None
-
-
-def enclose(table: Table, name: str, enclosure: Enclosure) -> Enclosing:
-    """The digest becomes the first cell of a column, so a run that resumes compares it along with the lexicon."""
-    digests = pl.Series(f"#{name}", [enclosure.digest]).extend_constant("", len(table) - 1)
-    others = table.enclosures if isinstance(table, Enclosing) else {}
-    frame = table.frame.with_columns(digests)
-    return Enclosing(table.name, frame, table.lines, table.notes, table.typed, table.bad, {**others, name: enclosure})
+def attach(table: Table, name: str, attachment: Attachment) -> Table:
+    return replace(table, attachments={**table.attachments, name: attachment})
 
 
 def copy_stage(plan: Plan, name: str) -> Stage:
-    size = plan.fact(f"{name} bytes", lambda lexicon: enclosed(lexicon, name).size)
-    work = partial(_copy, name, enclosed(plan.lexicon, name))
+    size = plan.fact(f"{name} bytes", lambda lexicon: lexicon.attachments[name].size)
+    work = partial(_copy, name, plan.lexicon.attachments[name] if plan.lexicon else None)
     return Stage(name, 1, work, Cost(2e-8 * size, min(size, 3e8), size), steers=True, exact=True)
 
 
-def _copy(name: str, enclosure: Enclosure | None, part: Part) -> None:
-    if enclosure is None:
+def _copy(name: str, attachment: Attachment | None, part: Part) -> None:
+    if attachment is None:
         run = part.store.files
         raise UserError(f"{run} has no whole copy of its {name}. Restore it with `bigkpca run JOB --out {run}`.")
-    enclosure.write(part, name)
+    attachment.write(part, name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +95,7 @@ def starting_weights(job: Job, inputs: Inputs, key: str) -> Labelled | None:
     """Those that a key of the task's own table names."""
     if (path := getattr(getattr(job, job.task), key)) is None:
         return None
-    ready = enclosed(inputs.table, node_of(key))
+    ready = inputs.attachments.get(node_of(key))
     return ready or Labelled.of(read_table(Source(inputs.locate(f"{job.task}.{key}", path), encoding_key=None), []))
 
 

@@ -1,7 +1,6 @@
 """Reading the rows that extend a run, and joining them to its lexicon."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -10,8 +9,7 @@ from bigkpca.errors import UserError
 from bigkpca.intake.columns import LEXICON
 from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
-from bigkpca.job.keys import LexiconKeys
-from bigkpca.learning.discriminative.attachments import Enclosing, Labelled, enclose, enclosed
+from bigkpca.learning.discriminative.attachments import Labelled, attach
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.runs.planning.checked_job import CheckedJob
@@ -35,20 +33,10 @@ class Addition:
         if self.vectors and not job.ldl.path:
             raise UserError(f"{run} reads no vectors. Leave out --vectors.")
         job, rows = job.changed("lexicon", dataset=None, sample=None).changed("ldl", path=self.vectors), self.rows
-        starts = {name: kept for name, kept in _enclosures(old).items() if name != VECTORS}
-        stand_in = Enclosing("", pl.DataFrame(), np.zeros(0), enclosures=starts)
-        own = Inputs(table=rows, added=True) if isinstance(rows, Table) else Inputs(file=rows, added=True)
-        return CheckedJob.unscreened(job, _WithCopies(table=stand_in, own=own), old.pipeline.plan.functions)
-
-
-@dataclass(frozen=True)
-class _WithCopies(Inputs):
-    """`table` only carries the run's copies of the job's other files. The rows come from `own`."""
-
-    own: Inputs = field(default_factory=Inputs)
-
-    def read(self, keys: LexiconKeys, columns: Sequence[str]) -> Table:
-        return self.own.read(keys, columns)
+        starts = {name: kept for name, kept in _attachments(old).items() if name != VECTORS}
+        inputs = Inputs(added=True, attachments=starts)
+        inputs = replace(inputs, table=rows) if isinstance(rows, Table) else replace(inputs, file=rows)
+        return CheckedJob.unscreened(job, inputs, old.pipeline.plan.functions)
 
 
 def joined(old: Run, addition: CheckedJob) -> CheckedJob:
@@ -58,8 +46,8 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     # A task reports a bad row by its line. The old rows have none, and have passed already.
     lines = np.concatenate([np.zeros(len(known), np.int64), new.lines])
     lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
-    for name, kept in _enclosures(old).items():
-        lexicon = enclose(lexicon, name, _united(kept, enclosed(new, name)))
+    for name, kept in _attachments(old).items():
+        lexicon = attach(lexicon, name, _united(kept, new.attachments[name]))
     read_as = manifest.facts.get("read as", {})
     whole = replace(addition, job=parse_job(manifest.asked), lexicon=lexicon, read_as=read_as).screened()
     if len(whole.lexicon) == len(known):
@@ -67,10 +55,9 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     return whole
 
 
-def _enclosures(old: Run) -> dict[str, Labelled]:
+def _attachments(old: Run) -> dict[str, Labelled]:
     """The vectors and starting weights that came with the lexicon."""
-    names = [stage.name for stage in old.pipeline.stages if f"#{stage.name}" in old.pipeline.manifest.digests]
-    return {name: Labelled.read(old.store, name) for name in names}
+    return {name: Labelled.read(old.store, name) for name in old.pipeline.manifest.attachments}
 
 
 def _united(old: Labelled, new: Labelled) -> Labelled:

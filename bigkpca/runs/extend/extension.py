@@ -84,11 +84,12 @@ def _next_pipeline(old: Run, addition: CheckedJob, workers: Workers) -> Pipeline
     if reused := {name: found for name, found in surveys.items() if found}:
         pipeline = Pipeline.new(checked, workers, files, pipeline.manifest.facts | reused)
     note = f"Extended by {len(checked.lexicon) - earlier.facts['rows']:,} rows, from {earlier.facts['rows']:,}."
+    step = {"digests": earlier.digests, "attachments": earlier.attachments, "added": addition.digests}
     manifest = replace(
         pipeline.manifest,
         asked=earlier.asked,
         notes=[*earlier.notes, note, *pipeline.manifest.notes],
-        history=[*earlier.history, {"digests": earlier.digests, "added": addition.digests}],
+        history=[*earlier.history, step],
     )
     return replace(pipeline, manifest=manifest)
 

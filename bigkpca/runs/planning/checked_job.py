@@ -16,6 +16,7 @@ from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.plan import Functions, read_kernel
 from bigkpca.runs.manifest import Manifest
+from bigkpca.runs.migration import same_attachment
 from bigkpca.tasks import task_class
 
 
@@ -53,6 +54,17 @@ class CheckedJob:
     def digests(self) -> dict[str, str]:
         return {column.name: _digest(column) for column in self.lexicon.frame}
 
+    @property
+    def attachments(self) -> dict[str, str]:
+        return {name: attachment.digest for name, attachment in self.lexicon.attachments.items()}
+
+    def matches(self, digests: dict[str, str], attachments: dict[str, str]) -> bool:
+        return self.digests == digests and not self._changed_attachments(attachments)
+
+    def _changed_attachments(self, recorded: dict[str, str]) -> list[str]:
+        rows = len(self.lexicon)
+        return [name for name, now in self.attachments.items() if not same_attachment(recorded.get(name), now, rows)]
+
     def require_same_as(self, manifest: Manifest, run: str) -> None:
         """Raise if a stored run has another job or lexicon, and name what differs."""
         advice = "Restore it to resume, or choose another --out."
@@ -62,7 +74,7 @@ class CheckedJob:
                 was, becomes = (repr(keys[key])[:80] if key in keys else "not set" for keys in (then, now))
                 raise UserError(f"{run} belongs to another job: {key} was {was} and is now {becomes}. {advice}")
         digests = self.digests
-        if any(digests == step["digests"] for step in manifest.history):
+        if any(self.matches(step["digests"], step["attachments"]) for step in manifest.history):
             return
         if differing := [
             name for name in digests | manifest.digests if digests.get(name) != manifest.digests.get(name)
@@ -71,6 +83,8 @@ class CheckedJob:
             if manifest.facts["rows"] != len(self.lexicon):
                 what = f"it had {manifest.facts['rows']:,} rows and now has {len(self.lexicon):,}"
             raise UserError(f"{run} was made from another lexicon: {what}. {advice}")
+        for name in self._changed_attachments(manifest.attachments):
+            raise UserError(f'{run} was made from other files: "{name}" has changed. {advice}')
 
 
 def _read_as(job: Job, inputs: Inputs) -> dict[str, Any]:

@@ -53,6 +53,7 @@ class Pipeline:
             asked=checked.asked,
             job=job.model_dump(mode="json", exclude_none=True),
             digests=checked.digests,
+            attachments=checked.attachments,
             facts=plan.facts,
             stages=[{"name": s.name, "total": s.parts, "disposable": s.disposable} for s in stages],
             notes=[note.replace(lexicon.name, "the lexicon") for note in lexicon.notes],
@@ -65,7 +66,7 @@ class Pipeline:
         cls, manifest: Manifest, functions: Functions | None = None, checked: CheckedJob | None = None
     ) -> "Pipeline":
         """With the `checked` job that it was made from, the run's copy of the lexicon can be written again."""
-        if checked and manifest.history and checked.digests != manifest.digests:
+        if checked and manifest.history and not checked.matches(manifest.digests, manifest.attachments):
             checked = None  # It lacks rows that were added since.
         plan = Plan(
             parse_job(manifest.job), dict(manifest.facts), functions or {}, inputs=checked.inputs if checked else None

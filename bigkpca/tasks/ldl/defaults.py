@@ -19,7 +19,6 @@ from bigkpca.kernels.derived import Binary
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.sparse import Sparse
-from bigkpca.learning.discriminative.attachments import enclosed
 from bigkpca.learning.discriminative.labels import Index, distinct, row_slices
 from bigkpca.learning.discriminative.mapping import FOREIGN_KEYS, as_events, model_defaults
 from bigkpca.lexicon.table import Table
@@ -99,7 +98,7 @@ def _ranking(job: Job) -> str:
 def _stable_rate(job: Job, lexicon: Table) -> float:
     """Meaning vectors are long, and a rate above 2 / ‖s‖² overshoots. This is a tenth of 1 / ‖s‖² for the longest."""
     lexomes = Lexomes.of(job)
-    vectors = enclosed(lexicon, VECTORS) or lexomes.invented(lexicon.frame)
+    vectors = lexicon.attachments.get(VECTORS) or lexomes.invented(lexicon.frame)
     index, longest = Index(vectors.rows), 0.1
     for rows in row_slices(len(lexicon), vectors.values.shape[1]):
         meanings = Meanings(lexomes, index, vectors.values, lexicon.frame[rows]).columns()

@@ -12,7 +12,7 @@ from bigkpca.intake.columns import LEXICON, WEIGHT
 from bigkpca.intake.lexicon import Inputs, fit_for, leave_out_empty, read_lexicon
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.learning.discriminative.attachments import Labelled, enclose, enclosed, node_of, starting_weights
+from bigkpca.learning.discriminative.attachments import Labelled, attach, node_of, starting_weights
 from bigkpca.learning.discriminative.labels import Index, distinct
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
@@ -50,7 +50,7 @@ def read_ldl_lexicon(job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Tab
         table = _with_vectors(table, job, inputs)
     for key in STARTS:
         if start := starting_weights(job, inputs, key):
-            table = enclose(table, node_of(key), start)
+            table = attach(table, node_of(key), start)
     return table
 
 
@@ -64,7 +64,7 @@ def _without(table: Table, unwanted: np.ndarray, reason: str, job: Job) -> Table
 
 def _with_vectors(table: Table, job: Job, inputs: Inputs) -> Table:
     keys, lists = job.ldl, Lexomes.of(job).lists(table.frame)
-    if (vectors := enclosed(inputs.table, VECTORS)) is None:
+    if (vectors := inputs.attachments.get(VECTORS)) is None:
         if keys.path is None:
             raise KeyProblem("ldl.meanings", f'"{keys.meanings}" needs `path`, to say where the vectors are')
         path = keys.path if "://" in keys.path and keys.meanings == "ndl" else inputs.locate("ldl.path", keys.path)
@@ -78,7 +78,7 @@ def _with_vectors(table: Table, job: Job, inputs: Inputs) -> Table:
     table = _without(table, Index(vectors.rows).indicators(lists)[1] > 0, "lack a vector", job)
     if vectors.values.shape[1] < 2:
         raise KeyProblem("ldl.path", "meanings need at least two dimensions")
-    return enclose(table, VECTORS, vectors)
+    return attach(table, VECTORS, vectors)
 
 
 def _learnt_vectors(run: Store, wanted: pl.Series, job: Job) -> Labelled:

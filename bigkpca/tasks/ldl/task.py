@@ -14,7 +14,7 @@ from bigkpca.intake.columns import WEIGHT
 from bigkpca.intake.lexicon import Inputs, fit_for, normalised
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.learning.discriminative.attachments import copy_stage, enclosed, node_of, without_paths
+from bigkpca.learning.discriminative.attachments import copy_stage, node_of, without_paths
 from bigkpca.learning.discriminative.labels import distinct
 from bigkpca.learning.discriminative.stepwise import unused_start
 from bigkpca.learning.discriminative.training import trainings
@@ -125,7 +125,7 @@ class Ldl(Task):
         """The cues, the entries of C, the lexomes and the dimensions."""
         cues = Cues(Script.of(self.job).items(lexicon.frame), self.job.ldl.grams)
         if self._lexomes.loaded:
-            return [len(cues), len(cues.chains.cues), *enclosed(lexicon, VECTORS).values.shape]
+            return [len(cues), len(cues.chains.cues), *lexicon.attachments[VECTORS].values.shape]
         lexomes = len(distinct(self._lexomes.lists(lexicon.frame)))
         return [len(cues), len(cues.chains.cues), lexomes, self.job.ldl.dimensions or lexomes]
 

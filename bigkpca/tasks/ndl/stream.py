@@ -11,7 +11,7 @@ from bigkpca.errors import KeyProblem, UserError
 from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.keys import Job
 from bigkpca.kernels.sparse import Sparse
-from bigkpca.learning.discriminative.attachments import Labelled, enclose
+from bigkpca.learning.discriminative.attachments import Labelled, attach
 from bigkpca.learning.discriminative.labels import Index, flat
 from bigkpca.lexicon.bad_rows import BadRows
 from bigkpca.lexicon.events import Events, events_of, read_events, read_sentences
@@ -53,7 +53,7 @@ class Census:
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """The enclosure that holds the events. It reads them a second time to copy them."""
+    """The attachment that holds the events. It reads them a second time to copy them."""
 
     source: str
     batches: Callable[[], Iterator[Events]]
@@ -90,7 +90,7 @@ def read_frequencies(store: Store, number: int) -> np.ndarray:
 
 
 def read_stream(job: Job, inputs: Inputs, start: Labelled | None) -> Table:
-    """The cues and the outcomes, after those of any starting weights, with the events enclosed."""
+    """The cues and the outcomes, after those of any starting weights, with the events attached."""
     name = inputs.table.name if inputs.table is not None else str(inputs.source(job.lexicon).path)
     joined = r"^$|\s" if job.ndl.source == "corpus" else "^$|_"
     for label in start.rows.filter(start.rows.str.contains(joined))[:1] if start else ():
@@ -119,7 +119,7 @@ def read_stream(job: Job, inputs: Inputs, start: Labelled | None) -> Table:
     padded = [side.extend_constant("", height - len(side)) for side in names]
     frame = pl.DataFrame({job.lexicon.input: padded[0], OUTCOME: padded[1]})
     stream = Stream(name, lambda: _batches(job, inputs), names[0], names[1], census, digest.hexdigest())
-    return enclose(Table(name, frame, np.arange(1, height + 1), tuple(notes), bad=tuple(bad)), EVENTS, stream)
+    return attach(Table(name, frame, np.arange(1, height + 1), tuple(notes), bad=tuple(bad)), EVENTS, stream)
 
 
 def _batches(

@@ -16,7 +16,7 @@ from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.keys import Job, refuse_keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.columns import Bundle
-from bigkpca.learning.discriminative.attachments import copy_stage, enclose, enclosed, starting_weights, without_paths
+from bigkpca.learning.discriminative.attachments import attach, copy_stage, starting_weights, without_paths
 from bigkpca.learning.discriminative.delta_rule import Rule
 from bigkpca.learning.discriminative.labels import Index, Matrix, distinct, labelled, row_slices, tags_of
 from bigkpca.learning.discriminative.mapping import (
@@ -88,9 +88,9 @@ class Ndl(Task):
             self._models = trainings(plan, self._keys.sample)
             self._network = self._mapping(self._models[-1])
         else:
-            census = Census(**plan.fact("census", lambda lexicon: asdict(enclosed(lexicon, EVENTS).census)))
-            cues = plan.fact("cues", lambda lexicon: len(enclosed(lexicon, EVENTS).cues))
-            width = plan.fact("outcomes", lambda lexicon: len(enclosed(lexicon, EVENTS).outcomes))
+            census = Census(**plan.fact("census", lambda lexicon: asdict(lexicon.attachments[EVENTS].census)))
+            cues = plan.fact("cues", lambda lexicon: len(lexicon.attachments[EVENTS].cues))
+            width = plan.fact("outcomes", lambda lexicon: len(lexicon.attachments[EVENTS].outcomes))
             self.gram, self._events = plan.gram(self.job.model, 1), census.events
             self._network = Streamed(NETWORK, self.gram, cues, width, census, self.job.model.ridge or 0)
             self._copies.append(copy_stage(plan, EVENTS))
@@ -107,7 +107,7 @@ class Ndl(Task):
             table = table.noting(without, "Rows without an outcome")
         else:
             table = read_stream(job, inputs, start)
-        return enclose(table, "start", start) if start else table
+        return attach(table, "start", start) if start else table
 
     @classmethod
     def portable(cls, job: Job) -> Job:
@@ -116,7 +116,7 @@ class Ndl(Task):
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, keys = _with_learning(job), job.ndl
-        stepwise, stream = job.ndl.learning == "rescorla-wagner", enclosed(lexicon, EVENTS)
+        stepwise, stream = job.ndl.learning == "rescorla-wagner", lexicon.attachments.get(EVENTS)
         if stepwise:
             if stream:
                 require_few_events(stream.census.events, keys.epochs, "ndl.learning")
