@@ -1,7 +1,10 @@
 """The method of `classify` and `inflect`: learn loadings for the parts of answers, then rank candidates by them."""
 
+from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,7 +12,7 @@ import polars as pl
 from bigkpca.cluster.workers import stop_if_abandoned
 from bigkpca.decoding.method import Method, Predictor, Ranking
 from bigkpca.kernels.items import Items
-from bigkpca.learning.answers import Answers, Kind
+from bigkpca.learning.answers import Answers, Lesson, Scale
 from bigkpca.learning.calibration import Calibration
 from bigkpca.learning.learner import Learner, Loadings
 from bigkpca.learning.margin import Margin
@@ -29,34 +32,46 @@ _USUAL_CALIBRATION = Calibration(temperature=0.2)
 
 
 class Candidates(Method):
-    def __init__(self, plan: Plan, trial: Trial, kind: Kind) -> None:
+    """A subclass says what the answers are: classes, or edits."""
+
+    def __init__(self, plan: Plan, trial: Trial, scale: Scale) -> None:
         super().__init__(plan, trial)
-        self.kind, count = kind, self.keys.components
+        self.scale, count = scale, self.keys.components
         self.gram = plan.gram(self.keys, expected_passes(count) if isinstance(count, int) else 3 * PASSES)
         self.learner: Learner
         if self.keys.loss == "margin":
-            self.learner = Margin(trial, self.gram, kind.scale)
+            self.learner = Margin(trial, self.gram, scale)
         elif isinstance(count, int):
-            self.learner, self.spectra = SomeComponents(trial, self.gram, kind.scale), [(self.gram, count)]
+            self.learner, self.spectra = SomeComponents(trial, self.gram, scale), [(self.gram, count)]
         else:
-            self.learner, self.steers = AllComponents(trial, self.gram, kind.scale), not self.gram.factored
+            self.learner, self.steers = AllComponents(trial, self.gram, scale), not self.gram.factored
+
+    @abstractmethod
+    def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
+        """Find the answers that some training rows make possible."""
+
+    @abstractmethod
+    def answers(self, store: Store, name: str) -> Answers:
+        """Those that were saved as `name`."""
 
     def fit_cost(self) -> Cost:
-        cost, scale, size = self.learner.fit_cost(), self.kind.scale, self.trial.training.count
+        cost, scale, size = self.learner.fit_cost(), self.scale, self.trial.training.count
         memory = cost.memory + 300 * size + scale.memory
         return Cost(cost.seconds + size * scale.seconds, memory, cost.disk, cost.comfort)
 
     def predict_cost(self) -> Cost:
         cost = self.learner.predict_cost()
-        return Cost(cost.seconds + self.kind.scale.seconds, cost.memory)
+        return Cost(cost.seconds + self.scale.seconds, cost.memory)
 
     def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
         items, name = self.rows.of(lexicon), self.trial.name
         known = items.take(np.flatnonzero(weights))
-        lesson = self.kind.learn(part.step("answers", 0, 0.2), known, known.texts(self.target))
+        lesson = self.lesson(part.step("answers", 0, 0.2), known, known.texts(self.target))
         lesson.answers.save(part.store, f"{name}/answers")
-        held_out = self.learner.fit(part.step("loadings", 0.2, 1), items, weights, lesson)
-        part.store.write_document(f"{name}/calibration", asdict(self._calibrate(lesson.answers, items, held_out)))
+        part.store.write_document(f"{name}/answers", {"caps": lesson.caps})
+        judge = partial(self._calibrate, lesson.answers, items)
+        calibration = self.learner.fit(part.step("loadings", 0.2, 1), items, weights, lesson, judge)
+        part.store.write_document(f"{name}/calibration", asdict(calibration))
 
     def _calibrate(self, answers: Answers, lexicon: Items, held_out: HeldOut) -> Calibration:
         if len(held_out.rows) < _FEWEST_TO_CALIBRATE:
@@ -71,13 +86,15 @@ class Candidates(Method):
 
     def load(self, store: Store) -> "CandidatePredictor":
         name = self.trial.name
-        answers, calibration = self.kind.load(store, f"{name}/answers"), store.document(f"{name}/calibration")
+        answers, calibration = self.answers(store, f"{name}/answers"), store.document(f"{name}/calibration")
         return CandidatePredictor(store, self.learner, answers, self.learner.load(store), Calibration(**calibration))
 
     def summary(self, store: Store, names: list[str]) -> list[str]:
-        ridge = store.document(f"{self.trial.name}/fit")["ridge"]
-        chosen = ", chosen from the training rows" if self.keys.ridge is None else ""
-        return [f"Loss: {self.keys.loss}. Ridge: {ridge:.3g}{chosen}."]
+        caps = Counter[str]()
+        for name in names:
+            caps.update(store.document(f"{name}/answers").get("caps", {}))
+        lines = self.learner.summary([store.document(f"{name}/fit") for name in names])
+        return lines + [f"{what}: {count:,}." for what, count in caps.items() if count]
 
 
 def _evidence(loadings: np.ndarray, learner: Learner) -> np.ndarray:

@@ -1,36 +1,33 @@
 """Classes as candidates: one class for each word, or a set of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
+from bigkpca.decoding.candidates import Candidates
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.answers import Answers, Lesson, Scale, Shortlist
 from bigkpca.learning.ranking import Contest
+from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.words import offsets_of
+from bigkpca.plan import Plan
 from bigkpca.stages.stage import Part
 from bigkpca.store.arrays import Store
 
 _DOUBTFUL = 6  # The candidate sets differ in this many classes, those whose loadings are nearest to neutral.
 
 
-@dataclass(frozen=True)
-class ClassKind:
+class ByClasses(Candidates):
     """`count` classes, in so many distinct `answers`. With a `separator`, an answer lists several, sorted."""
 
-    count: int
-    answers: int
-    separator: str | None
+    def __init__(self, plan: Plan, trial: Trial, count: int, answers: int) -> None:
+        self.separator = plan.job.lexicon.classes
+        seconds, memory = (2e-5, 6 * count * answers) if self.separator else (2e-6, 0)
+        super().__init__(plan, trial, Scale(count, count, min(count / 2, 25), seconds, memory))
 
-    @property
-    def scale(self) -> Scale:
-        memory = 6 * self.count * self.answers if self.separator else 0
-        return Scale(self.count, self.count, min(self.count / 2, 25), 2e-5 if self.separator else 2e-6, memory)
-
-    def learn(self, part: Part, items: Items, targets: list[str]) -> Lesson:
+    def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
         distinct = {target: number for number, target in enumerate(sorted(set(targets)))}
         rows = np.array([distinct[target] for target in targets], np.int32)
         if self.separator is None:
@@ -38,7 +35,7 @@ class ClassKind:
         names = sorted({name for target in distinct for name in target.split(self.separator)})
         return ClassSet(names, self.separator).lesson(list(distinct), rows)
 
-    def load(self, store: Store, name: str) -> Answers:
+    def answers(self, store: Store, name: str) -> Answers:
         names = store.read(f"{name}/classes").tolist()
         return OneClass(names) if self.separator is None else ClassSet(names, self.separator)
 

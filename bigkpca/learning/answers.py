@@ -2,15 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.ranking import Contest
-from bigkpca.stages.stage import Part
 from bigkpca.store.arrays import Store
 
 
@@ -50,6 +48,8 @@ class Lesson:
     answers: Answers
     truth: Sparse
     contest: Contest
+    caps: dict[str, int] = field(default_factory=dict)
+    """How often each limit cut something off, by the words that say so."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +65,3 @@ class Scale:
     """To prepare one row for learning."""
     memory: float
     """Of the lesson's rivals, in bytes."""
-
-
-class Kind(Protocol):
-    """A kind of answer. It is pickled, so it holds no data."""
-
-    @property
-    def scale(self) -> Scale: ...
-
-    def learn(self, part: Part, items: Items, targets: list[str]) -> Lesson: ...
-
-    def load(self, store: Store, name: str) -> Answers: ...

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import KeyProblem
-from bigkpca.intake.columns import FOLD, WEIGHT
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.catalogue import bundle, characters, column, melody, prefix, skeleton, suffix, template
@@ -20,9 +19,9 @@ _MOST_GIVEN = 20
 _SAMPLE = 5000
 
 
-def default_kernel(keys: LexiconKeys, lexicon: pl.DataFrame, rules: Rules, *further: Kernel) -> Kernel:
-    """The edge that says more about the answers gets most of the weight. `further` terms are added as they are."""
-    near, far = (prefix, suffix) if _beginnings_say_more(keys, lexicon, rules) else (suffix, prefix)
+def default_kernel(keys: LexiconKeys, lexicon: pl.DataFrame, edge: str, *further: Kernel) -> Kernel:
+    """The `edge`, "start" or "end", gets most of the weight. `further` terms are added as they are."""
+    near, far = (prefix, suffix) if edge == "start" else (suffix, prefix)
     kernel = reduce(add, further, _shape(near, far))
     if keys.given:
         kernel += _contexts(keys.given, lexicon) * _rough_shape(near, far)
@@ -58,9 +57,8 @@ def _contexts(given: tuple[str, ...], lexicon: pl.DataFrame) -> Kernel:
     return reduce(add, terms)
 
 
-def _beginnings_say_more(keys: LexiconKeys, lexicon: pl.DataFrame, rules: Rules) -> bool:
-    """Whether alphabetical neighbours share their rule clearly more often than rhyming ones, in fold 0's training."""
-    known = lexicon.filter(pl.col(WEIGHT) > 0, pl.col(FOLD) != 0 if FOLD in lexicon.columns else True)
+def telling_edge(keys: LexiconKeys, known: pl.DataFrame, rules: Rules) -> str:
+    """It is the start if alphabetical neighbours share their rule clearly more often than rhyming ones."""
     pair = pl.col(keys.input), pl.col(str(keys.target))
     sample = known.sample(min(len(known), _SAMPLE), seed=0).unique([*keys.given, keys.input], maintain_order=True)
 
@@ -70,4 +68,4 @@ def _beginnings_say_more(keys: LexiconKeys, lexicon: pl.DataFrame, rules: Rules)
         return sum(one == other for one, other in pairwise(found))
 
     ends, beginnings = agreements(sample), agreements(sample.with_columns(each.str.reverse() for each in pair))
-    return bool(beginnings > ends + np.sqrt(len(sample)))
+    return "start" if beginnings > ends + np.sqrt(len(sample)) else "end"

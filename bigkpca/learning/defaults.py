@@ -1,31 +1,82 @@
 """Settling what a job that ranks candidates leaves open."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
 
 from bigkpca.errors import KeyProblem
+from bigkpca.intake.columns import WEIGHT
 from bigkpca.intake.lexicon import spelling_of
 from bigkpca.job.keys import PREIMAGE_KEYS, Job, SweepKeys, refuse_keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
-from bigkpca.learning.default_kernel import default_kernel
+from bigkpca.learning.default_kernel import default_kernel, telling_edge
 from bigkpca.learning.rules import Rules
+from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table
+from bigkpca.plan import Plan
 
 _MOST_FEATURES_A_WORD = 5000
+_SMALLEST_SHARD = 10_000
+_WORK_A_SHARD, _WORK_A_FEATURE = 8e8, 30
 
 
-def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> Job:
-    """The job with its kernel, loss and components settled. See `default_kernel` for the last arguments."""
+def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> tuple[Job, Table]:
+    """Settle the kernel, the loss, and its components or shards. See `default_kernel` for `further`."""
     refuse_keys(job, *PREIMAGE_KEYS)
+    asked, frame = job, lexicon.frame
     if job.model.kernel is None:
-        job = job.changed("model", kernel=str(default_kernel(job.lexicon, lexicon.frame, rules, *further)))
-    obstacle = next(_against_margin(job), None)
+        job = job.defaults("model", edge="auto")
+        known = frame.filter(pl.col(WEIGHT) > 0)
+        edge = telling_edge(job.lexicon, known, rules) if job.model.edge == "auto" else str(job.model.edge)
+        job = job.changed("model", kernel=str(default_kernel(job.lexicon, frame, edge, *further)))
+    elif job.model.edge == "auto":
+        job = job.changed("model", edge=None)
+    sample = Items(frame, job.lexicon.input, spelling_of(job.lexicon)).sample(200)
+    key, obstacle = next(_against_margin(job), ("", ""))
     if job.model.loss == "margin" and obstacle:
-        raise KeyProblem(obstacle[0], f'{obstacle[1]} needs loss = "squared", but the job has loss = "margin"')
-    if job.model.loss == "margin" or not (job.model.loss or obstacle or _too_many_features(job, lexicon)):
-        return job.changed("model", loss="margin", route="factored")
-    return job.defaults("model", loss="squared", components="all")
+        raise KeyProblem(key, f'{obstacle} needs loss = "squared", but the job has loss = "margin"')
+    features = 0.0 if obstacle else max(parse_kernel(text).feature_counts(sample).mean() for _, text in job.kernels)
+    if job.model.loss is None and features > _MOST_FEATURES_A_WORD:
+        key, obstacle = "model.kernel", f"a kernel with over {_MOST_FEATURES_A_WORD:,} features a word"
+    if job.model.loss != "squared" and not obstacle:
+        shards = _shard_count(job, frame, rules, features)
+        return with_epochs(job.changed("model", loss="margin", route="factored"), shards), lexicon
+    refuse_keys(asked, "model.epochs", "model.shards", when='under loss = "squared"')
+    note = f'The loss is "squared", not the usual "margin", since {key} asks for {obstacle}. The answers will differ.'
+    lexicon = replace(lexicon, notes=(*lexicon.notes, *[note] * (job.model.loss is None)))
+    return job.defaults("model", loss="squared", components="all"), lexicon
+
+
+def with_epochs(job: Job, shards: int) -> Job:
+    """For a learner that trains by epochs. It goes past its schedule only if the job sets a tolerance."""
+    return job.defaults("model", shards=shards, epochs=1000 if "tolerance" in job.model.model_fields_set else None)
+
+
+def with_own_edge(plan: Plan, trial: Trial, rules: Rules, *further: Kernel) -> Trial:
+    """Each fold takes the default kernel's edge from its own training rows, so no tested answer has a say."""
+    job, training = plan.job, replace(trial.training, size=None)
+    if job.model.edge != "auto":
+        return trial
+
+    def choose(lexicon: Table) -> dict[str, str]:
+        edge = telling_edge(job.lexicon, lexicon.frame.filter(training.weights(lexicon.frame) > 0), rules)
+        return {"edge": edge, "kernel": str(default_kernel(job.lexicon, lexicon.frame, edge, *further))}
+
+    chosen = plan.fact("edge" if training.fold is None else f"edge of fold {training.fold}", choose)
+    swept = {"kernel": trial.keys.kernel} if trial.keys.kernel != job.model.kernel else {}
+    return replace(trial, keys=trial.keys.model_copy(update=chosen | swept))
+
+
+def _shard_count(job: Job, frame: pl.DataFrame, rules: Rules, features: float) -> int:
+    """A row costs its features times the answers that they meet, so a lexicon of many answers gets smaller shards."""
+    sample = frame.sample(min(len(frame), 2000), seed=0)
+    answers = len(set(map(rules.of, sample[job.lexicon.input], sample[str(job.lexicon.target)])))
+    rows = max(_SMALLEST_SHARD, _WORK_A_SHARD / (features * (_WORK_A_FEATURE + answers)))
+    # An even number keeps two cores busy to the end.
+    return 2 * round(len(frame) / rows / 2) or 1
 
 
 def _against_margin(job: Job) -> Iterator[tuple[str, str]]:
@@ -43,8 +94,3 @@ def _against_margin(job: Job) -> Iterator[tuple[str, str]]:
     yield from (
         (key, "a kernel with no explicit features") for key, text in job.kernels if not parse_kernel(text).explicit
     )
-
-
-def _too_many_features(job: Job, lexicon: Table) -> bool:
-    sample = Items(lexicon.frame, job.lexicon.input, spelling_of(job.lexicon)).sample(200)
-    return any(parse_kernel(text).feature_counts(sample).mean() > _MOST_FEATURES_A_WORD for _, text in job.kernels)

@@ -1,17 +1,16 @@
 """Dual coordinate descent for yes-or-no outputs, over hashed features that are made on the fly.
 
 For each output, with y = ±1, it lowers ridge |w|² + Σ weight × loss. The loss is (1 − y score)², which under a margin
-is 0 once y score passes 1. An epoch is one visit to each item. There is no test of convergence: the caller sets their
-number.
+is 0 once y score passes 1.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from bigkpca.jit import compiled
+from bigkpca.stages.checkpoint import State
 from bigkpca.stages.stage import Part
 
 _SLACK = 0.3  # An item this far beyond its margin is no longer active.
@@ -39,29 +38,26 @@ class DualDescent:
         self.duals = np.zeros(objective.outputs.shape, np.float32)
         self.active = np.zeros(len(self.duals), bool)
         """The items that were near their margin, or short of it, at their last visit."""
-        self.notes: dict[str, Any] = {}
-        """The caller's own JSON values, which are saved and restored with the rest."""
 
-    def epochs(self, part: Part, count: int) -> Iterator[tuple[int, Part]]:
-        """The epochs that are still to do, each with its stretch of the progress bar. Checkpoints fall between them."""
-        done = 0
-        if state := part.checkpoint.load():
-            self.table, self.duals, self.active = state["table"], state["duals"], state["active"]
-            self.notes, done = state["notes"], state["done"]
-        for epoch in range(done, count):
-            yield epoch, part.step(f"epoch-{epoch}", epoch / count, (epoch + 1) / count)
-            if part.checkpoint.due:
-                arrays = {"table": self.table, "duals": self.duals, "active": self.active}
-                part.checkpoint.save(done=epoch + 1, notes=self.notes, **arrays)
+    def state(self) -> State:
+        return {"table": self.table, "duals": self.duals, "active": self.active}
 
-    def sweep(self, part: Part, blocks: Sequence[Block], seed: int) -> None:
-        """Other threads make the blocks. This one learns from them in order, so timing cannot change the result."""
-        goal, random = self.objective, np.random.default_rng(seed)
+    def restore(self, state: State) -> None:
+        self.table, self.duals, self.active = state["table"], state["duals"], state["active"]
+
+    def sweep(self, part: Part, blocks: Sequence[Block], seed: int) -> float:
+        """Other threads make the blocks. This one learns from them in order, so timing cannot change the result.
+
+        Returns the sum of the scores' distances from where the loss wanted them.
+        """
+        goal, random, distance = self.objective, np.random.default_rng(seed), 0.0
         problem = goal.outputs, goal.weights, float(goal.ridge), goal.margin
         # One maker keeps up with the learner, and a second takes up the slack.
         for number, (items, slots) in enumerate(part.threads.map(lambda block: block(), blocks, 2)):
             part.progress(number / len(blocks))
-            _descend(items, slots, random.permutation(len(items)), problem, self.table, self.duals, self.active)
+            order = random.permutation(len(items))
+            distance += _descend(items, slots, order, problem, self.table, self.duals, self.active)
+        return distance
 
 
 @compiled
@@ -73,9 +69,9 @@ def _descend(
     table: np.ndarray,
     duals: np.ndarray,
     active: np.ndarray,
-) -> None:
+) -> float:
     outputs, weights, ridge, margin = problem
-    n_features = slots.shape[1]
+    n_features, distance = slots.shape[1], 0.0
     for row in order:
         item = items[row]
         softness, active[item] = ridge / weights[item], False
@@ -88,7 +84,9 @@ def _descend(
                 new = np.float32(0)
             if new != old:
                 duals[item, output], step = new, new - old
+                distance += abs(step) * (n_features + softness)
                 for feature in range(n_features):
                     table[slots[row, feature], output] += step
             if new != 0 or wanted * score < 1 + _SLACK:
                 active[item] = True
+    return distance

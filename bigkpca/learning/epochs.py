@@ -70,7 +70,7 @@ def train(
 
 def set_aside(words: pl.Series, most: int = _MOST_ASIDE) -> np.ndarray:
     """Whether each row is among a fifth of them, or `most`. The rows of one word stay together."""
-    numbers = words.rank("dense").to_numpy().astype(np.int64) - 1
+    numbers = words.cast(pl.Enum(words.unique(maintain_order=True))).to_physical().to_numpy()
     sizes = np.bincount(numbers)
     order = np.random.default_rng(0).permutation(len(sizes))
     chosen = np.zeros(len(sizes), bool)

@@ -1,6 +1,8 @@
 """What a learner of loadings provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -8,10 +10,13 @@ from bigkpca.gram.spec import Gram
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.learning.answers import Lesson, Scale
+from bigkpca.learning.calibration import Calibration
 from bigkpca.learning.trials import Trial
 from bigkpca.model.hidden import HeldOut
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.store.arrays import Store
+
+Judge = Callable[[HeldOut], Calibration]
 
 
 class Loadings(ABC):
@@ -46,8 +51,12 @@ class Learner(ABC):
     def predict_cost(self) -> Cost: ...
 
     @abstractmethod
-    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson) -> HeldOut:
-        """The lesson has a row for each nonzero weight."""
+    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
+        """The lesson has a row for each nonzero weight. Returns what `judge` makes of some held-out loadings."""
+
+    @abstractmethod
+    def summary(self, fits: list[dict[str, Any]]) -> list[str]:
+        """From the document `fit` of each shard."""
 
     @abstractmethod
     def load(self, store: Store) -> Loadings: ...

@@ -1,5 +1,8 @@
 """`loss = "margin"`: loadings that rank each right answer above its rivals, from explicit features."""
 
+from dataclasses import asdict
+from typing import Any
+
 import numpy as np
 
 from bigkpca.gram.factored import feature_rows
@@ -9,19 +12,16 @@ from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.learning.answers import Lesson
-from bigkpca.learning.learner import Learner, Loadings, calibration_rows
-from bigkpca.learning.ranking import SUPPORTS, Contest, Ranker
-from bigkpca.model.hidden import HeldOut, sample_rows
+from bigkpca.learning.calibration import Calibration
+from bigkpca.learning.epochs import ridge_of, set_aside, train, training_summary
+from bigkpca.learning.learner import Judge, Learner, Loadings, calibration_rows
+from bigkpca.learning.ranking import SCHEDULE, SUPPORTS, Contest, Ranker
+from bigkpca.model.hidden import HeldOut
 from bigkpca.model.readout import kernel_times
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.store.arrays import Store
 
-_RIDGE = 0.1  # Of the mean k(x, x). Accuracy hardly moves within a factor of three either way.
 _NEGLIGIBLE = 2e-3  # Of the length of the weights that one row alone would get. Smaller weights are not stored.
-# An epoch visits the rows whose last shortfall was above its bar. More full epochs gain no accuracy. The many short
-# ones at the end are for rows that contradict each other, where the last one visited would otherwise win.
-_BARS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1, *[0.6] * 30)
-_CALIBRATION_EPOCH = 3
 
 
 class Margin(Learner):
@@ -44,45 +44,34 @@ class Margin(Learner):
         # Beyond some tens of thousands of rows, ever fewer of them bring a surprise.
         return self.gram.survey.entries * self.scale.weight_bytes * min(1, (5e4 / self.gram.size) ** 0.25)
 
-    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson) -> HeldOut:
+    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
         known, vocabulary, name = np.flatnonzero(weights), Vocabulary(), self.trial.name
         features = stack(list(feature_rows(self.gram.kernel, lexicon.take(known), vocabulary, True, part.threads)))
         scale = float(features.squared_norms().mean()) or 1.0
-        ridge = self.trial.keys.ridge or _RIDGE * scale
+        ridge = ridge_of(self.trial.keys, scale)
         # As in ridge regression, the loss is weighed against ridge × mean weight × |W|².
         ranker = Ranker(features, lesson.contest, weights[known] / weights[known].mean() / (2 * ridge))
-        aside = sample_rows(weights[known], min(len(known) // 10, calibration_rows(lesson.answers.width)))
-        held_out = HeldOut(known[aside], _train(part.step("epochs", 0.2, 1), ranker, aside))
+        aside = set_aside(lexicon.frame[lexicon.input].gather(known), calibration_rows(lesson.answers.width))
 
+        def calibrate() -> dict[str, float]:
+            return asdict(judge(HeldOut(known[aside], ranker.loadings(np.flatnonzero(aside)))))
+
+        outcome = train(part.step("epochs", 0.1, 1), ranker, SCHEDULE, self.trial.keys, aside, calibrate)
+        calibration = Calibration(**outcome.pop("judged"))
         matrix = ranker.table.sparse(_NEGLIGIBLE * scale**0.5 / (scale + ridge))
         used = np.flatnonzero(np.diff(matrix.offsets))
         part.store.write(f"{name}/keys", vocabulary.keys[used])
         _write_sparse(part.store, f"{name}/weights", matrix._replace(offsets=np.append(0, matrix.offsets[used + 1])))
         if self.trial.training.fold is None:
             _write_supports(part.store, f"{name}/supports", ranker, lesson.contest, known)
-        part.store.write_document(f"{name}/fit", {"ridge": ridge, "width": matrix.width})
-        return held_out
+        part.store.write_document(f"{name}/fit", {"ridge": ridge, "width": matrix.width, **outcome})
+        return calibration
+
+    def summary(self, fits: list[dict[str, Any]]) -> list[str]:
+        return training_summary(fits, self.trial.keys)
 
     def load(self, store: Store) -> Loadings:
         return _Weights(store, self.trial.name, self.gram)
-
-
-def _train(part: Part, ranker: Ranker, aside: np.ndarray) -> np.ndarray:
-    """Returns the loadings of the rows `aside`, taken before they join the training."""
-    first, loadings = 0, np.zeros((0, 0), np.float32)
-    if state := part.checkpoint.load():
-        first, loadings = state["epoch"], state["loadings"]
-        ranker.restore(state)
-    for epoch in range(first, len(_BARS)):
-        if epoch == _CALIBRATION_EPOCH:
-            loadings = ranker.loadings(aside)
-        due = ranker.duals.shortfalls > _BARS[epoch]
-        due[aside] &= epoch >= _CALIBRATION_EPOCH
-        step = part.step(str(epoch), 1 - 0.8**epoch, 1 - 0.8 ** (epoch + 1))
-        ranker.visit(np.random.default_rng(epoch).permutation(np.flatnonzero(due)), step.progress)
-        if part.checkpoint.due:
-            part.checkpoint.save(epoch=epoch + 1, loadings=loadings, **ranker.state())
-    return loadings
 
 
 def _write_supports(store: Store, name: str, ranker: Ranker, contest: Contest, known: np.ndarray) -> None:

@@ -4,20 +4,25 @@ A row with features x has the loadings h = Wᵀx, and a candidate b scores b·h.
 ½|W|² + Σ_row cost Σ_rival max(0, 1 − right's score + rival's score)².
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from bigkpca.jit import compiled, inlined, inner
 from bigkpca.kernels.sparse import Sparse
+from bigkpca.learning.epochs import Schedule
 from bigkpca.learning.weight_table import WeightTable, add_loadings, add_outer, has_room
 from bigkpca.stages.checkpoint import State
+from bigkpca.stages.stage import Part
 
 SUPPORTS = 16
 """The most rivals of one row that bear on W at a time. It keeps memory independent of the number of rivals."""
+# An epoch visits the rows whose last shortfall was above its bar. More full epochs gain no accuracy. The many short
+# ones at the end are for rows that contradict each other, where the last one visited would otherwise win.
+_BARS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1, *[0.6] * 30)
+SCHEDULE = Schedule((8, 6, 3, 4, 2, 2, 2, *[0.05] * 30), joining=3)
 _STEPS = 6
-_TOLERANCE = 0.02
+_LEAST_SLOPE = 0.02  # Within the schedule, a flatter slope is not worth a step.
 _VISITS_AT_ONCE = 4096
 _ROOM_AN_ENTRY, _MOST_ROOM = 32, 1 << 28
 
@@ -38,11 +43,13 @@ class Duals(NamedTuple):
     """Each row's dual variables, `values`, and the `places` of their rivals in its span: both (n_rows, n_supports).
 
     `shortfalls` (n_rows,) says how far each row fell short of the margin at its last visit. Below 0 it cleared it.
+    `slopes` (n_rows,) has the steepest that the dual objective then had.
     """
 
     places: np.ndarray
     values: np.ndarray
     shortfalls: np.ndarray
+    slopes: np.ndarray
 
 
 class Ranker:
@@ -51,7 +58,7 @@ class Ranker:
         self._features, self._contest, self._costs = features, contest, costs
         self._most_rivals = int(np.diff(contest.spans).max())
         shape = features.height, min(SUPPORTS, self._most_rivals)
-        self.duals = Duals(np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.ones(shape[0], np.float32))
+        self.duals = Duals(np.zeros(shape, np.int32), np.zeros(shape, np.float32), *np.ones((2, shape[0]), np.float32))
         # Ample room, since a table that outgrows it is copied.
         width = contest.candidates.width
         self._room = min(_ROOM_AN_ENTRY * len(features.values), 2 * features.width * width, _MOST_ROOM) + 1024
@@ -64,18 +71,18 @@ class Ranker:
         self.duals = Duals(*(state[name] for name in Duals._fields))
         self.table = WeightTable.of(state["heads"], state["arena"], self.table.width, self._room)
 
-    def visit(self, rows: np.ndarray, progress: Callable[[float], None]) -> None:
+    def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
         """Take a few steps for each of these rows in turn."""
-        done = 0
-        while done < len(rows):
-            progress(done / len(rows))
-            some = rows[done : done + _VISITS_AT_ONCE]
-            visited = _visit(
-                some, self._features, self._contest, self._costs, self.table, self.duals, self._most_rivals
-            )
+        bar, least = (_BARS[epoch], _LEAST_SLOPE) if epoch < len(_BARS) else (-np.inf, 1e-6)
+        due, done = rows[self.duals.shortfalls[rows] > bar], 0
+        while done < len(due):
+            part.progress(done / len(due))
+            some, limits = due[done : done + _VISITS_AT_ONCE], (self._most_rivals, least)
+            visited = _visit(some, self._features, self._contest, self._costs, self.table, self.duals, limits)
             if visited < len(some):
                 self.table = self.table.enlarged()
             done += visited
+        return float(self.duals.slopes[rows].mean())
 
     def loadings(self, rows: np.ndarray) -> np.ndarray:
         """(n_those, n_parts)."""
@@ -106,10 +113,19 @@ def _loadings(table: WeightTable, features: Sparse, rows: np.ndarray, loadings: 
 
 @compiled
 def _visit(
-    rows: np.ndarray, features: Sparse, contest: Contest, costs: np.ndarray, table: WeightTable, duals: Duals, most: int
+    rows: np.ndarray,
+    features: Sparse,
+    contest: Contest,
+    costs: np.ndarray,
+    table: WeightTable,
+    duals: Duals,
+    limits: tuple,
 ) -> int:
-    """Returns how many rows it visited before the table ran out of room. No row has more than `most` rivals."""
-    width = table.width
+    """Returns how many rows it visited before the table ran out of room.
+
+    `limits` are the most rivals that a row has, and the least slope that is worth a step.
+    """
+    width, (most, least) = table.width, limits
     loadings, steps = np.zeros(width, np.float32), np.zeros(width, np.float32)
     scratch, values = np.zeros(width, np.float32), np.zeros(most, np.float32)
     live, changed = np.zeros(most, np.int64), np.zeros(width, np.int64)
@@ -134,15 +150,15 @@ def _visit(
                 if shortfall > 0 or values[place]:
                     live[count] = place
                     count += 1
-        duals.shortfalls[row] = worst
+        duals.shortfalls[row], duals.slopes[row] = worst, 0
         if not count:
             continue
 
         norm = 0.0
         for entry in range(features.offsets[row], features.offsets[row + 1]):
             norm += features.values[entry] * features.values[entry]
-        problem = contest.candidates, right, rivals, live[:count], norm, 0.5 / costs[row]
-        _descend(problem, duals.values.shape[1], values, loadings, steps, scratch)
+        problem = contest.candidates, right, rivals, live[:count], norm, 0.5 / costs[row], least
+        duals.slopes[row] = _descend(problem, duals.values.shape[1], values, loadings, steps, scratch)
         slot = 0
         for place in live[:count]:
             if values[place]:
@@ -163,19 +179,23 @@ def _visit(
 @inner
 def _descend(
     problem: tuple, supports: int, values: np.ndarray, loadings: np.ndarray, steps: np.ndarray, scratch: np.ndarray
-) -> None:
-    """Move one row's dual `values`, the steepest first. `steps` gains what W must, for each unit of a feature."""
-    candidates, right, rivals, live, norm, softness = problem
+) -> float:
+    """Move one row's dual `values`, the steepest first, and return the first slope.
+
+    `steps` gains what W must, for each unit of a feature.
+    """
+    (candidates, right, rivals, live, norm, softness, least), first = problem, 0.0
     for place in live:
         supports -= values[place] > 0
-    for _ in range(_STEPS):
+    for step in range(_STEPS):
         bar, best, steepest = _score(candidates, right, loadings) - 1, -1, 0.0
         for place in live:
             slope = _score(candidates, rivals[place], loadings) - bar - softness * values[place]
             if (values[place] > 0 or (slope > 0 and supports > 0)) and abs(slope) > abs(steepest):
                 best, steepest = place, slope
-        if abs(steepest) < _TOLERANCE:
-            return
+        first = first if step else abs(steepest)
+        if abs(steepest) < least:
+            break
         pair, distance = ((right, 1), (rivals[best], -1)), 0.0
         for candidate, sign in pair:
             for entry in range(candidates.offsets[candidate], candidates.offsets[candidate + 1]):
@@ -191,3 +211,4 @@ def _descend(
                 loadings[part] += move * norm * scratch[part]
                 steps[part] += move * scratch[part]
                 scratch[part] = 0
+    return first

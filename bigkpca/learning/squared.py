@@ -1,6 +1,7 @@
 """`loss = "squared"`: the thesis's loadings h = B ζ, from all components or from a number of them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from bigkpca.gram.routes import without_tiles
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.learning.answers import Lesson
-from bigkpca.learning.learner import Learner, Loadings, calibration_rows
-from bigkpca.model.hidden import HeldOut, SparseHidden
+from bigkpca.learning.calibration import Calibration
+from bigkpca.learning.learner import Judge, Learner, Loadings, calibration_rows
+from bigkpca.model.hidden import SparseHidden
 from bigkpca.model.inference import Inference, Space, fit_inference
 from bigkpca.model.readout import Readout
 from bigkpca.model.regression import Regression
@@ -20,6 +22,10 @@ from bigkpca.store.arrays import Store
 
 class _Squared(Learner):
     neutral = 0.5
+
+    def summary(self, fits: list[dict[str, Any]]) -> list[str]:
+        chosen = ", chosen from the training rows" if self.trial.keys.ridge is None else ""
+        return [f"Loss: squared. Ridge: {fits[0]['ridge']:.3g}{chosen}."]
 
     @property
     def _functions(self) -> float:
@@ -41,12 +47,12 @@ class AllComponents(_Squared):
     def predict_cost(self) -> Cost:
         return self._reading(self.scale.width)
 
-    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson) -> HeldOut:
+    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
         held_out = self._regression.fit(
             part, weights, SparseHidden(lesson.truth.spread(weights).astype(np.float32)), calibrate=True
         )
         assert held_out is not None
-        return held_out
+        return judge(held_out)
 
     def load(self, store: Store) -> Loadings:
         return _Regressed(store, self, Readout(store, self.trial.name, self.gram))
@@ -90,10 +96,10 @@ class SomeComponents(_Squared):
         reading, entries = self._reading(count), count * self.scale.width
         return Cost(reading.seconds + 2 * entries / costs.FLOPS, reading.memory + 8 * entries)
 
-    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson) -> HeldOut:
+    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
         hidden, space = lesson.truth.spread(weights).astype(np.float32), self._space(part.store, weights)
         inference = fit_inference(part, self.trial.name, space, hidden, self.trial.keys.ridge)
-        return inference.held_out(hidden, calibration_rows(hidden.width))
+        return judge(inference.held_out(hidden, calibration_rows(hidden.width)))
 
     def load(self, store: Store) -> Loadings:
         space = self._space(store, self.trial.training.stored_weights(store))

@@ -6,15 +6,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from bigkpca.decoding.candidates import Candidates
 from bigkpca.decoding.class_loadings import class_feature_loadings
-from bigkpca.decoding.classes import ClassKind
+from bigkpca.decoding.classes import ByClasses
 from bigkpca.errors import KeyProblem
 from bigkpca.intake.columns import WEIGHT
 from bigkpca.job.keys import Job, LexiconKeys, refuse_keys
 from bigkpca.kernels.catalogue import ngram
 from bigkpca.learning import rules
-from bigkpca.learning.defaults import with_defaults
+from bigkpca.learning.defaults import with_defaults, with_own_edge
 from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.plan import Plan
@@ -39,13 +38,16 @@ class Classify(Supervised):
         refuse_keys(job, "model.output")
         lexicon = _with_sorted_sets(lexicon, job.lexicon)
         _check_classes(lexicon, job.lexicon)
-        return with_defaults(job, lexicon, rules.ClassRules(), _MIDDLE), lexicon
+        return with_defaults(job, lexicon, rules.ClassRules(), _MIDDLE)
 
-    def method(self, plan: Plan, trial: Trial) -> Candidates:
+    def settled(self, plan: Plan, trial: Trial) -> Trial:
+        return with_own_edge(plan, trial, rules.ClassRules(), _MIDDLE)
+
+    def method(self, plan: Plan, trial: Trial) -> ByClasses:
         keys = self.job.lexicon
         count = plan.fact("classes", lambda lexicon: _count_classes(lexicon, keys))
         answers = plan.fact("answers", lambda lexicon: lexicon.frame[str(keys.target)].n_unique())
-        return Candidates(plan, trial, ClassKind(count, answers, keys.classes))
+        return ByClasses(plan, trial, count, answers)
 
     def rules(self, plan: Plan) -> rules.Rules:
         return rules.ClassRules()

@@ -1,5 +1,7 @@
 """The task `markup`."""
 
+import math
+
 import polars as pl
 
 from bigkpca.decoding.method import Method
@@ -11,15 +13,17 @@ from bigkpca.decoding.sites.speller import Speller
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.stages import Extras
 from bigkpca.intake.lexicon import spelling_of
-from bigkpca.job.keys import PREIMAGE_KEYS, Job, refuse_keys
+from bigkpca.job.keys import EPOCH_KEYS, PREIMAGE_KEYS, Job, refuse_keys
 from bigkpca.kernels.items import Items
+from bigkpca.learning.defaults import with_epochs
 from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table
 from bigkpca.plan import Plan
 from bigkpca.tasks.supervised import Supervised
 
+_ROWS_A_SHARD = 800_000
 _KERNEL_KEYS = (
-    *(f"model.{key}" for key in ("kernel", "components", "solver", "tile", "tolerance", "refine")),
+    *(f"model.{key}" for key in ("kernel", "components", "solver", "tile", "refine")),
     *("sweep.kernel", "sweep.components"),
 )
 
@@ -40,7 +44,9 @@ class Mark(Supervised):
         refuse_keys(job, "model.substitutions")
         if job.model.output != "ngrams":
             _refuse_keys_of_ngrams(job)
-            return job.defaults("model", output="edits", loss="margin"), lexicon
+            job = job.defaults("model", output="edits", loss="margin")
+            return with_epochs(job, math.ceil(len(lexicon) / _ROWS_A_SHARD)), lexicon
+        refuse_keys(job, *EPOCH_KEYS)
         if job.model.loss == "margin":
             raise KeyProblem("model.loss", 'the margin loss needs output = "edits"')
         if job.model.scheme == "iterative":

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from bigkpca.decoding.edits import coding, induction
 from bigkpca.decoding.edits.alignment import best_blocks
 from bigkpca.decoding.edits.analyses import Pair
-from bigkpca.decoding.edits.answers import EditKind
+from bigkpca.decoding.edits.answers import learn_edits
 from bigkpca.decoding.edits.changes import Options
 from bigkpca.decoding.edits.coding import PLACEHOLDERS, Stems, as_strings, as_symbols, split, vowel_flags
 from bigkpca.decoding.edits.search import BEAM
@@ -64,7 +64,7 @@ def unpacked(options):
 
 def lesson_of(pairs):
     words, forms = map(list, zip(*pairs, strict=True))
-    return EditKind((), None).learn(passing_part(Store(Memory())), Items.of(words), forms)
+    return learn_edits(passing_part(Store(Memory())), Items.of(words), forms, ())
 
 
 def fitting(book, pair):

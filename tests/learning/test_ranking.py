@@ -10,6 +10,9 @@ from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.ranking import SUPPORTS, Contest, Ranker
 from bigkpca.learning.weight_table import WeightTable
 from bigkpca.lexicon.words import offsets_of
+from bigkpca.stages.stage import passing_part
+from bigkpca.store.arrays import Store
+from bigkpca.store.files import Memory
 
 
 def sparse(matrix, dtype):
@@ -32,7 +35,7 @@ def problem(seed, width, count=6):
 
 def trained(ranker, epochs):
     for epoch in range(epochs):
-        ranker.visit(np.random.default_rng(epoch).permutation(12), lambda share: None)
+        ranker.visit(passing_part(Store(Memory())), np.random.default_rng(epoch).permutation(12), epoch)
     return ranker
 
 

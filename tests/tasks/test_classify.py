@@ -129,7 +129,7 @@ def test_an_interrupted_fit_resumes_from_its_last_epoch(tmp_path, monkeypatch):
         epochs.append(1)
         if len(epochs) == 5:
             raise KeyboardInterrupt
-        visit(*arguments)
+        return visit(*arguments)
 
     monkeypatch.setattr(Ranker, "visit", interrupting)
     with pytest.raises(KeyboardInterrupt):

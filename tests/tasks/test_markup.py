@@ -171,9 +171,10 @@ def test_neither_threads_nor_an_interruption_change_the_model(tmp_path, monkeypa
 
     def failing_once(descent, part, blocks, epoch):
         epochs.append(epoch)
-        sweep(descent, part, blocks, epoch)
+        distance = sweep(descent, part, blocks, epoch)
         if len(epochs) == 7:
             raise KeyboardInterrupt
+        return distance
 
     monkeypatch.setattr("bigkpca.stages.checkpoint.Checkpoint.due", True)
     monkeypatch.setattr(DualDescent, "sweep", failing_once)

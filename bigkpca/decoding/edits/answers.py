@@ -2,20 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
-from bigkpca.decoding.edits.allowed import Allowed, allowed_options
+from bigkpca.decoding.candidates import Candidates
+from bigkpca.decoding.edits.allowed import MOST_OPTIONS, Allowed, allowed_options
 from bigkpca.decoding.edits.changes import Options
 from bigkpca.decoding.edits.coding import PLACEHOLDERS, Stems, split, vowel_flags
 from bigkpca.decoding.edits.induction import induce_edits
 from bigkpca.decoding.edits.parts import Parts, name_parts
 from bigkpca.decoding.edits.search import Rulebook, best_edits, best_forms
-from bigkpca.decoding.edits.wrong_edits import contest_of
+from bigkpca.decoding.edits.wrong_edits import MOST_RIVALS, contest_of
+from bigkpca.job.keys import LexiconKeys
 from bigkpca.kernels.items import Items
 from bigkpca.learning.answers import Answers, Lesson, Scale, Shortlist
+from bigkpca.learning.rules import Endings
+from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.words import Words
+from bigkpca.plan import Plan
 from bigkpca.stages.stage import Part
 from bigkpca.store.arrays import Store
 
@@ -24,30 +29,16 @@ _MOST_COMPARED = 1000
 _SMALLEST_GROUP = 4  # Fewer rows say too little about which options their `given` values take.
 
 
-@dataclass(frozen=True)
-class EditKind:
-    given: tuple[str, ...]
-    scale: Scale
+class ByEdits(Candidates):
+    def __init__(self, plan: Plan, trial: Trial) -> None:
+        self.given = plan.job.lexicon.given
+        endings = plan.fact("endings", lambda lexicon: _distinct_endings(lexicon.frame, plan.job.lexicon))
+        super().__init__(plan, trial, _scale(endings, plan.rows().size, trial.training.count))
 
-    def learn(self, part: Part, items: Items, targets: list[str]) -> Lesson:
-        words, forms = split(items.texts(), items.spelling), split(targets, items.spelling)
-        alphabet = (*PLACEHOLDERS, *sorted({*words.counts(), *forms.counts()}))
-        words, forms = words.over(alphabet), forms.over(alphabet)
-        vowels = set(map(chr, np.flatnonzero(vowel_flags(alphabet))))
-        contexts = _contexts(items, self.given)
-        # Groups are numbered from the largest, and the small ones share the last pool.
-        names, sizes = map(list, zip(*Counter(contexts).most_common(), strict=True))
-        groups, large = _groups(contexts, names), sum(size >= _SMALLEST_GROUP for size in sizes)
+    def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
+        return learn_edits(part, items, targets, self.given)
 
-        options, edits = induce_edits(words, forms, groups, part.step("edits", 0, 0.7).progress)
-        groups = np.minimum(groups, large)
-        options, pools = allowed_options(options, edits, groups, large, vowels)
-        answers = Edits(self.given, alphabet, names, Options.of(options), pools, *name_parts(options, edits, vowels))
-        progress = part.step("rivals", 0.7, 1).progress
-        contest = contest_of(answers.book, answers.width, Stems.of(words), groups, edits, progress)
-        return Lesson(answers, answers.book.parts.matrix(edits, answers.width), contest)
-
-    def load(self, store: Store, name: str) -> Answers:
+    def answers(self, store: Store, name: str) -> Answers:
         def read(array: str) -> np.ndarray:
             return store.read(f"{name}/{array}")
 
@@ -55,6 +46,45 @@ class EditKind:
         pools = Allowed(*(read(f"pools/{field}") for field in Allowed._fields))
         alphabet, groups = tuple(read("alphabet")), read("groups").tolist()
         return Edits(self.given, alphabet, groups, options, pools, read("parts"), read("joint"))
+
+
+def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, ...]) -> Lesson:
+    words, forms = split(items.texts(), items.spelling), split(targets, items.spelling)
+    alphabet = (*PLACEHOLDERS, *sorted({*words.counts(), *forms.counts()}))
+    words, forms = words.over(alphabet), forms.over(alphabet)
+    vowels = set(map(chr, np.flatnonzero(vowel_flags(alphabet))))
+    contexts = _contexts(items, given)
+    # Groups are numbered from the largest, and the small ones share the last pool.
+    names, sizes = map(list, zip(*Counter(contexts).most_common(), strict=True))
+    groups, large = _groups(contexts, names), sum(size >= _SMALLEST_GROUP for size in sizes)
+
+    options, edits = induce_edits(words, forms, groups, part.step("edits", 0, 0.7).progress)
+    groups = np.minimum(groups, large)
+    options, pools = allowed_options(options, edits, groups, large, vowels)
+    answers = Edits(given, alphabet, names, Options.of(options), pools, *name_parts(options, edits, vowels))
+    progress = part.step("rivals", 0.7, 1).progress
+    contest = contest_of(answers.book, answers.width, Stems.of(words), groups, edits, progress)
+    caps = {
+        f"Groups of rows whose rarer options were left out, beyond {MOST_OPTIONS:,}": (
+            np.diff(pools.offsets)[: max(large + (large < len(names)), 1)] >= MOST_OPTIONS
+        ),
+        f"Rows that were not set against their rarer rivals, beyond {MOST_RIVALS}": np.diff(contest.spans)
+        > MOST_RIVALS,
+    }
+    truth = answers.book.parts.matrix(edits, answers.width)
+    return Lesson(answers, truth, contest, {what: int(found.sum()) for what, found in caps.items()})
+
+
+def _distinct_endings(frame: pl.DataFrame, keys: LexiconKeys) -> int:
+    return len(set(map(Endings().of, frame[keys.input], frame[str(keys.target)])))
+
+
+def _scale(endings: int, size: int, count: int) -> Scale:
+    """For `count` of a lexicon's rows. Its plain changes of ending are a cheap measure of how irregular it is."""
+    endings = round(endings * (count / size) ** 0.6)
+    irregular, rivals = endings / count, min(20 + endings / 8, MOST_RIVALS)
+    memory = 5 * count * rivals + 150 * rivals * endings
+    return Scale(30 + 2 * endings, rivals, min(33 + 600 * irregular, 150), 3e-5 + 1.5e-3 * irregular, memory)
 
 
 class Edits(Answers):

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from rapidfuzz.distance import Levenshtein
 
 from bigkpca.cluster.workers import stop_if_abandoned
 from bigkpca.decoding.method import Method, Predictor, Ranking
 from bigkpca.decoding.preimage.moves import Moves, SingleEdits
 from bigkpca.decoding.preimage.scorers import PairwiseScorer, feature_scorer
-from bigkpca.decoding.preimage.search import Found, Scorer, ranked, search
+from bigkpca.decoding.preimage.search import MOST_STEPS, Found, Scorer, ranked, search
 from bigkpca.gram import costs
 from bigkpca.gram.factored import feature_rows
 from bigkpca.gram.spec import Gram
@@ -99,7 +100,12 @@ class Preimages(Method):
 
     def summary(self, store: Store, names: list[str]) -> list[str]:
         ridge = store.document(f"{self.trial.name}/leg-0/fit")["ridge"]
-        return [f"Ridge: {ridge:.3g}, chosen from the training rows."] if self.keys.ridge is None else []
+        lines = [f"Ridge: {ridge:.3g}, chosen from the training rows."] if self.keys.ridge is None else []
+        pairs = self.rows.of(store.read_table(self.rows.table, columns=[self.rows.input, self.target]).unique())
+        long = pairs.frame.select(pl.max_horizontal(pl.all().str.len_chars()) > MOST_STEPS).to_series()
+        pairs = pairs.take(long.arg_true().to_numpy())
+        far = sum(steps > MOST_STEPS for steps in map(Levenshtein.distance, pairs.words, pairs.on(self.target).words))
+        return lines + [f"Pairs that differ by more than the {MOST_STEPS} steps of a search: {far:,}."] * bool(far)
 
 
 def _hidden_features(store: Store, name: str, gram: Gram, targets: Items) -> Sparse:

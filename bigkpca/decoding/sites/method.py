@@ -1,7 +1,6 @@
 """`output = "edits"` for `markup`: score each mark at each site between symbols, and then search the whole word."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 import numpy as np
 import polars as pl
@@ -13,13 +12,14 @@ from bigkpca.decoding.sites.labels import Marked, outputs_of
 from bigkpca.decoding.sites.lattice import Lattice
 from bigkpca.decoding.sites.model import Phonology, SiteModel
 from bigkpca.decoding.sites.speller import Speller
-from bigkpca.decoding.sites.training import PILOT_WORDS, RIDGES, Examples, table_bits, train
+from bigkpca.decoding.sites.training import Examples, fit_sites, table_bits
 from bigkpca.errors import UserError
 from bigkpca.kernels.columns import Column
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sites import Sites, features_a_site
 from bigkpca.learning.calibration import Calibration
-from bigkpca.learning.trials import MODEL, Trial
+from bigkpca.learning.epochs import set_aside, training_summary
+from bigkpca.learning.trials import Trial
 from bigkpca.model.interpretation.explanation import Explanation, exemplar_table
 from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part
@@ -27,7 +27,6 @@ from bigkpca.store.arrays import Store
 
 MOST_MARKS = 64
 _MOST_LABELS = 512
-_MOST_ASIDE = 2000
 _BLOCK_SITES = 8192
 _MOST_RANKED_SITES = 2_000_000  # A word's sites times the alternatives asked for.
 
@@ -41,8 +40,7 @@ class BySites(Method):
     def fit_cost(self) -> Cost:
         words, marks, features = self.trial.training.count, len(self.marks), features_a_site(len(self.given))
         sites = words * self._sites_a_word
-        pilots = 0 if self.keys.ridge is not None else len(RIDGES) * min(words, PILOT_WORDS) * self._sites_a_word
-        visits = (sites + pilots) * (3 if self.keys.loss == "margin" else 6) / 2
+        visits = sites * (3 if self.keys.loss == "margin" else 6) / 2
         seconds = 0.05 + 7e-7 * sites + 8e-9 * visits * features * (1 + marks)
         # Most weights and duals are 0, so they compress to half or less.
         return Cost(seconds, 1e8 + 6 * self._slots + sites * (45 + 7 * marks), (self._slots + sites * marks) / 2)
@@ -63,12 +61,11 @@ class BySites(Method):
         del targets
         _require_learnable(marked, self.target)
         examples = Examples(marked, self.given_keys(items), weights[weights > 0], Phonology.of(marked))
-        fit = train(part, examples, _set_aside(items), self.keys.ridge, self.keys.loss == "margin")
-        fit.model.write(part.store, f"{name}/sites")
-        facts = {"ridge": fit.ridge, "calibration": asdict(fit.calibration), "joined": speller.joined}
-        part.store.write_document(f"{name}/fit", facts)
-        if name == MODEL:
-            part.store.write(f"{name}/duals", fit.duals.astype(np.float16))
+        descent, facts = fit_sites(part, examples, self.keys, set_aside(items.frame[items.input]))
+        descent.model.rounded().write(part.store, f"{name}/sites")
+        part.store.write_document(f"{name}/fit", facts | {"joined": speller.joined})
+        if self.trial.training.fold is None:
+            part.store.write(f"{name}/duals", descent.duals.astype(np.float16))
 
     def given_keys(self, items: Items) -> np.ndarray:
         """(n_items, n_given)."""
@@ -81,9 +78,9 @@ class BySites(Method):
         return _SitePredictor(self, store)
 
     def summary(self, store: Store, names: list[str]) -> list[str]:
-        ridge, nuclei = store.document(f"{MODEL}/fit")["ridge"], store.document(f"{MODEL}/sites")["nuclei"]
+        nuclei = store.document(f"{names[0]}/sites")["nuclei"]
         lines = [f"Marks found: {' '.join(self.marks)}", f"Taken as nuclei: {' '.join(nuclei) or 'none'}"]
-        return lines + ([f"Ridge: {ridge:.3g}, chosen from the training rows."] if self.keys.ridge is None else [])
+        return lines + training_summary([store.document(f"{name}/fit") for name in names], self.keys)
 
 
 def _mean_sites(items: Items) -> float:
@@ -98,14 +95,6 @@ def _require_learnable(marked: Marked, target: str) -> None:
             f'"{target}" has too many different runs of marks between two symbols. The limit is {_MOST_LABELS} runs, '
             f'made of {MOST_MARKS} marks, counting repeats. For freer changes, use task = "inflect".'
         )
-
-
-def _set_aside(items: Items) -> np.ndarray:
-    """Whether each row is among up to a fifth of the words. The rows of one word stay together."""
-    words = items.frame[items.input]
-    distinct = words.unique(maintain_order=True)
-    chosen = np.random.default_rng(0).permutation(len(distinct))[: min(len(distinct) // 5, _MOST_ASIDE)]
-    return words.is_in(distinct.gather(chosen).implode()).to_numpy()
 
 
 class _SitePredictor(Predictor):
@@ -146,7 +135,7 @@ class _SitePredictor(Predictor):
         method, contrast = self._method, Contrast.of(self._model, self._sites(item))
         lexicon = method.rows.read(self._store)
         training = lexicon.take(np.flatnonzero(method.trial.training.weights(lexicon.frame)))
-        duals = self._store.read(f"{MODEL}/duals").astype(np.float32)
+        duals = self._store.read(f"{method.trial.name}/duals").astype(np.float32)
         exemplars = exemplar_table(training.frame, contrast.exemplars(self._sites(training), duals))
         given = [name for column in method.given for name in Column(column).names(item)]
         return Explanation(self.rank(item, 1)[0][0][0], exemplars, contrast.features(given, item.spelling.join))

@@ -1,27 +1,22 @@
-"""Fitting a model of sites.
+"""Fitting a model of sites."""
 
-A few training words sit out the first epochs. They choose the ridge and calibrate the probabilities, and then they
-join in, so one fit serves for both.
-"""
-
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from bigkpca.decoding.sites.labels import Marked
 from bigkpca.decoding.sites.model import Phonology, SiteModel
+from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.sites import Sites, features_a_site
 from bigkpca.learning.calibration import Calibration
 from bigkpca.learning.dual_descent import DualDescent, Objective
+from bigkpca.learning.epochs import Schedule, ridge_of, train
 from bigkpca.stages.stage import Part
 
-EPOCHS = 8
-RIDGES = (8.0, 3.0, 20.0)
-"""The first stands unless another is clearly better."""
-PILOT_WORDS = 4000
-_JOINING = 5  # The epoch in which the words that sat out join in.
-_FULL_EPOCHS = (0, 2, _JOINING)  # The others visit only the sites near their margin.
+_SCHEDULE = Schedule((4, 2, 4, 1, 1, 4, 1, 1), joining=5)
+_ACTIVE_EPOCHS = (1, 3, 4, 6, 7)  # These visit only the sites near their margin.
 _BLOCK_SITES = 8192
 _CANDIDATES = 16
 
@@ -47,77 +42,49 @@ class Examples:
         return self.phonology.open_sites(self.marked.words)
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    model: SiteModel
-    duals: np.ndarray
-    """What each training site adds to the weights of its features, (n_sites, n_outputs)."""
-    ridge: float
-    calibration: Calibration
-
-
 def table_bits(n_features: float, n_outputs: int) -> int:
     """Room for every feature in a small lexicon. In a large one most features repeat, or never get a weight."""
     every = int(n_features).bit_length()
     return max(8, min(every, max(every - 3, 22), 24, 26 - (n_outputs - 1).bit_length()))
 
 
-def train(part: Part, examples: Examples, aside: np.ndarray, ridge: float | None, margin: bool) -> Fit:
-    """`aside` (n_words,) says which words sit out at first."""
-    random = np.random.default_rng(0)
-    early = np.flatnonzero(~aside)
-    judges = examples.take(random.permutation(np.flatnonzero(aside))[:PILOT_WORDS])
-    if ridge is None:
-        pilot = examples.take(random.permutation(early)[:PILOT_WORDS])
-        ridge = _choose_ridge(replace(part, report=lambda share: None), pilot, judges, margin)
-    descent = _descent(examples, ridge, margin)
-    for epoch, step in descent.epochs(part, EPOCHS):
-        if epoch == _JOINING:
-            scores, right = _judge(SiteModel(examples.phonology, descent.table), judges, _CANDIDATES)
-            descent.notes = asdict(Calibration.fit(scores, right))
-        _sweep(step, descent, examples, early if epoch < _JOINING else np.arange(len(aside)), epoch)
-    model = SiteModel(examples.phonology, descent.table).rounded()
-    return Fit(model, descent.duals, ridge, Calibration(**descent.notes))
+class SiteDescent(DualDescent):
+    """Its items are the examples' sites. `duals` is what each adds to the weights of its features."""
+
+    def __init__(self, examples: Examples, ridge: float, margin: bool) -> None:
+        self._examples, outputs = examples, examples.phonology.outputs[examples.marked.at]
+        shares = np.maximum(examples.weights / examples.weights.mean(), 1e-30).astype(np.float32)
+        objective = Objective(outputs, np.repeat(shares, np.diff(examples.sites.firsts)), ridge, margin)
+        self._open = int(examples.open_sites.sum())
+        n_features = self._open * features_a_site(examples.given.shape[1])
+        super().__init__(objective, 1 << table_bits(n_features, outputs.shape[1]))
+
+    @property
+    def model(self) -> SiteModel:
+        return SiteModel(self._examples.phonology, self.table)
+
+    def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
+        sites, bits = self._examples.sites, self.model.bits
+        # A block is made before its own sites are visited, and no other block changes their activity.
+        wanted = self.active if epoch in _ACTIVE_EPOCHS else self._examples.open_sites
+        blocks = [partial(sites.slots, block, wanted, bits) for block in sites.blocks(rows, _BLOCK_SITES)]
+        return self.sweep(part, blocks, epoch) / max(self._open * self.table.shape[1], 1)
 
 
-def _descent(examples: Examples, ridge: float, margin: bool) -> DualDescent:
-    outputs = examples.phonology.outputs[examples.marked.at]
-    shares = np.maximum(examples.weights / examples.weights.mean(), 1e-30).astype(np.float32)
-    objective = Objective(outputs, np.repeat(shares, np.diff(examples.sites.firsts)), ridge, margin)
-    n_features = int(examples.open_sites.sum()) * features_a_site(examples.given.shape[1])
-    return DualDescent(objective, 1 << table_bits(n_features, outputs.shape[1]))
+def fit_sites(part: Part, examples: Examples, keys: ModelKeys, aside: np.ndarray) -> tuple[SiteDescent, dict[str, Any]]:
+    """The trained descent, and what the document `fit` says of it."""
+    ridge = ridge_of(keys, features_a_site(0))
+    descent, judges = SiteDescent(examples, ridge, keys.loss == "margin"), examples.take(np.flatnonzero(aside))
+    outcome = train(part, descent, _SCHEDULE, keys, aside, lambda: asdict(_calibrate(descent.model, judges)))
+    return descent, {"ridge": ridge, "calibration": outcome.pop("judged"), **outcome}
 
 
-def _sweep(part: Part, descent: DualDescent, examples: Examples, rows: np.ndarray, epoch: int) -> None:
-    sites, bits = examples.sites, len(descent.table).bit_length() - 1
-    # A block is made before its own sites are visited, and no other block changes their activity.
-    wanted = examples.open_sites if epoch in _FULL_EPOCHS else descent.active
-    blocks = sites.blocks(np.random.default_rng(epoch).permutation(rows), _BLOCK_SITES)
-    descent.sweep(part, [partial(sites.slots, block, wanted, bits) for block in blocks], epoch)
-
-
-def _choose_ridge(part: Part, pilot: Examples, judges: Examples, margin: bool) -> float:
-    """Fit a small sample under each ridge, and compare the words that each gets right by a sign test."""
-    alone = replace(part, threads=replace(part.threads, slots=1))
-
-    def right_under(ridge: float) -> np.ndarray:
-        descent = _descent(pilot, ridge, margin)
-        for epoch in range(_JOINING):
-            _sweep(alone, descent, pilot, np.arange(len(pilot.weights)), epoch)
-        return _judge(SiteModel(pilot.phonology, descent.table), judges, 1)[1][:, 0]
-
-    right = np.array(list(part.threads.map(right_under, RIDGES)), int)
-    gains = right - right[0]
-    evidence = gains.sum(axis=1) / np.sqrt(np.maximum(np.abs(gains).sum(axis=1), 1))
-    return RIDGES[int(evidence.argmax())] if evidence.max() > 2 else RIDGES[0]
-
-
-def _judge(model: SiteModel, judges: Examples, top: int) -> tuple[np.ndarray, np.ndarray]:
-    """The scores of each word's best markings, and whether each is the word's own: both (n_words, top)."""
-    scores, right = np.empty((len(judges.weights), top)), np.empty((len(judges.weights), top), bool)
+def _calibrate(model: SiteModel, judges: Examples) -> Calibration:
+    scores = np.empty((len(judges.weights), _CANDIDATES))
+    right = np.empty(scores.shape, bool)
     for rows in judges.sites.blocks(np.arange(len(scores)), _BLOCK_SITES):
         some = judges.take(rows)
-        labels, best = model.lattice(some.sites).best(top)
+        labels, best = model.lattice(some.sites).best(_CANDIDATES)
         scores[rows] = best.T
         right[rows] = np.logical_and.reduceat(labels == some.marked.at, some.sites.firsts[:-1], axis=1).T
-    return scores, right & np.isfinite(scores)
+    return Calibration.fit(scores, right)
