@@ -16,18 +16,18 @@ ROWS_A_PART = 512
 
 @dataclass(frozen=True)
 class Training(trials.Training):
-    """A model is tested on `tested` of its `eligible` rows: those of its `fold`, or else those that it learnt."""
+    """A model is tested on `sampled` of its `eligible` rows: those of its `fold`, or else those that it learnt."""
 
     eligible: int = 0
-    tested: int = 0
+    sampled: int = 0
 
     @property
     def parts(self) -> int:
-        return max(1, -(-self.tested // ROWS_A_PART))
+        return max(1, -(-self.sampled // ROWS_A_PART))
 
     def test_rows(self, frame: pl.DataFrame, part: int) -> np.ndarray:
         eligible = frame[WEIGHT] > 0 if self.fold is None else frame[FOLD] == self.fold
-        return sample_rows(eligible.to_numpy(), self.tested)[part * ROWS_A_PART :][:ROWS_A_PART]
+        return sample_rows(eligible.to_numpy(), self.sampled)[part * ROWS_A_PART :][:ROWS_A_PART]
 
     def write_answers(self, store: Store, part: int, answers: pl.DataFrame) -> None:
         store.write_table(f"{self.group}/answers/{part}", answers)
@@ -42,8 +42,8 @@ def trainings(plan: Plan, sample: int) -> list[Training]:
     sizes = plan.fact("folds", fold_sizes)
     learnt = plan.fact("learnt", lambda lexicon: int((lexicon.frame[WEIGHT] > 0).sum()))
     folds = [
-        Training(0, fold, eligible=size, tested=min(size, -(-sample // len(sizes))))
+        Training(0, fold, eligible=size, sampled=min(size, -(-sample // len(sizes))))
         for fold, size in enumerate(sizes)
         if size
     ]
-    return [*folds, Training(0, eligible=learnt, tested=min(learnt, sample))]
+    return [*folds, Training(0, eligible=learnt, sampled=min(learnt, sample))]

@@ -24,12 +24,12 @@ def evaluation_stage(design: Design, training: Training) -> Stage:
     features = design.forms.survey.features if design.forms.factored else size
     memory = design.cue_memory + design.vector_memory + 4 * width * (size + 2 * features + 3 * design.cues)
     memory += 16 * min(nearest.CELLS, size**2) + 48 * model.CELLS
-    seconds = training.tested * (size * (2 * width / costs.FLOPS + 4e-9) + 1e-5 * keys.beam) + 2e-8 * size * width
+    seconds = training.sampled * (size * (2 * width / costs.FLOPS + 4e-9) + 1e-5 * keys.beam) + 2e-8 * size * width
     if design.meanings and design.meanings.factored:
         memory += 8 * design.meanings.survey.features * design.cues
     if keys.paths == "learn":
         memory += 8 * design.cues**2 + 400 * design.entries
-        seconds += design.cues**2 * (design.cues + 8 * training.tested) / costs.FLOPS
+        seconds += design.cues**2 * (design.cues + 8 * training.sampled) / costs.FLOPS
     return Stage(
         training.stage("evaluate"), training.parts, partial(_evaluate, design, training), Cost(seconds, memory)
     )
