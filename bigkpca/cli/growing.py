@@ -7,8 +7,8 @@ from typer import Argument, Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName
+from bigkpca.cli.reading import Reading, with_reading
 from bigkpca.cli.running import resumable
-from bigkpca.cli.tables import Encoding, Format, Sheet, source_of
 from bigkpca.errors import UserError
 from bigkpca.store.files import files_at
 
@@ -17,13 +17,12 @@ app = Typer()
 
 @app.command()
 @with_hosts
+@with_reading
 def extend(
     run: RunName,
+    reading: Reading,
     hosts: Hosts,
     file: Annotated[Path | None, Argument(metavar="FILE", help="New rows, with the lexicon's columns.")] = None,
-    format: Format = "auto",
-    encoding: Encoding = "utf-8",
-    sheet: Sheet = None,
     vectors: Annotated[str | None, Option(metavar="PATH", help="For LDL, the source of its meanings again.")] = None,
     discard: Annotated[bool, Option("--discard", help="Give up an unfinished extension. Give no FILE.")] = False,
 ) -> None:
@@ -38,7 +37,7 @@ def extend(
         found = extension.discard(files_at(run))
         print("The unfinished extension is gone." if found else f"{run} has no unfinished extension.")
         return
-    addition = Addition(source_of(file, format, encoding, sheet), vectors)
+    addition = Addition(reading.source(file), vectors)
     with resumable(run), hosts.open() as workers, shown_progress() as progress:
         extended = extension.extend(files_at(run), addition, workers, progress)
     print(extended.summary())

@@ -1,17 +1,16 @@
 """The options that say where a command's work runs."""
 
-import inspect
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
-from functools import wraps
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from bigkpca.cli.option_groups import option_group
 from bigkpca.cli.options import MemoryLimit, Scheduler, WorkerCount, local_workers, parse_memory
 from bigkpca.errors import UserError
 
@@ -64,19 +63,4 @@ class Hosts:
             yield local_workers(self.memory, self.workers)
 
 
-def with_hosts(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command all the options of `Hosts`, which it receives as its argument `hosts`."""
-    options = [
-        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
-        for field in fields(Hosts)
-    ]
-    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "hosts"]
-
-    @wraps(command)
-    def gathered(**arguments: Any) -> None:
-        hosts = Hosts(**{option.name: arguments.pop(option.name) for option in options})
-        command(hosts=hosts, **arguments)
-
-    gathered.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
-    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *options)}
-    return gathered
+with_hosts = option_group(Hosts, "hosts")

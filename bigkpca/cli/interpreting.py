@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from bigkpca.cli.options import RunName
+from bigkpca.cli.reading import Reading, with_reading
 from bigkpca.cli.results import Given, Word, cells_of
-from bigkpca.cli.tables import Encoding, Format, Sheet, TableOut, emit, source_of
+from bigkpca.cli.tables import TableOut, emit
 
 if TYPE_CHECKING:
     from bigkpca.runs.run import Run
@@ -60,35 +61,35 @@ def generate(
 
 
 @app.command()
+@with_reading
 def rank(
     run: RunName,
+    reading: Reading,
     file: Annotated[Path, Argument(metavar="FILE", help="Candidate parses, one a row.")],
-    format: Format = "auto",
-    encoding: Encoding = "utf-8",
-    sheet: Sheet = None,
     out: TableOut = None,
 ) -> None:
     """Print each tree's rank among the parses of its sentence."""
     from bigkpca.lexicon.read import read_table
 
-    opened, source = _open(run), source_of(file, format, encoding, sheet)
+    opened = _open(run)
+    source = reading.source_for(opened, file, opened.grammar.ranked)
     emit([opened.grammar.rank(opened.store, read_table(source, opened.grammar.ranked))], out, file)
 
 
 @app.command()
+@with_reading
 def parse(
     run: RunName,
+    reading: Reading,
     file: Annotated[Path, Argument(metavar="FILE", help='One sentence a line, or a table with the column "sentence".')],
     top: Annotated[int, Option(min=1, metavar="K", help="Give the K best parses.")] = 1,
-    format: Format = "auto",
-    encoding: Encoding = "utf-8",
-    sheet: Sheet = None,
     out: TableOut = None,
 ) -> None:
     """Print the best parse of each sentence."""
     from bigkpca.lexicon.read import read_table
 
-    opened, source = _open(run), source_of(file, format, encoding, sheet)
+    opened = _open(run)
+    source = reading.source_for(opened, file, opened.grammar.parsed)
     emit(opened.grammar.parse(opened.store, read_table(source, opened.grammar.parsed), top), out, file)
 
 

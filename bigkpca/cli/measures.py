@@ -6,20 +6,20 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from bigkpca.cli.options import RunName
-from bigkpca.cli.tables import Encoding, Format, Sheet, TableOut, emit, source_of
+from bigkpca.cli.reading import Reading, with_reading
+from bigkpca.cli.tables import TableOut, emit
 
 app = Typer()
 
 
 @app.command()
+@with_reading
 def measures(
     run: RunName,
+    reading: Reading,
     items: Annotated[Path, Argument(metavar="ITEMS", help="Words or pseudowords, as a list or a table.")],
     paths: Annotated[bool, Option(help="Include LDL's measures of paths, which take longest.")] = True,
     out: TableOut = None,
-    format: Format = "auto",
-    encoding: Encoding = "utf-8",
-    sheet: Sheet = None,
 ) -> None:
     """Print the items' columns and the measures of an NDL or LDL run."""
     from bigkpca.lexicon.read import read_batches
@@ -27,5 +27,6 @@ def measures(
 
     opened = open_run(run)
     measure = opened.task.measurer(opened.store, paths)
-    tables = read_batches(source_of(items, format, encoding, sheet), measure.required, BATCH, measure.optional)
+    source = reading.source_for(opened, items, measure.required)
+    tables = read_batches(source, measure.required, BATCH, measure.optional)
     emit(opened.measured(measure, tables), out, items)

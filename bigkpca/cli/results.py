@@ -7,7 +7,8 @@ from typer import Argument, Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName
-from bigkpca.cli.tables import Encoding, Format, Sheet, TableOut, emit, source_of, tell, with_notes_told
+from bigkpca.cli.reading import Reading, with_reading
+from bigkpca.cli.tables import TableOut, emit, tell, with_notes_told
 from bigkpca.errors import UserError
 
 app = Typer()
@@ -25,21 +26,21 @@ def cells_of(given: list[str] | None) -> dict[str, str]:
 
 @app.command()
 @with_hosts
+@with_reading
 def predict(
     run: RunName,
+    reading: Reading,
     file: WordsFile,
     hosts: Hosts,
     top: Annotated[int, Option(min=1, metavar="K", help="Give the K best answers.")] = 1,
-    format: Format = "auto",
-    encoding: Encoding = "utf-8",
-    sheet: Sheet = None,
     out: TableOut = None,
 ) -> None:
     """Print the file's columns and a prediction for each row. With --out, a stopped command resumes."""
     from bigkpca.lexicon.read import read_batches
     from bigkpca.runs.run import BATCH, open_run
 
-    opened, source = open_run(run), source_of(file, format, encoding, sheet)
+    opened = open_run(run)
+    source = reading.source_for(opened, file, opened.task.inputs)
     with hosts.open() as workers:
         if out is None:
             emit(opened.predictions(with_notes_told(read_batches(source, opened.task.inputs, BATCH)), top, workers))
@@ -53,19 +54,19 @@ def predict(
 
 
 @app.command()
+@with_reading
 def score(
     run: RunName,
+    reading: Reading,
     file: WordsFile,
-    format: Format = "auto",
-    encoding: Encoding = "utf-8",
-    sheet: Sheet = None,
     out: TableOut = None,
 ) -> None:
     """Print the probability of each row's own target."""
     from bigkpca.lexicon.read import read_batches
     from bigkpca.runs.run import BATCH, open_run
 
-    opened, source = open_run(run), source_of(file, format, encoding, sheet)
+    opened = open_run(run)
+    source = reading.source_for(opened, file, opened.task.scored)
     emit(opened.scores(with_notes_told(read_batches(source, opened.task.scored, BATCH))), out, file)
 
 

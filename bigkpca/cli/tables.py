@@ -7,21 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from bigkpca.lexicon.source import Source
-
 if TYPE_CHECKING:
     import polars as pl
 
     from bigkpca.lexicon.table import Table
 
-Format = Annotated[str, Option(help="The file's format.")]
-Encoding = Annotated[str, Option(help="The file's encoding.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or counted from 1.")]
 TableOut = Annotated[Path | None, Option(metavar="FILE", help="Save the table: as .xlsx, as .parquet, or else as TSV.")]
-
-
-def source_of(file: Path, format: str, encoding: str, sheet: str | None) -> Source:
-    return Source(file, format, encoding, int(sheet) if sheet and sheet.isdecimal() else sheet)
 
 
 def tell(notes: Iterable[str]) -> None:

@@ -16,6 +16,10 @@ _USUAL_NAMES = re.compile(
 )
 
 
+class MissingColumn(UserError):
+    """A file lacks a wanted column."""
+
+
 def name_key(name: str) -> str:
     """What is left of a name when case, outer spaces and the encoding of accents are ignored."""
     return unicodedata.normalize("NFC", name).strip().casefold()
@@ -45,7 +49,7 @@ class Wanted:
         found = [unicodedata.normalize("NFC", name).strip() for name in header]
         if missing := self.missing(found):
             advice = suggest(missing[0], [name[:40] for name in found if name])
-            raise UserError(f'{place}: there is no column "{missing[0]}". {advice}')
+            raise MissingColumn(f'{place}: there is no column "{missing[0]}". {advice}')
         chosen: dict[int, str] = {}
         for name in dict.fromkeys([*self.columns, *self.optional]):
             matches = [i for i, cell in enumerate(found) if cell == name]

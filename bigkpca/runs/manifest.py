@@ -35,6 +35,11 @@ class Manifest:
         return len(self.history)
 
     @property
+    def read_as(self) -> dict[str, Any]:
+        """The `format` and `header` of the lexicon's file, if they are known."""
+        return self.facts.get("read as", {})
+
+    @property
     def prefix(self) -> str:
         """Where this generation's arrays and receipts are."""
         return prefix_of(self.generation)

@@ -1,7 +1,7 @@
 """A finished run, open for use."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -85,7 +85,9 @@ class Run:
 
     def explain(self, word: str, **given: str) -> Explanation:
         """The exemplars and features behind an answer. `given` has the values of any other input columns."""
-        return self.task.explain(self.store, self._row(word, given))
+        found = self.task.explain(self.store, self._row(word, given))
+        unseen = set(self.job.lexicon.keep) - {*self.task.scored, "weight"}
+        return replace(found, exemplars=found.exemplars.drop(unseen, strict=False))
 
     def measures(self, rows: Any, paths: bool = True) -> pl.DataFrame:
         """The rows' columns and then the measures of an NDL or LDL run. LDL's measures of `paths` take longest."""

@@ -189,3 +189,35 @@ def test_skipping_clean_cells_agrees_with_normalising_all():
     cells = [a + b for a in "aäǭᾳ" for b in characters] + [a + b for a in characters for b in "\u0329\u032f\u0361a"]
     cells += ["a" + a + b for a in marks for b in marks]
     assert clean(pl.Series(cells)).to_list() == [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
+
+
+@pytest.mark.parametrize("name", ["words.txt", "words.csv"])
+@pytest.mark.parametrize("header", ["", "word\n"])
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ('"bl#\n\'a-"b\n"nd"\nx\n', ['"bl#', "'a-\"b", '"nd"', "x"]),
+        ('"a,b"\nc\n"""d"\n', ["a,b", "c", '"d']),
+    ],
+)
+def test_a_list_has_quoting_only_if_all_its_quotes_fit(tmp_path, name, header, content, words):
+    assert read_table(saved(tmp_path, header + content, name), ["word"]).frame["word"].to_list() == words
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", "  "])
+def test_a_job_may_give_the_header(tmp_path, separator):
+    source = saved(tmp_path, f"word{separator}1\nb{separator}2\n", header=("word", "count"))
+    assert read_table(source, ["count"]).frame.rows() == [("word", "1"), ("b", "2")]
+
+
+@pytest.mark.parametrize("separator", ["\t", " "])
+def test_the_row_names_of_r_need_no_header(tmp_path, separator):
+    content = '"word" "count"\n"1" "a" 5\n"2" "b" 6\n'.replace(" ", separator)
+    assert read_table(saved(tmp_path, content), ["word"]).frame["word"].to_list() == ["a", "b"]
+
+
+def test_a_column_may_stand_for_one_of_another_name(tmp_path):
+    source = saved(tmp_path, "word\tItem\na\tb\n", aliases=(("word", "item"),))
+    assert read_table(source, ["word"]).frame.to_dicts() == [{"input_word": "a", "item": "b", "word": "b"}]
+    with pytest.raises(UserError, match='No column "word" is needed'):
+        read_table(source, ["item"])

@@ -4,7 +4,7 @@ import pytest
 from lexicon.saved import saved
 
 from bigkpca.errors import UserError
-from bigkpca.lexicon.read import Source, read_table
+from bigkpca.lexicon.read import Source, gather_table, read_table
 
 
 def rows(folder, content, format, *columns):
@@ -107,3 +107,51 @@ def test_an_empty_file_has_no_rows(tmp_path, format):
 def test_an_unknown_column_lists_those_of_the_format(tmp_path):
     with pytest.raises(UserError, match=r'no column "ipa". Choose from: word, phones'):
         rows(tmp_path, "a\ta\n", "wikipron", "ipa")
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [("cmudict.0.7a", "WUG(1)  W AH1 G"), ("cmudict.0.6d", "WUG(1)  W AH1 G"), ("cmudict", "WUG 1 W AH1 G")],
+)
+def test_releases_of_cmudict_are_known_by_name(tmp_path, name, line):
+    assert read_table(saved(tmp_path, f"## notes\n{line}\n", name), []).frame.row(0)[:3] == ("WUG", "1", "W AH1 G")
+
+
+@pytest.mark.parametrize(
+    "line", ["wug w V 1", "wug(2)\tw V 1", "wug\t0.99\t0.1\t1\t1.0\tw V 1", "wug 1.0 w  V 1", "wug [WUG] w V 1 # new"]
+)
+def test_aligners_dictionaries_give_words_and_phones(tmp_path, line):
+    assert rows(tmp_path, f"{line}\nno go\tn o\n", "aligner", "word", "phones") == [("wug", "w V 1"), ("no go", "n o")]
+
+
+def test_conllu_counts_each_analysis(tmp_path):
+    word = "1\twugs\twug\tNOUN\t_\tCase=Nom|Number=Plur\t0\troot\t_\t_\n"
+    content = f"# text\n1-2\twugso\t_\n{word}2\to\to\tX\t_\t_\t1\tdep\t_\t_\n\n{word}"
+    expected = [("wugs", "NOUN;Case=Nom;Number=Plur", "2"), ("o", "X", "1")]
+    assert rows(tmp_path, content, "conllu", "form", "features", "frequency") == expected
+
+
+def test_the_forms_of_a_paralex_package_may_have_any_name(tmp_path):
+    saved(tmp_path, "lexeme,cell,orth_form\nwug,pl,wugs\n", "nouns.csv")
+    resources = [{"name": name, "path": f"{name}.csv"} for name in ("cells", "nouns")]
+    package = saved(tmp_path, json.dumps({"resources": resources}), "datapackage.json")
+    assert read_table(package, ["orth_form"]).frame["orth_form"].to_list() == ["wugs"]
+
+
+def test_notes_between_trees_are_passed_over(tmp_path):
+    content = "/*\nfound (1\n*/\n<S ID=1>\n(A b)\n</S>\n%% sent 2\n(C d)\n"
+    assert read_table(saved(tmp_path, content, "bank.psd"), []).lines.tolist() == [5, 8]
+
+
+@pytest.mark.parametrize(
+    ("format", "good", "bad"),
+    [
+        ("trees", "(A\n  (B c))", "(A (B c)"),
+        ("cmudict", "A  AH0", "B"),
+        ("wikipron", "ab\ta b", "b"),
+        ("unimorph", "a\tas\tN;PL", "a\tN;PL\tas"),
+    ],
+)
+def test_a_malformed_entry_spoils_no_other(tmp_path, format, good, bad):
+    table = gather_table(saved(tmp_path, "\n".join([good, bad, good, good, bad, good]), format=format), [])
+    assert (len(table), len(table.bad[0].lines)) == (4, 2)

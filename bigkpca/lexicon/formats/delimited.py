@@ -10,7 +10,7 @@ from typing import TextIO
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.lexicon.columns import Wanted
+from bigkpca.lexicon.columns import MissingColumn, Wanted
 from bigkpca.lexicon.formats.header import HEAD_LINES, Header, find_header, imply_header, one_column, word_list_note
 from bigkpca.lexicon.formats.rows import skipped, to_table
 from bigkpca.lexicon.source import Source
@@ -33,7 +33,7 @@ def read_delimited(source: Source, wanted: Wanted) -> Iterator[Table]:
             names = wanted.rename(header.names[: header.width], f"{source.path}:{header.line}")
         except UserError as error:
             if len(wanted.columns) == 1 and wanted.missing(header.names) and header.separator != "\t":
-                raise UserError(f'{error} If each whole line is one entry, set the format to "words".') from None
+                raise MissingColumn(f'{error} If each whole line is one entry, set the format to "words".') from None
             raise
         notes = _titles(source, head, header) if source.header else _notes(source, text, header, names[0])
         yield from _body(text, header, names, stream, source, notes)

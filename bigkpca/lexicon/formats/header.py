@@ -32,6 +32,9 @@ class Header:
 def find_header(head: Sequence[str], wanted: Wanted, is_csv: bool) -> Header:
     """The first line that holds the wanted columns, or else the likeliest header, for the error to describe."""
     splits, widths, separator = _survey(head)
+    for rows in (splits[separator], splits[" "]):
+        if _has_row_names(rows) and not wanted.missing(rows[0].names):
+            return replace(rows[0], names=["", *rows[0].names])
     if not wanted.columns:
         return widest_row(splits[separator if widths[separator] > 1 else "," if is_csv else "\t"])
     # Spaces come last, since titles have them too.
@@ -118,6 +121,15 @@ def _split(line: str, number: int, separator: str) -> Header:
         return Header(number, next(csv.reader([line], delimiter=separator, skipinitialspace=True)), separator, True)
     except csv.Error:
         return Header(number, [line], separator)
+
+
+def _has_row_names(rows: Sequence[Header]) -> bool:
+    """R's write.table numbers the rows, in a column that its header leaves out."""
+    first, body = rows[0], [row for row in rows[1:-1] if row.width]
+    if first.width < 2 or first.separator == "," or not any(row.width > first.width for row in body):
+        return False
+    numbered = all(len(row.names) == first.width + 1 and row.names[0].isdecimal() for row in body)
+    return numbered and not first.names[0].isdecimal() and len(first.names) == first.width
 
 
 def _usual_width(rows: Sequence[Header]) -> int:

@@ -27,7 +27,7 @@ def read_hyphenated(source: Source, wanted: Wanted) -> Iterator[Table]:
     table = to_table(source.path, read_lines(source))
     if (mark := hyphen_of(table.frame["text"])) is None:
         raise UserError(f"{source.path}: too few lines have a mark. Write a word on each, such as hy-phen or hy·phen.")
-    if is_usual_name(first := table.frame["text"][0]) and mark not in first and len(first) > 4:
+    if is_usual_name(first := table.frame["text"][0]) and mark not in first:
         table = replace(table.take(slice(1, None)), notes=tuple(skipped(source.path, 1, f'as a header, "{first}"')))
     yield selected(table, word=pl.col("text").str.replace_all(mark, "", literal=True), hyphenated="text")
 

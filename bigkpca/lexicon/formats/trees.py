@@ -16,7 +16,7 @@ from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.text import LINE, read_lines
 
 # Besides plain comments: the Penn Treebank's notice, Negra's, and the Chinese Treebank's tags.
-_COMMENT = r"^(#|;|\*x\*|%%|\s*</?[A-Za-z][^()]*>\s*$)"
+COMMENT = r"^(#|;|\*x\*|%%|\s*</?[A-Za-z][^()]*>\s*$)"
 _SEARCH_NOTES = re.compile(rb"^/~?\*.*?\*~?/[ \t]*$", re.DOTALL | re.MULTILINE)
 
 Span = tuple[int, int]
@@ -25,7 +25,7 @@ Fault = tuple[int, str]
 
 def read_trees(source: Source, wanted: Wanted) -> Iterator[Table]:
     """One row for each outermost pair of brackets, on the line where it opens."""
-    lines = read_lines(source).filter(~pl.col("text").str.contains(_COMMENT))
+    lines = read_lines(source).filter(~pl.col("text").str.contains(COMMENT))
     data = lines["text"].str.join("\n").item().encode()
     data = _SEARCH_NOTES.sub(lambda found: b"\n" * found[0].count(b"\n"), data)
     line_ends, numbers = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")), lines[LINE].to_numpy()

@@ -10,6 +10,7 @@ from bigkpca.intake.columns import LEXICON
 from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
 from bigkpca.learning.discriminative.attachments import Labelled, attach
+from bigkpca.lexicon.guess.layout import like_lexicon
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.runs.planning.checked_job import CheckedJob
@@ -33,6 +34,10 @@ class Addition:
         if self.vectors and not job.ldl.path:
             raise UserError(f"{run} reads no vectors. Leave out --vectors.")
         job, rows = job.changed("lexicon", dataset=None, sample=None).changed("ldl", path=self.vectors), self.rows
+        if isinstance(rows, Source):
+            keys = job.lexicon
+            columns = [name for name in (keys.input, keys.target, *keys.given, *keys.meaning) if name]
+            rows = like_lexicon(rows, old.pipeline.manifest.read_as, columns)
         starts = {name: kept for name, kept in _attachments(old).items() if name != VECTORS}
         inputs = Inputs(added=True, attachments=starts)
         inputs = replace(inputs, table=rows) if isinstance(rows, Table) else replace(inputs, file=rows)
@@ -48,8 +53,7 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
     for name, kept in _attachments(old).items():
         lexicon = attach(lexicon, name, _united(kept, new.attachments[name]))
-    read_as = manifest.facts.get("read as", {})
-    whole = replace(addition, job=parse_job(manifest.asked), lexicon=lexicon, read_as=read_as).screened()
+    whole = replace(addition, job=parse_job(manifest.asked), lexicon=lexicon, read_as=manifest.read_as).screened()
     if len(whole.lexicon) == len(known):
         raise UserError(f"{new.name}: no row is left to add. {whole.lexicon.notes[-1]}")
     return whole

@@ -1,0 +1,1 @@
+"""Guessing a first job from a table."""

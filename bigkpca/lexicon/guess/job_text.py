@@ -1,0 +1,34 @@
+"""A guess as a commented job file."""
+
+import json
+from typing import Any
+
+from bigkpca.lexicon.guess.proposals import PROPOSALS, Guess
+
+_COMMENTS = {
+    "header": "the file has none, so its first row is an entry",
+    "keep": "stored to export, colour and score by; the model never sees them",
+    "column": 'rows that say "test" are held out',
+    "test": "or folds = 10",
+    "[model]": "the defaults suit most lexicons",
+    "[evaluate]": "without this table, nothing is held out",
+}
+
+
+def job_text(task: str, guess: Guess, source: dict[str, Any]) -> str:
+    """`source` holds the keys that say where the lexicon is."""
+    lines = [f"task = {_value(task)}  # or {', '.join(sorted(PROPOSALS.keys() - {task}))}"]
+    for name, keys in ({"lexicon": source | guess.lexicon, "model": {}} | guess.tables).items():
+        lines += ["", _commented(f"[{name}]", f"[{name}]")]
+        lines += [_commented(f"{key} = {_value(value)}", key) for key, value in keys.items()]
+        if name == "lexicon":
+            lines += [f"# {key} = {_value(value)}  # {comment}" for key, (value, comment) in guess.hints.items()]
+    return "\n".join([*lines, ""])
+
+
+def _commented(line: str, key: str) -> str:
+    return f"{line}  # {_COMMENTS[key]}" if key in _COMMENTS else line
+
+
+def _value(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

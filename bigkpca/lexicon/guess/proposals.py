@@ -1,0 +1,183 @@
+"""The job that each task would make of a table. A new task needs a function here, and a line in `PROPOSALS`."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from bigkpca.errors import UserError, suggest
+from bigkpca.lexicon.columns import name_key
+from bigkpca.lexicon.guess.survey import ALIKE, FREQUENCY, Relation, Survey, most
+
+_TREE_KERNEL = "tree(height=2)"
+_ANSWERS = {"yes", "no", "true", "false", "grammatical", "ungrammatical"}
+_UNKEEPABLE = re.compile(r"#[a-z][a-z0-9-]*|\*|\^.*\$")
+
+
+@dataclass
+class Guess:
+    """`lexicon` and `tables` hold keys to set, and `hints` keys of the lexicon to offer, with what they do."""
+
+    lexicon: dict[str, Any]
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    hints: dict[str, tuple[Any, str]] = field(default_factory=dict)
+    evaluated: bool = False
+    streamed: bool = False
+    """The file holds events and not words, so no key about a word's row applies."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """A table, the columns that the user has named, and whether the user has named the task."""
+
+    table: Survey
+    word: str | None
+    target: str | None
+    insists: bool
+
+    @property
+    def words(self) -> list[str]:
+        """The columns that may be the input, likeliest first."""
+        table = self.table
+        found = [*table.named("text"), *table.named("tree")] or table.named("category")
+        return [self.word] if self.word else [name for name in found if name != self.target]
+
+    @property
+    def classes(self) -> list[str]:
+        return self.table.named("category", "code")
+
+    def pairs(self, relation: Relation) -> Iterator[tuple[str, str]]:
+        # In a table of paradigms the lemmas repeat, as categories do.
+        lemmas = [] if self.word else [name for name in self.table.named("category") if name not in self.words]
+        targets = [self.target] if self.target else [*self.table.named("text", "category"), *self.table.named("code")]
+        for a, b in ((a, b) for a in (*lemmas, *self.words) for b in targets if a != b):
+            if not (a in lemmas and b in self.classes) and self.table.relation(a, b) == relation:
+                yield a, b
+
+    def lemma_of(self, word: str) -> str | None:
+        """A column that names each form's lexeme."""
+        table = self.table
+        for name in (name for name in table.named("text", "category") if name != word):
+            fewer = table.frame[name].n_unique() < 0.9 * table.frame[word].n_unique()
+            if name_key(name) in ("lemma", "lexeme") or (fewer and table.similarity(name, word) > ALIKE):
+                return name
+        return None
+
+    @property
+    def form(self) -> str:
+        """The likeliest input that is not a column of lemmas."""
+        return next((word for word in self.words if name_key(word) not in ("lemma", "lexeme")), self.words[0])
+
+
+def _supervised(relation: Relation, request: Request) -> Guess | None:
+    pair = next(request.pairs(relation), None)
+    if pair is None and request.target and (request.insists or relation == "class"):
+        pair = request.words[0], request.target
+    if pair is None:
+        return None
+    (word, target), table = pair, request.table
+    guess = Guess({"input": word, "target": target}, evaluated=True)
+    if table.kinds[word] == "tree":
+        guess.tables["model"] = {"kernel": f"normalized({_TREE_KERNEL})"}
+    if given := [name for name in request.classes if name not in pair]:
+        if relation == "form" and table.frame.n_unique([word, *given]) > 1.05 * table.frame.n_unique(word):
+            guess.lexicon["given"] = given
+        else:
+            guess.hints["given"] = given, "columns that are known at prediction time too"
+    return guess
+
+
+def _embed(request: Request) -> Guess:
+    word = request.words[0]
+    kernel = _TREE_KERNEL if request.table.kinds[word] == "tree" else "ngram(4, shortest=2)"
+    return Guess({"input": word}, {"model": {"kernel": f"normalized({kernel})", "components": 50}})
+
+
+def _grammar(request: Request) -> Guess | None:
+    table = request.table
+    trees = [name for name in request.words if table.kinds[name] == "tree"]
+    if not (request.insists or (trees and not request.target)):
+        return None
+    guess = Guess({"input": (trees or request.words)[0]}, {"model": {"kernel": _TREE_KERNEL}} if trees else {})
+    judged = (name for name in request.classes if set(table.cells(name).str.to_lowercase()) <= _ANSWERS)
+    member = (name for name in judged if re.search("grammatical|member|accept|correct|right", name, re.IGNORECASE))
+    if target := request.target or next(member, None):
+        guess.lexicon["target"], guess.evaluated = target, True
+    return guess
+
+
+def _ndl(request: Request) -> Guess | None:
+    names = {name_key(name): name for name in request.table.kinds}
+    if {"cues", "outcomes"} <= names.keys() and not (request.word or request.target):
+        return Guess({"input": names["cues"]}, {"ndl": {"source": "events"}}, streamed=True)
+    if not request.insists:
+        return None
+    if not request.target and request.table.holds_sentences(request.words[0]):
+        return Guess({"input": request.words[0]}, {"ndl": {"source": "corpus"}}, streamed=True)
+    word = request.form
+    classes = [name for name in request.classes if name != word]
+    if target := request.target or request.lemma_of(word) or next(iter(classes), None):
+        return Guess({"input": word, "target": target}, evaluated=request.table.kinds[target] != "text")
+    return Guess({"input": word})
+
+
+def _ldl(request: Request) -> Guess | None:
+    if not request.insists:
+        return None
+    word = request.form
+    if not (lemma := request.target or request.lemma_of(word)):
+        return Guess({"input": word})
+    features = [name for name in request.classes if name not in (word, lemma)]
+    guess = Guess({"input": word, "meaning": [lemma, *features]}, evaluated=bool(features))
+    if any(most(request.table.cells(name).str.contains(";")) for name in features):
+        guess.tables["ldl"] = {"separator": ";"}
+    return guess
+
+
+PROPOSALS: dict[str, Callable[[Request], Guess | None]] = {
+    "ndl": _ndl,
+    "grammar": _grammar,
+    "markup": partial(_supervised, "marked"),
+    "inflect": partial(_supervised, "form"),
+    "classify": partial(_supervised, "class"),
+    "ldl": _ldl,
+    "embed": _embed,
+}
+"""Unless the user names a task, the first that proposes a job is chosen."""
+
+
+def guess_job(frame: pl.DataFrame, task: str | None, word: str | None, target: str | None) -> tuple[str, Guess]:
+    """The task and its keys. The user may have named the task or the columns."""
+    if task and task not in PROPOSALS:
+        raise UserError(f'unknown task "{task}". {suggest(task, PROPOSALS)}')
+    request = Request(Survey(frame), word, target, task is not None)
+    if not request.words or word == target is not None:
+        raise UserError("No column of the table holds words. Name one with --input.")
+    for name in [task] if task else PROPOSALS:
+        if guess := PROPOSALS[name](request):
+            return name, _completed(guess, request.table)
+    advice = ", or give a list of words such as hy-phen" * (task == "markup")
+    raise UserError(f'No column looks like the answers for "{task}". Name one with --target{advice}.')
+
+
+def _completed(guess: Guess, table: Survey) -> Guess:
+    """With the keys that all tasks share."""
+    keys, word = guess.lexicon, guess.lexicon["input"]
+    guess.hints["lowercase"] = True, "ignore letter case"
+    if guess.streamed:
+        return guess
+    used = {name for value in keys.values() for name in (value if isinstance(value, list) else [value])}
+    if table.kinds[word] != "tree" and (symbols := table.symbols(word)) != "letters":
+        keys.setdefault("symbols", symbols)
+    if guess.evaluated:
+        split = table.named("split")[:1]
+        guess.tables["evaluate"] = {"column": split[0]} if split else {"test": 0.1, "seed": 0}
+        used.update(split)
+    if others := [name for name in table.kinds if name not in used and not _UNKEEPABLE.fullmatch(name)]:
+        keys["keep"] = others
+    for name in [name for name in table.named("number") if FREQUENCY.search(name)][:1]:
+        guess.hints["weight"] = name, "frequent words count for more"
+    return guess

@@ -1,0 +1,95 @@
+"""What each column of a table seems to hold."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Literal
+
+import polars as pl
+from rapidfuzz.distance import Indel
+
+from bigkpca.lexicon.symbols import Spelling
+
+Kind = Literal["constant", "split", "number", "code", "tree", "category", "text"]
+Relation = Literal["marked", "class", "form"]
+
+FREQUENCY = re.compile(r"fre[qk]|count|token|weight|occurrence", re.IGNORECASE)
+NUMBER = r"^[-+]?\d[\d.,]*([eE][-+]?\d+)?$"
+ALIKE = 0.55
+"""Forms of one word have at least this similarity, on average."""
+_SAMPLE = 2000
+_MOST_CODES = 12  # A column of so few different numbers holds classes.
+_PHONETIC = r"[ˈˌːʰʷʲʃʒʁʔŋɾɹθəɪʊ\u0361]"
+_MISSING = ["", "NA", "NaN", "nan"]
+
+
+@dataclass(frozen=True)
+class Survey:
+    frame: pl.DataFrame
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        return self.frame.gather_every(1 + len(self.frame) // _SAMPLE)
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return {column.name: _kind(column) for column in self.rows}
+
+    def named(self, *kinds: Kind) -> list[str]:
+        """The columns of these kinds, in the table's order."""
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    def cells(self, name: str) -> pl.Series:
+        return self.rows[name].filter(self.rows[name] != "")
+
+    def symbols(self, name: str) -> Literal["letters", "spaces", "ipa"]:
+        words = self.cells(name)
+        pieces = words.str.split(" ")
+        if most(pieces.list.len() > 1) and fmean(pieces.explode().str.count_matches(r"[^\p{M}\p{Lm}]")) < 2.5:
+            return "spaces"
+        return "ipa" if most(words.str.contains(_PHONETIC)) else "letters"
+
+    def holds_sentences(self, name: str) -> bool:
+        return (
+            self.kinds[name] != "tree"
+            and self.symbols(name) != "spaces"
+            and most(self.cells(name).str.count_matches(" ") > 2)
+        )
+
+    def relation(self, word: str, target: str) -> Relation | None:
+        """Whether `target` is `word` with marks added, its class, or another form of it."""
+        pairs = self.rows.filter((self.rows[word] != "") & (self.rows[target] != ""))
+        if pairs.is_empty() or pairs[word].equals(pairs[target]):
+            return None
+        comparable = (self.symbols(word) == "spaces") == (self.symbols(target) == "spaces")
+        comparable &= "tree" not in (self.kinds[word], self.kinds[target])
+        if comparable:
+            plain, marked = (Spelling(self.symbols(word)).split(pairs[name].to_list()) for name in (word, target))
+            marks = marked.counts().keys() - plain.counts().keys()
+            if marks and fmean(a == b for a, b in zip(plain, marked.without(marks), strict=True)) > 0.9:
+                return "marked"
+        if self.kinds[target] in ("category", "code"):
+            return "class"
+        return "form" if comparable and self.similarity(word, target) > ALIKE else None
+
+    def similarity(self, a: str, b: str) -> float:
+        pairs = zip(self.rows[a], self.rows[b], strict=True)
+        return fmean([Indel.normalized_similarity(*pair) for pair in pairs if all(pair)] or [0])
+
+
+def most(found: pl.Series) -> bool:
+    return 2 * found.sum() > len(found)
+
+
+def _kind(column: pl.Series) -> Kind:
+    cells = column.filter(column != "")
+    if (distinct := cells.n_unique()) < min(2, len(column)):
+        return "constant"
+    if {"train", "test"} <= set(cells.str.to_lowercase()):
+        return "split"
+    if (cells.str.contains(NUMBER) | cells.is_in(_MISSING)).all():
+        return "code" if distinct <= _MOST_CODES and not FREQUENCY.search(column.name) else "number"
+    if most(cells.str.contains(r"^\(.*\(.*\)$")):
+        return "tree"
+    return "category" if distinct <= max(3, len(cells) / 3) else "text"
