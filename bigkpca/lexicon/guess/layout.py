@@ -60,6 +60,8 @@ def _laid_out(source: Source, hyphenated: bool) -> tuple[Source, list[str]]:
     is_open = is_text and source.format == "auto"
     if is_open and (format := _format_of_lines(lines := _lines(source), hyphenated)):
         return replace(source, format=format), []
+    if is_open and most(lines.str.contains(r"^\([^\t]*\)$")) and lines[0].isidentifier():
+        return source, [lines[0]]
     if is_open and _are_sentences(lines):
         return (source, [lines[0]]) if is_usual_name(lines[0]) else (replace(source, format="words"), ["sentence"])
     rows, names = _bare_rows(source), []
