@@ -40,7 +40,7 @@ class Subject:
         """Take a copy of the finished run back to its start, and drive it from there."""
         files = files_at(run)
         for prefix in ("gram", "spectrum", "control/receipts/gram", "control/receipts/spectrum"):
-            files.delete(prefix)
+            files.delete(*files.keys(prefix))
         return driver.resume(Pipeline.stored(Manifest.read(files)), files, workers, progress)
 
     def agrees(self, run):

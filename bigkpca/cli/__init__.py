@@ -20,6 +20,17 @@ for commands in (starting, running, maintenance, growing, results, interpreting,
     app.add_typer(commands.app)
 
 
+def _require_text(arguments: list[str]) -> None:
+    for argument in arguments:
+        try:
+            argument.encode()
+        except UnicodeEncodeError:
+            shown = os.fsencode(argument).decode(errors="backslashreplace")
+            raise UserError(
+                f'The argument "{shown}" is not UTF-8. Set the terminal to UTF-8, or rename the file.'
+            ) from None
+
+
 def main() -> None:
     # Idle BLAS threads would otherwise spin while compiled loops need the cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
@@ -28,6 +39,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", newline="\n")
     try:
         try:
+            _require_text(sys.argv[1:])
             app(prog_name="bigkpca")
         finally:
             sys.stdout.flush()

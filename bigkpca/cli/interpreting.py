@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 from bigkpca.cli.options import RunName
 from bigkpca.cli.reading import Reading, with_reading
 from bigkpca.cli.results import Given, Word, cells_of
-from bigkpca.cli.tables import TableOut, emit
+from bigkpca.cli.tables import Force, TableOut, emit
 
 if TYPE_CHECKING:
     from bigkpca.runs.run import Run
@@ -27,9 +27,10 @@ def neighbours(
     top: Annotated[int, Option(min=1, metavar="K", help="How many to print.")] = 10,
     components: Components = None,
     out: TableOut = None,
+    force: Force = False,
 ) -> None:
     """Print the lexicon's words that are most like any word."""
-    emit([_open(run).neighbours(word, top, components, cells_of(given))], out)
+    emit([_open(run).neighbours(word, top, components, cells_of(given))], out, force=force)
 
 
 @app.command()
@@ -40,10 +41,11 @@ def rotate(
     components: Components = None,
     coordinates: Annotated[bool, Option("--coordinates", help="Print each word's rotated coordinates.")] = False,
     out: TableOut = None,
+    force: Force = False,
 ) -> None:
     """Rotate the components, and print their loadings."""
     rotation = _open(run).rotate(towards, components, numeric)
-    emit(rotation.coordinate_pieces() if coordinates else rotation.loading_pieces(), out)
+    emit(rotation.coordinate_pieces() if coordinates else rotation.loading_pieces(), out, force=force)
 
 
 @app.command()
@@ -52,10 +54,11 @@ def generate(
     count: Annotated[int, Option(min=1, metavar="N", help="How many to make.")] = 20,
     seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives others.")] = 0,
     out: TableOut = None,
+    force: Force = False,
 ) -> None:
     """Print new members of a grammar's language."""
     members = _open(run).generate(count, seed)
-    emit([members], out)
+    emit([members], out, force=force)
     if len(members) < count:
         print(f"The search found only {len(members):,} new members.", file=sys.stderr)
 
@@ -67,13 +70,14 @@ def rank(
     reading: Reading,
     file: Annotated[Path, Argument(metavar="FILE", help="Candidate parses, one a row.")],
     out: TableOut = None,
+    force: Force = False,
 ) -> None:
     """Print each tree's rank among the parses of its sentence."""
     from bigkpca.lexicon.read import read_table
 
     opened = _open(run)
     source = reading.source_for(opened, file, opened.grammar.ranked)
-    emit([opened.grammar.rank(opened.store, read_table(source, opened.grammar.ranked))], out, file)
+    emit([opened.grammar.rank(opened.store, read_table(source, opened.grammar.ranked))], out, file, force=force)
 
 
 @app.command()
@@ -84,13 +88,14 @@ def parse(
     file: Annotated[Path, Argument(metavar="FILE", help='One sentence a line, or a table with the column "sentence".')],
     top: Annotated[int, Option(min=1, metavar="K", help="Give the K best parses.")] = 1,
     out: TableOut = None,
+    force: Force = False,
 ) -> None:
     """Print the best parse of each sentence."""
     from bigkpca.lexicon.read import read_table
 
     opened = _open(run)
     source = reading.source_for(opened, file, opened.grammar.parsed)
-    emit(opened.grammar.parse(opened.store, read_table(source, opened.grammar.parsed), top), out, file)
+    emit(opened.grammar.parse(opened.store, read_table(source, opened.grammar.parsed), top), out, file, force=force)
 
 
 def _open(run: str) -> "Run":

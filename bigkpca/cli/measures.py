@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from bigkpca.cli.options import RunName
 from bigkpca.cli.reading import Reading, with_reading
-from bigkpca.cli.tables import TableOut, emit
+from bigkpca.cli.tables import Force, TableOut, emit
 
 app = Typer()
 
@@ -20,6 +20,7 @@ def measures(
     items: Annotated[Path, Argument(metavar="ITEMS", help="Words or pseudowords, as a list or a table.")],
     paths: Annotated[bool, Option(help="Include LDL's measures of paths, which take longest.")] = True,
     out: TableOut = None,
+    force: Force = False,
 ) -> None:
     """Print the items' columns and the measures of an NDL or LDL run."""
     from bigkpca.lexicon.read import read_batches
@@ -29,4 +30,4 @@ def measures(
     measure = opened.task.measurer(opened.store, paths)
     source = reading.source_for(opened, items, measure.required)
     tables = read_batches(source, measure.required, BATCH, measure.optional)
-    emit(opened.measured(measure, tables), out, items)
+    emit(opened.measured(measure, tables), out, items, force=force)

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName
 from bigkpca.cli.reading import Reading, with_reading
-from bigkpca.cli.tables import TableOut, emit, tell, with_notes_told
+from bigkpca.cli.tables import Force, TableOut, emit, tell, with_notes_told
 from bigkpca.errors import UserError
 
 app = Typer()
@@ -34,6 +34,7 @@ def predict(
     hosts: Hosts,
     top: Annotated[int, Option(min=1, metavar="K", help="Give the K best answers.")] = 1,
     out: TableOut = None,
+    force: Force = False,
 ) -> None:
     """Print the file's columns and a prediction for each row. With --out, a stopped command resumes."""
     from bigkpca.lexicon.read import read_batches
@@ -49,7 +50,7 @@ def predict(
         from bigkpca.runs.predicting import predict_file
 
         with shown_progress() as progress:
-            notes = predict_file(opened, source, out, workers, top, progress)
+            notes = predict_file(opened, source, out, workers, top, progress, force)
         tell(notes)
 
 
@@ -60,6 +61,7 @@ def score(
     reading: Reading,
     file: WordsFile,
     out: TableOut = None,
+    force: Force = False,
 ) -> None:
     """Print the probability of each row's own target."""
     from bigkpca.lexicon.read import read_batches
@@ -67,7 +69,7 @@ def score(
 
     opened = open_run(run)
     source = reading.source_for(opened, file, opened.task.scored)
-    emit(opened.scores(with_notes_told(read_batches(source, opened.task.scored, BATCH))), out, file)
+    emit(opened.scores(with_notes_told(read_batches(source, opened.task.scored, BATCH))), out, file, force=force)
 
 
 @app.command()
@@ -95,6 +97,7 @@ def export(
         str | None, Argument(metavar="WHAT", help="A table, such as eigenvalues. Omit it for a list.")
     ] = None,
     out: TableOut = None,
+    force: Force = False,
 ) -> None:
     """Print one of a run's tables as TSV."""
     from bigkpca.runs.run import open_run
@@ -105,4 +108,4 @@ def export(
     if what is None:
         print("\n".join(opened.exports))
     else:
-        emit(opened.pieces(what), out)
+        emit(opened.pieces(what), out, force=force)

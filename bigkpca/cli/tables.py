@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
     from bigkpca.lexicon.table import Table
 
-TableOut = Annotated[Path | None, Option(metavar="FILE", help="Save the table: as .xlsx, as .parquet, or else as TSV.")]
+TableOut = Annotated[Path | None, Option(metavar="FILE", help="Save the table: as .xlsx, .parquet, .tsv.gz or TSV.")]
+Force = Annotated[bool, Option("--force", help="Replace any file, and not only an earlier output of this kind.")]
 
 
 def tell(notes: Iterable[str]) -> None:
@@ -26,7 +27,9 @@ def with_notes_told(tables: Iterable["Table"]) -> Iterator["Table"]:
         yield table
 
 
-def emit(pieces: Iterable["pl.DataFrame"], out: Path | None = None, made_from: Path | None = None) -> None:
+def emit(
+    pieces: Iterable["pl.DataFrame"], out: Path | None = None, made_from: Path | None = None, *, force: bool = False
+) -> None:
     """Print a table, or save it as `out`."""
     from bigkpca.runs.tables import require_writable, save_table, write_tsv
 
@@ -34,4 +37,4 @@ def emit(pieces: Iterable["pl.DataFrame"], out: Path | None = None, made_from: P
         write_tsv(pieces, sys.stdout.buffer)
     else:
         require_writable(out, made_from)
-        save_table(pieces, out)
+        save_table(pieces, out, echoes=made_from is not None, force=force)

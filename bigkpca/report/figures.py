@@ -15,6 +15,8 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 # Okabe and Ito's colours, which colour-blind readers tell apart.
+CREATOR = "bigkpca report --figures"
+"""Marks a saved figure as one that may be replaced."""
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 _GREY = "#9aa0a6"
 _STYLE = {
@@ -42,7 +44,7 @@ def styled() -> Iterator[None]:
 
 def saved(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
-    metadata = {"Creator": None, "CreationDate" if kind == "pdf" else "Date": None}
+    metadata = {"Creator": CREATOR, "CreationDate" if kind == "pdf" else "Date": None}
     figure.savefig(buffer, format=kind, dpi=200, metadata=metadata)
     return buffer.getvalue()
 

@@ -8,9 +8,9 @@ from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from bigkpca.errors import UserError
 from bigkpca.report.content import sections
-from bigkpca.report.figures import saved, styled
+from bigkpca.report.figures import CREATOR, saved, styled
+from bigkpca.runs.replacing import holds_data, not_replaced
 from bigkpca.runs.run import Run
 
 _FOLDER = Path(__file__).parent
@@ -18,10 +18,13 @@ _SIGNATURE = '<meta name="generator" content="bigkpca">'
 _SHARES = ("accuracy", "low", "high", "share", "precision", "recall", "unreachable")
 
 
-def write_report(run: Run, name: str, out: Path, figures: Path | None = None, words: bool = True) -> None:
-    """Write the page, and each figure as SVG and PDF in the folder `figures`. Only an earlier report is overwritten."""
-    if out.exists() and _SIGNATURE.encode() not in out.read_bytes()[:500]:
-        raise UserError(f"{out} exists and is not a report. Choose another --out.")
+def write_report(
+    run: Run, name: str, out: Path, figures: Path | None = None, words: bool = True, force: bool = False
+) -> None:
+    """Write the page, and each figure as SVG and PDF in the folder `figures`.
+
+    Without `force`, nothing is written if any file would be replaced that is not an earlier report or figure.
+    """
     environment = Environment(loader=FileSystemLoader(_FOLDER), autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"svg": _inline, "cell": _cell}
     script = (_FOLDER / "search.js").read_text(encoding="utf-8")
@@ -36,12 +39,18 @@ def write_report(run: Run, name: str, out: Path, figures: Path | None = None, wo
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
-        out.write_text(page, encoding="utf-8", newline="\n")
+        contents = {out: page.encode()}
         for section in parts:
             if figures and section.figure:
-                figures.mkdir(parents=True, exist_ok=True)
-                for kind in ("svg", "pdf"):
-                    (figures / f"{section.name}.{kind}").write_bytes(saved(section.figure, kind))
+                contents |= {figures / f"{section.name}.{kind}": saved(section.figure, kind) for kind in ("svg", "pdf")}
+    for path in contents:
+        mark, what = (_SIGNATURE, "report") if path == out else (CREATOR, "figure")
+        if not force and holds_data(path) and mark.encode() not in path.read_bytes():
+            raise not_replaced(path, what)
+    if figures:
+        figures.mkdir(parents=True, exist_ok=True)
+    for path, content in contents.items():
+        path.write_bytes(content)
 
 
 def _inline(figure: Figure) -> Markup:

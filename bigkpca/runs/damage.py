@@ -11,8 +11,9 @@ from bigkpca.runs.manifest import Manifest, holds_run
 from bigkpca.stages.execute import forget_stages
 from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.stage import Stage
-from bigkpca.store.documents import GROUP, ROOT, SPARE, Documents, seal, unseal
+from bigkpca.store.documents import GROUP, ROOT, Documents, seal, unseal
 from bigkpca.store.files import Files, Overlay
+from bigkpca.store.ownership import SPARE
 
 RECORDS = ""
 """Stands for the stage of a file that no part writes, such as the manifest or a plain group."""

@@ -1,14 +1,11 @@
 """Replacing one generation of a run by the next."""
 
-from collections import defaultdict
-from collections.abc import Container
-
 from bigkpca.runs.manifest import Manifest
-from bigkpca.stages.receipts import Receipts
-from bigkpca.store.chunks import chunk_key
+from bigkpca.stages.receipts import forget_all, written_by
 from bigkpca.store.documents import Documents
 from bigkpca.store.files import Files
-from bigkpca.store.generations import GENERATIONS, prefix_of
+from bigkpca.store.generations import prefix_of
+from bigkpca.store.ownership import METADATA
 
 
 def publish(manifest: Manifest, files: Files) -> None:
@@ -19,33 +16,30 @@ def publish(manifest: Manifest, files: Files) -> None:
 
 
 def drop_superseded(manifest: Manifest, files: Files) -> None:
-    """Delete the earlier generations, less the tiles that the published one reads. After `clean`, it reads none."""
-    store, kept = Documents(files, manifest.prefix), defaultdict(set)
-    for name in (stage["name"] for stage in manifest.stages if stage["disposable"]):
-        survey = manifest.facts.get(name, {})
-        for generation, size, _ in () if Receipts(store, name).cleaned() else survey.get("inherited", ()):
-            kept[generation].add(name)
-            partial_panel = size // survey["tile"]
-            for row in range(partial_panel + 1):
-                files.delete(f"{prefix_of(generation)}{name}/{chunk_key((row, partial_panel))}")
+    """Delete what the receipts of earlier generations list, less the tiles that the published one has taken over."""
     for generation in range(manifest.generation):
-        prefix = prefix_of(generation)
-        files.delete(f"{prefix}control/receipts")
-        if generation and generation not in kept:
-            files.delete(prefix.removesuffix("/"))
-        else:
-            _drop_nodes(files, prefix, {GENERATIONS, "control", *kept[generation]})
+        earlier = Documents(files, prefix_of(generation))
+        if written := written_by(earlier):
+            drop(files, written, kept=written_by(Documents(files, manifest.prefix)))
+        forget_all(earlier)
 
 
-def _drop_nodes(files: Files, prefix: str, kept: Container[str]) -> None:
-    """Only Zarr nodes go, since users may keep files of their own in a run's folder."""
-    children = defaultdict(set)
-    for key in files.keys(prefix.removesuffix("/")):
-        name, _, rest = key.removeprefix(prefix).partition("/")
-        children[name].add(rest.partition("/")[0])
-    for name, below in children.items():
-        if name not in kept and "zarr.json" in below:
-            # The metadata goes last, so that a node is still known as ours if this is interrupted.
-            for child in below - {"zarr.json"}:
-                files.delete(f"{prefix}{name}/{child}")
-            files.delete(prefix + name)
+def drop(files: Files, keys: set[str], kept: set[str]) -> None:
+    """Delete these files, and the groups above them, unless they are `kept` or lead to one that is."""
+    groups = _groups_above(keys) - _groups_above(kept) - keys
+    files.delete(*sorted(keys - kept))
+    files.delete(*(key for key in sorted(groups) if Documents(files).is_sealed(key)))
+
+
+def drop_unpublished(published: Manifest, files: Files) -> None:
+    following = Documents(files, prefix_of(published.generation + 1))
+    # Without its manifest, whatever is left of a generation is ignored.
+    files.delete(following.prefix + METADATA)
+    following.delete("")
+    forget_all(following)
+
+
+def _groups_above(keys: set[str]) -> set[str]:
+    """Their metadata. The root is none of them."""
+    nodes = (key.split("/")[:-1] for key in keys if key.endswith(f"/{METADATA}"))
+    return {"/".join([*names[:depth], METADATA]) for names in nodes for depth in range(1, len(names))}

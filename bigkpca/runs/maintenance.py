@@ -9,13 +9,14 @@ from bigkpca.runs.control import driver
 from bigkpca.runs.control.heartbeat import claim
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import Damage, forget, inspect, mend_records, restore_manifest
-from bigkpca.runs.generations import drop_superseded
+from bigkpca.runs.generations import drop, drop_superseded
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
-from bigkpca.stages.execute import SCRATCH
-from bigkpca.stages.receipts import Receipts
+from bigkpca.stages.execute import drop_scratch
+from bigkpca.stages.receipts import Receipts, written_by
 from bigkpca.store.documents import Documents
-from bigkpca.store.files import Files, sweep
+from bigkpca.store.files import Files
+from bigkpca.store.ownership import METADATA, sweep
 
 
 def repair(files: Files, workers: Workers, progress: driver.Progress = driver.quietly) -> list[Damage]:
@@ -45,12 +46,13 @@ def clean(files: Files) -> int:
             raise UserError(f"{files} is {found['state']}, and needs its tiles. Run `bigkpca resume {files}` first.")
         store = Documents(files, manifest.prefix)
         disposable = [stage["name"] for stage in manifest.stages if stage["disposable"]]
-        for name in disposable:
-            # Readers take an array without metadata for cleaned, so that goes first.
-            store.delete(f"{name}/zarr.json")
-            store.delete(name)
-            Receipts(store, name).forget()
+        tiles = set().union(*(Receipts(store, name).written() for name in disposable))
         drop_superseded(manifest, files)
-        store.delete(SCRATCH)
+        # Readers take an array without metadata for cleaned, so that goes first.
+        files.delete(*(f"{store.prefix}{name}/{METADATA}" for name in disposable if tiles))
+        drop(files, tiles, kept=written_by(store) - tiles)
+        for name in disposable:
+            Receipts(store, name).forget()
+        drop_scratch([stage["name"] for stage in manifest.stages], store)
         sweep(files)
     return sum(stage["done"] for stage in found["stages"] if stage["name"] in disposable)

@@ -6,9 +6,11 @@ from typing import Any
 
 from bigkpca.errors import DamageError, UserError
 from bigkpca.runs.migration import VERSION, migrated
-from bigkpca.store.documents import ROOT, SPARE, Documents
-from bigkpca.store.files import LOCK, PARTIAL, Files
+from bigkpca.store.documents import ROOT, Documents
+from bigkpca.store.files import Files
 from bigkpca.store.generations import prefix_of
+from bigkpca.store.locking import LOCK
+from bigkpca.store.ownership import SPARE, half_written
 
 FORMAT = "bigkpca run"
 
@@ -86,5 +88,5 @@ def require_ours(files: Files) -> None:
     """Raise unless the place is a run, or is empty but for what a run leaves when it is killed at its very start."""
     if not holds_run(files):
         for key in files.keys():  # noqa: SIM118
-            if key != LOCK and not (key.startswith("zarr.json.") and key.endswith(PARTIAL)):
+            if key != LOCK and half_written(key) != ROOT:
                 raise UserError(f"{files} holds {key} and is not a bigkpca run. Choose a new or empty folder.")

@@ -3,9 +3,10 @@
 import hashlib
 import io
 import json
+import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -17,14 +18,18 @@ from bigkpca.lexicon.read import read_batches
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.runs.control.driver import Progress, quietly
+from bigkpca.runs.replacing import require_replaceable
 from bigkpca.runs.run import BATCH, Run
 from bigkpca.runs.tables import require_writable, save_table
 from bigkpca.stages.stage import Stage
 from bigkpca.store.documents import checksum, seal, unseal
-from bigkpca.store.files import Files, files_at, in_use
+from bigkpca.store.files import Files, files_at
+from bigkpca.store.locking import LOCK, in_use
+from bigkpca.store.ownership import half_written
 
 PARTS = ".bigkpca-parts"
 """Ends the name of the folder, beside the output, that holds the batches which are done."""
+_OWN = re.compile(r"origin\.json|batches/\d+|\.[^/]+\.partial/[^/]+")
 
 
 def predict_file(
@@ -34,6 +39,7 @@ def predict_file(
     workers: Workers,
     top: int = 1,
     progress: Progress = quietly,
+    force: bool = False,
 ) -> list[str]:
     """Only this process reads `source` and writes `out`. Returns the reader's notes."""
     require_writable(out, source.path)
@@ -43,6 +49,8 @@ def predict_file(
     for table in read_batches(source, run.task.inputs, BATCH):
         # A bad row is reported now, and not after the hours that the rows before it may take.
         run.task.admit(table)
+        if not digests and out.exists() and not force:
+            require_replaceable(out, next(run.predictions([table.take(slice(1))], top)), echoes=True)
         digests.append(_digest(table))
         notes += table.notes
         require_writable(out, rows=(rows := rows + len(table)))
@@ -60,8 +68,11 @@ def predict_file(
                 parts.write(number, piece)
                 left = len(waiting) - done
                 progress(shown, len(digests) - left, (time.monotonic() - started) / done * left)
-        save_table(map(parts.read, range(len(digests))), out, folder)
-        parts.files.delete("")
+        save_table(map(parts.read, range(len(digests))), out, folder, echoes=True, force=force)
+        parts.drop()
+        with suppress(UserError, OSError):  # Windows keeps a file that is open, and users may have put others here.
+            parts.files.delete(LOCK)
+            folder.rmdir()
     return notes
 
 
@@ -86,7 +97,7 @@ class _Parts:
     def require_same(self, origin: dict[str, str | int]) -> None:
         """Record what the batches are made from, or raise if those that exist were made from something else."""
         if (recorded := unseal(self.files.get("origin.json"))) is None:
-            self.files.delete("batches")
+            self.drop()
             self.files.put("origin.json", seal({"attributes": {"origin": list(origin.values())}}))
             return
         for (name, now), then in zip(origin.items(), recorded["attributes"]["origin"], strict=True):
@@ -95,6 +106,9 @@ class _Parts:
                     f"An unfinished prediction cannot carry on, because {name} has changed. "
                     f"Restore it, or delete {self.files} to start again."
                 )
+
+    def drop(self) -> None:
+        self.files.delete(*(key for key in self.files.keys() if _OWN.fullmatch(half_written(key) or key)))  # noqa: SIM118
 
     def write(self, number: int, piece: pl.DataFrame) -> None:
         data = piece.write_ipc(None, compression="lz4").getvalue()

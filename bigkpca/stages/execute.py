@@ -1,6 +1,6 @@
 """Running the parts that have no receipt."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,6 +16,7 @@ from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.stage import Part, Stage
 from bigkpca.store.arrays import Store
 from bigkpca.store.documents import Documents
+from bigkpca.store.ownership import METADATA, outside_other_runs
 
 SCRATCH = "scratch"
 _SECONDS_A_CALL = 0.2  # Quicker parts travel together, which spares the scheduler.
@@ -43,7 +44,16 @@ def execute(stages: Sequence[Stage], store: Store, workers: Workers, room: float
             if not stage.exact:
                 forget_stages(later, store)
             _execute_stage(stage, parts, store, workers, room, watch)
-    store.delete(SCRATCH)
+    drop_scratch([stage.name for stage in stages], store)
+
+
+def drop_scratch(stages: Iterable[str], store: Documents) -> None:
+    scratch = store.within(SCRATCH)
+    keys = outside_other_runs(store.files.keys(store.prefix + SCRATCH))
+    for name in {key.removeprefix(scratch.prefix).partition("/")[0] for key in keys} & set(stages):
+        scratch.delete(name)
+    if (group := scratch.prefix + METADATA) in keys and store.is_sealed(group):
+        store.files.delete(group)
 
 
 def forget_stages(stages: Sequence[Stage], store: Documents) -> None:

@@ -1,9 +1,14 @@
 """Which parts are done. A part's receipt is written last, and holds the checksum of each file that the part wrote."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bigkpca.store.documents import Documents, checksum, seal, unseal
+from bigkpca.store.documents import Documents, has_checksum, seal, unseal
+from bigkpca.store.ownership import is_node_file
+
+_RECEIPTS = "control/receipts"
+_WITHIN = re.compile(r"\w[\w.-]*(/\w[\w.-]*)+")
 
 
 @dataclass(frozen=True)
@@ -13,7 +18,7 @@ class Receipts:
 
     @property
     def _folder(self) -> str:
-        return f"{self.store.prefix}control/receipts/{self.stage}"
+        return f"{self.store.prefix}{_RECEIPTS}/{self.stage}"
 
     def key(self, part: int) -> str:
         return f"{self._folder}/{part // 1000}/{part}"
@@ -27,7 +32,8 @@ class Receipts:
 
     def cleaned(self) -> bool:
         """Whether nothing is left of a stage whose output is the node of its own name."""
-        return next(self.done(), None) is None and not any(self.store.files.keys(self.store.prefix + self.stage))
+        left = self.store.files.keys(self.store.prefix + self.stage)
+        return next(self.done(), None) is None and not any(map(is_node_file, left))
 
     def write(self, part: int, checksums: dict[str, int]) -> None:
         self.store.files.put(self.key(part), seal({"attributes": {"files": dict(sorted(checksums.items()))}}))
@@ -42,8 +48,27 @@ class Receipts:
         if (receipt := unseal(self.store.files.get(self.key(part)))) is None:
             return [self.key(part)]
         files = receipt["attributes"]["files"]
-        return [key for key, expected in files.items() if checksum(self.store.files.get(key) or b"") != expected]
+        return [key for key, expected in files.items() if not has_checksum(self.store.files.get(key), expected)]
 
     def forget(self, part: int | None = None) -> None:
         """Mark one part, or the whole stage, as not done."""
-        self.store.files.delete(self._folder if part is None else self.key(part))
+        self.store.files.delete(*map(self.key, self.done() if part is None else [part]))
+
+    def written(self) -> set[str]:
+        """The keys that done parts wrote. A run may come from anyone, so those that lead out of it are left out."""
+        return {key for part in self.done() for key in self.files(part) if _WITHIN.fullmatch(key)}
+
+
+def written_by(generation: Documents) -> set[str]:
+    return set().union(*(receipts.written() for receipts in _begun(generation)))
+
+
+def forget_all(generation: Documents) -> None:
+    for receipts in _begun(generation):
+        receipts.forget()
+
+
+def _begun(generation: Documents) -> list[Receipts]:
+    folder = generation.prefix + _RECEIPTS
+    stages = {key.removeprefix(f"{folder}/").rsplit("/", 2)[0] for key in generation.files.keys(folder)}
+    return [Receipts(generation, stage) for stage in sorted(stages)]

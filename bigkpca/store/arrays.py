@@ -15,6 +15,7 @@ from bigkpca.store.documents import Documents
 _CHUNK_BYTES = 1 << 23
 _TEXTS_A_CHUNK = 1 << 17
 _ALL = slice(None)
+_SHARED_AXES = {"coordinates": ["row", "component"], "eigenvalues": ["component"]}
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,14 @@ class Store(Documents):
 
     def write_chunk(self, name: str, layout: Layout, index: tuple[int, ...], values: np.ndarray) -> None:
         """Write one chunk, creating the array if need be. Each chunk has a single writer."""
-        self._write_node(name, layout.node())
+        self._write_array(name, layout)
         key, data = f"{self.prefix}{name}/{chunk_key(index)}", layout.encode(index, values)
         self.files.put(key, data)
         self._record(key, data)
+
+    def _write_array(self, name: str, layout: Layout) -> None:
+        names = _dimension_names(self.prefix + name, len(layout.shape))
+        self._write_node(name, {**layout.node(), "dimension_names": names})
 
     def read_chunk(
         self, name: str, layout: Layout, index: tuple[int, ...], out: np.ndarray | None = None
@@ -42,7 +47,7 @@ class Store(Documents):
         text, rest = values.dtype == object, [max(1, size) for size in values.shape[1:]]
         rows = chunk_rows or (_TEXTS_A_CHUNK if text else _CHUNK_BYTES // (values.itemsize * math.prod(rest)))
         layout = Layout(values.shape, (max(1, min(rows, len(values))), *rest), TEXT if text else values.dtype.name)
-        self._write_node(name, layout.node())
+        self._write_array(name, layout)
         for index in np.ndindex(layout.grid):
             self.write_chunk(name, layout, index, values[layout.region(index)])
 
@@ -76,6 +81,16 @@ class Store(Documents):
 
 Export = Callable[[Store], Iterable[pl.DataFrame]]
 """Gives a table in pieces, at least one, so that a large one streams."""
+
+
+def _dimension_names(node: str, count: int) -> list[str]:
+    """In a group and those below it, xarray takes axes of one name to be the same. So most are named for their node."""
+    *groups, name = node.split("/")
+    if name.isdigit() and count == 1:
+        return ["row" if groups[-1:] == ["lexicon"] else "_".join([*groups, "row"])]
+    if len(shared := _SHARED_AXES.get(name, [])) == count:
+        return shared
+    return ["_".join([*groups, name, str(axis)]) for axis in range(count)]
 
 
 def _overlap(span: range, chunk: slice) -> tuple[slice, slice]:

@@ -9,12 +9,15 @@ from functools import cache
 from typing import Any
 
 from bigkpca.errors import UserError
-from bigkpca.store.files import LOCK
 from bigkpca.store.lease import Lease
+from bigkpca.store.locking import LOCK
 
 _PASSING = {408, 429, 500, 502, 503, 504}
-_answering: set[str] = set()
-"""The runs that this process has reached. Only their outages are waited out: elsewhere the address may be wrong."""
+_BUSY = {"RequestTimeout", "SlowDown", "InternalError", "ServiceUnavailable"}
+"""S3's own words for a passing fault, which show that the address is right. The first has the status 400."""
+_KEYS_A_REQUEST = 1000
+_answering: dict[str, bool] = {}
+"""Whether a run's outage is waited out. Before any answer the address may be wrong, and one long wait is enough."""
 
 
 class _Conflict(Exception):
@@ -42,13 +45,12 @@ class Bucket:
         self._require_lease()
         self._call("put_object", Key=f"{self._root}/{key}", Body=data)
 
-    def delete(self, prefix: str) -> None:
+    def delete(self, *keys: str) -> None:
         self._require_lease()
-        whole = f"{self._root}/{prefix}"
-        for page in self._pages(whole):
-            if doomed := [{"Key": key} for key in page if f"{key}/".startswith(f"{whole}/")]:
-                for error in self._call("delete_objects", Delete={"Objects": doomed}).get("Errors", ()):
-                    raise UserError(f"{self}: S3 would not delete {error['Key']}: {error['Message']}")
+        for start in range(0, len(keys), _KEYS_A_REQUEST):
+            doomed = [{"Key": f"{self._root}/{key}"} for key in keys[start : start + _KEYS_A_REQUEST]]
+            for error in self._call("delete_objects", Delete={"Objects": doomed}).get("Errors", ()):
+                raise UserError(f"{self}: S3 would not delete {error['Key']}: {error['Message']}")
 
     def keys(self, prefix: str = "") -> Iterator[str]:
         pages = self._pages(f"{self._root}/{prefix}".rstrip("/") + "/")
@@ -109,29 +111,32 @@ class Bucket:
         async def attempt() -> Any:
             return await request(await system.set_session())
 
-        patience = float(os.environ.get("BIGKPCA_OUTAGE_SECONDS", "300")) if self._address in _answering else 0
+        patience = float(os.environ.get("BIGKPCA_OUTAGE_SECONDS", "300"))
         started = time.monotonic()
         while True:
             try:
                 answer = sync(system.loop, attempt)
-                _answering.add(self._address)
+                _answering[self._address] = True
                 return answer
             except boto.ClientError as error:
-                if error.response["ResponseMetadata"]["HTTPStatusCode"] not in _PASSING:
+                if error.response["Error"].get("Code") in _BUSY:
+                    _answering.setdefault(self._address, True)
+                elif error.response["ResponseMetadata"]["HTTPStatusCode"] not in _PASSING:
                     raise self._refusal(error.response) from None
             except (boto.ConnectionError, boto.HTTPClientError, boto.IncompleteReadError, TransportError, OSError):
                 pass
             except boto.BotoCoreError as error:
                 raise UserError(f"{self}: {error}. Check the AWS_ variables in the environment.") from None
-            if (waited := time.monotonic() - started) >= patience or self._address not in _answering:
-                _answering.discard(self._address)
+            if (waited := time.monotonic() - started) >= patience or not _answering.get(self._address):
+                if self._address in _answering:
+                    _answering[self._address] = False
                 raise UserError(f"{self}: S3 does not answer. Check the network and AWS_ENDPOINT_URL, and try again.")
             time.sleep(min(0.1 + waited / 4, 5))
 
     def _refusal(self, response: dict[str, Any]) -> Exception:
         code = response["Error"].get("Code")
         if code == "NoSuchKey":
-            _answering.add(self._address)
+            _answering[self._address] = True
             return FileNotFoundError()
         if code in ("PreconditionFailed", "ConditionalRequestConflict"):
             return _Conflict()

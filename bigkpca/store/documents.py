@@ -7,11 +7,10 @@ from typing import Any, Self
 
 from bigkpca.errors import DamageError
 from bigkpca.store.files import Files
+from bigkpca.store.ownership import METADATA, SPARE, array_of, is_leftover, outside_other_runs
 
 GROUP = {"zarr_format": 3, "node_type": "group"}
-ROOT = "zarr.json"
-SPARE = "control/manifest.json"
-"""A copy of the root's metadata, which is the one file that cannot be computed again."""
+ROOT = METADATA
 
 
 def checksum(data: bytes) -> int:
@@ -32,6 +31,14 @@ def unseal(data: bytes | None) -> dict[str, Any] | None:
         return node if node["attributes"].pop("checksum") == checksum(json.dumps(node).encode()) else None
     except (ValueError, KeyError, TypeError, AttributeError):
         return None
+
+
+def has_checksum(data: bytes | None, expected: int) -> bool:
+    """An array's metadata counts with or without its `dimension_names`, since parts may have written either."""
+    if checksum(data or b"") == expected:
+        return True
+    node = unseal(data) if data and data.startswith(b"{") else None
+    return node is not None and checksum(seal({k: v for k, v in node.items() if k != "dimension_names"})) == expected
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,15 @@ class Documents:
         self._write_node(name, {**GROUP, "attributes": content})
 
     def delete(self, name: str) -> None:
-        self.files.delete(self.prefix + name)
+        """Delete a node and those below it. Its seal shows that a node is ours, and any other file stays."""
+        keys = outside_other_runs(self.files.keys((self.prefix + name).rstrip("/")))
+        nodes = {key for key in keys if key.endswith(f"/{METADATA}") and self.is_sealed(key)}
+        self.files.delete(*(key for key in keys if f"{array_of(key)}/{METADATA}" in nodes or is_leftover(key)))
+        # These go last, so that chunks are still known as ours if this is interrupted.
+        self.files.delete(*sorted(nodes))
+
+    def is_sealed(self, key: str) -> bool:
+        return unseal(self.files.get(key)) is not None
 
     def _metadata_key(self, name: str) -> str:
         return f"{self.prefix}{name}/zarr.json" if name else f"{self.prefix}zarr.json"

@@ -5,15 +5,13 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from bigkpca.errors import UserError
-
-LOCK = "control/lock"
-PARTIAL = ".partial"
+from bigkpca.store.locking import LOCK, in_use
 
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
@@ -28,8 +26,8 @@ class Files(Protocol):
     def put(self, key: str, data: bytes) -> None:
         """Atomic, and durable on return."""
 
-    def delete(self, prefix: str) -> None:
-        """Remove a key, or everything below it."""
+    def delete(self, *keys: str) -> None:
+        """Remove just these keys, if they exist, or raise `UserError`."""
 
     def keys(self, prefix: str = "") -> Iterator[str]:
         """All keys below a prefix, in any order."""
@@ -48,16 +46,6 @@ def files_at(location: str | Path) -> Files:
     if "://" in str(location):
         raise UserError(f'A run lives in a folder or at an s3:// address, not at "{location}".')
     return Folder(Path(location).absolute(), str(location))
-
-
-def in_use(run: object) -> UserError:
-    return UserError(f"{run} is in use by another driver. Wait for it, or run `bigkpca cancel {run}`.")
-
-
-def sweep(files: Files) -> None:
-    """Delete the half-written files that killed writers left. The caller holds the lock."""
-    for key in [key for key in files.keys() if key.endswith(PARTIAL)]:  # noqa: SIM118
-        files.delete(key)
 
 
 @dataclass(frozen=True)
@@ -92,7 +80,7 @@ class Folder:
     @staticmethod
     def _put(path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}{PARTIAL}")
+        partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
         try:
             with partial.open("wb") as file:
                 file.write(data)
@@ -108,12 +96,22 @@ class Folder:
             finally:
                 os.close(folder)
 
-    def delete(self, prefix: str) -> None:
-        path = self.path / prefix
-        if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            path.unlink(missing_ok=True)
+    def delete(self, *keys: str) -> None:
+        failures = []
+        for key in keys:
+            try:
+                (self.path / key).unlink()
+            except (FileNotFoundError, NotADirectoryError):
+                pass
+            except OSError as error:
+                failures.append(f"{key}: {error.strerror}")
+        emptied = {folder for key in keys for folder in Path(key).parents[:-1]}
+        for folder in sorted(emptied, reverse=True):
+            with suppress(OSError):  # It holds other files, or is a link to another disk.
+                (self.path / folder).rmdir()
+        if failures:
+            others = f", nor {len(failures) - 1:,} more files" if failures[1:] else ""
+            raise UserError(f"{self}: could not delete {failures[0]}{others}. Mend that, and repeat the command.")
 
     def keys(self, prefix: str = "") -> Iterator[str]:
         if self.path.is_file():
@@ -164,8 +162,8 @@ class Memory:
     def put(self, key: str, data: bytes) -> None:
         self.contents[key] = data
 
-    def delete(self, prefix: str) -> None:
-        for key in (prefix, *self.keys(prefix)):
+    def delete(self, *keys: str) -> None:
+        for key in keys:
             self.contents.pop(key, None)
 
     def keys(self, prefix: str = "") -> Iterator[str]:

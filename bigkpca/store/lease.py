@@ -11,7 +11,7 @@ from uuid import uuid4
 from bigkpca.errors import UserError
 from bigkpca.stopping import on_stop
 from bigkpca.store import process
-from bigkpca.store.files import in_use
+from bigkpca.store.locking import in_use
 
 RENEWAL = 5.0
 

@@ -46,7 +46,7 @@ def test_repair_restores_every_kind_of_file_byte_for_byte(subject, copy):
         harm(copy / key)
     for key in ("zarr.json", "gram/zarr.json", "spectrum/zarr.json", "control/receipts/gram/0/7"):
         (copy / key).unlink()
-    (copy / "gram/c/0/0.1f.partial").write_text("left by a killed writer")
+    (copy / f"gram/c/0/0.{'1f' * 16}.partial").write_text("left by a killed writer")
     assert repair(files_at(copy), Threads(2))
     after = contents(copy)
     changed = {key for key in before | after if before.get(key) != after.get(key)}

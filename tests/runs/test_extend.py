@@ -140,11 +140,11 @@ def test_an_extension_that_dies_at_any_write_leaves_a_whole_result_and_resumes(o
     old, new, writes = eigenvalues(open_run(original)), eigenvalues(embed(WORDS)), []
 
     def dying(method):
-        def write(self, key, *data):
-            writes.append(key)
+        def write(self, *arguments):
+            writes.append(arguments[0] if arguments else "")
             if len(writes) > limit:
                 raise KeyboardInterrupt
-            return method(self, key, *data)
+            return method(self, *arguments)
 
         return write
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import xarray
 from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
@@ -110,3 +111,22 @@ def test_a_frozen_run_notices_that_an_attached_file_has_changed(record):
     bigkpca(record["extension"])
     with pytest.raises(UserError, match="another lexicon"):
         bigkpca("run job.toml --out run")
+
+
+@pytest.mark.parametrize("record", FINISHED, ids=name_of, indirect=True)
+def test_xarray_opens_a_new_run_of_each_job(record):
+    bigkpca("run job.toml --out new")
+    tree = xarray.open_datatree("new", engine="zarr", consolidated=False)
+    assert tree["lexicon/0"].dims == ("row",) and isinstance(tree["lexicon/0"].values[0], str)
+    if "spectrum" in tree.children:
+        assert tree["spectrum/coordinates"].sizes == {
+            "row": tree["lexicon/0"].size,
+            **tree["spectrum/eigenvalues"].sizes,
+        }
+
+
+@pytest.mark.parametrize("record", [path for path in FINISHED if "embed-ext" in path.name], ids=name_of, indirect=True)
+def test_metadata_that_many_released_parts_wrote_is_repaired_at_once(record):
+    for path in Path("run").rglob("gram/zarr.json"):
+        path.unlink()
+    assert "repaired" in bigkpca("verify run --repair") and "no damage" in bigkpca("verify run")

@@ -74,10 +74,10 @@ def test_the_file_is_what_would_be_printed_and_the_run_is_only_read(run, words, 
 
 def test_resuming_repeats_only_the_batches_that_are_missing_or_damaged(run, words, tmp_path):
     out, heard = tmp_path / "out.tsv", []
-    out.write_text("an earlier result")
+    out.write_text(earlier := "word\tpc1\nearlier\t1\n")
     with pytest.raises(KeyboardInterrupt):
         predict_file(open_run(run), words, out, ONE, progress=stop_after(3))
-    assert out.read_text() == "an earlier result"
+    assert out.read_text() == earlier
     batch = tmp_path / f"out.tsv{PARTS}/batches/1"
     batch.write_bytes(batch.read_bytes()[:-9])
     predict_file(open_run(run), words, out, ONE, progress=lambda stage, done, left: heard.append(done))
@@ -165,8 +165,8 @@ def test_export_and_score_save_what_they_would_print(tmp_path):
         NOUNS[:5].write_excel(book, "second")
     scoring = ("score", tmp_path / "run", tmp_path / "words.xlsx", "--sheet", "2")
     for arguments, rows in ((scoring, 5), (("export", tmp_path / "run", "eigenvalues"), 10)):
-        command(*arguments, "--out", tmp_path / "out.tsv")
-        assert (tmp_path / "out.tsv").read_bytes() == command(*arguments)
+        command(*arguments, "--out", out := tmp_path / f"{arguments[0]}.tsv")
+        assert out.read_bytes() == command(*arguments)
         assert command(*arguments).count(b"\n") == 1 + rows
     with pytest.raises(UserError, match="also the input"):
         command(*scoring, "--out", tmp_path / "words.xlsx")

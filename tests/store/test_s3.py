@@ -11,7 +11,8 @@ from bigkpca.errors import UserError
 from bigkpca.runs.damage import inspect
 from bigkpca.runs.maintenance import clean, repair
 from bigkpca.store import bucket, lease
-from bigkpca.store.files import LOCK, files_at
+from bigkpca.store.files import files_at
+from bigkpca.store.locking import LOCK
 
 
 class Server:
@@ -91,3 +92,17 @@ def test_the_lock_excludes_others_expires_and_fences_its_loser(server, monkeypat
 def test_a_missing_bucket_is_named(server):
     with pytest.raises(UserError, match="bucket does not exist"):
         files_at("s3://absent/run").get("zarr.json")
+
+
+@pytest.mark.parametrize(("status", "code"), [(400, "RequestTimeout"), (503, "SlowDown")])
+def test_a_busy_answer_to_the_first_request_is_waited_out(server, monkeypatch, status, code):
+    site, faults = server._moto._server, [f"<Error><Code>{code}</Code><Message>Later</Message></Error>"] * 5
+
+    def busy(environment, respond, usual=site.app):
+        if not faults:
+            return usual(environment, respond)
+        respond(f"{status} {code}", [("Content-Type", "application/xml")])
+        return [faults.pop().encode()]
+
+    monkeypatch.setattr(site, "app", busy)
+    assert files_at(f"s3://runs/{code}").get("zarr.json") is None and not faults

@@ -20,11 +20,12 @@ from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.forecast import Forecast
 from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
 from bigkpca.runs.run import Run
-from bigkpca.stages.execute import SCRATCH, execute, pending
+from bigkpca.stages.execute import drop_scratch, execute, pending
 from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.stage import Stage
 from bigkpca.store.arrays import Store
-from bigkpca.store.files import Files, sweep
+from bigkpca.store.files import Files
+from bigkpca.store.ownership import sweep
 
 Progress = Callable[[Stage, float, float], None]
 """Hears a stage, how many of its parts are done, and the seconds left for the stage. Any thread may call it."""
@@ -83,7 +84,7 @@ def drive(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress
                 found = find_damage([stage.name for stage in stages], store)
                 if not any(error.key in damage.keys for damage in found):
                     # No receipt lists it, so it belongs to a part that is still under way.
-                    store.delete(SCRATCH)
+                    drop_scratch([stage.name for stage in stages], store)
                 forget(found, stages, store)
 
 

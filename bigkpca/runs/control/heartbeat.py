@@ -15,7 +15,8 @@ from bigkpca.runs.control.log import Log, portable
 from bigkpca.stopping import on_stop, stop
 from bigkpca.store import process
 from bigkpca.store.documents import Documents
-from bigkpca.store.files import Files, in_use
+from bigkpca.store.files import Files
+from bigkpca.store.locking import in_use
 
 STATE = "control/state"
 ACTIVE = ("queued", "running")

@@ -12,14 +12,13 @@ from bigkpca.plan import Functions
 from bigkpca.runs.control import driver
 from bigkpca.runs.control.heartbeat import Heartbeat, claim
 from bigkpca.runs.extend.addition import Addition, joined
-from bigkpca.runs.generations import publish
+from bigkpca.runs.generations import drop_unpublished, publish
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.run import Run, open_run
 from bigkpca.stages.execute import pending
 from bigkpca.store.files import Files
-from bigkpca.store.generations import prefix_of
 
 
 def extend(
@@ -40,7 +39,7 @@ def extend(
             return old
         if latest == manifest:
             pipeline = _next_pipeline(old, addition, workers)
-            _drop_unpublished(manifest, files)
+            drop_unpublished(manifest, files)
         elif latest.history[-1]["added"] == addition.digests:
             pipeline = Pipeline.stored(latest, functions, joined(old, addition))
         else:
@@ -59,16 +58,9 @@ def discard(files: Files) -> bool:
     with claim(files):
         if (manifest := Manifest.published(files)) == Manifest.read(files):
             return False
-        _drop_unpublished(manifest, files)
+        drop_unpublished(manifest, files)
         _settle(manifest, files)
     return True
-
-
-def _drop_unpublished(published: Manifest, files: Files) -> None:
-    prefix = prefix_of(published.generation + 1)
-    # Without its manifest, whatever is left of a generation is ignored.
-    files.delete(f"{prefix}zarr.json")
-    files.delete(prefix.removesuffix("/"))
 
 
 def _settle(manifest: Manifest, files: Files) -> None:
