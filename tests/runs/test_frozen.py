@@ -74,11 +74,13 @@ def test_a_frozen_run_verifies_and_prints_what_it_did(record):
     assert contents() == before
 
 
+@pytest.mark.filterwarnings("ignore:Object at .* is not recognized")
 @pytest.mark.parametrize("record", FINISHED, ids=name_of, indirect=True)
 def test_a_frozen_run_knows_its_job_and_extends(record):
     assert bigkpca("run job.toml --out run").startswith("Task: ")
     if record["extension"]:
         assert "Extended by 8 rows" in bigkpca(record["extension"])
+        assert_xarray_opens(max(Path("run/generations").glob("*/zarr.json")).parent)
     bigkpca("clean run")
     assert "no damage" in bigkpca("verify run")
     assert bigkpca(PREDICT).count("\n") == record["commands"][PREDICT]["lines"]
@@ -113,10 +115,8 @@ def test_a_frozen_run_notices_that_an_attached_file_has_changed(record):
         bigkpca("run job.toml --out run")
 
 
-@pytest.mark.parametrize("record", FINISHED, ids=name_of, indirect=True)
-def test_xarray_opens_a_new_run_of_each_job(record):
-    bigkpca("run job.toml --out new")
-    tree = xarray.open_datatree("new", engine="zarr", consolidated=False)
+def assert_xarray_opens(group):
+    tree = xarray.open_datatree(group, engine="zarr", consolidated=False)
     assert tree["lexicon/0"].dims == ("row",) and isinstance(tree["lexicon/0"].values[0], str)
     if "spectrum" in tree.children:
         assert tree["spectrum/coordinates"].sizes == {
