@@ -28,9 +28,10 @@ def run(job: JobName, out: Out, hosts: Hosts, settings: Settings = None) -> None
     """Run a job, or resume it. A finished run only prints its result."""
     with resumable(out), checked_job(job, settings) as checked, hosts.open() as workers:
         from bigkpca.cli.progress import shown_progress
+        from bigkpca.jit.ahead import compiling_ahead
         from bigkpca.runs.control import driver
 
-        with shown_progress() as progress:
+        with compiling_ahead(checked.job.task, hosts.spare_processes(workers)), shown_progress() as progress:
             finished = driver.run(checked, files_at(out), workers, progress)
     print(finished.summary())
 
