@@ -27,6 +27,7 @@ class Tiled:
     gram: Gram
     part: Part
     rows: np.ndarray | None = None
+    keys = None
 
     @property
     def size(self) -> int:
@@ -45,6 +46,9 @@ class Tiled:
         padded = np.zeros((self.gram.size, block.shape[1]), block.dtype)
         padded[self.rows] = block
         return self._pass(padded, int(self.rows[-1]) + 1)[self.rows]
+
+    def functions(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return coefficients, self.matmat(coefficients)
 
     @property
     def _together(self) -> int:
@@ -104,7 +108,7 @@ class _Multiply:
         if gram.survey.route == "stored":
             return tile_reader(gram, store)
         panels = self.memo.get("panels", gram.name, lambda: Panels(gram, gram.rows.read(store)))
-        return lambda i, j: panels.tile(i, j, dtype if gram.survey.dtype == "float32" else gram.survey.dtype)
+        return lambda i, j: panels.tile(i, j, gram.tile_type(dtype))
 
 
 def add_tile_products(

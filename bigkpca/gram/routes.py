@@ -2,22 +2,24 @@
 
 from dataclasses import replace
 
-from bigkpca.gram.factored import Factored
+from bigkpca.gram.factored import Factored, Softened
 from bigkpca.gram.passes import Tiled
 from bigkpca.gram.spec import Gram
 from bigkpca.stages.stage import Part
 from bigkpca.store.arrays import Store
 
-GramOperator = Factored | Tiled
+GramOperator = Factored | Softened | Tiled
+"""Each has a `size`, its `memory`, `matmat`, `restricted`, `functions`, and the `keys` of a readout or None."""
 
 
 def open_gram(gram: Gram, part: Part) -> GramOperator:
     """A stage that opens a tiled matrix must steer, or its passes stay on one worker."""
-    if not gram.factored:
+    if gram.tiled:
         return Tiled(gram, part)
     items = gram.rows.shared(part)
-    features = part.shared("features", gram.name, lambda: Factored.of(gram.kernel, items, part.threads))
-    return replace(features, threads=part.threads)
+    features = part.shared("features", gram.name, lambda: Factored.of(gram.kernel, items, part.threads, gram.survey.held))
+    features = replace(features, threads=part.threads)
+    return features if gram.by_feature else Softened.of(features)
 
 
 def without_tiles(gram: Gram, store: Store) -> Gram:

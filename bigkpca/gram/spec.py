@@ -55,6 +55,10 @@ class Survey:
     """An estimate of its width."""
     inherited: Sequence[tuple[int, int, str]] = ()
     """The generation, size and type of each earlier array of tiles whose whole panels are reused, oldest first."""
+    held: float = 1
+    """The share of the feature matrix that stays in memory. The rest is made again at each use."""
+    metric: Sequence[float] = (0, 0)
+    """For a soft kernel, estimates of its `Metric`'s terms and memory."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,43 @@ class Gram:
     @property
     def factored(self) -> bool:
         return self.survey.route == "factored"
+
+    @property
+    def tiled(self) -> bool:
+        """Whether a product is a pass over tiles, so that a stage which multiplies must steer."""
+        return not self.factored
+
+    @property
+    def listed(self) -> bool:
+        """Whether the run counts on named features. One that was planned without them never does."""
+        return self.kernel.explicit and (self.factored or self.survey.entries > 0)
+
+    @property
+    def by_feature(self) -> bool:
+        """Whether a readout weighs named features. If not, it weighs the kernel with each row."""
+        return self.factored and self.kernel.explicit
+
+    @property
+    def functions(self) -> float:
+        """About how many rows a readout's weights have."""
+        return self.survey.features if self.by_feature else self.size
+
+    @property
+    def terms(self) -> float:
+        """About how many of them one item meets."""
+        return self.survey.entries / self.size if self.factored else self.size
+
+    def dimensions(self, rows: int, features: float | None = None) -> int:
+        """The size of the smaller operator for some training rows: on them, or on the features.
+
+        Only on the rows is the mean of a column of large numbers removed before they are squared.
+        """
+        features = self.survey.features if features is None else features
+        return int(min(rows, features or rows)) if self.by_feature and not self.kernel.precise else rows
+
+    def tile_type(self, working: np.dtype) -> np.typing.DTypeLike:
+        """Of a tile that is computed for products in the type `working`."""
+        return working if self.survey.dtype == "float32" else self.survey.dtype
 
     @property
     def tile(self) -> int:

@@ -42,8 +42,18 @@ class Kernel:
 
     @property
     def explicit(self) -> bool:
-        """Whether `features` is defined."""
+        """Whether it is the inner product of its `features`."""
         return all(part.explicit for part in self.parts)
+
+    @property
+    def factorable(self) -> bool:
+        """Whether `features` is defined. Unless the kernel is explicit, they match softly, and have no names."""
+        return all(part.factorable for part in self.parts) if self.parts else self.explicit
+
+    @property
+    def precise(self) -> bool:
+        """Whether float32 would lose its values or features, by their range or by what centring cancels."""
+        return any(part.precise for part in self.parts)
 
     @property
     def integer(self) -> bool:

@@ -50,7 +50,7 @@ def matching_tile(
     a = a.over([*similar, _EDGE])
     b = b.over(a.alphabet)
     edge = len(similar) if matching.edges else None
-    (a_symbols, a_offsets), (b_symbols, b_offsets) = _with_edges(a, edge), _with_edges(b, edge)
+    (a_symbols, a_offsets), (b_symbols, b_offsets) = with_edges(a, edge), with_edges(b, edge)
     b_lengths = np.diff(b_offsets)
     b_longest = int(b_lengths.max(initial=0))
     possible = min(b_longest, int(np.diff(a_offsets).max(initial=0)))
@@ -76,7 +76,7 @@ def matching_tile(
     return tile
 
 
-def _with_edges(words: Words, edge: int | None) -> tuple[np.ndarray, np.ndarray]:
+def with_edges(words: Words, edge: int | None) -> tuple[np.ndarray, np.ndarray]:
     if edge is None:
         return words.symbols, words.offsets.copy()
     symbols = np.insert(words.symbols, np.repeat(words.offsets, 2)[1:-1], edge)

@@ -4,12 +4,16 @@ A key is a hash of what the feature is, so it needs no shared numbering: any pro
 word, seen or not. Among ten million features, the chance that any two collide is about three in a million.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bigkpca.jit import compiled, inlined
 from bigkpca.lexicon.words import offsets_of, text_keys
+
+Similarities = Callable[[set[str]], tuple[list[str], np.ndarray]]
+"""Gives those symbols that may match others, and how well: (n_similar, n_similar)."""
 
 
 @inlined
@@ -25,12 +29,36 @@ def salt(name: str) -> np.uint64:
 
 
 @dataclass(frozen=True, eq=False)
+class Spellings:
+    """Features that match in part: those of one frame, as far as their symbols are similar, place by place."""
+
+    frames: np.ndarray
+    """(n_entries,), the keys of what must be equal."""
+    symbols: np.ndarray
+    """(n_entries, n_places), as keys. An unused place has 0."""
+    sounds: dict[int, tuple[Similarities, str]]
+    """What compares each key's symbol. Any other key matches only itself."""
+
+    @classmethod
+    def stacked(cls, pieces: Sequence["Spellings"]) -> "Spellings":
+        places = max(piece.symbols.shape[1] for piece in pieces)
+        symbols = np.vstack([np.pad(piece.symbols, ((0, 0), (0, places - piece.symbols.shape[1]))) for piece in pieces])
+        sounds = {key: sound for piece in pieces for key, sound in piece.sounds.items()}
+        return cls(np.concatenate([piece.frames for piece in pieces]), symbols, sounds)
+
+    def take(self, entries: np.ndarray) -> "Spellings":
+        return Spellings(self.frames[entries], self.symbols[entries], self.sounds)
+
+
+@dataclass(frozen=True, eq=False)
 class Bags:
     """Item i has the features `keys[offsets[i]:offsets[i + 1]]`. The values of a repeated key add up."""
 
     keys: np.ndarray
     values: np.ndarray
     offsets: np.ndarray
+    spellings: Spellings | None = None
+    """Only a soft kernel's features have them."""
 
     @classmethod
     def counting(cls, keys: np.ndarray, offsets: np.ndarray) -> "Bags":
@@ -49,14 +77,32 @@ class Bags:
         offsets = self.offsets + other.offsets
         joined = Bags(np.empty(offsets[-1], np.uint64), np.empty(offsets[-1]), offsets)
         _join(self._arrays, other._arrays, apart, joined.keys, joined.values)
-        return joined
+        if not (self.spellings or other.spellings):
+            return joined
+        frames = self._numbered(0).beside(other._numbered(len(self.keys)), apart)
+        spellings = Spellings.stacked([self.spelt, other.spelt]).take(frames.values.astype(np.int64))
+        return replace(joined, spellings=replace(spellings, frames=frames.keys))
 
     def crossed(self, other: "Bags") -> "Bags":
         """Every pair of a feature of the item's and one that it has in `other`, the latter varying fastest."""
         offsets = offsets_of(np.diff(self.offsets) * np.diff(other.offsets))
         pairs = Bags(np.empty(offsets[-1], np.uint64), np.empty(offsets[-1]), offsets)
         _cross(self._arrays, other._arrays, pairs.keys, pairs.values)
-        return pairs
+        if not (self.spellings or other.spellings):
+            return pairs
+        left = self._numbered(0).crossed(Bags.counting(other.spelt.frames, other.offsets))
+        right = Bags.counting(self.keys, self.offsets).crossed(other._numbered(0))
+        a, b = self.spelt.take(left.values.astype(np.int64)), other.spelt.take(right.values.astype(np.int64))
+        return replace(pairs, spellings=Spellings(left.keys, np.hstack([a.symbols, b.symbols]), a.sounds | b.sounds))
+
+    @property
+    def spelt(self) -> Spellings:
+        """Its spellings. A plain feature is a frame without symbols."""
+        return self.spellings or Spellings(self.keys, np.zeros((len(self.keys), 0), np.uint64), {})
+
+    def _numbered(self, first: int) -> "Bags":
+        """The frames, with values that tell where each entry of a combination came from."""
+        return Bags(self.spelt.frames, np.arange(first, first + len(self.keys), dtype=float), self.offsets)
 
     @property
     def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

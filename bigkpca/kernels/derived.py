@@ -73,7 +73,8 @@ class Difference(Kernel):
         yield from self._other.problems(items)
 
     def features(self, items: Items) -> Bags:
-        return _merged(self._other.features(items).beside(self.kernel.features(items).scaled(-1), apart=False))
+        bags = self._other.features(items).beside(self.kernel.features(items).scaled(-1), apart=False)
+        return bags if bags.spellings else _merged(bags)
 
     def names(self, items: Items) -> list[str]:
         return _names_of(self.features(items), self.kernel, items, items.on(self.column))

@@ -25,7 +25,8 @@ class Normalized(Kernel):
 
     def features(self, items: Items) -> Bags:
         bags = self.kernel.features(items)
-        return bags.scaled(_inverse_roots(Postings(bags).by_item.squared_norms()))
+        squares = self.kernel.self_similarities(items) if bags.spellings else Postings(bags).by_item.squared_norms()
+        return bags.scaled(_inverse_roots(squares))
 
     def names(self, items: Items) -> list[str]:
         return self.kernel.names(items)

@@ -48,6 +48,10 @@ class Linear(_Numeric):
 
     name = "linear"
 
+    @property
+    def precise(self) -> bool:
+        return True
+
     def features(self, items: Items) -> Bags:
         keys = np.full(len(items), salt(f"linear {self.column}"))
         return Bags(keys, self._numbers(items), np.arange(len(items) + 1))

@@ -8,10 +8,12 @@ import numpy as np
 from bigkpca.errors import UserError
 from bigkpca.kernels.algebra import DType, Kernel, Read
 from bigkpca.kernels.alignment import Matching, matching_seconds, matching_tile
+from bigkpca.kernels.bags import Bags, Spellings, salt
 from bigkpca.kernels.blocks import diagonal_by_blocks
 from bigkpca.kernels.checks import finite, require_count, require_decay, require_flag, too_long
-from bigkpca.kernels.grams import Ngram, Substring
+from bigkpca.kernels.grams import EDGE, Ngram, Substring
 from bigkpca.kernels.items import Items
+from bigkpca.kernels.listing import list_subsequences, subsequence_counts
 from bigkpca.kernels.phonology import sound_features, sound_similarities
 from bigkpca.kernels.similarity import Entries, checked_entries, read_entries, table_similarities
 from bigkpca.lexicon.words import Words
@@ -19,6 +21,8 @@ from bigkpca.lexicon.words import Words
 # Within these limits, even a word of one repeated symbol stays inside float64.
 _LONGEST_SUBSEQUENCE, _LONGEST_WORD, _LONGEST_FOR_ALL_SUBSEQUENCES = 32, 2000, 400
 _LARGE_ALPHABET = 1000  # Beyond it, a small tile is cheaper with an alphabet of its own.
+_LONGEST_LISTED = 5  # Beyond it, one long compound has millions of features.
+_MOST_FEATURES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,17 @@ class _Matched(Kernel):
         return [], np.zeros((0, 0))
 
     @property
-    def explicit(self) -> bool:
-        return False
+    def factorable(self) -> bool:
+        return self._matching.longest is not None and self._matching.longest <= _LONGEST_LISTED
+
+    def _listed(self, items: Items, spell: bool) -> tuple[Bags, np.ndarray]:
+        counts = self.feature_counts(items)
+        if counts.max(initial=0) > _MOST_FEATURES:
+            raise UserError(
+                f'"{items.texts()[counts.argmax()][:40]}" has over {_MOST_FEATURES:,} features under this {self.name} '
+                'kernel, which are too many to list. Shorten it, or train with route = "stored".'
+            )
+        return list_subsequences(self._matching, items.words, counts, spell)
 
     def problems(self, items: Items) -> Iterator[tuple[int, str]]:
         exponential = self._matching.longest is None and self._matching.gap > 0
@@ -82,10 +95,34 @@ class Subsequence(_Matched):
         require_count("`shortest`", self.shortest, self.n or _LONGEST_SUBSEQUENCE)
         require_decay(self.decay)
         require_flag("edges", self.edges)
+        if self._largest_term < 1e-300:
+            raise UserError(f"the values of {self} are too small to compute with. Raise `decay` or lower `shortest`.")
+
+    @property
+    def explicit(self) -> bool:
+        return self.factorable
+
+    @property
+    def precise(self) -> bool:
+        return self._largest_term < 1e-20
 
     @property
     def integer(self) -> bool:
         return self.decay == 1
+
+    def feature_counts(self, items: Items) -> np.ndarray:
+        return subsequence_counts(self._matching, items.words)
+
+    def features(self, items: Items) -> Bags:
+        return self._listed(items, spell=False)[0]
+
+    def names(self, items: Items) -> list[str]:
+        symbols = np.array([*items.words.alphabet, "#", ""], object)[self._listed(items, spell=True)[1]]
+        return ["…".join(filter(None, spelt)) for spelt in symbols.tolist()]
+
+    @property
+    def _largest_term(self) -> float:
+        return self.decay ** (2 * self.shortest)
 
     @property
     def _matching(self) -> Matching:
@@ -110,8 +147,23 @@ class Soft(_Matched):
             object.__setattr__(self, "table", checked_entries(self.table))
 
     @property
+    def explicit(self) -> bool:
+        return False
+
+    @property
     def integer(self) -> bool:
         return False
+
+    def feature_counts(self, items: Items) -> np.ndarray:
+        return self.kernel.feature_counts(items)
+
+    def features(self, items: Items) -> Bags:
+        (bags, spelt), words = self._listed(items, spell=True), items.words
+        # Under another table, the same letter is another sound.
+        keys = np.append(words.keys ^ salt(str(self.table)), [EDGE, np.uint64(0)])
+        compare = _Comparison(self.table)
+        sounds = {key: (compare, symbol) for key, symbol in zip(keys.tolist(), words.alphabet, strict=False)}
+        return replace(bags, spellings=Spellings(np.zeros_like(bags.keys), keys[spelt], sounds))
 
     def resolved(self, read: Read) -> Kernel:
         return replace(self, table=read_entries(read(self.table), self.table)) if isinstance(self.table, str) else self
@@ -125,6 +177,16 @@ class Soft(_Matched):
         return Matching(self.kernel.shortest, longest, 1, 0, self.kernel.edges)
 
     def _similarities(self, symbols: set[str]) -> tuple[list[str], np.ndarray]:
+        return _Comparison(self.table)(symbols)
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """Equal for equal tables."""
+
+    table: str | Entries | None
+
+    def __call__(self, symbols: set[str]) -> tuple[list[str], np.ndarray]:
         if isinstance(self.table, str):
             raise UserError(f'The table "{self.table}" has not been read. Call `resolved` on the kernel first.')
         if self.table is not None:
