@@ -20,6 +20,20 @@ def tile_memory(gram: Gram) -> float:
     return 20 * gram.tile**2 + 200 * gram.tile * max(50, min(gram.survey.entries / gram.size, 2000))
 
 
+def feature_memory(gram: Gram) -> float:
+    """Of the whole feature matrix."""
+    return (12 if gram.kernel.precise else 8) * gram.survey.entries
+
+
+def reading(gram: Gram, columns: float) -> Cost:
+    """Of one item in a `Readout` of so many columns."""
+    if not gram.factored:
+        memory = tile_memory(gram) + 16 * columns * min(gram.size, 16_384)
+        return Cost(gram.size * (gram.survey.pair_seconds + 4 * columns / FLOPS), memory)
+    seconds = gram.terms * (2 * _SECONDS_AN_ENTRY_MADE + columns * _SECONDS_AN_ENTRY_AND_COLUMN)
+    return Cost(seconds, 8 * columns * gram.survey.features * (2 - gram.by_feature) + 2 * gram.survey.metric[1] + 5e7)
+
+
 def filling(gram: Gram) -> Cost:
     """Of computing and storing every tile."""
     pairs = gram.size * (gram.size + gram.tile) / 2
@@ -35,8 +49,12 @@ def products(gram: Gram, passes: float, columns: int) -> Cost:
     """Of opening the operator and multiplying it by so many blocks."""
     survey = gram.survey
     if gram.factored:
-        seconds = survey.entries * (_SECONDS_AN_ENTRY_MADE + passes * max(columns, 12) * _SECONDS_AN_ENTRY_AND_COLUMN)
-        return Cost(seconds, memory=8 * survey.entries + (24 + 8 * columns) * survey.features)
+        # On the rows, a product uses X twice.
+        listings = 1 + (1 - survey.held) * passes * (2 - gram.by_feature)
+        terms = passes * max(columns, 12) * (survey.entries + survey.metric[0])
+        seconds = survey.entries * listings * _SECONDS_AN_ENTRY_MADE + terms * _SECONDS_AN_ENTRY_AND_COLUMN
+        each = (24 + 8 * columns) * (1 if gram.by_feature else 3)
+        return Cost(seconds, memory=feature_memory(gram) * survey.held + each * survey.features + survey.metric[1])
     stored = survey.route == "stored"
     fetch = np.dtype(survey.dtype).itemsize * SECONDS_A_BYTE_READ if stored else survey.pair_seconds
     pairs = gram.size * (gram.size + gram.tile) / 2

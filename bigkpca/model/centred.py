@@ -35,9 +35,8 @@ class Centred:
         if isinstance(self._active, Factored):
             # Only in the dual form do very unequal weights stay apart, each in its own row.
             graded = self._spread > 1e6 and len(self.rows) <= 2 * DENSE_SIZE
-            # And only there is the mean of a column of large numbers removed before they are squared.
-            delicate = graded or bool(gram.kernel.numeric_columns)
-            if primal or (primal is None and 0 < self._active.width < len(self.rows) and not delicate):
+            smaller = gram.dimensions(len(self.rows), self._active.width) < len(self.rows)
+            if primal or (primal is None and smaller and not graded):
                 self._features = self._active
 
     @property
@@ -51,7 +50,7 @@ class Centred:
     @property
     def memory(self) -> float:
         """What it holds in this process."""
-        copied = isinstance(self._active, Factored) and self._active is not self.whole
+        copied = self.gram.factored and self._active is not self.whole
         return self.whole.memory + copied * self._active.memory
 
     @property
@@ -96,17 +95,17 @@ class Centred:
     def functional(self, solution: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The linear functions that solutions (size, k) stand for, which are zero at the training items' mean.
 
-        Returns their weights, on features if the route is factored and otherwise on rows; their biases (k,); and
+        Returns their weights, as a `Readout` takes them; their biases (k,); and
         their values on all rows (n_rows, k).
         """
-        if not self.primal:
-            solution = self.coefficients(solution)
-            if isinstance(self.whole, Factored):
-                solution = self.whole.transpose_times(solution)
-        values = self.whole.times(solution) if isinstance(self.whole, Factored) else self.whole.matmat(solution)
+        if self.primal:
+            assert isinstance(self.whole, Factored)
+            weights, values = solution, self.whole.times(solution)
+        else:
+            weights, values = self.whole.functions(self.coefficients(solution))
         bias = -self.average(values)
         values += bias
-        return solution, bias, values
+        return weights, bias, values
 
     def coefficients(self, solution: np.ndarray) -> np.ndarray:
         """A dual solution (size, k) as a combination of all rows, (n_rows, k)."""

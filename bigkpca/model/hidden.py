@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from bigkpca.kernels.sparse import Sparse
+from bigkpca.stages.tall import GROUP, column_groups
 
 
 class Hidden(Protocol):
@@ -45,6 +46,17 @@ class DenseHidden:
 
     def columns(self, group: slice) -> np.ndarray:
         return self.matrix[:, group].copy()
+
+
+def folded(hidden: Hidden) -> Hidden:
+    """One group of columns that stands for all. Each is a sum with seeded signs, so squared errors keep their sum."""
+    if hidden.width <= GROUP:
+        return hidden
+    signs, (first, *others) = np.random.default_rng(0).choice([-1, 1], hidden.width), column_groups(hidden.width)
+    total = hidden.columns(first)
+    for group in others:
+        total[:, : group.stop - group.start] += hidden.columns(group) * signs[group].astype(total.dtype)
+    return DenseHidden(total)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bigkpca.gram.factored import Factored
 from bigkpca.gram.routes import open_gram, without_tiles
 from bigkpca.kernels.items import Items
 from bigkpca.model.hidden import sample_rows
@@ -39,8 +38,8 @@ class Placement:
 def fit_plane(part: Part, space: Space) -> None:
     """Store, within the space's group, a `Readout` of the kernel with the mean, and the training items' distances."""
     operator, shares = open_gram(space.gram, part), space.shares[:, None]
-    with_mean = operator.matmat(shares)[:, 0]
-    mean = operator.transpose_times(shares) if isinstance(operator, Factored) else shares
+    mean, values = operator.functions(shares)
+    with_mean = values[:, 0]
     write_readout(part, f"{space.name}/mean", operator, 1, slice(0, 1), (mean, np.zeros(1)))
 
     rows, mean_norm = sample_rows(space.weights, _CALIBRATED), float(space.shares @ with_mean)
@@ -92,7 +91,7 @@ class Plane:
         return Placement(np.sqrt(squares), np.sqrt(squares / scales), fit)
 
     def missed(self, item: Items) -> tuple[list[str], np.ndarray]:
-        """On the factored route: one item's features, and how much more of each it has than its projection."""
+        """Where readouts weigh features: one item's features, and how much more of each it has than its projection."""
         kernel, project = self.space.gram.kernel, self.space.project
         bags, names = kernel.features(item), kernel.names(item)
         keys, firsts, places = np.unique(bags.keys, return_index=True, return_inverse=True)

@@ -10,7 +10,7 @@ from bigkpca.gram.spec import Gram
 from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.items import Items
 from bigkpca.model.centred import DENSE_SIZE, Centred
-from bigkpca.model.hidden import HeldOut, Hidden, sample_rows
+from bigkpca.model.hidden import HeldOut, Hidden, folded, sample_rows
 from bigkpca.model.readout import kernel_times, write_readout
 from bigkpca.model.shrinkage import LeaveOneOut, ridge_grid
 from bigkpca.solvers.eigen import DENSE_BYTES_AN_ENTRY, FLOAT64
@@ -37,12 +37,11 @@ class Regression:
     def cost(self, size: int, width: int) -> Cost:
         """For `size` training rows and `width` hidden features."""
         gram, columns, groups = self.gram, min(width, GROUP), len(column_groups(width))
-        functions = gram.survey.features if gram.factored else gram.size
-        size = int(min(size, functions))
+        functions, size = gram.functions, gram.dimensions(size)
         direct = self._direct(size)
-        if not direct and self.keys.ridge == 0 and not gram.factored:
+        if not direct and self.keys.ridge == 0 and not gram.by_feature:
             most = _DIRECT_SIZE_WITHOUT_RIDGE
-            raise KeyProblem("model.ridge", f"0 with all components needs the factored route or at most {most:,} words")
+            raise KeyProblem("model.ridge", f"0 with all components needs explicit features, factored, or at most {most:,} words")
         products = costs.products(gram, size / 16 + groups if direct else PASSES * (2 * groups + 2), columns)
         held = 2 * products.memory + 8 * columns * (2 * gram.size + functions)
         held += DENSE_BYTES_AN_ENTRY * size**2 if direct else 4 * size * (8 * columns + 256)
@@ -50,7 +49,7 @@ class Regression:
         return Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, disk)
 
     def fit(self, part: Part, weights: np.ndarray, hidden: Hidden, calibrate: bool = False) -> HeldOut | None:
-        """If `calibrate`, also predict some training rows without them. Order B's columns by falling importance."""
+        """If `calibrate`, also predict some training rows without them."""
         centred, system, ridge, held_out = self._centred(part, weights), None, self.keys.ridge, None
         if ridge is None or calibrate:
             search = part.step("search", 0, 0.5)
@@ -82,7 +81,7 @@ class Regression:
         return (shares + system.centred.coefficients(solution))[:, 0]
 
     def _direct(self, size: int) -> bool:
-        limit = _DIRECT_SIZE_WITHOUT_RIDGE if self.keys.ridge == 0 and not self.gram.factored else _DIRECT_SIZE
+        limit = _DIRECT_SIZE_WITHOUT_RIDGE if self.keys.ridge == 0 and not self.gram.by_feature else _DIRECT_SIZE
         return self.keys.solver == "dense" or (size <= limit and (self.keys.solver == "auto" or self.keys.ridge == 0))
 
     @property
@@ -94,7 +93,7 @@ class Regression:
 
     def _centred(self, part: Part, weights: np.ndarray) -> Centred:
         # At ridge 0 only the primal's sides lie in the operator's range, as conjugate gradients need.
-        primal = self.keys.ridge == 0 and self.gram.factored and not self._direct(int(np.count_nonzero(weights)))
+        primal = self.keys.ridge == 0 and self.gram.by_feature and not self._direct(int(np.count_nonzero(weights)))
         return Centred(self.gram, part, weights, self.centre, primal or None)
 
     def _factorised(self, part: Part, centred: Centred, ridge: float, width: int) -> "_System | None":
@@ -125,7 +124,8 @@ class Regression:
         self, part: Part, system: "_System | None", weights: np.ndarray, hidden: Hidden, calibrate: bool
     ) -> tuple[float, HeldOut]:
         ridges = ridge_grid(self.gram.survey.scale, weights) if self.keys.ridge is None else [self.keys.ridge]
-        groups = column_groups(hidden.width)[: None if calibrate else 1]
+        hidden = hidden if calibrate else folded(hidden)
+        groups = column_groups(hidden.width)
         if system is not None:
             return _leave_one_out(system, weights, hidden, groups, ridges)
         rows = sample_rows(weights, min(_HELD_OUT, max(1, int(np.count_nonzero(weights)) // 10)))
@@ -133,9 +133,11 @@ class Regression:
         rest[rows] = 0
         loose = replace(self, keys=self.keys.model_copy(update={"tolerance": 0.1}))
         rough = loose._system(part, loose._centred(part, rest))
-        ridge, first = _descend(rough, hidden.columns(groups[0]), rows, ridges[::2], part.step("ridges", 0, 0.5))
-        loadings = [first]
-        for number, group in enumerate(groups[1:], 1):
+        ridge, only = _descend(rough, folded(hidden).columns(groups[0]), rows, ridges[::2], part.step("ridges", 0, 0.5))
+        if len(groups) == 1:
+            return ridge, HeldOut(rows, only)
+        loadings = []
+        for number, group in enumerate(groups):
             step = part.step(f"group-{number}", 0.5 + 0.5 * number / len(groups), 0.5 + 0.5 * number / len(groups))
             loadings.append(rough.fit(hidden.columns(group), ridge, step)[1][2][rows])
         return ridge, HeldOut(rows, np.hstack(loadings))

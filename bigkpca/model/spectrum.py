@@ -43,8 +43,7 @@ class Decomposition:
     def cost(self, size: int) -> Cost:
         """For `size` training rows."""
         gram, count = self.gram, min(self.count, size)
-        functions = gram.survey.features if gram.factored else gram.size
-        size = size if gram.kernel.numeric_columns else int(min(size, functions))
+        functions, size = gram.functions, gram.dimensions(size)
         stored = 4 * count * (gram.size + functions)
         finish = costs.products(gram, len(column_groups(count)), GROUP)
         finish += Cost(stored * costs.SECONDS_A_BYTE_WRITTEN, 0, stored)
@@ -82,7 +81,7 @@ class Decomposition:
 
     @property
     def _pace(self) -> Pace:
-        costly = not self.gram.factored
+        costly = self.gram.tiled
         if self.keys.solver == "incremental":
             return Pace(incremental.update_width(self.count), costly)
         return Pace(2 * WIDTH if self.count > (400, 64)[costly] else WIDTH, costly)
