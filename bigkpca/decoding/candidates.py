@@ -44,7 +44,7 @@ class Candidates(Method):
         elif isinstance(count, int):
             self.learner, self.spectra = SomeComponents(trial, self.gram, scale), [(self.gram, count)]
         else:
-            self.learner, self.steers = AllComponents(trial, self.gram, scale), not self.gram.factored
+            self.learner, self.steers = AllComponents(trial, self.gram, scale), self.gram.tiled
 
     @abstractmethod
     def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
@@ -140,7 +140,7 @@ class CandidatePredictor(Predictor):
             if (parts := self.answers.parts(item, evidence, [text])[0]) is not None:
                 lead[parts] += sign
         features = feature_table()
-        if gram.factored:
+        if gram.by_feature:
             vocabulary, weights = self.loadings.features(lead[:, None])
             if len(vocabulary):
                 features = contributions(gram.kernel, item, vocabulary, weights[:, 0])

@@ -25,7 +25,7 @@ def class_feature_loadings(model: Sharded, store: Store) -> Iterator[pl.DataFram
 
 def _loadings(method: Candidates, store: Store) -> Iterator[pl.DataFrame]:
     """Class by class, with the strongest features first. Loadings of 0 are left out."""
-    if not method.gram.factored:
+    if not method.gram.by_feature:
         raise UserError('This model has no features to list, since its route is not "factored". Try `explain`.')
     predictor, names = method.load(store), None
     assert isinstance(predictor.answers, Classes)

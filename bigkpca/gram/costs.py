@@ -30,7 +30,7 @@ def reading(gram: Gram, columns: float) -> Cost:
     if not gram.factored:
         memory = tile_memory(gram) + 16 * columns * min(gram.size, 16_384)
         return Cost(gram.size * (gram.survey.pair_seconds + 4 * columns / FLOPS), memory)
-    seconds = gram.terms * (2 * _SECONDS_AN_ENTRY_MADE + columns * _SECONDS_AN_ENTRY_AND_COLUMN)
+    seconds = gram.survey.entries / gram.size * (2 * _SECONDS_AN_ENTRY_MADE + columns * _SECONDS_AN_ENTRY_AND_COLUMN)
     return Cost(seconds, 8 * columns * gram.survey.features * (2 - gram.by_feature) + 2 * gram.survey.metric[1] + 5e7)
 
 

@@ -71,8 +71,9 @@ class Factored:
         return piece._replace(width=self.width)
 
     @property
-    def blocks(self) -> Iterator[Sparse]:
-        return map(self.block, range(len(self.pieces)))
+    def blocks(self) -> list[Sparse]:
+        """All at once, whatever memory that takes."""
+        return [self.block(number) for number in range(len(self.pieces))]
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -95,7 +96,7 @@ class Factored:
     @property
     def memory(self) -> int:
         held = (piece for piece in self.pieces if isinstance(piece, Sparse))
-        return sum(block.columns.nbytes + block.values.nbytes + block.offsets.nbytes for block in held) + 24 * self.width
+        return sum(array.nbytes for block in held for array in block[:3]) + 24 * self.width
 
     def restricted(self, rows: np.ndarray) -> "Factored":
         """Only the given rows, which ascend."""

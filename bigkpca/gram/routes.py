@@ -16,8 +16,8 @@ def open_gram(gram: Gram, part: Part) -> GramOperator:
     """A stage that opens a tiled matrix must steer, or its passes stay on one worker."""
     if gram.tiled:
         return Tiled(gram, part)
-    items = gram.rows.shared(part)
-    features = part.shared("features", gram.name, lambda: Factored.of(gram.kernel, items, part.threads, gram.survey.held))
+    items, held = gram.rows.shared(part), gram.survey.held
+    features = part.shared("features", gram.name, lambda: Factored.of(gram.kernel, items, part.threads, held))
     features = replace(features, threads=part.threads)
     return features if gram.by_feature else Softened.of(features)
 

@@ -97,11 +97,6 @@ class Gram:
         """About how many rows a readout's weights have."""
         return self.survey.features if self.by_feature else self.size
 
-    @property
-    def terms(self) -> float:
-        """About how many of them one item meets."""
-        return self.survey.entries / self.size if self.factored else self.size
-
     def dimensions(self, rows: int, features: float | None = None) -> int:
         """The size of the smaller operator for some training rows: on them, or on the features.
 

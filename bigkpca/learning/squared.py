@@ -27,17 +27,6 @@ class _Squared(Learner):
         chosen = ", chosen from the training rows" if self.trial.keys.ridge is None else ""
         return [f"Loss: squared. Ridge: {fits[0]['ridge']:.3g}{chosen}."]
 
-    @property
-    def _functions(self) -> float:
-        return self.gram.survey.features if self.gram.factored else self.gram.size
-
-    def _reading(self, columns: int) -> Cost:
-        """For one word and a `Readout` of so many columns."""
-        gram = self.gram
-        terms = gram.survey.entries / gram.size if gram.factored else gram.size
-        seconds = terms * (2 * columns / costs.FLOPS + (6e-8 if gram.factored else gram.survey.pair_seconds))
-        return Cost(seconds, 8 * columns * self._functions + 5e7)
-
 
 class AllComponents(_Squared):
     def fit_cost(self) -> Cost:
@@ -45,7 +34,7 @@ class AllComponents(_Squared):
         return Cost(cost.seconds, cost.memory + 64_000 * self.scale.width, cost.disk, cost.comfort)
 
     def predict_cost(self) -> Cost:
-        return self._reading(self.scale.width)
+        return costs.reading(self.gram, self.scale.width)
 
     def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
         held_out = self._regression.fit(
@@ -93,7 +82,7 @@ class SomeComponents(_Squared):
 
     def predict_cost(self) -> Cost:
         count = min(self.count, self.gram.size)
-        reading, entries = self._reading(count), count * self.scale.width
+        reading, entries = costs.reading(self.gram, count), count * self.scale.width
         return Cost(reading.seconds + 2 * entries / costs.FLOPS, reading.memory + 8 * entries)
 
     def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:

@@ -81,7 +81,8 @@ class Centred:
         from bigkpca.solvers.cholesky import add_products
 
         matrix = np.zeros((self.size, self.size))
-        for block, start in zip(self._features.blocks, self._features.starts, strict=False):
+        for number, start in enumerate(self._features.starts[:-1]):
+            block = self._features.block(number)
             add_products(block, block, self.weights[start : start + block.height], 0, matrix)
         for feature in np.flatnonzero(self._mean):
             matrix[feature] -= self._total * self._mean[feature] * self._mean

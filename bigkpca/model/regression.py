@@ -41,7 +41,7 @@ class Regression:
         direct = self._direct(size)
         if not direct and self.keys.ridge == 0 and not gram.by_feature:
             most = _DIRECT_SIZE_WITHOUT_RIDGE
-            raise KeyProblem("model.ridge", f"0 with all components needs explicit features, factored, or at most {most:,} words")
+            raise KeyProblem("model.ridge", f"0 with all components needs listed features or at most {most:,} words")
         products = costs.products(gram, size / 16 + groups if direct else PASSES * (2 * groups + 2), columns)
         held = 2 * products.memory + 8 * columns * (2 * gram.size + functions)
         held += DENSE_BYTES_AN_ENTRY * size**2 if direct else 4 * size * (8 * columns + 256)

@@ -33,7 +33,7 @@ class Embed(Task):
 
     def stages(self) -> list[Stage]:
         cost = self._decomposition.cost(self.rows.size)
-        return [Stage(SPECTRUM, 1, partial(_decompose, self._decomposition), cost, steers=not self.gram.factored)]
+        return [Stage(SPECTRUM, 1, partial(_decompose, self._decomposition), cost, steers=self.gram.tiled)]
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -50,7 +50,7 @@ class Embed(Task):
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         space, item = self.space(store), self.rows.of(row)
         point, features = space.project(item), feature_table()
-        if self.gram.factored:
+        if self.gram.by_feature:
             direction = space.project.weights @ (point[0] / (np.linalg.norm(point) or 1))
             features = contributions(self.gram.kernel, item, space.project.vocabulary, direction)
         answer = " ".join(f"{value:.4g}" for value in point[0, :5]) + " …" * (point.shape[1] > 5)

@@ -90,7 +90,7 @@ class Supervised(Task):
         stages = []
         if spectra:
             cost = sum((decomposition.cost(training.count) for decomposition, training in spectra), Cost())
-            steers = any(not decomposition.gram.factored for decomposition, _ in spectra)
+            steers = any(decomposition.gram.tiled for decomposition, _ in spectra)
             stages.append(Stage(SPECTRUM, len(spectra), partial(_decompose, spectra), cost, steers))
         cost = sum((method.fit_cost() for method in methods), Cost())
         stages.append(Stage("fit", len(methods), partial(_fit, methods), cost, any(m.steers for m in methods)))

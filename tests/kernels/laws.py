@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
+from bigkpca.kernels.metric import Metric, SoftVocabulary
 from bigkpca.kernels.normalized import Normalized
 from bigkpca.lexicon.symbols import Spelling
 
@@ -47,6 +48,12 @@ def assert_kernel(kernel, twin, a, b, rows_a, rows_b):
     lengths = np.sqrt(np.outer(diagonal_a, diagonal_b))
     cosines = np.divide(expected, lengths, out=np.zeros_like(expected), where=lengths > 1e-12)
     np.testing.assert_allclose(Normalized(kernel).gram(a, b), cosines, atol=1e-9)
+
+    if kernel.factorable and not kernel.explicit:
+        ours, theirs = SoftVocabulary(), SoftVocabulary()
+        x, y = ours.rows(kernel.features(a), add=True), theirs.rows(kernel.features(b), add=True)
+        products = x.times(Metric(ours.spellings, theirs.spellings).times(y.dense().T))
+        np.testing.assert_allclose(products, expected, rtol=1e-10, atol=1e-12 * scale)
 
     if kernel.explicit:
         products = [[_dot(x, y) for y in _vectors(kernel, b)] for x in _vectors(kernel, a)]

@@ -32,6 +32,7 @@ def pattern(word):
 
 
 two, three = of(grams, 2), of(grams, 3)
+heard, tabled = twins.soft(from_sounds, grams, 2), twins.soft(from_table, grams, 3)
 TWINS = {
     "ngram(3)": three,
     "ngram(4, shortest=4)": of(grams, 4, 4),
@@ -50,6 +51,12 @@ TWINS = {
     f"soft(ngram(3, shortest=2), table={TABLE})": twins.soft(from_table, grams, 3, 2),
     f"soft(substring(), table={TABLE})": twins.soft(from_table, grams),
     f"soft(subsequence(2, decay=0.5), table={TABLE})": twins.soft(from_table, subsequences, 2, 0.5),
+    f"soft(ngram(2)) + ngram(2) + 2 * normalized(soft(ngram(3), table={TABLE}))": lambda x, y: (
+        heard(x, y) + two(x, y) + 2 * twins.normalized(tabled)(x, y)
+    ),
+    f"(soft(ngram(2)) + 1) * ngram(2) * soft(ngram(3), table={TABLE})": lambda x, y: (
+        (heard(x, y) + 1) * two(x, y) * tabled(x, y)
+    ),
     "2": lambda x, y: 2,
     "(ngram(2) + 1) ** 2": lambda x, y: (two(x, y) + 1) ** 2,
     "0.5 * ngram(2) * ngram(3) + ngram(2)": lambda x, y: 0.5 * two(x, y) * three(x, y) + two(x, y),
@@ -75,7 +82,9 @@ def test_subsequences_follow_their_definition_for_any_arguments(a, b, n, shortes
     assert_kernel(subsequence(n, decay, edges, shortest), twin, Items.of(a), Items.of(b), a, b)
 
 
-@pytest.mark.parametrize("text", ["ngram(3)", "substring()", "prefix(4)", "suffix(4)", "binary(ngram(2))"])
+@pytest.mark.parametrize(
+    "text", ["ngram(3)", "substring()", "prefix(4)", "suffix(4)", "binary(ngram(2))", "subsequence(3)"]
+)
 @quick
 @given(st.lists(st.text("abä語", max_size=5), min_size=1, max_size=6))
 def test_features_have_the_same_name_exactly_when_they_have_the_same_key(text, words):
@@ -136,3 +145,13 @@ def test_a_word_over_the_limit_is_named_with_its_row(kernel, most):
 def test_unknown_symbols_match_only_themselves():
     assert sound_features("語") is None
     assert soft(ngram(1, edges=False)).gram(Items.of(["語", "言", "p"])).tolist() == np.eye(3).tolist()
+
+
+def test_a_word_with_too_many_subsequences_to_list_is_named():
+    with pytest.raises(UserError, match=r'too many to list.*route = "stored"'):
+        subsequence(3).features(Items.of(["ab", "".join(map(chr, range(0x4E00, 0x5000)))]))
+
+
+def test_subsequences_that_no_float_can_weigh_are_refused():
+    with pytest.raises(UserError, match="too small"):
+        subsequence(32, decay=1e-6, shortest=30)

@@ -69,7 +69,7 @@ def test_weighted_loadings_and_shares_are_those_of_plain_pca(route, monkeypatch)
 
 
 def test_a_kernel_without_features_is_described_by_correlations():
-    run = fit("embed", WORDS, model={"kernel": "subsequence(2)", "components": 3})
+    run = fit("embed", WORDS, model={"kernel": "soft(ngram(2))", "components": 3})
     name, value = describe(run.task.space(run.store))[1].high_features[0]
     assert value == pytest.approx(np.corrcoef(counts(WORDS, [name], 3)[:, 0], run.export("coordinates")["pc2"])[0, 1])
     rotation = run.rotate()

@@ -93,6 +93,18 @@ def test_a_chosen_ridge_is_stored_and_used(centre, solver):
     np.testing.assert_allclose(problem.predicted, problem.expected(ridge), atol=5e-3)
 
 
+@pytest.mark.parametrize("calibrate", [True, False])
+def test_rare_classes_that_come_first_do_not_choose_the_ridge(calibrate, solver):
+    def ridge(rare):
+        problem = Problem(route="factored", solver=solver)
+        endings = np.array([[word.endswith(end) for end in "enrt"] for word in NOUNS["singular"][:SIZE]])
+        problem.hidden = np.hstack([0.1 * np.eye(SIZE, rare), endings])
+        problem.fit(np.ones(SIZE), calibrate=calibrate)
+        return problem.part.store.document("model/fit")["ridge"]
+
+    assert ridge(64) <= 4 * ridge(0) < 10
+
+
 @pytest.mark.parametrize("centre", [True, False])
 @pytest.mark.parametrize("kernel", ["ngram(1)", "ngram(3)"])
 def test_left_out_loadings_equal_those_of_a_refit(kernel, centre):

@@ -57,6 +57,28 @@ def test_routes_and_solvers_agree_with_the_definition(route, solver, kernel, wei
     assert coordinates(run.export("coordinates"))[:5] == pytest.approx(found[3:], abs=1e-4)
 
 
+@pytest.mark.parametrize("held", [0.35, 1e-5])
+@pytest.mark.parametrize(
+    "kernel", ["subsequence(3, decay=0.5)", "soft(ngram(3))", "normalized(soft(subsequence(2))) + suffix(2)"]
+)
+def test_gapped_and_soft_kernels_are_factored_whether_or_not_their_features_fit(kernel, held, monkeypatch):
+    monkeypatch.setattr("bigkpca.gram.choice._FOR_FEATURES", held)
+    weights, new = np.arange(len(WORDS)) % 4.0, ["saum", "", "ŋʃ中", *WORDS[:5]]
+    run = embed(WORDS, weights, Threads(2, 10**9), kernel=kernel, route="factored", solver="randomized", tolerance=1e-4)
+    assert (run.task.gram.survey.held == 1) == (held == 0.35)
+    values, expected = definition(kernel, WORDS, weights, new)
+    assert eigenvalues(run) == pytest.approx(values, rel=1e-4)
+    found = coordinates(run.predict(new))
+    assert found * np.sign((found * expected).sum(axis=0)) == pytest.approx(expected, abs=5e-3)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_tiny_kernel_that_is_scaled_up_does_not_underflow(route):
+    kernel = "1e48 * subsequence(4, decay=1e-6, shortest=4)"
+    found = eigenvalues(embed(WORDS[:60], kernel=kernel, route=route))
+    assert found == pytest.approx(definition(kernel, WORDS[:60], np.ones(60))[0], rel=1e-4)
+
+
 def test_tile_size_route_and_worker_count_change_neither_values_nor_signs():
     runs = [
         embed(WORDS, workers=Threads(workers), route=route, tile=tile, solver="randomized", tolerance=1e-5)

@@ -140,7 +140,7 @@ def test_an_interrupted_fit_resumes_from_its_last_epoch(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "model", [{"components": 3}, {"route": "streamed"}, {"ridge": 0}, {"kernel": "subsequence(2)"}], ids=str
+    "model", [{"components": 3}, {"route": "streamed"}, {"ridge": 0}, {"kernel": "soft(ngram(2))"}], ids=str
 )
 def test_keys_that_need_the_squared_loss_choose_it_or_are_refused(model):
     assert fit("classify", NINE, NOUNS, model=model).job.model.loss == "squared"

@@ -30,6 +30,7 @@ def accuracies(run):
         {"kernel": "ngram(3)", "prune": False, "beam": 3},
         {"kernel": "ngram(2) + suffix(2)", "route": "stored"},
         {"kernel": "subsequence(2, decay=0.5)"},
+        {"kernel": "soft(ngram(2))", "route": "factored"},
     ],
     ids=str,
 )

@@ -61,15 +61,15 @@ class Preimages(Method):
 
     def fit_cost(self) -> Cost:
         gram, count = self.spectra[0]
-        entries, width = (gram.survey.entries, gram.survey.features) if gram.factored else (gram.size, gram.size)
+        entries, width = gram.survey.entries if gram.by_feature else gram.size, gram.functions
         seconds = 1e-9 * entries * (50 + count / 2) + 2 * self.predict_cost().seconds * _CALIBRATION_WORDS
         memory = self.predict_cost().memory + 16 * entries + 1600 * gram.size
         return Cost(len(self.legs) * seconds, memory, 4 * len(self.legs) * count * width)
 
     def predict_cost(self) -> Cost:
         gram, count = self.spectra[0]
-        width, count = gram.survey.features if gram.factored else gram.size, min(count, gram.size)
-        searching = 2e-4 if gram.factored else 100 * gram.size * gram.survey.pair_seconds
+        width, count = gram.functions, min(count, gram.size)
+        searching = 2e-4 if gram.by_feature else 100 * gram.size * gram.survey.pair_seconds
         seconds = 2 * width * count / costs.FLOPS + self.keys.beam * searching
         return Cost(len(self.legs) * seconds, 8 * len(self.legs) * width * (count + _WORDS_AT_ONCE) + 5e7)
 
@@ -127,7 +127,7 @@ def _hidden_features(store: Store, name: str, gram: Gram, targets: Items) -> Spa
 
 
 def _lists_features(gram: Gram) -> bool:
-    return gram.kernel.explicit and (gram.factored or gram.survey.features < max(5 * gram.size, 1e5))
+    return gram.by_feature or (gram.listed and gram.survey.features < max(5 * gram.size, 1e5))
 
 
 class _LegModel:

@@ -74,7 +74,7 @@ def as_sparse(matrix: np.ndarray) -> Sparse:
 def feature_labels(gram: Gram, store: Store) -> pl.Series:
     """What each row of a model's weights stands for: a feature on the factored route, and otherwise a word."""
     items = gram.rows.read(store)
-    if not gram.factored:
+    if not gram.by_feature:
         return items.frame[gram.rows.input]
     vocabulary = Vocabulary()
     for _ in feature_rows(gram.kernel, items, vocabulary, add=True):

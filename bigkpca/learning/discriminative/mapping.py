@@ -72,6 +72,8 @@ class Mapping:
     def stage(self, keys: ModelKeys, pace: EventSchedule | None) -> Stage:
         name, gram, outputs = self.training.stage(self.what), self.gram, self.outputs
         if pace:
+            if not gram.by_feature:
+                raise KeyProblem("model.kernel", f"{gram.kernel} has no explicit features to learn event by event")
             memory = outputs.memory + 2 * costs.products(gram, 1, 1).memory + 16 * GROUP * gram.size
             entries = pace.events * gram.survey.entries / gram.size
             course = pace.course(self.name, outputs.width, _Rows(self, pace.keys.order == "shuffled"))
@@ -79,7 +81,7 @@ class Mapping:
         regression = Regression(self.name, gram, keys, centre=False)
         cost = regression.cost(gram.size, outputs.width)
         cost = Cost(cost.seconds, cost.memory + outputs.memory, cost.disk)
-        return Stage(name, 1, _AtOnce(self, regression), cost, steers=not gram.factored)
+        return Stage(name, 1, _AtOnce(self, regression), cost, steers=gram.tiled)
 
     def labels(self, store: Store) -> Labels:
         return feature_labels(self.gram, store), self.outputs.labels(store)

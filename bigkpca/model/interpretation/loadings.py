@@ -36,7 +36,7 @@ class Features:
     def __init__(self, space: Space) -> None:
         gram = space.gram
         self.space, self._items = space, gram.rows.read(space.store)
-        self.own = gram.factored or (gram.kernel.explicit and gram.survey.entries <= _MOST_ENTRIES)
+        self.own = gram.by_feature or (gram.listed and gram.survey.entries <= _MOST_ENTRIES)
         self._kernel = gram.kernel if self.own else _stand_in(gram.kernel)
         listed = Factored.of(self._kernel, self._items, Threads())
         self._keys, self._by_feature = listed.keys, stack(listed.blocks).transposed()

@@ -53,7 +53,9 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
     for name, kept in _attachments(old).items():
         lexicon = attach(lexicon, name, _united(kept, new.attachments[name]))
-    whole = replace(addition, job=parse_job(manifest.asked), lexicon=lexicon, read_as=manifest.read_as).screened()
+    # A default may have changed since, and the run keeps its loss.
+    job = parse_job(manifest.asked).defaults("model", loss=manifest.job.get("model", {}).get("loss"))
+    whole = replace(addition, job=job, lexicon=lexicon, read_as=manifest.read_as).screened()
     if len(whole.lexicon) == len(known):
         raise UserError(f"{new.name}: no row is left to add. {whole.lexicon.notes[-1]}")
     return whole

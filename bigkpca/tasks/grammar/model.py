@@ -41,13 +41,8 @@ class PlanarModel:
     def placing_cost(self, items: float) -> Cost:
         """Of measuring so many items against the plane."""
         gram = self.decomposition.gram
-        count = min(self.decomposition.count, gram.survey.features or gram.size)
-        if gram.factored:
-            return Cost(
-                items * gram.survey.entries / gram.size * (1e-7 + 1e-9 * count), 8 * count * gram.survey.features
-            )
-        seconds = items * gram.size * (2 * gram.survey.pair_seconds + 4 * count / costs.FLOPS)
-        return Cost(seconds, costs.tile_memory(gram) + 16 * count * min(gram.size, 16_384))
+        reading = costs.reading(gram, min(self.decomposition.count, gram.dimensions(gram.size)))
+        return Cost(2 * items * reading.seconds, reading.memory)
 
     def fit(self, part: Part) -> None:
         weights = self.weights(part.store)

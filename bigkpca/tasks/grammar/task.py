@@ -91,7 +91,7 @@ class Grammar(Task):
 
     def stages(self) -> list[Stage]:
         cost = sum((model.fit_cost(self._members) for model in self._models), Cost())
-        fitting = Stage(SPECTRUM, len(self._models), partial(_fit, self._models), cost, steers=not self.gram.factored)
+        fitting = Stage(SPECTRUM, len(self._models), partial(_fit, self._models), cost, steers=self.gram.tiled)
         return [fitting, *(self._evaluation.stages() if self._evaluation else [])]
 
     @property
@@ -116,7 +116,7 @@ class Grammar(Task):
         """The exemplars make up the item's projection. The features are the item's that the projection misses."""
         judge, item, features = self._model.judge(store), self.rows.of(row), feature_table()
         space, (answer, distance, _) = judge.plane.space, judge.verdicts(item).row(0)
-        if self.gram.factored and distance:
+        if self.gram.by_feature and distance:
             features = feature_table(*judge.plane.missed(item))
         exemplars = exemplar_table(self.rows.read(store).frame, space.exemplars(space.project(item))[:, 0])
         return Explanation(f"{answer}, at distance {distance:.4g}", exemplars, features)

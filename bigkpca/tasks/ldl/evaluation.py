@@ -21,11 +21,11 @@ SCORES = ["comprehension", "production"]
 
 def evaluation_stage(design: Design, training: Training) -> Stage:
     size, width, keys = design.size, design.dimensions, design.job.ldl
-    features = design.forms.survey.features if design.forms.factored else size
+    features = design.forms.functions
     memory = design.cue_memory + design.vector_memory + 4 * width * (size + 2 * features + 3 * design.cues)
     memory += 16 * min(nearest.CELLS, size**2) + 48 * model.CELLS
     seconds = training.sampled * (size * (2 * width / costs.FLOPS + 4e-9) + 1e-5 * keys.beam) + 2e-8 * size * width
-    if design.meanings and design.meanings.factored:
+    if design.meanings and design.meanings.by_feature:
         memory += 8 * design.meanings.survey.features * design.cues
     if keys.paths == "learn":
         memory += 8 * design.cues**2 + 400 * design.entries

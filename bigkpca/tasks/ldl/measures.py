@@ -98,7 +98,7 @@ class Measures:
         known = chains.cues[:, None] >= 0
         columns: Columns = {"total_distance_G": _line_lengths(self._model.production.T[chains.cues] * known, chains)}
         forms = self._lexicon.design.forms
-        if forms.factored and forms.kernel == cue_kernel(self._lexicon.design.job):
+        if forms.by_feature and forms.kernel == cue_kernel(self._lexicon.design.job):
             rows = self._model.comprehend.weights[chains.cues] * known
             columns["total_distance"] = _line_lengths(rows, chains)
             meanings = heard[chains.owners]

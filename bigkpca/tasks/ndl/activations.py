@@ -57,7 +57,7 @@ class Activations:
 
     def unknown_cues(self, items: Items) -> np.ndarray:
         """How many of each item's cues have no weights, (n_items,). Only features can be unknown."""
-        if not self.gram.factored:
+        if not self.gram.by_feature:
             return np.zeros(len(items), np.int64)
         bags = self.gram.kernel.features(items)
         return presence(self._vocabulary.columns(bags.keys), bags.offsets, len(self._vocabulary))[1]

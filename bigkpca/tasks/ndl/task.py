@@ -137,7 +137,7 @@ class Ndl(Task):
             return [*stages, self._network.stage(pace)]
         for model in self._models:
             mapping = self._mapping(model)
-            height = self.gram.survey.features if self.gram.factored else self.gram.size
+            height = self.gram.functions
             cost = Cost(1e-8 * model.parts * height * mapping.outputs.width, 16 * BAND * (height + ROWS_A_PART))
             stages.append(mapping.stage(self.job.model, pace))
             stages.append(
@@ -185,7 +185,7 @@ class Ndl(Task):
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         activations, item, features = self.activations(store), self.rows.of(row), feature_table()
         best = int(activations.best(item, 1)[0][0, 0])
-        if self.gram.factored:
+        if self.gram.by_feature:
             readout = Readout(store, NETWORK, self.gram, slice(best, best + 1))
             features = contributions(self.gram.kernel, item, readout.vocabulary, readout.weights[:, 0])
         return Explanation(activations.outcomes[best], pl.DataFrame(schema={"weight": pl.Float64}), features)
@@ -203,7 +203,7 @@ class Ndl(Task):
         height, width = store.layout(f"{NETWORK}/weights").shape
         events = store.document(f"{NETWORK}/fit").get("events")
         how = "at equilibrium" if events is None else f"after {events:,} events"
-        lines = [f"Weights from {height:,} {'cues' if self.gram.factored else 'words'} to {width:,} outcomes, {how}."]
+        lines = [f"Weights from {height:,} {'cues' if self.gram.by_feature else 'words'} to {width:,} outcomes, {how}."]
         if self._keys.start:
             lines += unused_start(store, "start", self._network.labels(store))
         for results in Results.all(store, self._models) if self._models else ():
