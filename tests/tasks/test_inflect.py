@@ -62,7 +62,7 @@ def test_tags_choose_among_processes_and_unseen_tags_still_get_a_form():
 
 
 @pytest.mark.parametrize(
-    "model", [{"loss": "squared"}, {"components": 30}, {"kernel": "subsequence(1) + melody(suffix(1))"}], ids=str
+    "model", [{"loss": "squared"}, {"components": 30}, {"kernel": "soft(ngram(1)) + melody(suffix(1))"}], ids=str
 )
 def test_the_squared_loss_ranks_edits_too(model):
     run = fit("inflect", language("harmony", count=300), FORM, model=model, evaluate={"test": 0.25})
