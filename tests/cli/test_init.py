@@ -94,6 +94,8 @@ SENTENCES = "".join(f"the {a} saw {'them, and ' * (len(a) % 2)}some {b}\n" for a
         (lines(SAID), {"task": "embed"}, ("embed", "word", None)),
         (lines(SAID, "\t").replace("\t", " "), {"task": "grammar", "word": "phones"}, ("grammar", "phones", None)),
         (lines(SAID.select("phones")), {}, ("embed", "phones", None)),
+        ("word phones\n" + lines(SAID).replace("\t", " "), {"task": "embed"}, ("embed", "word", None)),
+        (lines(NOUNS.select("singular")[2:]) + "train\ntest\n", {}, ("embed", "word", None)),
         (lines(TREES), {}, ("grammar", "tree", None)),
         (lines(TREES, header=True), {"task": "embed"}, ("embed", "tree", None)),
         (lines(HYPHENATED), {}, ("markup", "word", "hyphenated")),

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.lexicon.columns import Wanted
+from bigkpca.lexicon.columns import Wanted, is_usual_name
 from bigkpca.lexicon.formats.delimited import read_headerless
 from bigkpca.lexicon.formats.phonology import phonology, single_spaced
 from bigkpca.lexicon.formats.rows import selected, to_table, without
@@ -31,8 +31,7 @@ def read_wikipron(source: Source, wanted: Wanted) -> Iterator[Table]:
     table = read_headerless(source, ["word", "phones"])
     advice = "a WikiPron line is a word, a tab, and phones with spaces between them."
     table = without(table, (pl.col("word") == "") | (pl.col("phones") == ""), advice)
-    if len(table) and [cell.lower() for cell in table.frame.row(0)] == ["word", "phones"]:
-        table = table.take(slice(1, None))
+    table = _without_header(table)
     spaces = table.frame.select(pl.col("word", "phones").str.count_matches(" ").sum())
     if spaces["word"][0] > spaces["phones"][0]:
         raise UserError(f"{source.path}: the second column does not seem to hold the phones: {advice}")
@@ -44,7 +43,7 @@ def read_aligner(source: Source, wanted: Wanted) -> Iterator[Table]:
     advice = 'an aligner\'s dictionary has a word and its phones on each line, such as "blick b l I k".'
     table = _parse(source, pl.col("text"), "^;;;|^## ", _ALIGNER_ENTRY, advice)
     word = pl.col("word").str.strip_chars().str.replace(r"(.)\(\d+\)$", "$1")
-    yield selected(table, word, single_spaced(pl.col("phones")))
+    yield _without_header(selected(table, word, single_spaced(pl.col("phones"))))
 
 
 def read_cmudict(source: Source, wanted: Wanted) -> Iterator[Table]:
@@ -67,6 +66,10 @@ def read_festival(source: Source, wanted: Wanted) -> Iterator[Table]:
     table = replace(table, frame=table.frame.with_columns(both=_hide_stress(marked.to_series())))
     word = pl.col("word").str.replace_all(r"\\(.)", "$1").str.strip_chars()
     yield selected(table, word, "tag", **phonology(pl.col("both")))
+
+
+def _without_header(table: Table) -> Table:
+    return table.take(slice(1, None)) if len(table) and all(map(is_usual_name, table.frame.row(0))) else table
 
 
 def _parse(source: Source, text: pl.Expr, comment: str, pattern: str, advice: str) -> Table:

@@ -86,7 +86,7 @@ def _kind(column: pl.Series) -> Kind:
     cells = column.filter(column != "")
     if (distinct := cells.n_unique()) < min(2, len(column)):
         return "constant"
-    if {"train", "test"} <= set(cells.str.to_lowercase()):
+    if distinct <= _MOST_CODES and {"train", "test"} <= set(cells.str.to_lowercase()):
         return "split"
     if (cells.str.contains(NUMBER) | cells.is_in(_MISSING)).all():
         return "code" if distinct <= _MOST_CODES and not FREQUENCY.search(column.name) else "number"
