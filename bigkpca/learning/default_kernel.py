@@ -16,6 +16,7 @@ from bigkpca.learning.rules import Rules
 
 Edge = Callable[[int], Kernel]
 _MOST_GIVEN = 20
+_MANY_ROWS = 500
 _SAMPLE = 5000
 
 
@@ -24,7 +25,11 @@ def default_kernel(keys: LexiconKeys, lexicon: pl.DataFrame, edge: str, *further
     near, far = (prefix, suffix) if edge == "start" else (suffix, prefix)
     kernel = reduce(add, further, _shape(near, far))
     if keys.given:
-        kernel += _contexts(keys.given, lexicon) * _rough_shape(near, far)
+        tagged = [name for name in keys.given if lexicon[name].str.contains(";", literal=True).any()]
+        # A bundle with many rows of its own needs little from those that share its tags, and they cost the most.
+        common = [name for name in tagged if np.median(lexicon[name].unique_counts()) >= _MANY_ROWS]
+        kernel += _contexts(keys.given, set(tagged) - set(common)) * _rough_shape(near, far)
+        kernel = reduce(add, (0.3 * bundle(name) * (1 + near(4)) for name in common), kernel)
     return characters(kernel) if keys.symbols == "letters" and not keys.multigraphs else kernel
 
 
@@ -44,13 +49,13 @@ def _rough_shape(near: Edge, far: Edge) -> Kernel:
     return 1 + near(5) + 0.3 * far(2) + skeleton(0.3 * near(5) + 0.3 * far(2)) + melody(0.3 * near(2) + 0.2 * far(2))
 
 
-def _contexts(given: tuple[str, ...], lexicon: pl.DataFrame) -> Kernel:
+def _contexts(given: tuple[str, ...], tagged: set[str]) -> Kernel:
     if len(given) > _MOST_GIVEN:
         raise KeyProblem("lexicon.given", f"the default kernel takes {_MOST_GIVEN} columns at most. Set model.kernel.")
     terms: list[Kernel] = []
     for name in given:
         terms.append(column(name))
-        if lexicon[name].str.contains(";", literal=True).any():
+        if name in tagged:
             terms.append(0.3 * bundle(name))
     if len(given) > 1:
         terms.append(reduce(mul, map(column, given)))

@@ -20,7 +20,7 @@ from bigkpca.plan import Plan
 
 _MOST_FEATURES_A_WORD = 5000
 _SMALLEST_SHARD = 10_000
-_WORK_A_SHARD, _WORK_A_FEATURE = 8e8, 30
+_WORK_A_SHARD, _WORK_A_FEATURE = 4e8, 30
 
 
 def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> tuple[Job, Table]:

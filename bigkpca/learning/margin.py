@@ -50,7 +50,8 @@ class Margin(Learner):
         scale = float(features.squared_norms().mean()) or 1.0
         ridge = ridge_of(self.trial.keys, scale)
         # As in ridge regression, the loss is weighed against ridge × mean weight × |W|².
-        ranker = Ranker(features, lesson.contest, weights[known] / weights[known].mean() / (2 * ridge))
+        costs = weights[known] / weights[known].mean() / (2 * ridge)
+        ranker = Ranker(features, lesson.contest, costs, brisk=self.trial.training.shard is not None)
         aside = set_aside(lexicon.frame[lexicon.input].gather(known), calibration_rows(lesson.answers.width))
 
         def calibrate() -> dict[str, float]:

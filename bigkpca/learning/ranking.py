@@ -20,6 +20,8 @@ SUPPORTS = 16
 # An epoch visits the rows whose last shortfall was above its bar. More full epochs gain no accuracy. The many short
 # ones at the end are for rows that contradict each other, where the last one visited would otherwise win.
 _BARS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1, *[0.6] * 30)
+# A large lexicon shows each pattern so often that rows at their margin need no further visit.
+_BRISK_BARS = (-np.inf, -np.inf, 0.02, -np.inf, 0.02, 0.1, 0.1, *_BARS[7:])
 SCHEDULE = Schedule((8, 6, 3, 4, 2, 2, 2, *[0.05] * 30), joining=3)
 _STEPS = 6
 _LEAST_SLOPE = 0.02  # Within the schedule, a flatter slope is not worth a step.
@@ -53,9 +55,10 @@ class Duals(NamedTuple):
 
 
 class Ranker:
-    def __init__(self, features: Sparse, contest: Contest, costs: np.ndarray) -> None:
+    def __init__(self, features: Sparse, contest: Contest, costs: np.ndarray, brisk: bool = False) -> None:
         """`features` is (n_rows, n_features) in float32, and `costs` (n_rows,) are positive."""
         self._features, self._contest, self._costs = features, contest, costs
+        self._bars = _BRISK_BARS if brisk else _BARS
         self._most_rivals = int(np.diff(contest.spans).max())
         shape = features.height, min(SUPPORTS, self._most_rivals)
         self.duals = Duals(np.zeros(shape, np.int32), np.zeros(shape, np.float32), *np.ones((2, shape[0]), np.float32))
@@ -73,7 +76,7 @@ class Ranker:
 
     def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
         """Take a few steps for each of these rows in turn."""
-        bar, least = (_BARS[epoch], _LEAST_SLOPE) if epoch < len(_BARS) else (-np.inf, 1e-6)
+        bar, least = (self._bars[epoch], _LEAST_SLOPE) if epoch < len(_BARS) else (-np.inf, 1e-6)
         due, done = rows[self.duals.shortfalls[rows] > bar], 0
         while done < len(due):
             part.progress(done / len(due))

@@ -14,7 +14,7 @@ from bigkpca.decoding.edits.coding import Stems, as_strings, vowel_flags
 from bigkpca.jit import compiled
 from bigkpca.lexicon.words import Words, offsets_of
 
-_SAMPLE = 4000
+_SAMPLE, _MANY = 4000, 10_000
 _COMMON = 4
 _ROUNDS = 3
 _DISCOUNT = 0.9  # A pair's own use of an option is next to no support.
@@ -26,18 +26,26 @@ def induce_edits(
 ) -> tuple[list[Option], np.ndarray]:
     """The options in use, and each pair's edit as their numbers, (n_pairs, 3). `groups` numbers the `given` values.
 
-    Analysing is slow, so after a sample it is kept for the pairs that no common edit of the sample explains.
+    Analysing is slow, so it goes by samples, each from the pairs that no common edit of the earlier ones explains.
     """
     analyses, stems = _Analyses(words, forms, groups), Stems.of(words)
-    sample, rest = np.split(np.random.default_rng(0).permutation(len(words)), [_SAMPLE])
-    analyses.analyse(sample, lambda share: progress(share / 2))
-    if len(rest):
+    rest, size = np.random.default_rng(0).permutation(len(words)), _SAMPLE if len(words) < _MANY else _SAMPLE // 4
+    waiting, spelt = rest[:0], (forms.symbols, forms.offsets)
+    while True:
+        sample, rest = rest[:size], np.concatenate([rest[size:], waiting])
+        analyses.analyse(sample, lambda share: progress(0.5))
+        if not len(rest):
+            break
         options = Options.of(list(analyses.numbers))
-        offsets, common = commonest_edits(groups[sample], analyses.choose(), groups.max() + 1, _COMMON)
+        offsets, common = commonest_edits(groups[analyses.rows], analyses.choose(), groups.max() + 1, _COMMON)
         found, form = np.full(len(rest), -1), np.empty(options.longest_forms(stems).max(), np.int32)
-        _first_that_fits(options, (offsets, common), stems, (forms.symbols, forms.offsets), groups, rest, form, found)
-        analyses.analyse(rest[found < 0], lambda share: progress((1 + share) / 2))
-        analyses.assign(rest[found >= 0], common[found[found >= 0]])
+        _first_that_fits(options, (offsets, common), stems, spelt, groups, rest, form, found)
+        waiting, fitting, rest = rest[found >= 0], common[found[found >= 0]], rest[found < 0]
+        if len(rest) <= size:
+            analyses.analyse(rest, lambda share: progress((1 + share) / 2))
+            analyses.assign(waiting, fitting)
+            break
+        size = max(size, len(rest) // 4)
     edits = np.empty((len(words), 3), np.int64)
     edits[analyses.rows] = analyses.choose()
     used, options_met = np.union1d(range(len(NO_CHANGE)), edits), list(analyses.numbers)
