@@ -78,11 +78,16 @@ def explain(
     word: Word,
     given: Given = None,
 ) -> None:
-    """Show the exemplars and features behind an answer."""
+    """Show the analogous words, exemplars and features behind an answer."""
     from bigkpca.runs.run import open_run
 
     explanation = open_run(run).explain(word, **cells_of(given))
     print(f"{word} → {explanation.answer}")
+    for rows in explanation.analogies.partition_by("supports") if len(explanation.analogies) else ():
+        answer = rows["supports"][0]
+        print(f"Similar words that support {'' if answer == explanation.answer else 'the runner-up, '}{answer}:")
+        for *cells, _, similarity in rows.iter_rows():
+            print(f"  {similarity:9.4f}  " + "  ".join(map(str, cells)))
     for title, table in (("Exemplars", explanation.exemplars), ("Features", explanation.features)):
         if len(table):
             print(f"{title}:")

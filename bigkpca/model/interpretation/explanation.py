@@ -1,7 +1,7 @@
-"""The two tables of an explanation."""
+"""The tables of an explanation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -16,11 +16,16 @@ SHOWN = 10
 
 @dataclass(frozen=True)
 class Explanation:
-    """`exemplars` has the training rows' columns and `weight`. `features` has `feature` and `weight`."""
+    """`exemplars` has the training rows' columns and `weight`. `features` has `feature` and `weight`.
+
+    `analogies` has the most similar rows that behave like the answer or the runner-up: their columns, which of the
+    two each `supports`, and its `similarity`. It is empty in tasks that learn no answers from examples.
+    """
 
     answer: str
     exemplars: pl.DataFrame
     features: pl.DataFrame
+    analogies: pl.DataFrame = field(default_factory=pl.DataFrame)
 
 
 def exemplar_table(lexicon: pl.DataFrame, weights: np.ndarray) -> pl.DataFrame:

@@ -25,15 +25,20 @@ def neighbours(lexicon: Items, item: Items, measure: Kernel | Space, top: int) -
     """
     if top < 1:
         raise UserError(f"`top` must be at least 1, not {top}.")
-    blocks = _in_components(measure, item) if isinstance(measure, Space) else _in_kernel(measure, lexicon, item)
-    similarities, distances = [], []
-    for shared, theirs, own in blocks:
-        lengths = np.sqrt(theirs * own)
-        similarities.append(np.divide(shared, lengths, out=np.zeros(len(shared)), where=lengths > 0).clip(-1, 1))
-        distances.append(np.sqrt(np.maximum(theirs + own - 2 * shared, 0)))
-    found = pl.DataFrame({"similarity": np.concatenate(similarities), "distance": np.concatenate(distances)})
+    found = similarities(lexicon, item, measure)
     rows = np.argsort(-found["similarity"].to_numpy().round(12), kind="stable")[:top]
     return beside(users_columns(lexicon.frame)[rows], found[rows])
+
+
+def similarities(lexicon: Items, item: Items, measure: Kernel | Space) -> pl.DataFrame:
+    """The `similarity` and `distance` of every row."""
+    blocks = _in_components(measure, item) if isinstance(measure, Space) else _in_kernel(measure, lexicon, item)
+    cosines, distances = [], []
+    for shared, theirs, own in blocks:
+        lengths = np.sqrt(theirs * own)
+        cosines.append(np.divide(shared, lengths, out=np.zeros(len(shared)), where=lengths > 0).clip(-1, 1))
+        distances.append(np.sqrt(np.maximum(theirs + own - 2 * shared, 0)))
+    return pl.DataFrame({"similarity": np.concatenate(cosines), "distance": np.concatenate(distances)})
 
 
 def leading(space: Space, count: int) -> Space:
