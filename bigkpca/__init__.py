@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bigkpca.errors import UserError
+    from bigkpca.errors import InputWarning, UserError
     from bigkpca.estimators.discriminative import LDL, NDL
     from bigkpca.estimators.kernel_pca import KernelPCA
     from bigkpca.estimators.supervised import Classifier, Inflector, Markup
     from bigkpca.runs.run import open_run
 
-__all__ = ["LDL", "NDL", "Classifier", "Inflector", "KernelPCA", "Markup", "UserError", "open_run"]
+__all__ = ["LDL", "NDL", "Classifier", "Inflector", "InputWarning", "KernelPCA", "Markup", "UserError", "open_run"]
 
 # Each name is imported when it is first used, since the command starts through this file too.
 _HOMES = {
@@ -18,7 +18,7 @@ _HOMES = {
     **dict.fromkeys(["Classifier", "Inflector", "Markup"], "estimators.supervised"),
     **dict.fromkeys(["NDL", "LDL"], "estimators.discriminative"),
     "open_run": "runs.run",
-    "UserError": "errors",
+    **dict.fromkeys(["UserError", "InputWarning"], "errors"),
 }
 
 

@@ -8,6 +8,10 @@ class UserError(ValueError):
     """A failure whose message names the cause and the fix. The command prints it without a traceback."""
 
 
+class InputWarning(UserWarning):
+    """Some rows hold what training never saw, or got no answer."""
+
+
 class KeyProblem(UserError):
     """A job's key, such as `model.kernel`, is at fault. Whoever knows the job's file adds the line."""
 

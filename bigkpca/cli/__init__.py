@@ -3,11 +3,13 @@
 import io
 import os
 import sys
+import warnings
+from typing import Any
 
 import typer
 
 from bigkpca.cli import growing, interpreting, maintenance, measures, reporting, results, running, starting
-from bigkpca.errors import UserError
+from bigkpca.errors import InputWarning, UserError
 
 app = typer.Typer(
     help="Kernel PCA and discriminative learning for whole lexicons.",
@@ -31,7 +33,18 @@ def _require_text(arguments: list[str]) -> None:
             ) from None
 
 
+def _print_input_warnings_as_notes() -> None:
+    usual = warnings.formatwarning
+
+    def formatted(message: Warning | str, category: type[Warning], *place: Any) -> str:
+        return f"{message}\n" if category is InputWarning else usual(message, category, *place)
+
+    warnings.formatwarning = formatted  # type: ignore[assignment]
+    warnings.simplefilter("always", InputWarning)
+
+
 def main() -> None:
+    _print_input_warnings_as_notes()
     # Idle BLAS threads would otherwise spin while compiled loops need the cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     for stream in (sys.stdout, sys.stderr):

@@ -70,7 +70,7 @@ class NDL(_Discriminative):
     def activations(self, X: Any) -> np.ndarray:
         """(n_words, n_outcomes), in the order of `outcomes_`."""
         table = as_table(self._rows(X), self._ndl.inputs)
-        bands = self._ndl.activations(self.run_.store).bands(self._ndl.rows.of(self._ndl.admit(table)))
+        bands = self._ndl.activations(self.run_.store).bands(self._ndl.rows.of(self.run_.questions.read(table).frame))
         return np.hstack([band for _, band in bands])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -102,7 +102,7 @@ class LDL(_Discriminative):
         task = self.run_.task
         assert isinstance(task, Ldl)
         model = task.model(self.run_.store)
-        return model.comprehend(model.lexicon.script.items(task.admit(as_table(forms, [FORM]))))
+        return model.comprehend(model.lexicon.script.items(self.run_.questions.read(as_table(forms, [FORM])).frame))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of meanings whose produced form is right."""

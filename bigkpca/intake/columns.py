@@ -17,15 +17,27 @@ TOKENS = "#tokens"
 FOLD = "#fold"
 """The fold in which a row is tested, or `NEVER`."""
 NEVER = -1
+WRITTEN = "#written "
+"""Before a column's name: its cells as the user wrote them, where the model sees them without capitals."""
 
 
 def is_reserved(column: str) -> bool:
     """Whether a name has the form of those that tasks add to the lexicon."""
-    return bool(re.fullmatch(r"#[a-z][a-z0-9-]*", column))
+    return bool(re.fullmatch(r"#[a-z][a-z0-9-]*", column)) or column.startswith(WRITTEN)
+
+
+def as_written(frame: pl.DataFrame) -> pl.DataFrame:
+    """The lexicon with its capitals back."""
+    kept = [column for column in frame.columns if column.startswith(WRITTEN)]
+    return frame.with_columns(frame[column].alias(column.removeprefix(WRITTEN)) for column in kept).drop(kept)
+
+
+def learnt_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.filter(pl.col(WEIGHT) > 0) if WEIGHT in frame.columns and not frame[WEIGHT].to_numpy().all() else frame
 
 
 def users_columns(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame[[column for column in frame.columns if not is_reserved(column)]]
+    return as_written(frame)[[column for column in frame.columns if not is_reserved(column)]]
 
 
 def numbered(values: np.ndarray, prefix: str = "pc") -> pl.DataFrame:

@@ -11,6 +11,7 @@ from bigkpca.job.ndl import NdlKeys
 from bigkpca.job.section import Amount, Count, Section, Seed, Several, Share, Text
 
 Components = Count | Literal["all"]
+Case = Literal["follow", "ignore", "keep"]
 
 EPOCH_KEYS = ("model.epochs", "model.shards", "model.edge")
 """Those of the learners that train by epochs."""
@@ -51,6 +52,7 @@ class LexiconKeys(Section):
     profile: Text | None = None
     marks: Several[Text] = ()
     lowercase: bool = False
+    case: Case | None = None
     variants: Text | None = None
     classes: Text | None = None
     where: dict[str, Condition] = Field(default_factory=dict)
@@ -61,6 +63,8 @@ class LexiconKeys(Section):
     def _check(self) -> Self:
         if self.path and self.dataset:
             raise ValueError("give `path` or `dataset`, not both")
+        if self.lowercase and self.case == "follow":
+            raise ValueError('`lowercase` makes all answers small, so give it or case = "follow", not both')
         if self.log_weight and not self.weight:
             raise ValueError("`log_weight` needs a `weight` column")
         if self.symbols == "spaces" and (self.multigraphs or self.profile):

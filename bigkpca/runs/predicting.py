@@ -41,19 +41,22 @@ def predict_file(
     progress: Progress = quietly,
     force: bool = False,
 ) -> list[str]:
-    """Only this process reads `source` and writes `out`. Returns the reader's notes."""
+    """Only this process reads `source` and writes `out`. Returns the notes on its rows."""
     require_writable(out, source.path)
     if source.path.exists() and not (source.path.is_file() or source.path.is_dir()):
         raise UserError(f"{source.path} is a pipe, and --out reads its input twice. Save it as a file first.")
     digests, notes, rows = [], list[str](), 0
+    screening = run.questions.screening()
     for table in read_batches(source, run.task.inputs, BATCH):
         # A bad row is reported now, and not after the hours that the rows before it may take.
         run.task.admit(table)
         if not digests and out.exists() and not force:
-            require_replaceable(out, next(run.predictions([table.take(slice(1))], top)), echoes=True)
+            require_replaceable(out, next(run.answers([table.take(slice(1))], top)), echoes=True)
+        screening.add(table)
         digests.append(_digest(table))
         notes += table.notes
         require_writable(out, rows=(rows := rows + len(table)))
+    notes += screening.notes()
     folder = out.resolve().with_name(out.resolve().name + PARTS)
     parts = _Parts(files_at(folder))
     with _sole_writer(parts.files, out):
@@ -63,7 +66,7 @@ def predict_file(
         tables = _unchanged(read_batches(source, run.task.inputs, BATCH), digests, set(waiting), source)
         shown, started = Stage("predict", len(digests), lambda part: None), time.monotonic()
         progress(shown, len(digests) - len(waiting), 0)
-        with closing(run.predictions(tables, top, workers)) as predictions:
+        with closing(run.answers(tables, top, workers)) as predictions:
             for done, (number, piece) in enumerate(zip(waiting, predictions, strict=True), 1):
                 parts.write(number, piece)
                 left = len(waiting) - done

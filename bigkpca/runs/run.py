@@ -10,7 +10,9 @@ import polars as pl
 
 from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import UserError, suggest
+from bigkpca.intake.case import SUMMARIES
 from bigkpca.intake.columns import beside
+from bigkpca.intake.traits import traits_of
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table
 from bigkpca.model.interpretation.explanation import Explanation
@@ -21,6 +23,7 @@ from bigkpca.plan import Functions
 from bigkpca.runs.control.status import status
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
+from bigkpca.runs.questions import Questions
 from bigkpca.runs.rows import as_table, respelt
 from bigkpca.stages.execute import blas_threads
 from bigkpca.stages.memo import Memo
@@ -73,7 +76,8 @@ class Run:
     def summary(self) -> str:
         manifest = self.pipeline.manifest
         head = f"Task: {self.job.task}, on {self.task.extent}."
-        return "\n".join([head, *manifest.notes, *self.task.summary(self.store)])
+        case = self.job.lexicon.case if traits_of(self.job).folds and not self.job.lexicon.lowercase else None
+        return "\n".join([head, *manifest.notes, *([SUMMARIES[case]] if case else []), *self.task.summary(self.store)])
 
     def predict(self, rows: Any, top: int = 1) -> pl.DataFrame:
         """The rows' columns and then the task's: for most, `prediction` and `probability`."""
@@ -85,9 +89,11 @@ class Run:
 
     def explain(self, word: str, **given: str) -> Explanation:
         """The exemplars and features behind an answer. `given` has the values of any other input columns."""
-        found = self.task.explain(self.store, self._row(word, given))
+        asked = self._row(word, given)
+        found = self.task.explain(self.store, self.questions.likeliest(asked, lambda: self._predictor))
+        answer = self.questions.with_capitals(pl.DataFrame({"prediction": [found.answer]}), asked.frame).item()
         unseen = set(self.job.lexicon.keep) - {*self.task.scored, "weight"}
-        return replace(found, exemplars=found.exemplars.drop(unseen, strict=False))
+        return replace(found, answer=answer, exemplars=found.exemplars.drop(unseen, strict=False))
 
     def measures(self, rows: Any, paths: bool = True) -> pl.DataFrame:
         """The rows' columns and then the measures of an NDL or LDL run. LDL's measures of `paths` take longest."""
@@ -95,13 +101,13 @@ class Run:
         return pl.concat(self.measured(measure, _batches(as_table(rows, measure.required))))
 
     def measured(self, measure: Measure, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
-        return (beside(table.frame, measure.of(self.task.admit(table))) for table in tables)
+        return (beside(table.frame, measure.of(self.questions.read(table).frame)) for table in tables)
 
     def neighbours(
         self, word: str, top: int = 10, components: int | None = None, given: dict[str, str] | None = None
     ) -> pl.DataFrame:
         """The lexicon's rows that are most like any word: under the kernel, or within the first `components`."""
-        task, item = self.task, self.task.rows.of(self._row(word, given or {}))
+        task, item = self.task, self.task.rows.of(self.questions.read(self._row(word, given or {})).frame)
         if components is not None:
             return neighbours(task.rows.read(self.store), item, leading(task.space(self.store), components), top)
         kernel = task.kernels[0] if task.kernels else task.space(self.store).gram.kernel
@@ -133,7 +139,7 @@ class Run:
             raise UserError(f'Only the task "grammar" generates and parses, and this is a run of "{self.job.task}".')
         return cast("Grammar", self.task)
 
-    def _row(self, word: str, given: dict[str, str]) -> pl.DataFrame:
+    def _row(self, word: str, given: dict[str, str]) -> Table:
         first, *others = self.task.inputs
         given = respelt(given, others)
         for column in given.keys() - others:
@@ -141,7 +147,7 @@ class Run:
         for column in (column for column in others if column not in given):
             raise UserError(f'The model also reads "{column}". Give its value, as in {column}=VALUE.')
         row = as_table({first: [word]} | {column: [value] for column, value in given.items()}, self.task.inputs)
-        return self.task.admit(row)
+        return list(self.questions.screening().passed([row])).pop()
 
     def export(self, what: str) -> pl.DataFrame:
         """One of `exports`."""
@@ -155,11 +161,21 @@ class Run:
         """An export, a few rows at a time."""
         if what not in self.exports:
             raise UserError(f'This run has no table "{what}". {suggest(what, self.exports)}')
-        return self.task.exports()[what](self.store)
+        pieces = self.task.exports()[what](self.store)
+        if what == "predictions" and self.job.lexicon.case == "follow":
+            return (self.questions.with_capitals(piece, piece) for piece in pieces)
+        return pieces
 
     def predictions(
         self, tables: Iterable[Table], top: int = 1, workers: Workers | None = None
     ) -> Generator[pl.DataFrame, None, None]:
+        """For the batches of one file."""
+        return self.answers(self.questions.screening().passed(tables), top, workers)
+
+    def answers(
+        self, tables: Iterable[Table], top: int, workers: Workers | None = None
+    ) -> Generator[pl.DataFrame, None, None]:
+        """For batches that have been screened."""
         if not 1 <= top <= 1000:
             raise UserError(f"`top` must be from 1 to 1,000, not {top}.")
         workers = workers or Threads()
@@ -167,11 +183,15 @@ class Run:
             workers.admit(partial(_require_run, self.store.files))
             remote = _Predict(self.store, self.pipeline.manifest, self.pipeline.plan.functions, top)
             return workers.map(remote, tables, self._together(workers))
-        predict = self._predictor
-        return self._extended(tables, lambda frame: predict(frame, top), workers)
+        return self._extended(tables, partial(self.questions.predicted, predict=self._predictor, top=top), workers)
 
     def scores(self, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
-        return self._extended(tables, self._scorer, Threads())
+        tables = self.questions.screening().passed(tables)
+        return self._extended(tables, partial(self.questions.scored, score=self._scorer), Threads())
+
+    @cached_property
+    def questions(self) -> Questions:
+        return Questions(self.task, self.store)
 
     @cached_property
     def _predictor(self) -> Predict:
@@ -182,11 +202,8 @@ class Run:
         return self.task.scorer(self.store)
 
     def _extended(
-        self, tables: Iterable[Table], new: Callable[[pl.DataFrame], pl.DataFrame], workers: Workers
+        self, tables: Iterable[Table], extended: Callable[[Table], pl.DataFrame], workers: Workers
     ) -> Generator[pl.DataFrame, None, None]:
-        def extended(table: Table) -> pl.DataFrame:
-            return beside(table.frame, new(self.task.admit(table)))
-
         with blas_threads(1):
             yield from workers.map(extended, tables, self._together(workers))
 
@@ -207,13 +224,13 @@ class _Predict:
     label = "predict"
 
     def __call__(self, table: Table) -> pl.DataFrame:
-        task, predict = self.memo.get("model", None, self._load)
+        questions, predict = self.memo.get("model", None, self._load)
         blas_threads(1)
-        return beside(table.frame, predict(task.admit(table), self.top))
+        return questions.predicted(table, predict, self.top)
 
-    def _load(self) -> tuple[Task, Predict]:
+    def _load(self) -> tuple[Questions, Predict]:
         task = Pipeline.stored(self.manifest, self.functions).task
-        return task, task.predictor(self.store)
+        return Questions(task, self.store), task.predictor(self.store)
 
 
 def _require_run(files: Files) -> None:

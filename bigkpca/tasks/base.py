@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.intake.known import Known, categories_of
 from bigkpca.intake.lexicon import Inputs, fit_for, normalised, read_lexicon
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
@@ -35,7 +36,7 @@ class Task(ABC):
 
     def __init__(self, plan: Plan) -> None:
         """Ask the plan for all facts and Gram matrices here."""
-        self.job = plan.job
+        self.job, self.facts = plan.job, plan.facts
         self.rows = plan.rows()
         self.kernels = [read_kernel(text, plan.functions) for text in filter(None, [plan.job.model.kernel])]
 
@@ -69,7 +70,8 @@ class Task(ABC):
     @property
     def extent(self) -> str:
         """How much it learns from, in words."""
-        return f"{self.rows.size:,} rows"
+        idle = self.facts.get("rows of weight 0", 0)
+        return f"{self.rows.size - idle:,} rows" + f" (and {idle:,} of weight 0, which teach it nothing)" * (idle > 0)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -81,6 +83,11 @@ class Task(ABC):
     def scored(self) -> tuple[str, ...]:
         """The columns that `scorer` needs."""
         return tuple(dict.fromkeys([*self.inputs, *filter(None, [self.job.lexicon.target])]))
+
+    def study(self, lexicon: pl.DataFrame) -> Known:
+        """What it takes to read questions as the lexicon would have put them."""
+        columns = [column for column in self.inputs if column != self.job.lexicon.input]
+        return Known.of(self.job, lexicon, categories_of(columns, self.kernels, self.job))
 
     def admit(self, table: Table) -> pl.DataFrame:
         """New rows, checked and normalised as the lexicon was."""

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.intake.columns import LEXICON
+from bigkpca.intake.columns import LEXICON, as_written
 from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
 from bigkpca.learning.discriminative.attachments import Labelled, attach
@@ -47,7 +47,7 @@ class Addition:
 def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     """The run's job with all the rows, old ones first."""
     manifest, new = old.pipeline.manifest, addition.lexicon
-    known = old.store.read_table(LEXICON, columns=manifest.digests)
+    known = as_written(old.store.read_table(LEXICON))[list(manifest.digests)]
     # A task reports a bad row by its line. The old rows have none, and have passed already.
     lines = np.concatenate([np.zeros(len(known), np.int64), new.lines])
     lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)

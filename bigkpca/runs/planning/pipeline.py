@@ -13,8 +13,11 @@ from bigkpca.cluster.workers import Workers
 from bigkpca.errors import DamageError, UserError
 from bigkpca.gram.choice import Room
 from bigkpca.gram.tiles import tile_stages
-from bigkpca.intake.columns import LEXICON
+from bigkpca.intake.case import decided, folded
+from bigkpca.intake.columns import LEXICON, learnt_rows
 from bigkpca.job.file import parse_job
+from bigkpca.job.keys import Case, Job
+from bigkpca.lexicon.table import Table
 from bigkpca.plan import Functions, Plan
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.checked_job import CheckedJob
@@ -44,11 +47,13 @@ class Pipeline:
         cls, checked: CheckedJob, workers: Workers, files: Files, known: dict[str, Any] | None = None
     ) -> "Pipeline":
         """`known` has facts that are not to be worked out."""
-        job, lexicon = task_class(checked.job.task).complete(checked.job, checked.lexicon)
+        job, lexicon = _completed(checked, decided(checked.job, checked.lexicon.frame))
         facts = {"lexicon bytes": int(lexicon.frame.estimated_size()), "read as": checked.read_as} | (known or {})
         room = Room(workers.memory - _overhead(facts), files.free_bytes())
         plan = Plan(job, facts, checked.functions, lexicon, room, checked.inputs)
         task, stages = _lay_out(plan, lexicon.frame)
+        plan.fact("known", lambda lexicon: task.study(lexicon.frame).fact())
+        plan.fact("rows of weight 0", lambda _: len(checked.lexicon) - len(learnt_rows(checked.lexicon.frame)))
         manifest = Manifest(
             asked=checked.asked,
             job=job.model_dump(mode="json", exclude_none=True),
@@ -71,7 +76,7 @@ class Pipeline:
         plan = Plan(
             parse_job(manifest.job), dict(manifest.facts), functions or {}, inputs=checked.inputs if checked else None
         )
-        plan.lexicon = task_class(checked.job.task).complete(checked.job, checked.lexicon)[1] if checked else None
+        plan.lexicon = _completed(checked, plan.job.lexicon.case)[1] if checked else None
         return cls(manifest, plan, *_lay_out(plan, plan.lexicon.frame if plan.lexicon else None))
 
     def store(self, files: Files) -> Store:
@@ -98,6 +103,11 @@ class Pipeline:
                 f"The run needs about {size_text(needed)} of disk, and {store.files} has {size_text(free)} free. "
                 + ('Free some, or set route = "streamed".' if stored else "Free some, or choose another --out.")
             )
+
+
+def _completed(checked: CheckedJob, case: Case | None) -> tuple[Job, Table]:
+    job = checked.job.changed("lexicon", case=case)
+    return task_class(job.task).complete(job, folded(job, checked.lexicon))
 
 
 def _overhead(facts: dict) -> float:

@@ -1,0 +1,143 @@
+"""Taking the capitals off words, and putting a question's back on its answer."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from functools import cached_property
+from operator import add
+
+import polars as pl
+
+from bigkpca.kernels.phonology import is_vowel
+
+SHAPES = ("lower", "title", "upper", "mixed")
+_SHARP = re.compile("ß|ss")
+_PART = re.compile(r"[^\s-]+")
+
+
+def shape_of(word: str) -> str | None:
+    """One of `SHAPES`, or None for a word without letters that have case."""
+    if word.islower():
+        return "lower"
+    if word[1:].islower():
+        return "title"
+    capitals = [letter.istitle() for letter in word.replace("ß", "") if letter.istitle() or letter.islower()]
+    if not capitals:
+        return None
+    return "upper" if len(capitals) > 1 and all(capitals) else "title" if capitals[0] else "mixed"
+
+
+def surroundings(found: re.Match[str]) -> tuple[str, str]:
+    """What tells ß from ss: the letter after it, with two letters before it and with four."""
+    before, after = found.string[: found.start()], found.string[found.end() :][:1]
+    return f"{before[-2:]}_{after}", f"{before[-4:]:>4}_{after}"
+
+
+@dataclass(frozen=True)
+class Capitals:
+    """How a lexicon uses capitals. By default they are a contrast, so that nothing is changed."""
+
+    shapes: Sequence[str] = SHAPES
+    """Those of the words that the model saw, commonest first. A word of another shape is given the first."""
+    follow: bool = False
+    """Whether answers take their question's capitals."""
+    turkic: bool = False
+    """Whether I goes with ı, and İ with i."""
+    every_part: bool = False
+    """Whether a part that an answer adds gets a capital too, as in Buku-Buku."""
+    acronyms: Sequence[str] = ()
+    """Words in capitals whose endings stay small, as in CDs."""
+    sharp: Mapping[str, str] = field(default_factory=dict)
+    """What SS stands for in some `surroundings`, the wider ones first. In all others it is ss."""
+
+    def lower(self, word: str) -> str:
+        word = word.replace("İ", "i").replace("I", "ı") if self.turkic else word
+        return unicodedata.normalize("NFC", word.lower())
+
+    def recast(self, words: pl.Series) -> pl.Series:
+        """The words in a shape that the model knows."""
+        if len(self.shapes) == len(SHAPES):
+            return words
+        known = {None, *self.shapes}
+        cast = [word if (shape := shape_of(word)) in known else self._usual(word, shape) for word in words.to_list()]
+        return pl.Series(words.name, cast, pl.String)
+
+    def targets(self, targets: pl.Series, words: pl.Series) -> pl.Series:
+        """Recast as well. Each SS is read as it was in the recast word."""
+        cast = self.recast(targets).to_list()
+        for row in targets.str.contains("SS", literal=True).arg_true() if self.sharp else ():
+            first, *rest = _SHARP.split(cast[row])
+            if len(spellings := _SHARP.findall(words[row])) == len(rest):
+                cast[row] = first + "".join(map(add, spellings, rest))
+        return pl.Series(targets.name, cast, pl.String)
+
+    def answers(self, answers: pl.Series, questions: pl.Series) -> pl.Series:
+        """The model's answers, with the capitals of each question that was recast."""
+        if not self.follow:
+            return answers
+        known, pairs = {None, *self.shapes}, zip(answers.to_list(), questions.to_list(), strict=True)
+        cased = [text if not text or shape_of(word) in known else self.like(text, word) for text, word in pairs]
+        return pl.Series(answers.name, cased, pl.String)
+
+    def like(self, answer: str, question: str) -> str:
+        """An answer in any case, spelt with the question's capitals."""
+        answer, shape = self.lower(answer), shape_of(question)
+        if shape in (None, "lower"):
+            return answer
+        if shape == "upper" and not self._is_acronym(question):
+            sharp = next((letter for letter in "ßẞ" if letter in question), "SS")
+            return sharp.join(map(self._upper, answer.split("ß")))
+        if self.every_part and all(shape_of(part) in (None, "title") for part in _PART.findall(question)):
+            answer = _PART.sub(lambda part: self._title(part[0]), answer)
+        if question[0].istitle() and shape_of(question[1:]) in (None, "lower"):
+            return self._title(answer)
+        return self._aligned(answer, question)
+
+    def _usual(self, word: str, shape: str | None) -> str:
+        word = self.lower(word)
+        if shape == "upper" and self.sharp:
+            word = re.sub("ss", self._s, word)
+        return (
+            self._title(word) if self.shapes[0] == "title" else self._upper(word) if self.shapes[0] == "upper" else word
+        )
+
+    def _upper(self, text: str) -> str:
+        return unicodedata.normalize("NFC", (text.replace("i", "İ") if self.turkic else text).upper())
+
+    def _capital(self, letter: str) -> str:
+        return "İ" if self.turkic and letter == "i" else "ẞ" if letter == "ß" else letter.title()
+
+    def _title(self, word: str) -> str:
+        for at, letter in enumerate(word):
+            if letter.islower() or letter.istitle():
+                return word[:at] + self._capital(letter) + word[at + 1 :]
+        return word
+
+    def _aligned(self, answer: str, question: str) -> str:
+        """A capital stays on its letter, but one that begins a part moves to the front of any prefix."""
+        letters, plain = list(answer), [[self._base(letter) for letter in text] for text in (question, answer)]
+        leads = question[0].istitle() and not question[1:2].istitle()
+        for _, start, stop, first, last in SequenceMatcher(None, *plain, autojunk=False).get_opcodes():
+            for at, place in zip(range(start, stop), range(first, last), strict=False):
+                if question[at].istitle() and not (leads and at == 0):
+                    if not question[at - 1 : at].isalpha() and not question[at + 1 : at + 2].istitle():
+                        while answer[place - 1 : place].isalpha():
+                            place -= 1
+                    letters[place] = self._capital(answer[place])
+        return self._title("".join(letters)) if leads else "".join(letters)
+
+    def _base(self, letter: str) -> str:
+        return unicodedata.normalize("NFD", self.lower(letter))[0]
+
+    def _is_acronym(self, word: str) -> bool:
+        return bool(self.acronyms) and (word in self._acronyms or not any(map(is_vowel, self.lower(word))))
+
+    @cached_property
+    def _acronyms(self) -> frozenset[str]:
+        return frozenset(self.acronyms)
+
+    def _s(self, found: re.Match[str]) -> str:
+        near, far = surroundings(found)
+        return self.sharp.get(far) or self.sharp.get(near, "ss")

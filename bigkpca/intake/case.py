@@ -1,0 +1,160 @@
+"""Deciding from a lexicon whether its letter case is only spelling."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import replace
+
+import polars as pl
+
+from bigkpca.intake.capitals import SHAPES, Capitals, shape_of, surroundings
+from bigkpca.intake.columns import WRITTEN, as_written, learnt_rows
+from bigkpca.intake.traits import traits_of
+from bigkpca.job.keys import Case, Job
+from bigkpca.kernels.expression import parse_kernel
+from bigkpca.lexicon.table import Table
+
+_SAMPLE = 10_000
+_CAPITAL = r"[\p{Lu}\p{Lt}]"
+_INNER_CAPITAL = r"[\p{Ll}--ß]\pM*\p{Lu}|\p{Lu}{2}[\p{Ll}--ß]{2}|\pL[@{}|^~$&*<>]\p{Lu}"
+_ONLY_IPA = "[ːˈˌɪʊʃʒʁɹɾʌɡɐɑɒʔɕʂʰʲ]"
+_MISFITS = 0.02
+"""The share of targets that may have other capitals than their inputs, as slips and oddities."""
+
+SUMMARIES: dict[Case, str] = {
+    "follow": 'Letter case is only spelling: answers take their question\'s capitals (lexicon.case = "follow").',
+    "ignore": 'Letter case is only spelling, and is ignored in the input (lexicon.case = "ignore").',
+    "keep": 'Letter case is kept: a capital is a symbol of its own (lexicon.case = "keep").',
+}
+
+
+def decided(job: Job, lexicon: pl.DataFrame) -> Case:
+    """The job's `case`, or else the one that suits the lexicon."""
+    keys = job.lexicon
+    if keys.case:
+        return "ignore" if keys.case == "follow" and not _has_forms(job) else keys.case
+    if keys.lowercase or keys.symbols != "letters" or not spells_words(job, lexicon) or _names_capitals(job):
+        return "keep"
+    rows = _sample(lexicon)
+    words = rows[keys.input]
+    if _is_transcription(words):
+        return "keep"
+    if not _has_forms(job):
+        return "keep" if keys.target and _tells_classes(words, rows[keys.target]) else "ignore"
+    targets = rows[str(keys.target)]
+    if _share(targets, _ONLY_IPA) > 0.2 or getattr(keys, "target_symbols", None) not in (None, keys.symbols):
+        return "ignore"
+    return "follow" if _misfits(_habits(job, lexicon, True), words, targets) <= _MISFITS * len(rows) else "keep"
+
+
+def folded(job: Job, lexicon: Table) -> Table:
+    """The lexicon as the model sees it. A column that loses capitals is also kept as it was written."""
+    if not traits_of(job).folds or job.lexicon.case in (None, "keep"):
+        return lexicon
+    frame = lexicon.frame
+    for column in _columns(job, job.lexicon.case == "follow"):
+        if (words := lexicon.frame[column]).str.contains(_CAPITAL).any():
+            lower = Capitals(turkic=_is_turkic(lexicon.frame[job.lexicon.input])).lower
+            small = pl.Series(column, list(map(lower, words.to_list())), pl.String)
+            frame = frame.with_columns(small, words.alias(WRITTEN + column))
+    return replace(lexicon, frame=frame)
+
+
+def capitals_of(job: Job, lexicon: pl.DataFrame) -> Capitals:
+    """For a run's own copy of its lexicon, whether or not that was folded."""
+    written = as_written(lexicon)
+    if (case := decided(job, written)) == "keep":
+        return Capitals()
+    seen = pl.concat([lexicon[column] for column in _columns(job, case == "follow")])
+    shapes = ["lower"]
+    if not (traits_of(job).folds and job.lexicon.case) and seen.str.contains(_CAPITAL).any():
+        shapes = [shape for shape, _ in Counter(map(shape_of, seen.to_list())).most_common() if shape in SHAPES]
+    return replace(_habits(job, written, case == "follow"), shapes=shapes, sharp=_sharp(seen))
+
+
+def spells_words(job: Job, lexicon: pl.DataFrame) -> bool:
+    """Whether the input holds words, and not trees or lists of cues."""
+    return job.ndl.source == "lexicon" and _share(lexicon[job.lexicon.input].head(100), r"^\(.*\s.*\)$") < 0.9
+
+
+def _has_forms(job: Job) -> bool:
+    return traits_of(job).answers == "forms" and job.lexicon.target is not None
+
+
+def _columns(job: Job, follow: bool) -> list[str]:
+    return list(filter(None, [job.lexicon.input, job.lexicon.target if follow else None]))
+
+
+def _sample(lexicon: pl.DataFrame) -> pl.DataFrame:
+    rows = learnt_rows(lexicon)
+    return rows.sample(_SAMPLE, seed=0) if len(rows) > _SAMPLE else rows
+
+
+def _share(words: pl.Series, pattern: str) -> float:
+    return words.str.contains(pattern).sum() / max(len(words), 1)
+
+
+def _names_capitals(job: Job) -> bool:
+    """Whether the job tells a capital from its small letter, or hands words to a function that may."""
+    symbols = {*job.lexicon.multigraphs, *job.lexicon.marks}
+    if job.grammar.language or any(symbol.lower() not in symbols for symbol in symbols):
+        return True
+    for _, text in job.kernels:
+        if "pairwise(" in text:
+            return True
+        quoted = {one or other for one, other in re.findall(r""""([^"]*)"|'([^']*)'""", text)}
+        if any(name != name.lower() for name in quoted - set(parse_kernel(text).columns)):
+            return True
+    return False
+
+
+def _is_transcription(words: pl.Series) -> bool:
+    """Spelling has few capitals inside words, and the IPA has none at all."""
+    inner, capitals = _share(words, _INNER_CAPITAL), _share(words, _CAPITAL)
+    if inner >= 0.1 or (inner >= max(0.01, 1.5 / len(words)) and inner >= capitals / 5):
+        return True
+    return _share(words, _ONLY_IPA) > 0.2
+
+
+def _tells_classes(words: pl.Series, classes: pl.Series) -> bool:
+    """Whether capitals help to guess the class by more than chance, as they do with names among other words."""
+    rows = pl.DataFrame({"capital": words.str.contains(_CAPITAL), "class": classes})
+    counts = rows.group_by("capital", "class").len()
+    gain = int(counts.group_by("capital").agg(pl.max("len"))["len"].sum()) - classes.unique_counts().to_numpy().max()
+    return bool(gain > 2 * math.sqrt(rows["capital"].unique_counts().to_numpy().min()))
+
+
+def _is_turkic(words: pl.Series) -> bool:
+    return _share(words, "[ıİ]") >= 0.01
+
+
+def _habits(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
+    keys = job.lexicon
+    habits = Capitals(follow=follow, turkic=_is_turkic(lexicon[keys.input]))
+    if not follow:
+        return habits
+    word, target = pl.col(keys.input), pl.col(str(keys.target))
+    short = lexicon.filter(word.str.contains(r"^[\p{Lu}\d]{2,8}$"), target.str.contains(r"[\p{Ll}--ß]"))
+    habits, rows = replace(habits, acronyms=sorted(set(short[keys.input]))), _sample(lexicon)
+    rows = rows.filter(target.str.contains(r"[\s-]"))
+    choices = habits, replace(habits, every_part=True)
+    return min(choices, key=lambda choice: _misfits(choice, rows[keys.input], rows[str(keys.target)]))
+
+
+def _misfits(habits: Capitals, words: pl.Series, targets: pl.Series) -> int:
+    cased = words.str.contains(_CAPITAL) | targets.str.contains(_CAPITAL)
+    pairs = zip(words.filter(cased), targets.filter(cased), strict=True)
+    return sum(habits.like(target, word) != target for word, target in pairs)
+
+
+def _sharp(words: pl.Series) -> dict[str, str]:
+    if not words.str.contains("ß", literal=True).any():
+        return {}
+    leads, nears = Counter[str](), {}
+    for word in words.filter(words.str.contains("ß|ss")).str.to_lowercase():
+        for found in re.finditer("ß|ss", word):
+            near, far = surroundings(found)
+            leads.update(dict.fromkeys((near, far), 1 if found[0] == "ß" else -1))
+            nears[far] = near
+    unusual = (place for place in leads if (leads[place] > 0) != (place in nears and leads[nears[place]] > 0))
+    return {place: "ß" if leads[place] > 0 else "ss" for place in unusual}

@@ -1,0 +1,30 @@
+"""What the intake needs to know about a task."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bigkpca.job.keys import Job
+
+
+@dataclass(frozen=True)
+class Traits:
+    answers: Literal["forms", "labels", "verdicts", "coordinates"] = "forms"
+    """Only forms can take a question's capitals. The empty word has a verdict and coordinates, but no other answer."""
+    probabilities: bool = True
+    """Whether answers have a `probability`, which can be averaged over the values that a row may have meant."""
+    folds: bool = True
+    """Whether the model may learn from words without their capitals. If not, only questions are recast."""
+
+
+# NDL and LDL keep capitals, as the programs that they are compared with do. Vectors are looked up by spelling.
+_TRAITS = {
+    "classify": Traits("labels"),
+    "embed": Traits("coordinates", probabilities=False),
+    "grammar": Traits("verdicts", probabilities=False, folds=False),
+    "ndl": Traits("labels", probabilities=False, folds=False),
+    "ldl": Traits("labels", probabilities=False, folds=False),
+}
+
+
+def traits_of(job: Job) -> Traits:
+    return _TRAITS.get(job.task, Traits())

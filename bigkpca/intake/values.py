@@ -1,0 +1,94 @@
+"""The values that training saw in a column, and what is made of others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+_MOST_IN_A_CLOSED_SET = 20
+_ROWS_FOR_A_VALUE = 5
+
+
+@dataclass(frozen=True)
+class Match:
+    value: str
+    """As the lexicon spells it, as far as it does."""
+    unknown: tuple[str, ...] = ()
+    """The value, or those of a bundle's tags that are new."""
+    lost: bool = False
+    """Whether nothing in it is known."""
+
+
+@dataclass(frozen=True)
+class Values:
+    values: Sequence[str]
+    """Commonest first."""
+    separator: str | None
+    """Between the tags of a bundle."""
+    names: bool
+    """Whether the values name words, as lemmas do, so that new ones are to be expected."""
+    closed: bool
+    """Whether the lexicon should have shown them all."""
+
+    @classmethod
+    def of(cls, cells: pl.Series, words: pl.Series, separator: str | None) -> "Values":
+        counts = cells.alias("value").value_counts().sort("count", "value", descending=[True, False])
+        # A few empty cells are gaps. Many are a value like any other.
+        counts = counts.filter((pl.col("value") != "") | (4 * pl.col("count") >= pl.mean("count")))
+        if separator and not cells.str.contains(separator, literal=True).any():
+            separator = None
+        ample = len(cells) >= _ROWS_FOR_A_VALUE * len(counts)
+        names = not separator and (_resemble(cells, words) or (not ample and len(counts) > _MOST_IN_A_CLOSED_SET))
+        closed = bool(separator) or (ample and not names and len(counts) <= _MOST_IN_A_CLOSED_SET)
+        return cls(counts["value"].to_list(), separator, names, closed)
+
+    def match(self, cell: str) -> Match:
+        if cell in self._known:
+            return Match(cell)
+        if value := self._by_key.get(cell.casefold()):
+            return Match(value)
+        if not self.separator or not (asked := self._tags_of(cell)):
+            return Match(cell, (cell,), True)
+        tags = [tag if tag in self._tags else self._tags_by_key.get(tag.casefold(), tag) for tag in asked]
+        unknown = tuple(dict.fromkeys(tag for tag in tags if tag not in self._tags))
+        value = self._by_tags.get(tuple(sorted(tags)), cell if tags == asked else self.separator.join(tags))
+        return Match(value, unknown, self._tags.keys().isdisjoint(tags))
+
+    def _tags_of(self, cell: str) -> list[str]:
+        return list(filter(None, map(str.strip, cell.split(self.separator))))
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.values)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return _by_folded(self.values)
+
+    @cached_property
+    def _tags(self) -> dict[str, None]:
+        return dict.fromkeys(tag for value in self.values for tag in self._tags_of(value))
+
+    @cached_property
+    def _tags_by_key(self) -> dict[str, str]:
+        return _by_folded(list(self._tags))
+
+    @cached_property
+    def _by_tags(self) -> dict[tuple[str, ...], str]:
+        return {tuple(sorted(self._tags_of(value))): value for value in reversed(self.values)}
+
+
+def _by_folded(texts: Sequence[str]) -> dict[str, str]:
+    """Where two differ only in case, a third spelling could be either, so it is neither."""
+    found: dict[str, list[str]] = {}
+    for text in texts:
+        found.setdefault(text.casefold(), []).append(text)
+    return {key: spellings[0] for key, spellings in found.items() if len(spellings) == 1}
+
+
+def _resemble(cells: pl.Series, words: pl.Series) -> bool:
+    """Whether many words hold the beginning of their row's value."""
+    stems = cells.head(5000).str.to_lowercase().str.head(3)
+    held = words.head(5000).str.to_lowercase().str.contains(stems, literal=True) & (stems.str.len_chars() > 2)
+    return held.sum() > 0.3 * len(stems)

@@ -1,0 +1,129 @@
+"""Between a user's rows and a task's model: what every task's `predict` and `score` share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from bigkpca.decoding.rankings import ranked_columns
+from bigkpca.intake.columns import LEXICON, beside, learnt_rows
+from bigkpca.intake.guesses import Guesses, Rhymes
+from bigkpca.intake.known import Known, Reading
+from bigkpca.intake.screening import Screening
+from bigkpca.intake.traits import Traits, traits_of
+from bigkpca.lexicon.table import Table
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.base import Predict, Task
+
+_ANSWERS_AVERAGED = 8
+
+
+@dataclass(frozen=True)
+class Questions:
+    task: Task
+    store: Store
+
+    @cached_property
+    def known(self) -> Known:
+        fact = self.task.facts.get("known")
+        return Known.from_fact(fact) if fact else self.task.study(self.store.read_table(LEXICON))
+
+    def screening(self) -> Screening:
+        return Screening(self.known, self.task.job.lexicon, self.task.inputs, self._blanks)
+
+    def read(self, table: Table) -> Reading:
+        """The rows, checked and spelt as the model knows them."""
+        return self.known.read(self.task.admit(table), self.task.job.lexicon)
+
+    def predicted(self, table: Table, predict: Predict, top: int) -> pl.DataFrame:
+        reading = self.read(table)
+        new = predict(reading.frame, top)
+        if lost := self._lost(reading):
+            guesses = self._rhymes.guesses(reading.frame, lost)
+            new = _replaced(new, list(lost), _averaged(guesses, predict, top))
+        return self._finished(table, reading, self.with_capitals(new, table.frame))
+
+    def scored(self, table: Table, score: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
+        reading = self._with_targets_alike(self.read(table))
+        new = score(reading.frame)
+        if lost := self._lost(reading):
+            guesses = self._rhymes.guesses(reading.frame, lost)
+            means = guesses.mean(score(guesses.frame)["probability"])
+            new = _replaced(new, list(lost), {"probability": pl.Series(means)})
+        return self._finished(table, reading, new)
+
+    def likeliest(self, table: Table, predict: Callable[[], Predict]) -> pl.DataFrame:
+        """One row as the model is to see it. An unknown value gives way to the one that most supports the answer."""
+        reading = self.read(table)
+        if not (lost := self._lost(reading)):
+            return reading.frame
+        guesses = self._rhymes.guesses(reading.frame, lost)
+        best, each = _averaged(guesses, predict(), 1)["prediction"][0], predict()(guesses.frame, 1)
+        return guesses.frame[int(np.argmax((each["prediction"] == best).to_numpy() * guesses.shares))]
+
+    def with_capitals(self, answers: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame:
+        if not (capitals := self.known.capitals).follow:
+            return answers
+        words = questions[self.task.job.lexicon.input]
+        return answers.with_columns(capitals.answers(answers[name], words) for name in _predictions(answers))
+
+    def _with_targets_alike(self, reading: Reading) -> Reading:
+        """A target loses the look-alikes and missing spaces that its word lost."""
+        target, alphabet = self.task.job.lexicon.target, self.known.alphabet
+        if not (reading.symbols and alphabet and target and self._traits.answers == "forms"):
+            return reading
+        texts = reading.frame[target].to_list()
+        for row, symbols in reading.symbols.items():
+            texts[row] = alphabet.mended(texts[row], symbols)
+        return Reading(reading.frame.with_columns(pl.Series(target, texts)), reading.symbols, reading.values)
+
+    def _finished(self, table: Table, reading: Reading, new: pl.DataFrame) -> pl.DataFrame:
+        if self._blanks and (empty := table.frame[self.task.job.lexicon.input] == "").any():
+            blanks = {name: "" if kind == pl.String else None for name, kind in new.schema.items()}
+            new = new.select(pl.when(empty).then(pl.lit(b)).otherwise(n).alias(n) for n, b in blanks.items())
+        if self._traits.answers != "coordinates":
+            new = new.with_columns(reading.unknown())
+        return beside(table.frame, new)
+
+    @property
+    def _traits(self) -> Traits:
+        return traits_of(self.task.job)
+
+    @property
+    def _blanks(self) -> bool:
+        return self._traits.answers in ("forms", "labels") and self.task.job.lexicon.input in self.task.inputs
+
+    @property
+    def _guessable(self) -> list[str]:
+        return [name for name, values in self.known.values.items() if self._traits.probabilities and not values.names]
+
+    def _lost(self, reading: Reading) -> dict[int, list[str]]:
+        lost: dict[int, list[str]] = {}
+        for column in self._guessable:
+            for row in (row for row, match in reading.values[column].items() if match.lost):
+                lost.setdefault(row, []).append(column)
+        return lost
+
+    @cached_property
+    def _rhymes(self) -> Rhymes:
+        rows = learnt_rows(self.store.read_table(LEXICON))
+        whole = rows.filter(pl.col(name).is_in(self.known.values[name].values) for name in self._guessable)
+        return Rhymes(whole if len(whole) else rows, self.task.job.lexicon.input, self._guessable)
+
+
+def _predictions(frame: pl.DataFrame) -> list[str]:
+    return [name for name in frame.columns if name.rstrip("0123456789") in ("prediction", "prediction_")]
+
+
+def _averaged(guesses: Guesses, predict: Predict, top: int) -> dict[str, pl.Series]:
+    rankings = [found[:top] for found in guesses.rankings(predict(guesses.frame, max(top, _ANSWERS_AVERAGED)))]
+    chances = np.array([[chance for _, chance in found] + [0.0] * (top - len(found)) for found in rankings])
+    return ranked_columns([[text for text, _ in found] for found in rankings], chances, "probability", top)
+
+
+def _replaced(frame: pl.DataFrame, rows: list[int], columns: dict[str, pl.Series]) -> pl.DataFrame:
+    order = np.arange(len(frame))
+    order[rows] = len(frame) + np.arange(len(rows))
+    return frame.with_columns(pl.concat([frame[name], new]).gather(order) for name, new in columns.items())
