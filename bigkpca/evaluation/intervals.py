@@ -1,29 +1,81 @@
-"""Shares of right answers, with their uncertainty."""
+"""Shares of right answers and their differences, with 95% intervals.
 
-import math
+The answers in one `GROUP` may stand or fall together, so it is the groups that count as independent.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import polars as pl
 
+GROUP = "#group"
 _Z = 1.959964
+_DOUBT = 0.15
+"""The weight, in groups, of the prior that a group's answers all agree. It matters only while few groups err."""
 
 
-def accuracy(right: np.ndarray, tokens: np.ndarray | None = None) -> dict[str, float]:
-    """`accuracy` with its 95% Wilson interval `low` to `high`. With `tokens`, the same by token, as `token_...`."""
-    scores = {"words": len(right), **_share(right, np.ones(len(right)))}
-    if tokens is not None:
-        scores |= {f"token_{name}": value for name, value in _share(right, tokens).items()}
-    return scores
+def shares(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.DataFrame:
+    """The share of `right` as `accuracy`, `low` and `high`, for each combination of `keys` in order of appearance.
+
+    The interval is Wilson's, at the number of independent answers that would vary as much as the groups do.
+    """
+    from scipy.special import stdtrit
+
+    sums = _by_group(answers, keys, pl.col("right"), weight)
+    total, alone, together = (sums[name] for name in ("total", "alone", "together"))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share, groups = np.nan_to_num(sums["sum"] / total).clip(0, 1), total**2 / together
+        spread, doubt = share * (1 - share), _DOUBT / groups
+        varying = (sums["scatter"] * groups / np.maximum(groups - 1, 1e-9) + doubt * together) / (spread + doubt)
+        size = total**2 / np.clip(varying, alone, np.maximum(together, sums["scatter"] / (spread + doubt)))
+        # The groups' excess over independent answers is itself an estimate.
+        excess = 1 - size * alone / total**2
+        z = _Z + excess * (stdtrit(np.maximum(groups - 1, 1), 0.975) - _Z)
+        centre = (size * share + z**2 / 2) / (size + z**2)
+        margin = z * np.sqrt(size * spread + z**2 / 4) / (size + z**2)
+    low, high = np.nan_to_num(centre - margin, nan=0), np.nan_to_num(centre + margin, nan=1)
+    return pl.DataFrame({"accuracy": share, "low": low.clip(0, share), "high": high.clip(share, 1)})
 
 
-def _share(right: np.ndarray, weights: np.ndarray) -> dict[str, float]:
-    if not weights.any():
-        return {"accuracy": 0.0, "low": 0.0, "high": 1.0}
-    # Tokens of one word stand or fall together, so the interval uses Kish's effective sample size.
-    share, size = float(weights @ right / weights.sum()), float(weights.sum() ** 2 / (weights @ weights))
-    centre = (size * share + _Z**2 / 2) / (size + _Z**2)
-    margin = _Z * math.sqrt(max(size * share * (1 - share), 0) + _Z**2 / 4) / (size + _Z**2)
-    return {"accuracy": share, "low": max(0.0, centre - margin), "high": min(1.0, centre + margin)}
+def differences(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.DataFrame:
+    """The share of `b` less that of `a` as `difference`, `low`, `high` and `p`, with rows as for `shares`.
+
+    This is McNemar's test on the groups' sums (Durkalski and others 2003). The interval holds what it does not reject.
+    """
+    from scipy.special import ndtr
+
+    sums = _by_group(answers, keys, pl.col("b").cast(pl.Int8) - pl.col("a").cast(pl.Int8), weight)
+    total, found = sums["total"], np.divide(sums["sum"], sums["total"], where=sums["total"] > 0, out=0 * sums["sum"])
+
+    def z(truth: np.ndarray) -> np.ndarray:
+        scatter = sums["squares"] - 2 * truth * sums["products"] + truth**2 * sums["together"]
+        # Answers that differ by so much must vary at least so much, even if none was seen to differ.
+        least = (abs(truth) - truth**2) * sums["alone"]
+        return abs(found - truth) * total / np.sqrt(np.maximum(scatter, least).clip(1e-300))
+
+    def edge(limit: float) -> np.ndarray:
+        inside, outside = found, np.full(len(found), limit)
+        for _ in range(50):
+            middle = (inside + outside) / 2
+            kept = z(middle) <= _Z
+            inside, outside = np.where(kept, middle, inside), np.where(kept, outside, middle)
+        return outside
+
+    return pl.DataFrame({"difference": found, "low": edge(-1.0), "high": edge(1.0), "p": 2 * ndtr(-z(0 * found))})
 
 
-def with_interval(scores: dict[str, float], prefix: str = "") -> str:
+def _by_group(answers: pl.DataFrame, keys: Sequence[str], value: pl.Expr, weight: pl.Expr) -> dict[str, np.ndarray]:
+    """Sums over groups, each (n_combinations,), of their weights W, their weighted values V and products of these."""
+    w, v = pl.col("#w"), pl.col("#v")
+    rows = answers.select(*keys, GROUP, weight.cast(pl.Float64).alias("#w"), (weight * value).cast(float).alias("#v"))
+    groups = rows.group_by(*keys, GROUP, maintain_order=True).agg(w.sum(), v.sum(), (w**2).sum().alias("#alone"))
+    terms = {"total": w, "sum": v, "alone": pl.col("#alone"), "together": w**2, "squares": v**2, "products": v * w}
+    summed = groups.group_by(keys, maintain_order=True).agg(term.sum().alias(f"#{n}") for n, term in terms.items())
+    sums = {name: summed[f"#{name}"].to_numpy() for name in terms}
+    mean = sums["sum"] / sums["total"].clip(1e-300)
+    return sums | {"scatter": (sums["squares"] - 2 * mean * sums["products"] + mean**2 * sums["together"]).clip(0)}
+
+
+def with_interval(scores: Mapping[str, Any], prefix: str = "") -> str:
     return f"{scores[prefix + 'accuracy']:.2%} ({scores[prefix + 'low']:.2%} to {scores[prefix + 'high']:.2%})"

@@ -1,83 +1,214 @@
-"""Presenting what an evaluation stored."""
+"""Scores, worked out from a run's stored answers whenever they are asked for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from bigkpca.evaluation.intervals import with_interval
-from bigkpca.evaluation.stages import PREDICTIONS, SCORES
-from bigkpca.intake.columns import FOLD, LEXICON, beside, users_columns
-from bigkpca.job.keys import Job
-from bigkpca.learning.rules import Rules
-from bigkpca.learning.trials import sweep_points
+from bigkpca.errors import UserError, suggest
+from bigkpca.evaluation.base import HELD_OUT, SEEN, Evaluation
+from bigkpca.evaluation.intervals import GROUP, differences, shares, with_interval
+from bigkpca.evaluation.splits import groups_of, split_line
+from bigkpca.intake.columns import LEXICON, NEVER, TOKENS, beside, users_columns
+from bigkpca.learning.trials import Point, sweep_points
+from bigkpca.lexicon.columns import name_key
+from bigkpca.lexicon.table import Table
 from bigkpca.store.arrays import Export, Store
 
-_EXAMPLES = 5
+SERIES = ("tested", "score", "top", "predictor")
+"""The answers that agree in these columns make one row of scores."""
+BY_TYPE, BY_TOKEN = pl.repeat(1.0, pl.len()), pl.col(TOKENS)
+_MOST_VALUES, _BANDS = 12, 5  # A column of more distinct numbers is cut into bands.
+
+
+def result_exports(evaluation: Evaluation | None) -> dict[str, Export]:
+    if evaluation is None:
+        return {}
+
+    def export(table: Callable[[Results], pl.DataFrame]) -> Export:
+        return lambda store: [table(Results(evaluation, store))]
+
+    exports = {"scores": export(Results.scores), "predictions": export(Results.predictions)}
+    return exports | ({"sweep": export(Results.sweep)} if evaluation.job.sweep else {})
+
+
+def result_lines(evaluation: Evaluation | None, store: Store) -> list[str]:
+    return list(Results(evaluation, store).summary()) if evaluation else []
 
 
 @dataclass(frozen=True)
 class Results:
-    job: Job
-    rules: Rules
+    evaluation: Evaluation
+    store: Store
 
-    def exports(self) -> dict[str, Export]:
-        exports: dict[str, Export] = {"scores": self._scores, "predictions": self._predictions}
-        return exports | {"confusion": self._confusion} | ({"sweep": self._sweep} if self.job.sweep else {})
+    @cached_property
+    def lexicon(self) -> pl.DataFrame:
+        return self.store.read_table(LEXICON)
 
-    def summary(self, store: Store) -> list[str]:
-        model, *baselines = (row for row in store.document(SCORES)["rows"] if row["point"] == 0)
-        lines = [f"Accuracy on {model['words']:,} held-out words, with 95% intervals:"]
-        for row in (model, *baselines):
-            tokens = f", by token {with_interval(row, 'token_')}" if "token_accuracy" in row else ""
-            sample = f", on a sample of {row['words']:,}" if row["words"] < model["words"] else ""
-            lines.append(f"  {row['predictor']:<15} {with_interval(row)}{tokens}{sample}")
-        if "precision" in model:
-            lines.append(f"Marks: precision {model['precision']:.2%}, recall {model['recall']:.2%}.")
-        if "unreachable" in model:
-            lines.append(f"Held-out answers that nothing learnt can reach: {model['unreachable']:.2%}.")
-        if self.job.sweep:
-            lines += ["Sweep:", *self._sweep_lines(store)]
-        return [*lines, "Examples:", *self._example_lines(store)]
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """A number for each set of rows that are not independent, (n_rows,)."""
+        return groups_of(self.lexicon, self.evaluation.job.evaluate, self.evaluation.related)
 
-    def _scores(self, store: Store) -> Iterator[pl.DataFrame]:
-        rows = [row for row in store.document(SCORES)["rows"] if row["point"] == 0]
-        yield pl.DataFrame(rows).drop("point")
-
-    def _sweep(self, store: Store) -> Iterator[pl.DataFrame]:
-        rows = [row for row in store.document(SCORES)["rows"] if row["point"] > 0]
-        rows = [row | {"components": str(row["components"])} if "components" in row else row for row in rows]
-        yield pl.DataFrame(rows, infer_schema_length=None).drop("point", strict=False)
-
-    def _predictions(self, store: Store) -> Iterator[pl.DataFrame]:
-        judged = store.read_table(PREDICTIONS)
-        rows = store.read_table(LEXICON)[judged["row"]]
-        yield beside(users_columns(rows), judged.drop("row").with_columns(fold=rows[FOLD]))
-
-    def _confusion(self, store: Store) -> Iterator[pl.DataFrame]:
-        pairs = [
-            [self.rules.label(self.rules.of(word, form)) for form in (predicted if right else answer, predicted)]
-            for word, answer, predicted, right in self._answers(store).iter_rows()
-        ]
-        table = pl.DataFrame(pairs, schema=["actual", "predicted"], orient="row").group_by(pl.all()).len("words")
-        yield table.sort("words", "actual", "predicted", descending=[True, False, False])
-
-    def _answers(self, store: Store) -> pl.DataFrame:
-        judged, keys = store.read_table(PREDICTIONS), self.job.lexicon
-        rows = store.read_table(LEXICON)[judged["row"]]
-        return pl.DataFrame({"word": rows[keys.input], "answer": rows[str(keys.target)]}).hstack(
-            judged.select("prediction", "right")
+    def table(self, point: int = 0) -> pl.DataFrame:
+        """The answers at one point of the sweep: `row`, `fold`, `right`, the `SERIES`, and the task's own columns."""
+        evaluation, lexicon = self.evaluation, self.lexicon
+        trials = [trial for trial in evaluation.trials if trial.point == point]
+        stored = pl.concat((evaluation.answers(self.store, lexicon, trial) for trial in trials), how="diagonal_relaxed")
+        seen = pl.col("fold") == NEVER
+        answers = evaluation.judged(stored.sort(seen, "row", maintain_order=True), lexicon)
+        if "score" not in answers:
+            answers = answers.with_columns(score=pl.lit("accuracy"), top=1)
+        answers = answers.sort(seen, maintain_order=True)
+        return answers.with_columns(
+            pl.Series(GROUP, self.groups[answers["row"].to_numpy()]),
+            *([lexicon[TOKENS].gather(answers["row"])] if TOKENS in lexicon else []),
+            tested=pl.when(seen).then(pl.lit(SEEN)).otherwise(pl.lit(HELD_OUT)),
         )
 
-    def _sweep_lines(self, store: Store) -> Iterator[str]:
-        points = sweep_points(self.job)
-        for row in store.document(SCORES)["rows"]:
-            if row["point"] > 0 and row["predictor"] == "model":
-                yield f"  {with_interval(row)}  " + ", ".join(f"{k} = {v}" for k, v in points[row["point"]].items())
+    def own(self, answers: pl.DataFrame | None = None) -> pl.DataFrame:
+        """The model's best answer for each row and `score`."""
+        answers = self.table() if answers is None else answers
+        return answers.filter(predictor=answers["predictor"][0], top=1)
 
-    def _example_lines(self, store: Store) -> Iterator[str]:
-        answers = self._answers(store)
-        sample = np.random.default_rng(0).permutation(len(answers))[:_EXAMPLES]
-        for word, answer, predicted, right in answers[sample].iter_rows():
-            yield f"  {word} → {predicted}" + ("" if right else f"  (should be {answer})")
+    def predictions(self) -> pl.DataFrame:
+        """Each tested row. Of several scores, `right` is that of the last."""
+        return self._shown(self._last(self.own()), "right", "fold")
+
+    def errors(self) -> tuple[pl.DataFrame, int]:
+        """The held-out rows that the model got wrong, and the number that were tested."""
+        answers = self._last(self.own()).filter(tested=HELD_OUT)
+        return self._shown(answers.filter(~pl.col("right"))), len(answers)
+
+    def _last(self, answers: pl.DataFrame) -> pl.DataFrame:
+        return answers.filter(score=answers["score"][-1])
+
+    def _shown(self, answers: pl.DataFrame, *last: str) -> pl.DataFrame:
+        """The lexicon's columns, the task's, and then `last`."""
+        rows, evaluation = users_columns(self.lexicon)[answers["row"]], self.evaluation
+        hidden = {"row", "right", "fold", *SERIES} - ({"tested"} & set(evaluation.columns))
+        ends = answers.with_columns(pl.col("fold").replace(NEVER, None)).select(last)
+        if evaluation.gives_way:
+            ends = ends.rename({name: f"prediction_{name}" for name in last if name in rows})
+        return beside(rows, users_columns(answers).drop(hidden).hstack(ends.get_columns()))
+
+    def scores(self, by: str | None = None) -> pl.DataFrame:
+        """The export `scores`: in all, or for each value or band of the lexicon's column `by`."""
+        answers = self.table()
+        if by is None:
+            return self._arranged(self._figures(answers))
+        labels, order = _bands(self._column(by, answers))
+        scores = self._arranged(self._figures(answers.with_columns(labels.alias("#by"))[order], "#by"))
+        return beside(scores.select(pl.col("#by").alias(by)), scores.drop("#by"))
+
+    def sweep(self) -> pl.DataFrame:
+        rows = [
+            {key: str(value) if key == "components" else value for key, value in point.items()} | row
+            for number, point in self._points()
+            for row in self._arranged(self._figures(self.table(number))).iter_rows(named=True)
+        ]
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+    def summary(self) -> Iterator[str]:
+        evaluation = self.evaluation
+        if evaluation.job.evaluate and evaluation.unit == "words":
+            yield split_line(self.lexicon, evaluation.job.evaluate, evaluation.related)
+        for (tested,), answers in self.table().group_by("tested", maintain_order=True):
+            scores, own = self._figures(answers).to_dicts(), self.own(answers)
+            eligible = sum(size for fold, size in evaluation.sizes.items() if (fold is None) == (tested == SEEN))
+            count, groups = scores[0]["words"], own[GROUP].n_unique()
+            sample = f"a seeded sample of {count:,} of the " if count < eligible else ""
+            over = f" over {groups:,} independent groups" if groups < count else ""
+            yield f"Accuracy on {sample}{eligible:,} {tested} {evaluation.unit}, with 95% intervals{over}:"
+            yield from _score_lines(scores)
+            yield from self._lead(scores, answers)
+            yield from evaluation.lines(scores, self._last(own))
+        if evaluation.job.sweep:
+            yield "Sweep:"
+        for number, point in self._points():
+            (model, *_) = self._figures(self.own(self.table(number))).to_dicts()
+            yield f"  {with_interval(model)}  " + ", ".join(f"{key} = {value}" for key, value in point.items())
+
+    def _lead(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
+        """A baseline that was scored on a sample is compared on that sample."""
+        if rivals := [row for row in scores if row["predictor"] in self.evaluation.baselines]:
+            best = max(rivals, key=lambda row: row["accuracy"])["predictor"]
+            pairs = answers.filter(predictor=best).select("row", a="right")
+            pairs = pairs.join(self.own(answers).select("row", "tested", GROUP, b="right"), "row")
+            lead, low, high, p = differences(pairs, ["tested"], BY_TYPE).row(0)
+            verdict = "not significant" if p >= 0.05 else "significant" if lead > 0 else "significantly behind"
+            points = f"{100 * lead:+.2f} points ({100 * low:+.2f} to {100 * high:+.2f})"
+            chance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+            yield f"Lead over the best baseline, {best}: {points}, {verdict} ({chance})."
+
+    def _figures(self, answers: pl.DataFrame, *by: str) -> pl.DataFrame:
+        keys, own = [*by, *SERIES], self.evaluation.figures(answers)
+        summed = answers.group_by(keys, maintain_order=True).agg(words=pl.len().cast(pl.Int64), **own)
+        parts = [summed.drop(own), shares(answers, keys, BY_TYPE)]
+        if TOKENS in answers:
+            parts.append(shares(answers, keys, BY_TOKEN).select(pl.all().name.prefix("token_")))
+        return pl.DataFrame([column for part in (*parts, summed.select(list(own))) for column in part])
+
+    def _arranged(self, scores: pl.DataFrame) -> pl.DataFrame:
+        first = self.evaluation.columns
+        if not self.evaluation.lists_baselines:
+            scores = scores.filter(~pl.col("predictor").is_in(self.evaluation.baselines))
+        return scores.select(*first, pl.exclude(*first, *SERIES), *{"predictor"} - set(first))
+
+    def _points(self) -> Iterator[tuple[int, Point]]:
+        """Those of the sweep, each with the `size` that it really had."""
+        for number, point in list(enumerate(sweep_points(self.evaluation.job)))[1:]:
+            if "size" in point:
+                trainings = (trial.training for trial in self.evaluation.trials if trial.point == number)
+                point["size"] = max(np.count_nonzero(training.weights(self.lexicon)).item() for training in trainings)
+            yield number, point
+
+    def _column(self, name: str, answers: pl.DataFrame) -> pl.Series:
+        """The text of a column for each answer."""
+        columns = {"fold": answers["fold"].replace(NEVER, None)}
+        if (weight := self.evaluation.job.lexicon.weight) and TOKENS in answers:
+            columns[weight] = answers[TOKENS]
+        stored = users_columns(self.lexicon).columns
+        known = {name_key(column): column for column in (*columns, *stored)}
+        if (found := name if name in stored else known.get(name_key(name))) is None:
+            raise UserError(
+                f'The run does not store a column "{name}". {suggest(name, list(known.values()))} '
+                "To store more, list them under [lexicon] keep."
+            )
+        if found in stored:
+            return self.lexicon[found].gather(answers["row"])
+        return columns[found].cast(pl.String).str.strip_suffix(".0").fill_null("").alias(found)
+
+
+def _score_lines(scores: list[dict[str, Any]]) -> Iterator[str]:
+    names = [
+        (row["predictor"] if row["score"] == "accuracy" else row["score"]) + f", top {row['top']}" * (row["top"] > 1)
+        for row in scores
+    ]
+    for name, row in zip(names, scores, strict=True):
+        tokens = f", by token {with_interval(row, 'token_')}" if "token_accuracy" in row else ""
+        sample = f", on a sample of {row['words']:,}" if row["words"] < scores[0]["words"] else ""
+        yield f"  {name:<{max(15, *map(len, names))}} {with_interval(row)}{tokens}{sample}"
+
+
+def _bands(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """A label for each cell, and the order that sorts them. Many distinct numbers get bands of about equal size."""
+    filled = (cells != "").to_numpy()
+    numbers = np.full(len(cells), np.inf)
+    try:
+        numbers[filled] = (
+            Table("", cells.to_frame(), np.arange(len(cells)), typed=True).take(filled).numbers(cells.name)
+        )
+    except UserError:
+        return cells, cells.rank("ordinal").arg_sort()
+    values = np.unique(numbers[filled])
+    if len(values) > _MOST_VALUES and cells.name != "fold":
+        tops = np.unique(np.quantile(numbers[filled], np.arange(1, _BANDS + 1) / _BANDS, method="inverted_cdf"))
+        bottoms = values[np.searchsorted(values, [-np.inf, *tops[:-1]], side="right")]
+        names = [f"{low:.10g}" + f" to {top:.10g}" * bool(low < top) for low, top in zip(bottoms, tops, strict=True)]
+        numbers = np.searchsorted(tops, numbers)
+        cells = pl.Series([*names, ""]).gather(numbers)
+    return cells, pl.Series(np.argsort(numbers, kind="stable"))

@@ -12,11 +12,19 @@ from bigkpca.job.keys import EvaluateKeys
 from bigkpca.lexicon.table import Table
 
 _SHORTEST_HEAD, _SHORTEST_MODIFIER, _LONGEST_HEAD = 4, 3, 60
+_DEVELOPMENT = ("dev", "devel", "development", "val", "valid", "validation")
+_TRAINING = ("train", "training")
 
 
-def with_folds(table: Table, keys: EvaluateKeys, identity: Sequence[str]) -> Table:
-    """Add `FOLD`. Rows that agree in the `identity` columns, the first of which is the word, stay together."""
-    folds = _by_column(table, keys.column) if keys.column else _at_random(_groups(table.frame, keys, identity), keys)
+def with_folds(table: Table, keys: EvaluateKeys, identity: Sequence[str], given: Sequence[str] = ()) -> Table:
+    """Add `FOLD`. Rows that agree in the `identity` columns, the first of which is the word, stay together.
+
+    Only those of the `given` columns that name the cells of a paradigm can part them.
+    """
+    if keys.column:
+        table, folds = _by_column(table, keys.column)
+    else:
+        folds = at_random(groups_of(table.frame, keys, identity, given), keys)
     weights = table.frame[WEIGHT].to_numpy()
     for fold in range(folds.max() + 1):
         if not weights[folds != fold].any():
@@ -24,16 +32,40 @@ def with_folds(table: Table, keys: EvaluateKeys, identity: Sequence[str]) -> Tab
     return replace(table, frame=table.frame.with_columns(pl.Series(FOLD, folds, pl.Int32)))
 
 
-def _by_column(table: Table, column: str) -> np.ndarray:
+def split_line(lexicon: pl.DataFrame, keys: EvaluateKeys, identity: Sequence[str]) -> str:
+    """Say what was held out together."""
+    tested = (lexicon[FOLD] != NEVER).to_numpy()
+    parted = lexicon.select((pl.col(FOLD).min() < pl.col(FOLD).max()).over(identity)).to_series().to_numpy()[tested]
+    if parted.any():
+        advice = "" if keys.column else f' To hold out whole words, set group = "{identity[0]}".'
+        shared = f'for {parted.mean():.1%} of them, training has the same "{identity[0]}"'
+        return f"Single cells are held out: {shared}.{advice}"
+    together = [f'"{column}"' for column in dict.fromkeys([identity[0], keys.group]) if column] + ["head"] * keys.heads
+    if len(identity) > 1:
+        together[0] = "meaning"
+    return f"Whole words are held out, with all rows of the same {' or '.join(together)}."
+
+
+def _by_column(table: Table, column: str) -> tuple[Table, np.ndarray]:
     values = table.frame[column].str.to_lowercase()
+    development, training = values.is_in(_DEVELOPMENT).to_numpy(), values.is_in(_TRAINING).to_numpy()
     if (values == "test").any():
-        return np.where(values == "test", 0, NEVER)
-    if not 2 <= values.n_unique() <= 1000:
-        raise KeyProblem("evaluate.column", f'"{column}" must say "test" in some rows, or name 2 to 1,000 folds')
-    return identities(values.to_frame(), [column])
+        what = 'Development rows that train, since "test" rows are tested (lexicon.where can leave them out)'
+        return table.noting(development, what), np.where(values == "test", 0, NEVER)
+    if development.any():
+        return table, np.where(development, 0, NEVER)
+    tested = ~training & (values != "").to_numpy() if training.any() else ~training
+    if not (1 if training.any() else 2) <= values.filter(tested).n_unique() <= 1000:
+        raise KeyProblem(
+            "evaluate.column", f'"{column}" must say "test" or "dev" in some rows, or name 2 to 1,000 folds'
+        )
+    folds = np.full(len(values), NEVER)
+    folds[tested] = identities(values.filter(tested).to_frame(), [column])
+    return table, folds
 
 
-def _at_random(groups: np.ndarray, keys: EvaluateKeys) -> np.ndarray:
+def at_random(groups: np.ndarray, keys: EvaluateKeys) -> np.ndarray:
+    """Folds of about equal size, (n_rows,), that keep each of the `groups` whole."""
     sizes = np.bincount(groups)
     wanted = keys.folds or 2
     if len(sizes) < wanted:
@@ -49,19 +81,25 @@ def _at_random(groups: np.ndarray, keys: EvaluateKeys) -> np.ndarray:
     return folds if keys.folds else np.where(folds == 0, 0, NEVER)
 
 
-def _groups(frame: pl.DataFrame, keys: EvaluateKeys, identity: Sequence[str]) -> np.ndarray:
-    groups = identities(frame, identity)
+def groups_of(
+    frame: pl.DataFrame, keys: EvaluateKeys | None, identity: Sequence[str], given: Sequence[str] = ()
+) -> np.ndarray:
+    """A number from 0 for each set of rows that belong together, (n_rows,)."""
+    groups = _cells(identities(frame, identity), frame[list(given)])
     links = []
-    if keys.group:
+    if keys and keys.group:
         # An empty cell names no group.
         alone = pl.when(pl.col(keys.group) == "").then(pl.int_range(pl.len())).otherwise(-1)
         links.append(identities(frame.select(group=keys.group, alone=alone), ["group", "alone"]))
-    if keys.heads:
+    if keys and keys.heads:
         links.append(
             identities(pl.DataFrame({"head": _heads(frame[identity[0]].str.to_lowercase().to_list())}), ["head"])
         )
-    if not links:
-        return groups
+    return linked(groups, links) if links else groups
+
+
+def linked(groups: np.ndarray, links: Sequence[np.ndarray]) -> np.ndarray:
+    """Join the groups whose rows share a number in any of the `links`. All are (n_rows,), with numbers below n_rows."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -70,6 +108,29 @@ def _groups(frame: pl.DataFrame, keys: EvaluateKeys, identity: Sequence[str]) ->
     shape = (size * (len(links) + 1),) * 2
     graph = coo_array((np.ones(len(others)), (np.tile(groups, len(links)), others)), shape)
     return np.unique(connected_components(graph, directed=False)[1][groups], return_inverse=True)[1]
+
+
+def _cells(words: np.ndarray, given: pl.DataFrame) -> np.ndarray:
+    """Part the rows of each word by the columns that make the table one of paradigms, if any do.
+
+    A column that parts the rows of only a few words, as gender does with homographs, is passed over. The numbers
+    depend only on which rows are together, so such a column, or another way to name the cells, changes nothing.
+    """
+    if given.is_empty() or np.mean(np.bincount(words)[words] > 1) <= 0.5:
+        return words
+    codes = sorted((column.rank("dense") for column in given), key=lambda code: -code.n_unique())
+    frame = pl.DataFrame([pl.Series("#word", words), *codes]).with_row_index("#row")
+
+    def firsts(columns: list[pl.Series]) -> np.ndarray:
+        return frame.select(pl.first("#row").over("#word", *(c.name for c in columns))).to_series().to_numpy()
+
+    cells = finest = firsts(codes)
+    for code in list(codes):
+        fewer = [other for other in codes if other is not code]
+        coarser = firsts(fewer)
+        if np.mean(np.bincount(words, coarser != finest)[words] > 0) <= 0.5:
+            codes, cells = fewer, coarser
+    return np.unique(words * len(words) + cells, return_inverse=True)[1]
 
 
 def _heads(words: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from bigkpca.errors import DamageError, UserError
+from bigkpca.evaluation.results import Results
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.overview import describe
 from bigkpca.model.plane import total_variance
@@ -41,8 +42,8 @@ def sections(run: Run, words: bool) -> Iterator[Chapter]:
         yield _sweep(run, sweep)
     if "confusion" in exports and (words or run.job.task != "inflect"):
         yield _confusion(run.export("confusion"))
-    if "predictions" in exports and words and "right" in (predictions := run.export("predictions")).columns:
-        yield _errors(predictions)
+    if run.task.evaluation and run.job.evaluate and words:
+        yield _errors(*Results(run.task.evaluation, run.store).errors())
     if space := _space(run):
         yield from _components(run, space, words)
     yield _job(run, words)
@@ -58,7 +59,7 @@ def _space(run: Run) -> Space | None:
 
 
 def _scores(table: pl.DataFrame) -> Chapter:
-    drawable = {"predictor", "accuracy", "low", "high"} <= set(table.columns)
+    drawable = {"predictor", "accuracy", "low", "high"} <= set(table.columns) and "tested" not in table.columns
     text = "The model beside its baselines, with 95% intervals from low to high." if drawable else ""
     return Chapter("scores", "Scores", text, figures.scores(table) if drawable else None, table)
 
@@ -68,7 +69,7 @@ def _sweep(run: Run, table: pl.DataFrame) -> Chapter:
     along, *others = sorted(swept, key=lambda key: table[key].n_unique() == 1)
     title = "Learning curve" if along == "size" else "Sweep"
     figure = figures.curves(table, along, [key for key in others if table[key].n_unique() > 1])
-    models = table.filter(predictor="model").select(*swept, "accuracy", "low", "high")
+    models = table.filter(predictor=table["predictor"][0]).select(*swept, "accuracy", "low", "high")
     return Chapter("sweep", title, "Held-out accuracy at each point, with 95% intervals.", figure, models)
 
 
@@ -86,9 +87,8 @@ def _confusion(pairs: pl.DataFrame) -> Chapter:
     return Chapter("confusion", "Confusion", text, table=pl.DataFrame([pl.Series("answer", labels), *columns]))
 
 
-def _errors(predictions: pl.DataFrame) -> Chapter:
-    errors = predictions.filter(~pl.col("right")).drop("right", "fold", "reachable", strict=False)
-    text = f"{len(errors):,} of {len(predictions):,} held-out words."
+def _errors(errors: pl.DataFrame, tested: int) -> Chapter:
+    errors, text = errors.drop("tested", "reachable", strict=False), f"{len(errors):,} of {tested:,} held-out words."
     if "probability" in errors.columns:
         errors, text = errors.sort("probability", descending=True), f"{text} The most confident come first."
     if len(errors) > _MOST_ERRORS:

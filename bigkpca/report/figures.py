@@ -112,7 +112,7 @@ def curves(sweep: pl.DataFrame, along: str, others: list[str]) -> Figure:
         for combination, line in rows.group_by([pl.lit(0), *others], maintain_order=True):
             x = np.array([places[value] for value in line[along]])
             x, line = np.sort(x), line[np.argsort(x)]
-            if predictor != "model":
+            if predictor != sweep["predictor"][0]:
                 axes.plot(x, line["accuracy"], color=_GREY, linestyle=next(dashes, ":"), label=predictor)
                 break
             label = ", ".join(f"{key} = {_short(value)}" for key, value in zip(others, combination[1:], strict=True))

@@ -7,7 +7,12 @@ what the earlier release did: a key of the job, or a fact.
 import hashlib
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bigkpca.job.keys import Job
+    from bigkpca.lexicon.table import Table
 
 VERSION = 2
 
@@ -33,9 +38,39 @@ def same_attachment(recorded: str | None, digest: str, rows: int) -> bool:
     return recorded in (digest, hashlib.sha256(digest.encode() + bytes(rows - 1)).hexdigest()[:32])
 
 
+def _drop_scores_stage(manifest: Stored) -> None:
+    """Version 1 stored its scores. They are now worked out from the stored answers."""
+    manifest["stages"] = [stage for stage in manifest["stages"] if stage["name"] != "scores"]
+
+
+def _note_split(manifest: Stored) -> None:
+    manifest["facts"]["split by items"] = True
+
+
+def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
+    """The lexicon as its run split it. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
+    import polars as pl  # `status` reads manifests, and must start quickly.
+
+    from bigkpca.evaluation.splits import at_random, groups_of
+    from bigkpca.intake.columns import FOLD, identities
+
+    keys, frame = job.evaluate, lexicon.frame
+    if keys is None or not facts.get("split by items"):
+        return lexicon
+    if keys.column and not ((values := frame[keys.column].str.to_lowercase()) == "test").any():
+        folds = identities(values.to_frame(), [keys.column])
+    elif not keys.column and job.lexicon.given and job.task != "grammar":
+        folds = at_random(groups_of(frame, keys, [job.lexicon.input, *job.lexicon.given]), keys)
+    else:
+        return lexicon
+    return replace(lexicon, frame=frame.with_columns(pl.Series(FOLD, folds, pl.Int32)))
+
+
 _STEPS: dict[int, list[Callable[[Stored], None]]] = {
     1: [
         _list_attachments,
+        _drop_scores_stage,
+        _note_split,
     ],
 }
 """For each version, the changes that make its manifest one of the next."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.evaluation.base import Evaluation
 from bigkpca.intake.known import Known, categories_of
 from bigkpca.intake.lexicon import Inputs, fit_for, normalised, read_lexicon
 from bigkpca.job.keys import Job
@@ -38,6 +39,7 @@ class Task(ABC):
         """Ask the plan for all facts and Gram matrices here."""
         self.job, self.facts = plan.job, plan.facts
         self.rows = plan.rows()
+        self.evaluation: Evaluation | None = None
         self.kernels = [read_kernel(text, plan.functions) for text in filter(None, [plan.job.model.kernel])]
 
     @classmethod

@@ -11,7 +11,7 @@ from bigkpca.decoding.sites.marks import Placements, find_marks, well_marked, wi
 from bigkpca.decoding.sites.method import MOST_MARKS, BySites
 from bigkpca.decoding.sites.speller import Speller
 from bigkpca.errors import KeyProblem
-from bigkpca.evaluation.stages import Extras
+from bigkpca.evaluation.strings import Ratios
 from bigkpca.intake.lexicon import spelling_of
 from bigkpca.job.keys import EPOCH_KEYS, PREIMAGE_KEYS, Job, refuse_keys
 from bigkpca.kernels.items import Items
@@ -70,8 +70,8 @@ class Mark(Supervised):
         joined = plan.fact("joined", lambda lexicon: list(Speller.of(self.rows.of(lexicon.frame).on(target)).joined))
         return Placements(frozenset(self.marks), Speller(self.rows.spelling, tuple(joined)))
 
-    def extras(self, plan: Plan) -> Extras:
-        return self.rules(plan).precision_and_recall
+    def ratios(self, plan: Plan) -> Ratios:
+        return Ratios(self.rules(plan).counts, {"precision": ("shared", "found"), "recall": ("shared", "wanted")})
 
     def admit(self, table: Table) -> pl.DataFrame:
         frame = super().admit(table)

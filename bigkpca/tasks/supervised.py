@@ -1,7 +1,7 @@
 """A task that learns answers from examples."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,9 +11,9 @@ from bigkpca.decoding.method import Method, Ranking
 from bigkpca.decoding.rankings import ranked_columns
 from bigkpca.decoding.sharded import Sharded
 from bigkpca.errors import KeyProblem
-from bigkpca.evaluation.results import Results
+from bigkpca.evaluation.results import Results, result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
-from bigkpca.evaluation.stages import Evaluation, Extras
+from bigkpca.evaluation.strings import Ratios, StringEvaluation
 from bigkpca.intake.columns import fold_sizes
 from bigkpca.intake.lexicon import without_longer
 from bigkpca.job.keys import Job
@@ -40,6 +40,8 @@ _LONGEST_PREIMAGE = 2000
 
 
 class Supervised(Task):
+    evaluation: StringEvaluation | None
+
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         folds = plan.fact("folds", fold_sizes)
@@ -50,9 +52,8 @@ class Supervised(Task):
         self._methods = tuple(method for model in (*models, self.model) for method in model.methods)
         kernel = {"kernel": self.job.model.kernel or "ngram(4)"}
         self._gram = plan.gram(self.job.model.model_copy(update=kernel), expected_passes(50))
-        rules = self.rules(plan)
-        self._evaluation = Evaluation(self.job, self.rows, models, tuple(folds), self.inputs, rules, self.extras(plan))
-        self._results = Results(self.job, rules) if folds else None
+        if folds:
+            self.evaluation = self.evaluated(plan, models)
 
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:
@@ -69,7 +70,7 @@ class Supervised(Task):
             if keys.target in parse_kernel(text).columns:
                 raise KeyProblem(key, f'it reads "{keys.target}", so the model would be told its answers')
         if job.evaluate:
-            lexicon = with_folds(lexicon, job.evaluate, [keys.input, *keys.given])
+            lexicon = with_folds(lexicon, job.evaluate, [keys.input], keys.given)
         return job, lexicon
 
     def settled(self, plan: Plan, trial: Trial) -> Trial:
@@ -82,7 +83,11 @@ class Supervised(Task):
     @abstractmethod
     def rules(self, plan: Plan) -> Rules: ...
 
-    def extras(self, plan: Plan) -> Extras | None:
+    def evaluated(self, plan: Plan, models: Sequence[Sharded]) -> StringEvaluation:
+        return StringEvaluation(plan, models, self.inputs, self.rules(plan), self.ratios(plan))
+
+    def ratios(self, plan: Plan) -> Ratios | None:
+        """The task's own scores."""
         return None
 
     def stages(self) -> list[Stage]:
@@ -94,7 +99,7 @@ class Supervised(Task):
             stages.append(Stage(SPECTRUM, len(spectra), partial(_decompose, spectra), cost, steers))
         cost = sum((method.fit_cost() for method in methods), Cost())
         stages.append(Stage("fit", len(methods), partial(_fit, methods), cost, any(m.steers for m in methods)))
-        return stages + (self._evaluation.stages() if self._results else [])
+        return stages + (self.evaluation.stages() if self.evaluation else [])
 
     def _decompositions(self) -> list[tuple[Decomposition, Training]]:
         largest: dict[str, tuple[Decomposition, Training]] = {}
@@ -134,11 +139,14 @@ class Supervised(Task):
 
     def exports(self) -> dict[str, Export]:
         components = component_exports(self.space, self.job.lexicon.target if self.job.task == "classify" else None)
-        return components | (self._results.exports() if self._results else {})
+        exports = components | result_exports(self.evaluation)
+        if evaluation := self.evaluation:
+            exports["confusion"] = lambda store: [evaluation.confusion(Results(evaluation, store).own())]
+        return exports
 
     def summary(self, store: Store) -> list[str]:
         lines = spectrum_summary(self.space(store), self.job.model.components) if self._methods[-1].spectra else []
-        return lines + self.model.summary(store) + (self._results.summary(store) if self._results else [])
+        return lines + self.model.summary(store) + result_lines(self.evaluation, store)
 
 
 def _without_long_words(table: Table, job: Job) -> Table:

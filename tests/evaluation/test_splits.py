@@ -1,10 +1,8 @@
-import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from bigkpca.errors import UserError
-from bigkpca.evaluation.intervals import accuracy
 from bigkpca.evaluation.splits import with_folds
 from bigkpca.intake.columns import FOLD, WEIGHT
 from bigkpca.job.keys import EvaluateKeys
@@ -56,14 +54,6 @@ def test_a_column_names_the_test_rows_or_the_folds():
 def test_more_folds_than_words_is_refused():
     with pytest.raises(UserError, match="10 parts need as many distinct words, and the lexicon has 2"):
         folds({"word": list("aab")}, folds=10)
-
-
-def test_intervals_are_wilsons_and_widen_when_few_words_hold_the_tokens():
-    right = np.arange(100) < 81
-    scores = accuracy(right, np.where(np.arange(100) == 0, 901.0, 1))
-    assert (scores["accuracy"], scores["low"], scores["high"]) == pytest.approx((0.81, 0.7222, 0.8749), abs=1e-4)
-    assert scores["token_accuracy"] == pytest.approx(0.981)
-    assert scores["token_low"] < 0.3
 
 
 def test_empty_cells_make_no_group():

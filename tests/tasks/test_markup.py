@@ -187,8 +187,8 @@ def test_neither_threads_nor_an_interruption_change_the_model(tmp_path, monkeypa
 
 def test_precision_and_recall_count_marks_by_kind_and_place():
     placements = Placements(frozenset(".'"), Speller(Spelling()))
-    figures = placements.precision_and_recall(["'ta.ta.ta", "pa.'pa", "'ka"], ["ta.'ta.ta", "", "'ka"])
-    assert figures == {"precision": 3 / 4, "recall": 3 / 6}
+    counts = placements.counts(["'ta.ta.ta", "pa.'pa", "'ka"], ["ta.'ta.ta", "", "'ka"])
+    assert counts.sum().to_dicts() == [{"wanted": 6, "found": 4, "shared": 3}]
 
 
 def test_a_sweep_varies_ridge_and_size():

@@ -122,10 +122,11 @@ class Placements:
     def label(self, rule: Placed) -> str:
         return " ".join(f"{mark}{following}" for following, mark in rule) or "none"
 
-    def precision_and_recall(self, answers: list[str], predictions: list[str]) -> dict[str, float]:
-        actual, predicted = self._all_placed(answers), self._all_placed(predictions)
-        hits = len(actual.join(predicted, on=actual.columns, how="semi"))
-        return {"precision": hits / max(len(predicted), 1), "recall": hits / max(len(actual), 1)}
+    def counts(self, answers: list[str], predictions: list[str]) -> pl.DataFrame:
+        """For each word: the marks that are `wanted`, those that were `found`, and those that the two have `shared`."""
+        wanted, found = self._all_placed(answers), self._all_placed(predictions)
+        marks = {"wanted": wanted, "found": found, "shared": wanted.join(found, on=wanted.columns, how="semi")}
+        return pl.DataFrame({name: np.bincount(some["row"], minlength=len(answers)) for name, some in marks.items()})
 
     def _all_placed(self, texts: list[str]) -> pl.DataFrame:
         """A row for each distinct mark at each place."""

@@ -26,7 +26,7 @@ from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.stages.tall import GROUP
 from bigkpca.store.arrays import Store
 
-FOREIGN_KEYS = ("sweep", "model.components", "model.output", "model.loss", "lexicon.given", *PREIMAGE_KEYS)
+FOREIGN_KEYS = ("model.components", "model.output", "model.loss", "lexicon.given", *PREIMAGE_KEYS)
 """Those that neither task takes."""
 # Rare cues have small residuals long before their weights are right.
 _TOLERANCE = 1e-6

@@ -20,6 +20,7 @@ from bigkpca.job.keys import Case, Job
 from bigkpca.lexicon.table import Table
 from bigkpca.plan import Functions, Plan
 from bigkpca.runs.manifest import Manifest
+from bigkpca.runs.migration import with_stored_folds
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.sizes_and_times import size_text
 from bigkpca.stages.execute import pending
@@ -76,7 +77,9 @@ class Pipeline:
         plan = Plan(
             parse_job(manifest.job), dict(manifest.facts), functions or {}, inputs=checked.inputs if checked else None
         )
-        plan.lexicon = _completed(checked, plan.job.lexicon.case)[1] if checked else None
+        if checked:
+            lexicon = _completed(checked, plan.job.lexicon.case)[1]
+            plan.lexicon = with_stored_folds(lexicon, plan.job, plan.facts)
         return cls(manifest, plan, *_lay_out(plan, plan.lexicon.frame if plan.lexicon else None))
 
     def store(self, files: Files) -> Store:

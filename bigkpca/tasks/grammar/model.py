@@ -1,15 +1,15 @@
 """One planar language: that of all members, or of those outside a fold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from bigkpca.decoding.parses.pcfg import Pcfg, count_rules
 from bigkpca.gram import costs
-from bigkpca.intake.columns import FOLD, LEXICON, WEIGHT
 from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.items import Items
+from bigkpca.learning.trials import Trial
 from bigkpca.model.inference import Space
 from bigkpca.model.plane import Plane, fit_plane
 from bigkpca.model.spectrum import Decomposition
@@ -26,10 +26,7 @@ class PlanarModel:
 
     decomposition: Decomposition
     keys: GrammarKeys
-    fold: int | None = None
-
-    def without(self, fold: int) -> "PlanarModel":
-        return PlanarModel(replace(self.decomposition, name=f"folds/{fold}"), self.keys, fold)
+    trial: Trial
 
     @property
     def name(self) -> str:
@@ -45,7 +42,7 @@ class PlanarModel:
         return Cost(2 * items * reading.seconds, reading.memory)
 
     def fit(self, part: Part) -> None:
-        weights = self.weights(part.store)
+        weights = self.trial.training.stored_weights(part.store)
         self.decomposition.fit(part, weights)
         fit_plane(part, self.space(part.store))
         if self.keys.parses == "cfg":
@@ -53,13 +50,8 @@ class PlanarModel:
             trees = self.decomposition.gram.rows.shared(part).take(rows).texts()
             part.store.write_table(f"{self.name}/rules", count_rules(trees, weights[rows] / weights[rows].min()))
 
-    def weights(self, store: Store) -> np.ndarray:
-        columns = store.read_table(LEXICON, columns=[WEIGHT, FOLD])
-        weights = columns[WEIGHT].to_numpy()
-        return weights if self.fold is None else weights * (columns[FOLD].to_numpy() != self.fold)
-
     def space(self, store: Store) -> Space:
-        return Space(store, self.name, self.decomposition.gram, self.weights(store))
+        return Space(store, self.name, self.decomposition.gram, self.trial.training.stored_weights(store))
 
     def judge(self, store: Store) -> "Judge":
         return Judge(Plane(self.space(store)), self.keys)

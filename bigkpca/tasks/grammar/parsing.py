@@ -1,6 +1,6 @@
 """Measuring parse ranking on held-out sentences, beside its baselines."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,16 @@ import polars as pl
 
 from bigkpca.decoding.parses.pcfg import Pcfg, count_rules
 from bigkpca.decoding.parses.ranking import brackets_of, compared, proposed, ranks, sentences_of, with_distances
-from bigkpca.evaluation.intervals import accuracy
 from bigkpca.intake.columns import FOLD, NEVER
 from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.brackets import parse_trees
+from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import text_keys
+from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part
-from bigkpca.store.arrays import Store
-from bigkpca.tasks.grammar.evaluation import SCORES, Evaluation
 from bigkpca.tasks.grammar.examples import MEMBER, SENTENCE
+from bigkpca.tasks.grammar.membership import PlaneEvaluation
 from bigkpca.tasks.grammar.model import PlanarModel
 
 _COUNTS = ("exact", "found", "shared")
@@ -26,9 +26,9 @@ _SECONDS_AN_ITEM_AND_SPLIT = 1e-9
 
 
 def right_rows(lexicon: pl.DataFrame, keys: GrammarKeys) -> np.ndarray:
-    """One row for each sentence to test: every member, or the first member in each list of candidates."""
-    rows = np.flatnonzero(lexicon[MEMBER].to_numpy())
-    return rows[lexicon[SENTENCE].gather(rows).is_first_distinct().to_numpy()] if keys.parses == "listed" else rows
+    """Marks one row for each sentence to test: every member, or the first member in each list of candidates."""
+    first = pl.struct(SENTENCE, MEMBER).is_first_distinct() if keys.parses == "listed" else True
+    return lexicon.select((pl.col(MEMBER) == 1) & first).to_series().to_numpy()
 
 
 def sentences_by_fold(lexicon: Table, keys: GrammarKeys) -> list[int]:
@@ -48,30 +48,35 @@ def chart_size(trees: pl.Series, longest: int) -> list[float]:
     return [float(np.mean(lengths**3) / 6 * items), float(longest**2 / 2 * items)]
 
 
-@dataclass(frozen=True)
-class Parsing(Evaluation):
+class Parsing(PlaneEvaluation):
     """A sentence without any candidate counts as wrong for every predictor, with none of its brackets found."""
 
-    chart: tuple[float, ...] = (0, 0)
+    unit = "sentences"
     block = 64
+    baselines = ("pcfg", "random")
+    columns = ("predictor", "sentences", "unparsed", "exact", "low", "high", "precision", "recall", "f1")
 
-    @property
-    def _keys(self) -> GrammarKeys:
-        return self.models[0].keys
+    def __init__(self, plan: Plan, models: Sequence[PlanarModel]) -> None:
+        super().__init__(plan, models)
+        self._keys, self._chart = plan.job.grammar, [0.0, 0.0]
+        if self._keys.parses == "cfg":
+            self._chart = plan.fact("chart", lambda table: chart_size(table.frame[self.rows.input], self._keys.longest))
+        else:
+            self.related = (SENTENCE,)
 
-    def cost(self) -> Cost:
-        sentences = sum(self.sizes)
-        candidates = sentences * self._keys.candidates if self._keys.parses == "cfg" else self.rows.size
-        placing = self.models[0].placing_cost(candidates)
-        seconds = sentences * self.chart[0] * _SECONDS_AN_ITEM_AND_SPLIT + 3e-4 * candidates
-        return Cost(placing.seconds + seconds, placing.memory + 4 * self.chart[1])
+    def cost(self, items_a_row: float = 1) -> Cost:
+        each = self._keys.candidates if self._keys.parses == "cfg" else self.rows.size / sum(self.sizes.values())
+        placing, sentences = super().cost(each), sum(map(self.count, self.trials))
+        seconds = sentences * (self._chart[0] * _SECONDS_AN_ITEM_AND_SPLIT + 3e-4 * each)
+        return Cost(placing.seconds + seconds, placing.memory + 4 * self._chart[1])
 
-    def tested(self, part: Part, model: PlanarModel, block: slice) -> pl.DataFrame:
-        lexicon, rows = self.rows.shared(part), right_rows(self.rows.shared(part).frame, self._keys)
-        rows = rows[lexicon.frame[FOLD].to_numpy()[rows] == model.fold][block]
-        right = lexicon.take(rows).texts()
-        candidates = compared(self._candidates(part, model, rows), right)
-        table = pl.DataFrame({"row": rows, "#wanted": [each.total() for each in brackets_of(parse_trees(right))]})
+    def eligible(self, lexicon: pl.DataFrame, fold: int | None) -> np.ndarray:
+        return super().eligible(lexicon, fold) & right_rows(lexicon, self._keys)
+
+    def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
+        right = self.rows.shared(part).take(rows).texts()
+        candidates = compared(self._candidates(part, trial, rows), right)
+        table = pl.DataFrame({"#wanted": [each.total() for each in brackets_of(parse_trees(right))]})
         table = table.with_row_index("sentence").cast({"sentence": pl.Int64})
         table = table.join(candidates.group_by("sentence").len("candidates"), "sentence", "left", maintain_order="left")
         for number, (predictor, order) in enumerate(self._orders(candidates).items()):
@@ -82,8 +87,8 @@ class Parsing(Evaluation):
         empty = pl.col("prediction").fill_null(""), pl.col("distance").fill_null(np.inf)
         return table.drop("sentence").with_columns(empty).fill_null(0)
 
-    def _candidates(self, part: Part, model: PlanarModel, rows: np.ndarray) -> pl.DataFrame:
-        lexicon, plane = self.rows.shared(part), part.shared("judge", model.name, lambda: model.judge(part.store)).plane
+    def _candidates(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
+        lexicon, model, plane = self.rows.shared(part), self.models[trial.name], self.judge(part, trial).plane
         if self._keys.parses == "cfg":
             pcfg, right = part.shared("pcfg", model.name, lambda: model.pcfg(part.store)), lexicon.take(rows)
             found = proposed(pcfg, sentences_of(right.texts()), self._keys.candidates, self._keys.longest)
@@ -104,23 +109,30 @@ class Parsing(Evaluation):
         orders["oracle"] = -(pl.col("exact") + pl.col("shared") / (pl.col("found") + pl.col("wanted")).clip(1))
         return orders
 
-    def figures(self, store: Store, tested: pl.DataFrame) -> list[dict[str, Any]]:
-        rows, wanted = [], int(tested["#wanted"].sum())
-        for predictor in (name[1:].removesuffix("-exact") for name in tested.columns if name.endswith("-exact")):
-            exact, found, shared = (tested[f"#{predictor}-{count}"].to_numpy() for count in _COUNTS)
-            interval = accuracy(exact)
-            figures = {"predictor": predictor, "sentences": len(exact), "unparsed": (tested["candidates"] == 0).sum()}
-            figures |= {"exact": interval["accuracy"], "low": interval["low"], "high": interval["high"]}
-            shares = {"precision": found.sum(), "recall": wanted, "f1": (found.sum() + wanted) / 2}
-            rows.append(
-                figures | {name: float(shared.sum() / total) if total else 0.0 for name, total in shares.items()}
+    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+        """Only the first predictor's trees are stored."""
+        predictors = [name[1:].removesuffix("-exact") for name in answers.columns if name.endswith("-exact")]
+        return pl.concat(
+            answers.with_columns(
+                *(pl.col(f"#{name}-{count}").alias(f"#{count}") for count in _COUNTS),
+                predictor=pl.lit(name),
+                prediction=pl.when(name == predictors[0]).then("prediction"),
+                right=pl.col(f"#{name}-exact").cast(bool),
             )
-        return rows
+            for name in predictors
+        )
 
-    def summary(self, store: Store) -> list[str]:
-        rows = store.document(SCORES)["rows"]
-        head = f"Held-out sentences: {rows[0]['sentences']:,}, of which {rows[0]['unparsed']:,} have no candidate."
-        return [
-            head,
-            *(f"  {r['predictor']:<15} exact match {r['exact']:6.1%}, bracket F1 {r['f1']:6.1%}" for r in rows),
-        ]
+    def figures(self, answers: pl.DataFrame) -> dict[str, pl.Expr]:
+        shared, found, wanted = (pl.sum(f"#{count}") for count in ("shared", "found", "wanted"))
+        return {
+            "sentences": pl.len().cast(pl.Int64),
+            "unparsed": (pl.col("candidates") == 0).sum().cast(pl.Int64),
+            "exact": pl.mean("right"),
+            "precision": shared / found.clip(1),
+            "recall": shared / wanted.clip(1),
+            "f1": 2 * shared / (found + wanted).clip(1),
+        }
+
+    def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
+        yield "Bracket F1: " + ", ".join(f"{row['predictor']} {row['f1']:.1%}" for row in scores) + "."
+        yield f"Sentences without a candidate: {scores[0]['unparsed']:,}."

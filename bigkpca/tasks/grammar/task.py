@@ -9,10 +9,12 @@ import polars as pl
 
 from bigkpca.decoding.parses import ranking
 from bigkpca.errors import KeyProblem, UserError
+from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.intake.columns import WEIGHT, beside, fold_sizes
 from bigkpca.intake.lexicon import Inputs, fit_for
 from bigkpca.job.keys import PREIMAGE_KEYS, EvaluateKeys, Job, refuse_keys
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.learning.trials import Trial, trials_of
 from bigkpca.lexicon.table import Table
 from bigkpca.model.centred import DENSE_SIZE
 from bigkpca.model.inference import Space
@@ -24,38 +26,42 @@ from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.base import Predict, Task
 from bigkpca.tasks.grammar import examples
-from bigkpca.tasks.grammar.evaluation import Evaluation, Membership
 from bigkpca.tasks.grammar.generation import Generator
+from bigkpca.tasks.grammar.membership import Membership, PlaneEvaluation
 from bigkpca.tasks.grammar.model import PlanarModel
-from bigkpca.tasks.grammar.parsing import Parsing, chart_size, sentences_by_fold
+from bigkpca.tasks.grammar.parsing import Parsing, sentences_by_fold
 
 _COMPONENTS = 300
 _SENTENCES_AT_ONCE = 64
 
 
 class Grammar(Task):
+    evaluation: PlaneEvaluation | None
+
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        model, keys = self.job.model, self.job.grammar
+        keys = self.job.grammar
         self._members = plan.fact("members", _member_count)
+        sizes = plan.fact("folds", partial(sentences_by_fold, keys=keys) if keys.parses else fold_sizes)
+        if sizes and not any(sizes):
+            raise KeyProblem("evaluate", "the split holds out no right parse")
+        *trials, final = trials_of(self.job, self.rows.size, sizes)
+        self._model = self._planar(plan, final, 1 + len(sizes))
+        folds = [self._planar(plan, trial, len(sizes)) for trial in trials]
+        self.gram, self._models = self._model.decomposition.gram, (*folds, self._model)
+        if sizes:
+            self.evaluation = (Parsing if keys.parses else Membership)(plan, folds)
+
+    def _planar(self, plan: Plan, trial: Trial, fits: int) -> PlanarModel:
+        model, fold = trial.keys, trial.training.fold
         count = model.components if isinstance(model.components, int) else self._members
-        sizes = tuple(plan.fact("folds", partial(sentences_by_fold, keys=keys) if keys.parses else fold_sizes))
-        kernel = self.kernels[0]
+        kernel = read_kernel(str(model.kernel), plan.functions)
         if model.route == "auto" and self.rows.size <= 2 * DENSE_SIZE and not (kernel.explicit or kernel.integer):
             # Stored tiles would be rounded, which blurs the small distances of near misses.
             model = model.model_copy(update={"route": "streamed"})
-        self.gram = plan.gram(model, expected_passes(count) * (1 + len(sizes)))
-        self._model = PlanarModel(Decomposition(SPECTRUM, self.gram, count, model), keys)
-        folds = tuple(self._model.without(fold) for fold in range(len(sizes)))
-        self._models = (*folds, self._model)
-        self._evaluation: Evaluation | None = None
-        if sizes and not any(sizes):
-            raise KeyProblem("evaluate", "the split holds out no right parse")
-        if sizes and keys.parses == "cfg":
-            chart = plan.fact("chart", lambda table: chart_size(table.frame[self.rows.input], keys.longest))
-            self._evaluation = Parsing(self.rows, folds, sizes, tuple(chart))
-        elif sizes:
-            self._evaluation = (Parsing if keys.parses else Membership)(self.rows, folds, sizes)
+        name = SPECTRUM if fold is None else trial.name if trial.point else f"folds/{fold}"
+        gram = plan.gram(model, expected_passes(count) * fits)
+        return PlanarModel(Decomposition(name, gram, count, model), self.job.grammar, trial)
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
@@ -91,8 +97,9 @@ class Grammar(Task):
 
     def stages(self) -> list[Stage]:
         cost = sum((model.fit_cost(self._members) for model in self._models), Cost())
-        fitting = Stage(SPECTRUM, len(self._models), partial(_fit, self._models), cost, steers=self.gram.tiled)
-        return [fitting, *(self._evaluation.stages() if self._evaluation else [])]
+        steers = any(model.decomposition.gram.tiled for model in self._models)
+        fitting = Stage(SPECTRUM, len(self._models), partial(_fit, self._models), cost, steers)
+        return [fitting, *([self.evaluation.stage("evaluate", self.evaluation.cost())] if self.evaluation else [])]
 
     @property
     def scored(self) -> tuple[str, ...]:
@@ -177,7 +184,7 @@ class Grammar(Task):
             yield beside(frame[found["sentence"]], shown)
 
     def exports(self) -> dict[str, Export]:
-        return component_exports(self.space) | (self._evaluation.exports() if self._evaluation else {})
+        return component_exports(self.space) | result_exports(self.evaluation)
 
     def summary(self, store: Store) -> list[str]:
         judge = self._model.judge(store)
@@ -186,7 +193,7 @@ class Grammar(Task):
         plane = (
             f"The plane has {len(judge.plane.space.values):,} dimensions, and holds {held} {self._members:,} examples."
         )
-        return [f"{plane} Members {rule}.", *(self._evaluation.summary(store) if self._evaluation else [])]
+        return [f"{plane} Members {rule}.", *result_lines(self.evaluation, store)]
 
 
 def _fit(models: tuple[PlanarModel, ...], part: Part) -> None:
@@ -211,7 +218,7 @@ def _with_generated_columns(job: Job) -> Job:
 
 
 def _refuse_unused_keys(job: Job) -> None:
-    refuse_keys(job, "sweep", "model.output", "model.ridge", "model.loss", *PREIMAGE_KEYS)
+    refuse_keys(job, "sweep.ridge", "model.output", "model.ridge", "model.loss", *PREIMAGE_KEYS)
     keys = job.grammar
     needs = {
         "a `language`": (keys.language, {"train", "test", "seed"}),

@@ -44,7 +44,7 @@ def cue_kernel(job: Job) -> Kernel:
 
 def refuse_idle_keys(job: Job) -> None:
     keys = job.ldl
-    refuse_keys(job, *FOREIGN_KEYS, "lexicon.target", "evaluate.heads")
+    refuse_keys(job, "sweep", *FOREIGN_KEYS, "lexicon.target", "evaluate.heads")
     others = {key for own in _MEANING_KEYS.values() for key in own} - set(_MEANING_KEYS[keys.meanings])
     refuse_keys(job, *(f"ldl.{key}" for key in sorted(others)), when=f'with meanings = "{keys.meanings}"')
     if keys.learning == "endstate":

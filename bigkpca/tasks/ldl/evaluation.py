@@ -1,51 +1,69 @@
 """Testing a model's comprehension and production on some of the lexicon's rows."""
 
-from functools import partial
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from bigkpca.evaluation.discriminative import Results
+from bigkpca.evaluation.base import OwnStages
 from bigkpca.gram import costs
-from bigkpca.intake.columns import LEXICON, beside, users_columns
-from bigkpca.learning.discriminative.training import Training
-from bigkpca.stages.stage import Cost, Part, Stage
-from bigkpca.store.arrays import Store
+from bigkpca.intake.columns import fold_sizes
+from bigkpca.learning.trials import Trial, trials_of
+from bigkpca.plan import Plan
+from bigkpca.stages.stage import Cost, Part
 from bigkpca.tasks.ldl import model, nearest
 from bigkpca.tasks.ldl.lexicon import Design, Lexicon
+from bigkpca.tasks.ldl.meanings import Lexomes
 from bigkpca.tasks.ldl.model import Model
 
 SCORES = ["comprehension", "production"]
 """The columns that hold the rank of the first right answer among the `top`, or 0."""
 
 
-def evaluation_stage(design: Design, training: Training) -> Stage:
-    size, width, keys = design.size, design.dimensions, design.job.ldl
-    features = design.forms.functions
-    memory = design.cue_memory + design.vector_memory + 4 * width * (size + 2 * features + 3 * design.cues)
-    memory += 16 * min(nearest.CELLS, size**2) + 48 * model.CELLS
-    seconds = training.sampled * (size * (2 * width / costs.FLOPS + 4e-9) + 1e-5 * keys.beam) + 2e-8 * size * width
-    if design.meanings and design.meanings.by_feature:
-        memory += 8 * design.meanings.survey.features * design.cues
-    if keys.paths == "learn":
-        memory += 8 * design.cues**2 + 400 * design.entries
-        seconds += design.cues**2 * (design.cues + 8 * training.sampled) / costs.FLOPS
-    return Stage(
-        training.stage("evaluate"), training.parts, partial(_evaluate, design, training), Cost(seconds, memory)
-    )
+class LdlEvaluation(OwnStages):
+    def __init__(self, plan: Plan, design: Design) -> None:
+        super().__init__(plan, trials_of(plan.job, design.size, plan.fact("folds", fold_sizes)), plan.job.ldl.sample)
+        self.design, self.related = design, Lexomes.of(plan.job).columns
 
+    def cost(self, trial: Trial) -> Cost:
+        design = self.design
+        size, width, keys = design.size, design.dimensions, design.job.ldl
+        features = design.forms.functions
+        memory = design.cue_memory + design.vector_memory + 4 * width * (size + 2 * features + 3 * design.cues)
+        memory += 16 * min(nearest.CELLS, size**2) + 48 * model.CELLS
+        seconds = self.count(trial) * (size * (2 * width / costs.FLOPS + 4e-9) + 1e-5 * keys.beam) + 2e-8 * size * width
+        if design.meanings and design.meanings.by_feature:
+            memory += 8 * design.meanings.survey.features * design.cues
+        if keys.paths == "learn":
+            memory += 8 * design.cues**2 + 400 * design.entries
+            seconds += design.cues**2 * (design.cues + 8 * self.count(trial)) / costs.FLOPS
+        return Cost(seconds, memory)
 
-def _prepared(design: Design, training: Training, store: Store) -> Model:
-    trained = Model(Lexicon(design, store), training)
-    trained.prepare()
-    _answers(trained, np.arange(1))
-    return trained
+    def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
+        def prepared() -> Model:
+            trained = Model(Lexicon(self.design, part.store), trial.training)
+            trained.prepare()
+            _answers(trained, np.arange(1))
+            return trained
 
+        return _answers(part.shared("model", trial.name, prepared), rows)
 
-def _evaluate(design: Design, training: Training, part: Part) -> None:
-    trained = part.shared("model", training.group, partial(_prepared, design, training, part.store))
-    rows = training.test_rows(trained.lexicon.frame, part.index)
-    training.write_answers(part.store, part.index, _answers(trained, rows))
+    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+        answers = answers.with_columns(understood=lexicon[self.job.lexicon.input].gather(answers["understood"]))
+        return pl.concat(
+            answers.with_columns(score=pl.lit(score), top=pl.lit(top, pl.Int64), right=pl.col(score).is_between(1, top))
+            for score in SCORES
+            for top in sorted({1, self.job.ldl.top})
+        )
+
+    def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
+        counts = {
+            "With a cue that training lacks": (answers["unseen_cues"] > 0).sum(),
+            "With a lexome that training lacks": (answers["unseen_meanings"] > 0).sum(),
+            "Without a path, and so with an empty prediction": (answers["prediction"] == "").sum(),
+        }
+        return (f"  {what}: {count:,}." for what, count in counts.items() if count)
 
 
 def _answers(trained: Model, rows: np.ndarray) -> pl.DataFrame:
@@ -59,7 +77,6 @@ def _answers(trained: Model, rows: np.ndarray) -> pl.DataFrame:
     }
     said, chains = trained.produce(frame, keys.top)[0], lexicon.cues.chains.take(rows)
     answers = {
-        "row": rows,
         "understood": heard[:, 0],
         "comprehension": list(map(_rank, senses[heard].tolist(), accepted["sense"])),
         "prediction": [found[0] if found else "" for found in said],
@@ -80,21 +97,3 @@ def _grouped(groups: np.ndarray, wanted: np.ndarray, values: np.ndarray) -> list
 
 def _rank(answers: list, right: set | np.ndarray) -> int:
     return next((rank for rank, answer in enumerate(answers, 1) if answer in right), 0)
-
-
-def result_lines(results: Results, top: int) -> list[str]:
-    answers = results.answers
-    counts = {
-        "With a cue that training lacks": (answers["unseen_cues"] > 0).sum(),
-        "With a lexome that training lacks": (answers["unseen_meanings"] > 0).sum(),
-        "Without a path, and so with an empty prediction": (answers["prediction"] == "").sum(),
-    }
-    troubles = [f"  {what}: {count:,}." for what, count in counts.items() if count]
-    return [results.heading, *(results.line(score, top) for score in SCORES), *troubles]
-
-
-def prediction_table(store: Store, results: Results, column: str) -> pl.DataFrame:
-    lexicon, answers = store.read_table(LEXICON), results.answers
-    understood = lexicon[column].gather(answers["understood"])
-    columns = answers.drop("row").with_columns(understood=understood, tested=pl.lit(results.kind))
-    return beside(users_columns(lexicon)[answers["row"]], columns)

@@ -6,14 +6,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from bigkpca.evaluation.discriminative import Results
 from bigkpca.intake.columns import users_columns
 from bigkpca.learning.discriminative.labels import Matrix, labelled, row_slices
 from bigkpca.learning.discriminative.mapping import Mapping
 from bigkpca.learning.discriminative.stepwise import history
-from bigkpca.learning.discriminative.training import Training
+from bigkpca.learning.trials import Training
 from bigkpca.store.arrays import Export, Store
-from bigkpca.tasks.ldl.evaluation import SCORES, prediction_table
 from bigkpca.tasks.ldl.learning import Mappings
 from bigkpca.tasks.ldl.lexicon import Design, Lexicon
 from bigkpca.tasks.ldl.linear import LinearProduction
@@ -23,8 +21,8 @@ from bigkpca.tasks.ldl.model import Model
 Values = Callable[[Model, pl.DataFrame], np.ndarray]
 
 
-def exports_of(design: Design, models: list[Training]) -> dict[str, Export]:
-    mappings, keys, exports = Mappings(design, models[-1]), design.job.ldl, dict[str, Export]()
+def exports_of(design: Design, training: Training) -> dict[str, Export]:
+    mappings, keys, exports = Mappings(design, training), design.job.ldl, dict[str, Export]()
     weights: dict[str, tuple[Mapping | LinearProduction | None, str]] = {
         "F": (mappings.comprehension, "cue"),
         "G": (mappings.production, "dimension"),
@@ -36,7 +34,7 @@ def exports_of(design: Design, models: list[Training]) -> dict[str, Export]:
             exports[name] = partial(_weights, mapping, label, False)
             if keys.history:
                 exports[f"{name}_history"] = partial(_weights, mapping, label, True)
-    by_word = partial(_by_word, design, models[-1])
+    by_word = partial(_by_word, design, training)
     return exports | {
         "S": partial(by_word, _meanings, read_dimensions),
         "Shat": partial(
@@ -44,11 +42,7 @@ def exports_of(design: Design, models: list[Training]) -> dict[str, Export]:
         ),
         "C": partial(by_word, _cues, design.cue_labels),
         "Chat": partial(by_word, lambda model, frame: model.forms(frame, _meanings(model, frame)), design.cue_labels),
-        "adjacency": lambda store: [_adjacency(Model(Lexicon(design, store), models[-1]))],
-        "predictions": lambda store: (
-            prediction_table(store, results, design.job.lexicon.input) for results in Results.all(store, models)
-        ),
-        "scores": lambda store: (results.table(SCORES, keys.top) for results in Results.all(store, models)),
+        "adjacency": lambda store: [_adjacency(Model(Lexicon(design, store), training))],
     }
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from bigkpca.decoding.paths.cues import Cues, Script
 from bigkpca.decoding.rankings import ranked_columns
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.evaluation.discriminative import Results
+from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.gram.spec import Gram
 from bigkpca.intake.columns import WEIGHT
 from bigkpca.intake.lexicon import Inputs, fit_for, normalised
@@ -17,7 +17,6 @@ from bigkpca.kernels.algebra import Kernel
 from bigkpca.learning.discriminative.attachments import copy_stage, node_of, without_paths
 from bigkpca.learning.discriminative.labels import distinct
 from bigkpca.learning.discriminative.stepwise import unused_start
-from bigkpca.learning.discriminative.training import trainings
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
 from bigkpca.model.regression import PASSES
@@ -26,7 +25,7 @@ from bigkpca.stages.stage import Stage
 from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.base import Measure, Predict, Task
 from bigkpca.tasks.ldl.defaults import LINEAR, completed, cue_kernel, refuse_idle_keys
-from bigkpca.tasks.ldl.evaluation import evaluation_stage, result_lines
+from bigkpca.tasks.ldl.evaluation import LdlEvaluation
 from bigkpca.tasks.ldl.exports import exports_of
 from bigkpca.tasks.ldl.intake import STARTS, read_ldl_lexicon
 from bigkpca.tasks.ldl.learning import Mappings, invention_stage
@@ -36,6 +35,8 @@ from bigkpca.tasks.ldl.model import Model
 
 
 class Ldl(Task):
+    evaluation: LdlEvaluation
+
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         keys, script, self._lexomes = self.job.ldl, Script.of(self.job), Lexomes.of(self.job)
@@ -48,7 +49,8 @@ class Ldl(Task):
             sounds = plan.gram(model, passes, keys.via, Spelling(keys.via_symbols))
         meanings = None if keys.meaning_kernel == LINEAR else self._meaning_gram(plan, PASSES * cues / 32)
         self._design = Design(self.job, self.gram, meanings, sounds, cues, entries, lexomes, dimensions)
-        self._models = trainings(plan, keys.sample)
+        self.evaluation = LdlEvaluation(plan, self._design)
+        self._all_rows = self.evaluation.trials[-1].training
         self._copies = [copy_stage(plan, node_of(key)) for key in STARTS if getattr(keys, key)]
         self._copies.append(copy_stage(plan, VECTORS) if self._lexomes.loaded else invention_stage(self._design))
 
@@ -67,8 +69,8 @@ class Ldl(Task):
 
     def stages(self) -> list[Stage]:
         stages = list(self._copies)
-        for model in self._models:
-            stages += [*Mappings(self._design, model).stages(self._events), evaluation_stage(self._design, model)]
+        for trial in self.evaluation.trials:
+            stages += [*Mappings(self._design, trial.training).stages(self._events), self.evaluation.stage_of(trial)]
         return stages
 
     @property
@@ -104,22 +106,20 @@ class Ldl(Task):
         return Measure(required, optional, Measures(self.model(store), paths))
 
     def exports(self) -> dict[str, Export]:
-        return exports_of(self._design, self._models)
+        return exports_of(self._design, self._all_rows) | result_exports(self.evaluation)
 
     def summary(self, store: Store) -> list[str]:
-        design, keys, mappings = self._design, self.job.ldl, Mappings(self._design, self._models[-1])
+        design, keys, mappings = self._design, self.job.ldl, Mappings(self._design, self._all_rows)
         through = "is linear" if design.meanings is None else "has a kernel on the meaning columns"
         lines = [f"Cues: {design.cues:,}. Dimensions of meaning: {design.dimensions:,}. Production {through}."]
         if design.meanings is None and keys.meanings == "simulated" and design.lexomes > 2 * design.dimensions:
             lines.append(f"That is too few dimensions to produce {design.lexomes:,} lexomes well. Raise `dimensions`.")
         for key, labels in zip(STARTS, (mappings.comprehension.labels, mappings.production.labels), strict=True):
             lines += unused_start(store, node_of(key), labels(store)) if getattr(keys, key) else []
-        return lines + [
-            line for results in Results.all(store, self._models) for line in result_lines(results, keys.top)
-        ]
+        return lines + result_lines(self.evaluation, store)
 
     def model(self, store: Store) -> Model:
-        return Model(Lexicon(self._design, store), self._models[-1])
+        return Model(Lexicon(self._design, store), self._all_rows)
 
     def _sizes(self, lexicon: Table) -> list[int]:
         """The cues, the entries of C, the lexomes and the dimensions."""

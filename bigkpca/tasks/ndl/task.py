@@ -1,24 +1,23 @@
 """The task `ndl`: weights from cues to outcomes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict
 
 import numpy as np
 import polars as pl
 
 from bigkpca.decoding.rankings import ranked_columns
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.evaluation.discriminative import Results
+from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
-from bigkpca.intake.columns import LEXICON, WEIGHT, users_columns
+from bigkpca.intake.columns import WEIGHT, fold_sizes, users_columns
 from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.keys import Job, refuse_keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.columns import Bundle
 from bigkpca.learning.discriminative.attachments import attach, copy_stage, starting_weights, without_paths
 from bigkpca.learning.discriminative.delta_rule import Rule
-from bigkpca.learning.discriminative.labels import Index, Matrix, distinct, labelled, row_slices, tags_of
+from bigkpca.learning.discriminative.labels import Index, Matrix, distinct, labelled, row_slices
 from bigkpca.learning.discriminative.mapping import (
     FOREIGN_KEYS,
     EventSchedule,
@@ -28,65 +27,46 @@ from bigkpca.learning.discriminative.mapping import (
     model_defaults,
 )
 from bigkpca.learning.discriminative.stepwise import history, require_few_events, unused_start
-from bigkpca.learning.discriminative.training import ROWS_A_PART, Training, trainings
+from bigkpca.learning.trials import trials_of
 from bigkpca.lexicon.table import Table
-from bigkpca.model.hidden import SparseHidden
 from bigkpca.model.interpretation.explanation import Explanation, contributions, feature_table
 from bigkpca.model.readout import Readout
 from bigkpca.model.regression import PASSES
 from bigkpca.plan import Plan
-from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.stages.stage import Stage
 from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.base import Measure, Predict, Task
-from bigkpca.tasks.ndl.activations import BAND, Activations
+from bigkpca.tasks.ndl.activations import Activations
+from bigkpca.tasks.ndl.evaluation import NdlEvaluation
+from bigkpca.tasks.ndl.outcomes import Outcomes
 from bigkpca.tasks.ndl.stream import EVENTS, Census, read_stream
 from bigkpca.tasks.ndl.streamed import Streamed
 
 NETWORK = "model/weights"
 """The group that holds the weights learnt from all rows."""
 _ROW_KEYS = ("target", "meaning", "keep", "weight", "where", "sample", "variants")
+_RIDGES = ["model.ridge", "sweep.ridge"]
 _STEPWISE_KEYS = ("alpha", "betas", "maximum", "order", "epochs", "history", "start")
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    """The values in some columns. Those of several columns also bear their column's name."""
-
-    columns: tuple[str, ...]
-    separator: str | None
-
-    @classmethod
-    def of(cls, job: Job) -> "Outcomes":
-        keys = job.lexicon
-        if job.ndl.source != "lexicon":
-            return cls(("outcomes",), "_")
-        return cls((*filter(None, [keys.target]), *keys.meaning) or (keys.input,), job.ndl.separator)
-
-    def lists(self, frame: pl.DataFrame) -> pl.Series:
-        return tags_of(frame, self.columns, self.separator, qualified=len(self.columns) > 1)
-
-    def labels(self, store: Store) -> pl.Series:
-        return distinct(self.lists(store.read_table(LEXICON, columns=self.columns)))
-
-    def values(self, store: Store) -> SparseHidden:
-        lists = self.lists(store.read_table(LEXICON, columns=self.columns))
-        return SparseHidden(Index(distinct(lists)).indicators(lists)[0])
-
-
 class Ndl(Task):
+    evaluation: NdlEvaluation | None
+
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._keys, self._outcomes = self.job.ndl, Outcomes.of(self.job)
         self._copies = [copy_stage(plan, "start")] if self._keys.start else []
-        self._models: list[Training] = []
         self._network: Mapping | Streamed
         if self._keys.source == "lexicon":
             width = plan.fact("outcomes", lambda lexicon: len(distinct(self._outcomes.lists(lexicon.frame))))
             self._events = plan.fact("events", lambda lexicon: float(np.rint(lexicon.frame[WEIGHT]).sum()))
             self.gram = plan.gram(self.job.model, PASSES * width / 32)
-            self._outputs = Outputs(width, self._outcomes.values, self._outcomes.labels)
-            self._models = trainings(plan, self._keys.sample)
-            self._network = self._mapping(self._models[-1])
+            outputs = Outputs(width, self._outcomes.values, self._outcomes.labels)
+            trials, mappings = trials_of(self.job, self.rows.size, plan.fact("folds", fold_sizes)), []
+            for trial in trials:
+                what = f"weights-point-{trial.point}" if trial.point else "weights"
+                mappings.append(Mapping(what, trial.training, plan.gram(trial.keys, PASSES * width / 32), outputs))
+            self.evaluation, self._network = NdlEvaluation(plan, trials, mappings), mappings[-1]
         else:
             census = Census(**plan.fact("census", lambda lexicon: asdict(lexicon.attachments[EVENTS].census)))
             cues = plan.fact("cues", lambda lexicon: len(lexicon.attachments[EVENTS].cues))
@@ -135,14 +115,9 @@ class Ndl(Task):
             pace = EventSchedule(rule, keys, self._events, "ndl.alpha", "start" if keys.start else None)
         if isinstance(self._network, Streamed):
             return [*stages, self._network.stage(pace)]
-        for model in self._models:
-            mapping = self._mapping(model)
-            height = self.gram.functions
-            cost = Cost(1e-8 * model.parts * height * mapping.outputs.width, 16 * BAND * (height + ROWS_A_PART))
-            stages.append(mapping.stage(self.job.model, pace))
-            stages.append(
-                Stage(model.stage("evaluate"), model.parts, partial(_evaluate, mapping, self._outcomes), cost)
-            )
+        assert self.evaluation is not None
+        for trial in self.evaluation.trials:
+            stages += [self.evaluation.mappings[trial.name].stage(trial.keys, pace), self.evaluation.stage_of(trial)]
         return stages
 
     def predictor(self, store: Store) -> Predict:
@@ -158,7 +133,7 @@ class Ndl(Task):
 
     @property
     def extent(self) -> str:
-        return super().extent if self._models else f"{self._events:,.0f} events"
+        return super().extent if self.evaluation else f"{self._events:,.0f} events"
 
     @property
     def scored(self) -> tuple[str, ...]:
@@ -194,10 +169,9 @@ class Ndl(Task):
         exports: dict[str, Export] = {"weights": lambda store: self._matrix(store).pieces(f"{NETWORK}/weights")}
         if self._keys.history:
             exports["history"] = lambda store: history(self._matrix(store), NETWORK)
-        if self._models:
+        if self.evaluation:
             exports["activations"] = self._all_activations
-            exports["scores"] = lambda store: (r.table(["accuracy"]) for r in Results.all(store, self._models))
-        return exports
+        return exports | result_exports(self.evaluation)
 
     def summary(self, store: Store) -> list[str]:
         height, width = store.layout(f"{NETWORK}/weights").shape
@@ -206,15 +180,10 @@ class Ndl(Task):
         lines = [f"Weights from {height:,} {'cues' if self.gram.by_feature else 'words'} to {width:,} outcomes, {how}."]
         if self._keys.start:
             lines += unused_start(store, "start", self._network.labels(store))
-        for results in Results.all(store, self._models) if self._models else ():
-            lines += [results.heading, results.line("accuracy")]
-        return lines
-
-    def _mapping(self, model: Training) -> Mapping:
-        return Mapping("weights", model, self.gram, self._outputs)
+        return lines + result_lines(self.evaluation, store)
 
     def activations(self, store: Store) -> Activations:
-        outcomes = self._outcomes.labels(store) if self._models else self._network.labels(store)[1]
+        outcomes = self._outcomes.labels(store) if self.evaluation else self._network.labels(store)[1]
         return Activations(store, NETWORK, self.gram, outcomes)
 
     def _matrix(self, store: Store) -> Matrix:
@@ -230,7 +199,7 @@ class Ndl(Task):
 
 def _with_learning(job: Job) -> Job:
     """Settle how the job learns, and refuse the keys that then do not apply."""
-    refuse_keys(job, *FOREIGN_KEYS)
+    refuse_keys(job, *FOREIGN_KEYS, "sweep.components")
     if job.ndl.source == "lexicon":
         refuse_keys(job, "ndl.min_count", when='with source = "lexicon"')
     else:
@@ -239,17 +208,6 @@ def _with_learning(job: Job) -> Job:
     if job.ndl.source == "events" and job.lexicon.input.lower() != "cues":
         raise KeyProblem("lexicon.input", 'an event file has the columns cues and outcomes, so write input = "cues"')
     job = job.defaults("ndl", learning="equilibrium" if job.ndl.source == "lexicon" else "rescorla-wagner")
-    foreign_keys = [f"ndl.{key}" for key in _STEPWISE_KEYS] if job.ndl.learning == "equilibrium" else ["model.ridge"]
+    foreign_keys = [f"ndl.{key}" for key in _STEPWISE_KEYS] if job.ndl.learning == "equilibrium" else _RIDGES
     refuse_keys(job, *foreign_keys, when=f'with learning = "{job.ndl.learning}"')
     return job
-
-
-def _evaluate(mapping: Mapping, outcomes: Outcomes, part: Part) -> None:
-    """An answer is right if the most active outcome is one of the row's own."""
-    items = mapping.gram.rows.shared(part)
-    rows = mapping.training.test_rows(items.frame, part.index)
-    labels = part.shared("outcomes", mapping.name, lambda: outcomes.labels(part.store))
-    best = Activations(part.store, mapping.name, mapping.gram, labels).best(items.take(rows), 1)[0][:, 0]
-    right = [labels[int(b)] in own for b, own in zip(best, outcomes.lists(items.frame[rows]).to_list(), strict=True)]
-    answers = pl.DataFrame({"row": rows, "accuracy": np.array(right, np.int32)})
-    mapping.training.write_answers(part.store, part.index, answers)

@@ -1,0 +1,129 @@
+"""What every task's evaluation shares: blocks of tested rows, which are stored and judged when they are read."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from bigkpca.intake.columns import FOLD, NEVER, WEIGHT, fold_sizes
+from bigkpca.learning.trials import Trial
+from bigkpca.model.hidden import sample_rows
+from bigkpca.plan import Plan
+from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.store.arrays import Store
+
+OURS = "model"
+"""The predictor that is no baseline."""
+HELD_OUT, SEEN = "held-out", "seen"
+
+
+class Block(NamedTuple):
+    trial: Trial
+    number: int
+    """Within its trial."""
+    position: int
+    """Among the blocks of all trials."""
+
+
+class Evaluation(ABC):
+    """Tests the model of each trial on its fold, or on the rows that it learnt if it has none.
+
+    A task says how to `test` rows and how answers are `judged`. It is pickled, so it holds no data.
+    """
+
+    unit = "words"
+    block = 2048
+    baselines: tuple[str, ...] = ()
+    """The predictors that the model should beat."""
+    lists_baselines = True
+    """Whether the export `scores` has rows for them."""
+    gives_way = True
+    """Whether a lexicon's own column called "right" or "fold" keeps that name in the export `predictions`."""
+    columns: tuple[str, ...] = ("predictor",)
+    """Those that come first in the export `scores`."""
+
+    def __init__(self, plan: Plan, trials: Sequence[Trial], sample: int | None = None) -> None:
+        """At most `sample` held-out rows are tested, and as many seen ones."""
+        self.job, self.rows, self.sample = plan.job, plan.rows(), sample
+        self.related: tuple[str, ...] = (self.rows.input,)
+        """Rows that agree in these columns are not independent."""
+        self.sizes: dict[int | None, int] = dict(enumerate(plan.fact("folds", fold_sizes)))
+        self._folds = len(self.sizes)
+        if any(trial.training.fold is None for trial in trials):
+            self.sizes[None] = plan.fact("learnt", lambda lexicon: int((lexicon.frame[WEIGHT] > 0).sum()))
+        self.trials = [trial for trial in trials if self.count(trial)]
+        numbered = ((trial, number) for trial in trials for number in range(math.ceil(self.count(trial) / self.block)))
+        self.blocks = [Block(trial, number, position) for position, (trial, number) in enumerate(numbered)]
+
+    @abstractmethod
+    def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
+        """What to store of the answers for some rows of the lexicon, row for row."""
+
+    @abstractmethod
+    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+        """Add `right`. A row may come back several times: for each `predictor`, or for each `score` and `top`.
+
+        The model comes first. Columns whose names begin with `#` serve `figures` and are not exported.
+        """
+
+    def figures(self, answers: pl.DataFrame) -> dict[str, pl.Expr]:
+        """Scores besides accuracy, each of which sums up any set of judged answers."""
+        return {}
+
+    def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
+        """What the summary says after the accuracies. `answers` are the model's."""
+        return iter(())
+
+    def eligible(self, lexicon: pl.DataFrame, fold: int | None) -> np.ndarray:
+        """The rows that a fold's model may be tested on, as a mask (n_rows,)."""
+        return (lexicon[WEIGHT] > 0 if fold is None else lexicon[FOLD] == fold).to_numpy()
+
+    def count(self, trial: Trial) -> int:
+        """How many rows the trial tests."""
+        fold = trial.training.fold
+        size = self.sizes[fold]
+        return min(size, math.ceil(self.sample / (1 if fold is None else self._folds))) if self.sample else size
+
+    def node(self, block: Block) -> str:
+        return f"{block.trial.name}/tested/{block.number}"
+
+    def stage(self, name: str, cost: Cost, only: Trial | None = None) -> Stage:
+        """The stage that tests all trials, or `only` one."""
+        blocks = [block for block in self.blocks if only in (None, block.trial)]
+        return Stage(name, len(blocks), partial(self._store_block, blocks), cost)
+
+    def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
+        """What the trial stored, with its `row`, `fold` and `predictor`."""
+        stored = [store.read_table(self.node(block)) for block in self.blocks if block.trial is trial]
+        fold = NEVER if trial.training.fold is None else trial.training.fold
+        return pl.concat(stored, how="diagonal_relaxed").with_columns(fold=fold, predictor=pl.lit(OURS))
+
+    def _store_block(self, blocks: list[Block], part: Part) -> None:
+        block, lexicon = blocks[part.index], self.rows.shared(part).frame
+        fold, count = block.trial.training.fold, self.count(block.trial)
+        rows = part.shared("tested", fold, lambda: sample_rows(self.eligible(lexicon, fold), count))
+        rows = rows[block.number * self.block :][: self.block]
+        part.store.write_table(self.node(block), self.test(part, block.trial, rows).with_columns(row=rows))
+
+
+class OwnStages(Evaluation):
+    """For NDL and LDL, where each fold has stages of its own, and seen words are tested too."""
+
+    block = 512
+    lists_baselines = False
+    columns = ("tested", "score", "top")
+
+    def node(self, block: Block) -> str:
+        trial = block.trial
+        return super().node(block) if trial.point else f"{trial.training.group}/answers/{block.number}"
+
+    @abstractmethod
+    def cost(self, trial: Trial) -> Cost: ...
+
+    def stage_of(self, trial: Trial) -> Stage:
+        name = trial.training.stage(f"evaluate-point-{trial.point}" if trial.point else "evaluate")
+        return self.stage(name, self.cost(trial), trial)

@@ -1,0 +1,135 @@
+"""The evaluation of tasks whose answer is a string, beside three baselines."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bigkpca.decoding.sharded import Sharded
+from bigkpca.evaluation.base import Evaluation
+from bigkpca.evaluation.baselines import BASELINES, Baselines
+from bigkpca.intake.columns import identities
+from bigkpca.learning.rules import Rules
+from bigkpca.learning.trials import Training, Trial
+from bigkpca.plan import Plan
+from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.store.arrays import Store
+
+_BASELINE_WORDS = 50_000
+# The exemplar model compares each word with the whole lexicon, so its sample is smaller, and shrinks as that grows.
+_EXEMPLAR_WORDS, _EXEMPLAR_PAIRS = (200, 1000), 3e8
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """A task's own scores. `count(answers, predictions)` gives columns row for row, and a score divides two sums."""
+
+    count: Callable[[list[str], list[str]], pl.DataFrame]
+    parts: dict[str, tuple[str, str]]
+    """Each score's numerator and denominator."""
+
+
+class StringEvaluation(Evaluation):
+    """A prediction is right if any row that agrees in the `identity` columns has it as its target."""
+
+    baselines = BASELINES
+    gives_way = False
+
+    def __init__(
+        self, plan: Plan, models: Sequence[Sharded], identity: Sequence[str], rules: Rules, ratios: Ratios | None
+    ) -> None:
+        super().__init__(plan, [model.trial for model in models])
+        self.models, self.target = {model.trial.name: model for model in models}, models[0].target
+        self.identity, self.rules, self.ratios = list(identity), rules, ratios
+        self._trainings = list(dict.fromkeys(trial.training for trial in self.trials))
+        self._exemplar_words = int(np.clip(_EXEMPLAR_PAIRS / self.rows.size, *_EXEMPLAR_WORDS))
+
+    def stages(self) -> list[Stage]:
+        costs = [(model.predict_cost(), self.count(model.trial)) for model in self.models.values()]
+        predicting = sum((Cost(cost.seconds * words, cost.memory, 40 * words) for cost, words in costs), Cost())
+        size, trainings = self.rows.size, len(self._trainings)
+        baselines = Cost(size * (4e-6 * trainings + 1.2e-8 * self._exemplar_words), 1.5e8 + 400 * size)
+        return [self.stage("evaluate", predicting), Stage("baselines", trainings, self._store_baselines, baselines)]
+
+    def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
+        predictor = part.shared("predictor", trial.name, lambda: self.models[trial.name].load(part.store))
+        items = self.rows.shared(part).take(rows)
+        best = [ranking[0] if ranking else ("", 0.0) for ranking in predictor.rank(items, 1)]
+        table = pl.DataFrame(best, schema={"prediction": pl.String, "probability": pl.Float64}, orient="row")
+        reachable = predictor.reaches(items, items.texts(self.target))
+        return table if reachable is None else table.with_columns(reachable=reachable)
+
+    def guesses(self, lexicon: pl.DataFrame, training: Training) -> list[tuple[np.ndarray, list[str]]]:
+        """For each of `baselines`, some of the fold's rows and its predictions for them."""
+        given, items, folds = self.job.lexicon.given, self.rows.of(lexicon), len(self.sizes)
+        contexts = identities(lexicon, given) if given else np.zeros(len(lexicon), np.int64)
+        known, shuffled = np.flatnonzero(training.weights(lexicon)), np.random.default_rng(0).permutation
+        tested = shuffled(training.tested(lexicon))[: math.ceil(_BASELINE_WORDS / folds)]
+        baselines = Baselines(items.take(known), items.take(known).texts(self.target), contexts[known], self.rules)
+        questions = list(zip(items.take(tested).texts(), contexts[tested].tolist(), strict=True))
+        few = tested[: math.ceil(self._exemplar_words / folds)]
+        return [
+            (tested, [baselines.majority(*question) for question in questions]),
+            (tested, [baselines.longest_suffix(*question) for question in questions]),
+            (few, baselines.exemplar_model(items.take(few), contexts[few])),
+        ]
+
+    def _store_baselines(self, part: Part) -> None:
+        training = self._trainings[part.index]
+        for number, (rows, predictions) in enumerate(self.guesses(self.rows.shared(part).frame, training)):
+            table = pl.DataFrame({"prediction": predictions, "row": rows})
+            part.store.write_table(f"baselines/{training.name}/{number}", table)
+
+    def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
+        tables = [super().answers(store, lexicon, trial)]
+        for number, name in enumerate(self.baselines):
+            stored = store.read_table(f"baselines/{trial.training.name}/{number}")
+            tables.append(stored.with_columns(fold=trial.training.fold, predictor=pl.lit(name)))
+        return pl.concat(tables, how="diagonal_relaxed")
+
+    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+        names = {f"#{number}": pl.col(column) for number, column in enumerate(self.identity)}
+        listed = lexicon.select(**names, prediction=self.target)
+        asked = listed[answers["row"]].with_columns(answers["prediction"]).with_row_index()
+        found = asked.join(listed, on=listed.columns, how="semi")["index"]
+        right = pl.repeat(False, len(answers), eager=True).scatter(found, True)
+        wanted = answers["prediction"].zip_with(right, lexicon[self.target].gather(answers["row"]))
+        words = lexicon[self.rows.input].gather(answers["row"])
+        answers = answers.with_columns(right.alias("right"), words.alias("#word"), wanted.alias("#answer"))
+        if self.ratios is None:
+            return answers
+        counts = self.ratios.count(wanted.to_list(), answers["prediction"].to_list())
+        return answers.hstack(counts.select(pl.all().name.prefix("#")))
+
+    def figures(self, answers: pl.DataFrame) -> dict[str, pl.Expr]:
+        beyond = ~pl.when(pl.col("reachable").is_not_null()).then(pl.col("reachable") | pl.col("right"))
+        figures = {"unreachable": beyond.mean()} if "reachable" in answers else {}
+        parts = self.ratios.parts.items() if self.ratios else ()
+        return figures | {name: pl.sum(f"#{some}") / pl.sum(f"#{of}").clip(1) for name, (some, of) in parts}
+
+    def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
+        model = scores[0]
+        if self.ratios:
+            yield (
+                ", ".join(f"{name.replace('_', ' ')} {model[name]:.2%}" for name in self.ratios.parts).capitalize()
+                + "."
+            )
+        if "unreachable" in model:
+            yield f"Held-out answers that nothing learnt can reach: {model['unreachable']:.2%}."
+        yield "Examples:"
+        shown = answers[np.random.default_rng(0).permutation(len(answers))[:_EXAMPLES]]
+        for word, answer, predicted, right in shown.select("#word", "#answer", "prediction", "right").iter_rows():
+            yield f"  {word} → {predicted}" + ("" if right else f"  (should be {answer})")
+
+    def confusion(self, answers: pl.DataFrame) -> pl.DataFrame:
+        """How often the model's `answers` follow each rule where each is right."""
+        pairs = [
+            [self.rules.label(self.rules.of(word, form)) for form in forms]
+            for word, *forms in answers.select("#word", "#answer", "prediction").iter_rows()
+        ]
+        table = pl.DataFrame(pairs, schema=["actual", "predicted"], orient="row").group_by(pl.all()).len("words")
+        return table.sort("words", "actual", "predicted", descending=[True, False, False])

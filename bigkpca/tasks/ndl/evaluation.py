@@ -1,0 +1,51 @@
+"""Testing whether a word's most active outcome is one of its own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from bigkpca.evaluation.base import OwnStages
+from bigkpca.learning.discriminative.mapping import Mapping
+from bigkpca.learning.trials import Trial
+from bigkpca.plan import Plan
+from bigkpca.stages.stage import Cost, Part
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.ndl.activations import BAND, Activations
+from bigkpca.tasks.ndl.outcomes import Outcomes
+
+
+class NdlEvaluation(OwnStages):
+    baselines = ("commonest outcome",)
+
+    def __init__(self, plan: Plan, trials: Sequence[Trial], mappings: Sequence[Mapping]) -> None:
+        super().__init__(plan, trials, plan.job.ndl.sample)
+        self.mappings = {trial.name: mapping for trial, mapping in zip(trials, mappings, strict=True)}
+        self._outcomes = Outcomes.of(plan.job)
+
+    def cost(self, trial: Trial) -> Cost:
+        mapping = self.mappings[trial.name]
+        height = mapping.gram.functions
+        blocks = 1 + self.count(trial) // self.block
+        return Cost(1e-8 * blocks * height * mapping.outputs.width, 16 * BAND * (height + self.block))
+
+    def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
+        mapping, items = self.mappings[trial.name], self.rows.shared(part).take(rows)
+        labels = part.shared("outcomes", None, lambda: self._outcomes.labels(part.store))
+        best = labels.gather(Activations(part.store, mapping.name, mapping.gram, labels).best(items, 1)[0][:, 0])
+        return pl.DataFrame({"prediction": best, "accuracy": self._outcomes.lists(items.frame).list.contains(best)})
+
+    def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
+        answers = super().answers(store, lexicon, trial).cast({"accuracy": pl.Boolean})
+        if trial.training.fold is None:
+            return answers
+        lists = self._outcomes.lists(lexicon)
+        commonest = lists.filter(trial.training.weights(lexicon) > 0).explode(empty_as_null=False).mode().min()
+        right = lists.gather(answers["row"]).list.contains(pl.lit(commonest, pl.String))
+        guesses = answers.with_columns(
+            predictor=pl.lit(self.baselines[0]), prediction=pl.lit(commonest), accuracy=right
+        )
+        return pl.concat([answers, guesses], how="diagonal_relaxed")
+
+    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+        return answers.rename({"accuracy": "right"})

@@ -1,0 +1,36 @@
+"""The outcomes of a lexicon's rows."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from bigkpca.intake.columns import LEXICON
+from bigkpca.job.keys import Job
+from bigkpca.learning.discriminative.labels import Index, distinct, tags_of
+from bigkpca.model.hidden import SparseHidden
+from bigkpca.store.arrays import Store
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The values in some columns. Those of several columns also bear their column's name."""
+
+    columns: tuple[str, ...]
+    separator: str | None
+
+    @classmethod
+    def of(cls, job: Job) -> "Outcomes":
+        keys = job.lexicon
+        if job.ndl.source != "lexicon":
+            return cls(("outcomes",), "_")
+        return cls((*filter(None, [keys.target]), *keys.meaning) or (keys.input,), job.ndl.separator)
+
+    def lists(self, frame: pl.DataFrame) -> pl.Series:
+        return tags_of(frame, self.columns, self.separator, qualified=len(self.columns) > 1)
+
+    def labels(self, store: Store) -> pl.Series:
+        return distinct(self.lists(store.read_table(LEXICON, columns=self.columns)))
+
+    def values(self, store: Store) -> SparseHidden:
+        lists = self.lists(store.read_table(LEXICON, columns=self.columns))
+        return SparseHidden(Index(distinct(lists)).indicators(lists)[0])

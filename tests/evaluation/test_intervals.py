@@ -1,0 +1,80 @@
+"""Simulations with a known truth. Each repeat is one key of a single table, which keeps them quick."""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.stats import binomtest
+
+from bigkpca.evaluation.intervals import GROUP, differences, shares
+
+REPEATS, EACH = 1000, pl.repeat(1.0, pl.len())
+SIZES = {
+    "single": np.ones(300, int),
+    "pairs": np.full(150, 2),
+    "equal": np.full(40, 10),
+    "few, unequal": np.array([60, 40, 25, 15, 10, 8, 5, 4, 2, 1] * 2)[:12],
+    "mostly single": np.array([30, 12, 6, 4, 3, 3] + [2] * 20 + [1] * 200),
+}
+
+
+def simulated(sizes, accuracy, agreement, seed=0):
+    """Each group has its own accuracy, so that two of its answers correlate by `agreement`."""
+    random, groups = np.random.default_rng(seed), np.repeat(np.arange(len(sizes) * REPEATS), np.tile(sizes, REPEATS))
+    scale = 1 / max(agreement, 1e-6) - 1
+    chances = random.beta(accuracy * scale, (1 - accuracy) * scale, groups[-1] + 1)[groups]
+    return pl.DataFrame({"repeat": groups // len(sizes), GROUP: groups, "right": random.random(len(groups)) < chances})
+
+
+def paired(sizes, accuracies, agreement):
+    """Two models that agree on a third of the groups."""
+    a, b = (simulated(sizes, accuracy, agreement, seed) for seed, accuracy in enumerate(accuracies))
+    return a.with_columns(a="right", b=pl.when(pl.col(GROUP) % 3 == 0).then("right").otherwise(b["right"]))
+
+
+def covered(found, truth):
+    return ((found["low"] <= truth) & (truth <= found["high"])).mean()
+
+
+@pytest.mark.parametrize("sizes", SIZES)
+@pytest.mark.parametrize(("accuracy", "agreement"), [(0.8, 0), (0.8, 0.5), (0.98, 0.5)])
+def test_intervals_cover_the_truth(sizes, accuracy, agreement):
+    coverage = covered(shares(simulated(SIZES[sizes], accuracy, agreement), ["repeat"], EACH), accuracy)
+    # Where few groups err, an interval that allows for one more seldom misses.
+    assert coverage >= 0.93
+    assert coverage <= 0.975 or sizes == "few, unequal" or accuracy > 0.9
+
+
+@pytest.mark.parametrize("sizes", ["single", "equal"])
+def test_intervals_by_token_cover_the_truth(sizes):
+    answers = simulated(SIZES[sizes], 0.8, 0.5)
+    answers = answers.with_columns(tokens=np.random.default_rng(1).lognormal(0, 1.5, len(answers)))
+    assert 0.93 <= covered(shares(answers, ["repeat"], pl.col("tokens")), 0.8) <= 0.99
+
+
+@pytest.mark.parametrize("sizes", SIZES)
+def test_equal_models_are_told_apart_one_time_in_twenty(sizes):
+    rejected = (differences(paired(SIZES[sizes], (0.8, 0.8), 0.5), ["repeat"], EACH)["p"] < 0.05).mean()
+    # The test is cautious where a few groups hold most of the differences.
+    assert {"few, unequal": 0.002, "mostly single": 0.02}.get(sizes, 0.03) <= rejected <= 0.07
+
+
+@pytest.mark.parametrize("sizes", ["single", "equal"])
+def test_a_difference_is_covered_and_agrees_with_its_p(sizes):
+    found = differences(paired(SIZES[sizes], (0.75, 0.9), 0.5), ["repeat"], EACH)
+    assert 0.93 <= covered(found, 0.1) <= 0.975
+    assert ((found["low"] > 0) | (found["high"] < 0)).equals(found["p"] < 0.05)
+
+
+def test_single_answers_get_wilsons_interval_and_mcnemars_test():
+    answers = pl.DataFrame({GROUP: range(100)}).with_columns(key=0, right=pl.col(GROUP) < 81)
+    assert shares(answers, ["key"], EACH).row(0) == pytest.approx(
+        (0.81, *binomtest(81, 100).proportion_ci(0.95, "wilson"))
+    )
+    pairs = answers.with_columns(a=pl.col(GROUP).is_between(20, 84), b="right")
+    # 20 gains and 4 losses give a chi-square of 16 ** 2 / 24.
+    assert differences(pairs, ["key"], EACH)["p"].item() == pytest.approx(0.00109, abs=1e-5)
+
+
+def test_models_that_never_differ_may_still_differ_a_little():
+    answers = pl.DataFrame({GROUP: range(100)}).with_columns(key=0, a=True, b=True)
+    assert differences(answers, ["key"], EACH).row(0) == pytest.approx((0, -0.037, 0.037, 1), abs=1e-3)
