@@ -1,5 +1,6 @@
 """The command that adds words to a run."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +25,7 @@ def extend(
     hosts: Hosts,
     file: Annotated[Path | None, Argument(metavar="FILE", help="New rows, with the lexicon's columns.")] = None,
     vectors: Annotated[str | None, Option(metavar="PATH", help="For LDL, the source of its meanings again.")] = None,
+    skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Leave out and count bad rows.")] = False,
     discard: Annotated[bool, Option("--discard", help="Give up an unfinished extension. Give no FILE.")] = False,
 ) -> None:
     """Add rows to a finished run. Its old result stays in use until the new one is complete."""
@@ -37,7 +39,7 @@ def extend(
         found = extension.discard(files_at(run))
         print("The unfinished extension is gone." if found else f"{run} has no unfinished extension.")
         return
-    addition = Addition(reading.source(file), vectors)
+    addition = Addition(replace(reading.source(file), skip_bad_rows=skip_bad_rows), vectors)
     with resumable(run), hosts.open() as workers, shown_progress() as progress:
         extended = extension.extend(files_at(run), addition, workers, progress)
     print(extended.summary())

@@ -68,12 +68,11 @@ class Inputs:
         frame = table.frame.with_columns(pl.lit("").alias(name) for name in dict.fromkeys(absent))
         return replace(table, frame=frame, notes=(*table.notes, note))
 
-
-def settled(table: Table, keys: LexiconKeys) -> Table:
-    """Refuse the bad rows that were gathered, or leave them out if the job says so."""
-    return table.settled(
-        keys.skip_bad_rows, "To leave out and count such rows, set skip_bad_rows = true under [lexicon]."
-    )
+    def settled(self, table: Table, keys: LexiconKeys) -> Table:
+        """Refuse the bad rows that were gathered, or leave them out if the user has said so."""
+        how = "give --skip-bad-rows" if self.added else "set skip_bad_rows = true under [lexicon]"
+        advice = f"To leave out and count such rows, {how}." if self.table is None else ""
+        return table.settled(keys.skip_bad_rows or bool(self.file and self.file.skip_bad_rows), advice)
 
 
 def without_longer(table: Table, column: str, most: int, reason: str) -> Table:

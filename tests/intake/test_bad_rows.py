@@ -16,13 +16,14 @@ from bigkpca.store.files import files_at
 
 MARKED = {"input": "a", "target": "b"}
 LONG = "x" * 501
+NUMERIC_MEANINGS = {"ldl": {"meaning_kernel": 'linear("n")'}}
 CASES = {
     "markup": ("a\tb", "tata\tta.ta", ["tata\tta.at", "ta.ta\tta.ta", "ta\tta\tta", "tata\tta.taq"], MARKED, {}),
     "inflect": ("a\tb\tn", "a\tas\t1", ["a\tb\tNA", "a\tb\t-1", f"{LONG}\tb\t1"], MARKED | {"weight": "n"}, {}),
     "classify": ("a\tb", "a\tm/f", ["a\t/"], MARKED | {"classes": "/"}, {}),
     "embed": ("a\tn", "a\t1", ["a\tone", "a\t1e200"], {"input": "a"}, {"model": {"kernel": 'linear("n")'}}),
     "grammar": ("a\tb", "(S a)\tyes", ["(S a\tyes", "(S b)\tperhaps"], MARKED, {}),
-    "ldl": ("a", "word", [LONG], {"input": "a"}, {}),
+    "ldl": ("a\tn", "word\t1", [f"{LONG}\t1", "word\tone"], {"input": "a", "meaning": "n"}, NUMERIC_MEANINGS),
     "ndl": ("cues\toutcomes\tfrequency", "a\tb\t1", ["a\tb\t-1"], {"input": "cues"}, {"ndl": {"source": "events"}}),
 }
 
@@ -58,11 +59,15 @@ def test_a_fault_of_the_whole_column_is_never_skipped(counts, cause):
         fit("embed", {"word": ["a", "b"], "n": counts}, {"weight": "n", "skip_bad_rows": True})
 
 
-def test_an_extension_leaves_out_its_bad_rows_but_never_old_ones(tmp_path):
+def test_an_extension_may_leave_out_its_bad_rows(tmp_path):
     rows = sample("en_syllables", 60).select(word="phones", marked="syllables")
-    keys = {"target": "marked", "symbols": "spaces", "skip_bad_rows": True}
+    keys = {"target": "marked", "symbols": "spaces"}
     fit("markup", rows[:50], keys, tmp_path / "run")
     pl.concat([rows[50:], rows[:1].with_columns(marked=pl.col("marked") + " t")]).write_csv(tmp_path / "more.csv")
-    run = extend(files_at(tmp_path / "run"), Addition(Source(tmp_path / "more.csv")), Threads(1))
+    files = files_at(tmp_path / "run")
+    with pytest.raises(UserError, match=r"(?s)more.csv:12: .*give --skip-bad-rows"):
+        extend(files, Addition(Source(tmp_path / "more.csv")), Threads(1))
+    run = extend(files, Addition(Source(tmp_path / "more.csv", skip_bad_rows=True)), Threads(1))
+    assert "Extended by 10 rows" in run.summary()
     assert "on 60 rows" in run.summary()
     assert "Bad rows left out: 1, on line 12." in run.summary()

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.intake.lexicon import Inputs, settled
+from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.formats.choose import format_of
@@ -44,7 +44,7 @@ class CheckedJob:
     def screened(self) -> "CheckedJob":
         """After the task's last checks, with all bad rows refused together or left out."""
         lexicon = task_class(self.job.task).screen(self.job, self.lexicon)
-        return replace(self, lexicon=settled(lexicon, self.job.lexicon))
+        return replace(self, lexicon=self.inputs.settled(lexicon, self.job.lexicon))
 
     @property
     def asked(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from bigkpca.intake.columns import LEXICON, WEIGHT
 from bigkpca.intake.lexicon import Inputs, fit_for, leave_out_empty, read_lexicon
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.expression import parse_kernel
 from bigkpca.learning.discriminative.attachments import Labelled, attach, node_of, starting_weights
 from bigkpca.learning.discriminative.labels import Index, distinct
 from bigkpca.lexicon.source import Source
@@ -37,6 +38,7 @@ def read_ldl_lexicon(job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Tab
     table = read_lexicon(job.lexicon, inputs, filter(None, others))
     for kernel in kernels:
         table = fit_for(table, kernel, job.lexicon)
+    table = _fit_for_meaning_kernel(table, job)
     if keys.via:
         table = leave_out_empty(table, keys.via)
     table = _without(table, (lexomes.lists(table.frame).list.len() == 0).to_numpy(), "have no meaning", job)
@@ -52,6 +54,19 @@ def read_ldl_lexicon(job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Tab
         if start := starting_weights(job, inputs, key):
             table = attach(table, node_of(key), start)
     return table
+
+
+def _fit_for_meaning_kernel(table: Table, job: Job) -> Table:
+    """The cells stay as they were written, since they also name lexomes."""
+    columns = Lexomes.of(job).columns
+    try:
+        kernel = parse_kernel(job.ldl.meaning_kernel or "")
+    except UserError:  # There is none, or the plan will judge it.
+        return table
+    if not set(kernel.columns) <= set(columns):
+        return table
+    fit = fit_for(replace(table, frame=table.frame.with_row_index("#row")), kernel, job.lexicon, columns[0])
+    return replace(table.take(fit.frame["#row"]), bad=fit.bad)
 
 
 def _without(table: Table, unwanted: np.ndarray, reason: str, job: Job) -> Table:
