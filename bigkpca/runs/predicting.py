@@ -45,7 +45,7 @@ def predict_file(
     require_writable(out, source.path)
     if source.path.exists() and not (source.path.is_file() or source.path.is_dir()):
         raise UserError(f"{source.path} is a pipe, and --out reads its input twice. Save it as a file first.")
-    digests, notes, rows = [], list[str](), 0
+    digests, notes, rows = list[str](), list[str](), 0
     screening = run.questions.screening()
     for table in read_batches(source, run.task.inputs, BATCH):
         # A bad row is reported now, and not after the hours that the rows before it may take.

@@ -75,5 +75,5 @@ def test_without_words_no_word_of_the_lexicon_is_in_the_page_or_its_figures(run,
 
 def test_another_file_is_not_overwritten(run, tmp_path):
     (tmp_path / "thesis.html").write_text("mine")
-    with pytest.raises(UserError, match="is not a report"):
+    with pytest.raises(UserError, match="is not an earlier report"):
         write_report(run, "nouns", tmp_path / "thesis.html")
