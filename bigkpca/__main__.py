@@ -3,8 +3,10 @@
 import atexit
 import ctypes
 import gc
+import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from bigkpca.stopping import stopped_by_signals
 
@@ -32,10 +34,29 @@ def _share_one_heap() -> None:
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
+@contextmanager
+def _quick_exit() -> Iterator[None]:
+    """After a success, and all other exit handlers, leave without freeing each object and library in turn."""
+
+    def leave() -> None:
+        with suppress(Exception):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(0)
+
+    atexit.register(leave)
+    try:
+        yield
+    except BaseException as ending:
+        if not isinstance(ending, SystemExit) or ending.code:
+            atexit.unregister(leave)
+        raise
+
+
 def main() -> None:
     _share_one_heap()
     _spare_imports_from_collection()
-    with stopped_by_signals():
+    with _quick_exit(), stopped_by_signals():
         # Imported here, so that Ctrl-C is clean during imports too.
         from bigkpca import cli
 

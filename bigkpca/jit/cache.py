@@ -74,6 +74,16 @@ def _load(entry: Path, context: Any) -> Any:
     return CompileResult._rebuild(context, *state)
 
 
+class _WithoutGlobals:
+    """A callee's environment. Machine code never reads its globals, and loading them would import much of Numba."""
+
+    def __init__(self, environment: Any) -> None:
+        self.rebuild, (_, *self.rest) = environment.__reduce__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.rebuild, ("builtins", *self.rest)
+
+
 def _save(entry: Path, result: Any) -> None:
     from numba.core.serialize import dumps
 
@@ -82,9 +92,11 @@ def _save(entry: Path, result: Any) -> None:
     module = result.library._final_module
     declared = [symbol.name for symbol in (*module.functions, *module.global_variables) if symbol.is_declaration]
     needed = [name for name in declared if not name.startswith("llvm.")]
+    *state, environments = result._reduce()
+    state.append(tuple(map(_WithoutGlobals, environments)))
     partial = entry.with_name(f"{uuid4().hex}.partial")
     try:
-        partial.write_bytes(zlib.compress(dumps((needed, result._reduce())), 1))
+        partial.write_bytes(zlib.compress(dumps((needed, state)), 1))
         partial.replace(entry)
     finally:
         partial.unlink(missing_ok=True)

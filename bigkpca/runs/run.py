@@ -204,7 +204,7 @@ class Run:
     def _extended(
         self, tables: Iterable[Table], extended: Callable[[Table], pl.DataFrame], workers: Workers
     ) -> Generator[pl.DataFrame, None, None]:
-        with blas_threads(1):
+        with blas_threads(1, solving=False):
             yield from workers.map(extended, tables, self._together(workers))
 
     def _together(self, workers: Workers) -> int:
@@ -225,7 +225,7 @@ class _Predict:
 
     def __call__(self, table: Table) -> pl.DataFrame:
         questions, predict = self.memo.get("model", None, self._load)
-        blas_threads(1)
+        blas_threads(1, solving=False)
         return questions.predicted(table, predict, self.top)
 
     def _load(self) -> tuple[Questions, Predict]:

@@ -1,5 +1,6 @@
 """Running the parts that have no receipt."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -135,14 +136,14 @@ class _Call:
         self.store.delete(scratch)
 
 
-def blas_threads(count: int) -> Any:
+def blas_threads(count: int, solving: bool = True) -> Any:
     """Limit the whole process's BLAS threads: for good, or until the end of a `with` block."""
-    return _controller().limit(limits=count, user_api="blas")
+    if solving:
+        # SciPy has a BLAS of its own, and a controller misses libraries that load later.
+        import scipy.linalg  # noqa: F401
+    return _controller("scipy.linalg" in sys.modules).limit(limits=count, user_api="blas")
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    # SciPy has a BLAS of its own, and the controller misses libraries that load later.
-    import scipy.linalg  # noqa: F401
-
+def _controller(with_scipy: bool) -> ThreadpoolController:
     return ThreadpoolController()

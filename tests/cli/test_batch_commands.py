@@ -109,3 +109,12 @@ def test_submit_finds_its_driver_behind_a_launcher(subject, processes, tmp_path,
     finally:
         bigkpca("cancel", run)
     assert "is queued" in capsys.readouterr().out
+
+
+def test_predict_imports_neither_solvers_nor_dask(subject, tmp_path):
+    (tmp_path / "word.txt").write_text("haus\n")
+    timed = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    # Compiling imports more, so the second time counts.
+    done = [bigkpca("predict", subject.whole, tmp_path / "word.txt", env=timed) for _ in range(2)][1]
+    assert "haus" in done.stdout
+    assert not re.search(r"(?m) (scipy\.linalg|sklearn|zarr|dask|matplotlib)$", done.stderr)
