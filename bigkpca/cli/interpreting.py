@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 from bigkpca.cli.options import RunName
 from bigkpca.cli.reading import Reading, with_reading
 from bigkpca.cli.results import Given, Word, cells_of
-from bigkpca.cli.tables import Force, TableOut, emit
+from bigkpca.cli.tables import Force, TableOut, emit, tell
 
 if TYPE_CHECKING:
     from bigkpca.runs.run import Run
@@ -76,8 +76,9 @@ def rank(
     from bigkpca.lexicon.read import read_table
 
     opened = _open(run)
-    source = reading.source_for(opened, file, opened.grammar.ranked)
-    emit([opened.grammar.rank(opened.store, read_table(source, opened.grammar.ranked))], out, file, force=force)
+    table = read_table(reading.source_for(opened, file, opened.grammar.ranked), opened.grammar.ranked)
+    tell(table.notes)
+    emit([opened.grammar.rank(opened.store, table)], out, file, force=force)
 
 
 @app.command()
@@ -94,8 +95,9 @@ def parse(
     from bigkpca.lexicon.read import read_table
 
     opened = _open(run)
-    source = reading.source_for(opened, file, opened.grammar.parsed)
-    emit(opened.grammar.parse(opened.store, read_table(source, opened.grammar.parsed), top), out, file, force=force)
+    table = read_table(reading.source_for(opened, file, opened.grammar.parsed), opened.grammar.parsed)
+    tell(table.notes)
+    emit(opened.grammar.parse(opened.store, table, top), out, file, force=force)
 
 
 def _open(run: str) -> "Run":

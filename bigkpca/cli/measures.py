@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from bigkpca.cli.options import RunName
 from bigkpca.cli.reading import Reading, with_reading
-from bigkpca.cli.tables import Force, TableOut, emit
+from bigkpca.cli.tables import Force, TableOut, emit, with_notes_told
 
 app = Typer()
 
@@ -30,4 +30,4 @@ def measures(
     measure = opened.task.measurer(opened.store, paths)
     source = reading.source_for(opened, items, measure.required)
     tables = read_batches(source, measure.required, BATCH, measure.optional)
-    emit(opened.measured(measure, tables), out, items, force=force)
+    emit(opened.measured(measure, with_notes_told(tables)), out, items, force=force)

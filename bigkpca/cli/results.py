@@ -60,6 +60,9 @@ def score(
     run: RunName,
     reading: Reading,
     file: WordsFile,
+    against: Annotated[
+        str | None, Option(metavar="COLUMN", help="Print only the correlations with these ratings or counts.")
+    ] = None,
     out: TableOut = None,
     force: Force = False,
 ) -> None:
@@ -68,8 +71,9 @@ def score(
     from bigkpca.runs.run import BATCH, open_run
 
     opened = open_run(run)
-    source = reading.source_for(opened, file, opened.task.scored)
-    emit(opened.scores(with_notes_told(read_batches(source, opened.task.scored, BATCH))), out, file, force=force)
+    columns = list(dict.fromkeys([*opened.task.scored, *filter(None, [against])]))
+    tables = with_notes_told(read_batches(reading.source_for(opened, file, columns), columns, BATCH))
+    emit([opened.correlations(tables, against)] if against else opened.scores(tables), out, file, force=force)
 
 
 @app.command()
@@ -101,6 +105,9 @@ def export(
     what: Annotated[
         str | None, Argument(metavar="WHAT", help="A table, such as eigenvalues. Omit it for a list.")
     ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Give scores for each value of a column, or each band of a number.")
+    ] = None,
     out: TableOut = None,
     force: Force = False,
 ) -> None:
@@ -110,7 +117,7 @@ def export(
     opened = open_run(run)
     if what is None and out is not None:
         raise UserError(f"Name the table to save as {out}. Choose from: {', '.join(opened.exports)}.")
-    if what is None:
+    if what is None and by is None:
         print("\n".join(opened.exports))
     else:
-        emit(opened.pieces(what), out, force=force)
+        emit(opened.pieces(what or "scores", by), out, force=force)

@@ -100,9 +100,10 @@ class Results:
         answers = self.table()
         if by is None:
             return self._arranged(self._figures(answers))
-        labels, order = _bands(self._column(by, answers))
+        cells = self._column(by, answers)
+        labels, order = _bands(cells)
         scores = self._arranged(self._figures(answers.with_columns(labels.alias("#by"))[order], "#by"))
-        return beside(scores.select(pl.col("#by").alias(by)), scores.drop("#by"))
+        return beside(scores.select(pl.col("#by").alias(cells.name)), scores.drop("#by"))
 
     def sweep(self) -> pl.DataFrame:
         rows = [

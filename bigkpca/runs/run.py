@@ -10,11 +10,14 @@ import polars as pl
 
 from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import UserError, suggest
+from bigkpca.evaluation.comparison import Comparison, compare
+from bigkpca.evaluation.correlations import correlations
+from bigkpca.evaluation.results import Results
 from bigkpca.intake.case import SUMMARIES
-from bigkpca.intake.columns import beside
+from bigkpca.intake.columns import beside, identities
 from bigkpca.intake.traits import traits_of
 from bigkpca.job.keys import Job
-from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import Table, concatenate
 from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.model.interpretation.neighbours import leading, neighbours
 from bigkpca.model.interpretation.overview import Component, describe
@@ -83,9 +86,37 @@ class Run:
         """The rows' columns and then the task's: for most, `prediction` and `probability`."""
         return pl.concat(self.predictions(_batches(as_table(rows, self.task.inputs)), top))
 
-    def score(self, rows: Any) -> pl.DataFrame:
-        """The rows' columns and then the `probability` of each row's own target."""
-        return pl.concat(self.scores(_batches(as_table(rows, self.task.scored))))
+    def score(self, rows: Any, against: str | None = None) -> pl.DataFrame:
+        """The rows' columns and then the `probability` of each row's own target, or its correlations with a column."""
+        tables = _batches(as_table(rows, self.task.scored))
+        return self.correlations(tables, against) if against else pl.concat(self.scores(tables))
+
+    def correlations(self, tables: Iterable[Table], against: str) -> pl.DataFrame:
+        """Of the scores with the ratings or counts in a column. Rows without one are passed over."""
+        table = concatenate(list(tables))
+        if against not in table.frame:
+            raise UserError(f'The rows have no column "{against}". {suggest(against, table.frame.columns)}')
+        table = table.take(table.frame[against] != "")
+        ratings, scored = table.numbers(against), pl.concat(self.scores(_batches(table)))
+        measures = pl.DataFrame([column for column in scored[:, table.frame.width :] if column.dtype.is_float()])
+        items, words = (identities(table.frame, columns) for columns in (self.task.scored, self.task.scored[:1]))
+        return correlations(measures, ratings, items, words)
+
+    def compare(self, other: "Run") -> Comparison:
+        """The `other` run's accuracy less this one's, and the held-out words where the two differ."""
+        found = compare(self._results(held_out=True), other._results(held_out=True))
+        words, asked = found.words, found.words[self.job.lexicon.input]
+        for run, column in ((self, "prediction_a"), (other, "prediction_b")):
+            if run.job.lexicon.case == "follow":
+                rows = pl.DataFrame({run.job.lexicon.input: asked})
+                cased = run.questions.with_capitals(words.select(prediction=column), rows)
+                words = words.with_columns(cased["prediction"].alias(column))
+        return replace(found, words=words)
+
+    def _results(self, held_out: bool = False) -> Results:
+        if self.task.evaluation is None or (held_out and self.job.evaluate is None):
+            raise UserError(f"{self.store.files} holds no words out. Run its job with an [evaluate] table.")
+        return Results(self.task.evaluation, self.store)
 
     def explain(self, word: str, **given: str) -> Explanation:
         """The exemplars and features behind an answer. `given` has the values of any other input columns."""
@@ -149,16 +180,20 @@ class Run:
         row = as_table({first: [word]} | {column: [value] for column, value in given.items()}, self.task.inputs)
         return list(self.questions.screening().passed([row])).pop()
 
-    def export(self, what: str) -> pl.DataFrame:
-        """One of `exports`."""
-        return pl.concat(self.pieces(what))
+    def export(self, what: str, by: str | None = None) -> pl.DataFrame:
+        """One of `exports`. The `scores` can be had `by` each value or band of a stored column."""
+        return pl.concat(self.pieces(what, by))
 
     @property
     def exports(self) -> Sequence[str]:
         return list(self.task.exports())
 
-    def pieces(self, what: str) -> Iterable[pl.DataFrame]:
+    def pieces(self, what: str, by: str | None = None) -> Iterable[pl.DataFrame]:
         """An export, a few rows at a time."""
+        if by is not None:
+            if what != "scores":
+                raise UserError(f'Only "scores" can be exported by a column, and not "{what}".')
+            return [self._results().scores(by)]
         if what not in self.exports:
             raise UserError(f'This run has no table "{what}". {suggest(what, self.exports)}')
         pieces = self.task.exports()[what](self.store)

@@ -1,18 +1,28 @@
+from dataclasses import replace
+from itertools import product
+
+import polars as pl
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from bigkpca.errors import UserError
-from bigkpca.evaluation.splits import with_folds
+from bigkpca.evaluation.splits import split_line, with_folds
 from bigkpca.intake.columns import FOLD, WEIGHT
+from bigkpca.job.file import parse_job
 from bigkpca.job.keys import EvaluateKeys
+from bigkpca.runs.migration import with_stored_folds
 from bigkpca.runs.rows import as_table
 
 
-def folds(columns, **keys):
+def split(columns, given=(), **keys):
     table = as_table(columns, ["word"])
-    table = type(table)(table.name, table.frame.with_columns(**{WEIGHT: 1.0}), table.lines)
-    return with_folds(table, EvaluateKeys(**keys), ["word"]).frame[FOLD].to_list()
+    table = replace(table, frame=table.frame.with_columns(**{WEIGHT: 1.0}))
+    return with_folds(table, EvaluateKeys(**keys), ["word"], given)
+
+
+def folds(columns, given=(), **keys):
+    return split(columns, given, **keys).frame[FOLD].to_list()
 
 
 def kept_together(values, assigned):
@@ -59,3 +69,56 @@ def test_more_folds_than_words_is_refused():
 def test_empty_cells_make_no_group():
     columns = {"word": list(map(str, range(60))), "family": [""] * 54 + ["a"] * 6}
     assert 1 <= folds(columns, group="family", test=0.1).count(0) <= 6
+
+
+@pytest.mark.parametrize(
+    ("parts", "expected"),
+    [
+        (["train", "dev", "train"], [-1, 0, -1]),
+        (["Training", "valid", ""], [-1, 0, -1]),
+        (["train", "unseen", ""], [-1, 0, -1]),
+        (["train", "1", "2"], [-1, 0, 1]),
+    ],
+)
+def test_training_rows_are_never_tested(parts, expected):
+    assert folds({"word": list("abc"), "part": parts}, column="part") == expected
+
+
+def test_dev_rows_beside_test_rows_train_with_a_note():
+    (note,) = split({"word": list("abc"), "part": ["train", "test", "dev"]}, column="part").notes
+    assert note.startswith("Development rows that train") and ": 1, first on line 3" in note
+
+
+def paradigms(cells):
+    """Forty words, of which five are homographs with two genders, and one has variants."""
+    lexemes = [*product(range(40), "m"), *product(range(5), "n"), (9, "m")]
+    rows = [(str(word), gender, f"{case}{number}", case, number) for word, gender in lexemes for case, number in cells]
+    return pl.DataFrame(rows, ["word", "gender", "cell", "case", "number"], orient="row")
+
+
+@pytest.mark.parametrize("keys", [{"folds": 4}, {"test": 0.25}, {"folds": 4, "group": "word"}])
+def test_given_does_not_change_the_split(keys):
+    nouns, table = paradigms(["ns"]), paradigms(list(product("nga", "sp")))
+    assert folds(nouns, **keys) == folds(nouns, ["gender"], **keys) == folds(nouns, ["cell", "gender"], **keys)
+    expected = folds(table, ["cell"], **keys)
+    for columns in (["gender", "cell"], ["number", "case"], ["case", "gender", "number", "cell"]):
+        assert folds(table, columns, **keys) == expected
+    assert kept_together((table["word"] + table["cell"]).to_list(), expected)
+    assert abs(expected.count(0) - len(table) / 4) <= (12 if "group" in keys else 2)
+
+
+def test_paradigms_lose_single_cells_unless_grouped_and_the_summary_says_which():
+    for group, start in ((None, "Single cells are held out"), ("word", "Whole words are held out")):
+        frame = split(paradigms(list(product("nga", "sp"))), ["cell"], test=0.1, group=group).frame
+        assert split_line(frame, EvaluateKeys(test=0.1, group=group), ["word"]).startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"), [({"column": "part"}, [1, 0, 1, 0, 1, 1]), ({"folds": 2}, [1, 1, 0, 0, 1, 0])]
+)
+def test_a_released_run_gets_its_own_folds_back(keys, expected):
+    columns = {"word": list("aabcde"), "cell": list("xyxxxx"), "part": ["train", "dev"] * 2 + ["train"] * 2}
+    job = parse_job({"task": "inflect", "lexicon": {"input": "word", "given": "cell"}, "evaluate": keys})
+    today = split(columns, ["cell"], **keys)
+    assert with_stored_folds(today, job, {"split by items": True}).frame[FOLD].to_list() == expected
+    assert today.frame[FOLD].to_list() != expected
