@@ -1,8 +1,6 @@
 """Settling what an LDL job leaves open, and refusing keys that would have no effect."""
 
 from dataclasses import replace
-from functools import reduce
-from operator import add, mul
 
 import numpy as np
 import polars as pl
@@ -14,7 +12,6 @@ from bigkpca.intake.columns import FOLD, NEVER, WEIGHT
 from bigkpca.job.keys import Job, refuse_keys
 from bigkpca.job.ldl import MOST_DIMENSIONS
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.kernels.columns import Bundle, Column
 from bigkpca.kernels.derived import Binary
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.grams import Ngram
@@ -24,11 +21,10 @@ from bigkpca.learning.discriminative.mapping import FOREIGN_KEYS, as_events, mod
 from bigkpca.lexicon.table import Table
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
 
-LINEAR = "linear"
+LINEAR, LEARNT = "linear", "learnt"
 RIDGE = 0.02
 _DIMENSIONS, _MOST_BY_DEFAULT = 300, 8000
 _MOST_CELLS = 500_000_000  # Of S, by default.
-_WORDS_FOR_A_KERNEL, _COLUMNS_FOR_A_KERNEL = 10_000, 16
 _MEANING_KEYS = {
     "simulated": ("dimensions", "spread", "noise"),
     "binary": (),
@@ -65,9 +61,9 @@ def completed(job: Job, lexicon: Table) -> tuple[Job, Table]:
     count = len(distinct(lexomes.lists(lexicon.frame)))
     if keys.meanings == "binary" and not 2 <= count <= MOST_DIMENSIONS:
         raise KeyProblem("ldl.meanings", f'"binary" takes 2 to {MOST_DIMENSIONS:,} lexomes. Use "simulated".')
-    small = len(lexicon) <= _WORDS_FOR_A_KERNEL and len(lexomes.columns) <= _COLUMNS_FOR_A_KERNEL
-    with_kernel = small and not (lexomes.loaded or stepwise)
-    job = job.defaults("ldl", meaning_kernel=_interactions(lexomes) if with_kernel else LINEAR)
+    if stepwise and keys.meaning_kernel == LEARNT:
+        raise KeyProblem("ldl.meaning_kernel", f'"{LEARNT}" needs learning = "endstate". Write out a kernel instead.')
+    job = job.defaults("ldl", meaning_kernel=LINEAR if lexomes.loaded or stepwise else LEARNT)
     if keys.meanings == "simulated":
         # A linear G keeps only as many lexomes apart as it has dimensions.
         wanted = min(count, _MOST_BY_DEFAULT, _MOST_CELLS // len(lexicon)) if job.ldl.meaning_kernel == LINEAR else 0
@@ -104,17 +100,6 @@ def _stable_rate(job: Job, lexicon: Table) -> float:
         meanings = Meanings(lexomes, index, vectors.values, lexicon.frame[rows]).columns()
         longest = max(longest, float(np.square(meanings, dtype=np.float64).sum(axis=1).max()))
     return float(f"{0.1 / longest:.2g}")
-
-
-def _interactions(lexomes: Lexomes) -> str:
-    """Features interact with each other, and singly with the lexeme. The last term lets any form be an exception."""
-    separator = lexomes.keys.separator
-    lexeme, *others = (Bundle(c, separator) if separator else Column(c) for c in lexomes.columns)
-    whole = reduce(mul, map(Column, lexomes.columns))
-    if not others:
-        return str(lexeme**2 + 10 * whole if separator else whole)
-    features = reduce(add, others) + 1
-    return str(features**3 + 5 * lexeme * features + 10 * whole)
 
 
 def _careful(lexicon: Table, matrices: list[Sparse]) -> Table:

@@ -17,23 +17,27 @@ from bigkpca.tasks.ldl.lexicon import Design, Lexicon
 from bigkpca.tasks.ldl.linear import LinearProduction
 from bigkpca.tasks.ldl.meanings import read_dimensions
 from bigkpca.tasks.ldl.model import Model
+from bigkpca.tasks.ldl.paradigms import ParadigmProduction
 
 Values = Callable[[Model, pl.DataFrame], np.ndarray]
+Learnt = Mapping | LinearProduction | ParadigmProduction
 
 
 def exports_of(design: Design, training: Training) -> dict[str, Export]:
     mappings, keys, exports = Mappings(design, training), design.job.ldl, dict[str, Export]()
-    weights: dict[str, tuple[Mapping | LinearProduction | None, str]] = {
+    weights: dict[str, tuple[Learnt | None, str]] = {
         "F": (mappings.comprehension, "cue"),
         "G": (mappings.production, "dimension"),
         "F_via": (mappings.sounds, "cue"),
-        "G_kernel": (mappings.kernel_production, "feature"),
+        "G_kernel": (mappings.kernel_production or mappings.paradigms, "feature"),
     }
     for name, (mapping, label) in weights.items():
         if mapping:
             exports[name] = partial(_weights, mapping, label, False)
             if keys.history:
                 exports[f"{name}_history"] = partial(_weights, mapping, label, True)
+    if mappings.paradigms:
+        exports["cells"] = partial(_cells, mappings.paradigms)
     by_word = partial(_by_word, design, training)
     return exports | {
         "S": partial(by_word, _meanings, read_dimensions),
@@ -46,10 +50,15 @@ def exports_of(design: Design, training: Training) -> dict[str, Export]:
     }
 
 
-def _weights(mapping: Mapping | LinearProduction, label: str, earlier: bool, store: Store) -> Iterator[pl.DataFrame]:
+def _weights(mapping: Learnt, label: str, earlier: bool, store: Store) -> Iterator[pl.DataFrame]:
     rows, columns = mapping.labels(store)
     matrix = Matrix(store, rows.alias(label), columns)
     return history(matrix, mapping.name) if earlier else matrix.pieces(f"{mapping.name}/weights")
+
+
+def _cells(paradigms: ParadigmProduction, store: Store) -> Iterator[pl.DataFrame]:
+    cells = paradigms.labels(store)[0]
+    return Matrix(store, cells.alias("cell"), cells).pieces(f"{paradigms.name}/covariance")
 
 
 def _by_word(

@@ -19,6 +19,7 @@ from bigkpca.tasks.ldl.lexicon import Design
 from bigkpca.tasks.ldl.linear import LinearProduction
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, read_dimensions
 from bigkpca.tasks.ldl.model import COMPREHENSION, KERNEL_PRODUCTION, SOUNDS
+from bigkpca.tasks.ldl.paradigms import ParadigmProduction
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Mappings:
         outputs = Outputs(design.cues, design.cue_values, design.cue_labels, design.cue_memory)
         return Mapping(KERNEL_PRODUCTION, self.training, design.meanings, outputs) if design.meanings else None
 
+    @property
+    def paradigms(self) -> ParadigmProduction | None:
+        return ParadigmProduction(self.design, self.training) if self.design.paradigms else None
+
     def stages(self, events: float) -> list[Stage]:
         """An epoch has about so many `events`."""
         model, keys = self.design.job.model, self.design.job.ldl
@@ -67,6 +72,7 @@ class Mappings:
             self.comprehension.stage(model, pace("rate", "start")),
             self.production.stage(pace("production_rate", "production_start")),
             *([self.kernel_production.stage(model, pace("rate"))] if self.kernel_production else []),
+            *([self.paradigms.stage()] if self.paradigms else []),
         ]
 
     @property

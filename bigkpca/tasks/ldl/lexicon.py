@@ -1,7 +1,8 @@
 """A run's lexicon as matrices, each made when it is first needed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,11 +12,22 @@ from bigkpca.gram.spec import Gram
 from bigkpca.intake.columns import LEXICON, identities
 from bigkpca.job.keys import Job
 from bigkpca.learning.discriminative.attachments import read_labels
-from bigkpca.learning.discriminative.labels import Index
+from bigkpca.learning.discriminative.cells import Cells
+from bigkpca.learning.discriminative.labels import Index, distinct
+from bigkpca.learning.discriminative.paradigm_kernel import Paradigms
+from bigkpca.learning.trials import Training
 from bigkpca.model.hidden import SparseHidden
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
 from bigkpca.tasks.ldl.nearest import Nearest
+
+
+class Shape(NamedTuple):
+    """Of the paradigms: the `column` with the lexemes, about how many common `cells`, and a word's lexeme's `forms`."""
+
+    column: str
+    cells: int
+    forms: float
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,7 @@ class Design:
     """Of C."""
     lexomes: int
     dimensions: int
+    paradigms: Shape | None
 
     @property
     def size(self) -> int:
@@ -75,6 +88,15 @@ class Lexicon:
 
     def meanings(self, frame: pl.DataFrame) -> Meanings:
         return Meanings(self.lexomes, *self._vectors, frame)
+
+    def paradigms(self, training: Training) -> Paradigms:
+        """The training rows, with their cues."""
+        assert self.design.paradigms is not None
+        weights = training.stored_weights(self.store)
+        rows = np.flatnonzero(weights)
+        lexemes = distinct(replace(self.lexomes, columns=(self.design.paradigms.column,)).lists(self.frame))
+        cells = Cells(self.lexomes.lists(self.frame[rows]), lexemes)
+        return Paradigms.of(cells, self.cues.matrix.take(rows), weights[rows], self.design.job.model.ridge or 0)
 
     @cached_property
     def semantics(self) -> np.ndarray:

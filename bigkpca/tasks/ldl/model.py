@@ -11,12 +11,14 @@ from bigkpca.decoding.paths.cues import Chains
 from bigkpca.decoding.paths.positions import Positions
 from bigkpca.decoding.paths.search import Graph, Limits, Paths, find_paths
 from bigkpca.kernels.items import Items
+from bigkpca.learning.discriminative.paradigm_kernel import Paradigms, Weights
 from bigkpca.learning.trials import Training
 from bigkpca.model.readout import Readout
 from bigkpca.tasks.ldl.lexicon import Lexicon
 from bigkpca.tasks.ldl.nearest import correlations, standardised
 
 COMPREHENSION, PRODUCTION, KERNEL_PRODUCTION, SOUNDS = "comprehension", "production", "kernel-production", "sounds"
+PARADIGMS = "paradigms"
 """The mappings' groups within a model's."""
 _UNATTESTED = 0.025
 """What a path loses for each step that no training word takes. It decides between paths with the same cues."""
@@ -57,6 +59,9 @@ class Model:
 
     def forms(self, frame: pl.DataFrame, meanings: np.ndarray) -> np.ndarray:
         """Ĉ (n_rows, n_cues), for rows with the meaning columns and their rows of S."""
+        if self._design.paradigms:
+            paradigms, weights = self._paradigms
+            return paradigms.predict(weights, paradigms.cells.places(self.lexicon.lexomes.lists(frame))).astype("f4")
         if (gram := self._design.meanings) is None:
             return meanings @ self.production
         return self._kernel_production(gram.rows.of(frame)).astype(np.float32)
@@ -171,6 +176,11 @@ class Model:
     def _pairs(self) -> np.ndarray:
         """Ascending, and then one above all others."""
         return np.append(np.unique(self._chains.pairs(self._design.cues)), self._design.cues**2)
+
+    @cached_property
+    def _paradigms(self) -> tuple[Paradigms, Weights]:
+        stored = (self._store.read(f"{self.training.group}/{PARADIGMS}/{name}") for name in ("weights", "covariance"))
+        return self.lexicon.paradigms(self.training), Weights(*stored)
 
     @cached_property
     def _kernel_production(self) -> Readout:

@@ -24,14 +24,15 @@ from bigkpca.plan import Plan, read_kernel
 from bigkpca.stages.stage import Stage
 from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.base import Measure, Predict, Task
-from bigkpca.tasks.ldl.defaults import LINEAR, completed, cue_kernel, refuse_idle_keys
+from bigkpca.tasks.ldl.defaults import LEARNT, LINEAR, completed, cue_kernel, refuse_idle_keys
 from bigkpca.tasks.ldl.evaluation import LdlEvaluation
 from bigkpca.tasks.ldl.exports import exports_of
 from bigkpca.tasks.ldl.intake import STARTS, read_ldl_lexicon
 from bigkpca.tasks.ldl.learning import Mappings, invention_stage
-from bigkpca.tasks.ldl.lexicon import Design, Lexicon
+from bigkpca.tasks.ldl.lexicon import Design, Lexicon, Shape
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes
 from bigkpca.tasks.ldl.model import Model
+from bigkpca.tasks.ldl.paradigms import shape_of
 
 
 class Ldl(Task):
@@ -47,8 +48,12 @@ class Ldl(Task):
         if keys.via:
             model = self.job.model.model_copy(update={"kernel": str(cue_kernel(self.job))})
             sounds = plan.gram(model, passes, keys.via, Spelling(keys.via_symbols))
-        meanings = None if keys.meaning_kernel == LINEAR else self._meaning_gram(plan, PASSES * cues / 32)
-        self._design = Design(self.job, self.gram, meanings, sounds, cues, entries, lexomes, dimensions)
+        meanings, shape = None, None
+        if keys.meaning_kernel == LEARNT:
+            shape = Shape(*plan.fact("paradigms", lambda lexicon: list(shape_of(self._lexomes, lexicon.frame))))
+        elif keys.meaning_kernel != LINEAR:
+            meanings = self._meaning_gram(plan, PASSES * cues / 32)
+        self._design = Design(self.job, self.gram, meanings, sounds, cues, entries, lexomes, dimensions, shape)
         self.evaluation = LdlEvaluation(plan, self._design)
         self._all_rows = self.evaluation.trials[-1].training
         self._copies = [copy_stage(plan, node_of(key)) for key in STARTS if getattr(keys, key)]
@@ -110,9 +115,10 @@ class Ldl(Task):
 
     def summary(self, store: Store) -> list[str]:
         design, keys, mappings = self._design, self.job.ldl, Mappings(self._design, self._all_rows)
-        through = "is linear" if design.meanings is None else "has a kernel on the meaning columns"
+        linear = keys.meaning_kernel == LINEAR
+        through = "is linear" if linear else "has a kernel on the meaning columns"
         lines = [f"Cues: {design.cues:,}. Dimensions of meaning: {design.dimensions:,}. Production {through}."]
-        if design.meanings is None and keys.meanings == "simulated" and design.lexomes > 2 * design.dimensions:
+        if linear and keys.meanings == "simulated" and design.lexomes > 2 * design.dimensions:
             lines.append(f"That is too few dimensions to produce {design.lexomes:,} lexomes well. Raise `dimensions`.")
         for key, labels in zip(STARTS, (mappings.comprehension.labels, mappings.production.labels), strict=True):
             lines += unused_start(store, node_of(key), labels(store)) if getattr(keys, key) else []
