@@ -147,7 +147,7 @@ def test_words_without_a_vector_are_named_and_other_vectors_are_refused(tmp_path
 def test_every_way_of_producing_finds_the_seen_forms(keys):
     run = fit("ldl", VERBS, COLUMNS, ldl=keys)
     assert score(run, "seen", "production") == score(run, "seen", "comprehension") == 1
-    assert run.predict(VERBS[:0], top=2).columns[-1] == "unknown_meanings"
+    assert run.predict(VERBS[:0], top=2).columns[-2:] == ["unknown_meanings", "unknown"]
 
 
 def test_the_default_kernel_produces_more_unseen_forms_than_the_linear_model():
@@ -160,7 +160,7 @@ def test_a_word_without_a_path_is_empty_and_counted_until_weak_cues_are_tolerate
     strict = LINEAR | {"paths": "learn", "threshold": 5.0}
     run = fit("ldl", VERBS, COLUMNS, ldl=strict)
     assert "empty prediction: 96." in run.summary()
-    assert run.predict([("new", "past", "1")]).row(0)[-3:] == ("", None, 1)
+    assert run.predict([("new", "past", "1")]).row(0)[-4:] == ("", None, 1, "lexeme=new")
     assert score(fit("ldl", VERBS, COLUMNS, ldl=strict | {"max_tolerance": 20}), "seen", "production") > 0.9
 
 

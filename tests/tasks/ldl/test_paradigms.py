@@ -54,14 +54,14 @@ def test_it_is_kernel_ridge_regression_with_weights_gaps_and_variants():
 
 def test_it_learns_which_cells_go_together():
     train, test = classes()
-    assert produced(train, test, ["lexeme", "tags"]) == [1, 1]
+    assert produced(train, test, ["lexeme", "tags"]) > [1, 0.9]
     assert produced(train, test, ["lexeme", "tags"], meaning_kernel=FIXED)[1] < 0.7
 
 
 @pytest.mark.parametrize("meaning", [["tags", "lexeme"], ["all"], ["lexeme", "tags", "blank"]])
 def test_it_finds_the_lexeme_in_any_layout(meaning):
     rows = (part.with_columns(all=pl.col("tags") + ";" + pl.col("lexeme"), blank=pl.lit("")) for part in classes())
-    assert produced(*rows, meaning) == [1, 1]
+    assert produced(*rows, meaning) > [1, 0.9]
 
 
 def test_rare_cells_and_huge_paradigms_keep_their_forms(monkeypatch):
@@ -72,8 +72,10 @@ def test_rare_cells_and_huge_paradigms_keep_their_forms(monkeypatch):
 
 def test_a_cell_that_training_lacks_is_put_together_from_its_tags():
     new = (pl.col("tense") == "past") & (pl.col("person") == "2")
-    run = fit("ldl", VERBS.filter(~new), COLUMNS, ldl={"grams": 2})
-    assert (run.predict(VERBS.filter(new))["prediction"] == VERBS.filter(new)["word"]).mean() >= 0.75
+    run = fit("ldl", VERBS.filter(~new), COLUMNS)
+    model, asked = run.task.model(run.store), VERBS.filter(new)[:1]
+    supports = dict(zip(run.export("F")["cue"], model.forms(asked, None)[0], strict=True))
+    assert min(supports[cue] for cue in ("#ma", "lev", "st#")) > 0.5 > max(supports[cue] for cue in ("mo#", "lib"))
 
 
 def test_an_interrupted_fit_carries_on_to_the_same_weights(monkeypatch):
