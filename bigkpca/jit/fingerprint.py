@@ -1,13 +1,14 @@
 """A name for the machine code of a function, which changes with anything that the compiler would see."""
 
 import hashlib
+import inspect
 import os
 import pickle
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from types import CodeType, ModuleType
+from typing import Any, cast
 
 import llvmlite
 import numba
@@ -25,14 +26,14 @@ def fingerprint(dispatcher: Any, signature: Any, processor: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
 
-def _facts(value: Any, seen: set[FunctionType], names: tuple[str, ...] = ()) -> Iterator[object]:
+def _facts(value: Any, seen: set[object], names: tuple[str, ...] = ()) -> Iterator[object]:
     """`names` are the attributes that may be read, if the value is a module."""
     if is_jitted(value):
         yield from _facts((value.targetoptions, value.py_func), seen)
     elif isinstance(value, numba.types.Type):
         yield str(value)
         if isinstance(value, numba.types.BaseTuple):
-            yield from _facts((getattr(value, "instance_class", None), *value), seen)
+            yield from _facts((getattr(value, "instance_class", None), *cast(Any, value)), seen)
     elif isinstance(value, tuple | list):
         yield getattr(value, "_fields", len(value))
         for member in value:
@@ -57,17 +58,19 @@ def _facts(value: Any, seen: set[FunctionType], names: tuple[str, ...] = ()) -> 
         yield repr(value)
 
 
-def _callable_facts(value: Any, seen: set[FunctionType]) -> Iterator[object]:
+def _callable_facts(value: Any, seen: set[object]) -> Iterator[object]:
     home = getattr(value, "__module__", "numpy")  # Universal functions may have none.
     yield home, value.__name__
     if isinstance(value, type) and hasattr(value, "_fields"):
         yield from _facts((value._fields, value._field_defaults), seen)  # type: ignore[attr-defined]
     elif home.partition(".")[0] in _VERSIONED:
         return
-    elif not isinstance(value, FunctionType):
-        yield Path(str(sys.modules[home].__file__)).read_bytes()
     elif value not in seen:
         seen.add(value)
+        # An intrinsic, or a plain function with an overload, is defined by more of its file.
+        if getattr(sys.modules[home], value.__name__, None) is value:
+            yield Path(str(sys.modules[home].__file__)).read_bytes()
+        value = inspect.unwrap(value)
         names = _names(value.__code__)
         read = {name: value.__globals__[name] for name in names if name in value.__globals__}
         cells = [cell.cell_contents for cell in value.__closure__ or ()]

@@ -3,7 +3,9 @@
 from pkgutil import resolve_name
 from typing import Any
 
-from numba import types
+import numba
+
+types: Any = numba.types
 
 
 def name_of(value: Any) -> str:

@@ -168,3 +168,17 @@ def test_the_order_of_an_arguments_fields_is_part_of_the_name():
         fingerprint(fresh(), [numba.typeof(namedtuple("Pair", fields)(1, 2))], None) for fields in ("a b", "a b", "b a")
     }
     assert len(names) == 2
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "def factor(): ...\n@overload(factor)\ndef _(): return lambda: {}",
+        "@intrinsic\ndef factor(context): return int64(), lambda context, *_: context.get_constant(int64, {})",
+    ],
+)
+def test_a_change_to_an_extension_of_numba_is_noticed(folder, helper):
+    imports = "from numba import int64\nfrom numba.extending import intrinsic, overload\n"
+    for factor, expected in ((3, "45 1.5 6j loaded 0"), (4, "60 2.0 8j loaded 0"), (3, "45 1.5 6j loaded 3")):
+        (folder / "helper.py").write_text(imports + helper.format(factor))
+        assert run_together(folder, folder / "c", 1) == [expected]
