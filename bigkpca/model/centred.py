@@ -12,6 +12,8 @@ from bigkpca.stages.stage import Part
 
 DENSE_SIZE = 1200
 """Up to here, LAPACK is as quick as iterating."""
+Functions = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Linear functions of an item: a `Readout`'s weights and biases (k,), and their values on all rows (n_rows, k)."""
 
 
 class Centred:
@@ -27,7 +29,8 @@ class Centred:
         self.gram, self.whole = gram, open_gram(gram, part)
         self.rows = np.flatnonzero(weights)
         self.weights = weights[self.rows]
-        self.shares = self.weights / self.weights.sum() * centre
+        self.all_weights, self.all_shares = weights, weights / weights.sum() * centre
+        self.shares = self.all_shares[self.rows]
         self._active = self.whole if len(self.rows) == len(weights) else self.whole.restricted(self.rows)
         self._total = float(self.weights.sum())
         self._spread = float(self.weights.max() / self.weights.min())
@@ -88,18 +91,23 @@ class Centred:
             matrix[feature] -= self._total * self._mean[feature] * self._mean
         return matrix
 
+    def values(self, block: np.ndarray) -> np.ndarray:
+        """K Wᵀ block on all rows, if it is not primal: (size, k) -> (n_rows, k)."""
+        return self.whole.matmat(self.coefficients(block))
+
     def sides(self, hidden: np.ndarray) -> np.ndarray:
         """The right-hand sides of least squares: hidden (n_rows, k) -> (size, k)."""
         weighed = self._weigh(hidden[self.rows])
         return self._features.transpose_times(self._weigh_transposed(weighed)) if self._features else weighed
 
-    def functional(self, solution: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The linear functions that solutions (size, k) stand for, which are zero at the training items' mean.
+    def functional(self, solution: np.ndarray, values: np.ndarray | None = None) -> Functions:
+        """The functions that solutions (size, k) stand for, which are zero at the training items' mean.
 
-        Returns their weights, as a `Readout` takes them; their biases (k,); and
-        their values on all rows (n_rows, k).
+        If the solutions' `values` are known, no pass is needed.
         """
-        if self.primal:
+        if values is not None:
+            weights = self.coefficients(solution)
+        elif self.primal:
             assert isinstance(self.whole, Factored)
             weights, values = solution, self.whole.times(solution)
         else:
@@ -116,9 +124,7 @@ class Centred:
 
     def average(self, values: np.ndarray) -> np.ndarray:
         """vᵀ values: (n_rows, k) -> (k,), or zeros without centring."""
-        shares = np.zeros(len(values), values.dtype)
-        shares[self.rows] = self.shares
-        return shares @ values
+        return self.all_shares.astype(values.dtype) @ values
 
     @cached_property
     def _mean(self) -> np.ndarray:

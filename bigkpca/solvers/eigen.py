@@ -47,6 +47,8 @@ class Eigenpairs:
     residual: float
     """The largest ‖A v − λ v‖ / λ."""
     passes: int
+    images: Callable[[slice], np.ndarray] | None = None
+    """Makes an `Extended` operator's values for some of the eigenvectors, without another pass."""
 
 
 def lapack_threads(size: int) -> AbstractContextManager:

@@ -12,6 +12,7 @@ import scipy  # It loads `linalg` on first use, which spares commands that solve
 
 from bigkpca.errors import DamageError
 from bigkpca.solvers.eigen import FLOAT64, Eigenpairs, Wanted, dense_eigenpairs, lapack_threads
+from bigkpca.solvers.orthogonal import noise, orthonormal, project_out
 from bigkpca.stages.basis import Basis
 from bigkpca.stages.operator import Operator
 from bigkpca.stages.stage import Part
@@ -34,12 +35,9 @@ class Pace:
     costly: bool = False
 
 
-def krylov_eigenpairs(
-    operator: Operator, wanted: Wanted, pace: Pace, part: Part, start: np.ndarray | None = None
-) -> Eigenpairs:
-    """`start` (size, pace.width) may replace the random first block."""
+def krylov_eigenpairs(operator: Operator, wanted: Wanted, pace: Pace, part: Part) -> Eigenpairs:
     search = _Search(operator, wanted, pace, part.step(f"{wanted.dtype}-{pace.width}", 0, 1))
-    found = search.run(start)
+    found = search.run()
     del search
     if found is None:
         exact = dense_eigenpairs(operator, replace(wanted, dtype=FLOAT64))
@@ -65,12 +63,12 @@ class _Search:
         self.couplings = np.zeros((0, pace.width, 2 * pace.width))
         """Basisᵀ A Basis is block tridiagonal. Entry j holds its block (j, j), and beside it the block (j + 1, j)."""
 
-    def run(self, start: np.ndarray | None) -> Eigenpairs | None:
+    def run(self) -> Eigenpairs | None:
         """None if the basis would fill the space, which is then small enough for the dense solver."""
         size, width = self.operator.size, self.pace.width
         if size < self.wanted.count + 3 * width:
             return None
-        block, next_test = self._resume() or (self._first_block(start), self._first_test())
+        block, next_test = self._resume() or (self._first_block(), self._first_test())
         while len(self.basis) + 2 * width <= size:
             block = self._step(block)
             if len(self.basis) >= next_test:
@@ -102,54 +100,25 @@ class _Search:
             self.basis = self._empty_basis()
         return None
 
-    def _first_block(self, start: np.ndarray | None) -> np.ndarray:
-        if start is None:
-            start = self._noise()
-            if not self.pace.costly:
-                # Inside the operator's range, features of rows that have no weight stay at zero.
-                start = self.operator.matmat(start)
-        return self._orthonormal(start.astype(self.wanted.dtype, copy=False))
-
-    def _noise(self) -> np.ndarray:
-        generator = np.random.default_rng(len(self.basis))
-        return generator.standard_normal((self.operator.size, self.pace.width), self.wanted.dtype)
+    def _first_block(self) -> np.ndarray:
+        start = noise(self.basis, (self.operator.size, self.pace.width), self.wanted.dtype)
+        # Inside the operator's range, features of rows that have no weight stay at zero.
+        return self._orthonormal(start if self.pace.costly else self.operator.matmat(start))
 
     def _step(self, block: np.ndarray) -> np.ndarray:
         """Add an orthonormal (size, width) block to the basis, and return the next."""
         self.basis.append(block.T)
         product = self.operator.matmat(block)
         # The two latest blocks take nearly all. One sweep over the whole basis then removes what rounding left.
-        within = self._project_out(product, max(0, len(self.basis) - 2 * self.pace.width))
-        within += self._project_out(product, 0)
+        width = self.pace.width
+        within = project_out(self.basis, product, max(0, len(self.basis) - 2 * width))[-width:].astype(np.float64)
+        within += project_out(self.basis, product)[-width:]
         following = self._orthonormal(product)
         self.couplings = np.concatenate([self.couplings, np.hstack([within, following.T @ product])[None]])
         return following
 
-    def _project_out(self, block: np.ndarray, first: int) -> np.ndarray:
-        """Remove the basis vectors from number `first` on, and return the coefficients of the last block."""
-        coefficients = np.zeros((0, block.shape[1]))
-        for _, panel in self.basis.panels(first):
-            coefficients = panel @ block
-            block -= panel.T @ coefficients
-        return coefficients[-self.pace.width :].astype(np.float64)
-
     def _orthonormal(self, block: np.ndarray) -> np.ndarray:
-        """Orthonormal columns that span a block which is already orthogonal to the basis."""
-        eps, scale = float(np.finfo(block.dtype).eps), float(np.abs(self.couplings).max(initial=0))
-        values, vectors = np.linalg.eigh((block.T @ block).astype(np.float64))
-        if values[0] > max(values[-1] * eps**0.55, (1e3 * eps * scale) ** 2):
-            block = block @ (vectors / np.sqrt(values)).astype(block.dtype)
-            if values[0] > values[-1] * eps**0.2:
-                return block
-            return block @ np.linalg.inv(np.linalg.cholesky(block.T @ block)).T
-        # The block has lost rank. Random directions fill it, and are made orthogonal to the basis in their turn.
-        size = max(scale, math.sqrt(max(values[-1], 0))) or 1.0
-        block = block + self._noise() * (eps * size / math.sqrt(len(block)))
-        for _ in range(3):
-            self._project_out(block, 0)
-            with lapack_threads(self.pace.width):
-                block = np.ascontiguousarray(np.linalg.qr(block)[0])
-        return block
+        return orthonormal(self.basis, block, float(np.abs(self.couplings).max(initial=0)))
 
     def _ritz_pairs(self) -> Eigenpairs:
         size, width, basis = len(self.basis), self.pace.width, self.basis
@@ -164,15 +133,8 @@ class _Search:
         residuals = np.linalg.norm(self.couplings[-1][:, width:] @ vectors[-width:], axis=0)
         residuals /= np.maximum(values, self.wanted.noise(values[0]) / self.wanted.tolerance) + 1e-300
         count, mixing = self.wanted.keep(values, lowest), vectors.astype(self.wanted.dtype)
-
-        def combine(columns: slice) -> np.ndarray:
-            products = (panel.T @ mixing[:, :count][rows, columns] for rows, panel in basis.panels())
-            total = next(products)
-            for product in products:
-                total += product
-            return total
-
-        return Eigenpairs(values[:count].copy(), combine, float(residuals.max()), len(self.couplings))
+        kept, residual = mixing[:, :count], float(residuals.max())
+        return Eigenpairs(values[:count].copy(), lambda some: basis.combined(kept[:, some]), residual, len(self.couplings))
 
     def _lowest(self, matrix: np.ndarray) -> float:
         """The least Ritz value of the first few blocks, which is enough to expose an indefinite kernel."""

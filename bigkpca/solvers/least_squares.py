@@ -8,7 +8,7 @@ import numpy as np
 
 from bigkpca.errors import UserError
 from bigkpca.solvers.eigen import Wanted, dense_eigenpairs
-from bigkpca.stages.operator import Operator
+from bigkpca.stages.operator import Approximation, Operator
 from bigkpca.stages.stage import Part
 
 _MOST_PASSES = 20_000
@@ -45,27 +45,35 @@ class Factorised:
 
 
 @dataclass(frozen=True)
-class Nystrom:
-    """A low-rank sketch of A, which flattens the top of its spectrum (Frangella, Tropp and Udell 2023)."""
+class Sketch:
+    """An `Approximation` from products with random columns (Frangella, Tropp and Udell 2023)."""
 
     vectors: np.ndarray
     values: np.ndarray
 
     @classmethod
-    def of(cls, operator: Operator, rank: int, dtype: np.dtype) -> "Nystrom":
+    def of(cls, operator: Operator, rank: int, dtype: np.dtype) -> "Sketch":
         probes = np.random.default_rng(0).standard_normal((operator.size, rank), dtype)
         sketch = np.hstack([operator.matmat(probes[:, start : start + 64]) for start in range(0, rank, 64)])
         for_probes = probes.T @ sketch
         del probes
         sketch = sketch @ _inverse_root(for_probes)[0]
         whitening, values = _inverse_root(sketch.T @ sketch)
-        return cls(sketch @ whitening, values)
+        return cls(sketch @ whitening[:, ::-1], values[::-1])
 
-    def apply(self, block: np.ndarray, ridge: float) -> np.ndarray:
-        factors = (self.values.min(initial=np.inf) + ridge) / (self.values + ridge) - 1
-        # In finite precision, a factor too near −1 could make the preconditioner indefinite.
-        factors = np.maximum(factors, float(np.finfo(block.dtype).eps) ** 0.55 - 1).astype(block.dtype)
-        return block + self.vectors @ (factors[:, None] * (self.vectors.T @ block))
+    def times(self, block: np.ndarray) -> np.ndarray:
+        return self.vectors @ block
+
+    def transpose_times(self, block: np.ndarray) -> np.ndarray:
+        return self.vectors.T @ block
+
+
+def _flattened(near: Approximation, block: np.ndarray, ridge: float) -> np.ndarray:
+    """The preconditioner, which brings the top of the spectrum down to the approximation's least value."""
+    factors = (near.values.min(initial=np.inf) + ridge) / (near.values + ridge) - 1
+    # In finite precision, a factor too near −1 could make the preconditioner indefinite.
+    factors = np.maximum(factors, float(np.finfo(block.dtype).eps) ** 0.55 - 1).astype(block.dtype)
+    return block + near.times(factors[:, None] * near.transpose_times(block))
 
 
 def _inverse_root(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -81,7 +89,7 @@ class ConjugateGradients:
 
     operator: Operator
     tolerance: float
-    sketch: Nystrom | None = None
+    near: Approximation | None = None
 
     def solve(self, sides: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None) -> np.ndarray:
         goal = self.tolerance**2 * _dots(sides, sides)
@@ -93,7 +101,7 @@ class ConjugateGradients:
                 raise UserError(f"The least squares did not converge in {passes:,} passes. Set a larger `ridge`.")
             part.progress(1 - math.log(max((norms[active] / goal[active]).max(), 1)) / -math.log(self.tolerance**2))
             # A preconditioner would lead out of A's range, and so away from the least norm.
-            smoothed = self.sketch.apply(residual, ridge) if self.sketch and ridge else residual
+            smoothed = _flattened(self.near, residual, ridge) if self.near and ridge else residual
             previous, size = size, _dots(residual, smoothed)
             direction *= _ratios(size, previous, active).astype(sides.dtype)
             direction += smoothed

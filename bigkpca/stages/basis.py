@@ -23,8 +23,20 @@ class Basis:
     def __len__(self) -> int:
         return self._blocks * self._width
 
-    def append(self, block: np.ndarray) -> None:
-        """block: (width, size)."""
+    def append(self, vectors: np.ndarray) -> None:
+        """vectors: (a multiple of width, size)."""
+        for start in range(0, len(vectors), self._width):
+            self._append(vectors[start : start + self._width])
+
+    def combined(self, mixing: np.ndarray) -> np.ndarray:
+        """Basisᵀ mixing: (n_vectors, k) -> (size, k)."""
+        products = (panel.T @ mixing[rows] for rows, panel in self.panels())
+        total = next(products)
+        for product in products:
+            total += product
+        return total
+
+    def _append(self, block: np.ndarray) -> None:
         if self._blocks < self._blocks_held:
             if self._blocks % self._blocks_a_slab == 0:
                 count = min(self._blocks_a_slab, self._blocks_held - self._blocks)
