@@ -28,7 +28,12 @@ FOLDS = "evaluate = {folds = 3}\n"
 JOBS = {
     "stored": ("embed", NOUNS % "" + 'model = {components = 30, route = "stored", tile = 128}'),
     "streamed": ("embed", NOUNS % "" + 'model = {components = 30, route = "streamed", tile = 512}'),
-    "incremental": ("embed", NOUNS % "" + 'model = {components = 30, solver = "incremental"}'),
+    "landmarks": (
+        "embed",
+        NOUNS % "" + 'model = {components = 30, route = "streamed", solver = "incremental", refine = false}',
+    ),
+    "soft": ("embed", NOUNS % "" + 'model = {kernel = "soft(ngram(3))", components = 30, route = "factored"}'),
+    "squared": ("classify", GENDER + 'model = {route = "stored", solver = "randomized", tile = 512}'),
     "classify": ("classify", GENDER + FOLDS),
     "edits": ("inflect", PLURAL + FOLDS),
     "preimages": ("inflect", PLURAL + FOLDS + 'model = {output = "ngrams", components = 100}'),

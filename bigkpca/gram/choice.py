@@ -8,6 +8,7 @@ import numpy as np
 from bigkpca.errors import KeyProblem
 from bigkpca.gram import costs
 from bigkpca.gram.factored import block_rows
+from bigkpca.gram.landmarks import shape_for_result
 from bigkpca.gram.spec import Gram, Route, Rows, Survey
 from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.algebra import Kernel
@@ -52,7 +53,7 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
     whole = costs.feature_memory(Gram("gram", kernel, rows, found))
     found = replace(found, held=float(np.clip(_FOR_FEATURES * room.memory / max(whole, 1), 0, 1)))
     if keys.route == "auto":
-        found = _cheapest(Gram("gram", kernel, rows, found), items, passes, room)
+        found = _cheapest(Gram("gram", kernel, rows, found), items, keys, passes, room)
     else:
         found = replace(found, route=keys.route, reason="the job or its task's defaults ask for it")
     factored = found.route == "factored"
@@ -65,11 +66,17 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
     return replace(found, dtype=dtype)
 
 
-def _cheapest(gram: Gram, items: Items, passes: float, room: Room) -> Survey:
+def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, room: Room) -> Survey:
     seconds, ruled_out = {}, []
     for route in _ROUTES:
         routed = replace(gram, survey=replace(gram.survey, route=route))
-        cost = costs.products(routed, passes, 32)
+        if routed.factored:
+            cost = costs.products(routed, passes, 32)
+        elif keys.approximate and isinstance(keys.components, int):
+            cost = costs.landmarks(routed, *shape_for_result(gram.size, keys.components, keys.landmarks))
+        else:
+            # Landmarks spare most of the passes.
+            cost = costs.products(routed, passes / 4, 64)
         if route == "stored":
             cost += costs.filling(routed)
         if route == "factored" and not gram.kernel.factorable:

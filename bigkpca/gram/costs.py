@@ -12,6 +12,7 @@ SECONDS_A_BYTE_WRITTEN = 1.5e-9
 _SECONDS_AN_ENTRY_MADE = 35e-9
 _SECONDS_AN_ENTRY_AND_COLUMN = 0.4e-9
 _SECONDS_A_TILE = 3e-4
+_SECONDS_AN_ITEM = 3e-6
 _COMPRESSION = {"uint8": 0.6, "uint16": 0.35, "uint32": 0.25}
 
 
@@ -25,13 +26,26 @@ def feature_memory(gram: Gram) -> float:
     return (12 if gram.kernel.precise else 8) * gram.survey.entries
 
 
-def reading(gram: Gram, columns: float) -> Cost:
-    """Of one item in a `Readout` of so many columns."""
+def reading(gram: Gram, width: float) -> Cost:
+    """Of one item in a `Readout` of this width."""
     if not gram.factored:
-        memory = tile_memory(gram) + 16 * columns * min(gram.size, 16_384)
-        return Cost(gram.size * (gram.survey.pair_seconds + 4 * columns / FLOPS), memory)
-    seconds = gram.survey.entries / gram.size * (2 * _SECONDS_AN_ENTRY_MADE + columns * _SECONDS_AN_ENTRY_AND_COLUMN)
-    return Cost(seconds, 8 * columns * gram.survey.features * (2 - gram.by_feature) + 2 * gram.survey.metric[1] + 5e7)
+        memory = tile_memory(gram) + 16 * width * min(gram.size, 16_384)
+        return Cost(gram.size * (gram.survey.pair_seconds + 4 * width / FLOPS), memory)
+    seconds = gram.survey.entries / gram.size * (2 * _SECONDS_AN_ENTRY_MADE + width * _SECONDS_AN_ENTRY_AND_COLUMN)
+    return Cost(seconds, 8 * width * gram.survey.features * (2 - gram.by_feature) + 2 * gram.survey.metric[1] + 5e7)
+
+
+def columns(gram: Gram, count: int, width: int) -> float:
+    """The seconds to compute `count` columns of K, and to multiply them by a block of `width`."""
+    return gram.size * (count * (gram.survey.pair_seconds + 2 * width / FLOPS) + _SECONDS_AN_ITEM)
+
+
+def landmarks(gram: Gram, count: int, rank: int) -> Cost:
+    """Of the components that `count` landmarks give in `rank` directions, with the diagonal that they are drawn by."""
+    seconds = columns(gram, count, rank) + columns(gram, 128, 0) + count**2 * gram.survey.pair_seconds
+    seconds += (12 * count**3 + 2 * gram.size * rank**2) / FLOPS
+    memory = max(28 * count**2, 40_000 * count + 200_000 * rank) + 40 * rank**2 + 64 * gram.size
+    return Cost(seconds, memory, comfort=4 * gram.size * rank)
 
 
 def filling(gram: Gram) -> Cost:
@@ -45,18 +59,18 @@ def filling(gram: Gram) -> Cost:
     )
 
 
-def products(gram: Gram, passes: float, columns: int) -> Cost:
+def products(gram: Gram, passes: float, width: int) -> Cost:
     """Of opening the operator and multiplying it by so many blocks."""
     survey = gram.survey
     if gram.factored:
         # On the rows, a product uses X twice.
         listings = 1 + (1 - survey.held) * passes * (2 - gram.by_feature)
-        terms = passes * max(columns, 12) * (survey.entries + survey.metric[0])
+        terms = passes * max(width, 12) * (survey.entries + survey.metric[0])
         seconds = survey.entries * listings * _SECONDS_AN_ENTRY_MADE + terms * _SECONDS_AN_ENTRY_AND_COLUMN
-        each = (24 + 8 * columns) * (1 if gram.by_feature else 3)
+        each = (24 + 8 * width) * (1 if gram.by_feature else 3)
         return Cost(seconds, memory=feature_memory(gram) * survey.held + each * survey.features + survey.metric[1])
     stored = survey.route == "stored"
     fetch = np.dtype(survey.dtype).itemsize * SECONDS_A_BYTE_READ if stored else survey.pair_seconds
     pairs = gram.size * (gram.size + gram.tile) / 2
-    seconds = pairs * (fetch + 4 * max(columns, 8) / FLOPS) + gram.tiles * _SECONDS_A_TILE
+    seconds = pairs * (fetch + 4 * max(width, 8) / FLOPS) + gram.tiles * _SECONDS_A_TILE
     return Cost(passes * seconds, memory=tile_memory(gram))

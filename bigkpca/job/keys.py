@@ -86,11 +86,23 @@ class ModelKeys(Section):
     shards: Annotated[int, Field(ge=1, le=10_000, strict=True)] | None = None
     edge: Literal["auto", "start", "end"] | None = None
     refine: bool = True
+    landmarks: Annotated[int, Field(ge=10, le=20_000)] | None = None
     beam: Annotated[int, Field(ge=1, le=1000)] = 1
     substitutions: bool = True
     prune: bool = True
     nucleus: bool = False
     scheme: Literal["simultaneous", "consecutive", "iterative"] = "simultaneous"
+
+    @property
+    def approximate(self) -> bool:
+        """Whether components may come from landmarks alone."""
+        return self.solver == "incremental" and not self.refine
+
+    @model_validator(mode="after")
+    def _check_landmarks(self) -> Self:
+        if self.landmarks and not self.approximate:
+            raise ValueError('`landmarks` needs solver = "incremental" and refine = false')
+        return self
 
 
 class EvaluateKeys(Section):

@@ -28,6 +28,11 @@ class Nystrom:
         self.values, self._directions = values[kept], vectors[:, kept].astype(dtype)
         self._whitening = (vectors[:, kept] / np.sqrt(self.values)).astype(dtype)
 
+    @property
+    def level(self) -> float:
+        # Landmarks underrate the lesser eigenvalues, which are then brought down by less than it seems.
+        return float(min(self.values[-1], self.values[len(self.values) // 2] / 20)) if len(self.values) else 0
+
     def times(self, block: np.ndarray) -> np.ndarray:
         return self._centred.sides(self.landmarks.times(self._whitening @ block))
 
@@ -49,12 +54,12 @@ class Nystrom:
         own = importance(self._centred.gram, self._part, weights).sum()
         return float(own - weights.sum() * (self._mean.astype(np.float64) ** 2).sum())
 
-    def errors(self, group: slice) -> tuple[np.ndarray, np.ndarray]:
-        """For some pairs (λ, u), estimates of ‖A u − λ u‖ / λ and of uᵀ A u / λ − 1, from a fresh sample of A's rows."""
+    def errors(self, group: slice) -> np.ndarray:
+        """‖A u − λ u‖ / λ and uᵀ A u / λ − 1 for some pairs (λ, u), estimated from a fresh sample of rows: (2, k)."""
         centred, values, weights = self._centred, self.values[group], self._centred.all_weights
         rows, chances = draw(importance(centred.gram, self._part, weights), CHECKED_ROWS, seed=1)
         coordinates, masses = self.functions(group)[2], weights[rows] / chances
         exact = rows_times(centred.gram, self._part, rows, centred.coefficients(centred.sides(coordinates))) / values
         misses = exact - coordinates[rows]
         misses -= masses @ misses / masses.sum()
-        return np.sqrt(masses @ misses**2 / values), masses @ (misses * coordinates[rows]) / values
+        return np.array([np.sqrt(masses @ misses**2 / values), masses @ (misses * coordinates[rows]) / values])

@@ -18,6 +18,8 @@ _LEAST_NOISE, _MOST_NOISE = 1e-10, 1e-5
 
 def total_variance(space: Space) -> float:
     """The sum of all eigenvalues, found or not: Σ fᵢ k(xᵢ, xᵢ) − vᵀ K v Σ fᵢ. It takes one pass."""
+    if estimate := space.store.document(f"{space.name}/solver").get("variance"):
+        return max(estimate, float(space.values.sum()))
     part, gram = passing_part(space.store), without_tiles(space.gram, space.store)
     with_mean = open_gram(gram, part).matmat(space.shares[:, None])[:, 0]
     total = space.weights @ (gram.kernel.self_similarities(gram.rows.shared(part)) - with_mean)

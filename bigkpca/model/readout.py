@@ -71,7 +71,8 @@ class Readout:
             features = stack(list(feature_rows(kernel, items, vocabulary, add=True)))
             return values + features.times(Metric(vocabulary.spellings, known).times(weights))
         for rows, weights in row_blocks(self._store, f"{self._name}/weights", self._columns):
-            values += kernel_times(kernel, items, self._training.take(rows), weights)
+            used = np.flatnonzero(weights.any(axis=1))
+            values += kernel_times(kernel, items, self._training.take(rows.start + used), weights[used])
         return values
 
 

@@ -9,17 +9,19 @@ from bigkpca.gram import costs
 from bigkpca.gram.spec import Gram
 from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.items import Items
-from bigkpca.model.centred import DENSE_SIZE, Centred
+from bigkpca.model.centred import DENSE_SIZE, Centred, Functions
 from bigkpca.model.hidden import HeldOut, Hidden, folded, sample_rows
+from bigkpca.model.nystrom import Nystrom
 from bigkpca.model.readout import kernel_times, write_readout
 from bigkpca.model.shrinkage import LeaveOneOut, ridge_grid
 from bigkpca.solvers.eigen import DENSE_BYTES_AN_ENTRY, FLOAT64
-from bigkpca.solvers.least_squares import ConjugateGradients, Direct, Factorised, Nystrom, Solver
+from bigkpca.solvers.least_squares import ConjugateGradients, Direct, Factorised, Sketch, Solver
+from bigkpca.stages.operator import Approximation
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.stages.tall import GROUP, column_groups
 
 PASSES = 50
-"""About what one preconditioned solve takes."""
+"""About what one solve takes without landmarks."""
 _DIRECT_SIZE = 2 * DENSE_SIZE
 _DIRECT_SIZE_WITHOUT_RIDGE = 10_000
 _HELD_OUT = 2000
@@ -42,11 +44,12 @@ class Regression:
         if not direct and self.keys.ridge == 0 and not gram.by_feature:
             most = _DIRECT_SIZE_WITHOUT_RIDGE
             raise KeyProblem("model.ridge", f"0 with all components needs listed features or at most {most:,} words")
-        products = costs.products(gram, size / 16 + groups if direct else PASSES * (2 * groups + 2), columns)
+        products = costs.products(gram, size / 16 + groups if direct else self._passes * (2 * groups + 2), columns)
         held = 2 * products.memory + 8 * columns * (2 * gram.size + functions)
         held += DENSE_BYTES_AN_ENTRY * size**2 if direct else 4 * size * (8 * columns + 256)
         disk = (8 if direct or self._precise else 4) * width * functions
-        return Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, disk)
+        cost = Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, disk)
+        return cost + costs.landmarks(gram, *_shape(size)) if gram.tiled and not direct else cost
 
     def fit(self, part: Part, weights: np.ndarray, hidden: Hidden, calibrate: bool = False) -> HeldOut | None:
         """If `calibrate`, also predict some training rows without them."""
@@ -85,6 +88,10 @@ class Regression:
         return self.keys.solver == "dense" or (size <= limit and (self.keys.solver == "auto" or self.keys.ridge == 0))
 
     @property
+    def _passes(self) -> float:
+        return PASSES / (3 if self.gram.tiled else 1)
+
+    @property
     def _precise(self) -> bool:
         return self.keys.ridge == 0 or self.keys.tolerance < 1e-4
 
@@ -105,7 +112,7 @@ class Regression:
             held = centred.memory + 32 * GROUP * self.gram.size + (8 if ridge else 24) * size**2
             seconds = 2 * (size**3 / 3 + 4 * size**2 * width) / costs.FLOPS
             seconds += 0 if centred.primal else 2 * costs.products(self.gram, size / 512, 512).seconds
-            passes = PASSES * (2 if self._dtype(centred) == np.float32 else 20) * groups
+            passes = self._passes * (2 if self._dtype(centred) == np.float32 else 20) * groups
             if held > part.threads.memory or seconds > costs.products(self.gram, passes, min(width, GROUP)).seconds:
                 return None
         return _System(centred, Factorised(centred.dense(), ridge * float(centred.weights.mean())), FLOAT64)
@@ -116,9 +123,14 @@ class Regression:
         if self.keys.ridge == 0 and centred.primal:
             return _System(centred, ConjugateGradients(centred, 1e-9), FLOAT64)
         dtype = self._dtype(centred)
-        room = (part.threads.memory - centred.memory) / (8 * centred.size * dtype.itemsize)
-        sketch = Nystrom.of(centred, int(np.clip(min(room, centred.size / 4), 8, 256)), dtype)
-        return _System(centred, ConjugateGradients(centred, self.keys.tolerance / 10, sketch), dtype)
+        room, vector = part.threads.memory - centred.memory, centred.size * dtype.itemsize
+        near: Approximation
+        if self.gram.tiled:
+            room -= 12 * GROUP * self.gram.size * dtype.itemsize
+            near = Nystrom(centred, part.step("landmarks", 0, 0), _shape(centred.size), dtype, room)
+        else:
+            near = Sketch.of(centred, int(np.clip(min(room / (8 * vector), centred.size / 4), 8, 256)), dtype)
+        return _System(centred, ConjugateGradients(centred, self.keys.tolerance / 10, near), dtype)
 
     def _search(
         self, part: Part, system: "_System | None", weights: np.ndarray, hidden: Hidden, calibrate: bool
@@ -156,12 +168,18 @@ class _System:
 
     def fit(
         self, hidden: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None
-    ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """The solution, and the weights, biases and values of the functions that predict `hidden` (n_rows, k)."""
+    ) -> tuple[np.ndarray, Functions]:
+        """The solution, and the functions that predict `hidden` (n_rows, k)."""
         solution = self.solve(hidden, ridge, part, start)
         functions, bias, values = self.centred.functional(solution)
         mean = self.centred.average(hidden.astype(self.dtype))
         return solution, (functions, bias + mean, values + mean)
+
+
+def _shape(size: int) -> tuple[int, int]:
+    """How many landmarks precondition a tiled solve, and how many of their directions."""
+    count = int(np.clip(size / 12, 64, 3000))
+    return count, count // 2
 
 
 def _descend(

@@ -134,7 +134,9 @@ class _Search:
         residuals /= np.maximum(values, self.wanted.noise(values[0]) / self.wanted.tolerance) + 1e-300
         count, mixing = self.wanted.keep(values, lowest), vectors.astype(self.wanted.dtype)
         kept, residual = mixing[:, :count], float(residuals.max())
-        return Eigenpairs(values[:count].copy(), lambda some: basis.combined(kept[:, some]), residual, len(self.couplings))
+        return Eigenpairs(
+            values[:count].copy(), lambda some: basis.combined(kept[:, some]), residual, len(self.couplings)
+        )
 
     def _lowest(self, matrix: np.ndarray) -> float:
         """The least Ritz value of the first few blocks, which is enough to expose an indefinite kernel."""

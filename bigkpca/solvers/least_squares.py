@@ -61,6 +61,10 @@ class Sketch:
         whitening, values = _inverse_root(sketch.T @ sketch)
         return cls(sketch @ whitening[:, ::-1], values[::-1])
 
+    @property
+    def level(self) -> float:
+        return float(self.values.min(initial=np.inf))
+
     def times(self, block: np.ndarray) -> np.ndarray:
         return self.vectors @ block
 
@@ -69,8 +73,8 @@ class Sketch:
 
 
 def _flattened(near: Approximation, block: np.ndarray, ridge: float) -> np.ndarray:
-    """The preconditioner, which brings the top of the spectrum down to the approximation's least value."""
-    factors = (near.values.min(initial=np.inf) + ridge) / (near.values + ridge) - 1
+    """The preconditioner, which flattens the top of the spectrum."""
+    factors = (near.level + ridge) / (near.values + ridge) - 1
     # In finite precision, a factor too near −1 could make the preconditioner indefinite.
     factors = np.maximum(factors, float(np.finfo(block.dtype).eps) ** 0.55 - 1).astype(block.dtype)
     return block + near.times(factors[:, None] * near.transpose_times(block))

@@ -31,6 +31,10 @@ class Approximation(Protocol):
     @property
     def values(self) -> np.ndarray: ...
 
+    @property
+    def level(self) -> float:
+        """What a preconditioner should bring the operator's eigenvalues along U down to."""
+
     def times(self, block: np.ndarray) -> np.ndarray:
         """U block: (rank, k) -> (size, k)."""
 

@@ -84,14 +84,10 @@ def test_whole_panels_stay_where_they_are_and_everything_else_is_replaced(run):
     assert inspect(files_at(run)) == []
 
 
-def test_the_solver_starts_from_the_old_components(tmp_path):
-    def error(folder):
-        return np.abs(eigenvalues(add(folder, ["Baum"])) / exact - 1).max()
-
+def test_an_unrefined_run_extends(tmp_path):
+    embed(WORDS, tmp_path / "rough", solver="incremental", refine=False)
     exact = eigenvalues(embed([*WORDS, "Baum"], solver="dense"))
-    embed(WORDS, tmp_path / "warm", solver="incremental", refine=False)
-    shutil.rmtree(shutil.copytree(tmp_path / "warm", tmp_path / "cold") / "spectrum/coordinates")
-    assert error(tmp_path / "warm") < error(tmp_path / "cold") / 10
+    assert eigenvalues(add(tmp_path / "rough", ["Baum"])) == pytest.approx(exact, rel=1e-3)
 
 
 def test_many_extensions_leave_one_result_and_one_copy_of_each_tile(run):

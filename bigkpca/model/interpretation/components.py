@@ -62,9 +62,15 @@ def component_exports(space_of: Callable[[Store], Space], classes: str | None = 
 def spectrum_summary(space: Space, asked: int | str | None) -> list[str]:
     values, solver = space.values, space.store.document(f"{space.name}/solver")
     lines = [f"Components: {len(values):,}, with eigenvalues from {values[0]:,.6g} to {values[-1]:,.6g}."]
-    if solver["residual"]:
+    if "landmarks" in solver:
+        lines.append(
+            f"The components are approximate: they come from {solver['landmarks']:,} landmarks, and were not refined. "
+            f"Measured on a sample of rows, the eigenvalues are up to {solver['shortfall']:.1%} too low, and the "
+            f"largest relative residual is {solver['residual']:.1e}."
+        )
+    elif solver["residual"]:
         lines.append(f"The solver took {solver['passes']} passes, to a relative residual of {solver['residual']:.1e}.")
-    if not solver["refined"]:
+    if solver["passes"] and not solver["refined"]:
         lines.append("The components are approximate: with refine = false they were not refined to the tolerance.")
     if isinstance(asked, int) and len(values) < asked:
         lines.append(f"The job asks for {asked:,} components, but the rank is {len(values):,}, so no more exist.")
