@@ -9,7 +9,7 @@ class UserError(ValueError):
 
 
 class InputWarning(UserWarning):
-    """Some rows hold what training never saw, or got no answer."""
+    """Some rows hold what training never saw, got no answer, or were not used."""
 
 
 class KeyProblem(UserError):

@@ -1,7 +1,7 @@
 """What all estimators share: they turn their arguments into a job, and run it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -61,7 +61,9 @@ class Estimator(BaseEstimator):
         self.columns_ = list(columns)
         return columns
 
-    def _fit(self, columns: dict[str, Any], keys: dict[str, Any], sample_weight: Any = None) -> Self:
+    def _fit(
+        self, columns: dict[str, Any], keys: dict[str, Any], sample_weight: Any = None, **attachments: Any
+    ) -> Self:
         """`keys` are dotted, and those that are None are left out."""
         if sample_weight is not None:
             columns, keys = joined(columns, WEIGHT, sample_weight), keys | {"lexicon.weight": WEIGHT}
@@ -77,7 +79,7 @@ class Estimator(BaseEstimator):
         table = as_table(columns, list(columns))
         if len(table) == 0:
             raise UserError("There are no words to fit.")
-        checked = CheckedJob.of(parse_job(tables), Inputs(table=table), functions)
+        checked = CheckedJob.of(parse_job(tables), Inputs(table=table, attachments=attachments), functions)
         self.run_ = driver.run(checked, Memory() if self.run is None else files_at(self.run), self._workers())
         return self
 
@@ -108,12 +110,11 @@ class Estimator(BaseEstimator):
         """As in an evaluation, a prediction is right if any row of the same item has it among its answers."""
         columns, task = self._rows(rows), self.run_.task
         frame = task.admit(as_table(joined(columns, name, answers), [*task.inputs, name]))
-        items, separator = frame[list(task.inputs)].rows(), tags or task.job.lexicon.variants
-        accepted = defaultdict(set)
-        for item, listed_answers in zip(items, pieces_of(frame[name], separator).to_list(), strict=True):
-            accepted[item].update(listed_answers)
-        right = [best in accepted[item] for item, best in zip(items, self._predict(columns)["prediction"], strict=True)]
-        return float(np.average(right, weights=sample_weight))
+        capitals, predictions = self.run_.questions.known.capitals, self._predict(columns)["prediction"]
+        if capitals.follow:
+            frame, predictions = frame.with_columns(capitals.recast(frame[name])), capitals.recast(predictions)
+        accepted = pieces_of(frame[name], tags or task.job.lexicon.variants).to_list()
+        return share_right(frame[list(task.inputs)].rows(), accepted, predictions, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -136,6 +137,19 @@ class Estimator(BaseEstimator):
         super().__setstate__(state | ({"run_": open_run(*state["run_"])} if "run_" in state else {}))
 
 
+def share_right(items: Sequence[Hashable], answers: list[list[str]], predictions: Iterable[str], weights: Any) -> float:
+    accepted = defaultdict(set)
+    for item, own in zip(items, answers, strict=True):
+        accepted[item].update(own)
+    right = [best in accepted[item] for item, best in zip(items, predictions, strict=True)]
+    return float(np.average(right, weights=weights))
+
+
+def is_continuous(values: Iterable[Any]) -> bool:
+    """Whether there are fractions, which are measurements and not labels."""
+    return any(isinstance(value, float | np.floating) and value % 1 > 0 for value in values)
+
+
 def joined(columns: dict[str, Any], name: str, values: Any) -> dict[str, Any]:
     if name in columns:
         raise UserError(f'The name "{name}" is reserved. Rename that column of X.')
@@ -153,4 +167,5 @@ class Labels:
 
     def of(self, texts: Iterable[str]) -> np.ndarray:
         """A text that no label spells, such as one of several variants, stays as it is."""
-        return np.array([self._labels.get(text, text) for text in texts], self._type)
+        labels = [self._labels.get(text, text) for text in texts]
+        return np.array(labels, object if "" in labels else self._type)

@@ -1,18 +1,25 @@
 """The tasks `ndl` and `ldl` as estimators."""
 
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
-from bigkpca.estimators.base import TARGET, Estimator, Labels, joined
+from bigkpca.errors import UserError
+from bigkpca.estimators.base import TARGET, Estimator, Labels, is_continuous, joined, share_right
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.runs.rows import as_table
+from bigkpca.learning.discriminative.attachments import Labelled
+from bigkpca.lexicon.table import pieces_of
+from bigkpca.runs.rows import as_table, listed, one_column
+from bigkpca.tasks.ldl.defaults import LINEAR
+from bigkpca.tasks.ldl.meanings import VECTORS, dimension_labels
+from bigkpca.tasks.ldl.model import Model
 from bigkpca.tasks.ldl.task import Ldl
 from bigkpca.tasks.ndl.task import Ndl
 
-FORM = "form"
+FORM, MEANING = "form", "meaning"
 
 
 class _Discriminative(Estimator):
@@ -84,26 +91,78 @@ class NDL(_Discriminative):
 
 
 class LDL(_Discriminative):
-    """Linear discriminative learning: X is a table of meaning columns, and y the forms. `predict` produces forms."""
+    """Linear discriminative learning: X holds meanings, and y the forms. `predict` produces forms.
+
+    The meanings are a table of labels, or a matrix of floats with a vector in each row.
+    """
 
     _task = "ldl"
+    dimensions_: int | None = None
+    """Of the vectors, if `fit` got any."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        columns = joined(self._name_columns(X), FORM, y)
-        return self._fit(columns, self._keys | {"lexicon.input": FORM, "lexicon.meaning": self.columns_}, sample_weight)
+        X = X if hasattr(X, "__getitem__") else list(X)
+        keys, attachments = self._keys | {"lexicon.input": FORM}, {}
+        self.dimensions_ = None
+        if (vectors := _vectors(X)) is not None:
+            _, firsts, numbers = np.unique(vectors, return_index=True, return_inverse=True, axis=0)
+            names, self.dimensions_ = pl.Series([f"v{row + 1}" for row in firsts]), vectors.shape[1]
+            attachments = {VECTORS: Labelled(names, dimension_labels(self.dimensions_), vectors[firsts])}
+            X, keys = (
+                {MEANING: names.gather(numbers.ravel())},
+                keys | {"ldl.meanings": "vectors", "ldl.meaning_kernel": LINEAR},
+            )
+        columns = self._name_columns(X)
+        for name in (name for name, values in columns.items() if is_continuous(values)):
+            raise UserError(f'"{name}" holds fractions. X must be all labels, or two or more columns of floats.')
+        return self._fit(
+            joined(columns, FORM, y), keys | {"lexicon.meaning": self.columns_}, sample_weight, **attachments
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         """(n_rows,)."""
-        return self._predict(X)["prediction"].to_numpy(writable=True)
+        check_is_fitted(self)
+        if self.dimensions_ is None:
+            return self._predict(X)["prediction"].to_numpy(writable=True)
+        vectors = _matrix(X)
+        if vectors.shape[1:] != (self.dimensions_,):
+            raise UserError(
+                f"X must have {self.dimensions_:,} columns, as in `fit`, and has the shape {vectors.shape}."
+            )
+        forms, _ = self._model.produce(pl.DataFrame(height=len(vectors)), 1, vectors)
+        return np.array([found[0] if found else "" for found in forms], object)
 
     def comprehend(self, forms: Any) -> np.ndarray:
         """Ŝ, the meanings that forms are understood as: (n_forms, n_dimensions)."""
         check_is_fitted(self)
-        task = self.run_.task
-        assert isinstance(task, Ldl)
-        model = task.model(self.run_.store)
+        model = self._model
         return model.comprehend(model.lexicon.script.items(self.run_.questions.read(as_table(forms, [FORM])).frame))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of meanings whose produced form is right."""
-        return self._share_right(X, FORM, y, sample_weight)
+        check_is_fitted(self)
+        if self.dimensions_ is None:
+            return self._share_right(X, FORM, y, sample_weight)
+        forms = self.run_.task.admit(as_table(one_column(FORM, y), [FORM]))[FORM]
+        answers = pieces_of(forms, self.run_.job.lexicon.variants).to_list()
+        return share_right([row.tobytes() for row in _matrix(X)], answers, self.predict(X), sample_weight)
+
+    @property
+    def _model(self) -> Model:
+        assert isinstance(self.run_.task, Ldl)
+        return self.run_.task.model(self.run_.store)
+
+
+def _vectors(meanings: Any) -> np.ndarray | None:
+    """The meanings as a matrix, if they are floats."""
+    columns = [listed(values)[:100] for values in meanings.values()] if isinstance(meanings, dict) else None
+    first = np.asarray(columns, object).T if columns else np.asarray(meanings[:100], object)
+    numeric = first.ndim == 2 and first.shape[1] > 1 and all(isinstance(value, Real) for value in first.flat)
+    return _matrix(meanings) if numeric and not all(isinstance(value, Integral) for value in first.flat) else None
+
+
+def _matrix(meanings: Any) -> np.ndarray:
+    try:
+        return check_array(pl.DataFrame(meanings) if isinstance(meanings, dict) else meanings, dtype=np.float32)
+    except ValueError as error:
+        raise UserError(f"X is no matrix of meaning vectors. {str(error).splitlines()[0]}") from None

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from bigkpca.errors import UserError
-from bigkpca.estimators.base import TARGET, Estimator, Labels, joined
+from bigkpca.estimators.base import TARGET, Estimator, Labels, is_continuous, joined
 from bigkpca.intake.columns import LEXICON
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.runs.rows import one_column
@@ -87,7 +87,9 @@ class Classifier(ClassifierMixin, _Supervised):
     score = _Supervised.score
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        super().fit(X, y := one_column(TARGET, y), sample_weight)
+        if is_continuous(y := one_column(TARGET, y)):
+            raise UserError("y is continuous, and a classifier needs classes. Bin the numbers, or make them strings.")
+        super().fit(X, y, sample_weight)
         self._labels = Labels(y)
         learnt = self.run_.store.read_table(LEXICON, columns=[TARGET])[TARGET]
         self.classes_ = np.unique(self._labels.of(learnt.unique()))
@@ -108,4 +110,5 @@ class Classifier(ClassifierMixin, _Supervised):
             rows = np.flatnonzero(ranked[name] != "")
             places = np.searchsorted(self.classes_, self._labels.of(ranked[name].gather(rows)))
             chances[rows, places] = ranked[name.replace("prediction", "probability")].to_numpy()[rows]
+        chances[~chances.any(axis=1)] = 1  # An empty word has no answer.
         return chances / chances.sum(axis=1, keepdims=True)

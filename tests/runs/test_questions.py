@@ -6,8 +6,12 @@ import pytest
 from running import bigkpca, fit, sample
 
 from bigkpca import InputWarning, UserError
+from bigkpca.cluster.workers import Threads
 from bigkpca.intake.values import Match, Values
+from bigkpca.runs.extend.addition import Addition
+from bigkpca.runs.extend.extension import extend
 from bigkpca.runs.rows import as_table
+from bigkpca.store.files import files_at
 
 PLURAL = {"input": "singular", "target": "plural"}
 TRAIN, TEST = sample("de_nouns", 2000)[:1500], sample("de_nouns", 2000)[1500:]
@@ -100,3 +104,16 @@ def test_rows_of_weight_0_are_neither_counted_nor_known():
     assert "on 3 rows (and 1 of weight 0" in run.summary()
     with pytest.warns(InputWarning, match=r"\(z\)"):
         run.predict(["z"])
+
+
+def test_extend_leaves_out_rows_that_the_run_has_and_respells_values(tmp_path):
+    fit("inflect", TRAIN[:50], PLURAL | {"given": ["gender"]}, tmp_path)
+
+    def extended(rows):
+        return extend(files_at(tmp_path), Addition(as_table(rows, rows.columns)), Threads(1))
+
+    with pytest.warns(InputWarning, match="already has all of these 20 rows"):
+        extended(TRAIN[:20])
+    run = extended(TRAIN[40:60].with_columns(pl.col("gender").str.to_uppercase()))
+    assert "Extended by 10 rows" in run.summary() and "already had them: 10" in run.summary()
+    assert set(run.questions.known.values["gender"].values) == {"f", "m", "n"}

@@ -17,6 +17,13 @@ from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
 from bigkpca.tasks.ldl.meanings import VECTORS
 
+_TYPES = 0.9
+"""A lexicon with a smaller share of distinct rows lists tokens."""
+
+
+class NothingNew(UserError):
+    """The run has every row of an addition."""
+
 
 @dataclass(frozen=True)
 class Addition:
@@ -46,8 +53,9 @@ class Addition:
 
 def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     """The run's job with all the rows, old ones first."""
-    manifest, new = old.pipeline.manifest, addition.lexicon
+    manifest = old.pipeline.manifest
     known = as_written(old.store.read_table(LEXICON))[list(manifest.digests)]
+    new = _without_repeats(_respelt(addition.lexicon, old), known, old)
     # A task reports a bad row by its line. The old rows have none, and have passed already.
     lines = np.concatenate([np.zeros(len(known), np.int64), new.lines])
     lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
@@ -59,6 +67,31 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     if len(whole.lexicon) == len(known):
         raise UserError(f"{new.name}: no row is left to add. {whole.lexicon.notes[-1]}")
     return whole
+
+
+def _respelt(new: Table, old: Run) -> Table:
+    """With the run's spelling of each value that it knows, unless the new rows have that spelling as well."""
+    frame = new.frame
+    for column, values in old.questions.known.values.items():
+        matches = {cell: values.match(cell) for cell in frame[column].unique()}
+        others = {
+            cell: match.value for cell, match in matches.items() if not match.unknown and match.value not in matches
+        }
+        frame = frame.with_columns(frame[column].replace(others))
+    return replace(new, frame=frame)
+
+
+def _without_repeats(new: Table, known: pl.DataFrame, old: Run) -> Table:
+    """A row that the run has would count twice. That is meant only if its rows are tokens or events."""
+    job = old.job
+    columns = [name for name in known.columns if name not in job.lexicon.keep or name in old.task.scored]
+    repeats = new.frame[columns].to_struct().is_in(known[columns].to_struct().implode()).to_numpy()
+    stepwise = job.ndl.learning == "rescorla-wagner" or job.ldl.learning == "widrow-hoff"
+    if stepwise or known[columns].n_unique() < _TYPES * len(known):
+        return new.noting(repeats, "Rows that the run already had, and that now count once more", job.lexicon.input)
+    if repeats.all():
+        raise NothingNew(f"{new.name}: the run already has all of these {len(new):,} rows, so nothing was added.")
+    return new.noting(repeats, "Rows left out because the run already had them", job.lexicon.input).take(~repeats)
 
 
 def _attachments(old: Run) -> dict[str, Labelled]:

@@ -1,17 +1,18 @@
 """Adding rows to a finished run, as a new generation."""
 
+import warnings
 from dataclasses import asdict, replace
 from typing import Any
 
 from bigkpca.cluster.workers import Workers
-from bigkpca.errors import UserError
+from bigkpca.errors import InputWarning, UserError
 from bigkpca.gram.choice import survey
 from bigkpca.gram.spec import Gram
 from bigkpca.intake.columns import LEXICON
 from bigkpca.plan import Functions
 from bigkpca.runs.control import driver
 from bigkpca.runs.control.heartbeat import Heartbeat, claim
-from bigkpca.runs.extend.addition import Addition, joined
+from bigkpca.runs.extend.addition import Addition, NothingNew, joined
 from bigkpca.runs.generations import drop_unpublished, publish
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.checked_job import CheckedJob
@@ -38,7 +39,11 @@ def extend(
                 _settle(manifest, files)
             return old
         if latest == manifest:
-            pipeline = _next_pipeline(old, addition, workers)
+            try:
+                pipeline = _next_pipeline(old, addition, workers)
+            except NothingNew as nothing:
+                warnings.warn(str(nothing), InputWarning, stacklevel=2)
+                return old
             drop_unpublished(manifest, files)
         elif latest.history[-1]["added"] == addition.digests:
             pipeline = Pipeline.stored(latest, functions, joined(old, addition))

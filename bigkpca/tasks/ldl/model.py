@@ -71,10 +71,15 @@ class Model:
         width = max(self._design.cues, self._keys.beam * max(self._design.dimensions, self._limits.longest))
         return max(1, CELLS // width)
 
-    def produce(self, frame: pl.DataFrame, count: int) -> tuple[list[list[str]], np.ndarray]:
-        """Up to `count` forms for each row, and their scores (n_rows, count), which are NaN where there is none."""
+    def produce(
+        self, frame: pl.DataFrame, count: int, vectors: np.ndarray | None = None
+    ) -> tuple[list[list[str]], np.ndarray]:
+        """Up to `count` forms for each row, and their scores (n_rows, count), which are NaN where there is none.
+
+        `vectors` (n_rows, n_dimensions) stand in for the meanings that the rows name.
+        """
         texts, scores = [], np.full((len(frame), count), np.nan)
-        meanings = self.lexicon.meanings(frame).columns()
+        meanings = self.lexicon.meanings(frame).columns() if vectors is None else vectors
         for batch in (slice(start, start + self.batch_size) for start in range(0, len(frame), self.batch_size)):
             forms = self.forms(frame[batch], meanings[batch])
             paths = (
@@ -164,7 +169,9 @@ class Model:
         counts = np.diff(rows.offsets)
         paths = np.repeat(np.arange(len(owners)), counts)
         sums = np.bincount(paths, standardised(forms)[owners[paths], rows.columns], len(owners))
-        return sums / np.sqrt(np.maximum(counts * (1 - counts / rows.width), 1e-9))
+        # A path with every cue is constant, so it correlates with nothing.
+        spreads = np.sqrt(counts * (1 - counts / rows.width))
+        return np.divide(sums, spreads, out=np.zeros(len(sums)), where=spreads > 0).clip(-1, 1)
 
     def _unattested(self, chains: Chains) -> np.ndarray:
         """How many of each path's pairs of neighbouring cues no training word has."""
