@@ -58,7 +58,8 @@ def test_the_default_beats_the_baselines_and_is_calibrated(genders):
 def test_all_classes_are_ranked_and_score_agrees(genders):
     ranked = genders.predict(["zeitung", "ŋ中", ""], top=4)
     assert ranked["prediction"][0] == "f"
-    assert ranked.select(pl.sum_horizontal(pl.col("^probability.*$"))).to_numpy() == pytest.approx(1)
+    assert ranked.row(2)[1:3] == ("", None)
+    assert ranked[:2].select(pl.sum_horizontal(pl.col("^probability.*$"))).to_numpy() == pytest.approx(1)
     scored = genders.score({"singular": ["zeitung"] * 2, "gender": [ranked["prediction_2"][0], "unseen"]})
     assert scored["probability"].to_list() == pytest.approx([ranked["probability_2"][0], 0])
 

@@ -95,6 +95,8 @@ def test_the_default_beats_the_baselines_and_is_calibrated(plurals):
 def test_alternatives_are_distinct_and_score_agrees_with_predict(plurals):
     ranked = plurals.predict({"singular": ["blorkung", "ŋ中", "", "la" * 5000], "gender": [*"fmnf"]}, top=2)
     assert ranked["prediction"][0] == "blorkungen"
+    assert ranked.row(2)[2:6] == ("", None, "", None)
+    ranked = ranked[[0, 1, 3]]
     assert (ranked["prediction"] != ranked["prediction_2"]).all()
     for rank in ("", "_2"):
         scored = plurals.score(ranked.select("singular", "gender", plural=f"prediction{rank}"))
