@@ -117,9 +117,9 @@ class Capitals:
 
     def _aligned(self, answer: str, question: str) -> str:
         """A capital stays on its letter, but one that begins a part moves to the front of any prefix."""
-        letters, plain = list(answer), [[self._base(letter) for letter in text] for text in (question, answer)]
+        letters, asked, answered = list(answer), list(map(self._base, question)), list(map(self._base, answer))
         leads = question[0].istitle() and not question[1:2].istitle()
-        for _, start, stop, first, last in SequenceMatcher(None, *plain, autojunk=False).get_opcodes():
+        for _, start, stop, first, last in SequenceMatcher(None, asked, answered, autojunk=False).get_opcodes():
             for at, place in zip(range(start, stop), range(first, last), strict=False):
                 if question[at].istitle() and not (leads and at == 0):
                     if not question[at - 1 : at].isalpha() and not question[at + 1 : at + 2].istitle():

@@ -91,7 +91,7 @@ def _sample(lexicon: pl.DataFrame) -> pl.DataFrame:
 
 
 def _share(words: pl.Series, pattern: str) -> float:
-    return words.str.contains(pattern).sum() / max(len(words), 1)
+    return int(words.str.contains(pattern).sum()) / max(len(words), 1)
 
 
 def _names_capitals(job: Job) -> bool:

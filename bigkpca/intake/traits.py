@@ -9,7 +9,9 @@ from bigkpca.job.keys import Job
 @dataclass(frozen=True)
 class Traits:
     answers: Literal["forms", "labels", "verdicts", "coordinates"] = "forms"
-    """Only forms can take a question's capitals. The empty word has a verdict and coordinates, but no other answer."""
+    """Only forms can take a question's capitals. Coordinates are read as a matrix, so they get no further column."""
+    needs_word: bool = True
+    """Whether a row with an empty input gets no answer."""
     probabilities: bool = True
     """Whether answers have a `probability`, which can be averaged over the values that a row may have meant."""
     folds: bool = True
@@ -19,8 +21,8 @@ class Traits:
 # NDL and LDL keep capitals, as the programs that they are compared with do. Vectors are looked up by spelling.
 _TRAITS = {
     "classify": Traits("labels"),
-    "embed": Traits("coordinates", probabilities=False),
-    "grammar": Traits("verdicts", probabilities=False, folds=False),
+    "embed": Traits("coordinates", needs_word=False, probabilities=False),
+    "grammar": Traits("verdicts", needs_word=False, probabilities=False, folds=False),
     "ndl": Traits("labels", probabilities=False, folds=False),
     "ldl": Traits("labels", probabilities=False, folds=False),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 import polars as pl
 
@@ -89,6 +90,6 @@ def _by_folded(texts: Sequence[str]) -> dict[str, str]:
 
 def _resemble(cells: pl.Series, words: pl.Series) -> bool:
     """Whether many words hold the beginning of their row's value."""
-    stems = cells.head(5000).str.to_lowercase().str.head(3)
-    held = words.head(5000).str.to_lowercase().str.contains(stems, literal=True) & (stems.str.len_chars() > 2)
-    return held.sum() > 0.3 * len(stems)
+    step = 1 + len(cells) // 2000
+    pairs = zip(cells.gather_every(step), words.gather_every(step), strict=True)
+    return fmean(len(cell) > 2 and cell[:3].lower() in word.lower() for cell, word in pairs) > 0.3

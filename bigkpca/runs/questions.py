@@ -93,7 +93,7 @@ class Questions:
 
     @property
     def _blanks(self) -> bool:
-        return self._traits.answers in ("forms", "labels") and self.task.job.lexicon.input in self.task.inputs
+        return self._traits.needs_word and self.task.job.lexicon.input in self.task.inputs
 
     @property
     def _guessable(self) -> list[str]:
