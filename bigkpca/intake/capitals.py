@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from operator import add
 
+import numpy as np
 import polars as pl
 
 from bigkpca.kernels.phonology import is_vowel
@@ -47,6 +48,8 @@ class Capitals:
     """Whether I goes with ı, and İ with i."""
     every_part: bool = False
     """Whether a part that an answer adds gets a capital too, as in Buku-Buku."""
+    by_word: bool = False
+    """Whether a capital stays with its own word when that is no longer the first, as in Rad fahren, fährt Rad."""
     acronyms: Sequence[str] = ()
     """Words in capitals whose endings stay small, as in CDs."""
     sharp: Mapping[str, str] = field(default_factory=dict)
@@ -89,6 +92,8 @@ class Capitals:
         if shape == "upper" and not self._is_acronym(question):
             sharp = next((letter for letter in "ßẞ" if letter in question), "SS")
             return sharp.join(map(self._upper, answer.split("ß")))
+        if self.by_word and " " in answer:
+            return self._word_by_word(answer.split(" "), question)
         if self.every_part and all(shape_of(part) in (None, "title") for part in _PART.findall(question)):
             answer = _PART.sub(lambda part: self._title(part[0]), answer)
         if question[0].istitle() and shape_of(question[1:]) in (None, "lower"):
@@ -114,6 +119,12 @@ class Capitals:
             if letter.islower() or letter.istitle():
                 return word[:at] + self._capital(letter) + word[at + 1 :]
         return word
+
+    def _word_by_word(self, words: list[str], question: str) -> str:
+        for asked in (word for word in question.split(" ") if shape_of(word) not in (None, "lower")):
+            at = int(np.argmax([SequenceMatcher(None, self.lower(asked), word).ratio() for word in words]))
+            words[at] = self.like(words[at], asked)
+        return " ".join(words)
 
     def _aligned(self, answer: str, question: str) -> str:
         """A capital stays on its letter, but one that begins a part moves to the front of any prefix."""

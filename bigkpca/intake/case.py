@@ -137,7 +137,7 @@ def _habits(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
     short = lexicon.filter(word.str.contains(r"^[\p{Lu}\d]{2,8}$"), target.str.contains(r"[\p{Ll}--ß]"))
     habits, rows = replace(habits, acronyms=sorted(set(short[keys.input]))), _sample(lexicon)
     rows = rows.filter(target.str.contains(r"[\s-]"))
-    choices = habits, replace(habits, every_part=True)
+    choices = habits, replace(habits, every_part=True), replace(habits, by_word=True)
     return min(choices, key=lambda choice: _misfits(choice, rows[keys.input], rows[str(keys.target)]))
 
 

@@ -30,6 +30,8 @@ def respelt(frame, spell):
         ("Buku", "Buku-Buku", {"every_part": True}),
         ("Rumah Sakit", "Rumah-rumah Sakit", {}),
         ("roter Apfel", "rote Äpfel", {}),
+        ("Rad fahren", "fährt Rad", {"by_word": True}),
+        ("Haus", "des Hauses", {"by_word": True}),
         ("US-Bürger", "US-Bürgern", {}),
         ("McDonald", "Mc-Do-nald", {}),
         ("iPhone", "iPhones", {}),
