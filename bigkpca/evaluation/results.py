@@ -12,7 +12,8 @@ from bigkpca.errors import UserError, suggest
 from bigkpca.evaluation.base import HELD_OUT, SEEN, Evaluation
 from bigkpca.evaluation.intervals import GROUP, differences, shares, with_interval
 from bigkpca.evaluation.splits import groups_of, split_line
-from bigkpca.intake.columns import LEXICON, NEVER, TOKENS, beside, users_columns
+from bigkpca.intake.case import capitals_of
+from bigkpca.intake.columns import LEXICON, NEVER, TOKENS, WRITTEN, beside, users_columns
 from bigkpca.learning.trials import Point, sweep_points
 from bigkpca.lexicon.columns import name_key
 from bigkpca.lexicon.table import Table
@@ -74,6 +75,15 @@ class Results:
         answers = self.table() if answers is None else answers
         return answers.filter(predictor=answers["predictor"][0], top=1)
 
+    def with_capitals(self, answers: pl.DataFrame) -> pl.DataFrame:
+        """The words and forms among the answers' columns, spelt as the lexicon was written."""
+        job = self.evaluation.job
+        if (written := WRITTEN + job.lexicon.input) not in self.lexicon:
+            return answers
+        words, capitals = self.lexicon[written].gather(answers["row"]), capitals_of(job, self.lexicon)
+        forms = [capitals.answers(answers[name], words) for name in ("prediction", "#answer") if name in answers]
+        return answers.with_columns(*forms, *([words.alias("#word")] if "#word" in answers else []))
+
     def predictions(self) -> pl.DataFrame:
         """Each tested row. Of several scores, `right` is that of the last."""
         return self._shown(self._last(self.own()), "right", "fold")
@@ -88,6 +98,7 @@ class Results:
 
     def _shown(self, answers: pl.DataFrame, *last: str) -> pl.DataFrame:
         """The lexicon's columns, the task's, and then `last`."""
+        answers = self.with_capitals(answers)
         rows, evaluation = users_columns(self.lexicon)[answers["row"]], self.evaluation
         hidden = {"row", "right", "fold", *SERIES} - ({"tested"} & set(evaluation.columns))
         ends = answers.with_columns(pl.col("fold").replace(NEVER, None)).select(last)
@@ -126,7 +137,7 @@ class Results:
             yield f"Accuracy on {sample}{eligible:,} {tested} {evaluation.unit}, with 95% intervals{over}:"
             yield from _score_lines(scores)
             yield from self._lead(scores, answers)
-            yield from evaluation.lines(scores, self._last(own))
+            yield from evaluation.lines(scores, self.with_capitals(self._last(own)))
         if evaluation.job.sweep:
             yield "Sweep:"
         for number, point in self._points():

@@ -196,10 +196,7 @@ class Run:
             return [self._results().scores(by)]
         if what not in self.exports:
             raise UserError(f'This run has no table "{what}". {suggest(what, self.exports)}')
-        pieces = self.task.exports()[what](self.store)
-        if what == "predictions" and self.job.lexicon.case == "follow":
-            return (self.questions.with_capitals(piece, piece) for piece in pieces)
-        return pieces
+        return self.task.exports()[what](self.store)
 
     def predictions(
         self, tables: Iterable[Table], top: int = 1, workers: Workers | None = None
