@@ -43,7 +43,7 @@ def compare(a: Results, b: Results) -> Comparison:
 def _answers(run: Results, side: str) -> pl.DataFrame:
     answers = run.with_capitals(run.own().filter(tested=HELD_OUT))
     prediction = pl.col("prediction") if "prediction" in answers else pl.lit(None, pl.String)
-    columns = {f"row_{side}": pl.col("row").cast(pl.Int64), side: "right", f"prediction_{side}": prediction}
+    columns = {f"row_{side}": pl.col("row").cast(pl.Int64), side: pl.col("right"), f"prediction_{side}": prediction}
     return answers.select("score", *([TOKENS] if TOKENS in answers else []), **columns)
 
 

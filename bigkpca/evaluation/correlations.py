@@ -23,22 +23,22 @@ def correlations(measures: pl.DataFrame, ratings: np.ndarray, items: np.ndarray,
         if pairs["y"].n_unique() == 1:
             raise UserError("All items have the same rating, so nothing can correlate with it.")
         for method, table in (("spearman", pairs.with_columns(pl.col("x", "y").rank())), ("pearson", pairs)):
-            figures = _correlation(*(table[name].to_numpy() for name in ("x", "y", "word")), method == "spearman")
-            rows.append((measure.name, method, len(pairs), *figures))
+            rows.append((measure.name, method, len(pairs), *_correlation(table, method == "spearman")))
     schema = {"measure": str, "method": str, "items": int} | dict.fromkeys(["correlation", "low", "high", "p"], float)
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _correlation(x: np.ndarray, y: np.ndarray, words: np.ndarray, ranks: bool) -> tuple[float | None, ...]:
+def _correlation(pairs: pl.DataFrame, ranks: bool) -> tuple[float | None, ...]:
     """With a 95% interval and p from Fisher's z, whose variance is the textbook's or, if larger, that among words."""
     from scipy.special import ndtr
 
+    x, y, words = (pairs[name].to_numpy() for name in ("x", "y", "word"))
     if np.ptp(x) == 0:
         return None, None, None, None
     x, y, count = (x - x.mean()) / x.std(), (y - y.mean()) / y.std(), len(np.unique(words))
     r = float(np.clip(np.mean(x * y), -1 + 1e-12, 1 - 1e-12))
     influence = np.bincount(words, x * y - r * (x**2 + y**2) / 2) / len(x) / (1 - r**2)
-    among_words = influence @ influence * count / max(count - 3, 1)
+    among_words = float(influence @ influence) * count / max(count - 3, 1)
     # For ranks, the variance is that of Bonett and Wright (2000).
     error = np.sqrt(max((1 + ranks * r**2 / 2) / (len(x) - 3), among_words))
     low, high = np.tanh(np.arctanh(r) + np.array([-_Z, _Z]) * error)

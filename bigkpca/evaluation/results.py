@@ -154,7 +154,8 @@ class Results:
             verdict = "not significant" if p >= 0.05 else "significant" if lead > 0 else "significantly behind"
             points = f"{100 * lead:+.2f} points ({100 * low:+.2f} to {100 * high:+.2f})"
             chance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-            yield f"Lead over the best baseline, {best}: {points}, {verdict} ({chance})."
+            sample = ", on its sample" if len(pairs) < scores[0]["words"] else ""
+            yield f"Lead over the best baseline, {best}{sample}: {points}, {verdict} ({chance})."
 
     def _figures(self, answers: pl.DataFrame, *by: str) -> pl.DataFrame:
         keys, own = [*by, *SERIES], self.evaluation.figures(answers)
@@ -179,20 +180,23 @@ class Results:
             yield number, point
 
     def _column(self, name: str, answers: pl.DataFrame) -> pl.Series:
-        """The text of a column for each answer."""
-        columns = {"fold": answers["fold"].replace(NEVER, None)}
+        """The text of a column of the lexicon, or of the model's own answers, for each answer."""
+        columns = {column.name: column for column in users_columns(answers).drop("row", *SERIES)}
+        columns["fold"] = answers["fold"].replace(NEVER, None)
         if (weight := self.evaluation.job.lexicon.weight) and TOKENS in answers:
             columns[weight] = answers[TOKENS]
-        stored = users_columns(self.lexicon).columns
-        known = {name_key(column): column for column in (*columns, *stored)}
+        stored = users_columns(self.lexicon)
+        known = {name_key(column): column for column in (*columns, *stored.columns)}
         if (found := name if name in stored else known.get(name_key(name))) is None:
             raise UserError(
                 f'The run does not store a column "{name}". {suggest(name, list(known.values()))} '
                 "To store more, list them under [lexicon] keep."
             )
         if found in stored:
-            return self.lexicon[found].gather(answers["row"])
-        return columns[found].cast(pl.String).str.strip_suffix(".0").fill_null("").alias(found)
+            return stored[found].gather(answers["row"])
+        own = answers.select("row", "fold", cell=columns[found]).select(pl.first("cell").over("row", "fold"))["cell"]
+        text = own.cast(pl.String).fill_null("").alias(found)
+        return text.str.strip_suffix(".0") if own.dtype.is_float() else text
 
 
 def _score_lines(scores: list[dict[str, Any]]) -> Iterator[str]:

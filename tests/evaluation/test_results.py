@@ -60,6 +60,13 @@ def test_many_numbers_are_scored_in_ascending_bands_of_equal_size(good):
     assert edges == sorted(set(edges)) and len(scores) == 5 and np.ptp(scores["words"].to_numpy()) <= 1
 
 
+def test_scores_by_the_models_own_probability_show_its_calibration(good):
+    scores = good.export("scores", by="probability")
+    model = scores.filter(predictor="model")
+    assert model["accuracy"][-1] > model["accuracy"][0] + 0.2
+    assert scores.filter(predictor="longest suffix")["words"].equals(model["words"])
+
+
 def test_a_column_that_was_not_stored_is_refused(good):
     with pytest.raises(UserError, match=r'not store a column "plural".*keep'):
         good.export("scores", by="plural")
@@ -76,7 +83,7 @@ def test_a_sweep_point_is_labelled_with_the_size_that_it_had(nouns):
 
 
 def test_a_grammar_has_a_learning_curve():
-    keys = {"language": "an-dn", "train": 30, "test": 20}
+    keys = {"language": "palin", "train": 30, "test": 20}
     run = fit(
         "grammar", ["unused"], {"input": "string"}, grammar=keys, evaluate={"column": "split"}, sweep={"size": [2, 30]}
     )
