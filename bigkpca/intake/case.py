@@ -18,6 +18,8 @@ _SAMPLE = 10_000
 _CAPITAL = r"[\p{Lu}\p{Lt}]"
 _INNER_CAPITAL = r"[\p{Ll}--ß]\pM*\p{Lu}|\p{Lu}{2}[\p{Ll}--ß]{2}|\pL[@{}|^~$&*<>]\p{Lu}"
 _ONLY_IPA = "[ːˈˌɪʊʃʒʁɹɾʌɡɐɑɒʔɕʂʰʲ]"
+_FEWEST_LETTERS = 10
+"""Of a natural language."""
 _MISFITS = 0.02
 """The share of targets that may have other capitals than their inputs, as slips and oddities."""
 
@@ -37,7 +39,8 @@ def decided(job: Job, lexicon: pl.DataFrame) -> Case:
         return "keep"
     rows = _sample(lexicon)
     words = rows[keys.input]
-    if _is_transcription(words):
+    formal = traits_of(job).answers == "verdicts" and len(set("".join(words))) < _FEWEST_LETTERS
+    if formal or _is_transcription(words):
         return "keep"
     if not _has_forms(job):
         return "keep" if keys.target and _tells_classes(words, rows[keys.target]) else "ignore"

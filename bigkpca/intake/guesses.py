@@ -9,9 +9,9 @@ from os.path import commonprefix
 import numpy as np
 import polars as pl
 
-_NEIGHBOURS = 12
+_NEIGHBOURS = 20
 """On each side of a word, among those sorted by their endings."""
-_GAIN = 2
+_GAIN = 5
 """How much more a neighbour counts for each further character that it shares."""
 _LONGEST_ENDING = 12
 _MOST_GUESSES = 4

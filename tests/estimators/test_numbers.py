@@ -36,6 +36,12 @@ def test_a_classifier_refuses_a_continuous_y_but_takes_whole_floats():
     assert Classifier().fit(FORMS, [0.0, 1.0] * 3).classes_.tolist() == [0, 1]
 
 
+def test_an_empty_word_gets_no_class():
+    model = Classifier().fit(FORMS, [0, 1] * 3)
+    assert model.predict(["walk", ""]).tolist() == [0, ""]
+    assert model.predict_proba([""]).tolist() == [[0.5, 0.5]]
+
+
 def test_score_agrees_in_any_case():
     model = Inflector().fit(FORMS[:3], [f"{form}ed" for form in FORMS[:3]])
     assert model.score(["Stalk", "STALK"], ["Stalked", "STALKED"]) == 1

@@ -60,6 +60,7 @@ def test_an_answer_takes_its_questions_capitals(question, answer, habits):
         ("inflect", ["laufen", "essen"], ["Läufer", "Esser"], "keep"),
         ("classify", ["Haus", "kuh"], ["N", "N"], "ignore"),
         ("classify", ["Essen", "essen"], ["noun", "verb"], "keep"),
+        ("grammar", ["ab", "aabb"], ["yes", "yes"], "keep"),
         ("embed", ["(S (NP a) (VP b))"], ["x"], "keep"),
     ],
 )
