@@ -127,7 +127,7 @@ class Results:
     def summary(self) -> Iterator[str]:
         evaluation = self.evaluation
         if evaluation.job.evaluate and evaluation.unit == "words":
-            yield split_line(self.lexicon, evaluation.job.evaluate, evaluation.related)
+            yield split_line(self.lexicon, evaluation.job.evaluate, evaluation.related[0])
         for (tested,), answers in self.table().group_by("tested", maintain_order=True):
             scores, own = self._figures(answers).to_dicts(), self.own(answers)
             eligible = sum(size for fold, size in evaluation.sizes.items() if (fold is None) == (tested == SEEN))

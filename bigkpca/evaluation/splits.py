@@ -32,17 +32,15 @@ def with_folds(table: Table, keys: EvaluateKeys, identity: Sequence[str], given:
     return replace(table, frame=table.frame.with_columns(pl.Series(FOLD, folds, pl.Int32)))
 
 
-def split_line(lexicon: pl.DataFrame, keys: EvaluateKeys, identity: Sequence[str]) -> str:
-    """Say what was held out together."""
+def split_line(lexicon: pl.DataFrame, keys: EvaluateKeys, word: str) -> str:
+    """Say what was held out together. The column `word` names a word with all its cells."""
     tested = (lexicon[FOLD] != NEVER).to_numpy()
-    parted = lexicon.select((pl.col(FOLD).min() < pl.col(FOLD).max()).over(identity)).to_series().to_numpy()[tested]
+    parted = lexicon.select((pl.col(FOLD).min() < pl.col(FOLD).max()).over(word)).to_series().to_numpy()[tested]
     if parted.any():
-        advice = "" if keys.column else f' To hold out whole words, set group = "{identity[0]}".'
-        shared = f'for {parted.mean():.1%} of them, training has the same "{identity[0]}"'
+        advice = "" if keys.column else f' To hold out whole words, set group = "{word}".'
+        shared = f'for {parted.mean():.1%} of them, training has the same "{word}"'
         return f"Single cells are held out: {shared}.{advice}"
-    together = [f'"{column}"' for column in dict.fromkeys([identity[0], keys.group]) if column] + ["head"] * keys.heads
-    if len(identity) > 1:
-        together[0] = "meaning"
+    together = [f'"{column}"' for column in dict.fromkeys([word, keys.group]) if column] + ["head"] * keys.heads
     return f"Whole words are held out, with all rows of the same {' or '.join(together)}."
 
 
