@@ -7,6 +7,7 @@ import polars as pl
 from rapidfuzz.distance import Indel
 
 from bigkpca.intake.columns import WEIGHT, beside, users_columns
+from bigkpca.job.keys import LexiconKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
 from bigkpca.learning.rules import Endings, Rules
@@ -17,18 +18,20 @@ _CONSULTED = 5000
 
 
 def analogies(
-    lexicon: Items, target: str, given: Sequence[str], item: Items, answers: Sequence[str], kernel: Kernel, rules: Rules
+    lexicon: Items, keys: LexiconKeys, item: Items, answers: Sequence[str], kernel: Kernel, rules: Rules
 ) -> pl.DataFrame:
     """Rows of the lexicon, with the answer that each `supports` and their `similarity` to `item`, the cosine.
 
     Only rows with the item's own `given` values are consulted, if there are any.
     """
     known = lexicon.frame[WEIGHT].to_numpy() > 0
-    alike = np.logical_and.reduce([known, *((lexicon.frame[name] == item.frame[name][0]).to_numpy() for name in given)])
+    alike = np.logical_and.reduce(
+        [known, *((lexicon.frame[name] == item.frame[name][0]).to_numpy() for name in keys.given)]
+    )
     lexicon, word = lexicon.take(np.flatnonzero(alike if alike.any() else known)), item.texts()[0]
     cosines = similarities(lexicon, item, kernel)["similarity"].to_numpy()
     nearest = np.argsort(-cosines.round(12), kind="stable")[:_CONSULTED]
-    pairs = list(zip(nearest.tolist(), lexicon.frame[nearest].select(lexicon.input, target).iter_rows(), strict=True))
+    pairs = list(zip(nearest.tolist(), lexicon.frame[nearest].select(keys.input, keys.target).iter_rows(), strict=True))
     rows, supported = list[int](), list[str]()
     for answer in answers:
         found = {pair: row for row, pair in reversed(pairs) if _supports(rules, pair, word, answer)}
@@ -46,5 +49,5 @@ def _supports(rules: Rules, pair: tuple[str, str], word: str, answer: str) -> bo
 
 def _changes(word: str, form: str) -> list[tuple[str, str, bool, bool]]:
     """Each old and new text, and whether it stands at the start and at the end."""
-    steps = (step for step in Indel.opcodes(word, form) if step.tag != "equal")
+    steps = (step for step in Indel.opcodes(word, form).as_list() if step[0] != "equal")
     return sorted((word[a:b], form[c:d], a == 0, b == len(word)) for _, a, b, c, d in steps)

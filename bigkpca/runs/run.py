@@ -119,12 +119,16 @@ class Run:
         return Results(self.task.evaluation, self.store)
 
     def explain(self, word: str, **given: str) -> Explanation:
-        """The exemplars and features behind an answer. `given` has the values of any other input columns."""
+        """The analogies, exemplars and features behind an answer. `given` has the values of other input columns."""
         asked = self._row(word, given)
         found = self.task.explain(self.store, self.questions.likeliest(asked, lambda: self._predictor))
-        answer = self.questions.with_capitals(pl.DataFrame({"prediction": [found.answer]}), asked.frame).item()
-        unseen = set(self.job.lexicon.keep) - {*self.task.scored, "weight"}
-        return replace(found, answer=answer, exemplars=found.exemplars.drop(unseen, strict=False))
+        similar = found.analogies
+        folded = pl.DataFrame({"prediction": [found.answer, *similar.get_column("supports", default=[])]})
+        answers = self.questions.with_capitals(folded, asked.frame[[0] * len(folded)]).to_series()
+        similar = similar.with_columns(supports=answers[1:]) if len(similar) else similar
+        unseen = set(self.job.lexicon.keep) - {*self.task.scored, "weight", "supports", "similarity"}
+        exemplars, similar = (table.drop(unseen, strict=False) for table in (found.exemplars, similar))
+        return Explanation(answers[0], exemplars, found.features, similar)
 
     def measures(self, rows: Any, paths: bool = True) -> pl.DataFrame:
         """The rows' columns and then the measures of an NDL or LDL run. LDL's measures of `paths` take longest."""

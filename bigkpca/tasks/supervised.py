@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.analogies import analogies
 from bigkpca.decoding.method import Method, Ranking
 from bigkpca.decoding.rankings import ranked_columns
 from bigkpca.decoding.sharded import Sharded
@@ -52,6 +54,7 @@ class Supervised(Task):
         self._methods = tuple(method for model in (*models, self.model) for method in model.methods)
         kernel = {"kernel": self.job.model.kernel or "ngram(4)"}
         self._gram = plan.gram(self.job.model.model_copy(update=kernel), expected_passes(50))
+        self._rules = self.rules(plan)
         if folds:
             self.evaluation = self.evaluated(plan, models)
 
@@ -84,7 +87,7 @@ class Supervised(Task):
     def rules(self, plan: Plan) -> Rules: ...
 
     def evaluated(self, plan: Plan, models: Sequence[Sharded]) -> StringEvaluation:
-        return StringEvaluation(plan, models, self.inputs, self.rules(plan), self.ratios(plan))
+        return StringEvaluation(plan, models, self.inputs, self._rules, self.ratios(plan))
 
     def ratios(self, plan: Plan) -> Ratios | None:
         """The task's own scores."""
@@ -130,7 +133,10 @@ class Supervised(Task):
         return score
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
-        return self.model.load(store).explain(self.rows.of(row))
+        predictor, item, keys = self.model.load(store), self.rows.of(row), self.job.lexicon
+        answers = [answer for answer, _ in predictor.rank(item, 2)[0]]
+        similar = analogies(self.rows.read(store), keys, item, answers, self._gram.kernel, self._rules)
+        return replace(predictor.explain(item), analogies=similar)
 
     def space(self, store: Store) -> Space:
         if self._methods[-1].spectra:
