@@ -1,7 +1,7 @@
 """Compiling on idle cores what a task will probably need, since one process compiles one function at a time.
 
-`usual_calls.jsonl` lists each task's calls in their order. Other processes compile them into the cache from the end,
-until the run meets them. The list only saves time: a call that it lacks is compiled when it is made.
+`usual_calls.jsonl` lists each task's calls in their order. Other processes compile them into the cache, each taking the
+next that nobody has. The list only saves time: a call that it lacks is compiled when it is made.
 """
 
 import gc
@@ -16,6 +16,7 @@ from typing import Any
 
 from numba.core import event
 
+from bigkpca.jit.cache import chores
 from bigkpca.jit.signatures import from_json, name_of
 
 USUAL_CALLS = Path(__file__).with_name("usual_calls.jsonl")
@@ -27,44 +28,57 @@ def usual_calls(task: str) -> list[tuple[str, Any]]:
     return [(name, signature) for owner, name, signature in calls if owner == task]
 
 
-class _Starter(event.Listener):
+def _compile_next(calls: list[tuple[str, Any]]) -> bool:
+    """Take one call off the list, and compile it if nobody has begun to. False if none is left."""
+    if not calls:
+        return False
+    name, kinds = calls.pop(0)
+    with suppress(Exception):
+        function, signature = resolve_name(name), tuple(from_json(kinds))
+        if function._cache.is_open(signature):
+            function.compile(signature)
+    return True
+
+
+class _Team(event.Listener):
     """Starts the processes when a usual function proves not to be in the cache."""
 
     def __init__(self, task: str, count: int, endings: ExitStack) -> None:
-        self.task, self.count, self.endings = task, count, endings
-        self.names = {name for name, _ in usual_calls(task)}
-        self.collecting: list[bool] = []
+        self.task, self.unstarted, self.endings = task, count, endings
+        self.calls = usual_calls(task)
+        self.nested: list[bool] = []
+        """For each compilation under way, whether garbage was collected before it."""
 
     def on_start(self, compiling: Any) -> None:
         # The compiler makes many objects and little garbage.
-        self.collecting.append(gc.isenabled())
+        self.nested.append(gc.isenabled())
         gc.disable()
         with suppress(Exception):
-            if name_of(compiling.data["dispatcher"]) in self.names:
-                self.names = set()
-                for number in range(self.count):
-                    command = [sys.executable, "-P", "-m", __name__, self.task, str(number), str(self.count)]
-                    quiet = subprocess.DEVNULL
-                    process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
-                    self.endings.callback(self.endings.enter_context(process).kill)
+            while self.unstarted and name_of(compiling.data["dispatcher"]) in dict(self.calls):
+                self.unstarted -= 1
+                command, quiet = [sys.executable, "-P", "-m", __name__, self.task], subprocess.DEVNULL
+                process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+                self.endings.callback(self.endings.enter_context(process).kill)
 
     def on_end(self, compiling: Any) -> None:
-        if self.collecting and self.collecting.pop():
+        if self.nested and self.nested.pop():
             gc.enable()
+
+    def lend_a_hand(self) -> bool:
+        # In the midst of a function, the next call might need that very function.
+        return not self.nested and _compile_next(self.calls)
 
 
 @contextmanager
 def compiling_ahead(task: str, processes: int) -> Iterator[None]:
-    with ExitStack() as endings, event.install_listener("numba:compile", _Starter(task, processes, endings)):
+    with ExitStack() as endings, event.install_listener("numba:compile", team := _Team(task, processes, endings)):
+        chores.append(team.lend_a_hand)
+        endings.callback(chores.remove, team.lend_a_hand)
         yield
 
 
-def _compile_share(task: str, number: int, count: int) -> None:
-    gc.disable()
-    for name, signature in usual_calls(task)[::-1][number::count]:
-        with suppress(Exception):
-            resolve_name(name).compile(tuple(from_json(signature)))
-
-
 if __name__ == "__main__":
-    _compile_share(sys.argv[1], *map(int, sys.argv[2:]))
+    gc.disable()
+    left = usual_calls(sys.argv[1])
+    while _compile_next(left):
+        pass

@@ -8,6 +8,7 @@ Any trouble, whether from the disk or from Numba's private API, only means compi
 import os
 import pickle
 import zlib
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,9 @@ from platformdirs import user_cache_path
 from bigkpca.jit.fingerprint import fingerprint
 
 _PATIENCE = 20.0  # Seconds to wait for another process that is compiling the same entry.
+
+chores: list[Callable[[], bool]] = []
+"""To call in place of that wait, for as long as they return True."""
 
 
 class DiskCache:
@@ -47,18 +51,37 @@ class DiskCache:
             signature, result = arguments
             _save(self._entry(signature, result.target_context), result)
 
+    def is_open(self, signature: Any) -> bool:
+        """Whether the code is neither in the cache nor on its way there."""
+        entry = self._entry(signature, self._dispatcher.targetctx)
+        return not entry.exists() and not _is_taken(entry)
+
     def _entry(self, signature: Any, context: Any) -> Path:
         folder = Path(os.environ.get("BIGKPCA_CACHE") or user_cache_path("bigkpca"))
         name = fingerprint(self._dispatcher, signature, context.codegen().magic_tuple())
         return folder / f"{self._dispatcher.__name__}-{name}"
 
     def _await_turn(self, entry: Path) -> None:
-        """The lock only spares work. It is never a marker file, which a killed process would leave behind."""
-        from filelock import FileLock
-
-        entry.parent.mkdir(parents=True, exist_ok=True)
+        while _is_taken(entry) and any(chore() for chore in chores):
+            pass
         with suppress(OSError, NotImplementedError):
-            self._turns.enter_context(FileLock(f"{entry}.lock", timeout=_PATIENCE, fallback_to_soft=False))
+            self._turns.enter_context(_lock(entry, _PATIENCE))
+
+
+def _lock(entry: Path, timeout: float) -> Any:
+    """The lock only spares work. It is never a marker file, which a killed process would leave behind."""
+    from filelock import FileLock
+
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(f"{entry}.lock", timeout=timeout, fallback_to_soft=False)
+
+
+def _is_taken(entry: Path) -> bool:
+    try:
+        with _lock(entry, 0):
+            return False
+    except (OSError, NotImplementedError) as error:
+        return isinstance(error, TimeoutError)
 
 
 def _load(entry: Path, context: Any) -> Any:

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 
 import numba
 import numpy as np
+from filelock import FileLock
 
 from bigkpca.jit import ahead, compiled
 from bigkpca.jit.signatures import from_json, name_of, to_json
@@ -23,20 +24,37 @@ def test_the_usual_calls_fit_their_functions():
         inspect.signature(resolve_name(name).py_func).bind(*from_json(signature))
 
 
-def test_a_first_compilation_has_another_process_start_on_the_last_call(tmp_path, monkeypatch):
+def test_a_first_compilation_has_another_process_compile_the_usual_calls(tmp_path, monkeypatch):
     @compiled
     def first(x):
         return x
 
-    last = ahead.usual_calls("embed")[-1]
+    usual = ahead.usual_calls("embed")[0]
     monkeypatch.setenv("BIGKPCA_CACHE", str(tmp_path))
-    monkeypatch.setattr(ahead, "usual_calls", lambda task: [(name_of(first), []), last])
+    monkeypatch.setattr(ahead, "usual_calls", lambda task: [(name_of(first), []), usual])
     with ahead.compiling_ahead("embed", 1):
         first(1)
         deadline = time.monotonic() + 120
-        while not list(tmp_path.glob(f"{last[0].partition(':')[2]}-*[0-9a-f]")):
+        while not list(tmp_path.glob(f"{usual[0].partition(':')[2]}-*[0-9a-f]")):
             assert time.monotonic() < deadline
             time.sleep(0.05)
-    function = compiled(resolve_name(last[0]).py_func)
-    function.compile(tuple(from_json(last[1])))
+    function = compiled(resolve_name(usual[0]).py_func)
+    function.compile(tuple(from_json(usual[1])))
     assert function.stats.cache_hits
+
+
+def test_a_process_compiles_other_calls_while_its_own_is_taken(tmp_path, monkeypatch):
+    def doubled(x):
+        return 2 * x
+
+    monkeypatch.setenv("BIGKPCA_CACHE", str(tmp_path))
+    compiled(doubled)(1)
+    (entry,) = tmp_path.glob("doubled-*[0-9a-f]")
+    entry.unlink()
+    functions = {"taken": compiled(doubled), "other": compiled(doubled)}
+    monkeypatch.setattr("bigkpca.jit.cache._PATIENCE", 0.1)
+    monkeypatch.setattr(ahead, "resolve_name", functions.get)
+    monkeypatch.setattr(ahead, "usual_calls", lambda task: [("taken", ["int64"]), ("other", ["float64"])])
+    with ahead.compiling_ahead("embed", 0), FileLock(f"{entry}.lock"):
+        assert functions["taken"](21) == 42
+    assert functions["other"].signatures == [(numba.float64,)]
