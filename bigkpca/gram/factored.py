@@ -10,6 +10,7 @@ from bigkpca.cluster.workers import Threads, stop_if_abandoned
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.items import Items
+from bigkpca.kernels.lanes import as_aligned
 from bigkpca.kernels.metric import Metric, SoftVocabulary
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
@@ -114,7 +115,7 @@ class Factored:
 
     def times(self, block: np.ndarray) -> np.ndarray:
         """X block: (n_features, k) -> (n_items, k)."""
-        block, product = np.ascontiguousarray(block), np.empty((self.size, block.shape[1]), block.dtype)
+        block, product = as_aligned(block), np.empty((self.size, block.shape[1]), block.dtype)
 
         def multiply(numbers: np.ndarray) -> None:
             for number in numbers:
@@ -129,7 +130,7 @@ class Factored:
 
     def scatter(self, block: np.ndarray, mean: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         """Σ weightᵢ xᵢ (xᵢ − mean)ᵀ block: (n_features, k) -> (n_features, k), without an (n_items, k) array."""
-        block, shift = np.ascontiguousarray(block), mean.astype(block.dtype) @ block
+        block, shift = as_aligned(block), mean.astype(block.dtype) @ block
 
         def centred(features: Sparse, rows: slice) -> np.ndarray:
             product = features.times(block)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.jit import compiled, inner
+from bigkpca.kernels.lanes import aligned
 from bigkpca.lexicon.words import Words
 
 _LANES = 64
@@ -68,9 +69,9 @@ def matching_tile(
         (similarities.astype(dtype), begins, unbounded, dtype.type(matching.match), dtype.type(matching.gap)),
         np.empty(width, np.int32),
         np.empty(kept_rows, np.int32),
-        (_aligned(kept_rows * width, dtype), _aligned(levels * width, dtype), _aligned(levels * width, dtype)),
-        _aligned(width, dtype),
-        _aligned(width, dtype),
+        tuple(aligned((rows * width,), dtype) for rows in (kept_rows, levels, levels)),
+        aligned((width,), dtype),
+        aligned((width,), dtype),
         tile,
     )
     return tile
@@ -81,13 +82,6 @@ def with_edges(words: Words, edge: int | None) -> tuple[np.ndarray, np.ndarray]:
         return words.symbols, words.offsets.copy()
     symbols = np.insert(words.symbols, np.repeat(words.offsets, 2)[1:-1], edge)
     return symbols, words.offsets + 2 * np.arange(len(words.offsets))
-
-
-def _aligned(size: int, dtype: np.dtype) -> np.ndarray:
-    """Zeros that begin on a cache line, so that no vector straddles two."""
-    array = np.zeros(size + 64, dtype)
-    start = -array.ctypes.data % 64 // array.itemsize
-    return array[start : start + size]
 
 
 @compiled

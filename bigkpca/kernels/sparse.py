@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.jit import compiled, inlined
+from bigkpca.kernels.lanes import aligned, fills_lanes, times_by_lanes, transpose_times_by_lanes
 from bigkpca.lexicon.words import offsets_of, take_runs
 
 
@@ -61,14 +62,15 @@ class Sparse(NamedTuple):
 
     def times(self, block: np.ndarray) -> np.ndarray:
         """(width, k) -> (height, k), in the block's type."""
-        product = np.zeros((self.height, block.shape[1]), block.dtype)
-        _times(self, np.ascontiguousarray(block), product)
+        product = aligned((self.height, block.shape[1]), block.dtype)
+        (times_by_lanes if fills_lanes(block) else _times)(self, np.ascontiguousarray(block), product)
         return product
 
     def transpose_times(self, block: np.ndarray, total: np.ndarray | None = None) -> np.ndarray:
         """(height, k) -> (width, k), in the block's type, added to `total` if there is one."""
-        total = np.zeros((self.width, block.shape[1]), block.dtype) if total is None else total
-        _transpose_times(self, np.ascontiguousarray(block), total)
+        total = aligned((self.width, block.shape[1]), block.dtype) if total is None else total
+        quick = fills_lanes(block) and total.dtype == block.dtype and total.flags.c_contiguous
+        (transpose_times_by_lanes if quick else _transpose_times)(self, np.ascontiguousarray(block), total)
         return total
 
     def dense(self) -> np.ndarray:

@@ -89,7 +89,8 @@ class _Search:
         return Basis(self.part.checkpoint.store.within("basis"), size, width, dtype, self.part.threads.memory - working)
 
     def _first_test(self) -> int:
-        return self.wanted.count + self.pace.width if self.pace.costly else int(0.85 * self.expected)
+        count, width = self.wanted.count, self.pace.width
+        return count + width if self.pace.costly else int(2.2 * count) + 4 * width
 
     def _resume(self) -> tuple[np.ndarray, int] | None:
         if state := self.part.checkpoint.load():

@@ -6,6 +6,8 @@ import numpy as np
 
 from bigkpca.store.arrays import Store
 
+_TRANSPOSED_AT_ONCE = 1024  # A block is usually a transposed view, and so much of it stays in cache.
+
 
 class Basis:
     """Vectors are rows, appended in blocks of `width`. Blocks never change, so saving writes only the new ones."""
@@ -41,7 +43,9 @@ class Basis:
             if self._blocks % self._blocks_a_slab == 0:
                 count = min(self._blocks_a_slab, self._blocks_held - self._blocks)
                 self._slabs.append(np.empty((count, *self._shape), self._dtype))
-            self._slabs[-1][self._blocks % self._blocks_a_slab] = block
+            room = self._slabs[-1][self._blocks % self._blocks_a_slab]
+            for start in range(0, block.shape[1], _TRANSPOSED_AT_ONCE):
+                room[:, start : start + _TRANSPOSED_AT_ONCE] = block[:, start : start + _TRANSPOSED_AT_ONCE]
         else:
             self._store.write(str(self._blocks), block, chunk_rows=self._width)
         self._blocks += 1

@@ -1,5 +1,5 @@
 import numpy as np
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from kernels.laws import quick
 
@@ -17,6 +17,9 @@ def sparse(matrix):
 
 @quick
 @given(st.integers(0, 9), st.integers(0, 20), st.integers(1, 40), st.integers(0, 99))
+@example(9, 20, 32, 0)
+@example(5, 7, 96, 1)
+@example(0, 0, 32, 0)
 def test_sparse_rows_act_as_their_dense_matrix(height, width, k, seed):
     rng = np.random.default_rng(seed)
     dense = rng.normal(size=(height, width)) * (rng.random((height, width)) < 0.6)
