@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from bigkpca.cluster.workers import stop_if_abandoned
 from bigkpca.gram.spec import Gram

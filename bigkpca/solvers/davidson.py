@@ -9,7 +9,7 @@ import math
 from contextlib import suppress
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from bigkpca.errors import DamageError
 from bigkpca.solvers.eigen import Eigenpairs, Wanted, lapack_threads

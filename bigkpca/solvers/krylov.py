@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy  # It loads `linalg` on first use, which spares commands that solve nothing.
+import scipy
 
 from bigkpca.errors import DamageError
 from bigkpca.solvers.eigen import FLOAT64, Eigenpairs, Wanted, dense_eigenpairs, lapack_threads

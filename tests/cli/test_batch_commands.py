@@ -112,9 +112,10 @@ def test_submit_finds_its_driver_behind_a_launcher(subject, processes, tmp_path,
 
 
 def test_predict_imports_neither_solvers_nor_dask(subject, tmp_path):
+    """A plain `import scipy` loads each of its parts on first use."""
     (tmp_path / "word.txt").write_text("haus\n")
     timed = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     # Compiling imports more, so the second time counts.
     done = [bigkpca("predict", subject.whole, tmp_path / "word.txt", env=timed) for _ in range(2)][1]
     assert "haus" in done.stdout
-    assert not re.search(r"(?m) (scipy\.linalg|sklearn|zarr|dask|matplotlib)$", done.stderr)
+    assert not re.search(r"(?m) (scipy\.(linalg|sparse)|sklearn|zarr|dask|matplotlib)$", done.stderr)
