@@ -1,6 +1,8 @@
-"""How well `grammar` tells held-out German nouns from the same nouns with their letters shuffled.
+"""How well each model of `grammar` tells held-out words from the same words with their symbols shuffled.
 
 python benchmarks/wordlikeness.py [KERNEL]
+
+A kernel replaces the plane's default. For speakers' ratings, use `bigkpca score RUN FILE --against COLUMN`.
 """
 
 import sys
@@ -31,14 +33,14 @@ def main() -> None:
         "split": ["test"] * 2 * HELD_OUT + ["train"] * (len(words) - HELD_OUT),
     }
     tables = {"lexicon": {"input": "word", "target": "real"}, "evaluate": {"column": "split"}}
-    job = parse_job({"task": "grammar", "model": {"kernel": next(iter(sys.argv[1:]), None)}, **tables})
-    started = time.process_time()
-    run = driver.run(CheckedJob.of(job, Inputs(table=as_table(rows, ["word"]))), Memory(), Threads(1))
-    print(
-        run.summary(), f"Both fits and the evaluation took {time.process_time() - started:.1f} CPU seconds.", sep="\n"
-    )
-    print(*run.score(["schlunge", "blick", "bnick", "xqzt"]).iter_rows(), sep="\n")
-    print(*run.generate(20)["word"])
+    for model, kernel in (("ngrams", None), ("plane", next(iter(sys.argv[1:]), None))):
+        job = parse_job({"task": "grammar", "grammar": {"model": model}, "model": {"kernel": kernel}, **tables})
+        started = time.process_time()
+        run = driver.run(CheckedJob.of(job, Inputs(table=as_table(rows, ["word"]))), Memory(), Threads(1))
+        print(run.summary())
+        print(f"Both fits and the evaluation took {time.process_time() - started:.1f} CPU seconds.")
+        print(*run.score(["schlunge", "blick", "bnick", "xqzt"]).iter_rows(), sep="\n")
+        print(*run.generate(20)["word"], end="\n\n")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from bigkpca.job.section import Amount, Section, Seed, Share, Text
 
 
 class GrammarKeys(Section):
+    model: Literal["ngrams", "plane"] | None = None
     language: Text | None = None
     train: Annotated[int, Field(ge=2, le=1_000_000)] = 100
     test: Annotated[int, Field(ge=0, le=1_000_000)] = 500

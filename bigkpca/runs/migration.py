@@ -47,6 +47,12 @@ def _note_split(manifest: Stored) -> None:
     manifest["facts"]["split by items"] = True
 
 
+def _keep_plane(manifest: Stored) -> None:
+    """It was the only model of a grammar."""
+    if manifest["job"]["task"] == "grammar":
+        manifest["job"].setdefault("grammar", {})["model"] = "plane"
+
+
 def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
     """The lexicon as its run split it. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
     import polars as pl  # `status` reads manifests, and must start quickly.
@@ -71,6 +77,7 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
         _list_attachments,
         _drop_scores_stage,
         _note_split,
+        _keep_plane,
     ],
 }
 """For each version, the changes that make its manifest one of the next."""

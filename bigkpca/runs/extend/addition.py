@@ -61,8 +61,9 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
     for name, kept in _attachments(old).items():
         lexicon = attach(lexicon, name, _united(kept, new.attachments[name]))
-    # A default may have changed since, and the run keeps its loss.
+    # A default may have changed since, and the run keeps its loss and its kind of grammar.
     job = parse_job(manifest.asked).defaults("model", loss=manifest.job.get("model", {}).get("loss"))
+    job = job.defaults("grammar", model=old.job.grammar.model)
     whole = replace(addition, job=job, lexicon=lexicon, read_as=manifest.read_as).screened()
     if len(whole.lexicon) == len(known):
         raise UserError(f"{new.name}: no row is left to add. {whole.lexicon.notes[-1]}")

@@ -16,8 +16,9 @@ from bigkpca.decoding.preimage.moves import Moves
 from bigkpca.decoding.preimage.scorers import LONGEST_WORD, PairwiseScorer
 from bigkpca.decoding.preimage.search import ranked, search
 from bigkpca.intake.columns import beside
+from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
-from bigkpca.tasks.grammar.model import Judge
+from bigkpca.tasks.grammar.judge import Judge
 
 _POINTS = 16
 _POOL = 2048
@@ -34,6 +35,7 @@ class Generator:
     """`members` hold only the columns that the kernel reads. A new member keeps b's other cells."""
 
     judge: Judge
+    kernel: Kernel
     members: Items
     trees: bool
 
@@ -70,7 +72,7 @@ class Generator:
 
     def _triples(self, members: Items, random: np.random.Generator) -> Items:
         """c, a and b for each point in turn."""
-        kernel = self.judge.plane.space.gram.kernel
+        kernel = self.kernel
         pool = members.take(random.choice(len(members), min(len(members), _POOL), replace=False))
         bases = random.integers(len(pool), size=_POINTS)
         distances = kernel.self_similarities(pool) - 2 * kernel.gram(pool.take(bases), pool)
@@ -81,14 +83,14 @@ class Generator:
 
     def _edited(self, triples: Items, random: np.random.Generator) -> list[list[str]]:
         """For each point, the strings that the search met, nearest first."""
-        starts, kernel = triples.take(np.arange(2, len(triples), 3)), self.judge.plane.space.gram.kernel
+        starts, kernel = triples.take(np.arange(2, len(triples), 3)), self.kernel
         scorer = PairwiseScorer(kernel, starts, triples, np.kron(np.eye(_POINTS), _COEFFICIENTS))
         found = search(starts.words, Moves(triples.words.alphabet), scorer, beam=3, keep=_KEPT)
         return [[triples.spelling.join(word) for word, _ in ranked(words)[: 2 * _KEPT]] for words in found]
 
     def _grafted(self, triples: Items, random: np.random.Generator) -> list[list[str]]:
         """For each point, b with one subtree replaced by one of a's that has the same label, nearest first."""
-        texts, options, kernel = triples.texts(), [], self.judge.plane.space.gram.kernel
+        texts, options, kernel = triples.texts(), [], self.kernel
         for point in range(_POINTS):
             donor, host = texts[3 * point + 1], texts[3 * point + 2]
             scions = defaultdict(list)

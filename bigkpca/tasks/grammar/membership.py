@@ -12,13 +12,17 @@ from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.grammar.examples import MEMBER
-from bigkpca.tasks.grammar.model import Judge, PlanarModel
+from bigkpca.tasks.grammar.judge import Judge
+from bigkpca.tasks.grammar.model import PlanarModel
+from bigkpca.tasks.grammar.ngrams import NgramModel
+
+Model = PlanarModel | NgramModel
 
 
-class PlaneEvaluation(Evaluation):
+class GrammarEvaluation(Evaluation):
     """What membership and parsing share."""
 
-    def __init__(self, plan: Plan, models: Sequence[PlanarModel]) -> None:
+    def __init__(self, plan: Plan, models: Sequence[Model]) -> None:
         super().__init__(plan, [model.trial for model in models])
         self.models = {model.trial.name: model for model in models}
 
@@ -34,7 +38,7 @@ class PlaneEvaluation(Evaluation):
         return part.shared("judge", trial.name, lambda: self.models[trial.name].judge(part.store))
 
 
-class Membership(PlaneEvaluation):
+class Membership(GrammarEvaluation):
     unit = "rows"
     baselines = ("majority class",)
     lists_baselines = False
@@ -44,11 +48,12 @@ class Membership(PlaneEvaluation):
         return self.judge(part, trial).verdicts(self.rows.shared(part).take(rows))
 
     def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
-        rank = store.layout(f"{self.models[trial.name].name}/eigenvalues").shape[0]
-        return super().answers(store, lexicon, trial).with_columns(pl.lit(rank).alias("#rank"))
+        model = self.models[trial.name]
+        rank = store.layout(f"{model.name}/eigenvalues").shape[0] if isinstance(model, PlanarModel) else None
+        return super().answers(store, lexicon, trial).with_columns(pl.lit(rank, pl.Int32).alias("#rank"))
 
     def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
-        """The plane learns from members alone, so the baseline gives the commoner answer among the tested rows."""
+        """The model learns from members alone, so the baseline gives the commoner answer among the tested rows."""
         members = lexicon[MEMBER].gather(answers["row"]) == 1
         answers = answers.with_columns(members)
         if members.n_unique() > 1:
@@ -66,7 +71,8 @@ class Membership(PlaneEvaluation):
 
     def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
         model = scores[0]
-        yield f"Without the held-out rows, the plane has {model['rank']:,} dimensions."
+        if model["rank"] is not None:
+            yield f"Without the held-out rows, the plane has {model['rank']:,} dimensions."
         if model["members"]:
             yield f"False negatives: {model['false_negatives']:.1%} of {model['members']:,} members."
         if model["non_members"]:

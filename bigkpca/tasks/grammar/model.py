@@ -11,10 +11,14 @@ from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.items import Items
 from bigkpca.learning.trials import Trial
 from bigkpca.model.inference import Space
-from bigkpca.model.plane import Plane, fit_plane
+from bigkpca.model.interpretation.explanation import Explanation, exemplar_table, feature_table
+from bigkpca.model.plane import Placement, Plane, fit_plane
 from bigkpca.model.spectrum import Decomposition
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.store.arrays import Store
+from bigkpca.tasks.grammar.examples import reads_trees
+from bigkpca.tasks.grammar.generation import Generator
+from bigkpca.tasks.grammar.judge import Judge
 
 _FARTHEST = 0.99  # From a relative distance of 1 on, an item need share nothing with the examples.
 _STRICT_SHARE = 0.5
@@ -53,29 +57,38 @@ class PlanarModel:
     def space(self, store: Store) -> Space:
         return Space(store, self.name, self.decomposition.gram, self.trial.training.stored_weights(store))
 
-    def judge(self, store: Store) -> "Judge":
-        return Judge(Plane(self.space(store)), self.keys)
+    def judge(self, store: Store) -> "PlaneJudge":
+        return PlaneJudge(Plane(self.space(store)), self.keys)
 
     def pcfg(self, store: Store) -> Pcfg:
         return Pcfg(store.read_table(f"{self.name}/rules"))
 
 
-class Judge:
-    """An item is a member if its relative distance is at most `threshold`."""
-
+class PlaneJudge(Judge):
     def __init__(self, plane: Plane, keys: GrammarKeys) -> None:
-        self.plane = plane
+        self.plane, self.left_out = plane, plane.left_out
         # Where most examples lie in the plane of the others, the language is planar and nothing near it counts.
         planar = plane.exact and np.mean(plane.left_out == 0) >= _STRICT_SHARE
         chosen = 0.0 if planar else min(float(np.quantile(plane.left_out, keys.recall)), _FARTHEST)
         self.threshold = chosen if keys.threshold is None else keys.threshold
 
-    def verdicts(self, items: Items) -> pl.DataFrame:
-        placed = self.plane.place(items)
-        answers = pl.Series(np.where(placed.relative <= self.threshold, "yes", "no").tolist(), dtype=pl.String)
-        return pl.DataFrame({"prediction": answers, "distance": placed.distance, "relative_distance": placed.relative})
+    def place(self, items: Items) -> Placement:
+        return self.plane.place(items)
 
-    def grades(self, items: Items) -> pl.DataFrame:
-        placed, known = self.plane.place(items), self.plane.left_out
-        percentile = 100 * (1 - np.searchsorted(known, placed.relative) / len(known))
-        return pl.DataFrame({"wordlikeness": placed.fit, "percentile": percentile, "distance": placed.distance})
+    def explain(self, item: Items, lexicon: Items) -> Explanation:
+        """The exemplars make up the item's projection. The features are the item's that the projection misses."""
+        space, features = self.plane.space, feature_table()
+        if space.gram.by_feature and self.place(item).distance[0]:
+            features = feature_table(*self.plane.missed(item))
+        exemplars = exemplar_table(lexicon.frame, space.exemplars(space.project(item))[:, 0])
+        return Explanation(self.answer(item), exemplars, features)
+
+    def generate(self, members: Items, count: int, seed: int) -> pl.DataFrame:
+        kernel = self.plane.space.gram.kernel
+        return Generator(self, kernel, members, reads_trees(kernel)).generate(count, seed)
+
+    def summary(self, members: int) -> str:
+        held = "all" if self.plane.exact else "the main directions of"
+        rule = f"lie within a relative distance of {self.threshold:.4g}" if self.threshold else "lie on it"
+        dimensions = len(self.plane.space.values)
+        return f"The plane has {dimensions:,} dimensions, and holds {held} {members:,} examples. Members {rule}."

@@ -1,7 +1,7 @@
 """Measuring parse ranking on held-out sentences, beside its baselines."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -17,8 +17,8 @@ from bigkpca.lexicon.words import text_keys
 from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.tasks.grammar.examples import MEMBER, SENTENCE
-from bigkpca.tasks.grammar.membership import PlaneEvaluation
-from bigkpca.tasks.grammar.model import PlanarModel
+from bigkpca.tasks.grammar.membership import GrammarEvaluation, Model
+from bigkpca.tasks.grammar.model import PlanarModel, PlaneJudge
 
 _COUNTS = ("exact", "found", "shared")
 _SAMPLE = 500
@@ -48,7 +48,7 @@ def chart_size(trees: pl.Series, longest: int) -> list[float]:
     return [float(np.mean(lengths**3) / 6 * items), float(longest**2 / 2 * items)]
 
 
-class Parsing(PlaneEvaluation):
+class Parsing(GrammarEvaluation):
     """A sentence without any candidate counts as wrong for every predictor, with none of its brackets found."""
 
     unit = "sentences"
@@ -56,7 +56,7 @@ class Parsing(PlaneEvaluation):
     baselines = ("pcfg", "random")
     columns = ("predictor", "sentences", "unparsed", "exact", "low", "high", "precision", "recall", "f1")
 
-    def __init__(self, plan: Plan, models: Sequence[PlanarModel]) -> None:
+    def __init__(self, plan: Plan, models: Sequence[Model]) -> None:
         super().__init__(plan, models)
         self._keys, self._chart = plan.job.grammar, [0.0, 0.0]
         if self._keys.parses == "cfg":
@@ -88,7 +88,8 @@ class Parsing(PlaneEvaluation):
         return table.drop("sentence").with_columns(empty).fill_null(0)
 
     def _candidates(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
-        lexicon, model, plane = self.rows.shared(part), self.models[trial.name], self.judge(part, trial).plane
+        lexicon, model = self.rows.shared(part), cast(PlanarModel, self.models[trial.name])
+        plane = cast(PlaneJudge, self.judge(part, trial)).plane
         if self._keys.parses == "cfg":
             pcfg, right = part.shared("pcfg", model.name, lambda: model.pcfg(part.store)), lexicon.take(rows)
             found = proposed(pcfg, sentences_of(right.texts()), self._keys.candidates, self._keys.longest)

@@ -1,4 +1,4 @@
-"""The task `grammar`: a planar language, learnt from positive examples (Buch 2011, chapter 7)."""
+"""The task `grammar`: a language, learnt from positive examples (Buch 2011, chapter 7)."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -10,33 +10,37 @@ import polars as pl
 from bigkpca.decoding.parses import ranking
 from bigkpca.errors import KeyProblem, UserError
 from bigkpca.evaluation.results import result_exports, result_lines
-from bigkpca.intake.columns import WEIGHT, beside, fold_sizes
-from bigkpca.intake.lexicon import Inputs, fit_for
+from bigkpca.intake.columns import WEIGHT, beside, fold_sizes, learnt_rows
+from bigkpca.intake.lexicon import Inputs, fit_for, spelling_of
 from bigkpca.job.keys import PREIMAGE_KEYS, EvaluateKeys, Job, refuse_keys
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.grams import Ngram
+from bigkpca.kernels.items import Items
 from bigkpca.learning.trials import Trial, trials_of
 from bigkpca.lexicon.table import Table
 from bigkpca.model.centred import DENSE_SIZE
 from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.components import SPECTRUM, component_exports
-from bigkpca.model.interpretation.explanation import Explanation, exemplar_table, feature_table
+from bigkpca.model.interpretation.components import SPECTRUM, component_exports, space_on_request
+from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.model.spectrum import Decomposition, expected_passes
 from bigkpca.plan import Plan, read_kernel
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.base import Predict, Task
 from bigkpca.tasks.grammar import examples
-from bigkpca.tasks.grammar.generation import Generator
-from bigkpca.tasks.grammar.membership import Membership, PlaneEvaluation
+from bigkpca.tasks.grammar.membership import GrammarEvaluation, Membership, Model
 from bigkpca.tasks.grammar.model import PlanarModel
+from bigkpca.tasks.grammar.ngrams import NgramModel
 from bigkpca.tasks.grammar.parsing import Parsing, sentences_by_fold
 
 _COMPONENTS = 300
+_FORMAL_ALPHABET = 8
+"""No natural language has so few symbols."""
 _SENTENCES_AT_ONCE = 64
 
 
 class Grammar(Task):
-    evaluation: PlaneEvaluation | None
+    evaluation: GrammarEvaluation | None
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
@@ -46,9 +50,18 @@ class Grammar(Task):
         if sizes and not any(sizes):
             raise KeyProblem("evaluate", "the split holds out no right parse")
         *trials, final = trials_of(self.job, self.rows.size, sizes)
-        self._model = self._planar(plan, final, 1 + len(sizes))
-        folds = [self._planar(plan, trial, len(sizes)) for trial in trials]
-        self.gram, self._models = self._model.decomposition.gram, (*folds, self._model)
+        self._model: Model
+        folds: Sequence[Model]
+        if keys.model == "ngrams":
+            symbols = plan.fact("symbols", lambda table: _symbol_count(self.rows.of(learnt_rows(table.frame))))
+            *folds, self._model = (NgramModel(self.rows, symbols, keys, trial) for trial in (*trials, final))
+            # The kernel serves interpretation alone, and stores nothing.
+            self.gram = plan.gram(self.job.model, expected_passes(50))
+        else:
+            self._model = self._planar(plan, final, 1 + len(sizes))
+            folds = [self._planar(plan, trial, len(sizes)) for trial in trials]
+            self.gram = self._model.decomposition.gram
+        self._models = (*folds, self._model)
         if sizes:
             self.evaluation = (Parsing if keys.parses else Membership)(plan, folds)
 
@@ -86,9 +99,13 @@ class Grammar(Task):
         if job.grammar.language:
             job = _with_generated_columns(job)
         lexicon = examples.with_members(lexicon, job)
+        job = job.defaults("grammar", model=job.grammar.model or _default_model(job, lexicon))
+        if job.grammar.model == "ngrams":
+            _require_strings_alone(job, lexicon)
+        else:
+            few = _member_count(lexicon) <= DENSE_SIZE
+            job = job.defaults("model", components="all" if few else _COMPONENTS)
         job = job.defaults("model", kernel=_default_kernel(job, lexicon))
-        few = _member_count(lexicon) <= DENSE_SIZE
-        job = job.defaults("model", components="all" if few else _COMPONENTS)
         if job.grammar.parses == "listed":
             lexicon = examples.with_sentences(lexicon, job)
         if job.evaluate:
@@ -97,8 +114,9 @@ class Grammar(Task):
 
     def stages(self) -> list[Stage]:
         cost = sum((model.fit_cost(self._members) for model in self._models), Cost())
-        steers = any(model.decomposition.gram.tiled for model in self._models)
-        fitting = Stage(SPECTRUM, len(self._models), partial(_fit, self._models), cost, steers)
+        planes = [model for model in self._models if isinstance(model, PlanarModel)]
+        steers = any(model.decomposition.gram.tiled for model in planes)
+        fitting = Stage(SPECTRUM if planes else "ngrams", len(self._models), partial(_fit, self._models), cost, steers)
         return [fitting, *([self.evaluation.stage("evaluate", self.evaluation.cost())] if self.evaluation else [])]
 
     @property
@@ -109,7 +127,7 @@ class Grammar(Task):
         return super().admit(examples.plain_labels(table, self.job))
 
     def space(self, store: Store) -> Space:
-        return self._model.space(store)
+        return self._model.space(store) if isinstance(self._model, PlanarModel) else space_on_request(store, self.gram)
 
     def predictor(self, store: Store) -> Predict:
         judge = self._model.judge(store)
@@ -120,13 +138,7 @@ class Grammar(Task):
         return lambda frame: judge.grades(self.rows.of(frame))
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
-        """The exemplars make up the item's projection. The features are the item's that the projection misses."""
-        judge, item, features = self._model.judge(store), self.rows.of(row), feature_table()
-        space, (answer, distance, _) = judge.plane.space, judge.verdicts(item).row(0)
-        if self.gram.by_feature and distance:
-            features = feature_table(*judge.plane.missed(item))
-        exemplars = exemplar_table(self.rows.read(store).frame, space.exemplars(space.project(item))[:, 0])
-        return Explanation(f"{answer}, at distance {distance:.4g}", exemplars, features)
+        return self._model.judge(store).explain(self.rows.of(row), self.rows.read(store))
 
     def generate(self, store: Store, count: int, seed: int) -> pl.DataFrame:
         """Up to `count` members that the lexicon lacks."""
@@ -134,9 +146,7 @@ class Grammar(Task):
             raise UserError("`count` must be at least 1, and `seed` at least 0.")
         lexicon = self.rows.read(store).frame
         members = self.rows.of(lexicon.filter(pl.col(WEIGHT) > 0)[list(self.inputs)].unique(maintain_order=True))
-        return Generator(self._model.judge(store), members, examples.reads_trees(self.gram.kernel)).generate(
-            count, seed
-        )
+        return self._model.judge(store).generate(members, count, seed)
 
     @property
     def ranked(self) -> tuple[str, ...]:
@@ -148,7 +158,7 @@ class Grammar(Task):
         if not examples.reads_trees(self.gram.kernel):
             raise UserError(f"Ranking parses needs a tree kernel, and this run has {self.gram.kernel}.")
         frame = self.admit(table)
-        distances = self._model.judge(store).plane.place(self.rows.of(frame)).distance
+        distances = self._model.judge(store).place(self.rows.of(frame)).distance
         sentences = examples.sentence_numbers(frame, self.job)
         candidates = pl.DataFrame({"sentence": sentences, "tree": frame[self.rows.input], "distance": distances})
         return beside(table.frame, candidates.select("distance", ranking.ranks(candidates)))
@@ -161,7 +171,7 @@ class Grammar(Task):
     def parse(self, store: Store, table: Table, top: int) -> Iterator[pl.DataFrame]:
         """The table's columns with each sentence's `top` parses, or with one empty parse if it has none."""
         keys = self.job.grammar
-        if keys.parses != "cfg":
+        if keys.parses != "cfg" or not isinstance(self._model, PlanarModel):
             raise UserError('This run has no grammar to parse with. Run its job with [grammar] parses = "cfg".')
         if top < 1:
             raise UserError(f"`top` must be at least 1, not {top}.")
@@ -187,21 +197,40 @@ class Grammar(Task):
         return component_exports(self.space) | result_exports(self.evaluation)
 
     def summary(self, store: Store) -> list[str]:
-        judge = self._model.judge(store)
-        held = "all" if judge.plane.exact else "the main directions of"
-        rule = f"lie within a relative distance of {judge.threshold:.4g}" if judge.threshold else "lie on it"
-        plane = (
-            f"The plane has {len(judge.plane.space.values):,} dimensions, and holds {held} {self._members:,} examples."
-        )
-        return [f"{plane} Members {rule}.", *result_lines(self.evaluation, store)]
+        return [self._model.judge(store).summary(self._members), *result_lines(self.evaluation, store)]
 
 
-def _fit(models: tuple[PlanarModel, ...], part: Part) -> None:
+def _fit(models: tuple[Model, ...], part: Part) -> None:
     models[part.index].fit(part)
 
 
 def _member_count(lexicon: Table) -> int:
     return int((lexicon.frame[WEIGHT] > 0).sum())
+
+
+def _symbol_count(members: Items) -> int:
+    """With the words' ends, from a sample."""
+    return round(len(members) * float(members.sample(DENSE_SIZE).words.lengths.mean() + 1))
+
+
+def _default_model(job: Job, lexicon: Table) -> str:
+    """The plane for a job that sets any of its keys, for trees, and for strings that look like a formal language."""
+    keys, swept = job.grammar, job.sweep and (job.sweep.kernel or job.sweep.components)
+    asked = swept or job.model.model_dump(exclude_defaults=True) or keys.threshold is not None
+    if asked or keys.language or keys.parses or examples.look_like_trees(lexicon.frame[job.lexicon.input]):
+        return "plane"
+    members = Items(learnt_rows(lexicon.frame), job.lexicon.input, spelling_of(job.lexicon)).sample(DENSE_SIZE)
+    # Words of a natural lexicon keep bringing new grams. With far fewer grams than examples, a plane is soon complete.
+    grams = len(np.unique(Ngram(3, shortest=3).features(members).keys))
+    formal = len(members.words.counts()) <= _FORMAL_ALPHABET or 4 * grams <= len(set(members.texts()))
+    return "plane" if formal else "ngrams"
+
+
+def _require_strings_alone(job: Job, lexicon: Table) -> None:
+    if job.grammar.parses or examples.look_like_trees(lexicon.frame[job.lexicon.input]):
+        raise KeyProblem("grammar.model", '"ngrams" reads strings. Trees need "plane"')
+    keys = (f"model.{key}" for key in type(job.model).model_fields)
+    refuse_keys(job, *keys, "sweep.kernel", "sweep.components", when='with model = "ngrams"')
 
 
 def _default_kernel(job: Job, lexicon: Table) -> str:
