@@ -7,15 +7,26 @@ if TYPE_CHECKING:
     from bigkpca.errors import InputWarning, UserError
     from bigkpca.estimators.discriminative import LDL, NDL
     from bigkpca.estimators.kernel_pca import KernelPCA
-    from bigkpca.estimators.supervised import Classifier, Inflector, Markup
+    from bigkpca.estimators.supervised import Classifier, Inflector, Markup, Transducer
     from bigkpca.runs.run import open_run
 
-__all__ = ["LDL", "NDL", "Classifier", "Inflector", "InputWarning", "KernelPCA", "Markup", "UserError", "open_run"]
+__all__ = [
+    "LDL",
+    "NDL",
+    "Classifier",
+    "Inflector",
+    "InputWarning",
+    "KernelPCA",
+    "Markup",
+    "Transducer",
+    "UserError",
+    "open_run",
+]
 
 # Each name is imported when it is first used, since the command starts through this file too.
 _HOMES = {
     "KernelPCA": "estimators.kernel_pca",
-    **dict.fromkeys(["Classifier", "Inflector", "Markup"], "estimators.supervised"),
+    **dict.fromkeys(["Classifier", "Inflector", "Markup", "Transducer"], "estimators.supervised"),
     **dict.fromkeys(["NDL", "LDL"], "estimators.discriminative"),
     "open_run": "runs.run",
     **dict.fromkeys(["UserError", "InputWarning"], "errors"),

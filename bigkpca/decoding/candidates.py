@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -29,6 +29,9 @@ from bigkpca.store.arrays import Store
 _LOADINGS_AT_ONCE = 4_000_000
 _FEWEST_TO_CALIBRATE = 20
 _USUAL_CALIBRATION = Calibration(temperature=0.2)
+
+Witness = Callable[[np.ndarray, list[Ranking]], None]
+"""Is shown the rows that were set aside, ascending, and their rankings from before they joined in."""
 
 
 class Candidates(Method):
@@ -63,26 +66,33 @@ class Candidates(Method):
         cost = self.learner.predict_cost()
         return Cost(cost.seconds + self.scale.seconds, cost.memory)
 
-    def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
+    def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray, witness: Witness | None = None) -> None:
         items, name = self.rows.of(lexicon), self.trial.name
         known = items.take(np.flatnonzero(weights))
         lesson = self.lesson(part.step("answers", 0, 0.2), known, known.texts(self.target))
         lesson.answers.save(part.store, f"{name}/answers")
         part.store.write_document(f"{name}/answers", {"caps": lesson.caps})
-        judge = partial(self._calibrate, lesson.answers, items)
+        judge = partial(self._calibrate, lesson, items, np.flatnonzero(weights), witness)
         calibration = self.learner.fit(part.step("loadings", 0.2, 1), items, weights, lesson, judge)
         part.store.write_document(f"{name}/calibration", asdict(calibration))
 
-    def _calibrate(self, answers: Answers, lexicon: Items, held_out: HeldOut) -> Calibration:
-        if len(held_out.rows) < _FEWEST_TO_CALIBRATE:
-            return _USUAL_CALIBRATION
+    def _calibrate(
+        self, lesson: Lesson, lexicon: Items, known: np.ndarray, witness: Witness | None, held_out: HeldOut
+    ) -> Calibration:
         items = lexicon.take(held_out.rows)
-        found = answers.shortlist(items, _evidence(held_out.loadings, self.learner))
+        found = lesson.answers.shortlist(items, _evidence(held_out.loadings, self.learner))
         right = np.zeros(found.scores.shape, bool)
         for row, (texts, answer) in enumerate(zip(found.texts, items.texts(self.target), strict=True)):
             if answer in texts:
                 right[row, texts.index(answer)] = True
-        return Calibration.fit(found.scores, right)
+        # An answer that is a candidate only thanks to the rows set aside would not be one for a new word.
+        found.scores[right & lesson.unsupported(np.searchsorted(known, held_out.rows))[:, None]] = -np.inf
+        calibration = Calibration.fit(found.scores, right) if len(items) >= _FEWEST_TO_CALIBRATE else _USUAL_CALIBRATION
+        if witness:
+            chances, order = calibration.probabilities(found.scores).tolist(), np.argsort(held_out.rows)
+            pairs = (zip(found.texts[row], chances[row], strict=False) for row in order)
+            witness(held_out.rows[order], [[pair for pair in ranking if pair[1]] for ranking in pairs])
+        return calibration
 
     def load(self, store: Store) -> "CandidatePredictor":
         name = self.trial.name

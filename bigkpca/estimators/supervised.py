@@ -1,4 +1,4 @@
-"""The tasks `classify`, `inflect` and `markup` as estimators."""
+"""The tasks `classify`, `inflect`, `transduce` and `markup` as estimators."""
 
 from typing import Any, Self
 
@@ -42,8 +42,11 @@ class _Supervised(Estimator):
         columns = joined(self._name_columns(X), TARGET, y)
         word, *given = self.columns_
         keys = {"lexicon.input": word, "lexicon.given": given, "lexicon.target": TARGET}
+        return self._fit(columns, keys | self._own_keys(), sample_weight)
+
+    def _own_keys(self) -> dict[str, Any]:
         model = {"kernel": self.kernel, "components": self.n_components, "ridge": self.ridge, "output": self.output}
-        return self._fit(columns, keys | {f"model.{key}": value for key, value in model.items()}, sample_weight)
+        return {f"model.{key}": value for key, value in model.items()}
 
     def predict(self, X: Any) -> np.ndarray:
         """(n_words,)."""
@@ -72,6 +75,32 @@ class Inflector(_Supervised):
     """Learns one form of a word from another, as in `Inflector().fit(singulars, plurals).predict(words)`."""
 
     _task = "inflect"
+
+
+class Transducer(_Supervised):
+    """Learns any string from any other, as in `Transducer(target_symbols="spaces").fit(words, phones)`.
+
+    `target_symbols` is as `symbols`, for y. See `Estimator` for the other parameters.
+    """
+
+    _task = "transduce"
+
+    def __init__(
+        self,
+        *,
+        symbols: str = "letters",
+        target_symbols: str | None = None,
+        options: dict[str, Any] | None = None,
+        run: Any = None,
+        client: Any = None,
+        memory: str | int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.target_symbols = target_symbols
+        self._share(symbols, options, run, client, memory, n_jobs)
+
+    def _own_keys(self) -> dict[str, Any]:
+        return {"lexicon.target_symbols": self.target_symbols}
 
 
 class Markup(_Supervised):

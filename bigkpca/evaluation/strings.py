@@ -67,8 +67,7 @@ class StringEvaluation(Evaluation):
         """For each of `baselines`, some of the fold's rows and its predictions for them."""
         given, items, folds = self.job.lexicon.given, self.rows.of(lexicon), len(self.sizes)
         contexts = identities(lexicon, given) if given else np.zeros(len(lexicon), np.int64)
-        known, shuffled = np.flatnonzero(training.weights(lexicon)), np.random.default_rng(0).permutation
-        tested = shuffled(training.tested(lexicon))[: math.ceil(_BASELINE_WORDS / folds)]
+        known, tested = np.flatnonzero(training.weights(lexicon)), self.baseline_rows(lexicon, training)
         baselines = Baselines(items.take(known), items.take(known).texts(self.target), contexts[known], self.rules)
         questions = list(zip(items.take(tested).texts(), contexts[tested].tolist(), strict=True))
         few = tested[: math.ceil(self._exemplar_words / folds)]
@@ -77,6 +76,11 @@ class StringEvaluation(Evaluation):
             (tested, [baselines.longest_suffix(*question) for question in questions]),
             (few, baselines.exemplar_model(items.take(few), contexts[few])),
         ]
+
+    def baseline_rows(self, lexicon: pl.DataFrame, training: Training) -> np.ndarray:
+        """A random sample of the fold's rows."""
+        shuffled = np.random.default_rng(0).permutation(training.tested(lexicon))
+        return shuffled[: math.ceil(_BASELINE_WORDS / len(self.sizes))]
 
     def _store_baselines(self, part: Part) -> None:
         training = self._trainings[part.index]

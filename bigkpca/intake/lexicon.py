@@ -83,6 +83,10 @@ def spelling_of(keys: LexiconKeys) -> Spelling:
     return Spelling(keys.symbols, keys.multigraphs, keys.marks)
 
 
+def target_spelling_of(keys: LexiconKeys) -> Spelling:
+    return replace(spelling_of(keys), symbols=keys.target_symbols or keys.symbols)
+
+
 def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = ()) -> Table:
     """The rows that the job selects, with the columns that it names, the columns `others`, and `WEIGHT`."""
     used = [c for c in (keys.input, keys.target, *keys.given, *keys.meaning, *others) if c]
@@ -110,7 +114,7 @@ def normalised(table: Table, keys: LexiconKeys) -> Table:
     """Words as the model sees them, in training and in prediction."""
     for column in (c for c in (keys.input, keys.target) if c in table.frame.columns):
         words = table.frame[column]
-        if keys.symbols == "spaces":
+        if (spelling_of if column == keys.input else target_spelling_of)(keys).symbols == "spaces":
             words = words.str.replace_all(r"\s{2,}|[^\S ]", " ")
         if keys.lowercase:
             words = words.str.to_lowercase().str.normalize("NFC")

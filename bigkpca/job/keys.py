@@ -48,6 +48,7 @@ class LexiconKeys(Section):
     weight: Text | None = None
     log_weight: bool = False
     symbols: Literal["letters", "spaces", "ipa"] = "letters"
+    target_symbols: Literal["letters", "spaces", "ipa"] | None = None
     multigraphs: Several[Text] = ()
     profile: Text | None = None
     marks: Several[Text] = ()
@@ -67,7 +68,7 @@ class LexiconKeys(Section):
             raise ValueError('`lowercase` makes all answers small, so give it or case = "follow", not both')
         if self.log_weight and not self.weight:
             raise ValueError("`log_weight` needs a `weight` column")
-        if self.symbols == "spaces" and (self.multigraphs or self.profile):
+        if {self.symbols, self.target_symbols or self.symbols} == {"spaces"} and (self.multigraphs or self.profile):
             raise ValueError('multigraphs do not apply to symbols = "spaces", which keeps each symbol whole')
         return self
 
@@ -78,7 +79,7 @@ class ModelKeys(Section):
     ridge: Amount | None = None
     route: Literal["auto", "stored", "streamed", "factored"] = "auto"
     solver: Literal["auto", "dense", "randomized", "incremental"] = "auto"
-    output: Literal["edits", "ngrams"] | None = None
+    output: Literal["mixed", "edits", "ngrams"] | None = None
     loss: Literal["squared", "margin"] | None = None
     tile: Annotated[int, Field(ge=2, le=8192)] = 2048
     tolerance: Share = 3e-3
@@ -130,7 +131,7 @@ class SweepKeys(Section):
 
 
 class Job(Section):
-    task: Literal["embed", "classify", "inflect", "markup", "grammar", "ndl", "ldl"]
+    task: Literal["embed", "classify", "inflect", "transduce", "markup", "grammar", "ndl", "ldl"]
     lexicon: LexiconKeys
     model: ModelKeys = Field(default_factory=ModelKeys)
     evaluate: EvaluateKeys | None = None
@@ -152,6 +153,10 @@ class Job(Section):
                 raise ValueError(f'[{table}] does not apply to the task "{self.task}"')
         if self.lexicon.classes and self.task != "classify":
             raise ValueError(f'lexicon.classes does not apply to the task "{self.task}". See lexicon.variants')
+        if self.lexicon.target_symbols and self.task != "transduce":
+            raise ValueError('lexicon.target_symbols applies only to the task "transduce"')
+        if self.model.output == "mixed" and self.task == "markup":
+            raise ValueError('model.output = "mixed" does not apply to the task "markup"')
         if self.sweep and not self.evaluate:
             raise ValueError("[sweep] compares scores, so it needs an [evaluate] table")
         return self

@@ -50,6 +50,14 @@ class Lesson:
     contest: Contest
     caps: dict[str, int] = field(default_factory=dict)
     """How often each limit cut something off, by the words that say so."""
+    needs: np.ndarray | None = None
+    """(n_rows, k), the numbered pieces that each row's answer is made of, if they were found in these rows."""
+
+    def unsupported(self, rows: np.ndarray) -> np.ndarray:
+        """Whether each of some rows needs a piece that none of the other rows has."""
+        if self.needs is None:
+            return np.zeros(len(rows), bool)
+        return ~np.isin(self.needs[rows], np.delete(self.needs, rows, axis=0)).all(axis=1)
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def sections(run: Run, words: bool) -> Iterator[Chapter]:
         yield _scores(run.export("scores"))
     if "sweep" in exports and len(sweep := run.export("sweep")):
         yield _sweep(run, sweep)
-    if "confusion" in exports and (words or run.job.task != "inflect"):
+    if "confusion" in exports and (words or run.job.task not in ("inflect", "transduce")):
         yield _confusion(run.export("confusion"))
     if run.task.evaluation and run.job.evaluate and words:
         yield _errors(*Results(run.task.evaluation, run.store).errors())

@@ -8,6 +8,7 @@ _CLASSES = {
     "embed": "embed.Embed",
     "classify": "classify.Classify",
     "inflect": "inflect.Inflect",
+    "transduce": "transduce.Transduce",
     "markup": "markup.Mark",
     "grammar": "grammar.task.Grammar",
     "ndl": "ndl.task.Ndl",

@@ -11,6 +11,7 @@ from bigkpca.errors import UserError
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.store.files import Memory
 
+PRONOUNCED = sample("en_syllables", 300).select("word", "phones")
 NOUNS, SPOKEN = sample("de_nouns", 300), sample("en_syllables", 300)
 PARADIGMS = pl.concat(
     [NOUNS.select("singular", form=pl.col(name), cell=pl.lit(name)) for name in ("singular", "plural")]
@@ -36,6 +37,9 @@ def guessed(folder, frame, header=True, **options):
         (NOUNS, {"word": "plural", "target": "singular"}, ("inflect", "plural", "singular", (), "letters")),
         (NOUNS.select("gender", "singular"), {}, ("classify", "singular", "gender", (), "letters")),
         (SPOKEN, {}, ("markup", "phones", "syllables", (), "spaces")),
+        (PRONOUNCED, {}, ("transduce", "word", "phones", (), "letters")),
+        (PRONOUNCED, {"word": "phones", "target": "word"}, ("transduce", "phones", "word", (), "spaces")),
+        (NOUNS.select("singular", gloss=pl.col("plural").reverse()), {}, ("embed", "singular", None, (), "letters")),
         (PARADIGMS, {}, ("inflect", "singular", "form", ("cell",), "letters")),
         (CELLS, {}, ("inflect", "lemma", "form", ("cell",), "letters")),
         (

@@ -16,6 +16,7 @@ TILES = {"route": "stored", "tile": 16}
 JOBS = {
     "classify": ({"target": "gender"}, {"evaluate": {}}),
     "inflect": ({"target": "plural"}, {}),
+    "transduce": ({"target": "marked"}, {}),
     "markup": ({"target": "marked"}, {}),
     "grammar": ({}, {"model": TILES}),
     "ndl": ({"target": "gender"}, {"evaluate": {}}),

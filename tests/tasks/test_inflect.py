@@ -101,7 +101,7 @@ def test_alternatives_are_distinct_and_score_agrees_with_predict(plurals):
     for rank in ("", "_2"):
         scored = plurals.score(ranked.select("singular", "gender", plural=f"prediction{rank}"))
         assert scored["probability"].to_numpy() == pytest.approx(ranked[f"probability{rank}"].to_numpy())
-    assert plurals.score({"singular": ["baum"], "gender": ["m"], "plural": ["qqq"]})["probability"][0] == 0
+    assert 0 < plurals.score({"singular": ["baum"], "gender": ["m"], "plural": ["qqq"]})["probability"][0] < 1e-9
 
 
 def test_an_explanation_names_exemplars_and_features(plurals):
@@ -135,7 +135,7 @@ def test_one_pair_is_enough_to_run():
     ("form", "model", "message"),
     [
         ("a" * 501, {}, 'rows:1: "form" has more than 500 characters'),
-        ("tas", {"beam": 3}, 'model.beam: does not apply to the task "inflect" with output = "edits"'),
+        ("tas", {"beam": 3}, 'model.beam: does not apply to the task "inflect" with output = "mixed"'),
         ("tas", {"output": "ngrams", "loss": "margin"}, "model.loss: does not apply"),
     ],
     ids=["long", "beam", "loss"],

@@ -72,7 +72,7 @@ def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, 
         > MOST_RIVALS,
     }
     truth = answers.book.parts.matrix(edits, answers.width)
-    return Lesson(answers, truth, contest, {what: int(found.sum()) for what, found in caps.items()})
+    return Lesson(answers, truth, contest, {what: int(found.sum()) for what, found in caps.items()}, edits)
 
 
 def _distinct_endings(frame: pl.DataFrame, keys: LexiconKeys) -> int:

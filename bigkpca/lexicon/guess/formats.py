@@ -21,7 +21,8 @@ def format_of_lines(lines: pl.Series, hyphenated: bool) -> str | None:
     if most(entries.str.contains(r"^\S+( \d+)? +([A-Z]{1,2} )*[A-Z]{2}[012]( [A-Z]{1,2}[012]?)*\s*$")):
         return "cmudict" if most(entries.str.contains(r"^(\S{4}|\S*[A-Z]{3}|\S*[a-z])")) else None
     # A word has more letters than any phone has.
-    word, phone = r"^\S*?(?:\p{Han}|\p{Hangul}|(?:[\p{L}--\p{Lm}]\S*?){3})\S*", r"[^\s,;]{1,3}[\p{M}\p{Lm}]*"
+    word = r"^[^\s,;]*?(?:\p{Han}|\p{Hangul}|(?:[\p{L}--\p{Lm}][^\s,;]*?){3})[^\s,;]*"
+    phone = r"[^\s,;]{1,3}[\p{M}\p{Lm}]*"
     if most(entries.str.contains(rf"{word}( +(\d\.\d+ )?|(\t[\d.]+)+\t){phone}( {phone}){{2,}}\s*$")):
         return "aligner"
     if not most(entries.str.contains(r"[\t,;]")) and (mark := hyphen_of(entries)):

@@ -74,7 +74,8 @@ class Request:
 
 def _supervised(relation: Relation, request: Request) -> Guess | None:
     pair = next(request.pairs(relation), None)
-    if pair is None and request.target and (request.insists or relation == "class"):
+    fallback = relation == "class" and not any(request.pairs("rewritten"))
+    if pair is None and request.target and (request.insists or fallback):
         pair = request.words[0], request.target
     if pair is None:
         return None
@@ -87,6 +88,14 @@ def _supervised(relation: Relation, request: Request) -> Guess | None:
             guess.lexicon["given"] = given
         else:
             guess.hints["given"] = given, "columns that are known at prediction time too"
+    return guess
+
+
+def _transduce(request: Request) -> Guess | None:
+    guess = _supervised("rewritten", request)
+    if guess := guess or (_supervised("form", request) if request.insists else None):
+        word, target = (request.table.symbols(guess.lexicon[key]) for key in ("input", "target"))
+        guess.lexicon |= {"target_symbols": target} if target != word else {}
     return guess
 
 
@@ -143,6 +152,7 @@ PROPOSALS: dict[str, Callable[[Request], Guess | None]] = {
     "markup": partial(_supervised, "marked"),
     "inflect": partial(_supervised, "form"),
     "classify": partial(_supervised, "class"),
+    "transduce": _transduce,
     "ldl": _ldl,
     "embed": _embed,
 }

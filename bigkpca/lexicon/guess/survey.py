@@ -1,6 +1,7 @@
 """What each column of a table seems to hold."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -12,7 +13,7 @@ from rapidfuzz.distance import Indel
 from bigkpca.lexicon.symbols import Spelling
 
 Kind = Literal["constant", "split", "number", "code", "tree", "category", "text"]
-Relation = Literal["marked", "class", "form"]
+Relation = Literal["marked", "class", "form", "rewritten"]
 
 FREQUENCY = re.compile(r"fre[qk]|count|token|weight|occurrence", re.IGNORECASE)
 NUMBER = r"^[-+]?\d[\d.,]*([eE][-+]?\d+)?$"
@@ -58,7 +59,7 @@ class Survey:
         )
 
     def relation(self, word: str, target: str) -> Relation | None:
-        """Whether `target` is `word` with marks added, its class, or another form of it."""
+        """Whether `target` is `word` with marks added, its class, another form of it, or it in other symbols."""
         pairs = self.rows.filter((self.rows[word] != "") & (self.rows[target] != ""))
         if pairs.is_empty() or pairs[word].equals(pairs[target]):
             return None
@@ -71,7 +72,27 @@ class Survey:
                 return "marked"
         if self.kinds[target] in ("category", "code"):
             return "class"
-        return "form" if comparable and self.similarity(word, target) > ALIKE else None
+        alike = comparable and self.similarity(word, target) > ALIKE
+        spoken = [self.cells(name).str.contains(_PHONETIC).sum() / len(self.cells(name)) for name in (word, target)]
+        if alike and not min(spoken) < 0.01 < 0.2 < max(spoken):
+            return "form"
+        return "rewritten" if alike or self._spells(word, target, pairs) else None
+
+    def _spells(self, word: str, target: str, pairs: pl.DataFrame) -> bool:
+        """Whether a word's first symbol foretells its target's far better than chance, as a gloss's would not."""
+        if "tree" in (self.kinds[word], self.kinds[target]) or self.holds_sentences(target):
+            return False
+        firsts = [
+            [each[0] for each in Spelling(self.symbols(name)).split(pairs[name].to_list()) if each]
+            for name in (word, target)
+        ]
+        last, guessed = dict[str, str](), []
+        # Each row is guessed from an earlier one, which a large alphabet cannot flatter.
+        for one, other in zip(*firsts, strict=False):
+            guessed += [last[one] == other] if one in last else []
+            last[one] = other
+        chance = sum(count**2 for count in Counter(firsts[1]).values()) / len(pairs) ** 2
+        return len(guessed) >= 5 and fmean(guessed) > chance + 0.4 * (1 - chance) + 1e-9
 
     def similarity(self, a: str, b: str) -> float:
         pairs = zip(self.rows[a], self.rows[b], strict=True)

@@ -1,0 +1,90 @@
+"""The method of `transduce`: a transducer alone."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bigkpca.decoding.method import Method, Predictor, Ranking
+from bigkpca.decoding.transducer.model import Signature, Transducer
+from bigkpca.decoding.transducer.predictor import Mixed, Shortlists
+from bigkpca.decoding.transducer.training import Training, Workload, schedule
+from bigkpca.intake.lexicon import target_spelling_of
+from bigkpca.kernels.items import Items
+from bigkpca.learning.epochs import set_aside, train
+from bigkpca.learning.mixture import Mixture
+from bigkpca.learning.trials import Trial
+from bigkpca.plan import Plan
+from bigkpca.stages.stage import Cost, Part
+from bigkpca.store.arrays import Store
+
+LONGEST_PAIR = 500
+"""In characters, for each of a word and its answer. Aligning them takes time in proportion to both."""
+
+_ALONE, _WITH_EDITS = Mixture((0.45, 0.45, 0.0, 0.0)), Mixture((0.35, 0.25, 0.4, 0.1))
+_FIRMNESS = 30.0
+_MOST_JUDGES = 1000
+
+
+class Transduction(Method):
+    """`inflecting` says that answers are forms of their words, however much they differ."""
+
+    def __init__(self, plan: Plan, trial: Trial, inflecting: bool = False) -> None:
+        super().__init__(plan, trial)
+        keys = self.job.lexicon
+        self.signature, self.inflecting = Signature(keys.given, self.target, target_spelling_of(keys)), inflecting
+        measured = plan.fact("steps", lambda table: asdict(Workload.of(self.rows.of(table.frame), self.signature)))
+        self.workload = Workload(**measured)
+
+    def fit_cost(self) -> Cost:
+        return self.workload.fit_cost(self.trial.training.count)
+
+    def predict_cost(self) -> Cost:
+        return self.workload.predict_cost(self.trial.training.count)
+
+    def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
+        items = self.rows.of(lexicon.filter(weights > 0))
+        self.fit_items(part, items, weights[weights > 0], set_aside(items.frame[items.input], _MOST_JUDGES))
+
+    def fit_items(
+        self,
+        part: Part,
+        items: Items,
+        weights: np.ndarray,
+        aside: np.ndarray | None,
+        edits: Sequence[Ranking] | None = None,
+    ) -> None:
+        """The rows `aside` fit the mixture, with what the `edits` made of each unseen. Without them there is none."""
+        training = Training(part, items, weights, self.signature, self.inflecting)
+
+        def judge() -> dict[str, Any] | None:
+            if aside is None:
+                return None
+            mixture, judges = _ALONE if edits is None else _WITH_EDITS, items.take(np.flatnonzero(aside))
+            found = Shortlists.of(training.model, judges, edits, training.bundles[~aside])
+            return asdict(mixture.fitted(found.opinions, found.rows, found.right(judges.texts(self.target)), _FIRMNESS))
+
+        waiting = np.zeros(len(items), bool) if aside is None else aside
+        outcome = train(part, training, schedule(len(items)), self.keys, waiting, judge)
+        training.model.write(part.store, f"{self.trial.name}/transducer")
+        outcome["bundles"] = np.unique(training.bundles).tolist() if edits is not None else []
+        facts = {"mixture": outcome.pop("judged"), "rows": len(items), "copying": training.copying, **outcome}
+        part.store.write_document(f"{self.trial.name}/mixture", facts)
+
+    def load(self, store: Store, edits: Predictor | None = None) -> Mixed:
+        facts = store.document(f"{self.trial.name}/mixture")
+        mixture, bundles = facts["mixture"], np.array(facts["bundles"], np.uint64)
+        model = cache(partial(Transducer.read, store, f"{self.trial.name}/transducer", self.signature))
+        return Mixed(model, mixture and Mixture(**mixture), edits, bundles, partial(self._learnt, store))
+
+    def _learnt(self, store: Store) -> Items:
+        lexicon = self.rows.read(store)
+        return lexicon.take(np.flatnonzero(self.trial.training.weights(lexicon.frame)))
+
+    def summary(self, store: Store, names: list[str]) -> list[str]:
+        fit = store.document(f"{names[0]}/mixture")
+        manner = "copies stems and changes the rest" if fit["copying"] else "rewrites each symbol"
+        return [f"The transducer {manner}. It trained for {fit['epochs']:,} epochs from each end."]

@@ -1,0 +1,80 @@
+"""A fitted transducer: a reader from each end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bigkpca.decoding.transducer.actions import Paths
+from bigkpca.decoding.transducer.coding import Coded, facing, pieces
+from bigkpca.decoding.transducer.reader import Reader
+from bigkpca.kernels.items import Items
+from bigkpca.lexicon.symbols import Spelling
+from bigkpca.store.arrays import Store
+
+ENDS = ("forward", "backward")
+_LONGEST = 2000  # In pieces. Aligning and searching take time in proportion to the square.
+_TOO_LONG = -1e4
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What a transducer reads besides the word, and the column and the spelling of its answers."""
+
+    given: tuple[str, ...]
+    target: str
+    spelling: Spelling
+
+
+@dataclass(frozen=True, eq=False)
+class Transducer:
+    signature: Signature
+    alphabet: tuple[str, ...]
+    readers: tuple[Reader, ...]
+
+    def code(self, items: Items) -> Coded:
+        return Coded.of(items, self.signature.given).over(self.alphabet)
+
+    def propose(self, coded: Coded) -> list[list[str]]:
+        """The answers that either reader finds likely for each word."""
+        proposed: list[list[str]] = [[] for _ in range(len(coded.words))]
+        for end, reader in enumerate(self.readers):
+            own = coded.facing(bool(end))
+            paths = reader.search(own, np.flatnonzero(coded.words.lengths <= _LONGEST))
+            for row, answer in zip(paths.rows.tolist(), facing(paths.outputs(own.words), bool(end)), strict=True):
+                proposed[row].append(self.signature.spelling.join(answer))
+        return proposed
+
+    def paths(self, coded: Coded, rows: np.ndarray, answers: Sequence[str], end: int) -> tuple[Coded, Paths]:
+        """The words as one reader sees them, and its path to answer i from the word `rows[i]`."""
+        forms = pieces(answers, self.signature.spelling).over(coded.words.alphabet)
+        own = coded.over(forms.alphabet).facing(bool(end))
+        return own, self.readers[end].costs.align(own.words, rows, facing(forms, bool(end)))
+
+    def log_chances(self, coded: Coded, rows: np.ndarray, answers: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Of answer i for the word `rows[i]`, by each reader, and whether that has the actions: (n_answers, 2)."""
+        forms = pieces(answers, self.signature.spelling).over(coded.words.alphabet)
+        short = np.flatnonzero(coded.words.lengths[rows] * forms.lengths <= _LONGEST**2)
+        coded, forms = coded.over(forms.alphabet), forms.take(short)
+        chances, reached = np.full((len(rows), 2), _TOO_LONG), np.zeros((len(rows), 2), bool)
+        for end, reader in enumerate(self.readers):
+            found = reader.log_chances(coded.facing(bool(end)), rows[short], facing(forms, bool(end)))
+            chances[short, end], reached[short, end] = found
+        return chances, reached
+
+    def write(self, store: Store, name: str) -> None:
+        """With one byte a weight, and in few files."""
+        tables = np.stack([reader.table for reader in self.readers])
+        unit = float(max(tables.max(), -tables.min(), 1e-30)) / 127
+        tables /= unit
+        store.write(f"{name}/tables", np.rint(tables, out=tables).astype(np.int8), 1)
+        store.write(f"{name}/costs", np.stack([reader.costs.writing for reader in self.readers]).reshape(2, -1), 1)
+        facts = {end: reader.facts() for end, reader in zip(ENDS, self.readers, strict=True)}
+        store.write_document(name, {"alphabet": self.alphabet, "unit": unit, **facts})
+
+    @classmethod
+    def read(cls, store: Store, name: str, signature: Signature) -> "Transducer":
+        facts = store.document(name)
+        tables, costs = store.read(f"{name}/tables") * np.float32(facts["unit"]), store.read(f"{name}/costs")
+        readers = (Reader.of(facts[end], tables[at], costs[at].reshape(-1, 2)) for at, end in enumerate(ENDS))
+        return cls(signature, tuple(facts["alphabet"]), tuple(readers))

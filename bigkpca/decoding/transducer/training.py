@@ -1,0 +1,142 @@
+"""Fitting a transducer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rapidfuzz.distance import LCSseq
+
+from bigkpca.cluster.workers import stop_if_abandoned
+from bigkpca.decoding.transducer.actions import Menus, Paths
+from bigkpca.decoding.transducer.alignment import Costs, count_actions
+from bigkpca.decoding.transducer.coding import Coded, facing, pieces
+from bigkpca.decoding.transducer.features import Templates
+from bigkpca.decoding.transducer.model import ENDS, Signature, Transducer
+from bigkpca.decoding.transducer.reader import Reader
+from bigkpca.decoding.transducer.walk import MARGIN, Learning
+from bigkpca.kernels.items import Items
+from bigkpca.learning.epochs import Schedule
+from bigkpca.lexicon.words import Words
+from bigkpca.stages.checkpoint import State
+from bigkpca.stages.stage import Cost, Part
+
+_RATE, _DROPOUT = 0.05, 0.4
+_RATE2, _DROPOUT2 = 0.1, 0.3
+_HEAVIEST = 1e4
+_LEAST_KEPT = {True: 0.25, False: 0.8}
+_ROWS_AT_ONCE = 20_000
+_BITS = 0
+_EPOCHS = 1.0
+
+
+def schedule(rows: int) -> Schedule:
+    """A small lexicon needs more epochs to see each feature under dropout, and can afford them."""
+    count = int(_EPOCHS * np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
+    return Schedule(tuple(0.5 + 1 / (1 + epoch) for epoch in range(count)), count - max(count // 3, 2))
+
+
+def table_bits(features: float) -> int:
+    """Room for the weights of so many features, counted at every step. Most steps are too easy to change any."""
+    return int(np.clip(np.ceil(np.log2(features + 1)) - 2, 18, 22 if features < 1e8 else 24)) + _BITS
+
+
+def _suits_copying(items: Items, signature: Signature, inflecting: bool) -> bool:
+    """Whether answers keep much of their words. Less will do where tags say what is to change."""
+    some = items.sample(500)
+    words, answers = pieces(some.texts(), some.spelling), pieces(some.texts(signature.target), signature.spelling)
+    kept = sum(map(LCSseq.similarity, words, answers)) / max(len(words.symbols), 1)
+    return items.spelling == signature.spelling and kept >= _LEAST_KEPT[inflecting or bool(signature.given)]
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The mean steps of a row, and features of a step, for planning."""
+
+    steps: float
+    features: float
+
+    @classmethod
+    def of(cls, items: Items, signature: Signature) -> "Workload":
+        some = items.sample(500)
+        coded, answers = Coded.of(some, signature.given), pieces(some.texts(signature.target), signature.spelling)
+        steps = 2 + np.maximum(coded.words.lengths, answers.lengths).mean()
+        return cls(float(steps), _features_a_step(coded, Templates.of(bool(signature.given))))
+
+    def fit_cost(self, rows: int) -> Cost:
+        steps, slots = rows * self.steps, 2 << table_bits(rows * self.steps * self.features)
+        seconds = 0.1 + steps * (1e-6 + len(schedule(rows).shares) * (5e-7 + 8e-9 * self.features))
+        return Cost(seconds, 1e8 + 14 * slots + 60 * steps + 200 * rows, slots / 2)
+
+    def predict_cost(self, rows: int) -> Cost:
+        slots = 2 << table_bits(rows * self.steps * self.features)
+        return Cost(self.steps * (8e-6 + 8e-8 * self.features), 1e8 + 5 * slots)
+
+
+def _features_a_step(coded: Coded, templates: Templates) -> float:
+    tags = np.diff(coded.tags.offsets).reshape(-1, 3).cumsum(axis=1)[coded.tags.bundles].mean(axis=0)
+    return float(tags[templates.crossings].sum())
+
+
+@dataclass(eq=False)
+class _Pupil:
+    """A reader in training."""
+
+    reader: Reader
+    coded: Coded
+    paths: Paths
+    learning: Learning
+    taken: np.ndarray
+
+    @classmethod
+    def of(cls, coded: Coded, answers: Words, weights: np.ndarray, copying: bool) -> "_Pupil":
+        words, size, templates = coded.words, len(coded.words.alphabet), Templates.of(copying)
+        costs = Costs.for_copying(coded.tape.vowels) if copying else Costs.learnt(words, answers)
+        paths = costs.align(words, np.arange(len(words)), answers)
+        menus = Menus.of(*count_actions(paths, words, size), words.alphabet, copying)
+        growth = int((np.diff(paths.offsets) - words.lengths).max()) + 4
+        length = (1 << table_bits(len(paths.actions) * _features_a_step(coded, templates))) + MARGIN
+        table, squares = np.zeros(length, np.float32), np.zeros(length, np.float32)
+        rests, taken = np.zeros(len(paths.actions), np.uint8), np.ones(len(paths.actions), np.float32)
+        learning = Learning(squares, weights, rests, *((_RATE, _DROPOUT) if copying else (_RATE2, _DROPOUT2)), 0)
+        return cls(Reader(costs, menus, templates, growth, table), coded, paths, learning, taken)
+
+    def visit(self, rows: np.ndarray, epoch: int) -> None:
+        stop_if_abandoned()
+        self.reader.walk(self.coded, self.paths, rows, 0, self.learning._replace(seed=epoch + 1), taken=self.taken)
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        learning = self.learning
+        return {"table": self.reader.table, "squares": learning.squares, "rests": learning.rests, "taken": self.taken}
+
+
+class Training:
+    """A `Trainee`. Its readers share nothing, so they learn at once. `model` changes as they do."""
+
+    def __init__(self, part: Part, items: Items, weights: np.ndarray, signature: Signature, inflecting: bool) -> None:
+        coded, answers = Coded.of(items, signature.given), pieces(items.texts(signature.target), signature.spelling)
+        alphabet = tuple(sorted({*coded.words.alphabet, *answers.alphabet}))
+        coded, answers = coded.over(alphabet), answers.over(alphabet)
+        self.bundles = coded.tags.whole
+        self.copying = copying = _suits_copying(items, signature, inflecting)
+        shares = np.minimum(weights / weights.mean(), _HEAVIEST).astype(np.float32)
+
+        def pupil(backwards: bool) -> _Pupil:
+            return _Pupil.of(coded.facing(backwards), facing(answers, backwards), shares, copying)
+
+        self._pupils = list(part.threads.map(pupil, (False, True)))
+        self.model = Transducer(signature, alphabet, tuple(pupil.reader for pupil in self._pupils))
+
+    def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part.progress(start / len(rows))
+            some = rows[start : start + _ROWS_AT_ONCE]
+            list(part.threads.map(lambda pupil: pupil.visit(some, epoch), self._pupils))  # noqa: B023
+        return 1 - float(np.mean([pupil.taken.mean() for pupil in self._pupils]))
+
+    def state(self) -> State:
+        pupils = zip(ENDS, self._pupils, strict=True)
+        return {f"{end}-{name}": values for end, pupil in pupils for name, values in pupil.arrays.items()}
+
+    def restore(self, state: State) -> None:
+        for name, values in self.state().items():
+            values[:] = state[name]

@@ -1,0 +1,91 @@
+"""The evaluation of `transduce`, whose answers are judged symbol by symbol too."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from rapidfuzz.distance import Levenshtein
+
+from bigkpca.decoding.sharded import Sharded
+from bigkpca.decoding.transducer.alignment import Costs
+from bigkpca.decoding.transducer.coding import pieces
+from bigkpca.evaluation.strings import Ratios, StringEvaluation
+from bigkpca.intake.lexicon import target_spelling_of
+from bigkpca.kernels.items import Items
+from bigkpca.learning.rules import ClassRules
+from bigkpca.learning.trials import Training
+from bigkpca.lexicon.symbols import Spelling
+from bigkpca.lexicon.words import Words
+from bigkpca.model.hidden import sample_rows
+from bigkpca.plan import Plan
+
+_MOST_LEARNT = 200_000
+_CONTEXT = (0, 1, -1, 2, -2, 3, -3)
+"""The neighbours that a context takes in, one after another."""
+
+
+class RewritingEvaluation(StringEvaluation):
+    baselines = ("symbol by symbol", "longest context")
+
+    def __init__(self, plan: Plan, models: Sequence[Sharded], identity: Sequence[str]) -> None:
+        self.spelling = target_spelling_of(plan.job.lexicon)
+        ratios = Ratios(self._symbol_errors, {"symbol_error_rate": ("errors", "symbols")})
+        super().__init__(plan, models, identity, ClassRules(), ratios)
+
+    def _symbol_errors(self, answers: list[str], predictions: list[str]) -> pl.DataFrame:
+        wanted = self.spelling.split(answers)
+        errors = list(map(Levenshtein.distance, wanted, self.spelling.split(predictions)))
+        return pl.DataFrame({"errors": pl.Series(errors, dtype=pl.Int64), "symbols": wanted.lengths})
+
+    def guesses(self, lexicon: pl.DataFrame, training: Training) -> list[tuple[np.ndarray, list[str]]]:
+        items, tested = self.rows.of(lexicon), self.baseline_rows(lexicon, training)
+        known = items.take(sample_rows(training.weights(lexicon), _MOST_LEARNT))
+        return [(tested, texts) for texts in rewritings(known, self.target, items.take(tested), self.spelling)]
+
+    def confusion(self, answers: pl.DataFrame) -> pl.DataFrame:
+        """In how many words each stretch of symbols was given as another."""
+        counts, join = Counter[tuple[str, str]](), self.spelling.join
+        wanted, given = (self.spelling.split(answers[column].to_list()) for column in ("#answer", "prediction"))
+        for a, b in zip(wanted, given, strict=True):
+            steps = (step for step in Levenshtein.opcodes(a, b) if step.tag != "equal")
+            counts.update({(join(a[i:j]) or "∅", join(b[k:m]) or "∅") for _, i, j, k, m in steps})
+        schema = {"actual": pl.String, "predicted": pl.String, "words": pl.UInt32}
+        table = pl.DataFrame([(*pair, count) for pair, count in counts.items()], schema, orient="row")
+        return table.sort("words", "actual", "predicted", descending=[True, False, False])
+
+
+def rewritings(known: Items, target: str, asked: Items, spelling: Spelling) -> list[list[str]]:
+    """Give each symbol what it most often becomes: anywhere, and then in the longest of its contexts that is known."""
+    words, answers = pieces(known.texts(), known.spelling), pieces(known.texts(target), spelling)
+    answers = answers.over(words.alphabet)
+    words = words.over(answers.alphabet)
+    paths = Costs.learnt(words, answers).align(words, np.arange(len(words)), answers)
+    # What is inserted belongs to the next symbol, or to the last.
+    places = np.minimum(paths.places(words), np.repeat(words.offsets[1:] - 1, np.diff(paths.offsets)))
+    lists = pl.DataFrame({"place": places[paths.written(words) >= 0], "chunk": answers.symbols})
+    learnt = _contexts(words).join(lists.group_by("place").agg("chunk"), "place", "left", maintain_order="left")
+    learnt = learnt.with_columns(pl.col("chunk").fill_null([]))
+    chunks = learnt["chunk"].unique(maintain_order=True).to_frame().with_row_index("becomes")
+    learnt = learnt.join(chunks, "chunk", maintain_order="left")
+
+    questions = pieces(asked.texts(), asked.spelling).over(words.alphabet)
+    contexts, found, results = _contexts(questions), np.full(len(questions.symbols), len(chunks)), []
+    for width in range(1, len(_CONTEXT) + 1):
+        keys = list(map(str, _CONTEXT[:width]))
+        counts = learnt.join(contexts, keys, "semi").group_by(*keys, "becomes").len()
+        usual = counts.sort("len", "becomes", descending=[True, False]).unique(keys, keep="first")
+        matched = contexts.join(usual, keys)
+        found[matched["place"]] = matched["becomes"]
+        if width in (1, len(_CONTEXT)):
+            spelt = [[words.alphabet[symbol] for symbol in chunk] for chunk in (*chunks["chunk"].to_list(), [])]
+            results.append(list(map(spelling.join, Words(found, questions.offsets, ()).rewritten(spelt))))
+    return results
+
+
+def _contexts(words: Words) -> pl.DataFrame:
+    """Each place with its neighbours, which are −1 beyond the word."""
+    table = pl.DataFrame({"word": np.repeat(np.arange(len(words)), words.lengths), "symbol": words.symbols})
+    word, symbol = pl.col("word"), pl.col("symbol")
+    near = {str(at): pl.when(word.shift(-at) == word).then(symbol.shift(-at)).otherwise(-1) for at in _CONTEXT}
+    return table.select(**near, place=pl.int_range(pl.len()))

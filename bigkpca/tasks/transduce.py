@@ -1,0 +1,67 @@
+"""The task `transduce`."""
+
+import math
+from collections.abc import Sequence
+
+import polars as pl
+
+from bigkpca.decoding.method import Method
+from bigkpca.decoding.sharded import Sharded
+from bigkpca.decoding.transducer.method import LONGEST_PAIR, Transduction
+from bigkpca.evaluation.rewriting import RewritingEvaluation
+from bigkpca.evaluation.strings import StringEvaluation
+from bigkpca.intake.lexicon import without_longer
+from bigkpca.job.keys import PREIMAGE_KEYS, Job, refuse_keys
+from bigkpca.learning.defaults import with_epochs
+from bigkpca.learning.rules import ClassRules, Rules
+from bigkpca.learning.trials import Trial
+from bigkpca.lexicon.table import Table
+from bigkpca.model.interpretation.explanation import Explanation
+from bigkpca.plan import Plan
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.supervised import Supervised
+
+_ROWS_A_SHARD = 800_000
+_FOREIGN_KEYS = (
+    *(
+        f"model.{key}"
+        for key in ("kernel", "components", "ridge", "route", "solver", "output", "loss", "tile", "refine")
+    ),
+    *(f"sweep.{key}" for key in ("kernel", "components", "ridge")),
+    *PREIMAGE_KEYS,
+)
+
+
+class Transduce(Supervised):
+    @classmethod
+    def screen(cls, job: Job, lexicon: Table) -> Table:
+        return without_long_pairs(lexicon, job.lexicon.input, job.lexicon.target)
+
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        job, lexicon = super().complete(job, lexicon)
+        refuse_keys(job, *_FOREIGN_KEYS)
+        return with_epochs(job, math.ceil(len(lexicon) / _ROWS_A_SHARD)), lexicon
+
+    def method(self, plan: Plan, trial: Trial) -> Method:
+        return Transduction(plan, trial)
+
+    def rules(self, plan: Plan) -> Rules:
+        return ClassRules()
+
+    def evaluated(self, plan: Plan, models: Sequence[Sharded]) -> StringEvaluation:
+        return RewritingEvaluation(plan, models, self.inputs)
+
+    def admit(self, table: Table) -> pl.DataFrame:
+        return super().admit(without_long_pairs(table, self.job.lexicon.input))
+
+    def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
+        """Two words seldom share a whole rule here, so the analogies are those of the deciding step."""
+        return self.model.load(store).explain(self.rows.of(row))
+
+
+def without_long_pairs(table: Table, *columns: str | None) -> Table:
+    for column in filter(None, columns):
+        reason = f'"{column}" has more than {LONGEST_PAIR} characters, the limit for aligning a word with its answer'
+        table = without_longer(table, column, LONGEST_PAIR, reason)
+    return table

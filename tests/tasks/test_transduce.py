@@ -1,0 +1,127 @@
+"""The task `transduce`, and the transducer within `inflect`."""
+
+import random
+from itertools import product
+
+import numpy as np
+import polars as pl
+import pytest
+
+from bigkpca import Transducer, UserError
+from bigkpca.cluster.workers import Threads
+from tests.running import fit, sample
+
+SPOKEN = {"target": "phones", "target_symbols": "spaces"}
+ROWS = sample("en_syllables", 2500).select("word", "phones")
+GREEK = str.maketrans("abdeiklmnoprstu", "αβδεικλμνοπρστυ")
+
+
+def stems(count, seed=0):
+    draw = random.Random(seed)
+    syllables = ["".join(pair) for pair in product("bdklmnprst", "aeiou")]
+    return ["".join(draw.choices(syllables, k=draw.randint(2, 4))) for _ in range(count)]
+
+
+@pytest.fixture(scope="module")
+def spoken():
+    return fit("transduce", ROWS, SPOKEN, evaluate={"test": 0.2})
+
+
+@pytest.fixture(scope="module")
+def greek():
+    words = stems(300)
+    return fit("transduce", {"word": words, "greek": [word.translate(GREEK) for word in words]}, {"target": "greek"})
+
+
+def test_the_model_beats_its_baselines_by_words_and_by_symbols(spoken):
+    scores = spoken.export("scores")
+    assert scores["predictor"].to_list() == ["model", "symbol by symbol", "longest context"]
+    (model, plain, context), errors = scores["accuracy"], scores["symbol_error_rate"]
+    assert model > context + 0.05 > plain + 0.1
+    assert errors[0] < errors[2] < errors[1] < 0.6
+
+
+def test_probabilities_are_calibrated(spoken):
+    answers = spoken.export("predictions")
+    right = answers["prediction"] == answers["phones"]
+    assert answers["probability"].mean() == pytest.approx(right.mean(), abs=0.06)
+
+
+def test_predict_and_score_share_one_distribution(spoken):
+    ranked = spoken.predict(["chorale"], top=3).row(0, named=True)
+    listed = [ranked[name] for name in ("prediction", "prediction_2", "prediction_3")]
+    phones = sorted({phone for answer in listed for phone in answer.split()})[:5]
+    others = [" ".join(each) for length in range(1, 6) for each in product(phones, repeat=length)]
+    answers = list(dict.fromkeys([*listed, *others, "ж", "k " * 200 + "k"]))
+    chances = spoken.score({"word": ["chorale"] * len(answers), "phones": answers})["probability"].to_numpy()
+    assert chances[:3] == pytest.approx([ranked[f"probability{rank}"] for rank in ("", "_2", "_3")])
+    assert chances.min() > 0
+    assert chances.sum() <= 1
+    assert spoken.score({"word": ["chorale"], "phones": answers[-3:-2]})["probability"][0] == chances[-3]
+
+
+def test_threads_and_neighbouring_questions_change_nothing():
+    runs = [fit("transduce", ROWS[:400], SPOKEN, workers=Threads(count)) for count in (1, 2)]
+    words = ["zжa", "éclair", *ROWS["word"][-20:]]
+    assert runs[0].predict(words, top=3).equals(runs[1].predict(words[::-1], top=3).reverse())
+    assert runs[0].predict(words, top=3)[0].equals(runs[0].predict(words[:1], top=3))
+
+
+def test_an_explanation_names_the_deciding_step_and_words_that_share_it(spoken):
+    explanation = spoken.explain("chorale")
+    assert explanation.answer == spoken.predict(["chorale"])["prediction"][0]
+    assert explanation.features["feature"].str.contains(r", not .* at \w*\[\w?\]\w* [←→]: ").all()
+    assert explanation.answer in explanation.analogies["supports"]
+    assert set(explanation.exemplars["word"]) <= set(ROWS["word"])
+
+
+def test_unseen_symbols_are_named_and_the_word_is_answered(greek):
+    answers = greek.predict(["kaжlo", "жж", "ta" * 250])
+    assert answers["unknown"].to_list()[:2] == ["ж", "ж"]
+    assert answers["prediction"].str.contains(r"^κα.?λο$")[0]
+    assert answers["prediction"][1] != ""
+    assert answers["prediction"][2] == "τα" * 250
+    with pytest.raises(UserError, match="500 characters"):
+        greek.predict(["a" * 501])
+
+
+def test_pairs_of_very_different_lengths_spoil_nothing():
+    words, new = stems(300), stems(100, 1)
+    pairs = [(word, word.translate(GREEK)) for word in words]
+    pairs += [("k", "κιλομετρο " * 40 + "α"), ("pm", "μετα το μεσημερι"), ("ta" * 200, "τ")]
+    run = fit("transduce", pl.DataFrame(pairs, ["word", "greek"], orient="row"), {"target": "greek"})
+    assert run.predict(new)["prediction"].to_list() == [word.translate(GREEK) for word in new]
+
+
+def test_segmentation_may_change_letters():
+    def divided(word):
+        return f"{word[:-5]}y+ness" if word.endswith("iness") else f"{word[:-2]}+ly"
+
+    words, new = ([stem + ending for stem in stems(100, seed) for ending in ("iness", "ly")] for seed in (0, 1))
+    assert Transducer().fit(words, list(map(divided, words))).score(new, list(map(divided, new))) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("task", "lexicon", "model", "message"),
+    [
+        ("transduce", SPOKEN, {"kernel": "ngram(3)"}, "does not apply"),
+        ("inflect", SPOKEN, {}, "target_symbols applies only"),
+    ],
+)
+def test_keys_that_would_be_ignored_are_refused(task, lexicon, model, message):
+    with pytest.raises(UserError, match=message):
+        fit(task, ROWS[:50], lexicon, model=model)
+
+
+@pytest.mark.parametrize("regular", [False, True], ids=["mixed", "edits alone"])
+def test_every_form_of_a_wug_has_a_probability(regular):
+    verbs = sample("en_verbs", 3100 if regular else 1500)
+    verbs = verbs.with_columns(past=pl.col("lemma") + "ed") if regular else verbs
+    run = fit("inflect", verbs, {"input": "lemma", "target": "past"})
+    forms = ["nunged", "nang", "nung", "nought", "xqzzyж"]
+    chances = run.score({"lemma": ["nung"] * 5, "past": forms})["probability"].to_numpy()
+    assert ("answer alone" in run.summary()) == regular
+    assert chances[0] == run.predict({"lemma": ["nung"]})["probability"][0]
+    assert chances.sum() <= 1
+    assert np.all(chances[:-1] > 1e6 * chances[-1])
+    assert chances[-1] > 0
