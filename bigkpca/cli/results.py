@@ -38,13 +38,14 @@ def predict(
 ) -> None:
     """Print the file's columns and a prediction for each row. With --out, a stopped command resumes."""
     from bigkpca.lexicon.read import read_batches
-    from bigkpca.runs.run import BATCH, open_run
+    from bigkpca.runs.run import batch_rows, open_run
 
     opened = open_run(run)
     source = reading.source_for(opened, file, opened.task.inputs)
     with hosts.open() as workers:
         if out is None:
-            emit(opened.predictions(with_notes_told(read_batches(source, opened.task.inputs, BATCH)), top, workers))
+            tables = with_notes_told(read_batches(source, opened.task.inputs, batch_rows(top)))
+            emit(opened.predictions(tables, top, workers))
             return
         from bigkpca.cli.progress import shown_progress
         from bigkpca.runs.predicting import predict_file

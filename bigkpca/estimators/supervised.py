@@ -131,7 +131,7 @@ class Classifier(ClassifierMixin, _Supervised):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(n_words, n_classes), in the order of `classes_`."""
-        ranked = self._predict(X, min(len(getattr(self, "classes_", [0])), 1000))
+        ranked = self._predict(X, len(getattr(self, "classes_", [0])))
         if self.run_.job.lexicon.classes:
             raise UserError("Sets of classes are too many to list. Use `rank` or `probability`.")
         chances = np.zeros((len(ranked), len(self.classes_)))

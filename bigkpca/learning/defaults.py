@@ -32,8 +32,12 @@ def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> t
         known = frame.filter(pl.col(WEIGHT) > 0)
         edge = telling_edge(job.lexicon, known, rules) if job.model.edge == "auto" else str(job.model.edge)
         job = job.changed("model", kernel=str(default_kernel(job.lexicon, frame, edge, *further)))
-    elif job.model.edge == "auto":
-        job = job.changed("model", edge=None)
+    else:
+        job = job.changed("model", edge=None) if job.model.edge == "auto" else job
+        read = parse_kernel(str(job.model.kernel)).columns
+        for name in (name for name in job.lexicon.given if name not in read):
+            note = f'The kernel does not read the given column "{name}". To learn from it, add column("{name}") to it.'
+            lexicon = replace(lexicon, notes=(*lexicon.notes, note))
     sample = Items(frame, job.lexicon.input, spelling_of(job.lexicon)).sample(200)
     key, obstacle = next(_against_margin(job), ("", ""))
     if job.model.loss == "margin" and obstacle:

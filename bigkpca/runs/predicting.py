@@ -19,7 +19,7 @@ from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.runs.control.driver import Progress, quietly
 from bigkpca.runs.replacing import require_replaceable
-from bigkpca.runs.run import BATCH, Run
+from bigkpca.runs.run import Run, batch_rows
 from bigkpca.runs.tables import require_writable, save_table
 from bigkpca.stages.stage import Stage
 from bigkpca.store.documents import checksum, seal, unseal
@@ -47,7 +47,7 @@ def predict_file(
         raise UserError(f"{source.path} is a pipe, and --out reads its input twice. Save it as a file first.")
     digests, notes, rows = list[str](), list[str](), 0
     screening = run.questions.screening()
-    for table in read_batches(source, run.task.inputs, BATCH):
+    for table in read_batches(source, run.task.inputs, batch_rows(top)):
         # A bad row is reported now, and not after the hours that the rows before it may take.
         run.task.admit(table)
         if not digests and out.exists() and not force:
@@ -63,7 +63,7 @@ def predict_file(
         manifest = asdict(run.pipeline.manifest)
         parts.require_same({"the run": _hash(manifest), str(source.path): _hash(digests), "--top": top})
         waiting = [number for number in range(len(digests)) if parts.data(number) is None]
-        tables = _unchanged(read_batches(source, run.task.inputs, BATCH), digests, set(waiting), source)
+        tables = _unchanged(read_batches(source, run.task.inputs, batch_rows(top)), digests, set(waiting), source)
         shown, started = Stage("predict", len(digests), lambda part: None), time.monotonic()
         progress(shown, len(digests) - len(waiting), 0)
         with closing(run.answers(tables, top, workers)) as predictions:

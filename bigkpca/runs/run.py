@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 
 BATCH = 4096
 """Rows that are predicted together."""
+MOST_ANSWERS = 5000
+_ANSWERS_A_BATCH = 200_000
 _BYTES_A_BATCH = 150e6  # An allowance for a batch's features, candidates and results.
 
 
@@ -84,7 +86,7 @@ class Run:
 
     def predict(self, rows: Any, top: int = 1) -> pl.DataFrame:
         """The rows' columns and then the task's: for most, `prediction` and `probability`."""
-        return pl.concat(self.predictions(_batches(as_table(rows, self.task.inputs)), top))
+        return pl.concat(self.predictions(_batches(as_table(rows, self.task.inputs), batch_rows(top)), top))
 
     def score(self, rows: Any, against: str | None = None) -> pl.DataFrame:
         """The rows' columns and then the `probability` of each row's own target, or its correlations with a column."""
@@ -212,8 +214,8 @@ class Run:
         self, tables: Iterable[Table], top: int, workers: Workers | None = None
     ) -> Generator[pl.DataFrame, None, None]:
         """For batches that have been screened."""
-        if not 1 <= top <= 1000:
-            raise UserError(f"`top` must be from 1 to 1,000, not {top}.")
+        if not 1 <= top <= MOST_ANSWERS:
+            raise UserError(f"`top` must be from 1 to {MOST_ANSWERS:,}, not {top}.")
         workers = workers or Threads()
         if not workers.local:
             workers.admit(partial(_require_run, self.store.files))
@@ -273,5 +275,11 @@ def _require_run(files: Files) -> None:
     Manifest.published(files)
 
 
-def _batches(table: Table) -> Iterator[Table]:
-    return (table.take(slice(start, start + BATCH)) for start in range(0, max(len(table), 1), BATCH))
+def batch_rows(top: int) -> int:
+    """How many rows are predicted together, so that a batch takes the same memory whatever `top` is."""
+    return max(1, min(BATCH, _ANSWERS_A_BATCH // max(top, 1)))
+
+
+def _batches(table: Table, size: int | None = None) -> Iterator[Table]:
+    size = size or BATCH
+    return (table.take(slice(start, start + size)) for start in range(0, max(len(table), 1), size))
