@@ -26,7 +26,7 @@ from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.store.arrays import Store
 
-_LOADINGS_AT_ONCE = 4_000_000
+_LOADINGS_AT_ONCE = 1_000_000
 _FEWEST_TO_CALIBRATE = 20
 _USUAL_CALIBRATION = Calibration(temperature=0.2)
 

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
+import polars as pl
 
 from bigkpca.decoding.candidates import Candidates
+from bigkpca.job.keys import Job
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.answers import Answers, Lesson, Scale, Shortlist
@@ -25,7 +27,10 @@ class ByClasses(Candidates):
     def __init__(self, plan: Plan, trial: Trial, count: int, answers: int) -> None:
         self.separator = plan.job.lexicon.classes
         seconds, memory = (2e-5, 6 * count * answers) if self.separator else (2e-6, 0)
-        super().__init__(plan, trial, Scale(count, count, min(count / 2, 25), seconds, memory))
+        # The classes that a feature meets cost time, and those that surprise it cost memory too.
+        met = min(count, trial.training.count) * plan.fact("surprise", lambda table: _surprise(table.frame, plan.job))
+        scale = Scale(count, count, min(count / 2, 25) + met / 20, 1e-7 + 3e-9 * met, seconds, memory)
+        super().__init__(plan, trial, scale)
 
     def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
         distinct = {target: number for number, target in enumerate(sorted(set(targets)))}
@@ -38,6 +43,13 @@ class ByClasses(Candidates):
     def answers(self, store: Store, name: str) -> Answers:
         names = store.read(f"{name}/classes").tolist()
         return OneClass(names) if self.separator is None else ClassSet(names, self.separator)
+
+
+def _surprise(frame: pl.DataFrame, job: Job) -> float:
+    """The share of words whose class is not that of their neighbour, sorted from the edge that says more."""
+    word, classes = pl.col(job.lexicon.input), pl.col(str(job.lexicon.target))
+    sorted_classes = (classes.sort_by(key, maintain_order=True) for key in (word, word.str.reverse()))
+    return frame.select(pl.min_horizontal((each != each.shift()).mean() for each in sorted_classes)).item() or 0.0
 
 
 class Classes(Answers):

@@ -69,6 +69,8 @@ class Scale:
     """Of one row."""
     weight_bytes: float
     """What the margin loss holds in weights, for each feature of each row."""
+    entry_seconds: float
+    """What it spends on each."""
     seconds: float
     """To prepare one row for learning."""
     memory: float

@@ -19,7 +19,7 @@ from bigkpca.lexicon.table import Table
 from bigkpca.plan import Plan
 
 _MOST_FEATURES_A_WORD = 5000
-_SMALLEST_SHARD = 10_000
+_SMALLEST_SHARD, _ROWS_A_GROUP = 10_000, 40
 _WORK_A_SHARD, _WORK_A_FEATURE = 4e8, 30
 
 
@@ -78,9 +78,12 @@ def _shard_count(job: Job, frame: pl.DataFrame, rules: Rules, features: float) -
     """A row costs its features times the answers that they meet, so a lexicon of many answers gets smaller shards."""
     sample = frame.sample(min(len(frame), 2000), seed=0)
     answers = len(set(map(rules.of, sample[job.lexicon.input], sample[str(job.lexicon.target)])))
-    rows = max(_SMALLEST_SHARD, _WORK_A_SHARD / (features * (_WORK_A_FEATURE + answers)))
+    groups = frame.n_unique(list(job.lexicon.given)) if job.lexicon.given else 1
+    rows = max(
+        _SMALLEST_SHARD, min(_ROWS_A_GROUP * groups, 100_000), _WORK_A_SHARD / (features * (_WORK_A_FEATURE + answers))
+    )
     # An even number keeps two cores busy to the end.
-    return 2 * round(len(frame) / rows / 2) or 1
+    return 2 * int(len(frame) / rows / 2 + 0.25) or 1
 
 
 def _against_margin(job: Job) -> Iterator[tuple[str, str]]:

@@ -64,4 +64,4 @@ class Learner(ABC):
 
 def calibration_rows(width: int) -> int:
     """How many held-out rows calibrate a model, so that their loadings stay small."""
-    return int(np.clip(1e7 // width, 100, 2000))
+    return int(np.clip(2e6 // width, 100, 2000))

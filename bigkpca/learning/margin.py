@@ -29,10 +29,11 @@ class Margin(Learner):
 
     def fit_cost(self) -> Cost:
         size, scale, survey = self.trial.training.count, self.scale, self.gram.survey
-        entries, weights = survey.entries * size / self.gram.size, self._weight_bytes * size / self.gram.size
-        seconds = entries * (2e-7 + 3e-8 * scale.weight_bytes) + size * (2e-8 * scale.rivals + 2e-9 * scale.width)
-        memory = 8 * entries + max(8 * entries, weights) + 8 * SUPPORTS * size + 40 * survey.features
-        return Cost(seconds, memory + 5e7, 12 * survey.features + weights / 4)
+        entries, weights = survey.entries * size / self.gram.size, self._weight_bytes
+        features = survey.features * (size / self.gram.size) ** 0.7
+        seconds = entries * scale.entry_seconds * (0.7 if self.trial.training.shard else 1) + size * 1e-8 * scale.rivals
+        memory = 8 * entries + max(8 * entries, weights) + 8 * SUPPORTS * size + 40 * features
+        return Cost(seconds, memory + 5e7, 6 * features + weights / 8)
 
     def predict_cost(self) -> Cost:
         survey = self.gram.survey
@@ -41,8 +42,9 @@ class Margin(Learner):
 
     @property
     def _weight_bytes(self) -> float:
+        size = self.trial.training.count
         # Beyond some tens of thousands of rows, ever fewer of them bring a surprise.
-        return self.gram.survey.entries * self.scale.weight_bytes * min(1, (5e4 / self.gram.size) ** 0.25)
+        return self.gram.survey.entries * size / self.gram.size * self.scale.weight_bytes * min(1, (5e4 / size) ** 0.25)
 
     def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
         known, vocabulary, name = np.flatnonzero(weights), Vocabulary(), self.trial.name

@@ -14,7 +14,6 @@ from bigkpca.cli import app
 from bigkpca.cluster.workers import Threads
 from bigkpca.errors import UserError
 from bigkpca.lexicon.source import Source
-from bigkpca.runs import predicting
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
 from bigkpca.runs.predicting import PARTS, predict_file
@@ -59,7 +58,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture
 def words(tmp_path, monkeypatch):
-    monkeypatch.setattr(predicting, "BATCH", 10)
+    monkeypatch.setattr("bigkpca.runs.run.BATCH", 10)
     return write_words(tmp_path / "words.tsv", 45)
 
 

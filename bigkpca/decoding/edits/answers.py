@@ -84,7 +84,9 @@ def _scale(endings: int, size: int, count: int) -> Scale:
     endings = round(endings * (count / size) ** 0.6)
     irregular, rivals = endings / count, min(20 + endings / 8, MOST_RIVALS)
     memory = 5 * count * rivals + 150 * rivals * endings
-    return Scale(30 + 2 * endings, rivals, min(33 + 600 * irregular, 150), 3e-5 + 1.5e-3 * irregular, memory)
+    weights = min(33 + 600 * irregular, 150)
+    seconds = 1.5e-8 * weights + 3e-10 * endings
+    return Scale(30 + 2 * endings, rivals, weights, seconds, 1.5e-5 + 2.5e-4 * irregular, memory)
 
 
 class Edits(Answers):
