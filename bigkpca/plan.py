@@ -1,5 +1,6 @@
 """What a task needs in order to lay out its stages."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -51,6 +52,11 @@ class Plan:
             assert self.lexicon is not None
             self.facts[name] = find(self.lexicon)
         return self.facts[name]
+
+    @property
+    def memory(self) -> float:
+        """What a part may take. Costs that depend on it matter only to a new run."""
+        return self.room.memory if self.room else math.inf
 
     def rows(self, column: str | None = None, spelling: Spelling | None = None) -> Rows:
         """The lexicon as items, with the job's input or another column as their words."""

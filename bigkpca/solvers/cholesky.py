@@ -1,7 +1,7 @@
 """Least squares by factoring the whole matrix once, which pays when there are many right-hand sides."""
 
 import numpy as np
-from scipy.linalg import blas, lapack, qr
+from scipy.linalg import blas, lapack
 
 from bigkpca.errors import UserError
 from bigkpca.jit import compiled
@@ -11,12 +11,12 @@ from bigkpca.kernels.sparse import Sparse
 class Cholesky:
     """Solves (A + ridge I) X = B. It overwrites `matrix`, which is A (size, size) in float64.
 
-    At ridge 0 it gives the solution of least norm, and needs room for two more such matrices.
+    At ridge 0 it gives the solution of least norm, and needs room for its null space, which is at most as large.
     """
 
     def __init__(self, matrix: np.ndarray, ridge: float) -> None:
         size = len(matrix)
-        self._kept, self._null = np.arange(size), np.zeros((size, 0))
+        self._order, self._null = np.arange(size), np.zeros((size, 0))
         if ridge == 0:
             self._factor_with_pivots(matrix)
             return
@@ -28,10 +28,11 @@ class Cholesky:
 
     def __call__(self, sides: np.ndarray) -> np.ndarray:
         """(size, k) -> (size, k), in float64."""
-        solution = np.zeros(sides.shape)
-        if len(self._kept):
-            solution[self._kept] = lapack.dpotrs(self._factor, self._in_range(sides)[self._kept], lower=True)[0]
-        return self._in_range(solution)
+        solution = np.empty(sides.shape)
+        if len(sides):
+            solved = lapack.dpotrs(self._factor, self._in_range(sides[self._order]), lower=True)[0]
+            solution[self._order] = self._in_range(solved)
+        return solution
 
     def _in_range(self, block: np.ndarray) -> np.ndarray:
         return block - self._null @ (self._null.T @ block) if self._null.size else block
@@ -44,14 +45,19 @@ class Cholesky:
         matrix /= scales[:, None]
         noise = 50 * size * np.finfo(float).eps
         factor, pivots, rank, _ = lapack.dpstrf(matrix.T, tol=noise, lower=True, overwrite_a=True)
-        order = pivots - 1
-        factor *= scales[order, None]
-        self._kept, self._factor = order[:rank], np.asfortranarray(factor[:rank, :rank])
-        if 0 < rank < size:
+        # An identity in the dependent corner changes no solution within the range, and no part need be copied out.
+        dependent = np.arange(rank, size)
+        factor[rank:, rank:] = 0
+        factor[dependent, dependent] = 1
+        self._order, self._factor = pivots - 1, factor
+        factor *= scales[self._order, None]
+        if rank < size:
             null = np.zeros((size, size - rank), order="F")
-            null[self._kept] = blas.dtrsm(-1, self._factor, factor[rank:, :rank].T, lower=True, trans_a=True)
-            null[order[rank:], np.arange(size - rank)] = 1
-            self._null = qr(null, mode="economic", overwrite_a=True, check_finite=False)[0]
+            null[dependent, dependent - rank] = 1
+            null = blas.dtrsm(1, factor, null, lower=True, trans_a=True, overwrite_b=True)
+            # scipy.linalg.qr would also copy out R.
+            reflectors, factors, _, _ = lapack.dgeqrf(null, lwork=64 * size, overwrite_a=True)
+            self._null = lapack.dorgqr(reflectors, factors, lwork=64 * size, overwrite_a=True)[0]
 
 
 @compiled

@@ -76,8 +76,14 @@ def _search(
     sums, steps, last_steps = np.zeros(nodes), np.zeros(beam, np.int64), np.zeros(beam, np.int64)
     for word in range(len(supports)):
         support, finished, alive = supports[word], ends[word], 1
+        # No path gains more than all positive supports, so long ones may have no chance.
+        most = np.inf if positional else 0.0
+        for value in support:
+            most += max(value, 0)
         for position in range(limits.longest):
             longer, scale = sums[(position + 1) * beam : (position + 2) * beam], 1 / np.sqrt(position + 1)
+            if not alive or most * scale < finished[-1]:
+                break
             longer[:] = -np.inf
             for node in range(position * beam, position * beam + alive):
                 least = limits.tolerance if weak_of[node] < limits.weak else limits.threshold

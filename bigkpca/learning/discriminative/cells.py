@@ -1,6 +1,7 @@
 """A meaning's place in a paradigm: one of its lexomes is the lexeme, and the others make its cell."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -25,7 +26,7 @@ class Places:
     cells: np.ndarray
     tags: Sparse
 
-    @property
+    @cached_property
     def keys(self) -> np.ndarray:
         return (self.lexemes << 32) + self.cells
 

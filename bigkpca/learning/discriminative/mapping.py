@@ -1,7 +1,7 @@
 """Learning a mapping from the lexicon's rows, at once or event by event."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -16,12 +16,12 @@ from bigkpca.job.keys import PREIMAGE_KEYS, Job, ModelKeys
 from bigkpca.job.ndl import LearningKeys
 from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.learning.discriminative.delta_rule import EventBatch, Rule
+from bigkpca.learning.discriminative.end_state import EndState
 from bigkpca.learning.discriminative.labels import as_sparse, feature_labels
 from bigkpca.learning.discriminative.stepwise import Labels, Material, Stepwise, listed, require_few_events, shuffled
 from bigkpca.learning.trials import Training
 from bigkpca.lexicon.table import Table
 from bigkpca.model.hidden import Hidden, SparseHidden
-from bigkpca.model.regression import Regression
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.stages.tall import GROUP
 from bigkpca.store.arrays import Store
@@ -69,7 +69,8 @@ class Mapping:
     def name(self) -> str:
         return f"{self.training.group}/{self.what}"
 
-    def stage(self, keys: ModelKeys, pace: EventSchedule | None) -> Stage:
+    def stage(self, keys: ModelKeys, pace: EventSchedule | None, room: float) -> Stage:
+        """Its cost is for a part with so much `room`."""
         name, gram, outputs = self.training.stage(self.what), self.gram, self.outputs
         if pace:
             if not gram.by_feature:
@@ -78,10 +79,9 @@ class Mapping:
             entries = pace.events * gram.survey.entries / gram.size
             course = pace.course(self.name, outputs.width, _Rows(self, pace.keys.order == "shuffled"))
             return course.stage(name, gram.survey.features, entries, memory)
-        regression = Regression(self.name, gram, keys, centre=False)
-        cost = regression.cost(gram.size, outputs.width)
-        cost = Cost(cost.seconds, cost.memory + outputs.memory, cost.disk)
-        return Stage(name, 1, _AtOnce(self, regression), cost, steers=gram.tiled)
+        end = EndState(self.name, gram, keys)
+        cost = end.cost(outputs.width, room - outputs.memory)
+        return Stage(name, 1, _AtOnce(self, end), replace(cost, memory=cost.memory + outputs.memory), steers=gram.tiled)
 
     def labels(self, store: Store) -> Labels:
         return feature_labels(self.gram, store), self.outputs.labels(store)
@@ -90,11 +90,11 @@ class Mapping:
 @dataclass(frozen=True)
 class _AtOnce:
     mapping: Mapping
-    regression: Regression
+    end: EndState
 
     def __call__(self, part: Part) -> None:
         outputs, weights = self.mapping.outputs, self.mapping.training.stored_weights(part.store)
-        self.regression.fit(part.reserving(outputs.memory), weights, outputs.values(part.store))
+        self.end.fit(part.reserving(outputs.memory), weights, outputs.values(part.store))
 
 
 @dataclass(frozen=True)

@@ -78,16 +78,34 @@ class Paradigms:
     def predict(self, weights: Weights, asked: Places) -> np.ndarray:
         """(n_asked, n_outputs). A lexeme that training lacks gets its cell's mean."""
         coordinates, blocks = self.cells.coordinates(asked), self._block_of(asked)
-        values = np.zeros((len(blocks), self.outputs.width))
-        for block in np.unique(blocks[blocks >= 0]):
-            here, rows = np.flatnonzero(blocks == block), np.arange(*self._starts[block : block + 2])
-            known, matrix = self._blocks(rows, weights.covariance, self.noise[rows])
-            same = self.places.keys[rows, None] == asked.keys[here]
-            similarities = known @ (weights.covariance @ coordinates[here].T) + same * self._own[rows, None]
-            shares = np.linalg.solve(matrix, similarities)
-            values[here] = self.outputs.rows(rows[0], rows[-1] + 1).transpose_times(shares).T
-            coordinates[here] -= shares.T @ known
-        return values + coordinates @ weights.means
+        firsts = np.where(blocks >= 0, self._starts[blocks], -1)
+        values = np.zeros((len(blocks), self.outputs.width), np.float32)
+        for rows in self._batches(np.unique(blocks[blocks >= 0])):
+            here = np.flatnonzero(np.isin(firsts, rows[:, 0]))
+            here = here[np.argsort(firsts[here], kind="stable")]
+            owners = np.searchsorted(rows[:, 0], firsts[here])
+            shares, explained = self._shares(rows, weights.covariance, owners, asked.keys[here], coordinates[here])
+            coordinates[here] -= explained
+            outputs = self.outputs.take(rows[owners].ravel())
+            entries = np.repeat(np.arange(shares.size), np.diff(outputs.offsets))
+            terms = (shares.ravel()[entries] * outputs.values).astype(np.float32)
+            np.add.at(values.reshape(-1), here[entries // rows.shape[1]] * outputs.width + outputs.columns, terms)
+        values += coordinates @ weights.means
+        return values
+
+    def _shares(
+        self, rows: np.ndarray, covariance: np.ndarray, owners: np.ndarray, keys: np.ndarray, coordinates: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For meanings in the blocks `rows[owners]`, where `owners` ascend: how much each of the block's forms counts
+        (n, size), and the same mixture of their coordinates (n, n_cells)."""
+        known, blocks = self._blocks(rows, covariance, self.noise[rows])
+        turns = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        asked = np.zeros((len(rows), len(covariance), turns.max() + 1))
+        asked[owners, :, turns] = coordinates @ covariance
+        similarities = known @ asked
+        similarities[owners, :, turns] += (self.places.keys[rows[owners]] == keys[:, None]) * self._own[rows[owners]]
+        shares = np.linalg.solve(blocks, similarities)
+        return shares[owners, :, turns], (known.mT @ shares)[owners, :, turns]
 
     def _improved(self, covariance: np.ndarray, sample: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         """One step of expectation maximisation, which fills in missing cells. The prior counts as a few lexemes."""

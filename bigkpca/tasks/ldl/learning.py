@@ -55,8 +55,8 @@ class Mappings:
     def paradigms(self) -> ParadigmProduction | None:
         return ParadigmProduction(self.design, self.training) if self.design.paradigms else None
 
-    def stages(self, events: float) -> list[Stage]:
-        """An epoch has about so many `events`."""
+    def stages(self, events: float, room: float) -> list[Stage]:
+        """An epoch has about so many `events`, and a part has so much `room`."""
         model, keys = self.design.job.model, self.design.job.ldl
 
         def pace(rate: str, start: str | None = None) -> EventSchedule | None:
@@ -68,10 +68,10 @@ class Mappings:
             )
 
         return [
-            *([self.sounds.stage(model, pace("rate"))] if self.sounds else []),
-            self.comprehension.stage(model, pace("rate", "start")),
+            *([self.sounds.stage(model, pace("rate"), room)] if self.sounds else []),
+            self.comprehension.stage(model, pace("rate", "start"), room),
             self.production.stage(pace("production_rate", "production_start")),
-            *([self.kernel_production.stage(model, pace("rate"))] if self.kernel_production else []),
+            *([self.kernel_production.stage(model, pace("rate"), room)] if self.kernel_production else []),
             *([self.paradigms.stage()] if self.paradigms else []),
         ]
 

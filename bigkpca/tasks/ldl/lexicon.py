@@ -18,6 +18,7 @@ from bigkpca.learning.discriminative.paradigm_kernel import Paradigms
 from bigkpca.learning.trials import Training
 from bigkpca.model.hidden import SparseHidden
 from bigkpca.store.arrays import Store
+from bigkpca.tasks.ldl.defaults import cue_kernel
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
 from bigkpca.tasks.ldl.nearest import Nearest
 
@@ -48,6 +49,11 @@ class Design:
     @property
     def size(self) -> int:
         return self.forms.size
+
+    @property
+    def hears_cues(self) -> bool:
+        """Whether F has a row for each cue of production, in the same order."""
+        return self.forms.by_feature and self.forms.kernel == cue_kernel(self.job)
 
     @property
     def cue_memory(self) -> float:

@@ -7,7 +7,6 @@ import polars as pl
 
 from bigkpca.decoding.paths.cues import Chains
 from bigkpca.learning.discriminative.labels import Index
-from bigkpca.tasks.ldl.defaults import cue_kernel
 from bigkpca.tasks.ldl.model import Model
 from bigkpca.tasks.ldl.nearest import Nearest, correlations
 from bigkpca.tasks.ldl.path_measures import path_measures
@@ -97,8 +96,7 @@ class Measures:
         """An unknown cue has a row of zeros. F has a row for each cue only if the kernel on forms is the usual one."""
         known = chains.cues[:, None] >= 0
         columns: Columns = {"total_distance_G": _line_lengths(self._model.production.T[chains.cues] * known, chains)}
-        forms = self._lexicon.design.forms
-        if forms.by_feature and forms.kernel == cue_kernel(self._lexicon.design.job):
+        if self._lexicon.design.hears_cues:
             rows = self._model.comprehend.weights[chains.cues] * known
             columns["total_distance"] = _line_lengths(rows, chains)
             meanings = heard[chains.owners]

@@ -11,18 +11,19 @@ from bigkpca.decoding.paths.cues import Chains
 from bigkpca.decoding.paths.positions import Positions
 from bigkpca.decoding.paths.search import Graph, Limits, Paths, find_paths
 from bigkpca.kernels.items import Items
+from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.discriminative.paradigm_kernel import Paradigms, Weights
 from bigkpca.learning.trials import Training
 from bigkpca.model.readout import Readout
 from bigkpca.tasks.ldl.lexicon import Lexicon
-from bigkpca.tasks.ldl.nearest import correlations, standardised
+from bigkpca.tasks.ldl.nearest import correlate_products, correlations, standardised
 
 COMPREHENSION, PRODUCTION, KERNEL_PRODUCTION, SOUNDS = "comprehension", "production", "kernel-production", "sounds"
 PARADIGMS = "paradigms"
 """The mappings' groups within a model's."""
 _UNATTESTED = 0.025
 """What a path loses for each step that no training word takes. It decides between paths with the same cues."""
-CELLS = 2_000_000
+CELLS = 1_000_000
 """Bounds the arrays that a batch of words needs."""
 
 
@@ -61,14 +62,15 @@ class Model:
         """Ĉ (n_rows, n_cues), for rows with the meaning columns and their rows of S."""
         if self._design.paradigms:
             paradigms, weights = self._paradigms
-            return paradigms.predict(weights, paradigms.cells.places(self.lexicon.lexomes.lists(frame))).astype("f4")
+            return paradigms.predict(weights, paradigms.cells.places(self.lexicon.lexomes.lists(frame)))
         if (gram := self._design.meanings) is None:
             return meanings @ self.production
         return self._kernel_production(gram.rows.of(frame)).astype(np.float32)
 
     @property
     def batch_size(self) -> int:
-        width = max(self._design.cues, self._keys.beam * max(self._design.dimensions, self._limits.longest))
+        heard = 0 if self._design.hears_cues else self._design.dimensions
+        width = max(self._design.cues, self._design.dimensions, self._keys.beam * max(heard, 4 * self._limits.longest))
         return max(1, CELLS // width)
 
     def produce(
@@ -103,10 +105,11 @@ class Model:
     def ranked(self, paths: Paths, forms: np.ndarray, meanings: np.ndarray, ranking: str | None, count: int) -> Forms:
         """By how a path's cues correlate with ĉ, by how its meaning correlates with s, or by the mean of both."""
         chains, scores = Chains(paths.cues, paths.offsets), []
+        cues = self.lexicon.cues.rows(chains)
         if ranking != "meaning":
-            scores.append(self._form_correlations(chains, paths.owners, forms))
+            scores.append(self._form_correlations(cues, paths.owners, forms))
         if ranking != "form":
-            scores.append(self.meaning_correlations(chains, meanings[paths.owners]))
+            scores.append(self._meaning_correlations(chains, cues, paths.owners, meanings))
         # Paths that only repeat cues tie but for rounding, and then keep the order of the search.
         score = np.mean(scores, axis=0)
         if ranking == "both":
@@ -117,11 +120,15 @@ class Model:
         texts = [self.lexicon.script.join(word) for word in self.lexicon.cues.words(chains)]
         return Forms(chains, texts, score[order], np.searchsorted(paths.owners[order], np.arange(len(forms) + 1)))
 
-    def meaning_correlations(self, chains: Chains, meanings: np.ndarray) -> np.ndarray:
-        """Synthesis by analysis: how each path's comprehended meaning correlates with its row of `meanings`."""
+    def _meaning_correlations(
+        self, chains: Chains, cues: Sparse, owners: np.ndarray, meanings: np.ndarray
+    ) -> np.ndarray:
+        """Synthesis by analysis: how each path's comprehended meaning correlates with its owner's."""
+        if self._design.hears_cues:
+            return correlate_products(cues, self.comprehend.weights, owners, standardised(meanings))
         rows, words = self._design.forms.rows, self.lexicon.cues.words(chains)
         items = Items(pl.DataFrame(height=len(words)), rows.input, rows.spelling, words)
-        return correlations(self.comprehend(items), meanings) if len(words) else np.zeros(0)
+        return correlations(self.comprehend(items), meanings[owners]) if len(words) else np.zeros(0)
 
     @cached_property
     def trained(self) -> np.ndarray:
@@ -164,8 +171,7 @@ class Model:
             forms = np.where(allowed, forms, -np.inf)
         return find_paths(self.graph, forms, self._limits._replace(beam=max(self._keys.beam, count)))
 
-    def _form_correlations(self, chains: Chains, owners: np.ndarray, forms: np.ndarray) -> np.ndarray:
-        rows = self.lexicon.cues.rows(chains)
+    def _form_correlations(self, rows: Sparse, owners: np.ndarray, forms: np.ndarray) -> np.ndarray:
         counts = np.diff(rows.offsets)
         paths = np.repeat(np.arange(len(owners)), counts)
         sums = np.bincount(paths, standardised(forms)[owners[paths], rows.columns], len(owners))

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 
 from bigkpca.decoding.rankings import descending
-from bigkpca.kernels.sparse import Sparse
+from bigkpca.jit import compiled
+from bigkpca.kernels.sparse import Sparse, add_rows
 
 Similarity = Literal["correlation", "cosine", "euclidean"]
 CELLS = 16_000_000
@@ -22,6 +23,24 @@ def standardised(vectors: np.ndarray, centre: bool = True) -> np.ndarray:
 def correlations(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Row by row: (n, k), (n, k) -> (n,)."""
     return np.einsum("ij,ij->i", standardised(a), standardised(b))
+
+
+@compiled
+def correlate_products(rows: Sparse, weights: np.ndarray, owners: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """How each row of `rows` × `weights` (n_columns, k) correlates with its owner's `standardised` target (k,)."""
+    found, product = np.zeros(len(owners)), np.zeros(weights.shape[1])
+    for row in range(len(owners)):
+        product[:] = 0
+        add_rows(weights, rows.columns, rows.values, rows.offsets[row], rows.offsets[row + 1], product)
+        total, squares, shared = 0.0, 0.0, 0.0
+        for j in range(len(product)):
+            total += product[j]
+            squares += product[j] ** 2
+            shared += product[j] * targets[owners[row], j]
+        spread = squares - total**2 / len(product)
+        if spread > 0:
+            found[row] = shared / np.sqrt(spread)
+    return found
 
 
 class Nearest:

@@ -56,6 +56,7 @@ class Ldl(Task):
         self._design = Design(self.job, self.gram, meanings, sounds, cues, entries, lexomes, dimensions, shape)
         self.evaluation = LdlEvaluation(plan, self._design)
         self._all_rows = self.evaluation.trials[-1].training
+        self._room = plan.memory
         self._copies = [copy_stage(plan, node_of(key)) for key in STARTS if getattr(keys, key)]
         self._copies.append(copy_stage(plan, VECTORS) if self._lexomes.loaded else invention_stage(self._design))
 
@@ -75,7 +76,10 @@ class Ldl(Task):
     def stages(self) -> list[Stage]:
         stages = list(self._copies)
         for trial in self.evaluation.trials:
-            stages += [*Mappings(self._design, trial.training).stages(self._events), self.evaluation.stage_of(trial)]
+            stages += [
+                *Mappings(self._design, trial.training).stages(self._events, self._room),
+                self.evaluation.stage_of(trial),
+            ]
         return stages
 
     @property

@@ -44,7 +44,7 @@ class Streamed:
             )
         seconds = 2 * (self.cues**3 / 3 + 2 * self.cues**2 * self.outcomes) / costs.FLOPS
         seconds += 1e-8 * self.census.stored * (20 + self.outcomes / _BAND)
-        memory = block + (8 if self.ridge else 24) * self.cues**2 + 32 * _BAND * self.cues
+        memory = block + (8 if self.ridge else 16) * self.cues**2 + 32 * _BAND * self.cues
         return Stage("weights", 1, self._equilibrium, Cost(seconds, memory, 8 * self.cues * self.outcomes))
 
     def labels(self, store: Store) -> Labels:

@@ -55,6 +55,7 @@ class Ndl(Task):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._keys, self._outcomes = self.job.ndl, Outcomes.of(self.job)
+        self._room = plan.memory
         self._copies = [copy_stage(plan, "start")] if self._keys.start else []
         self._network: Mapping | Streamed
         if self._keys.source == "lexicon":
@@ -117,7 +118,8 @@ class Ndl(Task):
             return [*stages, self._network.stage(pace)]
         assert self.evaluation is not None
         for trial in self.evaluation.trials:
-            stages += [self.evaluation.mappings[trial.name].stage(trial.keys, pace), self.evaluation.stage_of(trial)]
+            stages.append(self.evaluation.mappings[trial.name].stage(trial.keys, pace, self._room))
+            stages.append(self.evaluation.stage_of(trial))
         return stages
 
     def predictor(self, store: Store) -> Predict:
