@@ -14,7 +14,7 @@ from bigkpca.cluster.workers import Threads
 from bigkpca.errors import UserError
 from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
-from bigkpca.learning.discriminative import stepwise
+from bigkpca.learning.discriminative import end_state, stepwise
 from bigkpca.learning.discriminative.delta_rule import EventBatch, Rule, learn
 from bigkpca.learning.discriminative.labels import Index
 from bigkpca.runs.control import driver
@@ -98,6 +98,20 @@ def run_file(path, files=None, progress=driver.quietly, lexicon=None, **keys):
     lexicon = {"path": str(path), "input": "cues"} | (lexicon or {})
     job = parse_job({"task": "ndl", "lexicon": lexicon, "ndl": {"source": "events"} | keys})
     return driver.run(CheckedJob.of(job, Inputs()), files or Memory(), Threads(1), progress)
+
+
+@pytest.mark.parametrize(("kernel", "ridge"), [("binary(ngram(3))", 0), ("binary(ngram(2))", 0), ("ngram(3)", 0.5)])
+def test_a_factored_equilibrium_has_the_weights_of_least_norm(kernel, ridge, monkeypatch):
+    """On the rows and on the features, with repeated words, which make both matrices singular."""
+    words = sample("de_nouns", 700)["singular"].to_list()
+    rows = {"word": words + words[:50], "kind": [str(n % 70) for n in range(750)], "count": [1, 7, 300] * 250}
+    jobs = {"model": {"kernel": kernel, "ridge": ridge, "solver": "dense"}, "ndl": {"sample": 1}}
+    reference = fit("ndl", rows, {"target": "kind", "weight": "count"}, **jobs)
+    monkeypatch.setattr(end_state, "DENSE_SIZE", 10)
+    monkeypatch.delattr(end_state.Regression, "fit")
+    del jobs["model"]["solver"]
+    factored = fit("ndl", rows, {"target": "kind", "weight": "count"}, **jobs)
+    np.testing.assert_allclose(*(run.export("weights").drop("cue") for run in (factored, reference)), atol=1e-6)
 
 
 def test_weights_are_those_of_table_2_19():

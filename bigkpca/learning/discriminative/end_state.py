@@ -14,8 +14,8 @@ from bigkpca.model.regression import Regression
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.stages.tall import GROUP, column_groups
 
-_PASSES, _PASSES_WITHOUT_RIDGE = 500, 5000
-"""About what conjugate gradients take on the rare cues of real words."""
+_PASSES_AT_RIDGE_1, _MOST_PASSES = 250, 8000
+"""About what conjugate gradients take on the n-grams of real words."""
 _SECONDS_A_STEP = 1.2e-8
 """Of one entry of their vectors."""
 
@@ -91,6 +91,6 @@ class EndState:
         return Cost(seconds, held + max(building, 8 * size**2 * (once - 1)))
 
     def _iterating_seconds(self, size: int, width: int) -> float:
-        passes = (_PASSES if self.keys.ridge else _PASSES_WITHOUT_RIDGE) * len(column_groups(width))
-        columns = min(width, GROUP)
+        each = min(_PASSES_AT_RIDGE_1 / (self.keys.ridge or 1e-9) ** 0.5, _MOST_PASSES)
+        passes, columns = each * len(column_groups(width)), min(width, GROUP)
         return costs.products(self.gram, passes, columns).seconds + passes * size * columns * _SECONDS_A_STEP

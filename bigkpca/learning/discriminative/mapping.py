@@ -22,7 +22,7 @@ from bigkpca.learning.discriminative.stepwise import Labels, Material, Stepwise,
 from bigkpca.learning.trials import Training
 from bigkpca.lexicon.table import Table
 from bigkpca.model.hidden import Hidden, SparseHidden
-from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.stages.stage import Part, Stage
 from bigkpca.stages.tall import GROUP
 from bigkpca.store.arrays import Store
 

@@ -95,11 +95,11 @@ class Model:
             texts += found.lists()
         return texts, scores
 
-    def learnt_paths(self, supports: np.ndarray, count: int) -> Paths:
-        keys = self._keys
-        limits = self._limits._replace(
-            beam=max(keys.beam, count), threshold=keys.threshold, tolerance=keys.tolerance, weak=keys.max_tolerance
-        )
+    def learnt_paths(self, supports: np.ndarray, count: int, strict: bool = True) -> Paths:
+        """Unless `strict`, the job's threshold does not apply."""
+        keys, limits = self._keys, self._limits._replace(beam=max(self._keys.beam, count))
+        if strict:
+            limits = limits._replace(threshold=keys.threshold, tolerance=keys.tolerance, weak=keys.max_tolerance)
         return find_paths(self.graph, supports, limits, self.positions.slots)
 
     def ranked(self, paths: Paths, forms: np.ndarray, meanings: np.ndarray, ranking: str | None, count: int) -> Forms:

@@ -6,7 +6,7 @@ from rapidfuzz.distance import Levenshtein
 
 from bigkpca.decoding.paths.cues import Chains
 from bigkpca.kernels.items import Items
-from bigkpca.tasks.ldl.model import Model
+from bigkpca.tasks.ldl.model import Forms, Model
 
 _NUMBERS = (
     "SCPP",
@@ -22,31 +22,60 @@ _NUMBERS = (
     "path_entropies_scp",
     "path_entropies_chat",
 )
+_SCHEMA = {
+    "path": pl.String,
+    "path_counts": pl.Int64,
+    **dict.fromkeys(_NUMBERS, pl.Float64),
+    "weak_cues": pl.Int64,
+    "no_path": pl.String,
+}
 
 
 def path_measures(model: Model, items: Items, chains: Chains, forms: np.ndarray, meanings: np.ndarray) -> pl.DataFrame:
     """For words with their cue `chains`, Ĉ and S. Where a word has no path, what needs one is null."""
-    supports, count = model.positions(forms), model.lexicon.keys.candidates
-    found = model.ranked(model.learnt_paths(supports, count), forms, meanings, "meaning", count)
-    spelt, rows = list(model.lexicon.cues.words(found.chains)), []
-    for word, symbols in enumerate(items.words):
-        own = found.of(word)
-        row = {
-            "path": found.texts[own[0]] if own else "",
-            "path_counts": len(own),
+    supports, count, words = model.positions(forms), model.lexicon.keys.candidates, list(items.words)
+    silent = ~forms.any(axis=1)
+    rows: list[dict] = [
+        {
+            "path": "",
+            "path_counts": 0,
             "target_path_sum": model.positions.along(supports[word], chains[word]).sum(),
-            "path_entropies_scp": entropy(found.scores[own.start : own.stop]),
+            "no_path": "no meaning and no known cue" if silent[word] else "none within the beam",
         }
-        if own:
-            steps, cues = model.positions.along(supports[word], found.chains[own[0]]), forms[word, found.chains[own[0]]]
-            for suffix, values in (("", steps), ("_chat", cues)):
-                row[f"path_sum{suffix}"], row[f"mean_word_support{suffix}"] = values.sum(), values.mean()
-                row[f"lwlr{suffix}"] = len(values) / values.min() if values.min() else None
-            row["SCPP"], row["within_path_entropies"] = found.scores[own[0]], entropy(steps)
-            row["ALDC"] = np.mean([Levenshtein.distance(spelt[path], symbols) for path in own])
-            row["path_entropies_chat"] = entropy(np.array([forms[word, found.chains[path]].sum() for path in own]))
-        rows.append(row)
-    return pl.DataFrame(rows, {"path": pl.String, "path_counts": pl.Int64, **dict.fromkeys(_NUMBERS, pl.Float64)})
+        for word in range(len(words))
+    ]
+    waiting = np.flatnonzero(~silent)
+    # Where cues are shared by many words, least squares leaves some step of a form below any fixed threshold.
+    for strict in (True, False):
+        paths = model.learnt_paths(supports[waiting], count, strict)
+        found = model.ranked(paths, forms[waiting], meanings[waiting], "meaning", count)
+        spelt = list(model.lexicon.cues.words(found.chains))
+        for number, word in enumerate(waiting):
+            if own := found.of(number):
+                distance = np.mean([Levenshtein.distance(spelt[path], words[word]) for path in own])
+                rows[word] |= _described(model, found, own, supports[word], forms[word]) | {"ALDC": distance}
+        waiting = waiting[np.diff(found.offsets) == 0]
+    return pl.DataFrame(rows, _SCHEMA)
+
+
+def _described(model: Model, found: Forms, own: range, supports: np.ndarray, form: np.ndarray) -> dict:
+    """For one word, with its `own` candidates, its positional `supports` and its ĉ."""
+    best = found.chains[own[0]]
+    steps = model.positions.along(supports, best)
+    row = {
+        "path": found.texts[own[0]],
+        "path_counts": len(own),
+        "SCPP": found.scores[own[0]],
+        "within_path_entropies": entropy(steps),
+        "path_entropies_scp": entropy(found.scores[own.start : own.stop]),
+        "path_entropies_chat": entropy(np.array([form[found.chains[path]].sum() for path in own])),
+        "weak_cues": int((steps <= model.lexicon.keys.threshold).sum()),
+        "no_path": "",
+    }
+    for suffix, values in (("", steps), ("_chat", form[best])):
+        row[f"path_sum{suffix}"], row[f"mean_word_support{suffix}"] = values.sum(), values.mean()
+        row[f"lwlr{suffix}"] = len(values) / values.min() if values.min() else None
+    return row
 
 
 def entropy(values: np.ndarray) -> float:

@@ -109,3 +109,14 @@ def test_measures_can_skip_the_paths_and_take_no_rows(run):
     table = run.task.measurer(run.store, paths=False).of(VERBS[:0])
     assert table.is_empty()
     assert "NNC" in table and "SCPP" not in table
+
+
+def test_a_word_below_the_threshold_gets_paths_with_weak_cues_and_a_silent_one_a_reason():
+    strict = fit("ldl", VERBS, COLUMNS, ldl=LINEAR | {"threshold": 0.9})
+    table = strict.measures([*VERBS["word"], "xxx"])
+    words, (silent,) = table[:-1], table[-1:].to_dicts()
+    assert words.select("SCPP", "path_sum", "lwlr", "ALDC").null_count().row(0) == (0, 0, 0, 0)
+    assert set(words["no_path"]) == {""}
+    assert words["weak_cues"].max() > 0
+    assert (words["path"] == words["word"]).mean() > 0.9
+    assert (silent["SCPP"], silent["no_path"]) == (None, "no meaning and no known cue")
