@@ -45,6 +45,10 @@ def test_a_task_is_fitted_and_evaluated_again(task, tmp_path):
     assert_like_fresh(tmp_path, task, *JOBS[task])
 
 
+def test_a_grammar_of_ngrams_is_fitted_and_evaluated_again(tmp_path):
+    assert_like_fresh(tmp_path, "grammar", {}, {"evaluate": {"folds": 2}})
+
+
 def test_the_folds_of_the_thesis_method_share_the_old_tiles(tmp_path):
     model = {"kernel": "ngram(2)", "components": 12, "ridge": 1, "output": "ngrams"} | TILES
     assert_like_fresh(tmp_path, "inflect", {"target": "plural"}, {"model": model, "evaluate": {"folds": 2}})

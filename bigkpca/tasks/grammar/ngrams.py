@@ -63,7 +63,7 @@ class NgramModel:
         table = pl.DataFrame({"word": lexicon.frame[lexicon.input], "weight": weights}).filter(pl.col("weight") > 0)
         table = table.group_by("word").sum().sort("word")
         words, weights = lexicon.spelling.split(table["word"].to_list()), table["weight"].to_numpy()
-        typical, left_out = float(words.lengths.mean() + 1), []
+        lengths, left_out = {"least": int(words.lengths.min()), "mean": float(words.lengths.mean())}, []
         order = np.random.default_rng(0).permutation(len(words))
         size = min(-(-len(words) // _FOLDS), _CALIBRATED)
         for start in range(0, min(len(words), _CALIBRATED), size):
@@ -71,10 +71,10 @@ class NgramModel:
             held, others = order[start : start + size], np.delete(order, slice(start, start + size))
             others = np.sort(others) if len(others) else held
             model = Phonotactics.fit(words.take(others), weights[others])
-            left_out.append(_placed(model, words.take(held), typical).relative)
+            left_out.append(_placed(model, words.take(held), **lengths).relative)
         Phonotactics.fit(words, weights).write(part.store, self.name)
         part.store.write(f"{self.name}/left-out", np.sort(np.concatenate(left_out)))
-        part.store.write_document(f"{self.name}/words", {"length": typical})
+        part.store.write_document(f"{self.name}/lengths", lengths)
 
     def judge(self, store: Store) -> "NgramJudge":
         return NgramJudge(store, self.name, self.keys)
@@ -85,21 +85,21 @@ def _penalties(model: Phonotactics, words: Words) -> np.ndarray:
     return np.logaddexp(model.surprisals(words) - model.entropy, 0)
 
 
-def _placed(model: Phonotactics, words: Words, typical: float) -> Placement:
-    """The relative distance is per symbol, but a short word is allowed as much in all as one of `typical` length."""
+def _placed(model: Phonotactics, words: Words, least: int, mean: float) -> Placement:
+    """The relative distance is per symbol, but a word of the `least` to the `mean` length counts as of the mean."""
     distance = np.add.reduceat(_penalties(model, words), offsets_of(words.lengths + 1)[:-1])
-    relative = distance / np.maximum(words.lengths + 1, typical)
+    relative = distance / (1 + np.where(words.lengths < least, words.lengths, np.maximum(words.lengths, mean)))
     return Placement(distance, relative, np.exp(-relative))
 
 
 class NgramJudge(Judge):
     def __init__(self, store: Store, name: str, keys: GrammarKeys) -> None:
-        self.model, self._typical = Phonotactics.read(store, name), store.document(f"{name}/words")["length"]
+        self.model, self._lengths = Phonotactics.read(store, name), store.document(f"{name}/lengths")
         self.left_out = store.read(f"{name}/left-out")
         self.threshold = float(np.quantile(self.left_out, keys.recall)) if keys.threshold is None else keys.threshold
 
     def place(self, items: Items) -> Placement:
-        return _placed(self.model, items.words, self._typical)
+        return _placed(self.model, items.words, **self._lengths)
 
     def explain(self, item: Items, lexicon: Items) -> Explanation:
         """Each feature is a stretch, weighed by what its last symbol adds to the distance."""
