@@ -85,7 +85,7 @@ def _penalties(model: Phonotactics, words: Words) -> np.ndarray:
     return np.logaddexp(model.surprisals(words) - model.entropy, 0)
 
 
-def _placed(model: Phonotactics, words: Words, least: int, mean: float) -> Placement:
+def _placed(model: Phonotactics, words: Words, least: float, mean: float) -> Placement:
     """The relative distance is per symbol, but a word of the `least` to the `mean` length counts as of the mean."""
     distance = np.add.reduceat(_penalties(model, words), offsets_of(words.lengths + 1)[:-1])
     relative = distance / (1 + np.where(words.lengths < least, words.lengths, np.maximum(words.lengths, mean)))
