@@ -31,6 +31,24 @@ def kernel_pca(words: str, out: str, solver: str) -> None:
     print(*pca.eigenvalues_)
 
 
+def nystroem(words: str, out: str, landmarks: str) -> None:
+    """The top 50 components of (cosine + 1)⁴ on 1- to 3-grams. Batches keep it to one copy of the features."""
+    import numpy as np
+    from sklearn.decomposition import PCA
+    from sklearn.kernel_approximation import Nystroem
+    from sklearn.preprocessing import normalize
+
+    counts = normalize(_counter(3).fit_transform(_edged(_rows(words))))
+    mapping = Nystroem("poly", degree=4, gamma=1, coef0=1, n_components=int(landmarks), random_state=0, n_jobs=-1)
+    mapping.fit(counts)
+    features = np.empty((counts.shape[0], int(landmarks)), np.float32)
+    for start in range(0, len(features), 20_000):
+        features[start : start + 20_000] = mapping.transform(counts[start : start + 20_000])
+    pca = PCA(50, svd_solver="covariance_eigh", copy=False)
+    np.save(f"{out}.coordinates", pca.fit_transform(features))
+    print(*pca.singular_values_.astype(float) ** 2)
+
+
 def linear_svc(kind: str, train: str, test: str) -> None:
     """Counts of 1- to 5-grams, with given values as one more gram at the end."""
     from collections import Counter
@@ -153,5 +171,6 @@ def _marked(word: str, labels: list[str]) -> str:
 
 
 if __name__ == "__main__":
-    peers: dict[str, Any] = {peer.__name__: peer for peer in (sparse_pca, kernel_pca, linear_svc, crfsuite, timbl)}
+    known = (sparse_pca, kernel_pca, nystroem, linear_svc, crfsuite, timbl)
+    peers: dict[str, Any] = {peer.__name__: peer for peer in known}
     peers[sys.argv[1]](*sys.argv[2:])

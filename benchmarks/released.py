@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 from harness import BIGKPCA, Measured, measure, scratch, write_job, write_table
+from lexicons import nouns
 
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
@@ -37,8 +38,8 @@ class Side:
 
 
 def plurals(side: Side) -> Measured:
-    nouns = read_table(dataset_source("de_nouns"), []).frame.sample(1500, seed=0)
-    return side.run("inflect", nouns, {"input": "singular", "target": "plural"})
+    rows = read_table(dataset_source("de_nouns"), []).frame.sample(1500, seed=0)
+    return side.run("inflect", rows, {"input": "singular", "target": "plural"})
 
 
 def first_run(side: Side) -> Measured:
@@ -53,9 +54,19 @@ def one_word(side: Side) -> Measured:
     return side.bigkpca("predict", side.folder / "run", word)
 
 
+def stored(side: Side) -> Measured:
+    return side.run("embed", nouns(100_000), {"input": "singular"}, model={"components": 50, "route": "stored"})
+
+
+def stored_regression(side: Side) -> Measured:
+    return side.run("classify", nouns(30_000), {"input": "singular", "target": "gender"}, model={"route": "stored"})
+
+
 CASES: dict[str, tuple[str, Callable[[Side], Measured]]] = {
     "first-run": ("A first `inflect` run on 1,500 words, with its compiling", first_run),
     "one-word": ("`predict` of one word", one_word),
+    "stored": ("Top 50 components of 100,000 words, stored", stored),
+    "stored-squared": ("`classify` by least squares on 30,000 words, stored", stored_regression),
 }
 
 

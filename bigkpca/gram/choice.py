@@ -9,7 +9,8 @@ from bigkpca.errors import KeyProblem
 from bigkpca.gram import costs
 from bigkpca.gram.factored import block_rows
 from bigkpca.gram.landmarks import shape_for_result
-from bigkpca.gram.spec import Gram, Route, Rows, Survey
+from bigkpca.gram.spec import Gram, Route, Rows, Survey, even
+from bigkpca.intake.columns import WEIGHT
 from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
@@ -37,6 +38,7 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
     sample = items.take(np.random.default_rng(0).permutation(len(items))[:_SAMPLE])
     per_item = float(kernel.feature_counts(sample).mean()) if kernel.factorable else 0.0
     features, *metric = _widths(kernel, sample, per_item, len(items))
+    weights = items.frame[WEIGHT].to_numpy() if WEIGHT in items.frame.columns else np.ones(1)
     few = sample.take(slice(500))
     diagonal = _diagonal(kernel, few)
     found = Survey(
@@ -49,6 +51,7 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
         entries=per_item * len(items),
         features=features,
         metric=metric,
+        even=not weights.any() or even(weights[weights > 0]),
     )
     whole = costs.feature_memory(Gram("gram", kernel, rows, found))
     found = replace(found, held=float(np.clip(_FOR_FEATURES * room.memory / max(whole, 1), 0, 1)))
@@ -63,7 +66,7 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
     dtype = _tile_type(kernel, diagonal if factored else _diagonal(kernel, items))
     if dtype == "float32" and (kernel.precise or (not factored and _crowded(kernel, few.take(slice(100))))):
         dtype = "float64"
-    return replace(found, dtype=dtype)
+    return replace(found, dtype=dtype, pair_seconds=found.pair_seconds * (2 if dtype == "float64" else 1))
 
 
 def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, room: Room) -> Survey:

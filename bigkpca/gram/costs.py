@@ -5,12 +5,12 @@ import numpy as np
 from bigkpca.gram.spec import Gram
 from bigkpca.stages.stage import Cost
 
-FLOPS = 55e9
+FLOPS = 75e9
 """Of float32 products. float64 runs at half this."""
 SECONDS_A_BYTE_READ = 0.5e-9
 SECONDS_A_BYTE_WRITTEN = 1.5e-9
-_SECONDS_AN_ENTRY_MADE = 35e-9
-_SECONDS_AN_ENTRY_AND_COLUMN = 0.4e-9
+_SECONDS_AN_ENTRY_MADE = 25e-9
+_SECONDS_AN_ENTRY_AND_COLUMN = 0.15e-9
 _SECONDS_A_TILE = 3e-4
 _SECONDS_AN_ITEM = 3e-6
 _COMPRESSION = {"uint8": 0.6, "uint16": 0.35, "uint32": 0.25}
@@ -37,15 +37,15 @@ def reading(gram: Gram, width: float) -> Cost:
 
 def columns(gram: Gram, count: int, width: int) -> float:
     """The seconds to compute `count` columns of K, and to multiply them by a block of `width`."""
-    return gram.size * (count * (gram.survey.pair_seconds + 2 * width / FLOPS) + _SECONDS_AN_ITEM)
+    return gram.size * (count * (gram.survey.pair_seconds + gram.itemsize / 2 * width / FLOPS) + _SECONDS_AN_ITEM)
 
 
 def landmarks(gram: Gram, count: int, rank: int) -> Cost:
     """Of the components that `count` landmarks give in `rank` directions, with the diagonal that they are drawn by."""
     seconds = columns(gram, count, rank) + columns(gram, 128, 0) + count**2 * gram.survey.pair_seconds
-    seconds += (12 * count**3 + 2 * gram.size * rank**2) / FLOPS
-    memory = max(28 * count**2, 40_000 * count + 200_000 * rank) + 40 * rank**2 + 64 * gram.size
-    return Cost(seconds, memory, comfort=4 * gram.size * rank)
+    seconds += gram.itemsize * (2 * count**3 + gram.size * rank**2 / 2) / FLOPS
+    memory = gram.itemsize * max(7 * count**2, 10_000 * count + 50_000 * rank) + 40 * rank**2 + 64 * gram.size
+    return Cost(seconds, memory, comfort=gram.itemsize * gram.size * rank)
 
 
 def filling(gram: Gram) -> Cost:
@@ -65,12 +65,12 @@ def products(gram: Gram, passes: float, width: int) -> Cost:
     if gram.factored:
         # On the rows, a product uses X twice.
         listings = 1 + (1 - survey.held) * passes * (2 - gram.by_feature)
-        terms = passes * max(width, 12) * (survey.entries + survey.metric[0])
+        terms = passes * max(width * gram.itemsize / 4, 20) * (survey.entries + survey.metric[0])
         seconds = survey.entries * listings * _SECONDS_AN_ENTRY_MADE + terms * _SECONDS_AN_ENTRY_AND_COLUMN
-        each = (24 + 8 * width) * (1 if gram.by_feature else 3)
+        each = (24 + 2 * gram.itemsize * width) * (1 if gram.by_feature else 3)
         return Cost(seconds, memory=feature_memory(gram) * survey.held + each * survey.features + survey.metric[1])
     stored = survey.route == "stored"
     fetch = np.dtype(survey.dtype).itemsize * SECONDS_A_BYTE_READ if stored else survey.pair_seconds
     pairs = gram.size * (gram.size + gram.tile) / 2
-    seconds = pairs * (fetch + 4 * max(width, 8) / FLOPS) + gram.tiles * _SECONDS_A_TILE
+    seconds = pairs * (fetch + gram.itemsize * max(width, 8) / FLOPS) + gram.tiles * _SECONDS_A_TILE
     return Cost(passes * seconds, memory=tile_memory(gram))

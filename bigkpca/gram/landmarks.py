@@ -21,7 +21,7 @@ _HEAVIEST = 100  # Times the median. More would only push the other landmarks' d
 def shape_for_result(size: int, components: int, asked: int | None) -> tuple[int, int]:
     """How many landmarks, and how many of their directions, give components that are not to be refined."""
     count = min(size, max(asked or max(2000, 8 * components), components + 1))
-    return count, min(count, max(count // 4, 4 * components))
+    return count, min(count, max(512, count // 4, 4 * components))
 
 
 def draw(scores: np.ndarray, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:

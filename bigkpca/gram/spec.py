@@ -17,6 +17,11 @@ from bigkpca.store.arrays import Store
 Route = Literal["stored", "streamed", "factored"]
 
 
+def even(weights: np.ndarray) -> bool:
+    """Whether products in float32 can bear some positive weights."""
+    return bool(weights.max() <= 100 * weights.min() and 1e-6 < weights.mean() < 1e6)
+
+
 @dataclass(frozen=True)
 class Rows:
     """The items that a stored table holds."""
@@ -59,6 +64,8 @@ class Survey:
     """The share of the feature matrix that stays in memory. The rest is made again at each use."""
     metric: Sequence[float] = (0, 0)
     """For a soft kernel, estimates of its `Metric`'s terms and memory."""
+    even: bool = True
+    """Whether the lexicon's weights are `even`."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +111,11 @@ class Gram:
         """
         features = self.survey.features if features is None else features
         return int(min(rows, features or rows)) if self.by_feature and not self.kernel.precise else rows
+
+    @property
+    def itemsize(self) -> int:
+        """Of the floats that solvers are expected to work in."""
+        return 4 if self.survey.even and self.survey.dtype != "float64" else 8
 
     def tile_type(self, working: np.dtype) -> np.typing.DTypeLike:
         """Of a tile that is computed for products in the type `working`."""

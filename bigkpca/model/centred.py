@@ -6,7 +6,7 @@ import numpy as np
 
 from bigkpca.gram.factored import Factored
 from bigkpca.gram.routes import open_gram
-from bigkpca.gram.spec import Gram
+from bigkpca.gram.spec import Gram, even
 from bigkpca.solvers.eigen import dense_matrix
 from bigkpca.stages.stage import Part
 
@@ -33,11 +33,10 @@ class Centred:
         self.shares = self.all_shares[self.rows]
         self._active = self.whole if len(self.rows) == len(weights) else self.whole.restricted(self.rows)
         self._total = float(self.weights.sum())
-        self._spread = float(self.weights.max() / self.weights.min())
         self._features = None
         if isinstance(self._active, Factored):
             # Only in the dual form do very unequal weights stay apart, each in its own row.
-            graded = self._spread > 1e6 and len(self.rows) <= 2 * DENSE_SIZE
+            graded = self.weights.max() > 1e6 * self.weights.min() and len(self.rows) <= 2 * DENSE_SIZE
             smaller = gram.dimensions(len(self.rows), self._active.width) < len(self.rows)
             if primal or (primal is None and smaller and not graded):
                 self._features = self._active
@@ -59,7 +58,7 @@ class Centred:
     @property
     def dtype(self) -> np.dtype:
         """The narrowest type that solvers may start with."""
-        mild = self._spread <= 100 and 1e-6 < self.weights.mean() < 1e6 and self.gram.survey.dtype != "float64"
+        mild = even(self.weights) and self.gram.survey.dtype != "float64"
         return np.dtype(np.float32 if mild else np.float64)
 
     @property

@@ -55,11 +55,12 @@ class Nystrom:
         return float(own - weights.sum() * (self._mean.astype(np.float64) ** 2).sum())
 
     def errors(self, group: slice) -> np.ndarray:
-        """‖A u − λ u‖ / λ and uᵀ A u / λ − 1 for some pairs (λ, u), estimated from a fresh sample of rows: (2, k)."""
+        """‖A u − λ u‖ / λ and 1 − λ / uᵀ A u for some pairs (λ, u), estimated from a fresh sample of rows: (2, k)."""
         centred, values, weights = self._centred, self.values[group], self._centred.all_weights
         rows, chances = draw(importance(centred.gram, self._part, weights), CHECKED_ROWS, seed=1)
         coordinates, masses = self.functions(group)[2], weights[rows] / chances
         exact = rows_times(centred.gram, self._part, rows, centred.coefficients(centred.sides(coordinates))) / values
         misses = exact - coordinates[rows]
         misses -= masses @ misses / masses.sum()
-        return np.array([np.sqrt(masses @ misses**2 / values), masses @ (misses * coordinates[rows]) / values])
+        gains = np.maximum(masses @ (misses * coordinates[rows]), 0)
+        return np.array([np.sqrt(masses @ misses**2 / values), gains / (values + gains)])

@@ -45,9 +45,9 @@ class Regression:
             most = _DIRECT_SIZE_WITHOUT_RIDGE
             raise KeyProblem("model.ridge", f"0 with all components needs listed features or at most {most:,} words")
         products = costs.products(gram, size / 16 + groups if direct else self._passes * (2 * groups + 2), columns)
-        held = 2 * products.memory + 8 * columns * (2 * gram.size + functions)
-        held += DENSE_BYTES_AN_ENTRY * size**2 if direct else 4 * size * (8 * columns + 256)
-        disk = (8 if direct or self._precise else 4) * width * functions
+        held = 2 * products.memory + 2 * gram.itemsize * columns * (2 * gram.size + functions)
+        held += DENSE_BYTES_AN_ENTRY * size**2 if direct else gram.itemsize * size * (8 * columns + 256)
+        disk = (8 if direct or self._precise else gram.itemsize) * width * functions
         cost = Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, disk)
         return cost + costs.landmarks(gram, *_shape(size)) if gram.tiled and not direct else cost
 

@@ -51,8 +51,9 @@ class Decomposition:
         """For `size` training rows."""
         gram, count = self.gram, min(self.count, size)
         functions, size = gram.functions, gram.dimensions(size)
-        stored = 4 * count * (gram.size + functions)
-        finish = Cost(stored * costs.SECONDS_A_BYTE_WRITTEN, 8 * min(count, GROUP) * (gram.size + functions), stored)
+        itemsize = gram.itemsize
+        stored = itemsize * count * (gram.size + functions)
+        finish = Cost(stored * costs.SECONDS_A_BYTE_WRITTEN, 2 * stored * min(1, GROUP / count), stored)
         passing = costs.products(gram, len(column_groups(count)), GROUP)
         if self._approximate:
             near = costs.landmarks(gram, *self._shape(size))
@@ -63,16 +64,16 @@ class Decomposition:
             held = finish.memory + DENSE_BYTES_AN_ENTRY * size**2 + 8192 * functions
             return finish + Cost(passing.seconds + solve, passing.memory + held)
         width, vectors = self._pace.width, expected_vectors(count, self._pace.width)
-        held = passing.memory + max(4 * WORKING_BLOCKS * size * width + 16 * vectors**2, finish.memory)
+        held = passing.memory + max(itemsize * WORKING_BLOCKS * size * width + 16 * vectors**2, finish.memory)
         if self._from_landmarks(size):
             near, width = costs.landmarks(gram, *self._shape(size)), davidson.block_width(count)
             solve = near.seconds + costs.products(gram, davidson.PASSES, width).seconds
-            solve += size * width * (80 * width + 12 * self._shape(size)[1]) / costs.FLOPS
-            wanted = near.comfort + 4 * (davidson.WORKING_BLOCKS + 2 * davidson.PASSES + 2) * gram.size * width
+            solve += itemsize * size * width * (20 * width + 3 * self._shape(size)[1]) / costs.FLOPS
+            wanted = near.comfort + itemsize * (davidson.WORKING_BLOCKS + 2 * davidson.PASSES + 2) * gram.size * width
             return finish + Cost(solve, max(held, near.memory), comfort=max(0, wanted + passing.memory - held))
         solve = passing.seconds + costs.products(gram, vectors / width, width).seconds
-        solve += (3 * size * vectors**2 + 2 * size * vectors * count + 25 * vectors**3) / costs.FLOPS
-        return finish + Cost(solve, held, comfort=4 * size * vectors)
+        solve += (itemsize * size * vectors * (vectors + count) / 2 + 25 * vectors**3) / costs.FLOPS
+        return finish + Cost(solve, held, comfort=itemsize * size * vectors)
 
     def fit(self, part: Part, weights: np.ndarray) -> None:
         centred = Centred(self.gram, part, weights)

@@ -65,7 +65,7 @@ def spectrum_summary(space: Space, asked: int | str | None) -> list[str]:
     if "landmarks" in solver:
         lines.append(
             f"The components are approximate: they come from {solver['landmarks']:,} landmarks, and were not refined. "
-            f"Measured on a sample of rows, the eigenvalues are up to {solver['shortfall']:.1%} too low, and the "
+            f"Measured on a sample of rows, the eigenvalues are up to about {solver['shortfall']:.1%} too low, and the "
             f"largest relative residual is {solver['residual']:.1e}."
         )
     elif solver["residual"]:
