@@ -10,6 +10,7 @@ from bigkpca.cli.options import RunName
 from bigkpca.cli.reading import Reading, with_reading
 from bigkpca.cli.results import Given, Word, cells_of
 from bigkpca.cli.tables import Force, TableOut, emit, tell
+from bigkpca.errors import UserError
 
 if TYPE_CHECKING:
     from bigkpca.runs.run import Run
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 app = Typer()
 
 Components = Annotated[int | None, Option(min=1, metavar="K", help="Use only the first K components.")]
+Numeric = Annotated[bool, Option("--numeric", help="The column to rotate towards holds numbers, not classes.")]
 
 
 @app.command()
@@ -37,15 +39,21 @@ def neighbours(
 def rotate(
     run: RunName,
     towards: Annotated[str | None, Option(metavar="COLUMN", help="Rotate towards this column, not by VARIMAX.")] = None,
-    numeric: Annotated[bool, Option("--numeric", help="The column holds numbers, not classes.")] = False,
+    numeric: Numeric = False,
     components: Components = None,
     coordinates: Annotated[bool, Option("--coordinates", help="Print each word's rotated coordinates.")] = False,
+    features: Annotated[bool, Option("--features", help="Print each feature's loadings, with --towards too.")] = False,
     out: TableOut = None,
     force: Force = False,
 ) -> None:
     """Rotate the components, and print their loadings."""
+    if coordinates and features:
+        raise UserError("--coordinates and --features are two tables. Ask for one at a time.")
     rotation = _open(run).rotate(towards, components, numeric)
-    emit(rotation.coordinate_pieces() if coordinates else rotation.loading_pieces(), out, force=force)
+    pieces = rotation.feature_pieces if features else rotation.loading_pieces
+    emit(rotation.coordinate_pieces() if coordinates else pieces(), out, force=force)
+    if towards is not None and not (coordinates or features):
+        tell(rotation.summary())
 
 
 @app.command()

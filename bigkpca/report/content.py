@@ -1,7 +1,7 @@
 """What a report says about a run."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,9 +12,10 @@ from bigkpca.errors import DamageError, UserError
 from bigkpca.evaluation.results import Results
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.overview import describe
-from bigkpca.model.plane import total_variance
 from bigkpca.report import figures
-from bigkpca.runs.run import Run
+from bigkpca.report.map.choices import MapChoices
+from bigkpca.report.map.word_map import WordMap
+from bigkpca.report.subject import Subject
 
 _COMPONENTS = 10
 _CLASSES = 12
@@ -31,30 +32,27 @@ class Chapter:
     table: pl.DataFrame | None = None
     searchable: bool = False
     code: list[str] = field(default_factory=list)
+    map: WordMap | None = None
 
 
-def sections(run: Run, words: bool) -> Iterator[Chapter]:
-    """Without `words`, nothing holds a word of the lexicon or a piece of one."""
-    exports = run.exports
-    if "scores" in exports:
-        yield _scores(run.export("scores"))
-    if "sweep" in exports and len(sweep := run.export("sweep")):
-        yield _sweep(run, sweep)
-    if "confusion" in exports and (words or run.job.task not in ("inflect", "transduce")):
-        yield _confusion(run.export("confusion"))
-    if run.task.evaluation and run.job.evaluate and words:
-        yield _errors(*Results(run.task.evaluation, run.store).errors())
-    if space := _space(run):
-        yield from _components(run, space, words)
-    yield _job(run, words)
+def chapters(subject: Subject, choices: MapChoices) -> Iterator[Chapter]:
+    task, exports = subject.task, subject.task.exports()
+    for name, chapter in _FROM_EXPORTS.items():
+        if name in exports and len(table := pl.concat(exports[name](subject.store))):
+            yield chapter(subject.censored(table))
+    if task.evaluation and task.job.evaluate and subject.words:
+        yield _errors(*Results(task.evaluation, subject.store).errors())
+    if space := _space(subject, insists=choices != MapChoices()):
+        yield from _components(subject, space, choices)
+    yield _job(subject)
 
 
-def _space(run: Run) -> Space | None:
+def _space(subject: Subject, insists: bool) -> Space | None:
     try:
-        return run.task.space(run.store) if "eigenvalues" in run.exports else None
-    except DamageError:
-        raise
-    except UserError:  # The words all look the same.
+        return subject.task.space(subject.store)
+    except UserError as error:  # The task has no components, or the words all look the same.
+        if insists or isinstance(error, DamageError):
+            raise
         return None
 
 
@@ -64,7 +62,7 @@ def _scores(table: pl.DataFrame) -> Chapter:
     return Chapter("scores", "Scores", text, figures.scores(table) if drawable else None, table)
 
 
-def _sweep(run: Run, table: pl.DataFrame) -> Chapter:
+def _sweep(table: pl.DataFrame) -> Chapter:
     swept = [key for key in ("size", "components", "ridge", "kernel") if key in table.columns]
     along, *others = sorted(swept, key=lambda key: table[key].n_unique() == 1)
     title = "Learning curve" if along == "size" else "Sweep"
@@ -96,21 +94,25 @@ def _errors(errors: pl.DataFrame, tested: int) -> Chapter:
     return Chapter("errors", "Errors", text, table=errors.head(_MOST_ERRORS), searchable=True)
 
 
-def _components(run: Run, space: Space, words: bool) -> Iterator[Chapter]:
-    shares, keys = space.values / total_variance(space), run.job.lexicon
+_FROM_EXPORTS: dict[str, Callable[[pl.DataFrame], Chapter]] = {
+    "scores": _scores,
+    "sweep": _sweep,
+    "confusion": _confusion,
+}
+"""A task gets a chapter, with its figure, by having an export of one of these names."""
+
+
+def _components(subject: Subject, space: Space, choices: MapChoices) -> Iterator[Chapter]:
+    word_map = WordMap(subject, space, choices)
+    if len(space.values) > 1 or choices != MapChoices():
+        yield Chapter("map", "Map of the words", " ".join(word_map.notes), map=word_map)
+    shares = space.values / word_map.total
     text = f"The first {len(shares):,} components hold {shares.sum():.1%} of the variance."
     yield Chapter("spectrum", "Spectrum", text, figures.spectrum(shares))
-    if len(shares) > 1:
-        lexicon = space.gram.rows.read(space.store)
-        points = space.store.read(f"{space.name}/coordinates", columns=slice(2))
-        colour = keys.target if run.job.task == "classify" else next(iter(keys.given), None)
-        classes = lexicon.frame[colour] if colour else None
-        figure = figures.word_map(points, lexicon.texts() if words else None, classes)
-        yield Chapter("map", "Map of the words", "The lexicon on its first two components.", figure)
-    if words:
+    if subject.words:
         rows = [
             (number, component.share, end, ", ".join(w for w, _ in extreme), ", ".join(f for f, _ in features))
-            for number, component in enumerate(describe(space, _COMPONENTS, 5), 1)
+            for number, component in enumerate(describe(space, _COMPONENTS, 5, word_map.features, word_map.total), 1)
             for end, extreme, features in (
                 ("+", component.high_words, component.high_features),
                 ("−", component.low_words, component.low_features),
@@ -120,11 +122,11 @@ def _components(run: Run, space: Space, words: bool) -> Iterator[Chapter]:
         yield Chapter("components", "Components", "What lies at each end. # is a word's edge.", table=table)
 
 
-def _job(run: Run, words: bool) -> Chapter:
-    manifest = run.pipeline.manifest
-    job = run.job.model_dump(mode="json", exclude_defaults=True, exclude=None if words else {"lexicon": {"where"}})
+def _job(subject: Subject) -> Chapter:
+    job = subject.job_keys
     lines = [f"task = {json.dumps(job.pop('task'))}"]
     for name, keys in job.items():
         lines += ["", f"[{name}]", *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())]
-    versions = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())
-    return Chapter("job", "Job and versions", " ".join([*manifest.notes, f"Made with {versions}."]), code=lines)
+    versions = ", ".join(f"{name} {version}" for name, version in subject.versions.items())
+    notes = subject.notes if subject.words else ["Notes, and keys that could hold words, are left out."]
+    return Chapter("job", "Job and versions", " ".join([*notes, f"Made with {versions}."]), code=lines)

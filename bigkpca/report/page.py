@@ -2,55 +2,46 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from bigkpca.report.content import sections
-from bigkpca.report.figures import CREATOR, saved, styled
-from bigkpca.runs.replacing import holds_data, not_replaced
-from bigkpca.runs.run import Run
+from bigkpca.report.content import Chapter
+from bigkpca.report.figures import saved
+from bigkpca.report.map.payload import payload
+from bigkpca.report.subject import Subject
 
+SIGNATURE = '<meta name="generator" content="bigkpca">'
+"""Marks a page as one that may be replaced."""
 _FOLDER = Path(__file__).parent
-_SIGNATURE = '<meta name="generator" content="bigkpca">'
 _SHARES = ("accuracy", "low", "high", "share", "precision", "recall", "unreachable")
 
 
-def write_report(
-    run: Run, name: str, out: Path, figures: Path | None = None, words: bool = True, force: bool = False
-) -> None:
-    """Write the page, and each figure as SVG and PDF in the folder `figures`.
-
-    Without `force`, nothing is written if any file would be replaced that is not an earlier report or figure.
-    """
+def render(subject: Subject, chapters: Sequence[Chapter]) -> str:
     environment = Environment(loader=FileSystemLoader(_FOLDER), autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"svg": _inline, "cell": _cell}
-    script = (_FOLDER / "search.js").read_text(encoding="utf-8")
-    with styled():
-        parts = list(sections(run, words))
-        page = environment.get_template("page.html").render(
-            name=name,
-            task=run.job.task,
-            extent=run.task.extent,
-            sections=parts,
-            signature=Markup(_SIGNATURE),
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
-        contents = {out: page.encode()}
-        for section in parts:
-            if figures and section.figure:
-                contents |= {figures / f"{section.name}.{kind}": saved(section.figure, kind) for kind in ("svg", "pdf")}
-    for path in contents:
-        mark, what = (_SIGNATURE, "report") if path == out else (CREATOR, "figure")
-        if not force and holds_data(path) and mark.encode() not in path.read_bytes():
-            raise not_replaced(path, what)
-    if figures:
-        figures.mkdir(parents=True, exist_ok=True)
-    for path, content in contents.items():
-        path.write_bytes(content)
+    environment.filters |= {"svg": _inline, "cell": _cell, "payload": payload}
+    scripts = [(_FOLDER / "search.js").read_text(encoding="utf-8")]
+    scripts += _map_scripts() if any(chapter.map for chapter in chapters) else []
+    return environment.get_template("page.html").render(
+        name=subject.name,
+        task=subject.task.job.task,
+        extent=subject.task.extent,
+        sections=chapters,
+        signature=Markup(SIGNATURE),
+        scripts=[Markup(script) for script in scripts],
+        hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
+    )
+
+
+def _map_scripts() -> list[str]:
+    """Bokeh, and then our own files as one script. They only declare things, so their order does not matter."""
+    bokeh = [files("bokeh") / "server/static/js" / name for name in ("bokeh.min.js", "bokeh-api.min.js")]
+    own = [path.read_text(encoding="utf-8") for path in sorted((_FOLDER / "map/script").glob("*.js"))]
+    return [*(path.read_text(encoding="utf-8") for path in bokeh), "\n".join(['"use strict";', *own, "start();"])]
 
 
 def _inline(figure: Figure) -> Markup:

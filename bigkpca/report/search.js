@@ -1,7 +1,7 @@
 // Each search box shows only those rows of its table that hold every term typed.
 const fold = (text) => text.normalize("NFC").toLowerCase();
 
-for (const box of document.querySelectorAll("input[type=search]")) {
+for (const box of document.querySelectorAll("section:has(.searchable) input")) {
   const section = box.closest("section");
   const rows = [...section.querySelectorAll("tbody tr")];
   const texts = rows.map((row) => fold([...row.cells].map((cell) => cell.textContent).join(" ")));

@@ -40,6 +40,21 @@ def test_rotation_towards_gender_gives_the_values_of_section_4_3():
     np.testing.assert_allclose(points, [expected[gender] for gender in NOUNS["gender"]], atol=0.01)
 
 
+def test_rotation_towards_classes_lists_the_features_behind_each_factor():
+    rotation = nouns().rotate("gender")
+    table = rotation.features
+    centred = (features := counts(NOUNS["word"], table["feature"], 2)) - features.mean(axis=0)
+    np.testing.assert_allclose(centred @ table[:, 1:].to_numpy(), rotation.coordinates[:, 2:].to_numpy(), atol=1e-5)
+    assert "um" in rotation.summary()[0].partition("falls")[0]
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_the_summary_says_when_one_word_makes_a_component(log):
+    rows = {"word": ["die", "der", *WORDS], "f": [400, 1e6] + [3] * len(WORDS)}
+    summary = fit("embed", rows, {"weight": "f", "log_weight": log}, model={"components": 1}).summary()
+    assert ('of component 1 is "die". Setting lexicon.log_weight' in summary) != log
+
+
 def test_a_classifier_has_the_class_loadings_of_table_4_1():
     table = fit("classify", NOUNS, {"target": "gender"}, model={"kernel": "ngram(2)"}).export("class-loadings")
     expected = [0.205, 0.054, 0.033, 0.482, 0.125, 0.086, 0.484, 0.582]
@@ -116,3 +131,4 @@ def test_the_commands_print_tables(tmp_path):
     assert table("neighbours", "saum", "--top", "2")["word"].to_list() == ["sau", "baum"]
     assert table("rotate", "--components", "2").columns == ["feature", "factor1", "factor2"]
     assert table("rotate", "--towards", "gender", "--coordinates").shape == (9, 4)
+    assert table("rotate", "--towards", "gender", "--features").columns == ["feature", "factor1", "factor2"]

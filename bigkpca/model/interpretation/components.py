@@ -11,6 +11,7 @@ from bigkpca.gram.spec import Gram
 from bigkpca.intake.columns import LEXICON, WEIGHT, beside, numbered, users_columns
 from bigkpca.job.keys import ModelKeys
 from bigkpca.model.inference import Space
+from bigkpca.model.interpretation.dominance import dominance_notes
 from bigkpca.model.interpretation.loadings import class_loadings, feature_loadings
 from bigkpca.model.interpretation.overview import describe, overview_table
 from bigkpca.model.spectrum import Decomposition
@@ -74,4 +75,4 @@ def spectrum_summary(space: Space, asked: int | str | None) -> list[str]:
         lines.append("The components are approximate: with refine = false they were not refined to the tolerance.")
     if isinstance(asked, int) and len(values) < asked:
         lines.append(f"The job asks for {asked:,} components, but the rank is {len(values):,}, so no more exist.")
-    return lines
+    return lines + dominance_notes(space)

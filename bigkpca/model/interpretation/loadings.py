@@ -39,7 +39,7 @@ class Features:
         self.own = gram.by_feature or (gram.listed and gram.survey.entries <= _MOST_ENTRIES)
         self._kernel = gram.kernel if self.own else _stand_in(gram.kernel)
         listed = Factored.of(self._kernel, self._items, Threads())
-        self._keys, self._by_feature = listed.keys, stack(listed.blocks).transposed()
+        self._keys, self.by_feature = listed.keys, stack(listed.blocks).transposed()
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -52,6 +52,14 @@ class Features:
         """What is shown for `loadings` (n_band, k) of components with these `variances` (k,)."""
         return loadings if self.own else self.correlations(loadings * variances, variances, band)
 
+    def along(self, directions: np.ndarray) -> np.ndarray:
+        """What is shown for unit `directions` (n_components, k) among the first components: (n_features, k)."""
+        values = self.space.values[: len(directions)]
+        weighed = directions if self.own else directions * values[:, None]
+        groups = [group for group in column_groups(len(directions)) if directions[group].any()]
+        products = sum((self.loadings(group) @ weighed[group] for group in groups), np.zeros(1))
+        return products if self.own else self.correlations(products, values @ directions**2)
+
     def correlations(self, products: np.ndarray, variances: np.ndarray, band: slice = slice(None)) -> np.ndarray:
         """From Xᵀ diag(f) O, (n_band, k), for any centred coordinates O. A constant feature has 0."""
         rows, weights = self._band(band).astype(np.float64), self.space.weights[:, None]
@@ -60,7 +68,7 @@ class Features:
         return products / np.sqrt(np.where(spread > 1e-9 * squares, spread, np.inf) * variances)
 
     def names(self, features: np.ndarray) -> pl.Series:
-        rows = np.unique(self._by_feature.columns[self._by_feature.offsets[features]])
+        rows = np.unique(self.by_feature.columns[self.by_feature.offsets[features]])
         return feature_names(self._kernel, self._items.take(rows), self._keys[features])
 
     def table(self, values: np.ndarray, prefix: str, first: int = 0) -> Iterator[pl.DataFrame]:
@@ -71,7 +79,7 @@ class Features:
             yield numbered(piece.astype(np.float32), prefix).insert_column(0, names)
 
     def _band(self, band: slice) -> Sparse:
-        return self._by_feature.rows(*band.indices(len(self))[:2])
+        return self.by_feature.rows(*band.indices(len(self))[:2])
 
 
 def feature_loadings(space: Space) -> Iterator[pl.DataFrame]:

@@ -27,23 +27,33 @@ class Component:
     """What the features' values are: "loading" or "correlation"."""
 
 
-def describe(space: Space, count: int | None = None, shown: int = 8) -> list[Component]:
-    """The first `count` components, or all, with up to `shown` words and features at each end."""
-    values, total, features = space.values[:count], total_variance(space), Features(space)
+def describe(
+    space: Space, count: int | None = None, shown: int = 8, features: Features | None = None, total: float | None = None
+) -> list[Component]:
+    """The first `count` components, or all, with up to `shown` words and features at each end.
+
+    A caller that has the space's `features` and `total` variance spares their passes over the lexicon.
+    """
+    values, total, features = space.values[:count], total or total_variance(space), features or Features(space)
     texts = space.gram.rows.read(space.store).frame[space.gram.rows.input]
     rows = np.flatnonzero(space.weights)
     rows = rows[texts.gather(rows).is_first_distinct().to_numpy()]
-    words, drivers = [], []
+    words, feature_ends = [], []
     for group in column_groups(len(values)):
         words += _ends(space.store.read(f"{space.name}/coordinates", columns=group)[rows], shown)
-        drivers += _ends(features.measured(features.loadings(group), values[group]), 3 * shown)
-    wanted = np.unique(np.array([feature for end in drivers for feature, _ in end], np.int64))
-    names = dict(zip(wanted.tolist(), features.names(wanted), strict=True))
+        feature_ends += driving_features(features, features.measured(features.loadings(group), values[group]), shown)
     word_ends = [[(texts[int(rows[row])], value) for row, value in end] for end in words]
-    feature_ends = [_distinct([(names[feature], value) for feature, value in end])[:shown] for end in drivers]
     measure = "loading" if features.own else "correlation"
     ends = zip(values.tolist(), word_ends[::2], word_ends[1::2], feature_ends[::2], feature_ends[1::2], strict=True)
     return [Component(value, value / total, a, b, c, d, measure) for value, a, b, c, d in ends]
+
+
+def driving_features(features: Features, loadings: np.ndarray, shown: int) -> list[End]:
+    """For each column of (n_features, k), its high end and then its low end."""
+    ends = _ends(loadings, 3 * shown)
+    wanted = np.unique(np.array([feature for end in ends for feature, _ in end], np.int64))
+    names = dict(zip(wanted.tolist(), features.names(wanted), strict=True))
+    return [_distinct([(names[feature], value) for feature, value in end])[:shown] for end in ends]
 
 
 def overview_table(components: list[Component]) -> pl.DataFrame:

@@ -1,7 +1,8 @@
 """A run's components, rotated to be easier to read."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -12,10 +13,13 @@ from bigkpca.lexicon.table import Table
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.loadings import Features, class_loadings
 from bigkpca.model.interpretation.neighbours import leading
+from bigkpca.model.interpretation.overview import driving_features
+from bigkpca.model.interpretation.presence import without_pieces
 from bigkpca.solvers import rotations
 from bigkpca.stages.tall import column_groups, row_blocks
 
 _FOR_VARIMAX, _MOST_FOR_VARIMAX = 10, 100
+_SUMMARISED = 10
 _NOISE = 1e-5
 _FACTOR = "factor"
 
@@ -26,7 +30,7 @@ class Rotation:
 
     space: Space
     matrix: np.ndarray
-    loading_pieces: Callable[[], Iterable[pl.DataFrame]]
+    class_loadings: pl.DataFrame | None = None
 
     @property
     def loadings(self) -> pl.DataFrame:
@@ -34,9 +38,31 @@ class Rotation:
         return pl.concat(self.loading_pieces())
 
     @property
+    def features(self) -> pl.DataFrame:
+        """A row for each feature, and a column for each factor."""
+        return pl.concat(self.feature_pieces())
+
+    @property
     def coordinates(self) -> pl.DataFrame:
         """The lexicon's columns, and then a column for each factor."""
         return pl.concat(self.coordinate_pieces())
+
+    def summary(self) -> list[str]:
+        """The features at each end of each of the first factors."""
+        loadings = self._features.along(self.matrix[:, :_SUMMARISED])
+        ends = [", ".join(without_pieces(end)[:8]) or "none" for end in driving_features(self._features, loadings, 16)]
+        pairs = enumerate(zip(ends[::2], ends[1::2], strict=True), 1)
+        return [f"{_FACTOR}{number} rises with: {high}. It falls with: {low}." for number, (high, low) in pairs]
+
+    def loading_pieces(self) -> Iterable[pl.DataFrame]:
+        return self.feature_pieces() if self.class_loadings is None else [self.class_loadings]
+
+    def feature_pieces(self) -> Iterator[pl.DataFrame]:
+        return self._features.table(self._features.along(self.matrix), _FACTOR)
+
+    @cached_property
+    def _features(self) -> Features:
+        return Features(self.space)
 
     def coordinate_pieces(self) -> Iterator[pl.DataFrame]:
         store, name = self.space.store, self.space.name
@@ -54,21 +80,14 @@ def rotate(space: Space, towards: str | None = None, components: int | None = No
     space = leading(space, min(_FOR_VARIMAX, len(space.values)) if components is None else components)
     if len(space.values) > _MOST_FOR_VARIMAX:
         raise UserError(f"VARIMAX takes up to {_MOST_FOR_VARIMAX} components, not {len(space.values):,}.")
-    features = Features(space)
-    loadings = features.loadings(slice(0, len(space.values)))
-    matrix = rotations.varimax(loadings)
-    matrix = matrix[:, np.argsort(-space.values @ matrix**2, kind="stable")]
-    if features.own:
-        shown = loadings @ matrix
-    else:
-        shown = features.correlations(loadings * space.values @ matrix, space.values @ matrix**2)
-    return Rotation(space, matrix, lambda: features.table(shown, _FACTOR))
+    matrix = rotations.varimax(Features(space).loadings(slice(0, len(space.values))))
+    return Rotation(space, matrix[:, np.argsort(-space.values @ matrix**2, kind="stable")])
 
 
 def _towards(space: Space, column: str, numeric: bool) -> Rotation:
     lexicon = users_columns(space.store.read_table(space.gram.rows.table))
     if column not in lexicon.columns:
-        advice = "A job keeps further columns if `given` lists them."
+        advice = "A job keeps further columns if `keep` lists them."
         raise UserError(f'The run has no column "{column}". {suggest(column, lexicon.columns)} {advice}')
     if numeric:
         numbers = Table(f'the column "{column}"', lexicon, np.arange(1, len(lexicon) + 1)).numbers(column)
@@ -82,4 +101,4 @@ def _towards(space: Space, column: str, numeric: bool) -> Rotation:
         raise UserError(f'No component varies with "{column}", so there is nothing to rotate towards.')
     matrix = rotations.towards(loadings, _NOISE)
     table = numbered(loadings @ matrix, _FACTOR).insert_column(0, names.alias("class"))
-    return Rotation(space, matrix, lambda: [table])
+    return Rotation(space, matrix, table)

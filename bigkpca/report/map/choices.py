@@ -1,0 +1,65 @@
+"""What a user may choose about a map."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from bigkpca.errors import UserError, suggest
+
+MOST_AXES = 30
+MOST_CLUSTERS = 100
+
+
+@dataclass(frozen=True)
+class MapChoices:
+    axes: Sequence[int] = ()
+    """The numbers of the components to offer, or of the factors if they are rotated. The first two are shown."""
+    varimax: bool = False
+    towards: str | None = None
+    numeric: bool = False
+    components: int | None = None
+    """As in `rotate`."""
+    colour: str | None = None
+    clusters: int | None = None
+    """How many to find. They colour the map, unless `colour` names a column."""
+    labels: Sequence[str] = ()
+    """The words to label. Without any, a spread of words is labelled."""
+    window: Sequence[float] = ()
+    """Left, right, bottom and top."""
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> "MapChoices":
+        """From a caller's keywords."""
+        known = [field.name for field in fields(cls)]
+        for name in given.keys() - known:
+            raise UserError(f'A map has no choice "{name}". {suggest(name, known)}')
+        lists = {name: given.get(name, ()) for name in ("axes", "labels", "window")}
+        for name in (name for name, values in lists.items() if isinstance(values, str | int | float)):
+            raise UserError(f"Pass a list as `{name}`, not a single value.")
+        frozen: dict[str, Any] = {name: tuple(values) for name, values in lists.items()}
+        return cls(**given | frozen)
+
+    def __post_init__(self) -> None:
+        if self.varimax and self.towards is not None:
+            raise UserError("Rotate either by `varimax` or `towards` a column, not both.")
+        if not len(set(self.axes)) == len(self.axes) <= MOST_AXES:
+            raise UserError(f"`axes` takes up to {MOST_AXES} different numbers, such as 3,4.")
+        if self.clusters is not None and not 2 <= self.clusters <= MOST_CLUSTERS:
+            raise UserError(f"`clusters` must be from 2 to {MOST_CLUSTERS}, not {self.clusters}.")
+        if (edges := self.window) and not (
+            len(edges) == 4 and all(map(math.isfinite, edges)) and edges[0] < edges[1] and edges[2] < edges[3]
+        ):
+            raise UserError("`window` takes four numbers: left, right, bottom and top, each pair rising.")
+
+    @property
+    def rotates(self) -> bool:
+        return self.varimax or self.towards is not None or self.numeric
+
+    @property
+    def options(self) -> str:
+        """Those of the command that the page cannot change."""
+        valued = {"towards": self.towards, "components": self.components, "clusters": self.clusters}
+        flags = ["--varimax"] * self.varimax + ["--numeric"] * self.numeric
+        return shlex.join([*(f"--{key}={value}" for key, value in valued.items() if value is not None), *flags])

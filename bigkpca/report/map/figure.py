@@ -1,0 +1,77 @@
+"""A map as a figure for a paper."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from bigkpca.report.figures import COLOURS, new_figure, short, styled
+from bigkpca.report.map.colouring import OTHERS, Colouring
+from bigkpca.report.map.labels import place_labels
+from bigkpca.report.map.word_map import NO_COLOUR, WordMap
+
+_MOST_VECTOR_DOTS = 5000
+_LABEL_GRID = (8, 13)
+
+
+def map_figure(word_map: WordMap) -> Figure:
+    points, (low, high) = word_map.axes.points[:, :2], word_map.window.T
+    inside = ((points >= low) & (points <= high)).all(axis=1)
+    colouring = None if word_map.colour == NO_COLOUR else word_map.colouring(word_map.colour)
+    with styled():
+        figure, axes = new_figure(5.6)
+        _dots(axes, points, np.flatnonzero(inside), colouring)
+        titles = [_axis_title(word_map.titles[axis], *word_map.ends[axis]) for axis in range(2)]
+        axes.set(xlabel=titles[0], ylabel=titles[1], xlim=word_map.window[0], ylim=word_map.window[1])
+        if colouring:
+            (_scale if colouring.ticks else _legend)(figure, axes, colouring)
+        outside = [f"{np.count_nonzero(~inside):,} rows lie outside the frame."] * (not inside.all())
+        caption = textwrap.fill(" ".join([*word_map.notes, *outside]), 150)
+        figure.supxlabel(caption, x=0.01, ha="left", fontsize=6.5, color="#57606a")
+        if word_map.words is not None:
+            rows = word_map.labelled or _spread(word_map.order[inside[word_map.order]], (points - low) / (high - low))
+            rows = [row for row in rows if inside[row]]
+            words = [short(word_map.words[row], 40 if word_map.labelled else 20) for row in rows]
+            place_labels(figure, axes, points[rows], words, chosen=bool(word_map.labelled))
+    return figure
+
+
+def _axis_title(title: str, low: str, high: str) -> str:
+    return f"{title}\n← {short(low, 36)}      {short(high, 36)} →" if low or high else title
+
+
+def _dots(axes: Axes, points: np.ndarray, rows: np.ndarray, colouring: Colouring | None) -> None:
+    """In random order, so that no class hides another."""
+    rows, size = np.random.default_rng(0).permutation(rows), max(len(rows), 1)
+    colours = to_rgba_array(colouring.palette)[colouring.shades[colouring.codes[rows]]] if colouring else COLOURS[0]
+    area, many = float(np.clip(400 / np.sqrt(size), 0.8, 24)), size > _MOST_VECTOR_DOTS
+    x, y = points[rows].T
+    axes.scatter(x, y, s=area, c=colours, linewidths=0, alpha=0.55 if many else 0.7, rasterized=many)
+
+
+def _legend(figure: Figure, axes: Axes, colouring: Colouring) -> None:
+    coloured = np.flatnonzero(~colouring.greyed)
+    entries = [(colouring.palette[colouring.shades[at]], short(colouring.values[at])) for at in coloured]
+    if others := [colouring.values[at] for at in np.flatnonzero(colouring.greyed)]:
+        entries.append((OTHERS, "(empty)" if others == [""] else f"({len(others):,} rarer values)"))
+    dots = [Line2D([], [], marker="o", linestyle="", markersize=5, color=colour) for colour, _ in entries]
+    title = short(colouring.title)
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left", "handletextpad": 0.1}
+    axes.legend(dots, [name for _, name in entries], title=title, fontsize=8, **place)
+
+
+def _scale(figure: Figure, axes: Axes, colouring: Colouring) -> None:
+    bar = figure.colorbar(ScalarMappable(cmap=ListedColormap(colouring.palette[:-1])), ax=axes, shrink=0.6)
+    bar.set_label(short(colouring.title, 40) + ", grey if missing" * bool(colouring.greyed.any()))
+    bar.set_ticks([place for place, _ in colouring.ticks], labels=[label for _, label in colouring.ticks])
+
+
+def _spread(rows: np.ndarray, places: np.ndarray) -> list[int]:
+    """The first of `rows` in each cell of a grid, or all if they are few. `places` run from 0 to 1."""
+    cells = (places[rows] * _LABEL_GRID).astype(int) @ (_LABEL_GRID[1] + 1, 1)
+    return (rows if len(rows) <= 100 else rows[np.sort(np.unique(cells, return_index=True)[1])]).tolist()

@@ -1,0 +1,99 @@
+"""A map's data, packed small for `script/data.js` to unpack."""
+
+import base64
+import json
+import shlex
+import zlib
+from typing import Any
+
+import numpy as np
+
+from bigkpca.report.map.colouring import Colouring
+from bigkpca.report.map.word_map import CLUSTER, LENGTH, NO_COLOUR, WordMap
+
+_LEAST_BYTES, _BYTES_A_WORD = 11e6, 86
+"""For the data. With the rest of the page, that keeps 75,000 words under 15 MB and 300,000 under 30 MB."""
+_FOR_FEATURES = 0.2
+_BYTES_AN_OCCURRENCE = 1.4
+
+
+def payload(word_map: WordMap) -> dict[str, Any]:
+    """Every word is in it. Columns, and then features, are added while there is room."""
+    axes, words = word_map.axes, word_map.words
+    data: dict[str, Any] = {
+        "axes": [_axis(word_map, place) for place in range(len(axes.names))],
+        "window": word_map.window.ravel().tolist(),
+        "words": None if words is None else _packed(words.to_list()),
+        "order": _packed(word_map.order.astype("<u4")),
+        "labelled": word_map.labelled,
+        "colour": word_map.colour,
+        "command": f"bigkpca figure {shlex.quote(word_map.subject.name)} {word_map.choices.options}".strip()
+        + " --no-words" * (words is None),
+    }
+    allowed = max(_LEAST_BYTES, _BYTES_A_WORD * len(axes.points))
+    room = allowed - _size(data)
+    columns = {name: _column(name, word_map.colouring(name)) for name in word_map.colours}
+    needed, left_out = (word_map.colour, CLUSTER, LENGTH), []
+    for name, size in sorted(((n, _size(c)) for n, c in columns.items()), key=lambda c: (c[0] not in needed, c[1])):
+        if name in needed or size < room - _FOR_FEATURES * allowed:
+            room -= size
+        else:
+            left_out.append(columns.pop(name)["name"])
+    features = None if words is None else _features(word_map, max(room, _FOR_FEATURES * allowed / 2))
+    return data | {"columns": list(columns.values()), "none": NO_COLOUR, "leftOut": left_out, "features": features}
+
+
+def _axis(word_map: WordMap, place: int) -> dict[str, Any]:
+    """Sixteen bits a word, on a scale that is finest in the crowded middle."""
+    values = word_map.axes.points[:, place]
+    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
+    spread = max(high - low, 1e-4 * np.ptp(values)) or 1
+    bent = np.arcsinh((values - middle) / spread)
+    step = np.abs(bent).max() / 32767 or 1
+    return {
+        "title": word_map.titles[place],
+        "number": word_map.axes.numbers[place],
+        "ends": word_map.ends[place],
+        "frame": word_map.frames[place].tolist(),
+        "scale": [float(middle), float(spread), float(step)],
+        "steps": _packed(np.rint(bent / step).astype("<i2")),
+    }
+
+
+def _column(name: str, colouring: Colouring) -> dict[str, Any]:
+    return {
+        "name": name,
+        "noun": colouring.name,
+        "title": colouring.title,
+        "values": _packed(colouring.values),
+        "codes": _packed(colouring.codes.astype("<u2" if len(colouring.values) <= 1 << 16 else "<u4")),
+        "shades": _packed(colouring.shades.astype("u1")),
+        "palette": colouring.palette,
+        "ticks": colouring.ticks,
+    }
+
+
+def _features(word_map: WordMap, room: float) -> dict[str, Any]:
+    presence = word_map.presence.within(int(room / _BYTES_AN_OCCURRENCE))
+    while True:
+        by_word = presence.matrix.tocsc()
+        packed = {
+            "names": _packed(presence.names),
+            "sizes": _packed(np.diff(by_word.indptr).astype("<u2")),
+            "entries": _packed(by_word.indices.astype("<u2")),
+        }
+        if _size(packed) <= room or not presence.names:
+            return packed | {"count": len(presence.names), "own": word_map.features.own}
+        presence = presence.within(int(0.85 * by_word.nnz * room / _size(packed)))
+
+
+def _packed(values: np.ndarray | list[str]) -> dict[str, str]:
+    if isinstance(values, np.ndarray):
+        kind, raw = values.dtype.name, values.tobytes()
+    else:
+        kind, raw = "json", json.dumps(values, ensure_ascii=False, separators=(",", ":")).encode()
+    return {"packed": kind, "bytes": base64.b64encode(zlib.compress(raw, 4)).decode()}
+
+
+def _size(data: dict[str, Any]) -> int:
+    return len(json.dumps(data))
