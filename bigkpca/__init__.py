@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bigkpca.errors import InputWarning, UserError
     from bigkpca.estimators.discriminative import LDL, NDL
+    from bigkpca.estimators.jobs import run_job
     from bigkpca.estimators.kernel_pca import KernelPCA
     from bigkpca.estimators.supervised import Classifier, Inflector, Markup, Transducer
-    from bigkpca.runs.run import open_run
+    from bigkpca.runs.run import Run, open_run, run_status
 
 __all__ = [
     "LDL",
@@ -18,9 +19,12 @@ __all__ = [
     "InputWarning",
     "KernelPCA",
     "Markup",
+    "Run",
     "Transducer",
     "UserError",
     "open_run",
+    "run_job",
+    "run_status",
 ]
 
 # Each name is imported when it is first used, since the command starts through this file too.
@@ -28,12 +32,19 @@ _HOMES = {
     "KernelPCA": "estimators.kernel_pca",
     **dict.fromkeys(["Classifier", "Inflector", "Markup", "Transducer"], "estimators.supervised"),
     **dict.fromkeys(["NDL", "LDL"], "estimators.discriminative"),
-    "open_run": "runs.run",
+    "run_job": "estimators.jobs",
+    **dict.fromkeys(["Run", "open_run", "run_status"], "runs.run"),
     **dict.fromkeys(["UserError", "InputWarning"], "errors"),
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("bigkpca")
     if name not in _HOMES:
         raise AttributeError(f"module 'bigkpca' has no attribute {name!r}")
     return getattr(import_module(f"bigkpca.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, "__version__"})

@@ -4,10 +4,11 @@ import io
 import os
 import sys
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
+import bigkpca
 from bigkpca.cli import comparing, growing, interpreting, maintenance, measures, reporting, results, running, starting
 from bigkpca.errors import InputWarning, UserError
 
@@ -20,6 +21,21 @@ app = typer.Typer(
 )
 for commands in (starting, running, maintenance, growing, results, comparing, interpreting, measures, reporting):
     app.add_typer(commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"bigkpca {bigkpca.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def _require_text(arguments: list[str]) -> None:

@@ -19,7 +19,7 @@ def compare(
     """Print B's accuracy less A's, and then the words where they differ. --out saves those words instead."""
     from bigkpca.runs.run import open_run
 
-    comparison = open_run(a).compare(open_run(b))
+    comparison = open_run(a, as_text=True).compare(open_run(b))
     emit([comparison.scores])
     if out is None and len(comparison.words):
         print(flush=True)

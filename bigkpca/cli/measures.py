@@ -24,7 +24,8 @@ def measures(
 ) -> None:
     """Print the items' columns and the measures of an NDL or LDL run."""
     from bigkpca.lexicon.read import read_batches
-    from bigkpca.runs.run import BATCH, open_run
+    from bigkpca.runs.answering import BATCH
+    from bigkpca.runs.run import open_run
 
     opened = open_run(run)
     measure = opened.task.measurer(opened.store, paths)

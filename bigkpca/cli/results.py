@@ -38,7 +38,8 @@ def predict(
 ) -> None:
     """Print the file's columns and a prediction for each row. With --out, a stopped command resumes."""
     from bigkpca.lexicon.read import read_batches
-    from bigkpca.runs.run import batch_rows, open_run
+    from bigkpca.runs.answering import batch_rows
+    from bigkpca.runs.run import open_run
 
     opened = open_run(run)
     source = reading.source_for(opened, file, opened.task.inputs)
@@ -69,7 +70,8 @@ def score(
 ) -> None:
     """Print the probability of each row's own target."""
     from bigkpca.lexicon.read import read_batches
-    from bigkpca.runs.run import BATCH, open_run
+    from bigkpca.runs.answering import BATCH
+    from bigkpca.runs.run import open_run
 
     opened = open_run(run)
     columns = list(dict.fromkeys([*opened.task.scored, *filter(None, [against])]))
@@ -86,7 +88,7 @@ def explain(
     """Show the analogous words, exemplars and features behind an answer."""
     from bigkpca.runs.run import open_run
 
-    explanation = open_run(run).explain(word, **cells_of(given))
+    explanation = open_run(run, as_text=True).explain(word, **cells_of(given))
     print(f"{word} → {explanation.answer}")
     for rows in explanation.analogies.partition_by("supports") if len(explanation.analogies) else ():
         answer = rows["supports"][0]

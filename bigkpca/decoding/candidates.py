@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -140,6 +140,14 @@ class CandidatePredictor(Predictor):
                 elif parts is not None:
                     scores[row, -1] = evidence[row, parts].sum()
             chances[rows] = self.calibration.probabilities(scores)[np.arange(len(some)), places]
+        return chances
+
+    def chances(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
+        if (names := self.answers.whole) is None:
+            return super().chances(items, classes)
+        chances, columns = np.zeros((len(items), max(classes.values()) + 1)), [classes[name] for name in names]
+        for rows, _, evidence in self._blocks(items):
+            chances[rows, columns] = self.calibration.probabilities(evidence.astype(float))
         return chances
 
     def explain(self, item: Items) -> Explanation:

@@ -68,6 +68,10 @@ class Classes(Answers):
 
 
 class OneClass(Classes):
+    @property
+    def whole(self) -> list[str]:
+        return self.names.tolist()
+
     def lesson(self, right: np.ndarray) -> Lesson:
         """Every class is a rival of every other."""
         every = np.arange(self.width, dtype=np.int32)

@@ -1,7 +1,7 @@
 """One way to learn answers from examples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,13 @@ class Predictor(ABC):
 
     @abstractmethod
     def explain(self, item: Items) -> Explanation: ...
+
+    def chances(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
+        """The probability of every class, (n_items, n_classes), in the column that `classes` gives it."""
+        chances = np.zeros((len(items), max(classes.values()) + 1))
+        for row, ranking in enumerate(self.rank(items, len(classes))):
+            chances[row, [classes[name] for name, _ in ranking]] = [chance for _, chance in ranking]
+        return chances
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
         """Whether each answer is one that the model could give at all, if it can tell."""

@@ -1,6 +1,6 @@
 """One model made of shards, each of which answers for its own words."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from threading import Lock
@@ -65,6 +65,12 @@ class _Routed(Predictor):
         chances = np.zeros(len(items))
         for rows, predictor in self._shares(items):
             chances[rows] = predictor.score(items.take(rows), [answers[row] for row in rows])
+        return chances
+
+    def chances(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
+        chances = np.zeros((len(items), max(classes.values()) + 1))
+        for rows, predictor in self._shares(items):
+            chances[rows] = predictor.chances(items.take(rows), classes)
         return chances
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:

@@ -1,29 +1,31 @@
 """What all estimators share: they turn their arguments into a job, and run it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from functools import reduce, wraps
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bigkpca.cluster.workers import Threads, Workers
+from bigkpca.cluster.workers import Workers
 from bigkpca.errors import UserError
+from bigkpca.estimators.jobs import finished, plain_keys, workers_for
 from bigkpca.intake.lexicon import Inputs
-from bigkpca.job.file import parse_job, parse_size
-from bigkpca.kernels.algebra import Kernel, PairFunction
-from bigkpca.lexicon.table import pieces_of
-from bigkpca.runs.control import driver
+from bigkpca.job.file import parse_job
+from bigkpca.lexicon.table import Table, pieces_of
+from bigkpca.runs.answering import BATCH, Answering, batches
 from bigkpca.runs.planning.checked_job import CheckedJob
-from bigkpca.runs.rows import as_table, listed, named_columns, one_column, respelt
+from bigkpca.runs.rows import TARGET as TARGET
+from bigkpca.runs.rows import WORD, as_table, is_table, listed, named_columns, one_column, respelt
 from bigkpca.runs.run import Run, open_run
-from bigkpca.store.files import Memory, files_at
 
-WORD, TARGET, WEIGHT = "word", "target", "sample_weight"
+WEIGHT = "sample_weight"
+_VALUES_A_BATCH = 4_000_000
 
 
 class Estimator(BaseEstimator):
@@ -32,8 +34,9 @@ class Estimator(BaseEstimator):
     symbols: "letters", "spaces" or "ipa".
     options: any other keys of a job, as in `{"model.route": "stored", "evaluate.folds": 10}`.
     run: a folder or `s3://` address to keep the run in, from which `fit` also resumes. By default it stays in memory.
-    client: a Dask client to fit on. It needs a `run` that its workers can reach.
-    memory, n_jobs: as `--memory` and `--workers`.
+    client: a Dask client to fit on, and to predict on while it is open. It needs a `run` that its workers can reach.
+    memory, n_jobs: as `--memory` and `--workers`, for every method. -1 or None means all cores, and -2 all but one.
+    verbose: whether `fit` shows its progress. By default a long one does, in a terminal or a notebook.
 
     After `fit`, `run_` is the run, as `open_run` gives it.
     """
@@ -45,20 +48,37 @@ class Estimator(BaseEstimator):
     client: Any
     memory: str | int | None
     n_jobs: int | None
+    verbose: bool | None = None
     run_: Run
 
-    def _share(self, symbols: str, options: Any, run: Any, client: Any, memory: Any, n_jobs: int | None) -> None:
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if "fit" in vars(cls) and cls.__module__.startswith("bigkpca."):
+            cls.fit = _whole(cls.fit)
+
+    def _share(
+        self,
+        symbols: str,
+        options: Any,
+        run: Any,
+        client: Any,
+        memory: Any,
+        n_jobs: int | None,
+        verbose: bool | None = None,
+    ) -> None:
         self.symbols, self.options, self.run = symbols, options, run
-        self.client, self.memory, self.n_jobs = client, memory, n_jobs
+        self.client, self.memory, self.n_jobs, self.verbose = client, memory, n_jobs, verbose
 
     def _name_columns(self, rows: Any) -> dict[str, list[Any]]:
         """Learn what the columns are called. Unnamed ones are `word`, `x1`, `x2` and so on."""
-        if not (isinstance(rows, dict | str) or hasattr(rows, "columns")):
+        if not (is_table(rows) or isinstance(rows, str)):
             rows = listed(rows)
-        first = next(iter(rows), None)
+        first = None if is_table(rows) else next(iter(rows), None)
         width = len(first) if isinstance(first, list | tuple) else 1
         columns = named_columns(rows, [WORD, *(f"x{number}" for number in range(1, width))])
-        self.columns_ = list(columns)
+        if not columns:
+            raise UserError("X has no columns.")
+        self.columns_, self.n_features_in_ = list(columns), len(columns)
         return columns
 
     def _fit(
@@ -69,42 +89,49 @@ class Estimator(BaseEstimator):
             columns, keys = joined(columns, WEIGHT, sample_weight), keys | {"lexicon.weight": WEIGHT}
             columns[WEIGHT] = [int(value) if isinstance(value, bool) else value for value in columns[WEIGHT]]
         tables: dict[str, Any] = {"task": self._task}
-        functions: dict[str, PairFunction] = {}
-        for key, value in ({"lexicon.symbols": self.symbols} | keys | (self.options or {})).items():
-            if isinstance(value, Kernel):
-                functions, value = functions | value.functions, str(value)
+        keys, functions = plain_keys({"lexicon.symbols": self.symbols} | keys | (self.options or {}))
+        for key, value in keys.items():
             if value is not None:
-                section, _, name = key.partition(".")
-                tables.setdefault(section, {})[name] = value.tolist() if hasattr(value, "tolist") else value
+                *sections, name = key.split(".", 2)
+                reduce(lambda table, section: table.setdefault(section, {}), sections, tables)[name] = value
         table = as_table(columns, list(columns))
         if len(table) == 0:
             raise UserError("There are no words to fit.")
         checked = CheckedJob.of(parse_job(tables), Inputs(table=table, attachments=attachments), functions)
-        self.run_ = driver.run(checked, Memory() if self.run is None else files_at(self.run), self._workers())
+        workers = workers_for(self.run, self.client, self.memory, self.n_jobs)
+        self.run_ = finished(checked, self.run, workers, self.verbose)
         return self
 
     def _workers(self) -> Workers:
-        limit = None if self.memory is None else parse_size(self.memory)
-        if self.client is None:
-            threads = Threads() if self.n_jobs in (None, -1) else Threads(max(1, self.n_jobs or 1))
-            return threads if limit is None else replace(threads, memory=limit)
-        if self.run is None:
-            raise UserError("With a Dask client, give `run` too: a folder or s3:// address that its workers can reach.")
-        from bigkpca.cluster.scheduler import Cluster
-
-        return Cluster(self.client, limit)
+        """A fitted model outlives its client."""
+        client = self.client if getattr(self.client, "status", None) == "running" else None
+        return workers_for(self.run, client, self.memory, self.n_jobs)
 
     def _rows(self, rows: Any) -> dict[str, list[Any]]:
         """New rows under the names that `fit` saw."""
         check_is_fitted(self)
         columns = respelt(named_columns(rows, self.columns_), self.columns_)
+        if (alias := self.run_.aliases.get(WORD)) in columns and WORD not in columns:
+            return {WORD: columns[alias]}
         if len(columns) == len(self.columns_) and not columns.keys() & set(self.columns_):
             return dict(zip(self.columns_, columns.values(), strict=True))
         return columns
 
     def _predict(self, rows: Any, top: int = 1) -> pl.DataFrame:
         columns = self._rows(rows)
-        return self.run_.predict(columns, top)
+        return self.run_.predict(columns, top, workers=self._workers())
+
+    def _stacked(self, ask: Callable[[Answering, Table], np.ndarray], table: Table, width: int = 0) -> np.ndarray:
+        """The rows that `ask` gives for each batch, in one array, which is never held twice."""
+        tables, matrix, start = batches(table, min(BATCH, _VALUES_A_BATCH // (width + 1) + 64)), None, 0
+        if set(self.run_.task.inputs) <= set(table.frame.columns):
+            tables = self.run_.questions.screening().passed(tables)
+        for block in self.run_.map(ask, tables, self._workers()):
+            matrix = np.empty((len(table), block.shape[1]), block.dtype) if matrix is None else matrix
+            matrix[start : start + len(block)] = block
+            start += len(block)
+        assert matrix is not None
+        return matrix
 
     def _share_right(self, rows: Any, name: str, answers: Any, sample_weight: Any, tags: str | None = None) -> float:
         """As in an evaluation, a prediction is right if any row of the same item has it among its answers."""
@@ -121,20 +148,57 @@ class Estimator(BaseEstimator):
         tags.input_tags.string = tags.input_tags.one_d_array = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return "run_" in vars(self)
+
     def __sklearn_clone__(self) -> Self:
         """A client is shared, since it cannot be copied."""
-        params = self.get_params(deep=False)
-        return type(self)(**{name: v if name == "client" else clone(v, safe=False) for name, v in params.items()})
+        bare = object.__new__(type(self))
+        vars(bare).update(vars(self), client=None)
+        cloned = BaseEstimator.__sklearn_clone__(bare)
+        cloned.client = self.client
+        return cloned
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the run's bytes, or only its address if it has one, and no client."""
         state = super().__getstate__() | {"client": None}
         if "run_" in state:
-            state["run_"] = self.run_.store.files, self.run_.pipeline.plan.functions
+            state["run_"] = self.run_.store.files, self.run_.pipeline.plan.functions, self.run_.aliases
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state | ({"run_": open_run(*state["run_"])} if "run_" in state else {}))
+        if "run_" in state:
+            files, functions, *aliases = state["run_"]
+            state = state | {"run_": replace(open_run(files, functions), aliases=dict(*aliases))}
+        super().__setstate__(state)
+
+
+def _whole(fit: Callable[..., Any]) -> Callable[..., Any]:
+    """`fit`, but it notes the user's names for X and y, and leaves the estimator as it was if it fails."""
+
+    @wraps(fit)
+    def whole(self: Estimator, X: Any, *others: Any, **keywords: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            fit(self, X, *others, **keywords)
+        except BaseException:
+            self.__dict__ = before
+            raise
+        vars(self).pop("feature_names_in_", None)
+        if is_table(X) and all(isinstance(name, str) for name in getattr(X, "columns", X)):
+            self.feature_names_in_ = np.array(list(getattr(X, "columns", X)), object)
+        keys, y = self.run_.job.lexicon, others[0] if others else keywords.get("y")
+        names = {None if is_table(X) else WORD: _name_of(X), keys.input if keys.meaning else keys.target: _name_of(y)}
+        self.run_ = replace(self.run_, aliases={ours: theirs for ours, theirs in names.items() if ours and theirs})
+        return self
+
+    return whole
+
+
+def _name_of(column: Any) -> str | None:
+    """Of a Series, or of a table's first column."""
+    name = next(iter(getattr(column, "columns", column)), None) if is_table(column) else getattr(column, "name", None)
+    return name if isinstance(name, str) else None
 
 
 def share_right(items: Sequence[Hashable], answers: list[list[str]], predictions: Iterable[str], weights: Any) -> float:
@@ -167,5 +231,5 @@ class Labels:
 
     def of(self, texts: Iterable[str]) -> np.ndarray:
         """A text that no label spells, such as one of several variants, stays as it is."""
-        labels = [self._labels.get(text, text) for text in texts]
+        labels = [self._labels.get(text, text) for text in listed(texts)]
         return np.array(labels, object if "" in labels else self._type)

@@ -1,7 +1,7 @@
 """The tasks `ndl` and `ldl` as estimators."""
 
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -11,15 +11,16 @@ from bigkpca.errors import UserError
 from bigkpca.estimators.base import TARGET, Estimator, Labels, is_continuous, joined, share_right
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.learning.discriminative.attachments import Labelled
-from bigkpca.lexicon.table import pieces_of
-from bigkpca.runs.rows import as_table, listed, one_column
+from bigkpca.lexicon.table import Table, pieces_of
+from bigkpca.runs.answering import BATCH, Answering
+from bigkpca.runs.rows import FORM, as_table, listed, named_columns, one_column
 from bigkpca.tasks.ldl.defaults import LINEAR
 from bigkpca.tasks.ldl.meanings import VECTORS, dimension_labels
-from bigkpca.tasks.ldl.model import Model
 from bigkpca.tasks.ldl.task import Ldl
+from bigkpca.tasks.ndl.activations import Activations
 from bigkpca.tasks.ndl.task import Ndl
 
-FORM, MEANING = "form", "meaning"
+MEANING = "meaning"
 
 
 class _Discriminative(Estimator):
@@ -40,18 +41,19 @@ class _Discriminative(Estimator):
         client: Any = None,
         memory: str | int | None = None,
         n_jobs: int | None = None,
+        verbose: bool | None = None,
     ) -> None:
         self.kernel, self.ridge, self.learning = kernel, ridge, learning
-        self._share(symbols, options, run, client, memory, n_jobs)
+        self._share(symbols, options, run, client, memory, n_jobs, verbose)
 
     @property
     def _keys(self) -> dict[str, Any]:
         return {"model.kernel": self.kernel, "model.ridge": self.ridge, f"{self._task}.learning": self.learning}
 
-    def measures(self, words: Any) -> pl.DataFrame:
-        """What the command `measures` prints, for words or pseudowords."""
+    def measures(self, words: Any, paths: bool = True) -> pl.DataFrame:
+        """What the command `measures` prints, for words or pseudowords. LDL's measures of `paths` take longest."""
         check_is_fitted(self)
-        return self.run_.measures(words)
+        return self.run_.measures(words, paths, workers=self._workers())
 
 
 class NDL(_Discriminative):
@@ -63,31 +65,35 @@ class NDL(_Discriminative):
     _task = "ndl"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn each word's outcomes."""
         columns = joined(self._name_columns(X), TARGET, y)
         self._fit(columns, self._keys | {"lexicon.input": self.columns_[0], "lexicon.target": TARGET}, sample_weight)
         self._labels = Labels(columns[TARGET])
-        self.outcomes_ = self._labels.of(self._ndl.activations(self.run_.store).outcomes)
+        self.outcomes_ = self._labels.of(_activations(self.run_).outcomes)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """(n_words,)."""
+        """Each word's most active outcome, (n_words,)."""
         texts = self._predict(X)["prediction"]
         return self._labels.of(texts)
 
     def activations(self, X: Any) -> np.ndarray:
         """(n_words, n_outcomes), in the order of `outcomes_`."""
-        table = as_table(self._rows(X), self._ndl.inputs)
-        bands = self._ndl.activations(self.run_.store).bands(self._ndl.rows.of(self.run_.questions.read(table).frame))
-        return np.hstack([band for _, band in bands])
+        return self._stacked(_activated, as_table(self._rows(X), self.run_.task.inputs), len(self.outcomes_))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of words whose most active outcome is one of their own."""
+        check_is_fitted(self)
         return self._share_right(X, TARGET, y, sample_weight, self.run_.job.ndl.separator)
 
-    @property
-    def _ndl(self) -> Ndl:
-        assert isinstance(self.run_.task, Ndl)
-        return self.run_.task
+
+def _activations(run: Answering) -> Activations:
+    return run.loaded(cast(Ndl, run.task).activations)
+
+
+def _activated(run: Answering, table: Table) -> np.ndarray:
+    items = run.task.rows.of(run.questions.read(table).frame)
+    return np.hstack([band for _, band in _activations(run).bands(items)])
 
 
 class LDL(_Discriminative):
@@ -101,7 +107,8 @@ class LDL(_Discriminative):
     """Of the vectors, if `fit` got any."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X = X if hasattr(X, "__getitem__") else list(X)
+        """Learn the mappings from forms to meanings and back."""
+        X = X if hasattr(X, "__getitem__") else listed(X)
         keys, attachments = self._keys | {"lexicon.input": FORM}, {}
         self.dimensions_ = None
         if (vectors := _vectors(X)) is not None:
@@ -115,12 +122,13 @@ class LDL(_Discriminative):
         columns = self._name_columns(X)
         for name in (name for name, values in columns.items() if is_continuous(values)):
             raise UserError(f'"{name}" holds fractions. X must be all labels, or two or more columns of floats.')
+        self.n_features_in_ = self.dimensions_ or len(columns)
         return self._fit(
             joined(columns, FORM, y), keys | {"lexicon.meaning": self.columns_}, sample_weight, **attachments
         )
 
     def predict(self, X: Any) -> np.ndarray:
-        """(n_rows,)."""
+        """The form that is produced for each meaning, (n_rows,)."""
         check_is_fitted(self)
         if self.dimensions_ is None:
             return self._predict(X)["prediction"].to_numpy(writable=True)
@@ -129,14 +137,14 @@ class LDL(_Discriminative):
             raise UserError(
                 f"X must have {self.dimensions_:,} columns, as in `fit`, and has the shape {vectors.shape}."
             )
-        forms, _ = self._model.produce(pl.DataFrame(height=len(vectors)), 1, vectors)
-        return np.array([found[0] if found else "" for found in forms], object)
+        blocks = (vectors[start : start + BATCH] for start in range(0, len(vectors), BATCH))
+        return np.concatenate(list(self.run_.map(_produced, blocks, self._workers())))
 
     def comprehend(self, forms: Any) -> np.ndarray:
         """Ŝ, the meanings that forms are understood as: (n_forms, n_dimensions)."""
         check_is_fitted(self)
-        model = self._model
-        return model.comprehend(model.lexicon.script.items(self.run_.questions.read(as_table(forms, [FORM])).frame))
+        named = named_columns(forms, [FORM])
+        return self._stacked(_comprehended, as_table(named if FORM in named else one_column(FORM, named), [FORM]))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of meanings whose produced form is right."""
@@ -147,10 +155,15 @@ class LDL(_Discriminative):
         answers = pieces_of(forms, self.run_.job.lexicon.variants).to_list()
         return share_right([row.tobytes() for row in _matrix(X)], answers, self.predict(X), sample_weight)
 
-    @property
-    def _model(self) -> Model:
-        assert isinstance(self.run_.task, Ldl)
-        return self.run_.task.model(self.run_.store)
+
+def _produced(run: Answering, vectors: np.ndarray) -> np.ndarray:
+    forms, _ = run.loaded(cast(Ldl, run.task).model).produce(pl.DataFrame(height=len(vectors)), 1, vectors)
+    return np.array([found[0] if found else "" for found in forms], object)
+
+
+def _comprehended(run: Answering, table: Table) -> np.ndarray:
+    model = run.loaded(cast(Ldl, run.task).model)
+    return model.comprehend(model.lexicon.script.items(run.questions.read(table).frame))
 
 
 def _vectors(meanings: Any) -> np.ndarray | None:

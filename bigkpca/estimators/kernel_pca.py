@@ -3,10 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from bigkpca.estimators.base import Estimator
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.table import Table
+from bigkpca.runs.answering import Answering
+from bigkpca.runs.rows import as_table
 
 
 class KernelPCA(TransformerMixin, Estimator):
@@ -30,21 +35,43 @@ class KernelPCA(TransformerMixin, Estimator):
         client: Any = None,
         memory: str | int | None = None,
         n_jobs: int | None = None,
+        verbose: bool | None = None,
     ) -> None:
         self.kernel, self.n_components = kernel, n_components
-        self._share(symbols, options, run, client, memory, n_jobs)
+        self._share(symbols, options, run, client, memory, n_jobs, verbose)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the components of the words in X. y is not used."""
         columns = self._name_columns(X)
         word, *given = self.columns_
         keys = {"model.kernel": self.kernel, "model.components": self.n_components}
         self._fit(columns, keys | {"lexicon.input": word, "lexicon.given": given}, sample_weight)
-        self.eigenvalues_ = self.run_.export("eigenvalues")["eigenvalue"].to_numpy()
+        self.eigenvalues_ = self.run_.space.values.copy()
+        self.n_components_ = len(self.eigenvalues_)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """(n_words, n_components)."""
-        return self._predict(X)[self.get_feature_names_out().tolist()].to_numpy(order="c", writable=True)
+        """The words' coordinates, (n_words, n_components)."""
+        return self._stacked(_coordinates, as_table(self._rows(X), self.run_.task.inputs), len(self.eigenvalues_))
+
+    @property
+    def explained_variance_ratio_(self) -> np.ndarray:
+        """Each component's share of the whole variance, (n_components,). The first use takes a pass over the words."""
+        check_is_fitted(self)
+        return self.eigenvalues_ / self.run_.variance
+
+    @property
+    def loadings_(self) -> pl.DataFrame:
+        """A row for each `feature`, and a column for each component, as in `export RUN loadings`."""
+        check_is_fitted(self)
+        return self.run_.export("loadings")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """`pc1`, `pc2` and so on, whatever the `input_features` are."""
+        check_is_fitted(self)
         return np.array([f"pc{number + 1}" for number in range(len(self.eigenvalues_))], object)
+
+
+def _coordinates(run: Answering, table: Table) -> np.ndarray:
+    found = run.questions.predicted(table, run.loaded(run.task.predictor), 1)
+    return found[:, table.frame.width :].to_numpy()

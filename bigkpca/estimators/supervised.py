@@ -1,6 +1,7 @@
 """The tasks `classify`, `inflect`, `transduce` and `markup` as estimators."""
 
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,11 @@ from bigkpca.errors import UserError
 from bigkpca.estimators.base import TARGET, Estimator, Labels, is_continuous, joined
 from bigkpca.intake.columns import LEXICON
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.runs.rows import one_column
+from bigkpca.lexicon.table import Table
+from bigkpca.runs.answering import Answering
+from bigkpca.runs.rows import as_table, one_column
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.classify import Classify
 
 
 class _Supervised(Estimator):
@@ -34,11 +39,13 @@ class _Supervised(Estimator):
         client: Any = None,
         memory: str | int | None = None,
         n_jobs: int | None = None,
+        verbose: bool | None = None,
     ) -> None:
         self.kernel, self.n_components, self.ridge, self.output = kernel, n_components, ridge, output
-        self._share(symbols, options, run, client, memory, n_jobs)
+        self._share(symbols, options, run, client, memory, n_jobs, verbose)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn each word's answer in y."""
         columns = joined(self._name_columns(X), TARGET, y)
         word, *given = self.columns_
         keys = {"lexicon.input": word, "lexicon.given": given, "lexicon.target": TARGET}
@@ -49,7 +56,7 @@ class _Supervised(Estimator):
         return {f"model.{key}": value for key, value in model.items()}
 
     def predict(self, X: Any) -> np.ndarray:
-        """(n_words,)."""
+        """Each word's best answer, (n_words,)."""
         return self._predict(X)["prediction"].to_numpy(writable=True)
 
     def rank(self, X: Any, top: int = 5) -> pl.DataFrame:
@@ -59,7 +66,7 @@ class _Supervised(Estimator):
     def probability(self, X: Any, y: Any) -> np.ndarray:
         """Of each word's answer in y, (n_words,)."""
         columns = joined(self._rows(X), TARGET, y)
-        return self.run_.score(columns)["probability"].to_numpy(writable=True)
+        return self.run_.score(columns, workers=self._workers())["probability"].to_numpy(writable=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of words whose prediction is right."""
@@ -95,9 +102,10 @@ class Transducer(_Supervised):
         client: Any = None,
         memory: str | int | None = None,
         n_jobs: int | None = None,
+        verbose: bool | None = None,
     ) -> None:
         self.target_symbols = target_symbols
-        self._share(symbols, options, run, client, memory, n_jobs)
+        self._share(symbols, options, run, client, memory, n_jobs, verbose)
 
     def _own_keys(self) -> dict[str, Any]:
         return {"lexicon.target_symbols": self.target_symbols}
@@ -116,12 +124,12 @@ class Classifier(ClassifierMixin, _Supervised):
     score = _Supervised.score
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn each word's class in y."""
         if is_continuous(y := one_column(TARGET, y)):
             raise UserError("y is continuous, and a classifier needs classes. Bin the numbers, or make them strings.")
         super().fit(X, y, sample_weight)
         self._labels = Labels(y)
-        learnt = self.run_.store.read_table(LEXICON, columns=[TARGET])[TARGET]
-        self.classes_ = np.unique(self._labels.of(learnt.unique()))
+        self.classes_ = np.unique(self._labels.of(_classes(self.run_.store)))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -131,13 +139,24 @@ class Classifier(ClassifierMixin, _Supervised):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(n_words, n_classes), in the order of `classes_`."""
-        ranked = self._predict(X, len(getattr(self, "classes_", [0])))
+        table = as_table(self._rows(X), self.run_.task.inputs)
         if self.run_.job.lexicon.classes:
             raise UserError("Sets of classes are too many to list. Use `rank` or `probability`.")
-        chances = np.zeros((len(ranked), len(self.classes_)))
-        for name in (name for name in ranked.columns[len(self.columns_) :] if name.startswith("prediction")):
-            rows = np.flatnonzero(ranked[name] != "")
-            places = np.searchsorted(self.classes_, self._labels.of(ranked[name].gather(rows)))
-            chances[rows, places] = ranked[name.replace("prediction", "probability")].to_numpy()[rows]
-        chances[~chances.any(axis=1)] = 1  # An empty word has no answer.
-        return chances / chances.sum(axis=1, keepdims=True)
+        return self._stacked(partial(_probabilities, classes=self._class_numbers), table, len(self.classes_))
+
+    @property
+    def _class_numbers(self) -> dict[str, int]:
+        """For each class as the run spells it, its place in `classes_`."""
+        texts = self.run_.loaded(_classes)
+        return dict(zip(texts, np.searchsorted(self.classes_, self._labels.of(texts)).tolist(), strict=True))
+
+
+def _classes(store: Store) -> list[str]:
+    return store.read_table(LEXICON, columns=[TARGET])[TARGET].unique().to_list()
+
+
+def _probabilities(run: Answering, table: Table, classes: dict[str, int]) -> np.ndarray:
+    predictor = run.loaded(cast(Classify, run.task).model.load)
+    chances = run.questions.chances(table, lambda frame: predictor.chances(run.task.rows.of(frame), classes))
+    chances[~chances.any(axis=1)] = 1  # An empty word has no answer.
+    return np.divide(chances, chances.sum(axis=1, keepdims=True), out=chances)

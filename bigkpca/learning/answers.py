@@ -25,6 +25,11 @@ class Answers(ABC):
 
     width: int
 
+    @property
+    def whole(self) -> list[str] | None:
+        """If each part is a whole answer, those answers."""
+        return None
+
     @abstractmethod
     def save(self, store: Store, name: str) -> None: ...
 

@@ -17,9 +17,10 @@ from bigkpca.errors import UserError
 from bigkpca.lexicon.read import read_batches
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
+from bigkpca.runs.answering import batch_rows
 from bigkpca.runs.control.driver import Progress, quietly
 from bigkpca.runs.replacing import require_replaceable
-from bigkpca.runs.run import Run, batch_rows
+from bigkpca.runs.run import Run
 from bigkpca.runs.tables import require_writable, save_table
 from bigkpca.stages.stage import Stage
 from bigkpca.store.documents import checksum, seal, unseal

@@ -54,6 +54,18 @@ class Questions:
             new = _replaced(new, list(lost), {"probability": pl.Series(means)})
         return self._finished(table, reading, new)
 
+    def chances(self, table: Table, chances: Callable[[pl.DataFrame], np.ndarray]) -> np.ndarray:
+        """As `scored`, for several answers at once: (n_rows, n_answers). An empty word gets zeros."""
+        reading = self.read(table)
+        found = chances(reading.frame)
+        if lost := self._lost(reading):
+            guesses, rows = self._rhymes.guesses(reading.frame, lost), np.array(list(lost))
+            found[rows] = 0
+            np.add.at(found, rows[guesses.owners], guesses.shares[:, None] * chances(guesses.frame))
+        if self._blanks:
+            found[(table.frame[self.task.job.lexicon.input] == "").to_numpy()] = 0
+        return found
+
     def likeliest(self, table: Table, predict: Callable[[], Predict]) -> pl.DataFrame:
         """One row as the model is to see it. An unknown value gives way to the one that most supports the answer."""
         reading = self.read(table)

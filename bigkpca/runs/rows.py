@@ -1,6 +1,9 @@
 """Python's containers as tables."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,10 @@ import polars as pl
 from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import name_key
 from bigkpca.lexicon.table import Table
+from bigkpca.runs.column_types import Types, typed
+
+WORD, TARGET, FORM = "word", "target", "form"
+"""What estimators call the columns that come without a table."""
 
 
 def as_table(rows: Any, columns: Sequence[str]) -> Table:
@@ -23,11 +30,61 @@ def as_table(rows: Any, columns: Sequence[str]) -> Table:
     return Table("rows", frame, np.arange(1, frame.height + 1), typed=True)
 
 
+@dataclass(frozen=True)
+class Asked:
+    """A user's rows under the run's names. `names` leads from theirs to those, and `types` goes by theirs."""
+
+    table: Table
+    names: dict[str, str]
+    types: Types
+
+    @classmethod
+    def of(cls, named: dict[str, list[Any]], needed: Sequence[str], names: dict[str, str], types: Types) -> "Asked":
+        # A column that merely has the name of the run's steps aside.
+        names = names | {ours: f"#own {ours}" for ours in names.values() if ours in named and ours not in names}
+        return cls(as_table({names.get(name, name): values for name, values in named.items()}, needed), names, types)
+
+    def returned(self, answers: pl.DataFrame) -> pl.DataFrame:
+        """With the user's columns named and typed as they came."""
+        new = set(answers.columns) - set(self.names.values())
+        back = {ours: "input_" * (theirs in new) + theirs for theirs, ours in self.names.items()}
+        return typed(answers.rename(back, strict=False) if back else answers, self.types)
+
+
+def matched(
+    given: Sequence[str], needed: Sequence[str], aliases: Mapping[str, str], optional: Sequence[str] = ()
+) -> dict[str, str]:
+    """Which of the `given` columns stand for others: by `aliases`, by letter case, or as the only ones left."""
+    known, keys = [*needed, *optional], {name_key(name): name for name in given}
+    wanted = {name: aliases.get(name, name) for name in known}
+    found = {name: alias if alias in given else keys.get(name_key(alias)) for name, alias in wanted.items()}
+    names = {theirs: ours for ours, theirs in found.items() if theirs is not None}
+    missing, spare = [name for name in needed if name not in names.values()], [n for n in given if n not in names]
+    if len(missing) == len(spare) and all(name in (WORD, TARGET, FORM) and name not in aliases for name in missing):
+        names |= dict(zip(spare, missing, strict=True))
+    elif missing:
+        raise UserError(
+            f'The rows have no column "{wanted[missing[0]]}". They need: {", ".join(wanted[name] for name in needed)}. '
+            f'If it has another name, rename it, or give the run columns={{"{missing[0]}": "NAME"}}.'
+        )
+    return {theirs: ours for theirs, ours in names.items() if theirs != ours}
+
+
+def is_table(rows: Any) -> bool:
+    """Whether the rows come as columns with names."""
+    return isinstance(rows, Mapping) or hasattr(rows, "columns")
+
+
 def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
     if isinstance(rows, str | bytes):
         raise UserError("Pass a list of words, not a single string.")
-    if isinstance(rows, Mapping) or hasattr(rows, "columns"):
-        return {str(name): listed(rows[name]) for name in getattr(rows, "columns", rows)}
+    if is_table(rows):
+        names = list(getattr(rows, "columns", rows))
+        for name in (name for name, count in Counter(map(str, names)).items() if count > 1):
+            raise UserError(f'Several columns are called "{name}". Rename or drop all but one.')
+        if any(isinstance(rows[name], str) for name in names):
+            raise UserError("Give each column as a list, not as a single string.")
+        return {str(name): listed(rows[name]) for name in names}
     values = listed(rows)
     if not any(isinstance(row, list | tuple) for row in values[:1]):
         return dict.fromkeys(columns[:1] if values else columns, values)
@@ -43,6 +100,10 @@ def respelt(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
 
 
 def listed(values: Any) -> list[Any]:
+    if isinstance(values, pl.Series):
+        return values.to_list()
+    if not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
+        raise UserError(f"Pass a list, an array, a Series or a data frame, not {type(values).__name__}.")
     return values.tolist() if hasattr(values, "tolist") else list(values)
 
 
@@ -58,7 +119,7 @@ def one_column(name: str, values: Any) -> list[Any]:
 
 def _texts(name: str, values: list[Any], required: bool) -> pl.Series:
     def text(row: int, value: Any) -> str:
-        if value is None or str(value) in ("nan", "<NA>"):
+        if value is None or str(value) in ("nan", "<NA>", "NaT"):
             if required:
                 raise UserError(
                     f'Row {row + 1} has no value for "{name}". '
@@ -68,7 +129,12 @@ def _texts(name: str, values: list[Any], required: bool) -> pl.Series:
         if required and isinstance(value, bytes | list | tuple | set):
             raise UserError(f'Row {row + 1} of "{name}" is of type {type(value).__name__}. Give a string or a number.')
         # An array or a missing value turns whole numbers into floats, and they must stay the same category.
-        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        return str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
 
-    texts = [value if isinstance(value, str) else text(row, value) for row, value in enumerate(values)]
-    return pl.Series(texts, dtype=pl.String).str.normalize("NFC").str.strip_chars().alias(name)
+    kinds = set(map(type, values))
+    if kinds == {int}:
+        with suppress(TypeError, OverflowError):
+            return pl.Series(name, values, pl.Int64).cast(pl.String)
+    if kinds != {str}:
+        values = [value if isinstance(value, str) else text(row, value) for row, value in enumerate(values)]
+    return pl.Series(values, dtype=pl.String).str.normalize("NFC").str.strip_chars().alias(name)

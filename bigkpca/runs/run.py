@@ -1,6 +1,6 @@
 """A finished run, open for use."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -8,49 +8,44 @@ from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
-from bigkpca.cluster.workers import Threads, Workers
+from bigkpca.cluster.workers import Workers
 from bigkpca.errors import UserError, suggest
 from bigkpca.evaluation.comparison import Comparison, compare
 from bigkpca.evaluation.correlations import correlations
 from bigkpca.evaluation.results import Results
 from bigkpca.intake.case import SUMMARIES
-from bigkpca.intake.columns import beside, identities
+from bigkpca.intake.columns import LEXICON, identities, users_columns
 from bigkpca.intake.traits import traits_of
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table, concatenate
+from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.model.interpretation.neighbours import leading, neighbours
 from bigkpca.model.interpretation.overview import Component, describe
 from bigkpca.model.interpretation.rotation import Rotation, rotate
+from bigkpca.model.plane import total_variance
 from bigkpca.plan import Functions
+from bigkpca.runs.answering import Answering, batch_rows, batches
+from bigkpca.runs.column_types import Types, given_types, typed, written_types
 from bigkpca.runs.control.status import status
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
-from bigkpca.runs.questions import Questions
-from bigkpca.runs.rows import as_table, respelt
-from bigkpca.stages.execute import blas_threads
-from bigkpca.stages.memo import Memo
+from bigkpca.runs.rows import Asked, as_table, matched, named_columns, respelt
 from bigkpca.stages.receipts import Receipts
 from bigkpca.store.arrays import Store
 from bigkpca.store.files import Files, files_at
-from bigkpca.tasks.base import Measure, Predict, Task
 
 if TYPE_CHECKING:
     from bigkpca.tasks.grammar.task import Grammar
 
-BATCH = 4096
-"""Rows that are predicted together."""
-MOST_ANSWERS = 5000
-_ANSWERS_A_BATCH = 200_000
-_BYTES_A_BATCH = 150e6  # An allowance for a batch's features, candidates and results.
 
-
-def open_run(location: str | Path | Files, functions: Functions | None = None) -> "Run":
+def open_run(location: str | Path | Files, functions: Functions | None = None, *, as_text: bool = False) -> "Run":
     """Open a finished run in a folder or at an `s3://` address. Nothing is written to it.
 
-    `functions` supplies the Python function of each `pairwise` kernel, by name.
+    `functions` supplies the Python function of each `pairwise` kernel, by name. With `as_text`, columns of the
+    lexicon and of your rows come back as the commands print them, even if they hold numbers.
     """
-    files = files_at(location) if isinstance(location, str | Path) else location
+    files = _files(location)
     manifest = Manifest.published(files)
     store = Store(files, manifest.prefix)
     # The receipts decide, since the run's state may be that of an extension, which leaves this result whole.
@@ -59,39 +54,74 @@ def open_run(location: str | Path | Files, functions: Functions | None = None) -
         state = status(files)["state"]
         advice = "Wait for it." if state in ("queued", "running") else f"Run `bigkpca resume {files}`."
         raise UserError(f"{files} is {state}, so it has no result yet. {advice}")
-    return Run(store, Pipeline.stored(manifest, functions))
+    return Run(store, Pipeline.stored(manifest, functions), as_text)
 
 
-@dataclass(frozen=True)
-class Run:
+def run_status(location: str | Path | Files) -> dict[str, Any]:
+    """How any run is doing, finished or not, as `bigkpca status --json` has it."""
+    return status(_files(location))
+
+
+def _files(location: str | Path | Files) -> Files:
+    return files_at(location) if isinstance(location, str | Path) else location
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Run(Answering):
     """Methods that take `rows` accept a sequence of words, a dict of columns, or a polars or pandas data frame."""
 
-    store: Store
-    pipeline: Pipeline
+    as_text: bool = False
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """For columns that an estimator has named, what the user calls them."""
 
-    @property
-    def task(self) -> Task:
-        return self.pipeline.task
+    def __repr__(self) -> str:
+        return f"<Run of {self.job.task} on {self.task.extent}, in {self.store.files}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopened, (self.store.files, self.pipeline.plan.functions, self.as_text, self.aliases)
 
     @property
     def job(self) -> Job:
         """With its defaults filled in."""
         return self.task.job
 
+    def status(self) -> dict[str, Any]:
+        """As `run_status` gives it."""
+        return status(self.store.files)
+
     def summary(self) -> str:
+        """What the command `run` prints at its end."""
         manifest = self.pipeline.manifest
         head = f"Task: {self.job.task}, on {self.task.extent}."
         case = self.job.lexicon.case if traits_of(self.job).folds and not self.job.lexicon.lowercase else None
         return "\n".join([head, *manifest.notes, *([SUMMARIES[case]] if case else []), *self.task.summary(self.store)])
 
-    def predict(self, rows: Any, top: int = 1) -> pl.DataFrame:
-        """The rows' columns and then the task's: for most, `prediction` and `probability`."""
-        return pl.concat(self.predictions(_batches(as_table(rows, self.task.inputs), batch_rows(top)), top))
+    def predict(
+        self, rows: Any, top: int = 1, *, columns: Mapping[str, str] | None = None, workers: Workers | None = None
+    ) -> pl.DataFrame:
+        """The rows' columns and then the task's: for most, `prediction` and `probability`.
 
-    def score(self, rows: Any, against: str | None = None) -> pl.DataFrame:
-        """The rows' columns and then the `probability` of each row's own target, or its correlations with a column."""
-        tables = _batches(as_table(rows, self.task.scored))
-        return self.correlations(tables, against) if against else pl.concat(self.scores(tables))
+        `columns` says what the run's columns are called in `rows`, as in `{"singular": "stimulus"}`.
+        """
+        asked = self._asked(rows, self.task.inputs, columns)
+        return asked.returned(pl.concat(self.predictions(batches(asked.table, batch_rows(top)), top, workers)))
+
+    def score(
+        self,
+        rows: Any,
+        against: str | None = None,
+        *,
+        columns: Mapping[str, str] | None = None,
+        workers: Workers | None = None,
+    ) -> pl.DataFrame:
+        """The rows' columns and then the `probability` of each row's own target, or its correlations with a column.
+
+        `columns` is as for `predict`.
+        """
+        asked = self._asked(rows, self.task.scored, columns, against)
+        if against:
+            return self.correlations([asked.table], against)
+        return asked.returned(pl.concat(self.scores(batches(asked.table), workers)))
 
     def correlations(self, tables: Iterable[Table], against: str) -> pl.DataFrame:
         """Of the scores with the ratings or counts in a column. Rows without one are passed over."""
@@ -99,7 +129,7 @@ class Run:
         if against not in table.frame:
             raise UserError(f'The rows have no column "{against}". {suggest(against, table.frame.columns)}')
         table = table.take(table.frame[against] != "")
-        ratings, scored = table.numbers(against), pl.concat(self.scores(_batches(table)))
+        ratings, scored = table.numbers(against), pl.concat(self.scores(batches(table)))
         measures = pl.DataFrame([column for column in scored[:, table.frame.width :] if column.dtype.is_float()])
         items, words = (identities(table.frame, columns) for columns in (self.task.scored, self.task.scored[:1]))
         return correlations(measures, ratings, items, words)
@@ -113,7 +143,7 @@ class Run:
                 rows = pl.DataFrame({run.job.lexicon.input: asked})
                 cased = run.questions.with_capitals(words.select(prediction=column), rows)
                 words = words.with_columns(cased["prediction"].alias(column))
-        return replace(found, words=words)
+        return replace(found, words=self._typed(words))
 
     def _results(self, held_out: bool = False) -> Results:
         if self.task.evaluation is None or (held_out and self.job.evaluate is None):
@@ -123,22 +153,25 @@ class Run:
     def explain(self, word: str, **given: str) -> Explanation:
         """The analogies, exemplars and features behind an answer. `given` has the values of other input columns."""
         asked = self._row(word, given)
-        found = self.task.explain(self.store, self.questions.likeliest(asked, lambda: self._predictor))
+        found = self.task.explain(self.store, self.questions.likeliest(asked, lambda: self.loaded(self.task.predictor)))
         similar = found.analogies
         folded = pl.DataFrame({"prediction": [found.answer, *similar.get_column("supports", default=[])]})
         answers = self.questions.with_capitals(folded, asked.frame[[0] * len(folded)]).to_series()
         similar = similar.with_columns(supports=answers[1:]) if len(similar) else similar
         unseen = set(self.job.lexicon.keep) - {*self.task.scored, "weight", "supports", "similarity"}
-        exemplars, similar = (table.drop(unseen, strict=False) for table in (found.exemplars, similar))
+        exemplars, similar = (self._typed(table.drop(unseen, strict=False)) for table in (found.exemplars, similar))
         return Explanation(answers[0], exemplars, found.features, similar)
 
-    def measures(self, rows: Any, paths: bool = True) -> pl.DataFrame:
-        """The rows' columns and then the measures of an NDL or LDL run. LDL's measures of `paths` take longest."""
-        measure = self.task.measurer(self.store, paths)
-        return pl.concat(self.measured(measure, _batches(as_table(rows, measure.required))))
+    def measures(
+        self, rows: Any, paths: bool = True, *, columns: Mapping[str, str] | None = None, workers: Workers | None = None
+    ) -> pl.DataFrame:
+        """The rows' columns and then the measures of an NDL or LDL run. LDL's measures of `paths` take longest.
 
-    def measured(self, measure: Measure, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
-        return (beside(table.frame, measure.of(self.questions.read(table).frame)) for table in tables)
+        `columns` is as for `predict`.
+        """
+        measure = self.loaded(self.task.measurer, paths)
+        asked = self._asked(rows, measure.required, columns, optional=measure.optional)
+        return asked.returned(pl.concat(self.map(partial(_measured, paths=paths), batches(asked.table), workers)))
 
     def neighbours(
         self, word: str, top: int = 10, components: int | None = None, given: dict[str, str] | None = None
@@ -146,17 +179,27 @@ class Run:
         """The lexicon's rows that are most like any word: under the kernel, or within the first `components`."""
         task, item = self.task, self.task.rows.of(self.questions.read(self._row(word, given or {})).frame)
         if components is not None:
-            return neighbours(task.rows.read(self.store), item, leading(task.space(self.store), components), top)
-        kernel = task.kernels[0] if task.kernels else task.space(self.store).gram.kernel
+            return neighbours(task.rows.read(self.store), item, leading(self.space, components), top)
+        kernel = task.kernels[0] if task.kernels else self.space.gram.kernel
         return neighbours(task.rows.read(self.store), item, kernel, top)
+
+    @property
+    def space(self) -> Space:
+        """The lexicon's principal components, computed once if the model did not need them."""
+        return self.loaded(self.task.space)
+
+    @cached_property
+    def variance(self) -> float:
+        """The sum of all eigenvalues, found or not. It takes a pass over the lexicon."""
+        return total_variance(self.space)
 
     def components(self, count: int = 5) -> list[Component]:
         """What each of the first `count` components holds: its share of the variance, extreme words and features."""
-        return describe(self.task.space(self.store), count=count)
+        return describe(self.space, count=count)
 
     def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> Rotation:
         """The components, rotated towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
-        return rotate(self.task.space(self.store), towards, components, numeric)
+        return rotate(self.space, towards, components, numeric)
 
     def generate(self, count: int = 20, seed: int = 0) -> pl.DataFrame:
         """Up to `count` new members of a `grammar` run's language."""
@@ -164,14 +207,17 @@ class Run:
 
     def rank(self, rows: Any) -> pl.DataFrame:
         """The rows' columns, then each tree's `distance` and its `rank` among the parses of its sentence."""
-        return self.grammar.rank(self.store, as_table(rows, self.grammar.ranked))
+        asked = self._asked(rows, self.grammar.ranked)
+        return asked.returned(self.grammar.rank(self.store, asked.table))
 
     def parse(self, rows: Any, top: int = 1) -> pl.DataFrame:
         """The `top` parses of each `sentence`, whose words are set apart by spaces."""
-        return pl.concat(self.grammar.parse(self.store, as_table(rows, self.grammar.parsed), top))
+        asked = self._asked(rows, self.grammar.parsed)
+        return asked.returned(pl.concat(self.grammar.parse(self.store, asked.table, top)))
 
     @property
     def grammar(self) -> "Grammar":
+        """The task, if it is `grammar`."""
         if self.job.task != "grammar":
             raise UserError(f'Only the task "grammar" generates and parses, and this is a run of "{self.job.task}".')
         return cast("Grammar", self.task)
@@ -188,14 +234,16 @@ class Run:
 
     def export(self, what: str, by: str | None = None) -> pl.DataFrame:
         """One of `exports`. The `scores` can be had `by` each value or band of a stored column."""
-        return pl.concat(self.pieces(what, by))
+        table = pl.concat(self.pieces(what, by))
+        return typed(table, self._types_of(table[:, :1])) if by else self._typed(table)
 
     @property
     def exports(self) -> Sequence[str]:
+        """The names of the run's tables."""
         return list(self.task.exports())
 
     def pieces(self, what: str, by: str | None = None) -> Iterable[pl.DataFrame]:
-        """An export, a few rows at a time."""
+        """An export, a few rows at a time, with the lexicon's columns as text."""
         if by is not None:
             if what != "scores":
                 raise UserError(f'Only "scores" can be exported by a column, and not "{what}".')
@@ -204,82 +252,42 @@ class Run:
             raise UserError(f'This run has no table "{what}". {suggest(what, self.exports)}')
         return self.task.exports()[what](self.store)
 
-    def predictions(
-        self, tables: Iterable[Table], top: int = 1, workers: Workers | None = None
-    ) -> Generator[pl.DataFrame, None, None]:
-        """For the batches of one file."""
-        return self.answers(self.questions.screening().passed(tables), top, workers)
+    def _asked(
+        self,
+        rows: Any,
+        needed: Sequence[str],
+        columns: Mapping[str, str] | None = None,
+        spoken_for: str | None = None,
+        optional: Sequence[str] = (),
+    ) -> Asked:
+        named = named_columns(rows, needed)
+        for name in (name for name in columns or () if name not in (*needed, *optional)):
+            raise UserError(f'The model does not read a column "{name}". {suggest(name, [*needed, *optional])}')
+        aliases = {name: alias for name, alias in self.aliases.items() if name not in named} | dict(columns or {})
+        names = matched([name for name in named if name != spoken_for or name in needed], needed, aliases, optional)
+        types = {} if self.as_text else given_types(named)
+        return Asked.of(named, needed, names, {n: t for n, t in types.items() if names.get(n, n) not in self._words})
 
-    def answers(
-        self, tables: Iterable[Table], top: int, workers: Workers | None = None
-    ) -> Generator[pl.DataFrame, None, None]:
-        """For batches that have been screened."""
-        if not 1 <= top <= MOST_ANSWERS:
-            raise UserError(f"`top` must be from 1 to {MOST_ANSWERS:,}, not {top}.")
-        workers = workers or Threads()
-        if not workers.local:
-            workers.admit(partial(_require_run, self.store.files))
-            remote = _Predict(self.store, self.pipeline.manifest, self.pipeline.plan.functions, top)
-            return workers.map(remote, tables, self._together(workers))
-        return self._extended(tables, partial(self.questions.predicted, predict=self._predictor, top=top), workers)
-
-    def scores(self, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
-        tables = self.questions.screening().passed(tables)
-        return self._extended(tables, partial(self.questions.scored, score=self._scorer), Threads())
+    def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """For tables that may show rows of the lexicon."""
+        return frame if self.as_text or self.job.lexicon.input not in frame else typed(frame, self._types)
 
     @cached_property
-    def questions(self) -> Questions:
-        return Questions(self.task, self.store)
+    def _types(self) -> Types:
+        return self._types_of(users_columns(self.store.read_table(LEXICON)))
 
-    @cached_property
-    def _predictor(self) -> Predict:
-        return self.task.predictor(self.store)
+    def _types_of(self, cells: pl.DataFrame) -> Types:
+        return {} if self.as_text else written_types(cells.drop(self._words, strict=False), self.job.lexicon)
 
-    @cached_property
-    def _scorer(self) -> Callable[[pl.DataFrame], pl.DataFrame]:
-        return self.task.scorer(self.store)
-
-    def _extended(
-        self, tables: Iterable[Table], extended: Callable[[Table], pl.DataFrame], workers: Workers
-    ) -> Generator[pl.DataFrame, None, None]:
-        with blas_threads(1, solving=False):
-            yield from workers.map(extended, tables, self._together(workers))
-
-    def _together(self, workers: Workers) -> int:
-        """How many batches fit in one process at once."""
-        return max(1, int((workers.memory - self.pipeline.overhead) // _BYTES_A_BATCH))
+    @property
+    def _words(self) -> list[str]:
+        """The columns that are text whatever they look like."""
+        return list(filter(None, [self.job.lexicon.input, self.job.lexicon.target]))
 
 
-@dataclass(frozen=True)
-class _Predict:
-    """Predicts a batch in another process, which loads the model from the store once."""
-
-    store: Store
-    manifest: Manifest
-    functions: Functions
-    top: int
-    memo: Memo = field(default_factory=Memo)
-    label = "predict"
-
-    def __call__(self, table: Table) -> pl.DataFrame:
-        questions, predict = self.memo.get("model", None, self._load)
-        blas_threads(1, solving=False)
-        return questions.predicted(table, predict, self.top)
-
-    def _load(self) -> tuple[Questions, Predict]:
-        task = Pipeline.stored(self.manifest, self.functions).task
-        return Questions(task, self.store), task.predictor(self.store)
+def _measured(run: Answering, table: Table, paths: bool) -> pl.DataFrame:
+    return next(run.measured(run.loaded(run.task.measurer, paths), [table]))
 
 
-def _require_run(files: Files) -> None:
-    Manifest.published(files)
-
-
-def batch_rows(top: int) -> int:
-    """How many rows are predicted together, so that a batch takes the same memory whatever `top` is."""
-    return max(1, min(BATCH, _ANSWERS_A_BATCH // max(top, 1)))
-
-
-def _batches(table: Table, size: int | None = None) -> Iterator[Table]:
-    size = size or BATCH
-    return (table.take(slice(start, start + size)) for start in range(0, max(len(table), 1), size))
+def _reopened(files: Files, functions: Functions, as_text: bool, aliases: Mapping[str, str]) -> Run:
+    return replace(open_run(files, functions, as_text=as_text), aliases=aliases)

@@ -14,11 +14,12 @@ from bigkpca.cli import app
 from bigkpca.cluster.workers import Threads
 from bigkpca.errors import UserError
 from bigkpca.lexicon.source import Source
+from bigkpca.runs.answering import BATCH
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
 from bigkpca.runs.predicting import PARTS, predict_file
 from bigkpca.runs.rows import as_table
-from bigkpca.runs.run import BATCH, open_run
+from bigkpca.runs.run import open_run
 from bigkpca.runs.tables import save_table
 from bigkpca.store.files import Folder, files_at
 
@@ -58,7 +59,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture
 def words(tmp_path, monkeypatch):
-    monkeypatch.setattr("bigkpca.runs.run.BATCH", 10)
+    monkeypatch.setattr("bigkpca.runs.answering.BATCH", 10)
     return write_words(tmp_path / "words.tsv", 45)
 
 

@@ -1,0 +1,87 @@
+"""Running a job from Python."""
+
+import json
+from collections.abc import Iterator, Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from bigkpca.cluster.limits import usable_cores, usable_memory
+from bigkpca.cluster.workers import Threads, Workers
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.estimators.progress import progress_line
+from bigkpca.intake.lexicon import Inputs
+from bigkpca.job.file import JobFile, parse_size
+from bigkpca.kernels.algebra import Kernel, PairFunction
+from bigkpca.runs.control import driver
+from bigkpca.runs.planning.checked_job import CheckedJob
+from bigkpca.runs.run import Run
+from bigkpca.store.files import Memory, files_at
+
+
+def run_job(
+    job: str | Path,
+    run: str | Path | None = None,
+    *,
+    options: Mapping[str, Any] | None = None,
+    client: Any = None,
+    memory: str | int | None = None,
+    n_jobs: int | None = None,
+    verbose: bool | None = None,
+) -> Run:
+    """Run or resume a job file, or a bundled job such as "de_plural", as the command `run` does.
+
+    `options` override its keys, and None removes one. The other arguments are those of the estimators.
+    """
+    keys, functions = plain_keys(options or {})
+    file = JobFile.find(job, list(_settings(keys)))
+    workers = workers_for(run, client, memory, n_jobs)
+    try:
+        return finished(CheckedJob.of(file.parse(), Inputs(file.resolve), functions), run, workers, verbose)
+    except KeyProblem as problem:
+        raise file.locate(problem) from None
+
+
+def finished(checked: CheckedJob, run: str | Path | None, workers: Workers, verbose: bool | None) -> Run:
+    with progress_line(verbose) as progress:
+        return driver.run(checked, Memory() if run is None else files_at(run), workers, progress)
+
+
+def workers_for(run: str | Path | None, client: Any, memory: str | int | None, n_jobs: int | None) -> Workers:
+    limit = None if memory is None else parse_size(memory)
+    if client is None:
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+            raise UserError(f"n_jobs is a number of threads, -1 for all cores or -2 for all but one, not {n_jobs!r}.")
+        count = int(n_jobs or -1)
+        threads = count if count > 0 else max(1, usable_cores() + 1 + count)
+        return Threads(threads, usable_memory() if limit is None else limit)
+    if run is None:
+        raise UserError("With a Dask client, give `run` too: a folder or s3:// address that its workers can reach.")
+    from bigkpca.cluster.scheduler import Cluster
+
+    return Cluster(client, limit)
+
+
+def plain_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, PairFunction]]:
+    """Values as a job file would have them, and the Python functions that their kernels name."""
+    functions: dict[str, PairFunction] = {}
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Kernel):
+            functions.update(value.functions)
+        if isinstance(value, Kernel | Path):
+            return str(value)
+        if isinstance(value, Mapping):
+            return {name: plain(each) for name, each in value.items()}
+        value = value.tolist() if hasattr(value, "tolist") else value
+        return list(map(plain, value)) if isinstance(value, list | tuple | range) else value
+
+    return plain(keys), functions
+
+
+def _settings(keys: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in keys.items():
+        if isinstance(value, dict) and value:
+            yield from _settings(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}={'' if value is None else json.dumps(value, ensure_ascii=False)}"

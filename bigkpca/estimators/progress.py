@@ -1,0 +1,62 @@
+"""Progress for Python's users: one line that is rewritten, which terminals and notebooks can both show."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console
+
+from bigkpca.runs.control.driver import Progress, quietly
+from bigkpca.runs.control.log import ProgressLines
+from bigkpca.runs.sizes_and_times import time_text
+from bigkpca.stages.stage import Stage
+
+_PATIENCE = 2.0  # Seconds before anything is shown unasked, so that a grid search of short fits stays quiet.
+_PAUSE = 0.2
+_BAR, _WIDTH = 20, 64
+
+
+@contextmanager
+def progress_line(verbose: bool | None) -> Iterator[Progress]:
+    """Where nobody watches, only `verbose` shows anything: a line now and then, as the command does in a log."""
+    if verbose is not None and not verbose:
+        yield quietly
+    elif _is_watched():
+        line = _Line(time.monotonic() + (0 if verbose else _PATIENCE))
+        try:
+            yield line
+        finally:
+            line.clear()
+    else:
+        lines = ProgressLines(lambda text: _write(f"{text}\n"))
+        yield (lambda stage, done, left: lines(stage.name, done / stage.parts, left)) if verbose else quietly
+
+
+def _is_watched() -> bool:
+    return sys.stderr is not None and (sys.stderr.isatty() or Console().is_jupyter)
+
+
+class _Line:
+    def __init__(self, due: float) -> None:
+        self._due, self._shown, self._lock = due, False, threading.Lock()
+
+    def __call__(self, stage: Stage, done: float, seconds_left: float) -> None:
+        with self._lock:
+            if time.monotonic() >= self._due:
+                self._due, self._shown, share = time.monotonic() + _PAUSE, True, done / stage.parts
+                text = (
+                    f"{stage.name:<10} [{'#' * int(_BAR * share):<{_BAR}}] {share:4.0%}, {time_text(seconds_left)} left"
+                )
+                _write(f"\r{text:<{_WIDTH}}")
+
+    def clear(self) -> None:
+        if self._shown:
+            _write(f"\r{'':<{_WIDTH}}\r")
+
+
+def _write(text: str) -> None:
+    # A run must not fail because nobody is listening.
+    with suppress(OSError):
+        print(text, end="", file=sys.stderr, flush=True)

@@ -1,0 +1,133 @@
+"""Putting batches of rows to a run's model, on threads or on a cluster."""
+
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import polars as pl
+
+from bigkpca.cluster.workers import Threads, Workers
+from bigkpca.errors import UserError
+from bigkpca.lexicon.table import Table, beside
+from bigkpca.plan import Functions
+from bigkpca.runs.manifest import Manifest
+from bigkpca.runs.planning.pipeline import Pipeline
+from bigkpca.runs.questions import Questions
+from bigkpca.stages.execute import blas_threads
+from bigkpca.stages.memo import Memo
+from bigkpca.store.arrays import Store
+from bigkpca.store.files import Files
+from bigkpca.tasks.base import Measure, Task
+
+BATCH = 4096
+"""Rows that are predicted together."""
+MOST_ANSWERS = 5000
+_ANSWERS_A_BATCH = 200_000
+_BYTES_A_BATCH = 150e6  # An allowance for a batch's features, candidates and results.
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Answering:
+    """Each part of the model is loaded once, when it is first needed. Without `workers`, all cores are used."""
+
+    store: Store
+    pipeline: Pipeline
+    _parts: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)
+    _loading: threading.RLock = field(default_factory=threading.RLock, init=False, compare=False)
+    _memo: Memo = field(default_factory=Memo, init=False, compare=False)
+
+    @property
+    def task(self) -> Task:
+        """What the run's task knows how to do. It is no stable interface."""
+        return self.pipeline.task
+
+    @cached_property
+    def questions(self) -> Questions:
+        """Reads new rows as the lexicon would have put them."""
+        return Questions(self.task, self.store)
+
+    def loaded(self, load: Callable[..., Result], *arguments: Any) -> Result:
+        """What a method of the task makes from the store, such as `task.predictor`."""
+        with self._loading:
+            if (load, arguments) not in self._parts:
+                self._parts[load, arguments] = load(self.store, *arguments)
+            return self._parts[load, arguments]
+
+    def map(
+        self, ask: Callable[["Answering", Any], Result], batches: Iterable[Any], workers: Workers | None = None
+    ) -> Generator[Result, None, None]:
+        """`ask(run, batch)` for each batch, in order. For a cluster, `ask` is pickled."""
+        workers = workers or Threads()
+        together = max(1, int((workers.memory - self.pipeline.overhead) // _BYTES_A_BATCH))
+        if workers.local:
+            with blas_threads(1, solving=False):
+                yield from workers.map(partial(ask, self), batches, together)
+            return
+        workers.admit(partial(_require_run, self.store.files))
+        remote = _Remote(ask, self.store, self.pipeline.manifest, self.pipeline.plan.functions, self._memo)
+        yield from workers.map(remote, batches, together)
+
+    def predictions(
+        self, tables: Iterable[Table], top: int = 1, workers: Workers | None = None
+    ) -> Generator[pl.DataFrame, None, None]:
+        """For the batches of one file."""
+        return self.answers(self.questions.screening().passed(tables), top, workers)
+
+    def answers(
+        self, tables: Iterable[Table], top: int, workers: Workers | None = None
+    ) -> Generator[pl.DataFrame, None, None]:
+        """For batches that have been screened."""
+        if not 1 <= top <= MOST_ANSWERS:
+            raise UserError(f"`top` must be from 1 to {MOST_ANSWERS:,}, not {top}.")
+        return self.map(partial(_predicted, top=top), tables, workers)
+
+    def scores(self, tables: Iterable[Table], workers: Workers | None = None) -> Iterator[pl.DataFrame]:
+        """For the batches of one file, whose rows have their own answers."""
+        return self.map(_scored, self.questions.screening().passed(tables), workers)
+
+    def measured(self, measure: Measure, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
+        """Each batch beside its measures."""
+        return (beside(table.frame, measure.of(self.questions.read(table).frame)) for table in tables)
+
+
+def batch_rows(top: int) -> int:
+    """How many rows are predicted together, so that a batch takes the same memory whatever `top` is."""
+    return max(1, min(BATCH, _ANSWERS_A_BATCH // max(top, 1)))
+
+
+def batches(table: Table, size: int | None = None) -> Iterator[Table]:
+    size = size or BATCH
+    return (table.take(slice(start, start + size)) for start in range(0, max(len(table), 1), size))
+
+
+def _predicted(run: Answering, table: Table, top: int) -> pl.DataFrame:
+    return run.questions.predicted(table, run.loaded(run.task.predictor), top)
+
+
+def _scored(run: Answering, table: Table) -> pl.DataFrame:
+    return run.questions.scored(table, run.loaded(run.task.scorer))
+
+
+@dataclass(frozen=True)
+class _Remote:
+    """Asks in another process, which opens the run once."""
+
+    ask: Callable[[Answering, Any], Any]
+    store: Store
+    manifest: Manifest
+    functions: Functions
+    memo: Memo
+    label = "predict"
+
+    def __call__(self, batch: Any) -> Any:
+        run = self.memo.get("run", None, lambda: Answering(self.store, Pipeline.stored(self.manifest, self.functions)))
+        blas_threads(1, solving=False)
+        return self.ask(run, batch)
+
+
+def _require_run(files: Files) -> None:
+    Manifest.published(files)
