@@ -2,12 +2,13 @@
 
 import random
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from bigkpca.lexicon.datasets import dataset_source
-from bigkpca.lexicon.read import read_table
+from bigkpca.lexicon.read import Source, read_table
 
 Node = tuple[str, tuple["Node", ...]]
 
@@ -82,3 +83,32 @@ def derive(symbol: str, rng: random.Random) -> Node:
 
 def bracketed(node: Node) -> str:
     return f"({node[0]} {' '.join(map(bracketed, node[1]))})" if node[1] else node[0]
+
+
+def inflections(path: Path) -> pl.DataFrame:
+    """A user's table with the columns `lemma`, `form` and `features`."""
+    return read_table(Source(path), ["lemma", "form", "features"]).frame[["lemma", "form", "features"]]
+
+
+def prefixed(rows: pl.DataFrame, times: int) -> pl.DataFrame:
+    """A table of inflections several times over, each copy of a lemma with an invented prefix of its own."""
+    starts = ["", *(consonant + vowel + "n" for consonant in "bdklmpt" for vowel in "aeiou")][:times]
+    return pl.concat(rows.with_columns(lemma=start + pl.col("lemma"), form=start + pl.col("form")) for start in starts)
+
+
+def many_bundles(count: int, seed: int = 0) -> pl.DataFrame:
+    """Invented agglutination in 500 bundles of three suffixes each: `lemma`, `form` and `features`."""
+    generator = random.Random(seed)
+    slots = [["".join(generator.choices("aeiuklmnst", k=3)) for _ in range(size)] for size in (5, 10, 10)]
+    rows = []
+    for lemma in bundled("en_verbs")["lemma"].sample(count, with_replacement=True, seed=seed):
+        picks, joint = [generator.randrange(len(slot)) for slot in slots], "" if lemma[-1] in "aeiou" else "e"
+        suffixes = "".join(slot[pick] for slot, pick in zip(slots, picks, strict=True))
+        rows.append((lemma, lemma + joint + suffixes, "V;A{};B{};C{}".format(*picks)))
+    return pl.DataFrame(rows, ["lemma", "form", "features"], orient="row")
+
+
+def many_classes(count: int) -> pl.DataFrame:
+    """Compounds in up to 5,000 classes, which follow from their last five letters: `singular` and `class`."""
+    rows = nouns(count).select("singular")
+    return rows.with_columns((pl.col("singular").str.tail(5).rank("dense") % 5000).alias("class"))

@@ -36,6 +36,7 @@ JOBS = {
     "squared": ("classify", GENDER + 'model = {route = "stored", solver = "randomized", tile = 512}'),
     "classify": ("classify", GENDER + FOLDS),
     "edits": ("inflect", PLURAL + FOLDS),
+    "shards": ("inflect", PLURAL + "model = {shards = 4}"),
     "preimages": ("inflect", PLURAL + FOLDS + 'model = {output = "ngrams", components = 100}'),
     "markup": ("markup", PHONES + FOLDS),
     "grammar": ("grammar", NOUNS % "" + "model = {components = 30}"),
