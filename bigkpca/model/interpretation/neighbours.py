@@ -23,16 +23,23 @@ def neighbours(lexicon: Items, item: Items, measure: Kernel | Space, top: int) -
 
     Both are taken under a kernel, or within the components of a space.
     """
+    return closest(lexicon.frame, similarities(lexicon, item, measure), top)
+
+
+def closest(lexicon: pl.DataFrame, found: pl.DataFrame, top: int) -> pl.DataFrame:
+    """The `top` rows by the `similarity` that was `found` for each."""
     if top < 1:
         raise UserError(f"`top` must be at least 1, not {top}.")
-    found = similarities(lexicon, item, measure)
     rows = np.argsort(-found["similarity"].to_numpy().round(12), kind="stable")[:top]
-    return beside(users_columns(lexicon.frame)[rows], found[rows])
+    return beside(users_columns(lexicon)[rows], found[rows])
 
 
 def similarities(lexicon: Items, item: Items, measure: Kernel | Space) -> pl.DataFrame:
     """The `similarity` and `distance` of every row."""
-    blocks = _in_components(measure, item) if isinstance(measure, Space) else _in_kernel(measure, lexicon, item)
+    return compared(_in_components(measure, item) if isinstance(measure, Space) else _in_kernel(measure, lexicon, item))
+
+
+def compared(blocks: Products) -> pl.DataFrame:
     cosines, distances = [], []
     for shared, theirs, own in blocks:
         lengths = np.sqrt(theirs * own)
@@ -58,5 +65,10 @@ def _in_kernel(kernel: Kernel, lexicon: Items, item: Items) -> Products:
 
 def _in_components(space: Space, item: Items) -> Products:
     point = space.project(item)[0].astype(np.float64)
-    for _, block in row_blocks(space.store, f"{space.name}/coordinates", slice(len(point))):
+    return products(point, (b for _, b in row_blocks(space.store, f"{space.name}/coordinates", slice(len(point)))))
+
+
+def products(point: np.ndarray, blocks: Iterator[np.ndarray]) -> Products:
+    """Of a point (k,) in float64, and blocks (n_rows, k)."""
+    for block in blocks:
         yield block @ point, np.einsum("ij,ij->i", block, block, dtype=np.float64), float(point @ point)

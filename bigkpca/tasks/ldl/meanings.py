@@ -75,6 +75,11 @@ class Meanings:
     def width(self) -> int:
         return self._vectors.shape[1]
 
+    @property
+    def whole(self) -> np.ndarray:
+        """Marks the rows that have lexomes, and a vector for each, (n_rows,)."""
+        return (np.diff(self.lexomes.offsets) > 0) & (self.unknown == 0)
+
     def columns(self, group: slice = slice(0, None)) -> np.ndarray:
         values, keys = self.lexomes.times(self._vectors[:, group]), self._lexomes.keys
         if keys.meanings == "simulated" and keys.noise:

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from bigkpca.decoding.paths.cues import Chains
-from bigkpca.learning.discriminative.labels import Index
+from bigkpca.learning.discriminative.labels import Index, row_slices
+from bigkpca.model.interpretation.neighbours import compared, products, similarities
 from bigkpca.tasks.ldl.model import Model
 from bigkpca.tasks.ldl.nearest import Nearest, correlations
 from bigkpca.tasks.ldl.path_measures import path_measures
@@ -26,11 +27,23 @@ class Measures:
         step = self._model.batch_size
         return pl.concat(self._batch(frame[start : start + step]) for start in range(0, len(frame), step))
 
+    def like_in_form(self, row: pl.DataFrame) -> pl.DataFrame:
+        """Every row's `similarity` and `distance` to one row."""
+        items = self._lexicon.script.items
+        return similarities(items(self._lexicon.frame), items(row), self._lexicon.design.forms.kernel)
+
+    def like_in_meaning(self, row: pl.DataFrame) -> pl.DataFrame:
+        """The same between rows of S. A pseudoword has the meaning that it evokes."""
+        lexicon, own = self._lexicon, self._lexicon.meanings(self._with_meanings(row))
+        point = (own.columns() if own.whole[0] else self._model.comprehend(lexicon.script.items(row)))[0]
+        blocks = (lexicon.meanings(lexicon.frame[rows]).columns() for rows in row_slices(len(lexicon.frame), own.width))
+        return compared(products(point.astype(np.float64), blocks))
+
     def _batch(self, frame: pl.DataFrame) -> pl.DataFrame:
         model, lexicon = self._model, self._lexicon
         items, frame = lexicon.script.items(frame), self._with_meanings(frame)
         chains, own, heard = lexicon.cues.of(items), lexicon.meanings(frame), model.comprehend(items).astype(np.float32)
-        meant, meanings = (np.diff(own.lexomes.offsets) > 0) & (own.unknown == 0), own.columns()
+        meant, meanings = own.whole, own.columns()
         # A pseudoword has no meaning but the one that it evokes, which is then what is produced from.
         forms = np.where(meant[:, None], model.forms(frame, meanings), heard @ model.production)
         columns: Columns = {

@@ -1,6 +1,6 @@
 """The task `ldl`: mappings between forms and meanings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
@@ -110,9 +110,13 @@ class Ldl(Task):
 
         if paths and self.gram.kernel.columns:
             raise UserError("A kernel that reads other columns cannot hear a new form. Add --no-paths.")
-        required = (self.job.lexicon.input, *self.gram.kernel.columns)
-        optional = tuple(column for column in self.inputs if column not in required)
-        return Measure(required, optional, Measures(self.model(store), paths))
+        return self._of_forms(Measures(self.model(store), paths))
+
+    def comparer(self, store: Store, by: str) -> Measure:
+        from bigkpca.tasks.ldl.measures import Measures
+
+        measures = Measures(self.model(store), paths=False)
+        return self._of_forms(measures.like_in_form if by == "form" else measures.like_in_meaning)
 
     def exports(self) -> dict[str, Export]:
         return exports_of(self._design, self._all_rows) | result_exports(self.evaluation)
@@ -130,6 +134,10 @@ class Ldl(Task):
 
     def model(self, store: Store) -> Model:
         return Model(Lexicon(self._design, store), self._all_rows)
+
+    def _of_forms(self, of: Callable[[pl.DataFrame], pl.DataFrame]) -> Measure:
+        required = (self.job.lexicon.input, *self.gram.kernel.columns)
+        return Measure(required, tuple(column for column in self.inputs if column not in required), of)
 
     def _sizes(self, lexicon: Table) -> list[int]:
         """The cues, the entries of C, the lexomes and the dimensions."""
