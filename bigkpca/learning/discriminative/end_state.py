@@ -15,7 +15,7 @@ from bigkpca.stages.stage import Cost, Part
 from bigkpca.stages.tall import GROUP, column_groups
 
 _PASSES_AT_RIDGE_1, _MOST_PASSES = 250, 8000
-"""About what conjugate gradients take on the n-grams of real words."""
+"""About what conjugate gradients take on the n-grams of real words. On tiles, landmarks spare most of them."""
 _SECONDS_A_STEP = 1.2e-8
 """Of one entry of their vectors."""
 
@@ -25,7 +25,7 @@ class EndState:
     """Stores a `Readout` in the group `name`.
 
     One factorisation, on the rows or on the features, serves all outputs. `Regression` does the work where that would
-    not fit in memory or would take longer, and on tiles.
+    not fit in memory or would take longer.
     """
 
     name: str
@@ -69,9 +69,9 @@ class EndState:
     def _may_factor(self, size: int) -> bool:
         # A run that resumes with other memory may change its solver, but not the type that it stores.
         in_float64 = self.keys.ridge == 0 or self.keys.tolerance < 1e-4
-        # Without a ridge, eigenvalues tell the rank more surely than pivots, and a few cost little.
-        worth = bool(self.keys.ridge) or size > DENSE_SIZE
-        return self.gram.by_feature and self.keys.solver == "auto" and in_float64 and worth
+        # Without a ridge, eigenvalues tell the rank more surely than pivots, above all in rounded tiles.
+        worth = bool(self.keys.ridge) or (self.gram.by_feature and size > DENSE_SIZE)
+        return self.keys.solver == "auto" and in_float64 and worth
 
     def _factors(self, size: int, width: int, room: float) -> bool:
         cost = self._factoring(size, width)
@@ -91,6 +91,6 @@ class EndState:
         return Cost(seconds, held + max(building, 8 * size**2 * (once - 1)))
 
     def _iterating_seconds(self, size: int, width: int) -> float:
-        each = min(_PASSES_AT_RIDGE_1 / (self.keys.ridge or 1e-9) ** 0.5, _MOST_PASSES)
+        each = min(_PASSES_AT_RIDGE_1 / (self.keys.ridge or 1e-9) ** 0.5, _MOST_PASSES) / (5 if self.gram.tiled else 1)
         passes, columns = each * len(column_groups(width)), min(width, GROUP)
         return costs.products(self.gram, passes, columns).seconds + passes * size * columns * _SECONDS_A_STEP

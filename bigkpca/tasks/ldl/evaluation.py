@@ -32,7 +32,10 @@ class LdlEvaluation(OwnStages):
         features = design.forms.functions
         memory = design.cue_memory + design.vector_memory + 4 * width * (size + 2 * features + 3 * design.cues)
         memory += 16 * min(nearest.CELLS, self.block * size) + 48 * model.CELLS
-        seconds = self.count(trial) * (size * (2 * width / costs.FLOPS + 4e-9) + 1e-5 * keys.beam) + 2e-8 * size * width
+        seconds = self.count(trial) * (size * (2 * width / costs.FLOPS + 4e-9) + 6e-6 * keys.beam) + 2e-8 * size * width
+        if not design.hears_cues:
+            reading = costs.reading(design.forms, width)
+            seconds, memory = seconds + self.count(trial) * keys.beam * reading.seconds, memory + reading.memory
         if design.meanings and design.meanings.by_feature:
             memory += 8 * design.meanings.survey.features * design.cues
         if keys.paths == "learn":

@@ -1,6 +1,7 @@
 """The task `ldl`: mappings between forms and meanings."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -45,6 +46,9 @@ class Ldl(Task):
         self._events = plan.fact("events", lambda lexicon: float(np.rint(lexicon.frame[WEIGHT]).sum()))
         passes, sounds = PASSES * dimensions / 32, None
         self.gram = plan.gram(self.job.model, passes, script.column, script.spelling)
+        if self.gram.by_feature and self.gram.kernel == cue_kernel(self.job):
+            # The survey could only estimate them.
+            self.gram = replace(self.gram, survey=replace(self.gram.survey, features=cues))
         if keys.via:
             model = self.job.model.model_copy(update={"kernel": str(cue_kernel(self.job))})
             sounds = plan.gram(model, passes, keys.via, Spelling(keys.via_symbols))
