@@ -31,6 +31,7 @@ def seconds_to_draw(page: Path) -> float:
 def main() -> None:
     keys = {"input": "singular", "keep": ["plural", "gender"]}
     model = {"kernel": "normalized(ngram(4, shortest=2))", "components": 10}
+    missed = False
     for count, most in _MOST_BYTES.items():
         with scratch() as folder:
             job, page = write_job(folder / "job.toml", "embed", nouns(count), keys, model=model), folder / "map.html"
@@ -38,8 +39,9 @@ def main() -> None:
             written = bigkpca("report", folder / "run", "--out", page)
             size, seconds = page.stat().st_size, seconds_to_draw(page)
         print(f"{count:,} words: written in {written}. It has {size / 1e6:.1f} MB, and is drawn in {seconds:.1f} s.")
-        if size > most or seconds > _MOST_SECONDS:
-            sys.exit(f"That is more than {most / 1e6:.0f} MB or {_MOST_SECONDS} s.")
+        missed |= size > most or seconds > _MOST_SECONDS
+    if missed:
+        sys.exit("A page is too large or too slow.")
 
 
 if __name__ == "__main__":

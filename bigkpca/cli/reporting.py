@@ -51,11 +51,9 @@ def report(
     force: Force = False,
 ) -> None:
     """Write one self-contained HTML page about a run, with a map of its words to explore."""
-    from bigkpca.runs.reporting import Reporter
     from bigkpca.runs.run import open_run
 
-    opened = open_run(run)
-    print(Reporter(opened.store, opened.pipeline, not no_words, force).report(options.choices, out, figures))
+    print(open_run(run).report(out, figures=figures, words=not no_words, force=force, **options.choices))
 
 
 @app.command()
@@ -68,11 +66,9 @@ def figure(
     force: Force = False,
 ) -> None:
     """Draw the map of a run's words for a paper."""
-    from bigkpca.runs.reporting import Reporter
     from bigkpca.runs.run import open_run
 
-    opened = open_run(run)
-    Reporter(opened.store, opened.pipeline, not no_words, force).figure(options.choices, out)
+    open_run(run).figure(out, words=not no_words, force=force, **options.choices)
     print(out)
 
 

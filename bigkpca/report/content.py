@@ -49,7 +49,7 @@ def chapters(subject: Subject, choices: MapChoices) -> Iterator[Chapter]:
 
 def _space(subject: Subject, insists: bool) -> Space | None:
     try:
-        return subject.task.space(subject.store)
+        return subject.space()
     except UserError as error:  # The task has no components, or the words all look the same.
         if insists or isinstance(error, DamageError):
             raise

@@ -1,6 +1,6 @@
 """The run that a report is about, as far as the report may show it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from string import ascii_lowercase
@@ -10,6 +10,7 @@ import polars as pl
 import regex
 
 from bigkpca.intake.columns import LEXICON, users_columns
+from bigkpca.model.inference import Space
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.base import Task
 
@@ -28,6 +29,8 @@ class Subject:
     name: str
     task: Task
     store: Store
+    space: Callable[[], Space]
+    """It may have to be computed, or not exist."""
     notes: Sequence[str]
     versions: dict[str, str]
     words: bool = True

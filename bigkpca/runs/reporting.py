@@ -1,5 +1,6 @@
 """Saving a run's report and figures."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from bigkpca.errors import UserError
+from bigkpca.model.inference import Space
 from bigkpca.report.content import chapters
 from bigkpca.report.figures import CREATOR, saved, styled
 from bigkpca.report.map.choices import MapChoices
@@ -26,6 +28,7 @@ _MARKS = {"report": SIGNATURE, "figure": CREATOR}
 class Reporter:
     store: Store
     pipeline: Pipeline
+    space: Callable[[], Space]
     words: bool
     force: bool
 
@@ -51,7 +54,7 @@ class Reporter:
         if path and path.suffix.lower() not in (".svg", ".pdf", ".png"):
             raise UserError(f"{path}: that format is not written. End the name in .svg, .pdf or .png.")
         chosen = MapChoices.of(choices)
-        figure = map_figure(WordMap(self._subject(), self.pipeline.task.space(self.store), chosen))
+        figure = map_figure(WordMap(self._subject(), self.space(), chosen))
         if path:
             path.write_bytes(saved(figure, path.suffix.lower()[1:]))
         return figure
@@ -59,7 +62,7 @@ class Reporter:
     def _subject(self) -> Subject:
         files, manifest = self.store.files, self.pipeline.manifest
         name = "run" if isinstance(files, Memory) else Path(str(files)).resolve().name
-        return Subject(name, self.pipeline.task, self.store, manifest.notes, manifest.versions, self.words)
+        return Subject(name, self.pipeline.task, self.store, self.space, manifest.notes, manifest.versions, self.words)
 
     def _checked(self, path: Path, kind: str) -> Path:
         if not self.force and holds_data(path) and _MARKS[kind].encode() not in path.read_bytes():

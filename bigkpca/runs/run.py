@@ -36,6 +36,8 @@ from bigkpca.store.arrays import Store
 from bigkpca.store.files import Files, files_at
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from bigkpca.tasks.grammar.task import Grammar
 
 
@@ -200,6 +202,34 @@ class Run(Answering):
     def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> Rotation:
         """The components, rotated towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
         return rotate(self.space, towards, components, numeric)
+
+    def report(
+        self,
+        out: str | Path | None = None,
+        *,
+        figures: str | Path | None = None,
+        words: bool = True,
+        force: bool = False,
+        **choices: Any,
+    ) -> Path:
+        """Write the HTML report, by default under the run's name, and each figure into the folder `figures`.
+
+        The map takes the `choices` of `figure`. Without `words`, none is shown. `force` replaces any file.
+        """
+        from bigkpca.runs.reporting import Reporter
+
+        return Reporter(self.store, self.pipeline, lambda: self.space, words, force).report(choices, out, figures)
+
+    def figure(
+        self, out: str | Path | None = None, *, words: bool = True, force: bool = False, **choices: Any
+    ) -> "Figure":
+        """The map of the words as a Matplotlib figure, also saved if `out` names an SVG, PDF or PNG file.
+
+        `choices` are `axes`, `colour`, `clusters`, `labels` and `window`, and `varimax` or those of `rotate`.
+        """
+        from bigkpca.runs.reporting import Reporter
+
+        return Reporter(self.store, self.pipeline, lambda: self.space, words, force).figure(choices, out)
 
     def generate(self, count: int = 20, seed: int = 0) -> pl.DataFrame:
         """Up to `count` new members of a `grammar` run's language."""
