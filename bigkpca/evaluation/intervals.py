@@ -4,6 +4,7 @@ The answers in one `GROUP` may stand or fall together, so it is the groups that 
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ GROUP = "#group"
 _Z = 1.959964
 _DOUBT = 0.15
 """The weight, in groups, of the prior that a group's answers all agree. It matters only while few groups err."""
+_EXACT = 8
+"""The groups whose signs are tried in every way."""
+_W, _V = pl.col("#w"), pl.col("#v")
 
 
 def shares(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.DataFrame:
@@ -22,7 +26,7 @@ def shares(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.Da
     """
     from scipy.special import stdtrit
 
-    sums = _by_group(answers, keys, pl.col("right"), weight)
+    sums = _sums(_groups(answers, keys, pl.col("right"), weight), keys)
     total, alone, together = (sums[name] for name in ("total", "alone", "together"))
     with np.errstate(divide="ignore", invalid="ignore"):
         share, groups = np.nan_to_num(sums["sum"] / total).clip(0, 1), total**2 / together
@@ -41,35 +45,52 @@ def shares(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.Da
 def differences(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.DataFrame:
     """The share of `b` less that of `a` as `difference`, `low`, `high` and `p`, with rows as for `shares`.
 
-    This is McNemar's test on the groups' sums (Durkalski and others 2003). The interval holds what it does not reject.
+    This is McNemar's test on the groups' sums (Durkalski and others 2003). A few large sums are far from normal, so
+    theirs is the exact distribution, with each sign as likely. The interval holds what the test does not reject.
     """
     from scipy.special import ndtr
 
-    sums = _by_group(answers, keys, pl.col("b").cast(pl.Int8) - pl.col("a").cast(pl.Int8), weight)
+    groups = _groups(answers, keys, pl.col("b").cast(pl.Int8) - pl.col("a").cast(pl.Int8), weight)
+    sums, (values, weights) = _sums(groups, keys), _largest(groups, keys)
     total, found = sums["total"], np.divide(sums["sum"], sums["total"], where=sums["total"] > 0, out=0 * sums["sum"])
+    signs = np.array(list(product((-1, 1), repeat=_EXACT)))
 
-    def z(truth: np.ndarray) -> np.ndarray:
+    def p(truth: np.ndarray) -> np.ndarray:
         scatter = sums["squares"] - 2 * truth * sums["products"] + truth**2 * sums["together"]
         # Answers that differ by so much must vary at least so much, even if none was seen to differ.
-        least = (abs(truth) - truth**2) * sums["alone"]
-        return abs(found - truth) * total / np.sqrt(np.maximum(scatter, least).clip(1e-300))
+        scatter = np.maximum(scatter, (abs(truth) - truth**2) * sums["alone"])
+        large = values - truth * weights
+        # A trace of noise makes a tie count half, however it was rounded.
+        rest = np.sqrt(np.maximum(scatter - (large**2).sum(axis=0), 1e-12 * scatter).clip(1e-300))
+        return 2 * ndtr((signs @ large - abs(found - truth) * total) / rest).mean(axis=0)
 
     def edge(limit: float) -> np.ndarray:
         inside, outside = found, np.full(len(found), limit)
-        for _ in range(50):
+        for _ in range(30):
             middle = (inside + outside) / 2
-            kept = z(middle) <= _Z
+            kept = p(middle) >= 0.05
             inside, outside = np.where(kept, middle, inside), np.where(kept, outside, middle)
         return outside
 
-    return pl.DataFrame({"difference": found, "low": edge(-1.0), "high": edge(1.0), "p": 2 * ndtr(-z(0 * found))})
+    return pl.DataFrame({"difference": found, "low": edge(-1.0), "high": edge(1.0), "p": p(0 * found).clip(0, 1)})
 
 
-def _by_group(answers: pl.DataFrame, keys: Sequence[str], value: pl.Expr, weight: pl.Expr) -> dict[str, np.ndarray]:
-    """Sums over groups, each (n_combinations,), of their weights W, their weighted values V and products of these."""
-    w, v = pl.col("#w"), pl.col("#v")
+def _groups(answers: pl.DataFrame, keys: Sequence[str], value: pl.Expr, weight: pl.Expr) -> pl.DataFrame:
+    """Each group's weight, its weighted values and its squared weights, summed."""
     rows = answers.select(*keys, GROUP, weight.cast(pl.Float64).alias("#w"), (weight * value).cast(float).alias("#v"))
-    groups = rows.group_by(*keys, GROUP, maintain_order=True).agg(w.sum(), v.sum(), (w**2).sum().alias("#alone"))
+    return rows.group_by(*keys, GROUP, maintain_order=True).agg(_W.sum(), _V.sum(), (_W**2).sum().alias("#alone"))
+
+
+def _largest(groups: pl.DataFrame, keys: Sequence[str]) -> list[np.ndarray]:
+    """The values and the weights of the groups with the largest values, each (_EXACT, n_combinations)."""
+    ordered = (column.sort_by(_V.abs(), _W, _V, descending=True) for column in (_V, _W))
+    lists = groups.group_by(keys, maintain_order=True).agg(c.extend_constant(0, _EXACT).head(_EXACT) for c in ordered)
+    return [lists[name].list.to_array(_EXACT).to_numpy().T for name in ("#v", "#w")]
+
+
+def _sums(groups: pl.DataFrame, keys: Sequence[str]) -> dict[str, np.ndarray]:
+    """Sums over groups, each (n_combinations,), of their weights, their weighted values and products of these."""
+    w, v = _W, _V
     terms = {"total": w, "sum": v, "alone": pl.col("#alone"), "together": w**2, "squares": v**2, "products": v * w}
     summed = groups.group_by(keys, maintain_order=True).agg(term.sum().alias(f"#{n}") for n, term in terms.items())
     sums = {name: summed[f"#{name}"].to_numpy() for name in terms}

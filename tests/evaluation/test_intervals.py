@@ -54,8 +54,13 @@ def test_intervals_by_token_cover_the_truth(sizes):
 @pytest.mark.parametrize("sizes", SIZES)
 def test_equal_models_are_told_apart_one_time_in_twenty(sizes):
     rejected = (differences(paired(SIZES[sizes], (0.8, 0.8), 0.5), ["repeat"], EACH)["p"] < 0.05).mean()
-    # The test is cautious where a few groups hold most of the differences.
-    assert {"few, unequal": 0.002, "mostly single": 0.02}.get(sizes, 0.03) <= rejected <= 0.07
+    assert 0.03 <= rejected <= 0.07
+
+
+def test_few_groups_get_the_exact_p():
+    rows = pl.DataFrame({GROUP: np.repeat(range(6), [50, 1, 2, 3, 1, 1])}).with_columns(key=0, a=False, b=True)
+    # Two of the 64 ways to give them signs are as extreme, and a tie counts half.
+    assert differences(rows, ["key"], EACH)["p"].item() == pytest.approx(1 / 64)
 
 
 @pytest.mark.parametrize("sizes", ["single", "equal"])
@@ -71,8 +76,8 @@ def test_single_answers_get_wilsons_interval_and_mcnemars_test():
         (0.81, *binomtest(81, 100).proportion_ci(0.95, "wilson"))
     )
     pairs = answers.with_columns(a=pl.col(GROUP).is_between(20, 84), b="right")
-    # 20 gains and 4 losses give a chi-square of 16 ** 2 / 24.
-    assert differences(pairs, ["key"], EACH)["p"].item() == pytest.approx(0.00109, abs=1e-5)
+    # For 20 gains and 4 losses, p is 0.00109 by chi-square, and the exact mid-p is 0.00091.
+    assert 0.00091 < differences(pairs, ["key"], EACH)["p"].item() < 0.00109
 
 
 def test_models_that_never_differ_may_still_differ_a_little():
