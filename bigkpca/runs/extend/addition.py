@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.intake.case import folded
 from bigkpca.intake.columns import LEXICON, as_written
 from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
@@ -72,23 +73,28 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
 
 def _respelt(new: Table, old: Run) -> Table:
     """With the run's spelling of each value that it knows, unless the new rows have that spelling as well."""
-    frame = new.frame
     for column, values in old.questions.known.values.items():
-        matches = {cell: values.match(cell) for cell in frame[column].unique()}
+        matches = {cell: values.match(cell) for cell in new.frame[column].unique()}
         others = {
             cell: match.value for cell, match in matches.items() if not match.unknown and match.value not in matches
         }
-        frame = frame.with_columns(frame[column].replace(others))
-    return replace(new, frame=frame)
+        new = replace(new, frame=new.frame.with_columns(pl.col(column).replace(others)))
+        if values.closed:
+            strange = new.frame[column].is_in([cell for cell, match in matches.items() if cell and match.lost])
+            new = new.noting(
+                strange.to_numpy(), f'Added rows with a value of "{column}" that is new to the run', column
+            )
+    return new
 
 
 def _without_repeats(new: Table, known: pl.DataFrame, old: Run) -> Table:
     """A row that the run has would count twice. That is meant only if its rows are tokens or events."""
     job = old.job
     columns = [name for name in known.columns if name not in job.lexicon.keep or name in old.task.scored]
-    repeats = new.frame[columns].to_struct().is_in(known[columns].to_struct().implode()).to_numpy()
+    rows, known = (folded(job, replace(new, frame=frame)).frame[columns] for frame in (new.frame, known))
+    repeats = rows.to_struct().is_in(known.to_struct().implode()).to_numpy()
     stepwise = job.ndl.learning == "rescorla-wagner" or job.ldl.learning == "widrow-hoff"
-    if stepwise or known[columns].n_unique() < _TYPES * len(known):
+    if stepwise or known.n_unique() < _TYPES * len(known):
         return new.noting(repeats, "Rows that the run already had, and that now count once more", job.lexicon.input)
     if repeats.all():
         raise NothingNew(f"{new.name}: the run already has all of these {len(new):,} rows, so nothing was added.")
