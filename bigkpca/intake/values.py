@@ -1,5 +1,6 @@
 """The values that training saw in a column, and what is made of others."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,11 +48,11 @@ class Values:
     def match(self, cell: str) -> Match:
         if cell in self._known:
             return Match(cell)
-        if value := self._by_key.get(cell.casefold()):
+        if value := self._by_key.get(_key(cell)):
             return Match(value)
         if not self.separator or not (asked := self._tags_of(cell)):
             return Match(cell, (cell,), True)
-        tags = [tag if tag in self._tags else self._tags_by_key.get(tag.casefold(), tag) for tag in asked]
+        tags = [tag if tag in self._tags else self._tags_by_key.get(_key(tag), tag) for tag in asked]
         unknown = tuple(dict.fromkeys(tag for tag in tags if tag not in self._tags))
         value = self._by_tags.get(tuple(sorted(tags)), cell if tags == asked else self.separator.join(tags))
         return Match(value, unknown, self._tags.keys().isdisjoint(tags))
@@ -80,11 +81,16 @@ class Values:
         return {tuple(sorted(self._tags_of(value))): value for value in reversed(self.values)}
 
 
+def _key(text: str) -> str:
+    """A table that has gaps, or has been through a spreadsheet, is often saved with 2.0 or 2 for 02."""
+    return number[1] if (number := re.fullmatch(r"0*(\d+)(?:[.,]0+)?", text)) else text.casefold()
+
+
 def _by_folded(texts: Sequence[str]) -> dict[str, str]:
     """Where two differ only in case, a third spelling could be either, so it is neither."""
     found: dict[str, list[str]] = {}
     for text in texts:
-        found.setdefault(text.casefold(), []).append(text)
+        found.setdefault(_key(text), []).append(text)
     return {key: spellings[0] for key, spellings in found.items() if len(spellings) == 1}
 
 
