@@ -28,7 +28,7 @@ _MOST_CELLS = 500_000_000  # Of S, by default.
 _MEANING_KEYS = {
     "simulated": ("dimensions", "spread", "noise"),
     "binary": (),
-    "vectors": ("path", "format"),
+    "vectors": ("path", "format", "encoding"),
     "ndl": ("path", "dimensions", "diagonal"),
 }
 _STEPWISE_KEYS = ("rate", "production_rate", "order", "epochs", "history", "start", "production_start")
