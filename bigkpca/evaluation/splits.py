@@ -9,11 +9,10 @@ import polars as pl
 from bigkpca.errors import KeyProblem
 from bigkpca.intake.columns import FOLD, NEVER, WEIGHT, identities
 from bigkpca.job.keys import EvaluateKeys
+from bigkpca.lexicon.split_names import split_parts
 from bigkpca.lexicon.table import Table
 
 _SHORTEST_HEAD, _SHORTEST_MODIFIER, _LONGEST_HEAD = 4, 3, 60
-_DEVELOPMENT = ("dev", "devel", "development", "val", "valid", "validation")
-_TRAINING = ("train", "training")
 
 
 def with_folds(table: Table, keys: EvaluateKeys, identity: Sequence[str], given: Sequence[str] = ()) -> Table:
@@ -46,12 +45,16 @@ def split_line(lexicon: pl.DataFrame, keys: EvaluateKeys, word: str) -> str:
 
 def _by_column(table: Table, column: str) -> tuple[Table, np.ndarray]:
     values = table.frame[column].str.to_lowercase()
-    development, training = values.is_in(_DEVELOPMENT).to_numpy(), values.is_in(_TRAINING).to_numpy()
-    if (values == "test").any():
-        what = 'Development rows that train, since "test" rows are tested (lexicon.where can leave them out)'
-        return table.noting(development, what), np.where(values == "test", 0, NEVER)
-    if development.any():
-        return table, np.where(development, 0, NEVER)
+    training, development, test = (part.to_numpy() for part in split_parts(values))
+    # If all rows say test1, test2 and so on, those are folds.
+    if (tested := test if test.any() else development).any() and not tested.all():
+        advice = "(lexicon.where can leave them out)"
+        table = table.noting(
+            development & ~tested, f'Development rows that train, since "test" rows are tested {advice}'
+        )
+        others = ~(training | development | test) & (values != "").to_numpy() & training.any()
+        table = table.noting(others, f'Rows that train, though "{column}" does not say so {advice}', column)
+        return table, np.where(tested, 0, NEVER)
     tested = ~training & (values != "").to_numpy() if training.any() else ~training
     if not (1 if training.any() else 2) <= values.filter(tested).n_unique() <= 1000:
         raise KeyProblem(
@@ -59,6 +62,9 @@ def _by_column(table: Table, column: str) -> tuple[Table, np.ndarray]:
         )
     folds = np.full(len(values), NEVER)
     folds[tested] = identities(values.filter(tested).to_frame(), [column])
+    if folds.max() == 1:
+        advice = 'To test only one, name them "train" and "test".'
+        table = replace(table, notes=(*table.notes, f'The two parts of "{column}" are tested in turn. {advice}'))
     return table, folds
 
 

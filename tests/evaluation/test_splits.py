@@ -78,6 +78,10 @@ def test_empty_cells_make_no_group():
         (["Training", "valid", ""], [-1, 0, -1]),
         (["train", "unseen", ""], [-1, 0, -1]),
         (["train", "1", "2"], [-1, 0, 1]),
+        (["trn", "dev", "tst"], [-1, -1, 0]),
+        (["train", "dev", "eval"], [-1, -1, 0]),
+        (["train", "test_iid", "test-ood"], [-1, 0, 0]),
+        (["test1", "test2", "test3"], [0, 1, 2]),
     ],
 )
 def test_training_rows_are_never_tested(parts, expected):
@@ -87,6 +91,14 @@ def test_training_rows_are_never_tested(parts, expected):
 def test_dev_rows_beside_test_rows_train_with_a_note():
     (note,) = split({"word": list("abc"), "part": ["train", "test", "dev"]}, column="part").notes
     assert note.startswith("Development rows that train") and ": 1, first on line 3" in note
+
+
+@pytest.mark.parametrize(
+    ("parts", "start"), [(["train", "dev", "wugs"], "Rows that train, though"), (["0", "1", "0"], "The two parts")]
+)
+def test_a_column_that_may_mean_something_else_gets_a_note(parts, start):
+    (note,) = split({"word": list("abc"), "part": parts}, column="part").notes
+    assert note.startswith(start)
 
 
 def paradigms(cells):

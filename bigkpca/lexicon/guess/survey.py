@@ -10,6 +10,7 @@ from typing import Literal
 import polars as pl
 from rapidfuzz.distance import Indel
 
+from bigkpca.lexicon.split_names import split_parts
 from bigkpca.lexicon.symbols import Spelling
 
 Kind = Literal["constant", "split", "number", "code", "tree", "category", "text"]
@@ -79,20 +80,12 @@ class Survey:
         return "rewritten" if alike or self._spells(word, target, pairs) else None
 
     def _spells(self, word: str, target: str, pairs: pl.DataFrame) -> bool:
-        """Whether a word's first symbol foretells its target's far better than chance, as a gloss's would not."""
+        """Whether a word's first or last symbol foretells its target's, as a gloss's would not."""
         if "tree" in (self.kinds[word], self.kinds[target]) or self.holds_sentences(target):
             return False
-        firsts = [
-            [each[0] for each in Spelling(self.symbols(name)).split(pairs[name].to_list()) if each]
-            for name in (word, target)
-        ]
-        last, guessed = dict[str, str](), []
-        # Each row is guessed from an earlier one, which a large alphabet cannot flatter.
-        for one, other in zip(*firsts, strict=False):
-            guessed += [last[one] == other] if one in last else []
-            last[one] = other
-        chance = sum(count**2 for count in Counter(firsts[1]).values()) / len(pairs) ** 2
-        return len(guessed) >= 5 and fmean(guessed) > chance + 0.4 * (1 - chance) + 1e-9
+        spelt = [Spelling(self.symbols(name)).split(pairs[name].to_list()) for name in (word, target)]
+        # In the first part of a sorted list, all words begin alike.
+        return any(_foretell(*([each[end] for each in words if each] for words in spelt)) for end in (0, -1))
 
     def similarity(self, a: str, b: str) -> float:
         pairs = zip(self.rows[a], self.rows[b], strict=True)
@@ -103,11 +96,22 @@ def most(found: pl.Series) -> bool:
     return 2 * found.sum() > len(found)
 
 
+def _foretell(ones: list[str], others: list[str]) -> bool:
+    """Far better than chance. Each row is guessed from an earlier one, which a large alphabet cannot flatter."""
+    last, guessed = dict[str, str](), []
+    for one, other in zip(ones, others, strict=False):
+        guessed += [last[one] == other] if one in last else []
+        last[one] = other
+    chance = sum(count**2 for count in Counter(others).values()) / max(len(others), 1) ** 2
+    return len(guessed) >= 5 and fmean(guessed) > chance + 0.4 * (1 - chance) + 1e-9
+
+
 def _kind(column: pl.Series) -> Kind:
     cells = column.filter(column != "")
     if (distinct := cells.n_unique()) < min(2, len(column)):
         return "constant"
-    if distinct <= _MOST_CODES and {"train", "test"} <= set(cells.str.to_lowercase()):
+    training, development, test = split_parts(cells)
+    if distinct <= _MOST_CODES and training.any() and (development | test).any():
         return "split"
     if (cells.str.contains(NUMBER) | cells.is_in(_MISSING)).all():
         return "code" if distinct <= _MOST_CODES and not FREQUENCY.search(column.name) else "number"
