@@ -202,6 +202,10 @@ def _name_of(column: Any) -> str | None:
 
 
 def share_right(items: Sequence[Hashable], answers: list[list[str]], predictions: Iterable[str], weights: Any) -> float:
+    if not items:
+        raise UserError("There are no rows to score.")
+    if weights is not None and len(weights := one_column(WEIGHT, weights)) != len(items):
+        raise UserError(f"There are {len(items):,} rows, but {len(weights):,} values of {WEIGHT}.")
     accepted = defaultdict(set)
     for item, own in zip(items, answers, strict=True):
         accepted[item].update(own)

@@ -63,7 +63,7 @@ def workers_for(run: str | Path | None, client: Any, memory: str | int | None, n
 
 
 def plain_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, PairFunction]]:
-    """Values as a job file would have them, and the Python functions that their kernels name."""
+    """Dotted keys with values as a job file would have them, and the Python functions that their kernels name."""
     functions: dict[str, PairFunction] = {}
 
     def plain(value: Any) -> Any:
@@ -76,7 +76,11 @@ def plain_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, PairF
         value = value.tolist() if hasattr(value, "tolist") else value
         return list(map(plain, value)) if isinstance(value, list | tuple | range) else value
 
-    return plain(keys), functions
+    dotted: dict[str, Any] = {}
+    for key, value in plain(keys).items():
+        whole = "." not in key and isinstance(value, dict) and value
+        dotted |= {f"{key}.{name}": each for name, each in value.items()} if whole else {key: value}
+    return dotted, functions
 
 
 def _settings(keys: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

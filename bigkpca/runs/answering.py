@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from numbers import Integral
 from typing import Any, TypeVar
 
 import polars as pl
@@ -81,7 +82,7 @@ class Answering:
         self, tables: Iterable[Table], top: int, workers: Workers | None = None
     ) -> Generator[pl.DataFrame, None, None]:
         """For batches that have been screened."""
-        if not 1 <= top <= MOST_ANSWERS:
+        if not isinstance(top, Integral) or not 1 <= top <= MOST_ANSWERS:
             raise UserError(f"`top` must be from 1 to {MOST_ANSWERS:,}, not {top}.")
         return self.map(partial(_predicted, top=top), tables, workers)
 

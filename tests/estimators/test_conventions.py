@@ -81,6 +81,27 @@ def test_a_failed_fit_keeps_the_earlier_model():
     assert model.predict(["zeitung"]).tolist() == ["f"] and model.n_features_in_ == 1
 
 
+def test_a_table_of_options_adds_to_the_arguments():
+    job = Classifier("suffix(2)", options={"model": {"ridge": 2}}).fit(WORDS, GENDERS).run_.job
+    assert (job.model.kernel, job.model.ridge) == ("suffix(2)", 2)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.score([], []), "no rows"),
+        (lambda model: model.score(WORDS, GENDERS, [1]), "300 rows, but 1"),
+        (lambda model: model.rank(WORDS, 2.5), "`top`"),
+        (lambda model: model.predict(None), "not NoneType"),
+        (lambda model: model.predict({"word": "haus"}), "single string"),
+        (lambda model: model.predict(NOUNS[["singular", "singular"]]), "Several columns"),
+    ],
+)
+def test_bad_questions_are_named(call, message):
+    with pytest.raises(UserError, match=message):
+        call(Classifier().fit(WORDS[:20], GENDERS[:20]))
+
+
 def test_variance_and_loadings_are_those_of_plain_pca():
     model = KernelPCA("ngram(1, edges=False)", 3).fit(words := WORDS.str.lower())
     counts = pd.DataFrame({letter: words.str.count(letter) for letter in set("".join(words))})
