@@ -111,4 +111,4 @@ def parse(
 def _open(run: str) -> "Run":
     from bigkpca.runs.run import open_run
 
-    return open_run(run)
+    return open_run(run, as_text=True)

@@ -181,9 +181,9 @@ class Run(Answering):
         """The lexicon's rows that are most like any word: under the kernel, or within the first `components`."""
         task, item = self.task, self.task.rows.of(self.questions.read(self._row(word, given or {})).frame)
         if components is not None:
-            return neighbours(task.rows.read(self.store), item, leading(self.space, components), top)
+            return self._typed(neighbours(task.rows.read(self.store), item, leading(self.space, components), top))
         kernel = task.kernels[0] if task.kernels else self.space.gram.kernel
-        return neighbours(task.rows.read(self.store), item, kernel, top)
+        return self._typed(neighbours(task.rows.read(self.store), item, kernel, top))
 
     @property
     def space(self) -> Space:
@@ -201,7 +201,7 @@ class Run(Answering):
 
     def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> Rotation:
         """The components, rotated towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
-        return rotate(self.space, towards, components, numeric)
+        return replace(rotate(self.space, towards, components, numeric), typed=self._typed)
 
     def report(
         self,

@@ -39,7 +39,7 @@ def test_a_job_file_runs_with_options_and_has_a_status(folder):
 
 def test_the_lexicons_numbers_are_numbers_and_its_words_are_not(folder):
     run = open_run(folder / "run")
-    for table in (run.export("predictions"), run.export("coordinates")):
+    for table in (run.export("predictions"), run.neighbours("haus"), run.rotate(components=2).coordinates):
         kinds = [table.schema[name] for name in ROWS.columns[2:]]
         assert kinds == [pl.Float64, pl.Int64, pl.Float64, pl.String, pl.String, pl.String]
     found = run.export("coordinates").to_pandas()

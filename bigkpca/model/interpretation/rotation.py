@@ -1,6 +1,6 @@
 """A run's components, rotated to be easier to read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,6 +31,11 @@ class Rotation:
     space: Space
     matrix: np.ndarray
     class_loadings: pl.DataFrame | None = None
+    typed: Callable[[pl.DataFrame], pl.DataFrame] = pl.DataFrame.clone
+    """Gives the lexicon's numbers their types."""
+
+    def __repr__(self) -> str:
+        return "<Rotation of {} components to {} factors>".format(*self.matrix.shape)
 
     @property
     def loadings(self) -> pl.DataFrame:
@@ -45,7 +50,7 @@ class Rotation:
     @property
     def coordinates(self) -> pl.DataFrame:
         """The lexicon's columns, and then a column for each factor."""
-        return pl.concat(self.coordinate_pieces())
+        return self.typed(pl.concat(self.coordinate_pieces()))
 
     def summary(self) -> list[str]:
         """The features at each end of each of the first factors."""
