@@ -49,15 +49,13 @@ def importance(gram: Gram, part: Part, weights: np.ndarray) -> np.ndarray:
 
 def columns_times(gram: Gram, part: Part, columns: np.ndarray, block: np.ndarray) -> Iterator[np.ndarray]:
     """K[:, columns] block, as bands of `BAND` rows. The workers compute those columns afresh."""
-    band = _Band(gram, replace(part.store, written=None), part.memo, columns, block)
     with blas_threads(1):
-        yield from part.workers.map(band, range(0, gram.size, BAND))
+        yield from part.workers.map(_Band.of(gram, part, columns, block), range(0, gram.size, BAND))
 
 
 def rows_times(gram: Gram, part: Part, rows: np.ndarray, block: np.ndarray) -> np.ndarray:
     """K[rows] block: (n_rows, k) -> (n_those, k), in float64."""
-    store, total = replace(part.store, written=None), np.zeros((len(rows), block.shape[1]))
-    band = _Band(gram, store, part.memo, rows, np.zeros((0, 0), block.dtype))
+    band, total = _Band.of(gram, part, rows, block[:0]), np.zeros((len(rows), block.shape[1]))
     shares = ((start, block[start : start + BAND]) for start in range(0, gram.size, BAND))
     with blas_threads(1):
         return sum(part.workers.map(band.transposed, shares), total)
@@ -70,6 +68,11 @@ class _Band:
     memo: Memo
     columns: np.ndarray
     block: np.ndarray
+    local: bool
+
+    @classmethod
+    def of(cls, gram: Gram, part: Part, columns: np.ndarray, block: np.ndarray) -> "_Band":
+        return cls(gram, replace(part.store, written=None), part.memo, columns, block, part.workers.local)
 
     def __call__(self, start: int) -> np.ndarray:
         return np.concatenate([tile @ self.block for _, tile in self._tiles(start)])
@@ -78,6 +81,8 @@ class _Band:
         return np.sum([tile.T @ share[1][rows] for rows, tile in self._tiles(share[0])], axis=0, dtype=np.float64)
 
     def _tiles(self, start: int) -> Iterator[tuple[slice, np.ndarray]]:
+        if not self.local:
+            blas_threads(1)
         gram, kernel, dtype = self.gram, self.gram.kernel, self.block.dtype
         items = gram.rows.of(self.memo.get("table", gram.rows.table, lambda: self.store.read_table(gram.rows.table)))
         name = gram.name, self.columns.tobytes()

@@ -40,12 +40,13 @@ class Tiled:
     def restricted(self, rows: np.ndarray) -> "Tiled":
         return replace(self, rows=rows)
 
-    def matmat(self, block: np.ndarray) -> np.ndarray:
+    def matmat(self, block: np.ndarray, report: Callable[[float], None] = lambda share: None) -> np.ndarray:
+        """`report` hears how much of the pass is done."""
         if self.rows is None:
-            return self._pass(np.ascontiguousarray(block), self.gram.size)
+            return self._pass(np.ascontiguousarray(block), self.gram.size, report)
         padded = np.zeros((self.gram.size, block.shape[1]), block.dtype)
         padded[self.rows] = block
-        return self._pass(padded, int(self.rows[-1]) + 1)[self.rows]
+        return self._pass(padded, int(self.rows[-1]) + 1, report)[self.rows]
 
     def functions(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return coefficients, self.matmat(coefficients)
@@ -54,7 +55,7 @@ class Tiled:
     def _together(self) -> int:
         return max(1, min(self.part.threads.slots, int(self.part.threads.memory / 3 // costs.tile_memory(self.gram))))
 
-    def _pass(self, block: np.ndarray, rows_used: int) -> np.ndarray:
+    def _pass(self, block: np.ndarray, rows_used: int, report: Callable[[float], None]) -> np.ndarray:
         """A task takes a square group of tiles. Groups do not depend on the workers, so neither does the rounding."""
         gram, workers, scratch = self.gram, self.part.workers, self.part.checkpoint.store
         panels = math.ceil(rows_used / gram.tile)
@@ -67,7 +68,8 @@ class Tiled:
         store = replace(self.part.store, written=None)
         multiply = _Multiply(gram, store, self.part.memo, block if workers.local else (scratch, name), workers.local)
         with blas_threads(1):
-            for sums in workers.map(multiply, groups, self._together):
+            for done, sums in enumerate(workers.map(multiply, groups, self._together), 1):
+                report(done / math.comb(len(bands) + 1, 2))
                 for start, values in sums.items():
                     product[start : start + len(values)] += values
         scratch.delete(name)

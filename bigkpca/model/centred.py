@@ -1,10 +1,12 @@
 """The weighted, centred training items, as the operator that solvers see."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from bigkpca.gram.factored import Factored
+from bigkpca.gram.passes import Tiled
 from bigkpca.gram.routes import open_gram
 from bigkpca.gram.spec import Gram, even
 from bigkpca.solvers.eigen import dense_matrix
@@ -90,9 +92,10 @@ class Centred:
             matrix[feature] -= self._total * self._mean[feature] * self._mean
         return matrix
 
-    def values(self, block: np.ndarray) -> np.ndarray:
-        """K Wᵀ block on all rows, if it is not primal: (size, k) -> (n_rows, k)."""
-        return self.whole.matmat(self.coefficients(block))
+    def values(self, block: np.ndarray, report: Callable[[float], None]) -> np.ndarray:
+        """K Wᵀ block on all rows, by a pass over tiles: (size, k) -> (n_rows, k)."""
+        assert isinstance(self.whole, Tiled)
+        return self.whole.matmat(self.coefficients(block), report)
 
     def sides(self, hidden: np.ndarray) -> np.ndarray:
         """The right-hand sides of least squares: hidden (n_rows, k) -> (size, k)."""

@@ -6,6 +6,7 @@ so far from settled that it could still rise among the wanted ones.
 """
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -50,7 +51,7 @@ class _Search:
     def run(self) -> Eigenpairs | None:
         block, passes = self._resume() or (self._first_block(), 0)
         while 2 * (len(self.basis) + block.shape[1]) <= self.operator.size:
-            self._add(block)
+            self._add(block, self.part.step("pass", _share(passes), _share(passes + 1)).progress)
             del block
             passes += 1
             lowest, values, mixing = self._ritz_pairs()
@@ -71,7 +72,6 @@ class _Search:
                 block = self._corrections(residuals[:, chosen], floors[chosen])
             del residuals
             block = self._orthonormal(block)
-            self.part.progress(0.95 * math.tanh(passes / PASSES))
             if self.part.checkpoint.due:
                 self.basis.save()
                 self.images.save()
@@ -105,8 +105,8 @@ class _Search:
             probes -= known @ (known.T @ probes)
         return np.hstack([known, self._orthonormal(probes)])
 
-    def _add(self, block: np.ndarray) -> None:
-        values = self.operator.values(block)
+    def _add(self, block: np.ndarray, report: Callable[[float], None]) -> None:
+        values = self.operator.values(block, report)
         self.basis.append(block.T)
         self.images.append(values.T)
         product = self.operator.sides(values)
@@ -151,6 +151,11 @@ class _Search:
             passes,
             lambda columns: images.combined(mixing[:, columns]),
         )
+
+
+def _share(passes: int) -> float:
+    """Of the work, after so many passes. Those after the second are narrow."""
+    return 0.4 * passes if passes <= 2 else 1 - 0.2 / 4 ** (passes - 2)
 
 
 def _lengths(block: np.ndarray) -> np.ndarray:

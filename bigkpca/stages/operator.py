@@ -1,5 +1,6 @@
 """All that a solver knows about a matrix."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -18,8 +19,8 @@ class Operator(Protocol):
 class Extended(Operator, Protocol):
     """An operator whose product passes through values that its owner needs too: A block = sides(values(block))."""
 
-    def values(self, block: np.ndarray) -> np.ndarray:
-        """(size, k) -> (any height, k). It is linear, and holds all the cost."""
+    def values(self, block: np.ndarray, report: Callable[[float], None]) -> np.ndarray:
+        """(size, k) -> (any height, k). It is linear and holds all the cost. `report` hears how much is done."""
 
     def sides(self, values: np.ndarray, /) -> np.ndarray:
         """-> a new (size, k)."""

@@ -18,7 +18,7 @@ class Diagonal:
     def __init__(self, fail_at=None):
         self.passes, self.fail_at = 0, fail_at
 
-    def values(self, block):
+    def values(self, block, report):
         self.passes += 1
         if self.passes == self.fail_at:
             raise KeyboardInterrupt
