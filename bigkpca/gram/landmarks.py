@@ -78,7 +78,7 @@ class _Band:
         return np.concatenate([tile @ self.block for _, tile in self._tiles(start)])
 
     def transposed(self, share: tuple[int, np.ndarray]) -> np.ndarray:
-        return np.sum([tile.T @ share[1][rows] for rows, tile in self._tiles(share[0])], axis=0, dtype=np.float64)
+        return np.array([tile.T @ share[1][rows] for rows, tile in self._tiles(share[0])], np.float64).sum(axis=0)
 
     def _tiles(self, start: int) -> Iterator[tuple[slice, np.ndarray]]:
         if not self.local:

@@ -5,6 +5,7 @@ spend more on starting than on summing.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from bigkpca.jit import compiled
 
 LANES = 32
 _CACHE_LINE = 64
+_intrinsic: Callable[[Callable], Callable] = intrinsic  # Callers leave out the first argument, the typing context.
 
 
 def aligned(shape: tuple[int, ...], dtype: np.typing.DTypeLike) -> np.ndarray:
@@ -51,7 +53,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def _load(_: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
@@ -59,7 +61,7 @@ def _load(_: Any, array: Any, at: Any) -> Any:
     return _Run(array.dtype)(array, types.int64), generate
 
 
-@intrinsic
+@_intrinsic
 def _store(_: Any, array: Any, at: Any, run: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
@@ -67,7 +69,7 @@ def _store(_: Any, array: Any, at: Any, run: Any) -> Any:
     return types.none(array, types.int64, run), generate
 
 
-@intrinsic
+@_intrinsic
 def _add_multiple(_: Any, total: Any, factor: Any, run: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         total, factor, run = arguments

@@ -8,7 +8,7 @@ import numpy as np
 from bigkpca.errors import UserError
 from bigkpca.kernels.algebra import DType, Kernel, Read
 from bigkpca.kernels.alignment import Matching, matching_seconds, matching_tile
-from bigkpca.kernels.bags import Bags, Spellings, salt
+from bigkpca.kernels.bags import Bags, Similarities, Spellings, salt
 from bigkpca.kernels.blocks import diagonal_by_blocks
 from bigkpca.kernels.checks import finite, require_count, require_decay, require_flag, too_long
 from bigkpca.kernels.grams import EDGE, Ngram, Substring
@@ -161,7 +161,7 @@ class Soft(_Matched):
         (bags, spelt), words = self._listed(items, spell=True), items.words
         # Under another table, the same letter is another sound.
         keys = np.append(words.keys ^ salt(str(self.table)), [EDGE, np.uint64(0)])
-        compare = _Comparison(self.table)
+        compare: Similarities = _Comparison(self.table)
         sounds = {key: (compare, symbol) for key, symbol in zip(keys.tolist(), words.alphabet, strict=False)}
         return replace(bags, spellings=Spellings(np.zeros_like(bags.keys), keys[spelt], sounds))
 
