@@ -7,7 +7,7 @@ from typing import Any
 
 from bigkpca.errors import KeyProblem, UserError
 from bigkpca.gram.choice import Room, survey
-from bigkpca.gram.spec import Gram, Rows, Survey
+from bigkpca.gram.spec import Gram, KernelSurvey, Rows
 from bigkpca.intake.columns import LEXICON
 from bigkpca.intake.lexicon import Inputs, spelling_of
 from bigkpca.job.keys import Job, ModelKeys
@@ -74,5 +74,5 @@ class Plan:
                 assert self.room is not None
                 return asdict(survey(kernel, rows, rows.of(lexicon.frame), keys, passes, self.room))
 
-            self.grams[str(kernel), rows] = Gram(name, kernel, rows, Survey(**self.fact(name, measure)))
+            self.grams[str(kernel), rows] = Gram(name, kernel, rows, KernelSurvey(**self.fact(name, measure)))
         return self.grams[str(kernel), rows]

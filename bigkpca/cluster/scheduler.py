@@ -30,7 +30,7 @@ PATIENCE = 60.0
 _CENSUS_SECONDS = 1.0
 
 
-class _Call:
+class _Submission:
     """A task that can be submitted afresh."""
 
     def __init__(self, submit: Callable[[], Future]) -> None:
@@ -96,10 +96,10 @@ class Cluster:
 
         with self._explained():
             yield from in_order(
-                lambda item: _Call(partial(submit, item)), items, lambda: 4 * self.slots + 8, self._result
+                lambda item: _Submission(partial(submit, item)), items, lambda: 4 * self.slots + 8, self._result
             )
 
-    def _result(self, call: _Call) -> Any:
+    def _result(self, call: _Submission) -> Any:
         while not call.future.done():
             with suppress(TimeoutError):
                 return call.future.result(timeout=_CENSUS_SECONDS)

@@ -9,7 +9,7 @@ from bigkpca.errors import KeyProblem
 from bigkpca.gram import costs
 from bigkpca.gram.factored import block_rows
 from bigkpca.gram.landmarks import shape_for_result
-from bigkpca.gram.spec import Gram, Route, Rows, Survey, even
+from bigkpca.gram.spec import Gram, KernelSurvey, Route, Rows, even
 from bigkpca.intake.columns import WEIGHT
 from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.algebra import Kernel
@@ -31,7 +31,7 @@ class Room:
     disk: float
 
 
-def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: float, room: Room) -> Survey:
+def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: float, room: Room) -> KernelSurvey:
     """Measure a kernel on a sample, and take the route asked for or the cheapest that fits `passes` of 32 columns."""
     if keys.route == "factored" and not kernel.factorable:
         raise KeyProblem("model.route", f'{kernel} cannot list its features. Use "stored", "streamed" or "auto".')
@@ -41,7 +41,7 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
     weights = items.frame[WEIGHT].to_numpy() if WEIGHT in items.frame.columns else np.ones(1)
     few = sample.take(slice(500))
     diagonal = _diagonal(kernel, few)
-    found = Survey(
+    found = KernelSurvey(
         route="streamed",
         reason="",
         tile=keys.tile,
@@ -69,7 +69,7 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
     return replace(found, dtype=dtype, pair_seconds=found.pair_seconds * (2 if dtype == "float64" else 1))
 
 
-def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, room: Room) -> Survey:
+def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, room: Room) -> KernelSurvey:
     seconds, ruled_out = {}, []
     for route in _ROUTES:
         routed = replace(gram, survey=replace(gram.survey, route=route))

@@ -43,7 +43,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Survey:
+class KernelSurvey:
     """What planning found out about a kernel on a lexicon. It is stored, so a resumed run keeps its route."""
 
     route: Route
@@ -74,7 +74,7 @@ class Gram:
     """Of the stage and of the array that hold its tiles, if they are stored."""
     kernel: Kernel
     rows: Rows
-    survey: Survey
+    survey: KernelSurvey
 
     @property
     def size(self) -> int:

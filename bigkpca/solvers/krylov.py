@@ -36,7 +36,7 @@ class Pace:
 
 
 def krylov_eigenpairs(operator: Operator, wanted: Wanted, pace: Pace, part: Part) -> Eigenpairs:
-    search = _Search(operator, wanted, pace, part.step(f"{wanted.dtype}-{pace.width}", 0, 1))
+    search = _KrylovSearch(operator, wanted, pace, part.step(f"{wanted.dtype}-{pace.width}", 0, 1))
     found = search.run()
     del search
     if found is None:
@@ -55,7 +55,7 @@ def _may_hide_copies(values: np.ndarray, count: int, width: int) -> bool:
     return bool(((firsts <= 1.0001 * lasts) & above_the_end).any())
 
 
-class _Search:
+class _KrylovSearch:
     def __init__(self, operator: Operator, wanted: Wanted, pace: Pace, part: Part) -> None:
         self.operator, self.wanted, self.pace, self.part = operator, wanted, pace, part
         self.expected = expected_vectors(wanted.count, pace.width)

@@ -29,7 +29,7 @@ class Limits(NamedTuple):
     weak: int = 0
 
 
-class Paths(NamedTuple):
+class CuePaths(NamedTuple):
     """Path p is `cues[offsets[p]:offsets[p + 1]]`, for the word `owners[p]`. A word's paths come best first.
 
     A path's score is the sum of its supports over the root of its length, which ranks as the cosine does.
@@ -41,7 +41,7 @@ class Paths(NamedTuple):
     scores: np.ndarray
 
 
-def find_paths(graph: Graph, supports: np.ndarray, limits: Limits, slots: np.ndarray | None = None) -> Paths:
+def find_paths(graph: Graph, supports: np.ndarray, limits: Limits, slots: np.ndarray | None = None) -> CuePaths:
     """Up to `beam` paths for each row of `supports` (n_words, n_cues), where a repeated cue gains nothing.
 
     With `slots` (longest, n_cues), support depends on the position: a slot is a column of `supports`, or -1 for none.
@@ -52,7 +52,7 @@ def find_paths(graph: Graph, supports: np.ndarray, limits: Limits, slots: np.nda
     _search(graph, np.ascontiguousarray(supports, np.float32), slots, limits, cues, scores)
     found = scores > -np.inf
     kept = cues[found]
-    return Paths(kept[kept >= 0], offsets_of((kept >= 0).sum(axis=1)), found.nonzero()[0], scores[found])
+    return CuePaths(kept[kept >= 0], offsets_of((kept >= 0).sum(axis=1)), found.nonzero()[0], scores[found])
 
 
 @inner

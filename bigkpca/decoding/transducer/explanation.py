@@ -9,7 +9,7 @@ import polars as pl
 from bigkpca.decoding.transducer.actions import Paths, action_name
 from bigkpca.decoding.transducer.coding import Coded
 from bigkpca.decoding.transducer.features import FACTS, tags_of
-from bigkpca.decoding.transducer.model import Transducer
+from bigkpca.decoding.transducer.model import FittedTransducer
 from bigkpca.decoding.transducer.reader import Reader
 from bigkpca.intake.columns import beside, users_columns
 from bigkpca.kernels.grams import EDGE
@@ -92,7 +92,7 @@ class _Fork:
         return found
 
 
-def explain_choice(model: Transducer, item: Items, answers: Sequence[str], learnt: Items) -> Explanation:
+def explain_choice(model: FittedTransducer, item: Items, answers: Sequence[str], learnt: Items) -> Explanation:
     """By the reader that is surer of the first of one or two `answers`. Rows with the item's `given` values count."""
     given, coded = model.signature.given, model.code(item)
     answers, rows = list(answers) or [""], np.zeros(max(len(answers), 1), np.int64)

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from bigkpca.decoding.method import Method, Predictor, Ranking
-from bigkpca.decoding.transducer.model import Signature, Transducer
+from bigkpca.decoding.transducer.model import FittedTransducer, Signature
 from bigkpca.decoding.transducer.predictor import Mixed, Shortlists
-from bigkpca.decoding.transducer.training import Training, Workload, schedule
+from bigkpca.decoding.transducer.training import ReaderTraining, Workload, schedule
 from bigkpca.intake.lexicon import target_spelling_of
 from bigkpca.kernels.items import Items
 from bigkpca.learning.epochs import set_aside, train
@@ -58,7 +58,7 @@ class Transduction(Method):
         edits: Sequence[Ranking] | None = None,
     ) -> None:
         """The rows `aside` fit the mixture, with what the `edits` made of each unseen. Without them there is none."""
-        training = Training(part, items, weights, self.signature, self.inflecting)
+        training = ReaderTraining(part, items, weights, self.signature, self.inflecting)
 
         def judge() -> dict[str, Any] | None:
             if aside is None:
@@ -77,7 +77,7 @@ class Transduction(Method):
     def load(self, store: Store, edits: Predictor | None = None) -> Mixed:
         facts = store.document(f"{self.trial.name}/mixture")
         mixture, bundles = facts["mixture"], np.array(facts["bundles"], np.uint64)
-        model = cache(partial(Transducer.read, store, f"{self.trial.name}/transducer", self.signature))
+        model = cache(partial(FittedTransducer.read, store, f"{self.trial.name}/transducer", self.signature))
         return Mixed(model, mixture and Mixture(**mixture), edits, bundles, partial(self._learnt, store))
 
     def _learnt(self, store: Store) -> Items:

@@ -27,7 +27,7 @@ class Signature:
 
 
 @dataclass(frozen=True, eq=False)
-class Transducer:
+class FittedTransducer:
     signature: Signature
     alphabet: tuple[str, ...]
     readers: tuple[Reader, ...]
@@ -73,7 +73,7 @@ class Transducer:
         store.write_document(name, {"alphabet": self.alphabet, "unit": unit, **facts})
 
     @classmethod
-    def read(cls, store: Store, name: str, signature: Signature) -> "Transducer":
+    def read(cls, store: Store, name: str, signature: Signature) -> "FittedTransducer":
         facts = store.document(name)
         tables, costs = store.read(f"{name}/tables") * np.float32(facts["unit"]), store.read(f"{name}/costs")
         readers = (Reader.of(facts[end], tables[at], costs[at].reshape(-1, 2)) for at, end in enumerate(ENDS))

@@ -9,7 +9,7 @@ import numpy as np
 from bigkpca.cluster.workers import stop_if_abandoned
 from bigkpca.decoding.method import Predictor, Ranking
 from bigkpca.decoding.transducer.explanation import explain_choice
-from bigkpca.decoding.transducer.model import Transducer
+from bigkpca.decoding.transducer.model import FittedTransducer
 from bigkpca.kernels.items import Items
 from bigkpca.learning.mixture import LEAST_REST, Mixture
 from bigkpca.model.interpretation.explanation import Explanation
@@ -30,7 +30,9 @@ class Shortlists:
     opinions: np.ndarray
 
     @classmethod
-    def of(cls, model: Transducer, items: Items, edits: Sequence[Ranking] | None, bundles: np.ndarray) -> "Shortlists":
+    def of(
+        cls, model: FittedTransducer, items: Items, edits: Sequence[Ranking] | None, bundles: np.ndarray
+    ) -> "Shortlists":
         """`bundles` has the keys of the `given` values that the edits learnt."""
         coded = model.code(items)
         offered = [{text: p for text, p in ranking if p > _FAINTEST_EDIT} for ranking in edits or [[]] * len(items)]
@@ -59,7 +61,7 @@ class Mixed(Predictor):
     Without a `mixture`, the shortlist is that of the `edits` alone, and `model` is not even loaded to rank it.
     """
 
-    model: Callable[[], Transducer]
+    model: Callable[[], FittedTransducer]
     mixture: Mixture | None
     edits: Predictor | None
     bundles: np.ndarray

@@ -10,7 +10,7 @@ from bigkpca.decoding.transducer.actions import Menus, Paths
 from bigkpca.decoding.transducer.alignment import Costs, count_actions
 from bigkpca.decoding.transducer.coding import Coded, facing, pieces
 from bigkpca.decoding.transducer.features import Templates
-from bigkpca.decoding.transducer.model import ENDS, Signature, Transducer
+from bigkpca.decoding.transducer.model import ENDS, FittedTransducer, Signature
 from bigkpca.decoding.transducer.reader import Reader
 from bigkpca.decoding.transducer.walk import MARGIN, Learning
 from bigkpca.kernels.items import Items
@@ -109,7 +109,7 @@ class _Pupil:
         return {"table": self.reader.table, "squares": learning.squares, "rests": learning.rests, "taken": self.taken}
 
 
-class Training:
+class ReaderTraining:
     """A `Trainee`. Its readers share nothing, so they learn at once. `model` changes as they do."""
 
     def __init__(self, part: Part, items: Items, weights: np.ndarray, signature: Signature, inflecting: bool) -> None:
@@ -124,7 +124,7 @@ class Training:
             return _Pupil.of(coded.facing(backwards), facing(answers, backwards), shares, copying)
 
         self._pupils = list(part.threads.map(pupil, (False, True)))
-        self.model = Transducer(signature, alphabet, tuple(pupil.reader for pupil in self._pupils))
+        self.model = FittedTransducer(signature, alphabet, tuple(pupil.reader for pupil in self._pupils))
 
     def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
         for start in range(0, len(rows), _ROWS_AT_ONCE):

@@ -9,7 +9,7 @@ import polars as pl
 
 from bigkpca.decoding.paths.cues import Chains
 from bigkpca.decoding.paths.positions import Positions
-from bigkpca.decoding.paths.search import Graph, Limits, Paths, find_paths
+from bigkpca.decoding.paths.search import CuePaths, Graph, Limits, find_paths
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.discriminative.paradigm_kernel import Paradigms, Weights
@@ -95,14 +95,16 @@ class Model:
             texts += found.lists()
         return texts, scores
 
-    def learnt_paths(self, supports: np.ndarray, count: int, strict: bool = True) -> Paths:
+    def learnt_paths(self, supports: np.ndarray, count: int, strict: bool = True) -> CuePaths:
         """Unless `strict`, the job's threshold does not apply."""
         keys, limits = self._keys, self._limits._replace(beam=max(self._keys.beam, count))
         if strict:
             limits = limits._replace(threshold=keys.threshold, tolerance=keys.tolerance, weak=keys.max_tolerance)
         return find_paths(self.graph, supports, limits, self.positions.slots)
 
-    def ranked(self, paths: Paths, forms: np.ndarray, meanings: np.ndarray, ranking: str | None, count: int) -> Forms:
+    def ranked(
+        self, paths: CuePaths, forms: np.ndarray, meanings: np.ndarray, ranking: str | None, count: int
+    ) -> Forms:
         """By how a path's cues correlate with ĉ, by how its meaning correlates with s, or by the mean of both."""
         chains, scores = Chains(paths.cues, paths.offsets), []
         cues = self.lexicon.cues.rows(chains)
@@ -162,7 +164,7 @@ class Model:
         """Make what production needs now, so that threads do not each make it."""
         self.produce(self.lexicon.frame[:1], 1)
 
-    def _paths(self, forms: np.ndarray, count: int) -> Paths:
+    def _paths(self, forms: np.ndarray, count: int) -> CuePaths:
         """Through all cues, or only through those of the training words nearest to ĉ."""
         if self._keys.paths == "build":
             nearest = self.lexicon.nearest_forms.best(forms, "correlation", self._keys.neighbours, self.trained)
