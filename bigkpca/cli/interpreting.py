@@ -28,11 +28,12 @@ def neighbours(
     given: Given = None,
     top: Annotated[int, Option(min=1, metavar="K", help="How many to print.")] = 10,
     components: Components = None,
+    by: Annotated[str, Option(metavar="form|meaning", help="An LDL run can compare meanings.")] = "form",
     out: TableOut = None,
     force: Force = False,
 ) -> None:
     """Print the lexicon's words that are most like any word."""
-    emit([_open(run).neighbours(word, top, components, cells_of(given))], out, force=force)
+    emit([_open(run).neighbours(word, top, components, cells_of(given), by)], out, force=force)
 
 
 @app.command()

@@ -20,7 +20,7 @@ from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table, concatenate
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.explanation import Explanation
-from bigkpca.model.interpretation.neighbours import leading, neighbours
+from bigkpca.model.interpretation.neighbours import closest, leading, neighbours
 from bigkpca.model.interpretation.overview import Component, describe
 from bigkpca.model.interpretation.rotation import Rotation, rotate
 from bigkpca.model.plane import total_variance
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from bigkpca.tasks.grammar.task import Grammar
+    from bigkpca.tasks.ldl.task import Ldl
 
 
 def open_run(location: str | Path | Files, functions: Functions | None = None, *, as_text: bool = False) -> "Run":
@@ -176,9 +177,25 @@ class Run(Answering):
         return asked.returned(pl.concat(self.map(partial(_measured, paths=paths), batches(asked.table), workers)))
 
     def neighbours(
-        self, word: str, top: int = 10, components: int | None = None, given: dict[str, str] | None = None
+        self,
+        word: str,
+        top: int = 10,
+        components: int | None = None,
+        given: dict[str, str] | None = None,
+        by: str = "form",
     ) -> pl.DataFrame:
-        """The lexicon's rows that are most like any word: under the kernel, or within the first `components`."""
+        """The lexicon's rows that are most like any word: under the kernel, or within the first `components`.
+
+        An LDL run can also compare them `by` "meaning".
+        """
+        if by not in ("form", "meaning"):
+            raise UserError(f'Neighbours go by "form" or by "meaning", not by "{by}".')
+        if self.job.task == "ldl" and components is None:
+            measure = cast("Ldl", self.task).comparer(self.store, by)
+            row = self.questions.read(_one_row(word, given or {}, measure.required, measure.optional)).frame
+            return closest(self.task.rows.read(self.store).frame, measure.of(row), top)
+        if by == "meaning":
+            raise UserError('Only the task "ldl" has meanings to compare, and they have no components.')
         task, item = self.task, self.task.rows.of(self.questions.read(self._row(word, given or {})).frame)
         if components is not None:
             return self._typed(neighbours(task.rows.read(self.store), item, leading(self.space, components), top))
@@ -253,14 +270,7 @@ class Run(Answering):
         return cast("Grammar", self.task)
 
     def _row(self, word: str, given: dict[str, str]) -> Table:
-        first, *others = self.task.inputs
-        given = respelt(given, others)
-        for column in given.keys() - others:
-            raise UserError(f'The model does not read a column "{column}". {suggest(column, others or [first])}')
-        for column in (column for column in others if column not in given):
-            raise UserError(f'The model also reads "{column}". Give its value, as in {column}=VALUE.')
-        row = as_table({first: [word]} | {column: [value] for column, value in given.items()}, self.task.inputs)
-        return list(self.questions.screening().passed([row])).pop()
+        return list(self.questions.screening().passed([_one_row(word, given, self.task.inputs)])).pop()
 
     def export(self, what: str, by: str | None = None) -> pl.DataFrame:
         """One of `exports`. The `scores` can be had `by` each value or band of a stored column."""
@@ -321,3 +331,14 @@ def _measured(run: Answering, table: Table, paths: bool) -> pl.DataFrame:
 
 def _reopened(files: Files, functions: Functions, as_text: bool, aliases: Mapping[str, str]) -> Run:
     return replace(open_run(files, functions, as_text=as_text), aliases=aliases)
+
+
+def _one_row(word: str, given: dict[str, str], required: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    """The word goes in the first of the `required` columns."""
+    first, *others = required
+    given = respelt(given, known := [*others, *optional])
+    for column in given.keys() - known:
+        raise UserError(f'The model does not read a column "{column}". {suggest(column, known or [first])}')
+    for column in (column for column in others if column not in given):
+        raise UserError(f'The model also reads "{column}". Give its value, as in {column}=VALUE.')
+    return as_table({first: [word]} | {column: [value] for column, value in given.items()}, required)

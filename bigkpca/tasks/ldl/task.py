@@ -117,6 +117,7 @@ class Ldl(Task):
         return self._of_forms(Measures(self.model(store), paths))
 
     def comparer(self, store: Store, by: str) -> Measure:
+        """One row -> the `similarity` and `distance` of all the lexicon's rows, `by` "form" or "meaning"."""
         from bigkpca.tasks.ldl.measures import Measures
 
         measures = Measures(self.model(store), paths=False)

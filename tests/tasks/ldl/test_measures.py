@@ -11,6 +11,8 @@ from scipy.spatial.distance import cdist
 from scipy.stats import entropy
 from tasks.ldl.toy_language import COLUMNS, LINEAR, VERBS, matrix, ridge_solution, trigrams
 
+from bigkpca.errors import UserError
+
 ROW = 17
 
 
@@ -120,3 +122,18 @@ def test_a_word_below_the_threshold_gets_paths_with_weak_cues_and_a_silent_one_a
     assert words["weak_cues"].max() > 0
     assert (words["path"] == words["word"]).mean() > 0.9
     assert (silent["SCPP"], silent["no_path"]) == (None, "no meaning and no known cue")
+
+
+def test_neighbours_go_by_form_or_by_meaning(run):
+    word, s = VERBS["word"][ROW], matrix(run, "S")
+    for by, rows in (("form", matrix(run, "C")), ("meaning", s)):
+        found = run.neighbours(word, top=5, by=by)
+        assert found["word"][0] == word
+        np.testing.assert_allclose(found["similarity"], 1 - np.sort(cdist(rows[[ROW]], rows, "cosine")[0])[:5], 1e-5)
+    heard = matrix(run, "F")[run.export("F")["cue"].is_in(trigrams("malevxu")).to_numpy()].sum(axis=0)
+    evoked = run.neighbours("malevxu", top=1, by="meaning")["word"].item()
+    assert evoked == VERBS["word"][int(cdist([heard], s, "cosine").argmin())]
+    printed = bigkpca("neighbours", run.store.files, word, "lexeme=sop", "--by", "meaning", "--top", "1").stdout
+    assert printed.splitlines()[1].startswith(word.replace("tiren", "sop"))
+    with pytest.raises(UserError, match='Only the task "ldl" has meanings'):
+        fit("ndl", VERBS["word"].to_list()).neighbours(word, by="meaning")

@@ -24,7 +24,8 @@ def trigrams(word):
 
 
 def matrix(run, name):
-    return run.export(name).select(pl.selectors.numeric()).to_numpy().astype(float)
+    table = run.export(name).drop(run.task.rows.read(run.store).frame.columns, strict=False)
+    return table.select(pl.selectors.numeric()).to_numpy().astype(float)
 
 
 def ridge_solution(inputs, outputs, ridge=0.02):
