@@ -60,17 +60,19 @@ def _guess_costs(manifest: Stored) -> None:
 
 def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
     """The lexicon as its run split it. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
-    import polars as pl  # `status` reads manifests, and must start quickly.
+    import numpy as np  # `status` reads manifests, and must start quickly.
+    import polars as pl
 
     from bigkpca.evaluation.splits import at_random, groups_of
-    from bigkpca.intake.columns import FOLD, identities
+    from bigkpca.intake.columns import FOLD, NEVER, identities
 
     keys, frame = job.evaluate, lexicon.frame
     if keys is None or not facts.get("split by items"):
         return lexicon
-    if keys.column and not ((values := frame[keys.column].str.to_lowercase()) == "test").any():
-        folds = identities(values.to_frame(), [keys.column])
-    elif not keys.column and job.lexicon.given and job.task != "grammar":
+    if keys.column:
+        test = ((values := frame[keys.column].str.to_lowercase()) == "test").to_numpy()
+        folds = np.where(test, 0, NEVER) if test.any() else identities(values.to_frame(), [keys.column])
+    elif job.lexicon.given and job.task != "grammar":
         folds = at_random(groups_of(frame, keys, [job.lexicon.input, *job.lexicon.given]), keys)
     else:
         return lexicon

@@ -126,10 +126,16 @@ def test_paradigms_lose_single_cells_unless_grouped_and_the_summary_says_which()
 
 
 @pytest.mark.parametrize(
-    ("keys", "expected"), [({"column": "part"}, [1, 0, 1, 0, 1, 1]), ({"folds": 2}, [1, 1, 0, 0, 1, 0])]
+    ("keys", "expected"),
+    [
+        ({"column": "part"}, [1, 0, 1, 0, 1, 1]),
+        ({"column": "use"}, [-1, 0, -1] * 2),
+        ({"folds": 2}, [1, 1, 0, 0, 1, 0]),
+    ],
 )
 def test_a_released_run_gets_its_own_folds_back(keys, expected):
     columns = {"word": list("aabcde"), "cell": list("xyxxxx"), "part": ["train", "dev"] * 2 + ["train"] * 2}
+    columns["use"] = ["train", "test", "test2"] * 2
     job = parse_job({"task": "inflect", "lexicon": {"input": "word", "given": "cell"}, "evaluate": keys})
     today = split(columns, ["cell"], **keys)
     assert with_stored_folds(today, job, {"split by items": True}).frame[FOLD].to_list() == expected
