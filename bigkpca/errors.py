@@ -1,7 +1,10 @@
 """The failures that a user can act on."""
 
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+from inspect import currentframe
+from traceback import walk_stack
 
 
 class UserError(ValueError):
@@ -40,3 +43,10 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if close := get_close_matches(word, names, n=1):
         return f'Did you mean "{close[0]}"?'
     return f"Choose from: {', '.join(names)}."
+
+
+def warn(note: str) -> None:
+    """Give an `InputWarning` at the user's own line, however deep in the package it arose."""
+    frames = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
+    level = max(level for level, module in enumerate(frames, 2) if module.startswith("bigkpca."))
+    warnings.warn(note, InputWarning, stacklevel=level)

@@ -94,7 +94,7 @@ class Estimator(BaseEstimator):
             if value is not None:
                 *sections, name = key.split(".", 2)
                 reduce(lambda table, section: table.setdefault(section, {}), sections, tables)[name] = value
-        table = as_table(columns, list(columns))
+        table = as_table(columns, list(columns), filled=list(columns))
         if len(table) == 0:
             raise UserError("There are no words to fit.")
         checked = CheckedJob.of(parse_job(tables), Inputs(table=table, attachments=attachments), functions)
@@ -136,7 +136,7 @@ class Estimator(BaseEstimator):
     def _share_right(self, rows: Any, name: str, answers: Any, sample_weight: Any, tags: str | None = None) -> float:
         """As in an evaluation, a prediction is right if any row of the same item has it among its answers."""
         columns, task = self._rows(rows), self.run_.task
-        frame = task.admit(as_table(joined(columns, name, answers), [*task.inputs, name]))
+        frame = task.admit(as_table(joined(columns, name, answers), [*task.inputs, name], filled=[name]))
         capitals, predictions = self.run_.questions.known.capitals, self._predict(columns)["prediction"]
         if capitals.follow:
             frame, predictions = frame.with_columns(capitals.recast(frame[name])), capitals.recast(predictions)

@@ -1,10 +1,9 @@
 """Counting what is unknown in a file of questions, and refusing one that is plainly coded differently."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from bigkpca.errors import InputWarning, UserError
+from bigkpca.errors import UserError, warn
 from bigkpca.intake.known import Known
 from bigkpca.intake.lexicon import normalised
 from bigkpca.job.keys import LexiconKeys
@@ -44,7 +43,7 @@ class Screening:
             elif sum(map(len, held)) > _MOST_HELD:
                 break
         for note in self.notes():
-            warnings.warn(note, InputWarning, stacklevel=2)
+            warn(note)
 
     def add(self, table: Table) -> None:
         keys, frame = self._keys, normalised(table, self._keys).frame[self._columns]

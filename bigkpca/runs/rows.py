@@ -18,15 +18,19 @@ WORD, TARGET, FORM = "word", "target", "form"
 """What estimators call the columns that come without a table."""
 
 
-def as_table(rows: Any, columns: Sequence[str]) -> Table:
-    """A dict or data frame must hold `columns`. Any other sequence holds words, or a row of `columns` for each."""
+def as_table(rows: Any, columns: Sequence[str], filled: Sequence[str] = ()) -> Table:
+    """A dict or data frame must hold `columns`. Any other sequence holds words, or a row of `columns` for each.
+
+    A missing value is an empty cell, except in the first of the `columns` and in those that must be `filled`.
+    """
     named = named_columns(rows, columns)
     if missing := [column for column in columns if column not in named]:
         raise UserError(f'The rows have no column "{missing[0]}". They need: {", ".join(columns)}.')
     if len({len(values) for values in named.values()}) > 1:
         sizes = ", ".join(f"{name} has {len(values):,}" for name, values in named.items())
         raise UserError(f"The columns differ in length: {sizes}.")
-    frame = pl.DataFrame([_texts(name, values, name in columns) for name, values in named.items()])
+    filled = [*columns[:1], *filled]
+    frame = pl.DataFrame([_texts(name, values, name in columns, name in filled) for name, values in named.items()])
     return Table("rows", frame, np.arange(1, frame.height + 1), typed=True)
 
 
@@ -117,10 +121,10 @@ def one_column(name: str, values: Any) -> list[Any]:
     return columns[0]
 
 
-def _texts(name: str, values: list[Any], required: bool) -> pl.Series:
+def _texts(name: str, values: list[Any], required: bool, filled: bool) -> pl.Series:
     def text(row: int, value: Any) -> str:
         if value is None or str(value) in ("nan", "<NA>", "NaT"):
-            if required:
+            if filled:
                 raise UserError(
                     f'Row {row + 1} has no value for "{name}". '
                     "pandas reads the words null, nan, None and NA as missing unless keep_default_na=False."

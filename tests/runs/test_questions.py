@@ -121,3 +121,10 @@ def test_extend_leaves_out_rows_that_the_run_has_and_respells_values(tmp_path):
     assert "Extended by 10 rows, from 60" in run.summary()
     run = extended(TRAIN[70:75].with_columns(gender=pl.lit("die")))
     assert 'a value of "gender" that is new to the run: 5' in run.summary()
+
+
+def test_a_missing_value_from_python_is_an_empty_cell_and_the_warning_names_the_users_line(run):
+    with pytest.warns(InputWarning, match="never saw: 3") as caught:
+        answers = run.predict({"singular": ["blaum"] * 3, "gender": ["", None, np.nan]})
+    assert answers.select("prediction", "probability", "unknown").n_unique() == 1
+    assert caught[0].filename == __file__

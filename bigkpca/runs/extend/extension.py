@@ -1,11 +1,10 @@
 """Adding rows to a finished run, as a new generation."""
 
-import warnings
 from dataclasses import asdict, replace
 from typing import Any
 
 from bigkpca.cluster.workers import Workers
-from bigkpca.errors import InputWarning, UserError
+from bigkpca.errors import UserError, warn
 from bigkpca.gram.choice import survey
 from bigkpca.gram.spec import Gram
 from bigkpca.intake.columns import LEXICON
@@ -42,7 +41,7 @@ def extend(
             try:
                 pipeline = _next_pipeline(old, addition, workers)
             except NothingNew as nothing:
-                warnings.warn(str(nothing), InputWarning, stacklevel=2)
+                warn(str(nothing))
                 return old
             drop_unpublished(manifest, files)
         elif latest.history[-1]["added"] == addition.digests:
