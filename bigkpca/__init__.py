@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from bigkpca.estimators.discriminative import LDL, NDL
     from bigkpca.estimators.jobs import run_job
     from bigkpca.estimators.kernel_pca import KernelPCA
+    from bigkpca.estimators.paradigms import Paradigms
     from bigkpca.estimators.supervised import Classifier, Inflector, Markup, Transducer
     from bigkpca.runs.run import Run, open_run, run_status
 
@@ -19,6 +20,7 @@ __all__ = [
     "InputWarning",
     "KernelPCA",
     "Markup",
+    "Paradigms",
     "Run",
     "Transducer",
     "UserError",
@@ -32,6 +34,7 @@ _HOMES = {
     "KernelPCA": "estimators.kernel_pca",
     **dict.fromkeys(["Classifier", "Inflector", "Markup", "Transducer"], "estimators.supervised"),
     **dict.fromkeys(["NDL", "LDL"], "estimators.discriminative"),
+    "Paradigms": "estimators.paradigms",
     "run_job": "estimators.jobs",
     **dict.fromkeys(["Run", "open_run", "run_status"], "runs.run"),
     **dict.fromkeys(["UserError", "InputWarning"], "errors"),

@@ -22,6 +22,8 @@ class Case:
     """Further files by name. Without `rows`, they include items.tsv."""
     commands: tuple[str, ...] = ()
     """Besides those that every run answers."""
+    explained: str | None = None
+    """The arguments of `explain`, if they are not the first item's word and `given` values."""
     extension: str = "extend run more.tsv"
     extended: bool = False
     killed_at: str | None = None
@@ -56,6 +58,10 @@ def cases() -> dict[str, Case]:
     cells = verbs.select("lemma", form=pl.concat_list("lemma", "past"), tense=pl.lit(["prs", "pst"]))
     cells = cells.explode("form", "tense")[: len(verbs)]
     cells = cells[[*range(0, 12, 2), *range(12, len(cells)), *range(1, 12, 2)]]
+    gapped = capitalised.with_columns(pl.when(pl.col("count") > 1).then("plural"))
+    forms = gapped.select(lemma="singular", form=pl.concat_list("singular", "plural"), cell=pl.lit(["sg", "plural"]))
+    forms = forms.explode("form", "cell")[: len(nouns)]
+    long = {"input": "form", "lexeme": "lemma", "cell": "cell", "citation": "lemma"}
     parses = pl.DataFrame(list(_trees()), ["tree", "right"], orient="row")
     trees = parses.select("tree")
 
@@ -95,6 +101,13 @@ def cases() -> dict[str, Case]:
         ),
         "inflect-squared": Case("inflect", nouns, {"lexicon": given} | squared | test),
         "inflect-ngrams": Case("inflect", nouns, {"lexicon": plural, "model": preimages} | test),
+        "paradigms-long": Case("paradigms", forms, {"lexicon": long} | test, explained="wug cell=plural"),
+        "paradigms-wide": Case(
+            "paradigms",
+            gapped,
+            {"lexicon": {"cells": ["singular", "plural"]}} | folds,
+            explained="wug cell=plural singular=wug",
+        ),
         "markup-edits": Case("markup", phones, {"lexicon": syllables} | test),
         "markup-ngrams": Case(
             "markup",

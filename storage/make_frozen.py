@@ -77,7 +77,8 @@ def printed(case: Case) -> dict[str, dict[str, object]]:
     """The `start` of each command's output, and its number of `lines`. Commands that the task refuses are left out."""
     header, row = (line.split("\t") for line in Path("items.tsv").read_text("utf-8").splitlines()[:2])
     cells, lexicon = dict(zip(header, row, strict=True)), case.tables["lexicon"]
-    word = shlex.join([cells[lexicon["input"]], *(f"{name}={cells[name]}" for name in lexicon.get("given", ()))])
+    given = [f"{name}={cells[name]}" for name in lexicon.get("given", ())]
+    word = case.explained or shlex.join([cells[lexicon["input"]], *given])
     exports = [f"export run {name}" for name in bigkpca("export run").split()]
     found = {command: bigkpca(command) for command in ("predict run items.tsv", *case.commands)}
     on_items = [f"{command} run items.tsv" for command in ("predict --top 2", "score", "measures")]

@@ -45,5 +45,6 @@ def init(
     how = "with no header, as" if source.header else f"in the format {source.format}, as" if "format" in keys else "as"
     print(f"Read {len(frame):,} rows {how} {', '.join(frame.columns[:30])}.")
     columns = " → ".join(guess.lexicon[key] for key in ("input", "target") if key in guess.lexicon)
+    columns = columns or f"{len(guess.lexicon['cells'])} cells"
     command = shlex.join(["bigkpca", "run", out.as_posix(), "--out", f"{out.stem}-run"])
     print(f"Wrote {out}: {task}, {columns}. Check it, and then run:\n  {command}")

@@ -23,3 +23,11 @@ def ranked_columns(answers: list[list[str]], values: np.ndarray, name: str, top:
         columns[f"prediction{suffix}"] = pl.Series([a[rank] if rank < len(a) else "" for a in answers], dtype=pl.String)
         columns[f"{name}{suffix}"] = pl.Series(numbers, dtype=pl.Float64, nan_to_null=True)
     return columns
+
+
+def ranking_columns(rankings: list[list[tuple[str, float]]], top: int) -> pl.DataFrame:
+    chances = np.zeros((len(rankings), top))
+    for row, ranking in enumerate(rankings):
+        chances[row, : len(ranking)] = [chance for _, chance in ranking]
+    answers = [[answer for answer, _ in ranking] for ranking in rankings]
+    return pl.DataFrame(ranked_columns(answers, chances, "probability", top))

@@ -96,11 +96,7 @@ class StringEvaluation(Evaluation):
         return pl.concat(tables, how="diagonal_relaxed")
 
     def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
-        names = {f"#{number}": pl.col(column) for number, column in enumerate(self.identity)}
-        listed = lexicon.select(**names, prediction=self.target)
-        asked = listed[answers["row"]].with_columns(answers["prediction"]).with_row_index()
-        found = asked.join(listed, on=listed.columns, how="semi")["index"]
-        right = pl.repeat(False, len(answers), eager=True).scatter(found, True)
+        right = are_listed(answers, lexicon, self.identity, self.target)
         wanted = answers["prediction"].zip_with(right, lexicon[self.target].gather(answers["row"]))
         words = lexicon[self.rows.input].gather(answers["row"])
         answers = answers.with_columns(right.alias("right"), words.alias("#word"), wanted.alias("#answer"))
@@ -137,3 +133,12 @@ class StringEvaluation(Evaluation):
         ]
         table = pl.DataFrame(pairs, schema=["actual", "predicted"], orient="row").group_by(pl.all()).len("words")
         return table.sort("words", "actual", "predicted", descending=[True, False, False])
+
+
+def are_listed(answers: pl.DataFrame, lexicon: pl.DataFrame, identity: Sequence[str], target: str) -> pl.Series:
+    """Whether each `prediction` is the target of a row that agrees with its `row` in the `identity` columns."""
+    names = {f"#{number}": pl.col(column) for number, column in enumerate(identity)}
+    listed = lexicon.select(**names, prediction=target)
+    asked = listed[answers["row"]].with_columns(answers["prediction"]).with_row_index()
+    found = asked.join(listed, on=listed.columns, how="semi")["index"]
+    return pl.repeat(False, len(answers), eager=True).scatter(found, True)

@@ -9,6 +9,7 @@ import polars as pl
 
 from bigkpca.intake.capitals import SHAPES, Capitals, shape_of, surroundings
 from bigkpca.intake.columns import WRITTEN, as_written, learnt_rows
+from bigkpca.intake.paradigms import roles
 from bigkpca.intake.traits import traits_of
 from bigkpca.job.keys import Case, Job
 from bigkpca.kernels.expression import parse_kernel
@@ -32,6 +33,7 @@ SUMMARIES: dict[Case, str] = {
 
 def decided(job: Job, lexicon: pl.DataFrame) -> Case:
     """The job's `case`, or else the one that suits the lexicon."""
+    job, lexicon = _paired(job, lexicon)
     keys = job.lexicon
     if keys.case:
         return "ignore" if keys.case == "follow" and not _has_forms(job) else keys.case
@@ -65,6 +67,7 @@ def folded(job: Job, lexicon: Table) -> Table:
 
 def capitals_of(job: Job, lexicon: pl.DataFrame) -> Capitals:
     """For a run's own copy of its lexicon, whether or not that was folded."""
+    job, lexicon = _paired(job, lexicon)
     written = as_written(lexicon)
     if (case := decided(job, written)) == "keep":
         return Capitals()
@@ -78,6 +81,17 @@ def capitals_of(job: Job, lexicon: pl.DataFrame) -> Capitals:
 def spells_words(job: Job, lexicon: pl.DataFrame) -> bool:
     """Whether the input holds words, and not trees or lists of cues."""
     return job.ndl.source == "lexicon" and _share(lexicon[job.lexicon.input].head(100), r"^\(.*\s.*\)$") < 0.9
+
+
+def _paired(job: Job, lexicon: pl.DataFrame) -> tuple[Job, pl.DataFrame]:
+    """Paradigms as a lexicon of `inflect`: each form is the target of its citation form, or of its lexeme's first."""
+    if job.task != "paradigms":
+        return job, lexicon
+    keys, (lexeme, _, form) = job.lexicon, roles(job.lexicon)
+    written = as_written(lexicon)
+    first = written[keys.citation] if keys.citation else written.select(pl.first(form).over(lexeme)).to_series()
+    pairs = written.with_columns(first.zip_with(first != "", written[form]).alias("#first"))
+    return job.model_copy(update={"task": "inflect"}).changed("lexicon", input="#first", target=form), pairs
 
 
 def _has_forms(job: Job) -> bool:

@@ -53,7 +53,8 @@ class Inputs:
     def read(self, keys: LexiconKeys, columns: Sequence[str]) -> Table:
         """With the columns to `keep` as well. The table gathers its bad rows, until it is `settled`."""
         if self.table is None:
-            table = leave_out_empty(gather_table(self.source(keys), columns, keys.keep), keys.input)
+            table = gather_table(self.source(keys), columns, keys.keep)
+            table = leave_out_empty(table, keys.input) if keys.input in columns else table
         elif missing := [column for column in columns if column not in self.table.frame.columns]:
             raise UserError(f'{self.table.name} has no column "{missing[0]}".')
         else:

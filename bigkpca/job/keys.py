@@ -44,6 +44,10 @@ class LexiconKeys(Section):
     target: Text | None = None
     given: Several[Text] = ()
     meaning: Several[Text] = ()
+    lexeme: Text | None = None
+    cell: Text | None = None
+    cells: Several[Text] = ()
+    citation: Text | None = None
     keep: Several[Text] = ()
     weight: Text | None = None
     log_weight: bool = False
@@ -59,6 +63,11 @@ class LexiconKeys(Section):
     where: dict[str, Condition] = Field(default_factory=dict)
     sample: Count | None = None
     skip_bad_rows: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_wide_table_needs_no_input(cls, keys: Any) -> Any:
+        return {"input": "form"} | keys if isinstance(keys, dict) and keys.get("cells") else keys
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -131,7 +140,7 @@ class SweepKeys(Section):
 
 
 class Job(Section):
-    task: Literal["embed", "classify", "inflect", "transduce", "markup", "grammar", "ndl", "ldl"]
+    task: Literal["embed", "classify", "inflect", "transduce", "paradigms", "markup", "grammar", "ndl", "ldl"]
     lexicon: LexiconKeys
     model: ModelKeys = Field(default_factory=ModelKeys)
     evaluate: EvaluateKeys | None = None
@@ -157,6 +166,9 @@ class Job(Section):
             raise ValueError('lexicon.target_symbols applies only to the task "transduce"')
         if self.model.output == "mixed" and self.task == "markup":
             raise ValueError('model.output = "mixed" does not apply to the task "markup"')
+        for key in ("lexeme", "cell", "cells", "citation"):
+            if getattr(self.lexicon, key) and self.task != "paradigms":
+                raise ValueError(f'lexicon.{key} applies only to the task "paradigms"')
         if self.sweep and not self.evaluate:
             raise ValueError("[sweep] compares scores, so it needs an [evaluate] table")
         return self

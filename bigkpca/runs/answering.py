@@ -13,6 +13,7 @@ from bigkpca.cluster.workers import Threads, Workers
 from bigkpca.errors import UserError
 from bigkpca.lexicon.table import Table, beside
 from bigkpca.plan import Functions
+from bigkpca.runs.lexeme_questions import questions_of
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.questions import Questions
@@ -49,7 +50,7 @@ class Answering:
     @cached_property
     def questions(self) -> Questions:
         """Reads new rows as the lexicon would have put them."""
-        return Questions(self.task, self.store)
+        return questions_of(self.task, self.store)
 
     def loaded(self, load: Callable[..., Result], *arguments: Any) -> Result:
         """What a method of the task makes from the store, such as `task.predictor`."""
@@ -76,7 +77,7 @@ class Answering:
         self, tables: Iterable[Table], top: int = 1, workers: Workers | None = None
     ) -> Generator[pl.DataFrame, None, None]:
         """For the batches of one file."""
-        return self.answers(self.questions.screening().passed(tables), top, workers)
+        return self.answers(self.questions.gathered(self.questions.screening().passed(tables)), top, workers)
 
     def answers(
         self, tables: Iterable[Table], top: int, workers: Workers | None = None
@@ -88,7 +89,7 @@ class Answering:
 
     def scores(self, tables: Iterable[Table], workers: Workers | None = None) -> Iterator[pl.DataFrame]:
         """For the batches of one file, whose rows have their own answers."""
-        return self.map(_scored, self.questions.screening().passed(tables), workers)
+        return self.map(_scored, self.questions.gathered(self.questions.screening().passed(tables)), workers)
 
     def measured(self, measure: Measure, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
         """Each batch beside its measures."""

@@ -64,7 +64,8 @@ def predict_file(
         manifest = asdict(run.pipeline.manifest)
         parts.require_same({"the run": _hash(manifest), str(source.path): _hash(digests), "--top": top})
         waiting = [number for number in range(len(digests)) if parts.data(number) is None]
-        tables = _unchanged(read_batches(source, run.task.inputs, batch_rows(top)), digests, set(waiting), source)
+        tables = run.questions.gathered(read_batches(source, run.task.inputs, batch_rows(top)))
+        tables = _unchanged(tables, digests, set(waiting), source)
         shown, started = Stage("predict", len(digests), lambda part: None), time.monotonic()
         progress(shown, len(digests) - len(waiting), 0)
         with closing(run.answers(tables, top, workers)) as predictions:

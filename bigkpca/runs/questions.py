@@ -1,6 +1,6 @@
 """Between a user's rows and a task's model: what every task's `predict` and `score` share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,6 +32,10 @@ class Questions:
 
     def screening(self) -> Screening:
         return Screening(self.known, self.task.job.lexicon, self.task.inputs, self._blanks)
+
+    def gathered(self, tables: Iterable[Table]) -> Iterable[Table]:
+        """The batches of one file, each with whatever it needs of the others."""
+        return tables
 
     def read(self, table: Table) -> Reading:
         """The rows, checked and spelt as the model knows them."""

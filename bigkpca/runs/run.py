@@ -28,6 +28,7 @@ from bigkpca.plan import Functions
 from bigkpca.runs.answering import Answering, batch_rows, batches
 from bigkpca.runs.column_types import Types, given_types, typed, written_types
 from bigkpca.runs.control.status import status
+from bigkpca.runs.lexeme_questions import LexemeQuestions
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.rows import Asked, as_table, matched, named_columns, respelt
@@ -155,6 +156,8 @@ class Run(Answering):
 
     def explain(self, word: str, **given: str) -> Explanation:
         """The analogies, exemplars and features behind an answer. `given` has the values of other input columns."""
+        if isinstance(self.questions, LexemeQuestions):
+            return self.questions.explained(word, given)
         asked = self._row(word, given)
         found = self.task.explain(self.store, self.questions.likeliest(asked, lambda: self.loaded(self.task.predictor)))
         similar = found.analogies
@@ -306,7 +309,8 @@ class Run(Answering):
         aliases = {name: alias for name, alias in self.aliases.items() if name not in named} | dict(columns or {})
         names = matched([name for name in named if name != spoken_for or name in needed], needed, aliases, optional)
         types = {} if self.as_text else given_types(named)
-        return Asked.of(named, needed, names, {n: t for n, t in types.items() if names.get(n, n) not in self._words})
+        filled = [name for name in needed if name not in self.task.gaps]
+        return Asked.of(named, filled, names, {n: t for n, t in types.items() if names.get(n, n) not in self._words})
 
     def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
         """For tables that may show rows of the lexicon."""

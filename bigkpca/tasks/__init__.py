@@ -9,6 +9,7 @@ _CLASSES = {
     "classify": "classify.Classify",
     "inflect": "inflect.Inflect",
     "transduce": "transduce.Transduce",
+    "paradigms": "paradigms.task.Paradigms",
     "markup": "markup.Mark",
     "grammar": "grammar.task.Grammar",
     "ndl": "ndl.task.Ndl",

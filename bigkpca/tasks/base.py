@@ -82,6 +82,11 @@ class Task(ABC):
         return tuple(dict.fromkeys([keys.input, *keys.given, *(c for k in self.kernels for c in k.columns)]))
 
     @property
+    def gaps(self) -> tuple[str, ...]:
+        """Those of the `inputs` in which a missing value is a question."""
+        return ()
+
+    @property
     def scored(self) -> tuple[str, ...]:
         """The columns that `scorer` needs."""
         return tuple(dict.fromkeys([*self.inputs, *filter(None, [self.job.lexicon.target])]))

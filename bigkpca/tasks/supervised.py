@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from bigkpca.decoding.analogies import analogies
-from bigkpca.decoding.method import Method, Ranking
-from bigkpca.decoding.rankings import ranked_columns
+from bigkpca.decoding.method import Method
+from bigkpca.decoding.rankings import ranking_columns
 from bigkpca.decoding.sharded import Sharded
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.results import Results, result_exports, result_lines
@@ -118,7 +118,7 @@ class Supervised(Task):
 
     def predictor(self, store: Store) -> Predict:
         predictor = self.model.load(store)
-        return lambda frame, top: _ranking_columns(predictor.rank(self.rows.of(frame), top), top)
+        return lambda frame, top: ranking_columns(predictor.rank(self.rows.of(frame), top), top)
 
     def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
         predictor, target = self.model.load(store), self.model.target
@@ -172,11 +172,3 @@ def _fit(methods: tuple[Method, ...], part: Part) -> None:
     method = methods[part.index]
     lexicon = method.rows.shared(part).frame
     method.fit(part, lexicon, method.trial.training.weights(lexicon))
-
-
-def _ranking_columns(rankings: list[Ranking], top: int) -> pl.DataFrame:
-    chances = np.zeros((len(rankings), top))
-    for row, ranking in enumerate(rankings):
-        chances[row, : len(ranking)] = [chance for _, chance in ranking]
-    answers = [[answer for answer, _ in ranking] for ranking in rankings]
-    return pl.DataFrame(ranked_columns(answers, chances, "probability", top))

@@ -110,7 +110,13 @@ def _survey(head: Sequence[str]) -> tuple[dict[str, list[Header]], dict[str, int
     """The lines as each separator splits them, their usual width under each, and the likeliest separator."""
     splits = {mark: [_split(line, i + 1, mark) for i, line in enumerate(head)] for mark in _SEPARATORS + " "}
     widths = {mark: _usual_width(rows) for mark, rows in splits.items()}
-    return splits, widths, "\t" if widths["\t"] > 1 else max(_SEPARATORS, key=widths.__getitem__)
+
+    def merit(mark: str) -> tuple[bool, int]:
+        """One that cuts all lines alike beats one that only stands in some cells, as in V;IND;PST."""
+        counts = {len(row.names) for row in splits[mark][:-1] if row.width}
+        return counts == {widths[mark]} != {1}, widths[mark]
+
+    return splits, widths, "\t" if widths["\t"] > 1 else max(_SEPARATORS, key=merit)
 
 
 def _split(line: str, number: int, separator: str) -> Header:

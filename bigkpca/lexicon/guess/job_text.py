@@ -8,6 +8,9 @@ from bigkpca.lexicon.guess.proposals import PROPOSALS, Guess
 _COMMENTS = {
     "header": "the file has none, so its first row is an entry",
     "keep": "stored to export, colour and score by; the model never sees them",
+    "lexeme": "only names the paradigm",
+    "citation": "counts as one more form of each lexeme",
+    "cells": "one column of forms for each cell",
     "column": 'rows that say "test" are held out',
     "test": "or folds = 10",
     "[model]": "the defaults suit most lexicons",

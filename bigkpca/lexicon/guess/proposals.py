@@ -10,6 +10,7 @@ import polars as pl
 
 from bigkpca.errors import UserError, suggest
 from bigkpca.lexicon.columns import name_key
+from bigkpca.lexicon.guess.paradigms import long_keys, wide_keys
 from bigkpca.lexicon.guess.survey import ALIKE, FREQUENCY, Relation, Survey, most
 
 _TREE_KERNEL = "tree(height=2)"
@@ -99,6 +100,14 @@ def _transduce(request: Request) -> Guess | None:
     return guess
 
 
+def _paradigms(request: Request) -> Guess | None:
+    if request.target:
+        return None
+    keys = long_keys(request.table, request.word, request.form, request.lemma_of, request.insists)
+    keys = keys or wide_keys(request.table, request.words, request.insists)
+    return Guess(keys, evaluated=True) if keys else None
+
+
 def _embed(request: Request) -> Guess:
     word = request.words[0]
     kernel = _TREE_KERNEL if request.table.kinds[word] == "tree" else "ngram(4, shortest=2)"
@@ -150,6 +159,7 @@ PROPOSALS: dict[str, Callable[[Request], Guess | None]] = {
     "ndl": _ndl,
     "grammar": _grammar,
     "markup": partial(_supervised, "marked"),
+    "paradigms": _paradigms,
     "inflect": partial(_supervised, "form"),
     "classify": partial(_supervised, "class"),
     "transduce": _transduce,
@@ -169,13 +179,15 @@ def guess_job(frame: pl.DataFrame, task: str | None, word: str | None, target: s
     for name in [task] if task else PROPOSALS:
         if guess := PROPOSALS[name](request):
             return name, _completed(guess, request.table)
+    if task == "paradigms":
+        raise UserError("Paradigms need columns of lexemes, cells and forms, or a column of forms for each cell.")
     advice = ", or give a list of words such as hy-phen" * (task == "markup")
     raise UserError(f'No column looks like the answers for "{task}". Name one with --target{advice}.')
 
 
 def _completed(guess: Guess, table: Survey) -> Guess:
     """With the keys that all tasks share."""
-    keys, word = guess.lexicon, guess.lexicon["input"]
+    keys, word = guess.lexicon, guess.lexicon.get("input") or guess.lexicon["cells"][0]
     guess.hints["lowercase"] = True, "ignore letter case"
     if guess.streamed:
         return guess

@@ -45,6 +45,7 @@ class Addition:
         if isinstance(rows, Source):
             keys = job.lexicon
             columns = [name for name in (keys.input, keys.target, *keys.given, *keys.meaning) if name]
+            columns = list(old.task.inputs) if job.task == "paradigms" else columns
             rows = like_lexicon(rows, old.pipeline.manifest.read_as, columns)
         starts = {name: kept for name, kept in _attachments(old).items() if name != VECTORS}
         inputs = Inputs(added=True, attachments=starts)

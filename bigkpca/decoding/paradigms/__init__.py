@@ -1,0 +1,1 @@
+"""A cell of a paradigm from its other cells, by analogy with known lexemes."""

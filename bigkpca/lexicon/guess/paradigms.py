@@ -1,0 +1,44 @@
+"""Telling a table of paradigms, long or wide."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bigkpca.lexicon.columns import name_key
+from bigkpca.lexicon.guess.survey import ALIKE, Survey, most
+
+_FEWEST_FORMS = 4  # For each lexeme, on average. With fewer, the lemma says nearly all there is.
+_FEWEST_COLUMNS = 3
+
+
+def _named(table: Survey, *names: str) -> str | None:
+    columns = {name_key(column): column for column in table.kinds}
+    return next((columns[key] for key in map(name_key, names) if key in columns), None)
+
+
+def long_keys(
+    table: Survey, asked: str | None, likeliest: str, lemma_of: Callable[[str], str | None], insists: bool
+) -> dict[str, Any] | None:
+    """The user may have `asked` for a column of forms, and may insist on the task."""
+    form, frame = asked or _named(table, "form", "orth_form", "phon_form") or likeliest, table.frame
+    if not (lexeme := _named(table, "lexeme", "lemma") or lemma_of(form)) or lexeme == form:
+        return None
+    others = [name for name in table.named("category", "code") if name not in (form, lexeme)]
+    cell = _named(table, "cell", "features") or max(others, key=lambda n: frame.n_unique([lexeme, n]), default=None)
+    # Where several columns make up a cell, no one of them tells a lexeme's forms apart.
+    if cell is None or (filled := frame.n_unique([lexeme, cell])) < 0.7 * frame.n_unique([lexeme, form]):
+        return None
+    if filled < (1.1 if insists else _FEWEST_FORMS) * frame[lexeme].n_unique() and not (insists and len(others) == 1):
+        return None
+    spelt_alike = table.symbols(lexeme) == table.symbols(form) and not most(table.cells(lexeme).str.contains(r"[\d_]"))
+    cited = {"citation": lexeme} if spelt_alike and table.similarity(lexeme, form) > 0.7 * ALIKE else {}
+    return {"input": form, "lexeme": lexeme, "cell": cell} | cited
+
+
+def wide_keys(table: Survey, words: list[str], insists: bool) -> dict[str, Any] | None:
+    """The columns that hold forms of one of the first `words`."""
+    for word in words[:3]:
+        cells = [name for name in table.named("text") if name == word or table.relation(word, name) == "form"]
+        if len(cells) >= (2 if insists else _FEWEST_COLUMNS):
+            lexeme = _named(table, "lexeme", "lemma", "id")
+            return ({"lexeme": lexeme} if lexeme else {}) | {"cells": cells}
+    return None

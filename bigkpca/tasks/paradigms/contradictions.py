@@ -1,0 +1,68 @@
+"""The lexicon's forms that their lexemes' other cells speak against most."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from bigkpca.decoding.paradigms.votes import Reach
+from bigkpca.intake.case import capitals_of
+from bigkpca.intake.columns import LEXICON, WEIGHT, beside, users_columns
+from bigkpca.intake.paradigms import roles
+from bigkpca.job.keys import Job
+from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.store.arrays import Store
+from bigkpca.tasks.paradigms.cells import listed_forms
+from bigkpca.tasks.paradigms.models import SECONDS_A_SOURCE, Models
+
+_GLANCE = Reach(sources=2, by_end=5, by_start=0)
+_BLOCK, _EXAMINED = 32_768, 2000
+_KEPT = 1000
+
+
+@dataclass(frozen=True)
+class Contradictions:
+    """Every form gets a glance, and those that fail it worst are examined, with their own lexeme barred."""
+
+    models: Models
+    job: Job
+
+    @property
+    def _parts(self) -> int:
+        return math.ceil(self.models.sizes.forms / _BLOCK)
+
+    def stage(self) -> Stage:
+        seconds = self.models.sizes.forms * SECONDS_A_SOURCE * (0.3 + 0.3)
+        return Stage(
+            "contradicted", self._parts, self._store, Cost(seconds, self.models.memory + 6e7, 5e4 * self._parts)
+        )
+
+    def _store(self, part: Part) -> None:
+        analogy = self.models.analogy(part)
+        known = analogy.known
+        forms = np.arange(part.index * _BLOCK, min((part.index + 1) * _BLOCK, len(known.cells)))
+        for reach in (_GLANCE, Reach()):
+            forms = forms[: _BLOCK if reach is _GLANCE else _EXAMINED]
+            lexemes, cells = known.lexemes[forms], known.cells[forms]
+            found = analogy.shortlist(known, np.column_stack([lexemes, cells, lexemes]), reach)
+            own, best = (found.chances * (found.keys == known.keys[forms, None])).sum(axis=1), found.chances.max(axis=1)
+            doubts = (best - own) * ~known.are_in(found.best, lexemes, cells)[:, 0]
+            order = np.argsort(-doubts, kind="stable")[: np.count_nonzero(doubts)]
+            forms = forms[order]
+        origins = found.origins[order, found.chances[order].argmax(axis=1)]
+        texts = list(map(self.models.spelling.join, analogy.spelt(known, analogy.alphabet, origins)))
+        table = {"form": forms, "prediction": pl.Series(texts, dtype=pl.String), "probability": best[order]}
+        part.store.write_table(f"contradicted/{part.index}", pl.DataFrame(table | {"form_probability": own[order]}))
+
+    def table(self, store: Store) -> pl.DataFrame:
+        table = pl.concat(store.read_table(f"contradicted/{part}") for part in range(self._parts))
+        table = table.sort(pl.col("form_probability") - pl.col("probability"), "form").head(_KEPT)
+        lexicon, keys = store.read_table(LEXICON), self.models.keys
+        forms = listed_forms(lexicon, keys, self.models.cells, (lexicon[WEIGHT] > 0).to_numpy())[table["form"]]
+        rows, (_, cell, form) = users_columns(lexicon)[forms["row"]], roles(keys)
+        # A citation form has no row of its own.
+        cells = pl.Series(cell, self.models.cells.names).gather(forms["cell"])
+        rows = rows.with_columns(cells, rows[form].zip_with(cells == rows[cell], rows[keys.citation or form]))
+        cased = capitals_of(self.job, lexicon).answers(table["prediction"], rows[form])
+        return beside(rows, table.drop("form").with_columns(cased))
