@@ -34,7 +34,7 @@ _SCHEMA = {
 def path_measures(model: Model, items: Items, chains: Chains, forms: np.ndarray, meanings: np.ndarray) -> pl.DataFrame:
     """For words with their cue `chains`, Ĉ and S. Where a word has no path, what needs one is null."""
     supports, count, words = model.positions(forms), model.lexicon.keys.candidates, list(items.words)
-    silent = ~forms.any(axis=1)
+    silent = np.count_nonzero(forms, axis=1) == 0
     rows: list[dict] = [
         {
             "path": "",
