@@ -27,8 +27,10 @@ def require_replaceable(out: Path, table: pl.DataFrame, echoes: bool) -> None:
         return
     # Users' own columns are text, so a table without numbers could be theirs whatever its header.
     results = [name for name, kind in table.schema.items() if kind != pl.String]
-    old, new = _unnumbered(_header(out)), _unnumbered(table.columns)
-    if echoes and results:
+    header = _header(out)
+    old, new = _unnumbered(header), _unnumbered(table.columns)
+    # A user's own table may well end in a column of probabilities, as speakers' answers do.
+    if echoes and results and (header[-1:] != ["probability"] or "prediction" in header):
         starts = {"prediction", *_unnumbered(results[:1])}
         old, new = (next((names[at:] for at, name in enumerate(names) if name in starts), []) for names in (old, new))
     if not results or old != new:

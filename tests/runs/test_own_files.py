@@ -154,6 +154,17 @@ def test_predictions_are_of_one_kind_whatever_their_input(tmp_path, header, repl
     assert "wugs" in out.read_text()
 
 
+def test_scores_do_not_replace_the_users_own_probabilities(tmp_path):
+    (out := tmp_path / "out.tsv").write_text("speaker\tword\tprobability\n")
+    table = pl.DataFrame({"word": ["wug"], "probability": [0.9], "unknown": [""]})
+    with pytest.raises(UserError, match="--force"):
+        save_table([table], out, echoes=True)
+    for earlier in ("word\tprobability\n", "speaker\tword\tprobability\tunknown\n"):
+        out.write_text(earlier)
+        save_table([table], out, echoes=True)
+        assert "wug" in out.read_text()
+
+
 def test_a_report_replaces_only_its_own_page_and_figures(folder):
     for _ in range(2):
         bigkpca("report run --figures figures")
