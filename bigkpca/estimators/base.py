@@ -154,7 +154,7 @@ class Estimator(BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         """A client is shared, since it cannot be copied."""
         bare = object.__new__(type(self))
-        vars(bare).update(vars(self), client=None)
+        bare.__dict__ = vars(self) | {"client": None}
         cloned = BaseEstimator.__sklearn_clone__(bare)
         cloned.client = self.client
         return cloned
@@ -184,7 +184,7 @@ def _whole(fit: Callable[..., Any]) -> Callable[..., Any]:
         except BaseException:
             self.__dict__ = before
             raise
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if is_table(X) and all(isinstance(name, str) for name in getattr(X, "columns", X)):
             self.feature_names_in_ = np.array(list(getattr(X, "columns", X)), object)
         keys, y = self.run_.job.lexicon, others[0] if others else keywords.get("y")
