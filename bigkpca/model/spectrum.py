@@ -14,7 +14,7 @@ from bigkpca.model.centred import DENSE_SIZE, Centred, Functions
 from bigkpca.model.nystrom import CHECKED_ROWS, Nystrom
 from bigkpca.model.readout import write_readout
 from bigkpca.solvers import davidson
-from bigkpca.solvers.eigen import DENSE_BYTES_AN_ENTRY, Eigenpairs, Wanted, dense_eigenpairs
+from bigkpca.solvers.eigen import DENSE_BYTES_AN_ENTRY, Eigenpairs, WantedPairs, dense_eigenpairs
 from bigkpca.solvers.krylov import WIDTH, WORKING_BLOCKS, Pace, expected_vectors, krylov_eigenpairs
 from bigkpca.stages.stage import Cost, Part
 from bigkpca.stages.tall import GROUP, column_groups, write_group
@@ -119,7 +119,7 @@ class Decomposition:
         return count, max(count // 4, 2 * width)
 
     def _components(self, centred: Centred, part: Part) -> _Components:
-        wanted = Wanted(min(self.count, centred.size), self.keys.tolerance, centred.floor)
+        wanted = WantedPairs(min(self.count, centred.size), self.keys.tolerance, centred.floor)
         if self._dense(centred.size):
             return _projecting(centred, dense_eigenpairs(centred, wanted))
         solve = self._approximated if self._approximate else self._iterated
@@ -130,7 +130,7 @@ class Decomposition:
             del found
         return solve(centred, wanted, part)
 
-    def _iterated(self, centred: Centred, wanted: Wanted, part: Part) -> _Components:
+    def _iterated(self, centred: Centred, wanted: WantedPairs, part: Part) -> _Components:
         height, pairs = self.gram.size, None
         blocks = davidson.WORKING_BLOCKS * height * davidson.block_width(wanted.count) * wanted.dtype.itemsize
         if self._from_landmarks(centred.size) and blocks <= part.threads.memory:
@@ -142,7 +142,7 @@ class Decomposition:
         part = part.reserving(4 * GROUP * height)
         return _projecting(centred, pairs or krylov_eigenpairs(centred, wanted, self._pace, part))
 
-    def _approximated(self, centred: Centred, wanted: Wanted, part: Part) -> _Components:
+    def _approximated(self, centred: Centred, wanted: WantedPairs, part: Part) -> _Components:
         shape = self._shape(centred.size)
         room = part.threads.memory - costs.landmarks(self.gram, *shape).memory
         room -= 8 * GROUP * self.gram.size * wanted.dtype.itemsize

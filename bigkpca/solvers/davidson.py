@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from bigkpca.errors import DamageError
-from bigkpca.solvers.eigen import Eigenpairs, Wanted, lapack_threads
+from bigkpca.solvers.eigen import Eigenpairs, WantedPairs, lapack_threads
 from bigkpca.solvers.orthogonal import noise, orthonormal, project_out
 from bigkpca.stages.basis import Basis
 from bigkpca.stages.operator import Approximation, Extended
@@ -34,14 +34,14 @@ def _probes(count: int) -> int:
 
 
 def davidson_eigenpairs(
-    operator: Extended, height: int, wanted: Wanted, near: Approximation, part: Part
+    operator: Extended, height: int, wanted: WantedPairs, near: Approximation, part: Part
 ) -> Eigenpairs | None:
     """`height` is that of the operator's values. None if the basis would fill half the space."""
     return _Search(operator, height, wanted, near, part.step(f"davidson-{wanted.dtype}", 0, 1)).run()
 
 
 class _Search:
-    def __init__(self, operator: Extended, height: int, wanted: Wanted, near: Approximation, part: Part) -> None:
+    def __init__(self, operator: Extended, height: int, wanted: WantedPairs, near: Approximation, part: Part) -> None:
         self.operator, self.height, self.wanted, self.near, self.part = operator, height, wanted, near, part
         self.width = block_width(wanted.count)
         self.started = min(self.width - _probes(wanted.count), len(near.values))

@@ -16,7 +16,7 @@ DENSE_BYTES_AN_ENTRY = 36
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WantedPairs:
     """The top `count` eigenpairs, to a relative residual of `tolerance`. Values up to `floor` are rounding noise."""
 
     count: int
@@ -65,7 +65,7 @@ def dense_matrix(operator: Operator) -> np.ndarray:
     return matrix
 
 
-def dense_eigenpairs(operator: Operator, wanted: Wanted) -> Eigenpairs:
+def dense_eigenpairs(operator: Operator, wanted: WantedPairs) -> Eigenpairs:
     matrix = dense_matrix(operator)
     # With its largest rows first, a matrix whose weights span many orders keeps its small eigenvalues.
     order = np.argsort(-matrix.diagonal(), kind="stable")

@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from bigkpca.errors import DamageError
-from bigkpca.solvers.eigen import FLOAT64, Eigenpairs, Wanted, dense_eigenpairs, lapack_threads
+from bigkpca.solvers.eigen import FLOAT64, Eigenpairs, WantedPairs, dense_eigenpairs, lapack_threads
 from bigkpca.solvers.orthogonal import noise, orthonormal, project_out
 from bigkpca.stages.basis import Basis
 from bigkpca.stages.operator import Operator
@@ -35,7 +35,7 @@ class Pace:
     costly: bool = False
 
 
-def krylov_eigenpairs(operator: Operator, wanted: Wanted, pace: Pace, part: Part) -> Eigenpairs:
+def krylov_eigenpairs(operator: Operator, wanted: WantedPairs, pace: Pace, part: Part) -> Eigenpairs:
     search = _KrylovSearch(operator, wanted, pace, part.step(f"{wanted.dtype}-{pace.width}", 0, 1))
     found = search.run()
     del search
@@ -56,7 +56,7 @@ def _may_hide_copies(values: np.ndarray, count: int, width: int) -> bool:
 
 
 class _KrylovSearch:
-    def __init__(self, operator: Operator, wanted: Wanted, pace: Pace, part: Part) -> None:
+    def __init__(self, operator: Operator, wanted: WantedPairs, pace: Pace, part: Part) -> None:
         self.operator, self.wanted, self.pace, self.part = operator, wanted, pace, part
         self.expected = expected_vectors(wanted.count, pace.width)
         self.basis = self._empty_basis()

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from bigkpca.errors import UserError
-from bigkpca.solvers.eigen import Wanted, dense_eigenpairs
+from bigkpca.solvers.eigen import WantedPairs, dense_eigenpairs
 from bigkpca.stages.operator import Approximation, Operator
 from bigkpca.stages.stage import Part
 
@@ -23,7 +23,7 @@ class Direct:
     """Decomposes A once, and then serves any ridge."""
 
     def __init__(self, operator: Operator, floor: float) -> None:
-        pairs = dense_eigenpairs(operator, Wanted(operator.size, floor=floor))
+        pairs = dense_eigenpairs(operator, WantedPairs(operator.size, floor=floor))
         self.values, self.vectors = pairs.values, pairs.vectors(slice(None))
 
     def solve(self, sides: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None) -> np.ndarray:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bigkpca.solvers.davidson import davidson_eigenpairs
-from bigkpca.solvers.eigen import Wanted
+from bigkpca.solvers.eigen import WantedPairs
 from bigkpca.solvers.least_squares import Sketch
 from bigkpca.stages.stage import passing_part
 from bigkpca.store.arrays import Store
@@ -38,7 +38,7 @@ def near(lacking=()):
 
 @pytest.mark.parametrize("lacking", [[], [0], [19], [5, 17, 18, 19], range(200)], ids=str)
 def test_components_that_the_start_lacks_are_found(lacking):
-    pairs = davidson_eigenpairs(Diagonal(), SIZE, Wanted(20), near(lacking), passing_part(Store(Memory())))
+    pairs = davidson_eigenpairs(Diagonal(), SIZE, WantedPairs(20), near(lacking), passing_part(Store(Memory())))
     assert pairs.values == pytest.approx(VALUES[:20], rel=1e-4)
     assert pairs.images(slice(None)) == pytest.approx(VALUES[:, None] * pairs.vectors(slice(None)), abs=1e-12)
 
@@ -47,10 +47,10 @@ def test_components_that_the_start_lacks_are_found(lacking):
 def test_it_resumes_after_its_last_pass_whether_or_not_its_basis_fits(monkeypatch, memory):
     monkeypatch.setattr("bigkpca.stages.checkpoint.Checkpoint.due", True)
     whole, resumed, part = Diagonal(), Diagonal(), passing_part(Store(Memory()))
-    expected = davidson_eigenpairs(whole, SIZE, Wanted(20), near([3]), passing_part(Store(Memory())))
+    expected = davidson_eigenpairs(whole, SIZE, WantedPairs(20), near([3]), passing_part(Store(Memory())))
     part = part.reserving(part.threads.memory - memory)
     with pytest.raises(KeyboardInterrupt):
-        davidson_eigenpairs(Diagonal(fail_at=3), SIZE, Wanted(20), near([3]), part)
-    pairs = davidson_eigenpairs(resumed, SIZE, Wanted(20), near([3]), part)
+        davidson_eigenpairs(Diagonal(fail_at=3), SIZE, WantedPairs(20), near([3]), part)
+    pairs = davidson_eigenpairs(resumed, SIZE, WantedPairs(20), near([3]), part)
     assert resumed.passes == whole.passes - 2
     assert np.abs(pairs.vectors(slice(None))) == pytest.approx(np.abs(expected.vectors(slice(None))), abs=1e-8)
