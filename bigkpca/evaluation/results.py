@@ -13,7 +13,7 @@ from bigkpca.evaluation.base import HELD_OUT, SEEN, Evaluation
 from bigkpca.evaluation.intervals import GROUP, differences, shares, with_interval
 from bigkpca.evaluation.splits import groups_of, split_line
 from bigkpca.intake.case import capitals_of
-from bigkpca.intake.columns import LEXICON, NEVER, TOKENS, WRITTEN, beside, users_columns
+from bigkpca.intake.columns import LEXICON, NEVER, TOKENS, WRITTEN, as_written, beside, users_columns
 from bigkpca.learning.trials import Point, sweep_points
 from bigkpca.lexicon.columns import name_key
 from bigkpca.lexicon.table import Table
@@ -78,9 +78,10 @@ class Results:
     def with_capitals(self, answers: pl.DataFrame) -> pl.DataFrame:
         """The words and forms among the answers' columns, spelt as the lexicon was written."""
         job = self.evaluation.job
-        if (written := WRITTEN + job.lexicon.input) not in self.lexicon:
+        if not any(column.startswith(WRITTEN) for column in self.lexicon.columns):
             return answers
-        words, capitals = self.lexicon[written].gather(answers["row"]), capitals_of(job, self.lexicon)
+        words = as_written(self.lexicon)[job.lexicon.input].gather(answers["row"])
+        capitals = capitals_of(job, self.lexicon)
         forms = [capitals.answers(answers[name], words) for name in ("prediction", "#answer") if name in answers]
         return answers.with_columns(*forms, *([words.alias("#word")] if "#word" in answers else []))
 

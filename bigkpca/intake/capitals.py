@@ -41,9 +41,13 @@ class Capitals:
     """How a lexicon uses capitals. By default they are a contrast, so that nothing is changed."""
 
     shapes: Sequence[str] = SHAPES
-    """Those of the words that the model saw, commonest first. A word of another shape is given the first."""
+    """Those that the model often saw, commonest first. A word of another shape is given the first."""
+    names: Sequence[str] = ()
+    """The words of other shapes that it saw, which stay as they are."""
     follow: bool = False
     """Whether answers take their question's capitals."""
+    turns: Mapping[str, str] = field(default_factory=dict)
+    """The shape of the answers to questions of some shapes, where the targets all have one, as in laufen, Läufer."""
     turkic: bool = False
     """Whether I goes with ı, and İ with i."""
     every_part: bool = False
@@ -63,8 +67,7 @@ class Capitals:
         """The words in a shape that the model knows."""
         if len(self.shapes) == len(SHAPES):
             return words
-        known = {None, *self.shapes}
-        cast = [word if (shape := shape_of(word)) in known else self._usual(word, shape) for word in words.to_list()]
+        cast = [word if self._is_familiar(word) else self._usual(word) for word in words.to_list()]
         return pl.Series(words.name, cast, pl.String)
 
     def targets(self, targets: pl.Series, words: pl.Series) -> pl.Series:
@@ -80,13 +83,18 @@ class Capitals:
         """The model's answers, with the capitals of each question that was recast."""
         if not self.follow:
             return answers
-        known, pairs = {None, *self.shapes}, zip(answers.to_list(), questions.to_list(), strict=True)
-        cased = [text if not text or shape_of(word) in known else self.like(text, word) for text, word in pairs]
+        pairs = zip(answers.to_list(), questions.to_list(), strict=True)
+        cased = [
+            self.like(text, word) if text and (self.turns or not self._is_familiar(word)) else text
+            for text, word in pairs
+        ]
         return pl.Series(answers.name, cased, pl.String)
 
     def like(self, answer: str, question: str) -> str:
         """An answer in any case, spelt with the question's capitals."""
         answer, shape = self.lower(answer), shape_of(question)
+        if shape in self.turns:
+            return self._shaped(answer, self.turns[shape])
         if shape in (None, "lower"):
             return answer
         if shape == "upper" and not self._is_acronym(question):
@@ -100,13 +108,17 @@ class Capitals:
             return self._title(answer)
         return self._aligned(answer, question)
 
-    def _usual(self, word: str, shape: str | None) -> str:
-        word = self.lower(word)
-        if shape == "upper" and self.sharp:
-            word = re.sub("ss", self._s, word)
-        return (
-            self._title(word) if self.shapes[0] == "title" else self._upper(word) if self.shapes[0] == "upper" else word
-        )
+    def _is_familiar(self, word: str) -> bool:
+        return (shape := shape_of(word)) is None or shape in self.shapes or word in self._names
+
+    def _usual(self, word: str) -> str:
+        small = self.lower(word)
+        if self.sharp and shape_of(word) == "upper":
+            small = re.sub("ss", self._s, small)
+        return self._shaped(small, self.shapes[0])
+
+    def _shaped(self, small: str, shape: str) -> str:
+        return self._title(small) if shape == "title" else self._upper(small) if shape == "upper" else small
 
     def _upper(self, text: str) -> str:
         return unicodedata.normalize("NFC", (text.replace("i", "İ") if self.turkic else text).upper())
@@ -144,6 +156,10 @@ class Capitals:
 
     def _is_acronym(self, word: str) -> bool:
         return bool(self.acronyms) and (word in self._acronyms or not any(map(is_vowel, self.lower(word))))
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return frozenset(self.names)
 
     @cached_property
     def _acronyms(self) -> frozenset[str]:

@@ -23,6 +23,8 @@ _FEWEST_LETTERS = 10
 """Of a natural language."""
 _MISFITS = 0.02
 """The share of targets that may have other capitals than their inputs, as slips and oddities."""
+_RARE = 0.2
+"""Words of a shape with a smaller share, such as names, teach a model little about other words of that shape."""
 
 SUMMARIES: dict[Case, str] = {
     "follow": 'Letter case is only spelling: answers take their question\'s capitals (lexicon.case = "follow").',
@@ -33,6 +35,7 @@ SUMMARIES: dict[Case, str] = {
 
 def decided(job: Job, lexicon: pl.DataFrame) -> Case:
     """The job's `case`, or else the one that suits the lexicon."""
+    inputs_are_answers = job.task == "paradigms"
     job, lexicon = _paired(job, lexicon)
     keys = job.lexicon
     if keys.case:
@@ -47,9 +50,11 @@ def decided(job: Job, lexicon: pl.DataFrame) -> Case:
     if not _has_forms(job):
         return "keep" if keys.target and _tells_classes(words, rows[keys.target]) else "ignore"
     targets = rows[str(keys.target)]
-    if _share(targets, _ONLY_IPA) > 0.2 or getattr(keys, "target_symbols", None) not in (None, keys.symbols):
-        return "ignore"
-    return "follow" if _misfits(_habits(job, lexicon, True), words, targets) <= _MISFITS * len(rows) else "keep"
+    sounds = _share(targets, _ONLY_IPA) > 0.2 or keys.target_symbols not in (None, keys.symbols)
+    if not sounds and _fit(_habits(job, lexicon, True), words, targets):
+        return "follow"
+    idle = sounds or _is_transcription(targets) or not words.str.contains(_CAPITAL).any()
+    return "ignore" if idle and not inputs_are_answers else "keep"
 
 
 def folded(job: Job, lexicon: Table) -> Table:
@@ -72,10 +77,12 @@ def capitals_of(job: Job, lexicon: pl.DataFrame) -> Capitals:
     if (case := decided(job, written)) == "keep":
         return Capitals()
     seen = pl.concat([lexicon[column] for column in _columns(job, case == "follow")])
-    shapes = ["lower"]
-    if not (traits_of(job).folds and job.lexicon.case) and seen.str.contains(_CAPITAL).any():
-        shapes = [shape for shape, _ in Counter(map(shape_of, seen.to_list())).most_common() if shape in SHAPES]
-    return replace(_habits(job, written, case == "follow"), shapes=shapes, sharp=_sharp(seen))
+    habits = replace(_habits(job, written, case == "follow"), shapes=["lower"], sharp=_sharp(seen))
+    if (traits_of(job).folds and job.lexicon.case) or not seen.str.contains(_CAPITAL).any():
+        return habits
+    shapes = {word: shape for word in seen.to_list() if (shape := shape_of(word))}
+    usual = [shape for shape, count in Counter(shapes.values()).most_common() if count >= _RARE * len(shapes)]
+    return replace(habits, shapes=usual, names=sorted(word for word in shapes if shapes[word] not in usual), turns={})
 
 
 def spells_words(job: Job, lexicon: pl.DataFrame) -> bool:
@@ -153,13 +160,25 @@ def _habits(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
     word, target = pl.col(keys.input), pl.col(str(keys.target))
     short = lexicon.filter(word.str.contains(r"^[\p{Lu}\d]{2,8}$"), target.str.contains(r"[\p{Ll}--ß]"))
     habits, rows = replace(habits, acronyms=sorted(set(short[keys.input]))), _sample(lexicon)
-    rows = rows.filter(target.str.contains(r"[\s-]"))
+    phrases = rows.filter(target.str.contains(r"[\s-]")).select(word, target.alias("#target"))
     choices = habits, replace(habits, every_part=True), replace(habits, by_word=True)
-    return min(choices, key=lambda choice: _misfits(choice, rows[keys.input], rows[str(keys.target)]))
+    habits = min(choices, key=lambda choice: _misfits(choice, *phrases))
+    words, targets = rows[keys.input], rows[str(keys.target)]
+    if _fit(habits, words, targets):
+        return habits
+    # A question in capitals gets an answer in capitals, unless that is how the inputs are written.
+    shouted = 2 * sum(shape_of(word) == "upper" for word in words) > len(words)
+    asked = [shape for shape in SHAPES if shouted or shape != "upper"]
+    turned = (replace(habits, turns=dict.fromkeys(asked, shape)) for shape in ("lower", "title", "upper"))
+    return next((choice for choice in turned if _fit(choice, words, targets)), habits)
+
+
+def _fit(habits: Capitals, words: pl.Series, targets: pl.Series) -> bool:
+    return _misfits(habits, words, targets) <= _MISFITS * len(words)
 
 
 def _misfits(habits: Capitals, words: pl.Series, targets: pl.Series) -> int:
-    cased = words.str.contains(_CAPITAL) | targets.str.contains(_CAPITAL)
+    cased = words.str.contains(_CAPITAL) | targets.str.contains(_CAPITAL) | bool(habits.turns)
     pairs = zip(words.filter(cased), targets.filter(cased), strict=True)
     return sum(habits.like(target, word) != target for word, target in pairs)
 

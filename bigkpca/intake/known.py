@@ -16,7 +16,7 @@ from bigkpca.job.keys import Job, LexiconKeys
 from bigkpca.kernels.algebra import Kernel
 
 _MOST_STORED = 5000
-"""Symbols and values. More would slow down every opening of the run, so they are found again when needed."""
+"""Symbols, values and names. More would slow down every opening of the run, so they are found again when needed."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Known:
 
     def fact(self) -> dict[str, Any] | None:
         lists = [self.alphabet.symbols if self.alphabet else (), *(values.values for values in self.values.values())]
-        return asdict(self) if sum(map(len, lists)) <= _MOST_STORED else None
+        return asdict(self) if sum(map(len, [*lists, self.capitals.names])) <= _MOST_STORED else None
 
     @classmethod
     def from_fact(cls, fact: Mapping[str, Any]) -> "Known":

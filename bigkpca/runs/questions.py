@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.decoding.rankings import ranked_columns
+from bigkpca.errors import UserError
 from bigkpca.intake.columns import LEXICON, beside, learnt_rows
 from bigkpca.intake.guesses import Guesses, Rhymes
 from bigkpca.intake.known import Known, Reading
@@ -72,6 +73,8 @@ class Questions:
 
     def likeliest(self, table: Table, predict: Callable[[], Predict]) -> pl.DataFrame:
         """One row as the model is to see it. An unknown value gives way to the one that most supports the answer."""
+        if self._blanks and not table.frame[self.task.job.lexicon.input][0]:
+            raise UserError("An empty word has no answer. Give a word.")
         reading = self.read(table)
         if not (lost := self._lost(reading)):
             return reading.frame

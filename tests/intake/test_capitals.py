@@ -57,7 +57,9 @@ def test_an_answer_takes_its_questions_capitals(question, answer, habits):
         ("inflect", ["kitAb", "qalam"], ["kutub", ">aqolAm"], "keep"),  # Buckwalter
         ("inflect", ["kRSNa", "deva"], ["kRSNAH", "devAH"], "keep"),  # Harvard-Kyoto
         ("inflect", ["haʊs", "ʃɪf"], ["hɔɪzɐ", "ʃɪfə"], "keep"),
-        ("inflect", ["laufen", "essen"], ["Läufer", "Esser"], "keep"),
+        ("inflect", ["laufen", "essen"], ["Läufer", "Esser"], "follow"),
+        ("inflect", ["ship", "thin"], ["SIp", "TIn"], "ignore"),  # To SAMPA
+        ("inflect", ["bád", "Corcaigh"], ["Báid", "corcaí"], "keep"),
         ("classify", ["Haus", "kuh"], ["N", "N"], "ignore"),
         ("classify", ["Essen", "essen"], ["noun", "verb"], "keep"),
         ("grammar", ["ab", "aabb"], ["yes", "yes"], "keep"),
@@ -69,6 +71,12 @@ def test_the_lexicon_shows_whether_case_is_only_spelling(task, words, targets, c
     lexicon = pl.DataFrame({"word": words * 20, "target": targets * 20})
     assert decided(job, lexicon) == case
     assert decided(job.changed("lexicon", case="keep"), lexicon) == "keep"
+
+
+def test_paradigms_keep_capitals_that_only_some_cells_have():
+    keys = {"input": "form", "lexeme": "lemma", "cell": "cell"}
+    lexicon = pl.DataFrame({"lemma": ["wish"] * 40, "form": ["wis", "wISIz"] * 20, "cell": ["a", "b"] * 20})
+    assert decided(parse_job({"task": "paradigms", "lexicon": keys}), lexicon) == "keep"
 
 
 def test_a_capitalised_lexicon_learns_the_same_and_is_exported_as_written():
@@ -109,3 +117,31 @@ def test_reduplication_and_marks_are_learnt_through_capitals():
 def test_a_model_that_learnt_capitals_gets_questions_in_its_own_case():
     run = fit("ndl", {"word": ["Haus", "Maus"], "sense": ["house", "mouse"]}, {"target": "sense"})
     assert run.predict(["haus", "HAUS", "Haus"])["activation"].n_unique() == 1
+    nouns = NOUNS["singular"].to_list()
+    run = fit("ndl", {"word": [*nouns, "Bonn"], "sense": [*nouns, "city"]}, {"target": "sense"})
+    assert run.predict(["zeitung", "Zeitung"])["activation"].n_unique() == 1
+    assert run.predict(["Bonn"]).select("prediction", "unknown_cues").row(0) == ("city", 0)
+
+
+def test_a_few_names_do_not_make_a_capital_ungrammatical():
+    run = fit("grammar", {"word": [*NOUNS["singular"], "Bonn", "Ulm"]}, {})
+    assert run.predict(["zeitung", "Zeitung"])["distance"].n_unique() == 1
+
+
+@pytest.mark.parametrize(
+    ("inputs", "targets", "expected"),
+    [
+        (str.lower, str.capitalize, ["Zeitungen", "Zeitungen", "ZEITUNGEN"]),
+        (str.capitalize, str.lower, ["zeitungen", "zeitungen", "ZEITUNGEN"]),
+        (str.upper, str.lower, ["zeitungen"] * 3),
+    ],
+)
+def test_targets_of_one_shape_keep_it_whatever_the_inputs(inputs, targets, expected):
+    rows = {"singular": list(map(inputs, NOUNS["singular"][:150])), "plural": list(map(targets, NOUNS["plural"][:150]))}
+    run, asked = fit("inflect", rows, PLURAL, evaluate={"test": 0.2}), ["zeitung", "Zeitung", "ZEITUNG"]
+    answers = run.predict(asked)
+    assert answers["prediction"].to_list() == expected
+    scores = run.score({"singular": asked, "plural": expected})
+    assert scores["probability"].to_list() == pytest.approx(answers["probability"].to_list())
+    right = run.export("predictions").filter("right")
+    assert len(right) > 10 and right["prediction"].to_list() == right["plural"].to_list()

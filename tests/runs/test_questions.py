@@ -128,3 +128,8 @@ def test_a_missing_value_from_python_is_an_empty_cell_and_the_warning_names_the_
         answers = run.predict({"singular": ["blaum"] * 3, "gender": ["", None, np.nan]})
     assert answers.select("prediction", "probability", "unknown").n_unique() == 1
     assert caught[0].filename == __file__
+
+
+def test_an_empty_word_is_not_explained(run):
+    with pytest.warns(InputWarning), pytest.raises(UserError, match="empty word"):
+        run.explain("", gender="f")
