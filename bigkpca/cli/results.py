@@ -1,5 +1,6 @@
 """Commands that use a finished run."""
 
+from collections.abc import Container
 from pathlib import Path
 from typing import Annotated
 
@@ -18,10 +19,13 @@ Word = Annotated[str, Argument(metavar="WORD")]
 Given = Annotated[list[str] | None, Argument(metavar="[COLUMN=VALUE]...", help="Any other input columns.")]
 
 
-def cells_of(given: list[str] | None) -> dict[str, str]:
+def cells_of(given: list[str] | None, names: Container[str] = ()) -> dict[str, str]:
+    """One of the `names` may itself hold an equals sign, as the cell pos=N,num=PL does."""
     if malformed := [value for value in given or () if "=" not in value]:
         raise UserError(f'Write other columns as COLUMN=VALUE, not "{malformed[0]}". Quote a word that has spaces.')
-    return dict(value.split("=", 1) for value in given or ())
+    return dict(
+        value.rsplit("=", 1) if value.rpartition("=")[0] in names else value.split("=", 1) for value in given or ()
+    )
 
 
 @app.command()
@@ -88,7 +92,8 @@ def explain(
     """Show the analogous words, exemplars and features behind an answer."""
     from bigkpca.runs.run import open_run
 
-    explanation = open_run(run, as_text=True).explain(word, **cells_of(given))
+    opened = open_run(run, as_text=True)
+    explanation = opened.explain(word, **cells_of(given, opened.task.facts.get("cells", {}).get("names", ())))
     print(f"{word} → {explanation.answer}")
     for rows in explanation.analogies.partition_by("supports") if len(explanation.analogies) else ():
         answer = rows["supports"][0]

@@ -10,6 +10,8 @@ from bigkpca.lexicon.table import Table
 
 CITATION = "#citation"
 """The lexicon's column of citation forms, as the model sees them."""
+CONTEXT = "#context"
+"""Marks the rows that come with a batch of questions only to say what else is known of its lexemes."""
 MOST_FORMS = 10_000
 """Of one lexeme."""
 UNFILLED = ["", "#MISSING#", "NA", "?"]

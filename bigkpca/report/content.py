@@ -13,6 +13,7 @@ from bigkpca.evaluation.results import Results
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.overview import describe
 from bigkpca.report import figures
+from bigkpca.report.heat_map import heat_map
 from bigkpca.report.map.choices import MapChoices
 from bigkpca.report.map.word_map import WordMap
 from bigkpca.report.subject import Subject
@@ -38,6 +39,8 @@ class Chapter:
 def chapters(subject: Subject, choices: MapChoices) -> Iterator[Chapter]:
     task, exports = subject.task, subject.task.exports()
     for name, chapter in _FROM_EXPORTS.items():
+        if name in _OF_WORDS and not subject.words:
+            continue
         if name in exports and len(table := pl.concat(exports[name](subject.store))):
             yield chapter(subject.censored(table))
     if task.evaluation and task.job.evaluate and subject.words:
@@ -94,10 +97,33 @@ def _errors(errors: pl.DataFrame, tested: int) -> Chapter:
     return Chapter("errors", "Errors", text, table=errors.head(_MOST_ERRORS), searchable=True)
 
 
+def _predictability(table: pl.DataFrame) -> Chapter:
+    text = (
+        "How uncertain each cell is when one other is known, on held-out lexemes. Cells that predict each other "
+        "stand together, and a blank means that no tested lexeme has both."
+    )
+    return Chapter("predictability", "Predictability", text, heat_map(table))
+
+
+def _principal_parts(table: pl.DataFrame) -> Chapter:
+    text = "For each class, the best sets of cells that a greedy search found, and the share of forms that they give."
+    return Chapter("principal-parts", "Principal parts", text, table=table)
+
+
+def _contradicted(table: pl.DataFrame) -> Chapter:
+    text = "The forms that their lexemes' other cells speak against most. They are usually irregular or mistyped."
+    return Chapter("contradicted", "Contradicted forms", text, table=table, searchable=True)
+
+
+_OF_WORDS = ("principal-parts", "contradicted")
+"""These exports say nothing once their text is hidden."""
 _FROM_EXPORTS: dict[str, Callable[[pl.DataFrame], Chapter]] = {
     "scores": _scores,
     "sweep": _sweep,
     "confusion": _confusion,
+    "predictability": _predictability,
+    "principal-parts": _principal_parts,
+    "contradicted": _contradicted,
 }
 """A task gets a chapter, with its figure, by having an export of one of these names."""
 

@@ -9,7 +9,7 @@ import polars as pl
 from bigkpca.errors import UserError
 from bigkpca.intake.columns import LEXICON, as_written, beside
 from bigkpca.intake.known import Reading
-from bigkpca.intake.paradigms import UNFILLED, citations, is_form, lengthened, require_few_forms, roles
+from bigkpca.intake.paradigms import CONTEXT, UNFILLED, citations, is_form, lengthened, require_few_forms, roles
 from bigkpca.intake.screening import Screening
 from bigkpca.lexicon.table import Table, concatenate
 from bigkpca.model.interpretation.explanation import Explanation
@@ -17,9 +17,6 @@ from bigkpca.runs.questions import Questions
 from bigkpca.runs.rows import as_table, respelt
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.base import Predict, Task
-
-_CONTEXT = "#context"
-"""A batch's attachment, with all forms of its lexemes. Also the column that tells those rows from the batch's."""
 
 
 def questions_of(task: Task, store: Store) -> Questions:
@@ -55,7 +52,7 @@ class LexemeQuestions(Questions):
             own = table.frame[lexeme].unique().sort()
             bounds = zip(names.search_sorted(own, "left"), names.search_sorted(own, "right"), strict=True)
             rows = np.concatenate([np.zeros(0, np.int64), *(np.arange(*pair) for pair in bounds)])
-            yield replace(table, attachments={_CONTEXT: forms[rows]})
+            yield replace(table, attachments={CONTEXT: forms[rows]})
 
     def _supplied(self, table: Table) -> pl.DataFrame:
         """The forms of long rows, citation forms first, with their lines."""
@@ -68,7 +65,9 @@ class LexemeQuestions(Questions):
                 name for name in frame[cell].unique() if self.known.values[cell].match(name).value == keys.citation
             ]
             cited = cited.join(frame.filter(pl.col(cell).is_in(asking)), lexeme, how="anti", maintain_order="left")
-        return pl.concat([cited, frame.filter(is_form(frame[form])).sort(cell, form)])[lexeme, cell, form, "#line"]
+        return pl.concat([cited.sort(form), frame.filter(is_form(frame[form])).sort(cell, form)])[
+            lexeme, cell, form, "#line"
+        ]
 
     def _read(self, table: Table) -> tuple[pl.DataFrame, pl.DataFrame, Reading]:
         """The batch as long rows, the forms of its lexemes, and the reading of both, in that order."""
@@ -80,13 +79,13 @@ class LexemeQuestions(Questions):
             long = replace(long, frame=long.frame.with_columns(own, *cited))
             forms = self._supplied(long)
         else:
-            long, forms = table, table.attachments[_CONTEXT] if table.attachments else self._supplied(table)
+            long, forms = table, table.attachments[CONTEXT] if table.attachments else self._supplied(table)
         rows = long.frame[list(roles(keys))]
         # A mark such as NA or a dash must not be read as a word.
         marked = rows.with_columns(rows[keys.input].replace(UNFILLED, [""] * len(UNFILLED)))
         marked = marked.with_columns(_only_forms(marked[keys.input]))
         frame = pl.concat([marked, forms.drop("#line")])
-        frame = frame.with_columns(pl.int_range(pl.len()).ge(len(rows)).alias(_CONTEXT))
+        frame = frame.with_columns(pl.int_range(pl.len()).ge(len(rows)).alias(CONTEXT))
         return rows, forms, self.read(Table(table.name, frame, np.concatenate([long.lines, forms["#line"]])))
 
     def predicted(self, table: Table, predict: Predict, top: int) -> pl.DataFrame:
@@ -110,7 +109,7 @@ class LexemeQuestions(Questions):
     def _beside(self, table: Table, new: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         """A row that is asked about lists what is unknown in any of its lexeme's forms."""
         keys, lexeme = self.task.job.lexicon, roles(self.task.job.lexicon)[0]
-        found = reading.frame.select(lexeme=lexeme, context=_CONTEXT, form=keys.input, unknown=reading.unknown())
+        found = reading.frame.select(lexeme=lexeme, context=CONTEXT, form=keys.input, unknown=reading.unknown())
         shared = (
             found.filter("context", pl.col("unknown") != "")
             .group_by("lexeme")

@@ -17,6 +17,7 @@ from bigkpca.intake.known import Known
 from bigkpca.intake.lexicon import Inputs, normalised, read_lexicon
 from bigkpca.intake.paradigms import (
     CITATION,
+    CONTEXT,
     UNFILLED,
     citations,
     columns_read,
@@ -66,15 +67,18 @@ class Paradigms(Task):
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
-        keys = job.lexicon
         _check_keys(job)
+        keys = job.lexicon.model_copy(update={"sample": None})
         others = [*roles(keys), *filter(None, [keys.citation]), *split_columns(job)]
-        if not keys.cells:
-            return _filled(read_lexicon(keys, inputs, others), keys)
-        columns = [*columns_read(keys), *split_columns(job), *filter(None, [keys.weight]), *keys.where]
-        wide = inputs.read(keys, list(dict.fromkeys(columns)))
-        long = lengthened(inputs.settled(wide, keys), keys)
-        return _filled(read_lexicon(keys, replace(inputs, table=long.take(long.frame[keys.input] != "")), others), keys)
+        if keys.cells:
+            columns = [*columns_read(keys), *split_columns(job), *filter(None, [keys.weight]), *keys.where]
+            long = lengthened(inputs.settled(inputs.read(keys, list(dict.fromkeys(columns))), keys), keys)
+            inputs = replace(inputs, table=long.take(long.frame[keys.input] != ""))
+        table = _filled(read_lexicon(keys, inputs, others), keys)
+        if job.lexicon.sample is None:
+            return table
+        lexemes = identities(table.frame, roles(keys)[:1])
+        return table.take(np.random.default_rng(0).permutation(lexemes.max() + 1)[lexemes] < job.lexicon.sample)
 
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:
@@ -175,9 +179,9 @@ class Paradigms(Task):
         completer = self.models.load(store)
 
         def score(frame: pl.DataFrame) -> pl.DataFrame:
-            """Rows that are only `#context` are not scored. Variants in a cell get the sum of their probabilities."""
+            """Rows that are only `CONTEXT` are not scored. Variants in a cell get the sum of their probabilities."""
             known, _, forms = self._known(completer, frame)
-            forms = forms.filter(~frame["#context"].gather(forms["row"]))
+            forms = forms.filter(~frame[CONTEXT].gather(forms["row"]))
             answers = completer.answers(known, forms["lexeme"].to_numpy(), forms["cell"])
             chances = completer.chances(answers, forms["cell"], forms["form"].to_list())
             chances[[not (answer.ranking or answer.base) for answer in answers]] = np.nan

@@ -1,5 +1,6 @@
 import io
 import pickle
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from bigkpca.cluster.workers import Threads
 from bigkpca.lexicon.guess.layout import read_unseen
 from bigkpca.lexicon.guess.proposals import guess_job
 from bigkpca.lexicon.source import Source
+from bigkpca.report.heat_map import clustered
 from bigkpca.runs import answering
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
@@ -187,6 +189,19 @@ def test_init_proposes_the_task_without_citing_mere_names(tmp_path, table, keys)
     table.write_csv(tmp_path / "table.csv")
     task, guess = guess_job(read_unseen(Source(tmp_path / "table.csv"), [])[1], None, None, None)
     assert (task, guess.lexicon) == ("paradigms", keys)
+
+
+def test_a_sample_keeps_lexemes_whole():
+    assert fit("paradigms", VERBS, KEYS | {"sample": 20}).task.extent == "100 rows of 20 lexemes in 5 cells"
+
+
+def test_the_report_clusters_the_cells(run, tmp_path):
+    tenses = [cell[2:5] for cell in clustered(run.export("predictability"))[0]]
+    assert len(list(groupby(tenses))) == 3
+    assert 'id="predictability"' in run.report(tmp_path / "all.html").read_text("utf-8")
+    wordless = run.report(tmp_path / "none.html", words=False).read_text("utf-8")
+    assert 'id="predictability"' in wordless
+    assert "verb 0." not in wordless
 
 
 def test_an_extended_run_equals_one_on_all_rows(tmp_path):
