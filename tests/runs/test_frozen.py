@@ -57,6 +57,11 @@ def assert_as_before(command, then, tolerance=1e-5):
     expected = table(then["start"])
     expected = expected.drop(name for name in expected.columns if name.endswith(INTERVALS))
     found = table(now).head(len(expected)).select(expected.columns)
+    if "path_counts" in expected:
+        # Where a release found no path and left those measures empty, there now is one. All else must agree.
+        pathless, of_paths = expected["path_counts"] == 0, expected.columns[expected.get_column_index("path") :]
+        kept = [pl.when(~pathless).then(name) for name in of_paths]
+        found, expected = found.with_columns(kept), expected.with_columns(kept)
     assert_frame_equal(found, expected, check_dtypes=False, rel_tol=tolerance, abs_tol=tolerance)
 
 
