@@ -58,10 +58,10 @@ def differences(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> 
     def p(truth: np.ndarray) -> np.ndarray:
         scatter = sums["squares"] - 2 * truth * sums["products"] + truth**2 * sums["together"]
         # Answers that differ by so much must vary at least so much, even if none was seen to differ.
-        scatter = np.maximum(scatter, (abs(truth) - truth**2) * sums["alone"])
+        least = (abs(truth) - truth**2) * sums["alone"]
         large = values - truth * weights
         # A trace of noise makes a tie count half, however it was rounded.
-        rest = np.sqrt(np.maximum(scatter - (large**2).sum(axis=0), 1e-12 * scatter).clip(1e-300))
+        rest = np.sqrt(np.maximum(scatter - (large**2).sum(axis=0), least + 1e-12 * scatter).clip(1e-300))
         return 2 * ndtr((signs @ large - abs(found - truth) * total) / rest).mean(axis=0)
 
     def edge(limit: float) -> np.ndarray:

@@ -63,7 +63,7 @@ def test_few_groups_get_the_exact_p():
     assert differences(rows, ["key"], EACH)["p"].item() == pytest.approx(1 / 64)
 
 
-@pytest.mark.parametrize("sizes", ["single", "equal"])
+@pytest.mark.parametrize("sizes", SIZES)
 def test_a_difference_is_covered_and_agrees_with_its_p(sizes):
     found = differences(paired(SIZES[sizes], (0.75, 0.9), 0.5), ["repeat"], EACH)
     assert 0.93 <= covered(found, 0.1) <= 0.975
