@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName
-from bigkpca.cli.reading import Reading, with_reading
+from bigkpca.cli.reading import ReadingOptions, with_reading
 from bigkpca.cli.running import resumable
 from bigkpca.errors import UserError
 from bigkpca.store.files import files_at
@@ -21,7 +21,7 @@ app = Typer()
 @with_reading
 def extend(
     run: RunName,
-    reading: Reading,
+    reading: ReadingOptions,
     hosts: Hosts,
     file: Annotated[Path | None, Argument(metavar="FILE", help="New rows, with the lexicon's columns.")] = None,
     vectors: Annotated[str | None, Option(metavar="PATH", help="For LDL, the source of its meanings again.")] = None,

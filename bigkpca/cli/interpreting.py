@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from bigkpca.cli.options import RunName
-from bigkpca.cli.reading import Reading, with_reading
+from bigkpca.cli.reading import ReadingOptions, with_reading
 from bigkpca.cli.results import Given, Word, cells_of
 from bigkpca.cli.tables import Force, TableOut, emit, tell
 from bigkpca.errors import UserError
@@ -76,7 +76,7 @@ def generate(
 @with_reading
 def rank(
     run: RunName,
-    reading: Reading,
+    reading: ReadingOptions,
     file: Annotated[Path, Argument(metavar="FILE", help="Candidate parses, one a row.")],
     out: TableOut = None,
     force: Force = False,
@@ -94,7 +94,7 @@ def rank(
 @with_reading
 def parse(
     run: RunName,
-    reading: Reading,
+    reading: ReadingOptions,
     file: Annotated[Path, Argument(metavar="FILE", help='One sentence a line, or a table with the column "sentence".')],
     top: Annotated[int, Option(min=1, metavar="K", help="Give the K best parses.")] = 1,
     out: TableOut = None,

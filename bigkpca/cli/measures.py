@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from bigkpca.cli.options import RunName
-from bigkpca.cli.reading import Reading, with_reading
+from bigkpca.cli.reading import ReadingOptions, with_reading
 from bigkpca.cli.tables import Force, TableOut, emit, with_notes_told
 
 app = Typer()
@@ -16,7 +16,7 @@ app = Typer()
 @with_reading
 def measures(
     run: RunName,
-    reading: Reading,
+    reading: ReadingOptions,
     items: Annotated[Path, Argument(metavar="ITEMS", help="Words or pseudowords, as a list or a table.")],
     paths: Annotated[bool, Option(help="Include LDL's measures of paths, which take longest.")] = True,
     out: TableOut = None,

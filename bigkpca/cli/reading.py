@@ -23,7 +23,7 @@ Header = Annotated[str | None, Option(metavar="A,B,...", help="The names of the 
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingOptions:
     format: Format = "auto"
     encoding: Encoding = "utf-8"
     sheet: Sheet = None
@@ -48,7 +48,7 @@ class Reading:
 
 
 def with_reading(command: Command) -> Command:
-    """Give a command the options of `Reading`, and mention them where a column is missing."""
+    """Give a command the options of `ReadingOptions`, and mention them where a column is missing."""
 
     @wraps(command)
     def advised(**arguments: Any) -> None:
@@ -58,4 +58,4 @@ def with_reading(command: Command) -> Command:
             advice = "Give --column NAME=YOURS if it has another name, or --header A,B if the file has no header."
             raise UserError(f"{error} {advice}") from None
 
-    return option_group(Reading, "reading")(advised)
+    return option_group(ReadingOptions, "reading")(advised)

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName
-from bigkpca.cli.reading import Reading, with_reading
+from bigkpca.cli.reading import ReadingOptions, with_reading
 from bigkpca.cli.tables import Force, TableOut, emit, tell, with_notes_told
 from bigkpca.errors import UserError
 
@@ -33,7 +33,7 @@ def cells_of(given: list[str] | None, names: Container[str] = ()) -> dict[str, s
 @with_reading
 def predict(
     run: RunName,
-    reading: Reading,
+    reading: ReadingOptions,
     file: WordsFile,
     hosts: Hosts,
     top: Annotated[int, Option(min=1, metavar="K", help="Give the K best answers.")] = 1,
@@ -64,7 +64,7 @@ def predict(
 @with_reading
 def score(
     run: RunName,
-    reading: Reading,
+    reading: ReadingOptions,
     file: WordsFile,
     against: Annotated[
         str | None, Option(metavar="COLUMN", help="Print only the correlations with these ratings or counts.")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from bigkpca.cli.reading import Encoding, Format, Header, Reading, Sheet
+from bigkpca.cli.reading import Encoding, Format, Header, ReadingOptions, Sheet
 from bigkpca.errors import UserError
 
 app = Typer()
@@ -34,7 +34,7 @@ def init(
     out = out or file.with_name(file.name.removesuffix(".gz")).with_suffix(".toml")
     if out.exists():
         raise UserError(f"{out} exists already. Choose another with --out.")
-    source = Reading(format, encoding, sheet, header).source(file)
+    source = ReadingOptions(format, encoding, sheet, header).source(file)
     source, frame = read_unseen(source, list(filter(None, (word, target))), hyphenated=task == "markup")
     (task, guess), path = guess_job(frame, task, word, target), file.absolute()
     with suppress(ValueError):  # On Windows, there is no relative path to another drive.
