@@ -30,6 +30,8 @@ class Mixture:
         kept = reached[owners]
         firm = np.full(len(self.weights), firmness)
         weights = _logit(opinions[kept], owners[kept], right[kept], np.array(self.weights), firm)
+        # Words that are set aside whole can be unlike those to come, so no model is ever silenced.
+        weights = np.maximum(weights, np.array(self.weights) / 2)
         signs = _signs(opinions @ weights, owners)
         either = np.stack([signs, np.zeros_like(signs)], axis=1).reshape(-1, signs.shape[1])
         outcomes, pairs = np.column_stack([reached, ~reached]).ravel(), np.arange(len(either)) // 2

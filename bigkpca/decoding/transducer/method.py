@@ -24,8 +24,8 @@ from bigkpca.store.arrays import Store
 LONGEST_PAIR = 500
 """In characters, for each of a word and its answer. Aligning them takes time in proportion to both."""
 
-_ALONE, _WITH_EDITS = Mixture((0.45, 0.45, 0.0, 0.0)), Mixture((0.35, 0.25, 0.4, 0.1))
-_FIRMNESS = 30.0
+_ALONE, _WITH_EDITS = Mixture((0.45, 0.45, 0.0, 0.0)), Mixture((0.3, 0.2, 0.25, 0.02))
+_FIRMNESS = 100.0
 _MOST_JUDGES = 1000
 
 

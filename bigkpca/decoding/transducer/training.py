@@ -31,7 +31,7 @@ _EPOCHS = 1.0
 def schedule(rows: int) -> Schedule:
     """A small lexicon needs more epochs to see each feature under dropout, and can afford them."""
     count = int(_EPOCHS * np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
-    return Schedule(tuple(0.5 + 1 / (1 + epoch) for epoch in range(count)), count - max(count // 3, 2))
+    return Schedule(tuple(0.5 + 1 / (1 + epoch) for epoch in range(count)), count // 2)
 
 
 def table_bits(features: float) -> int:
