@@ -93,7 +93,7 @@ class Capitals:
     def like(self, answer: str, question: str) -> str:
         """An answer in any case, spelt with the question's capitals."""
         answer, shape = self.lower(answer), shape_of(question)
-        if shape in self.turns:
+        if shape and shape in self.turns:
             return self._shaped(answer, self.turns[shape])
         if shape in (None, "lower"):
             return answer

@@ -9,7 +9,7 @@ _CLASSES = {
     "classify": "classify.Classify",
     "inflect": "inflect.Inflect",
     "transduce": "transduce.Transduce",
-    "paradigms": "paradigms.task.Paradigms",
+    "paradigms": "paradigms.task.ParadigmsTask",
     "markup": "markup.Mark",
     "grammar": "grammar.task.Grammar",
     "ndl": "ndl.task.Ndl",

@@ -20,7 +20,7 @@ _MOST_PASSED = 4000  # Forms whose lexemes lack the wanted cell.
 _PLACINGS = len(PLACINGS)
 
 
-class Index(NamedTuple):
+class FormIndex(NamedTuple):
     """The forms of cell c are `orders[:, bounds[c]:bounds[c + 1]]`, sorted from their end and from their start.
 
     `reliability[wanted, known]` is how often the change between the cells carried over from a lexeme to the next that
@@ -32,7 +32,7 @@ class Index(NamedTuple):
     reliability: np.ndarray
 
     @classmethod
-    def of(cls, forms: Forms, related: np.ndarray, progress: Callable[[float], None]) -> "Index":
+    def of(cls, forms: Forms, related: np.ndarray, progress: Callable[[float], None]) -> "FormIndex":
         """`related` (n_cells, n_cells) says which cells may be of one paradigm."""
         texts = pl.DataFrame({"cell": forms.cells, "text": as_strings(Words(forms.symbols, forms.offsets, ()))})
         keys = pl.col("text").str.reverse(), pl.col("text")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.cluster.workers import stop_if_abandoned
-from bigkpca.decoding.paradigms.exemplars import Index, room_for
+from bigkpca.decoding.paradigms.exemplars import FormIndex, room_for
 from bigkpca.decoding.paradigms.forms import Forms
 from bigkpca.decoding.paradigms.votes import FORM_FEATURES, VOTE_FEATURES, Ballot, Reach, cast, shortlist, spell
 from bigkpca.learning.choices import fit_choices
@@ -34,7 +34,7 @@ _FORM_WEIGHTS = np.array([[0.8, 0.5, -1.3, 0.2, -0.7, -0.2, -0.4], [1.0, 0.1, -0
 _PULL = 3.0
 
 
-class Shortlist(NamedTuple):
+class FormShortlist(NamedTuple):
     """The forms for n questions: `keys` and `chances` (n, k), which are 0 where there is none, and `origins`."""
 
     keys: np.ndarray
@@ -54,7 +54,7 @@ class Analogy:
 
     alphabet: tuple[str, ...]
     known: Forms
-    index: Index
+    index: FormIndex
     vote_weights: np.ndarray
     form_weights: np.ndarray
 
@@ -63,7 +63,7 @@ class Analogy:
         cls, alphabet: tuple[str, ...], known: Forms, related: np.ndarray, progress: Callable[[float], None]
     ) -> "Analogy":
         """Each of a sample of forms is predicted from some other cells, with its own lexeme barred."""
-        model = cls(alphabet, known, Index.of(known, related, progress), _VOTE_WEIGHTS, _FORM_WEIGHTS)
+        model = cls(alphabet, known, FormIndex.of(known, related, progress), _VOTE_WEIGHTS, _FORM_WEIGHTS)
         random = np.random.default_rng(0)
         paired = np.flatnonzero(np.diff(known.starts)[known.lexemes] > 1)
         vote_weights, form_weights = _VOTE_WEIGHTS.copy(), _FORM_WEIGHTS.copy()
@@ -103,7 +103,7 @@ class Analogy:
         shortlist(self.known, self.index, asked, questions, reach, ballot, weights, found)
         return found
 
-    def shortlist(self, asked: Forms, questions: np.ndarray, reach: Reach = USUAL_REACH) -> Shortlist:
+    def shortlist(self, asked: Forms, questions: np.ndarray, reach: Reach = USUAL_REACH) -> FormShortlist:
         """What a question's chances leave of 1 is the chance that no analogy is right."""
         pieces = []
         for start in range(0, max(len(questions), 1), _AT_ONCE):
@@ -113,7 +113,7 @@ class Analogy:
             scores[~_listed(keys)] = -np.inf
             odds = np.exp(scores - scores.max(axis=1, keepdims=True))
             pieces.append((keys, odds[:, :-1] / odds.sum(axis=1, keepdims=True), origins, sources))
-        return Shortlist(*map(np.concatenate, zip(*pieces, strict=True)))
+        return FormShortlist(*map(np.concatenate, zip(*pieces, strict=True)))
 
     def votes(self, asked: Forms, question: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The origins of one question's votes, and each one's share of their weight."""
@@ -140,7 +140,7 @@ class Analogy:
         facts = store.document(name)
         symbols, offsets, cells, lexemes = (store.read(f"{name}/{field}") for field in Forms._fields[:4])
         words = Words(symbols, offsets, tuple(facts["alphabet"]))
-        index = Index(*(store.read(f"{name}/{field}") for field in Index._fields))
+        index = FormIndex(*(store.read(f"{name}/{field}") for field in FormIndex._fields))
         weights = np.array(facts["vote weights"]), np.array(facts["form weights"])
         return cls(words.alphabet, Forms.of(words, cells, lexemes, facts["lexemes"]), index, *weights)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.decoding.paradigms.exemplars import BY_END, BY_START, Index, add_nearest, holds, proportion, room_for
+from bigkpca.decoding.paradigms.exemplars import BY_END, BY_START, FormIndex, add_nearest, holds, proportion, room_for
 from bigkpca.decoding.paradigms.forms import Forms, first_in, key_of, text_of
 from bigkpca.decoding.paradigms.proportions import (
     FROM_END,
@@ -104,7 +104,7 @@ def _agreement(known: Forms, a: int, asked: Forms, word: int, other: int, ballot
 
 
 @compiled
-def cast(known: Forms, index: Index, asked: Forms, question: np.ndarray, reach: Reach, ballot: Ballot) -> tuple:
+def cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, reach: Reach, ballot: Ballot) -> tuple:
     """Fill the ballot. Returns the numbers of votes and of sources."""
     wanted, barred, reliability = question[1], question[2], index.reliability[question[1]]
     sources, votes = _choose_sources(reliability, asked, question[0], ballot.sources), 0
@@ -185,7 +185,7 @@ def _tally(
 @compiled
 def shortlist(
     known: Forms,
-    index: Index,
+    index: FormIndex,
     asked: Forms,
     questions: np.ndarray,
     reach: Reach,

@@ -34,7 +34,7 @@ class Places:
         return Places(self.lexemes[rows], self.cells[rows], self.tags.take(rows))
 
 
-class Cells:
+class MeaningCells:
     """Made from each training row's list of lexomes. Its lexeme is the rarest of those that are among `lexemes`.
 
     With F for 1 + the number of tags that two common cells share, `shared` is F³ + I and `prior` is 5 F + 10 I.

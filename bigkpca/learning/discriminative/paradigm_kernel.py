@@ -14,7 +14,7 @@ import numpy as np
 
 from bigkpca.jit import compiled
 from bigkpca.kernels.sparse import Sparse
-from bigkpca.learning.discriminative.cells import MOST_CELLS, OWN_VARIANCE, Cells, Places
+from bigkpca.learning.discriminative.cells import MOST_CELLS, OWN_VARIANCE, MeaningCells, Places
 from bigkpca.lexicon.words import offsets_of
 from bigkpca.stages.stage import Part
 
@@ -34,16 +34,16 @@ class Weights(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Paradigms:
+class MeaningParadigms:
     """Distinct meanings in ascending order, with their mean `outputs` and the `noise` that the ridge gives each."""
 
-    cells: Cells
+    cells: MeaningCells
     places: Places
     outputs: Sparse
     noise: np.ndarray
 
     @classmethod
-    def of(cls, cells: Cells, outputs: Sparse, weights: np.ndarray, ridge: float) -> "Paradigms":
+    def of(cls, cells: MeaningCells, outputs: Sparse, weights: np.ndarray, ridge: float) -> "MeaningParadigms":
         """`outputs` and `weights` have a row for each of those that `cells` was made from."""
         order = np.argsort(cells.training.keys, kind="stable")
         _, starts, owners = np.unique(cells.training.keys[order], return_index=True, return_inverse=True)

@@ -12,9 +12,9 @@ from bigkpca.gram.spec import Gram
 from bigkpca.intake.columns import LEXICON, identities
 from bigkpca.job.keys import Job
 from bigkpca.learning.discriminative.attachments import read_labels
-from bigkpca.learning.discriminative.cells import Cells
+from bigkpca.learning.discriminative.cells import MeaningCells
 from bigkpca.learning.discriminative.labels import Index, distinct
-from bigkpca.learning.discriminative.paradigm_kernel import Paradigms
+from bigkpca.learning.discriminative.paradigm_kernel import MeaningParadigms
 from bigkpca.learning.trials import Training
 from bigkpca.model.hidden import SparseHidden
 from bigkpca.store.arrays import Store
@@ -95,14 +95,14 @@ class Lexicon:
     def meanings(self, frame: pl.DataFrame) -> Meanings:
         return Meanings(self.lexomes, *self._vectors, frame)
 
-    def paradigms(self, training: Training) -> Paradigms:
+    def paradigms(self, training: Training) -> MeaningParadigms:
         """The training rows, with their cues."""
         assert self.design.paradigms is not None
         weights = training.stored_weights(self.store)
         rows = np.flatnonzero(weights)
         lexemes = distinct(replace(self.lexomes, columns=(self.design.paradigms.column,)).lists(self.frame))
-        cells = Cells(self.lexomes.lists(self.frame[rows]), lexemes)
-        return Paradigms.of(cells, self.cues.matrix.take(rows), weights[rows], self.design.job.model.ridge or 0)
+        cells = MeaningCells(self.lexomes.lists(self.frame[rows]), lexemes)
+        return MeaningParadigms.of(cells, self.cues.matrix.take(rows), weights[rows], self.design.job.model.ridge or 0)
 
     @cached_property
     def semantics(self) -> np.ndarray:

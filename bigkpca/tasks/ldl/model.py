@@ -12,7 +12,7 @@ from bigkpca.decoding.paths.positions import Positions
 from bigkpca.decoding.paths.search import CuePaths, Graph, Limits, find_paths
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
-from bigkpca.learning.discriminative.paradigm_kernel import Paradigms, Weights
+from bigkpca.learning.discriminative.paradigm_kernel import MeaningParadigms, Weights
 from bigkpca.learning.trials import Training
 from bigkpca.model.readout import Readout
 from bigkpca.tasks.ldl.lexicon import Lexicon
@@ -28,7 +28,7 @@ CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Forms:
+class RankedForms:
     """Forms for some words. Word i has those from `offsets[i]` to `offsets[i + 1]`, best first."""
 
     chains: Chains
@@ -104,7 +104,7 @@ class Model:
 
     def ranked(
         self, paths: CuePaths, forms: np.ndarray, meanings: np.ndarray, ranking: str | None, count: int
-    ) -> Forms:
+    ) -> RankedForms:
         """By how a path's cues correlate with ĉ, by how its meaning correlates with s, or by the mean of both."""
         chains, scores = Chains(paths.cues, paths.offsets), []
         cues = self.lexicon.cues.rows(chains)
@@ -120,7 +120,7 @@ class Model:
         order = order[np.arange(len(order)) - np.searchsorted(paths.owners, paths.owners) < count]
         chains = chains.take(order)
         texts = [self.lexicon.script.join(word) for word in self.lexicon.cues.words(chains)]
-        return Forms(chains, texts, score[order], np.searchsorted(paths.owners[order], np.arange(len(forms) + 1)))
+        return RankedForms(chains, texts, score[order], np.searchsorted(paths.owners[order], np.arange(len(forms) + 1)))
 
     def _meaning_correlations(
         self, chains: Chains, cues: Sparse, owners: np.ndarray, meanings: np.ndarray
@@ -193,7 +193,7 @@ class Model:
         return np.append(np.unique(self._chains.pairs(self._design.cues)), self._design.cues**2)
 
     @cached_property
-    def _paradigms(self) -> tuple[Paradigms, Weights]:
+    def _paradigms(self) -> tuple[MeaningParadigms, Weights]:
         stored = (self._store.read(f"{self.training.group}/{PARADIGMS}/{name}") for name in ("weights", "covariance"))
         return self.lexicon.paradigms(self.training), Weights(*stored)
 

@@ -6,7 +6,7 @@ from rapidfuzz.distance import Levenshtein
 
 from bigkpca.decoding.paths.cues import Chains
 from bigkpca.kernels.items import Items
-from bigkpca.tasks.ldl.model import Forms, Model
+from bigkpca.tasks.ldl.model import Model, RankedForms
 
 _NUMBERS = (
     "SCPP",
@@ -58,7 +58,7 @@ def path_measures(model: Model, items: Items, chains: Chains, forms: np.ndarray,
     return pl.DataFrame(rows, _SCHEMA)
 
 
-def _described(model: Model, found: Forms, own: range, supports: np.ndarray, form: np.ndarray) -> dict:
+def _described(model: Model, found: RankedForms, own: range, supports: np.ndarray, form: np.ndarray) -> dict:
     """For one word, with its `own` candidates, its positional `supports` and its ĉ."""
     best = found.chains[own[0]]
     steps = model.positions.along(supports, best)

@@ -11,7 +11,7 @@ import polars as pl
 from bigkpca.decoding.edits.coding import split
 from bigkpca.decoding.method import Predictor, Ranking
 from bigkpca.decoding.paradigms.forms import Forms
-from bigkpca.decoding.paradigms.model import Analogy, Shortlist
+from bigkpca.decoding.paradigms.model import Analogy, FormShortlist
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.words import Words, take_runs
@@ -23,14 +23,14 @@ _LEAST_SHARE = 1e-6
 _SHARE_FROM_BASE = 0.7  # Where the base is all that is known, inflection does better than analogy.
 
 
-class Known(NamedTuple):
+class KnownForms(NamedTuple):
     """Some lexemes' forms, over an alphabet that begins with the model's."""
 
     forms: Forms
     alphabet: tuple[str, ...]
 
-    def regrouped(self, rows: np.ndarray, lexemes: np.ndarray, count: int) -> "Known":
-        return Known(self.forms.regrouped(rows, lexemes, count), self.alphabet)
+    def regrouped(self, rows: np.ndarray, lexemes: np.ndarray, count: int) -> "KnownForms":
+        return KnownForms(self.forms.regrouped(rows, lexemes, count), self.alphabet)
 
     def texts(self, rows: np.ndarray, spelling: Spelling) -> list[str]:
         return list(map(spelling.join, Words(self.forms.symbols, self.forms.offsets, self.alphabet).take(rows)))
@@ -55,7 +55,7 @@ class Completer:
     cells: Cells
     spelling: Spelling
 
-    def known(self, forms: pl.DataFrame, count: int) -> Known:
+    def known(self, forms: pl.DataFrame, count: int) -> KnownForms:
         """From the number of each `lexeme` of `count`, and each `cell` and `form`.
 
         A cell that training never saw stands in for the one most like it, but only where its lexeme has no other.
@@ -66,10 +66,10 @@ class Completer:
         numbers[alone] = self.cells.likest(forms["cell"].filter(alone).to_list(), self._seen)
         forms = in_order(forms.with_columns(cell=numbers).filter(numbers >= 0))
         words = split(forms["form"].to_list(), self.spelling).over(self.analogy.alphabet)
-        return Known(Forms.of(words, forms["cell"].to_numpy(), forms["lexeme"].to_numpy(), count), words.alphabet)
+        return KnownForms(Forms.of(words, forms["cell"].to_numpy(), forms["lexeme"].to_numpy(), count), words.alphabet)
 
     def answers(
-        self, known: Known, lexemes: np.ndarray, wanted: pl.Series, barred: np.ndarray | None = None
+        self, known: KnownForms, lexemes: np.ndarray, wanted: pl.Series, barred: np.ndarray | None = None
     ) -> list[Answer]:
         """`barred` has the known lexeme that may not vote on each question."""
         barred = np.full(len(lexemes), -1) if barred is None else barred
@@ -95,7 +95,7 @@ class Completer:
             chances[rows] = shares * [answers[row].rest for row in rows]
         return chances
 
-    def spelt(self, known: Known, origins: np.ndarray) -> list[str]:
+    def spelt(self, known: KnownForms, origins: np.ndarray) -> list[str]:
         return list(map(self.spelling.join, self.analogy.spelt(known.forms, known.alphabet, origins)))
 
     @cached_property
@@ -105,10 +105,10 @@ class Completer:
     def _items(self, bases: list[str], wanted: pl.Series) -> Items:
         return Items(pl.DataFrame({"base": pl.Series(bases, dtype=pl.String), "cell": wanted}), "base", self.spelling)
 
-    def _analogies(self, known: Known, questions: np.ndarray) -> tuple[list[dict[str, float]], list[int]]:
+    def _analogies(self, known: KnownForms, questions: np.ndarray) -> tuple[list[dict[str, float]], list[int]]:
         """Each question's forms with their chances, and its number of sources."""
         rows = np.flatnonzero(questions[:, 1] >= 0)
-        found: Shortlist = self.analogy.shortlist(known.forms, questions[rows])
+        found: FormShortlist = self.analogy.shortlist(known.forms, questions[rows])
         forms, sources = [dict[str, float]() for _ in questions], np.zeros(len(questions), np.int64)
         sources[rows], listed = found.sources, found.chances > 1e-6
         owners, texts = rows[np.nonzero(listed)[0]].tolist(), self.spelt(known, found.origins[listed])
@@ -116,7 +116,7 @@ class Completer:
             forms[row][text] = forms[row].get(text, 0) + chance
         return forms, sources.tolist()
 
-    def _bases(self, known: Known, questions: np.ndarray, wanted: pl.Series) -> tuple[list[str], np.ndarray]:
+    def _bases(self, known: KnownForms, questions: np.ndarray, wanted: pl.Series) -> tuple[list[str], np.ndarray]:
         """The forms to inflect, and whether each was given. Others come by analogy, and are "" if no cell is of use."""
         lexemes, cells, barred = questions.T
         all_bases, forms = np.array(self.cells.bases), known.forms
@@ -135,7 +135,7 @@ class Completer:
             texts[lacking] = np.array(self._inferred(known, asked), object)[places]
         return texts.tolist(), given >= 0
 
-    def _inferred(self, known: Known, asked: np.ndarray) -> list[str]:
+    def _inferred(self, known: KnownForms, asked: np.ndarray) -> list[str]:
         """For questions with a fourth column, the cell that is hidden."""
         rows, offsets = take_runs(known.forms.starts, asked[:, 0])
         owners = np.repeat(np.arange(len(asked)), np.diff(offsets))

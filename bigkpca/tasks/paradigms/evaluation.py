@@ -14,7 +14,7 @@ from bigkpca.learning.trials import Trial
 from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.paradigms.completion import Completer, Known
+from bigkpca.tasks.paradigms.completion import Completer, KnownForms
 from bigkpca.tasks.paradigms.models import SECONDS_A_SOURCE, Models
 
 SINGLE = "best single cell"
@@ -53,7 +53,7 @@ class ParadigmEvaluation(Evaluation):
         order = np.lexsort((-completer.analogy.index.reliability[wanted[owners], given], owners))
         single = given == given[order][np.searchsorted(owners[order], owners)]
 
-        def answered(known: Known) -> pl.DataFrame:
+        def answered(known: KnownForms) -> pl.DataFrame:
             answers = completer.answers(known, np.arange(len(rows)), names, lexemes)
             best = [answer.ranking[0] if answer.ranking else ("", 0.0) for answer in answers]
             return pl.DataFrame(best, schema={"prediction": pl.String, "probability": pl.Float64}, orient="row")

@@ -5,17 +5,17 @@ import polars as pl
 
 from bigkpca.decoding.paradigms.votes import WORD, A, B
 from bigkpca.model.interpretation.explanation import SHOWN, Explanation, feature_table
-from bigkpca.tasks.paradigms.completion import Completer, Known
+from bigkpca.tasks.paradigms.completion import Completer, KnownForms
 
 
-def explained(completer: Completer, known: Known, wanted: pl.Series, names: pl.Series) -> Explanation:
+def explained(completer: Completer, known: KnownForms, wanted: pl.Series, names: pl.Series) -> Explanation:
     """For the one lexeme of `known`. `names` are those of the lexicon's lexemes, by number.
 
     A weight is a share of all votes: positive for the answer, and negative for another form.
     """
     (answer,) = completer.answers(known, np.zeros(1, np.int64), wanted)
     best, analogy, spelling = answer.ranking[0][0] if answer.ranking else "", completer.analogy, completer.spelling
-    cells, stored = pl.Series(completer.cells.names), Known(analogy.known, analogy.alphabet)
+    cells, stored = pl.Series(completer.cells.names), KnownForms(analogy.known, analogy.alphabet)
     origins, shares = np.zeros((0, 4), np.int64), np.zeros(0)
     if (cell := completer.cells.numbers(wanted)[0]) >= 0:
         origins, shares = analogy.votes(known.forms, np.array([0, cell, -1]))

@@ -16,7 +16,7 @@ from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.paradigms.cells import Cells, listed_forms
-from bigkpca.tasks.paradigms.completion import Completer, Known
+from bigkpca.tasks.paradigms.completion import Completer, KnownForms
 from bigkpca.tasks.paradigms.inflectors import Inflectors
 
 SECONDS_A_SOURCE = 3e-5
@@ -66,13 +66,15 @@ class Models:
         fit = Stage(fit.name, fit.parts, fit.work, fit.cost + Cost(listing.seconds / 3, listing.memory))
         return [fit, Stage("analogies", count, self._fit, cost)]
 
-    def listed(self, lexicon: pl.DataFrame, used: np.ndarray | None = None, alphabet: tuple[str, ...] = ()) -> Known:
+    def listed(
+        self, lexicon: pl.DataFrame, used: np.ndarray | None = None, alphabet: tuple[str, ...] = ()
+    ) -> KnownForms:
         """The forms of the rows `used`, with the same numbers for lexemes whichever those are."""
         forms = listed_forms(lexicon, self.keys, self.cells, used)
         words = split(forms["form"].to_list(), self.spelling)
         words = words.over(alphabet or sorted(words.alphabet))
         numbers = forms["cell"].to_numpy(), forms["lexeme"].to_numpy()
-        return Known(Forms.of(words, *numbers, self.sizes.lexemes), words.alphabet)
+        return KnownForms(Forms.of(words, *numbers, self.sizes.lexemes), words.alphabet)
 
     def lexemes(self, lexicon: pl.DataFrame) -> np.ndarray:
         """The number of each row's lexeme."""

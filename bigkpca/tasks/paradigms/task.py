@@ -49,7 +49,7 @@ NO_FORM, OTHER_CLASS, NO_RULE = "no known form", "no known cell of this class", 
 _FOREIGN_KEYS = ("target", "given", "meaning"), ("kernel", "components", "route", "solver", "loss")
 
 
-class Paradigms(Task):
+class ParadigmsTask(Task):
     """Its model reads long rows. Those of one call hold all that is known of their lexemes."""
 
     evaluation: ParadigmEvaluation | None
@@ -130,7 +130,9 @@ class Paradigms(Task):
     def admit(self, table: Table) -> pl.DataFrame:
         return super().admit(_without_long_forms(table, self.job.lexicon))
 
-    def _known(self, completer: Completer, frame: pl.DataFrame) -> tuple[completion.Known, np.ndarray, pl.DataFrame]:
+    def _known(
+        self, completer: Completer, frame: pl.DataFrame
+    ) -> tuple[completion.KnownForms, np.ndarray, pl.DataFrame]:
         """The rows' forms for the model, each row's lexeme, and the forms as a table, with their `row`."""
         keys, (lexeme, cell, form) = self.job.lexicon, roles(self.job.lexicon)
         lexemes = identities(frame, [lexeme])
@@ -166,7 +168,7 @@ class Paradigms(Task):
             reason=pl.Series(reasons, dtype=pl.String)
         )
 
-    def _foreign(self, known: completion.Known, lexemes: np.ndarray, wanted: pl.Series) -> np.ndarray:
+    def _foreign(self, known: completion.KnownForms, lexemes: np.ndarray, wanted: pl.Series) -> np.ndarray:
         """In a wide table, a blank is no question if its lexeme has forms of other classes only."""
         if not self.job.lexicon.cells:
             return np.zeros(len(lexemes), bool)
