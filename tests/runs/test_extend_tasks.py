@@ -69,3 +69,16 @@ def test_new_lexomes_get_their_vectors_from_the_file(tmp_path):
     assert_like_fresh(tmp_path, "ldl", {"meaning": ["plural"]}, tables, "--vectors", path)
     with pytest.raises(UserError, match="--vectors"):
         extend(tmp_path)
+
+
+def test_a_run_from_before_its_kernel_listed_features_keeps_its_answers_and_its_loss(tmp_path, monkeypatch):
+    lexicon, kernel = {"input": "singular", "target": "plural"}, {"kernel": "subsequence(2)"}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("bigkpca.kernels.sequences._LONGEST_LISTED", 0)
+        fit("inflect", NOUNS[:40], lexicon, tmp_path / "run", model=kernel)
+        searched = fit("inflect", NOUNS[:40], lexicon, tmp_path / "search", model=kernel | {"output": "ngrams"})
+        answers = searched.predict(NOUNS[40:42])
+    assert_frame_equal(open_run(tmp_path / "search").predict(NOUNS[40:42]), answers)
+    extend(tmp_path)
+    assert open_run(tmp_path / "run").job.model.loss == "squared"
+    assert fit("inflect", NOUNS, lexicon, model=kernel).job.model.loss == "margin"
