@@ -17,7 +17,7 @@ from bigkpca.tasks.base import Task
 _CLOSED_SET = 20
 _WORDLESS_KEYS = {"dataset", "input", "target", "given", "keep", "weight", "symbols", "case", "column", "group"}
 _WORDLESS_KEYS |= {"components", "loss", "route", "solver"}
-_OWN_COLUMNS = {"predictor", "tested"}
+_OWN_COLUMNS = {"predictor", "tested", "score", "components"}
 """Those of an export whose text the product writes."""
 _QUOTED = r"""(?s)["'].*["']"""
 
@@ -53,7 +53,10 @@ class Subject:
             return True
         if len(classes) > min(_CLOSED_SET, len(self._forms) / _CLOSED_SET):
             return False
+        # Spaces may part a word's symbols, and those need not be letters.
+        names = ["".join(name.lower().split()) for name in classes]
         parts = [part for name in classes for part in regex.findall(r"[\p{L}\p{M}]+", name.lower())]
+        parts += [name for name in names if len(name) > 1]
         pieces = {part[at : at + 3] for part in parts for at in range(max(len(part) - 2, 1))} - set(ascii_lowercase)
         return not (pieces and self._forms.str.contains_any(list(pieces)).any())
 
@@ -79,7 +82,8 @@ class Subject:
     @cached_property
     def _forms(self) -> pl.Series:
         lexicon = users_columns(self.store.read_table(LEXICON))
-        return pl.concat([lexicon[name] for name in self.form_columns if name in lexicon.columns]).str.to_lowercase()
+        forms = pl.concat([lexicon[name] for name in self.form_columns if name in lexicon.columns])
+        return forms.str.to_lowercase().str.replace_all(r"\s", "")
 
 
 def _wordless(keys: dict[str, Any]) -> dict[str, Any]:

@@ -146,6 +146,10 @@ def test_the_smallest_lexicons_get_a_report_with_a_map_if_they_span_a_plane(word
         ({"labels": "blupf"}, "Pass a list"),
         ({"labels": NOUNS["singular"][:1], "words": False}, "no labels"),
         ({"window": [1, 0, 0, 1]}, "four numbers"),
+        ({"labels": [3]}, "a list of words"),
+        ({"axes": [1.5, 2]}, "a list of whole numbers"),
+        ({"window": ["a", 1, 2, 3]}, "a list of numbers"),
+        ({"clusters": 2.5}, "a whole number"),
         ({"clusters": 1}, "from 2 to"),
         ({"varimax": True, "towards": "gender"}, "not both"),
         ({"out": "map.jpg"}, "End the name"),
@@ -166,3 +170,25 @@ def test_only_an_earlier_output_is_replaced(run, tmp_path, name):
     write(path, force=True)
     write(path)
     assert path.stat().st_size > 10_000
+
+
+def test_axes_may_be_an_array_and_labels_none(run, tmp_path):
+    data = data_of(run.report(tmp_path / "map.html", axes=np.array([3, 2]), labels=None))
+    assert [axis["number"] for axis in data["axes"]][:3] == [3, 2, 1]
+
+
+@pytest.mark.parametrize("lemmas", [["k a t", "d o g"], ["@ { 9", "2 : 6"]])
+def test_without_words_no_lemma_shows_whatever_its_symbols(tmp_path, lemmas):
+    frame = pl.DataFrame({"lemma": lemmas}).join(pl.DataFrame({"ending": list("bcefhijlmnpqrsuvwxyz")}), how="cross")
+    frame = frame.with_columns(form=pl.col("lemma") + " " + pl.col("ending"))
+    run = fit("embed", frame, {"input": "form", "symbols": "spaces", "keep": ["lemma"]}, model=MODEL)
+    column = data_of(run.report(tmp_path / "map.html", words=False))["columns"][0]
+    assert (column["name"], column["values"]) == ("lemma", ["class 1", "class 2"])
+
+
+def test_without_words_scores_and_swept_keys_keep_their_names(tmp_path):
+    keys = {"input": "singular", "target": "ending"}
+    swept = fit("classify", NOUNS, keys, evaluate={"folds": 2}, sweep={"components": [5, "all"]})
+    assert "<td>all</td>" in swept.report(tmp_path / "map.html", words=False).read_text(encoding="utf-8")
+    ldl = fit("ldl", NOUNS[:30], {"input": "singular"})
+    assert "<td>production</td>" in ldl.report(tmp_path / "map.html", words=False).read_text(encoding="utf-8")

@@ -2,14 +2,21 @@
 
 import math
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Any
 
 from bigkpca.errors import UserError, suggest
 
 MOST_AXES = 30
 MOST_CLUSTERS = 100
+_LISTS = {
+    "axes": (Integral, "a list of whole numbers"),
+    "labels": (str, "a list of words"),
+    "window": (Real, "a list of numbers"),
+}
+_KINDS = _LISTS | dict.fromkeys(("components", "clusters"), (Integral, "a whole number"))
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,15 @@ class MapChoices:
         known = [field.name for field in fields(cls)]
         for name in given.keys() - known:
             raise UserError(f'A map has no choice "{name}". {suggest(name, known)}')
-        lists = {name: given.get(name, ()) for name in ("axes", "labels", "window")}
-        for name in (name for name, values in lists.items() if isinstance(values, str | int | float)):
-            raise UserError(f"Pass a list as `{name}`, not a single value.")
-        frozen: dict[str, Any] = {name: tuple(values) for name, values in lists.items()}
-        return cls(**given | frozen)
+        chosen = {name: value for name, value in given.items() if value is not None}
+        for name in chosen.keys() & _KINDS.keys():
+            (kind, wanted), value, many = _KINDS[name], chosen[name], name in _LISTS
+            single = isinstance(value, str) or not isinstance(value, Iterable)
+            values = (value,) if single else tuple(value)
+            if single == many or not all(isinstance(each, kind) for each in values):
+                raise UserError(f"Pass {wanted} as `{name}`, not {value!r:.60}.")
+            chosen[name] = values if many else value
+        return cls(**chosen)
 
     def __post_init__(self) -> None:
         if self.varimax and self.towards is not None:

@@ -52,7 +52,7 @@ def _axis(word_map: WordMap, place: int) -> dict[str, Any]:
     step = np.abs(bent).max() / 32767 or 1
     return {
         "title": word_map.titles[place],
-        "number": word_map.axes.numbers[place],
+        "number": int(word_map.axes.numbers[place]),
         "ends": word_map.ends[place],
         "frame": word_map.frames[place].tolist(),
         "scale": [float(middle), float(spread), float(step)],

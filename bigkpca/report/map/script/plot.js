@@ -89,8 +89,9 @@ class Plot {
 
   title(horizontal, vertical) {
     const title = ({ title, ends: [low, high] }) => (low || high ? `${title}\n← ${clipped(low)}      ${clipped(high)} →` : title);
-    this.figure.xaxis.axis_label = title(horizontal);
-    this.figure.yaxis.axis_label = title(vertical);
+    // In a bare string, Bokeh would read features such as $$ or \( as TeX.
+    this.figure.xaxis.axis_label = new Bokeh.PlainText({ text: title(horizontal) });
+    this.figure.yaxis.axis_label = new Bokeh.PlainText({ text: title(vertical) });
   }
 
   mark(view, colouring, ringed, labels) {
