@@ -21,7 +21,7 @@ from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.runs.answering import BATCH, Answering, batches
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.rows import TARGET as TARGET
-from bigkpca.runs.rows import WORD, as_table, is_table, listed, named_columns, one_column, respelt
+from bigkpca.runs.rows import WORD, as_table, collected, is_table, listed, named_columns, one_column, respelt
 from bigkpca.runs.run import Run, open_run
 
 WEIGHT = "sample_weight"
@@ -50,6 +50,8 @@ class Estimator(BaseEstimator):
     n_jobs: int | None
     verbose: bool | None = None
     run_: Run
+    _names: tuple[str | None, str | None] = None, None
+    """During `fit`, what the user calls X and y."""
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -99,7 +101,10 @@ class Estimator(BaseEstimator):
             raise UserError("There are no words to fit.")
         checked = CheckedJob.of(parse_job(tables), Inputs(table=table, attachments=attachments), functions)
         workers = workers_for(self.run, self.client, self.memory, self.n_jobs)
-        self.run_ = finished(checked, self.run, workers, self.verbose)
+        lexicon = checked.job.lexicon
+        names = zip((WORD, lexicon.input if lexicon.meaning else lexicon.target), self._names, strict=True)
+        checked = replace(checked, aliases={ours: theirs for ours, theirs in names if ours and theirs})
+        self.run_ = replace(finished(checked, self.run, workers, self.verbose), aliases=checked.aliases)
         return self
 
     def _workers(self) -> Workers:
@@ -178,18 +183,18 @@ def _whole(fit: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(fit)
     def whole(self: Estimator, X: Any, *others: Any, **keywords: Any) -> Any:
-        before = dict(vars(self))
+        before, X, y = dict(vars(self)), collected(X), collected(others[0] if others else keywords.get("y"))
+        # A `fit` that calls another has seen X and y before they became lists.
+        self.__dict__.setdefault("_names", (None if is_table(X) else _name_of(X), _name_of(y)))
         try:
             fit(self, X, *others, **keywords)
         except BaseException:
             self.__dict__ = before
             raise
-        self.__dict__.pop("feature_names_in_", None)
+        for name in ("_names", "feature_names_in_"):
+            self.__dict__.pop(name, None)
         if is_table(X) and all(isinstance(name, str) for name in getattr(X, "columns", X)):
             self.feature_names_in_ = np.array(list(getattr(X, "columns", X)), object)
-        keys, y = self.run_.job.lexicon, others[0] if others else keywords.get("y")
-        names = {None if is_table(X) else WORD: _name_of(X), keys.input if keys.meaning else keys.target: _name_of(y)}
-        self.run_ = replace(self.run_, aliases={ours: theirs for ours, theirs in names.items() if ours and theirs})
         return self
 
     return whole

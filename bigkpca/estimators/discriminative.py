@@ -13,7 +13,7 @@ from bigkpca.kernels.algebra import Kernel
 from bigkpca.learning.discriminative.attachments import Labelled
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.runs.answering import BATCH, Answering
-from bigkpca.runs.rows import FORM, as_table, listed, named_columns, one_column
+from bigkpca.runs.rows import FORM, as_table, collected, listed, named_columns, one_column
 from bigkpca.tasks.ldl.defaults import LINEAR
 from bigkpca.tasks.ldl.meanings import VECTORS, dimension_labels
 from bigkpca.tasks.ldl.task import Ldl
@@ -175,6 +175,7 @@ def _vectors(meanings: Any) -> np.ndarray | None:
 
 
 def _matrix(meanings: Any) -> np.ndarray:
+    meanings = collected(meanings)
     try:
         return check_array(pl.DataFrame(meanings) if isinstance(meanings, dict) else meanings, dtype=np.float32)
     except ValueError as error:

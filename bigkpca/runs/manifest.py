@@ -42,6 +42,11 @@ class Manifest:
         return self.facts.get("read as", {})
 
     @property
+    def aliases(self) -> dict[str, str]:
+        """For columns that an estimator has named, what the user calls them."""
+        return self.facts.get("aliases", {})
+
+    @property
     def prefix(self) -> str:
         """Where this generation's arrays and receipts are."""
         return prefix_of(self.generation)

@@ -74,6 +74,13 @@ def matched(
     return {theirs: ours for theirs, ours in names.items() if theirs != ours}
 
 
+def collected(rows: Any) -> Any:
+    """A lazy frame or an Arrow table as a data frame, and anything else as it is."""
+    if isinstance(rows, pl.LazyFrame):
+        return rows.collect()
+    return pl.DataFrame(rows) if hasattr(rows, "column_names") and hasattr(rows, "__arrow_c_stream__") else rows
+
+
 def is_table(rows: Any) -> bool:
     """Whether the rows come as columns with names."""
     return isinstance(rows, Mapping) or hasattr(rows, "columns")
@@ -82,7 +89,7 @@ def is_table(rows: Any) -> bool:
 def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
     if isinstance(rows, str | bytes):
         raise UserError("Pass a list of words, not a single string.")
-    if is_table(rows):
+    if is_table(rows := collected(rows)):
         names = list(getattr(rows, "columns", rows))
         for name in (name for name, count in Counter(map(str, names)).items() if count > 1):
             raise UserError(f'Several columns are called "{name}". Rename or drop all but one.')
@@ -106,6 +113,8 @@ def respelt(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
 def listed(values: Any) -> list[Any]:
     if isinstance(values, pl.Series):
         return values.to_list()
+    if hasattr(values, "to_pylist"):  # The items of an Arrow array are not Python's own.
+        return values.to_pylist()
     if not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
         raise UserError(f"Pass a list, an array, a Series or a data frame, not {type(values).__name__}.")
     return values.tolist() if hasattr(values, "tolist") else list(values)

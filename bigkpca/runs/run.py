@@ -58,7 +58,7 @@ def open_run(location: str | Path | Files, functions: Functions | None = None, *
         state = status(files)["state"]
         advice = "Wait for it." if state in ("queued", "running") else f"Run `bigkpca resume {files}`."
         raise UserError(f"{files} is {state}, so it has no result yet. {advice}")
-    return Run(store, Pipeline.stored(manifest, functions), as_text)
+    return Run(store, Pipeline.stored(manifest, functions), as_text, manifest.aliases)
 
 
 def run_status(location: str | Path | Files) -> dict[str, Any]:
@@ -196,7 +196,7 @@ class Run(Answering):
         if self.job.task == "ldl" and components is None:
             measure = cast("Ldl", self.task).comparer(self.store, by)
             row = self.questions.read(_one_row(word, given or {}, measure.required, measure.optional)).frame
-            return closest(self.task.rows.read(self.store).frame, measure.of(row), top)
+            return self._typed(closest(self.task.rows.read(self.store).frame, measure.of(row), top))
         if by == "meaning":
             raise UserError('Only the task "ldl" has meanings to compare, and they have no components.')
         task, item = self.task, self.task.rows.of(self.questions.read(self._row(word, given or {})).frame)
@@ -217,6 +217,8 @@ class Run(Answering):
 
     def components(self, count: int = 5) -> list[Component]:
         """What each of the first `count` components holds: its share of the variance, extreme words and features."""
+        if count < 1:
+            raise UserError(f"`count` must be at least 1, not {count}.")
         return describe(self.space, count=count)
 
     def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> Rotation:

@@ -8,6 +8,8 @@ import threading
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from distributed import Client
@@ -181,6 +183,27 @@ def test_a_pickle_remembers_the_names_of_the_series():
     scored = pickle.loads(pickle.dumps(model.run_)).score(NOUNS)
     assert scored.columns[: NOUNS.shape[1]] == NOUNS.columns.tolist()
     assert scored["probability"].to_list() == model.probability(WORDS, GENDERS).tolist()
+
+
+def test_a_stored_run_remembers_the_names_of_the_series(tmp_path):
+    expected = Classifier(run=tmp_path).fit(WORDS, GENDERS).probability(WORDS, GENDERS).tolist()
+    assert bigkpca.open_run(tmp_path).score(NOUNS[["gender", "singular"]])["probability"].to_list() == expected
+
+
+@pytest.mark.parametrize("container", [pl.LazyFrame, pa.table])
+def test_lazy_frames_and_arrow_tables_are_tables(container):
+    X, y = container({"singular": WORDS.tolist()}), container({"gender": GENDERS.tolist()})
+    model = Classifier().fit(X, y)
+    assert model.feature_names_in_.tolist() == ["singular"]
+    assert model.predict(X).tolist() == Classifier().fit(WORDS, GENDERS).predict(WORDS).tolist()
+    assert model.run_.predict(X).columns[0] == "singular"
+    with pytest.raises(UserError, match="Row 2 has no value"):
+        model.predict(pa.chunked_array([["haus", None]]))
+
+
+def test_an_ldl_run_gives_its_neighbours_numbers_as_numbers():
+    run = LDL().fit({"lexeme": ["a", "a", "b"], "person": [1, 2, 1]}, ["amo", "amas", "bibo"]).run_
+    assert run.neighbours("amas", 1)["person"].to_list() == [2]
 
 
 @pytest.mark.parametrize("public", PUBLIC)

@@ -66,7 +66,7 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     # A default may have changed since, and the run keeps its loss and its kind of grammar.
     job = parse_job(manifest.asked).defaults("model", loss=manifest.job.get("model", {}).get("loss"))
     job = job.defaults("grammar", model=old.job.grammar.model)
-    whole = replace(addition, job=job, lexicon=lexicon, read_as=manifest.read_as).screened()
+    whole = replace(addition, job=job, lexicon=lexicon, read_as=manifest.read_as, aliases=manifest.aliases).screened()
     if len(whole.lexicon) == len(known):
         raise UserError(f"{new.name}: no row is left to add. {whole.lexicon.notes[-1]}")
     return whole

@@ -29,6 +29,8 @@ class CheckedJob:
     functions: Functions = field(default_factory=dict)
     read_as: dict[str, Any] = field(default_factory=dict)
     """The lexicon's `format` and `header`, which later files may share."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """For columns that an estimator has named, what the user calls them."""
 
     @classmethod
     def of(cls, job: Job, inputs: Inputs, functions: Functions | None = None) -> "CheckedJob":

@@ -50,6 +50,7 @@ class Pipeline:
         """`known` has facts that are not to be worked out."""
         job, lexicon = _completed(checked, decided(checked.job, checked.lexicon.frame))
         facts = {"lexicon bytes": int(lexicon.frame.estimated_size()), "read as": checked.read_as} | (known or {})
+        facts |= {"aliases": checked.aliases} if checked.aliases else {}
         room = Room(workers.memory - _overhead(facts), files.free_bytes())
         plan = Plan(job, facts, checked.functions, lexicon, room, checked.inputs)
         task, stages = _lay_out(plan, lexicon.frame)
