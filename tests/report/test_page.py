@@ -122,6 +122,15 @@ def test_words_stay_text(page, browser):
     assert page.texts("img, b, i") == []
 
 
+def test_features_on_an_axis_are_not_read_as_tex(browser, folder):
+    words = [stem + letter for stem in ("$$x$$", "plain") for letter in "abcdef"]
+    model = {"kernel": "ngram(5, shortest=5, edges=False)", "components": 2}
+    Page(browser, fit("embed", words, model=model).report(folder / "tex.html"))["plot"]
+    script = "const { model } = [...Bokeh.index][0].axis_views[0]._axis_label_view; return [model.type, model.text]"
+    kind, text = browser.execute_script(script)
+    assert kind == "PlainText" and "$$x$$" in text
+
+
 def test_a_search_finds_endings_and_beginnings_and_what_they_share(page):
     for query, fits in [("be-", str.startswith), ("EI", str.__contains__), ("-ung", str.endswith)]:
         page.search(query)
