@@ -1,15 +1,23 @@
-"""The docs against the product."""
+"""The docs against the product.
+
+Every `sh`, `python` and `r` block runs, page by page. A comment on the line before a block can say otherwise:
+`<!-- not run: REASON -->`, or `<!-- file: NAME -->` for one that the reader saves.
+"""
 
 import os
 import re
 import shlex
+import shutil
+import socket
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
 import pytest
-from running import COMMAND
+from running import sample
 from typer.main import get_command
+from typer.testing import CliRunner
 
 from bigkpca.cli import app
 from bigkpca.job.file import parse_job
@@ -19,37 +27,125 @@ from bigkpca.job.ldl import LdlKeys
 from bigkpca.job.ndl import NdlKeys
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "storage/FORMAT.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+SHOWN = {
+    "README.md": ["interrupted"],
+    "tutorial.md": ["kachung\tf\tkachungen"],
+    "recipes.md": ["Zeitungen\tZeitung\t", "unblinked\tun-blink-ed\t"],
+    "batch.md": ["finished"],
+}
+"""What a page's commands must print."""
+posix = pytest.mark.skipif(os.name != "posix", reason="the docs use a POSIX shell")
 
 
 def text(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-def examples(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", text(name), re.DOTALL)
+def blocks(page):
+    """Each block's comment, language and code."""
+    return re.findall(r"(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)```", text(page), re.DOTALL)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="the tutorial uses a POSIX shell")
-def test_the_tutorial_runs(tmp_path):
-    script = "\n".join(["set -e", f'bigkpca() {{ {shlex.join(COMMAND)} "$@"; }}', *examples("docs/tutorial.md", "sh")])
-    smaller = script.replace("sample=5000", "sample=400").replace("folds=10", "folds=2")
-    done = subprocess.run(["bash", "-c", smaller], cwd=tmp_path, capture_output=True, encoding="utf-8")
-    assert done.returncode == 0, done.stderr
-    assert "kachung\tf\tkachungen" in done.stdout
-    assert "Learning curve" in (tmp_path / "paper.html").read_text(encoding="utf-8")
+def examples(page, *languages):
+    return [code for note, language, code in blocks(page) if language in languages and not note.startswith("not run: ")]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_python_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    code = "\n".join(examples(page, "python"))
-    assert "assert" in code
-    exec(code, {})
+def write_own_files():
+    """Those that the pages expect their reader to have."""
+    sample("de_nouns", 300)[["singular", "gender"]].write_csv("words.tsv", separator="\t")
+    stems = sample("en_verbs", 60)["lemma"]
+    divided = [f"{start}{stem}{end}" for stem in stems for start in ("", "un-", "re-") for end in ("-ed", "-ing")]
+    Path("segmented.txt").write_text("\n".join(divided), encoding="utf-8")
+    endings = {"V;IND;PRS;1;SG": "o", "V;IND;PRS;2;SG": "es", "V;IND;FUT;1;SG": "aré", "V;IND;FUT;2;SG": "aràs"}
+    forms = [f"{stem}ar\t{stem}{ending}\t{cell}\n" for stem in stems for cell, ending in endings.items()]
+    Path("verbs.tsv").write_text("".join(forms), encoding="utf-8")
+    Path("gaps.tsv").write_text("parlar\tparlo\tV;IND;PRS;1;SG\nparlar\t\tV;IND;FUT;1;SG\n", encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def shrunk(arguments):
+    """A bundled lexicon is cut to a sample, in two folds at most."""
+    arguments = [argument.replace("folds=10", "folds=2") for argument in arguments]
+    job = ROOT / "jobs" / f"{arguments[1]}.toml"
+    if arguments[0] not in ("run", "submit", "plan") or not job.exists() or "dataset" not in text(job):
+        return arguments
+    return [*arguments, "--set=lexicon.sample=400", *["--set=model.tile=50"] * ('"stored"' in text(job))]
+
+
+class Reader:
+    """Types the docs' commands. To save its start, `bigkpca` runs in this process unless it is to be killed."""
+
+    def __init__(self, processes):
+        self.processes, self.names, self.printed = processes, {}, ""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = str(free.getsockname()[1])
+
+    def sh(self, code):
+        for line in code.replace("\\\n", "").replace("8786", self.port).splitlines():
+            match shlex.split(line, comments=True):
+                case ["bigkpca", *arguments]:
+                    done = CliRunner().invoke(app, shrunk(arguments), catch_exceptions=False)
+                    assert done.exit_code == 0, f"{line}\n{done.output}"
+                    self.printed += done.stdout
+                case ["timeout", "-s", "KILL", _, "bigkpca", *arguments]:
+                    driver = self.processes.driver(*shrunk(arguments))
+                    self.processes.until_tiles(arguments[arguments.index("--out") + 1])
+                    driver.kill()
+                    driver.wait()
+                case ["dask", *arguments, "&"]:
+                    self.processes.start(sys.executable, "-m", "dask", *arguments, stderr=subprocess.DEVNULL)
+                case _:
+                    subprocess.run(["bash", "-ec", line], check=True)
+
+    def python(self, code):
+        exec(code, self.names)
+
+    def r(self, code):
+        if not shutil.which("Rscript"):
+            pytest.skip("R is not installed")
+        subprocess.run(["Rscript", "-"], input=code, encoding="utf-8", check=True)
+
+
+@pytest.fixture
+def reader(processes, monkeypatch):
+    monkeypatch.chdir(processes.folder)
+    return Reader(processes)
+
+
+@posix
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "sh", "python")], ids=lambda page: page.name)
+def test_the_examples_run(page, reader):
+    write_own_files()
+    for note, language, code in blocks(page):
+        if note.startswith("file: "):
+            Path(note.removeprefix("file: ")).write_text(code, encoding="utf-8")
+        elif code in examples(page, "sh", "python"):
+            getattr(reader, language)(code)
+    assert [line for line in SHOWN.get(page.name, []) if line not in reader.printed] == [], reader.printed
+    if page.name == "tutorial.md":
+        assert "Learning curve" in Path("paper.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("language", "saving"),
+    [
+        ("python", 'open("read.txt", "w", encoding="utf-8").write("".join(scores.singular + "|" + scores.response + "\\n"))'),
+        ("r", 'stopifnot(!anyNA(scores$singular)); writeLines(paste0(scores$singular, "|", scores$response), "read.txt", useBytes = TRUE)'),
+    ],
+    ids=["pandas", "R"],
+)
+def test_awkward_words_load_as_they_are(language, saving, reader):
+    words = ["NA", "null", "nan", '"a', "'s", "#b", "Bär", 'c"']
+    rows = "".join(f"{word}\t007\n" for word in words)
+    Path("wugs.tsv").write_text(f"singular\tresponse\n{rows}", encoding="utf-8")
+    reader.sh("bigkpca run de_plural --out run\nbigkpca score run wugs.tsv --column plural=response --out scores.tsv")
+    getattr(reader, language)("\n".join([*examples("docs/recipes.md", language), saving]))
+    assert Path("read.txt").read_text(encoding="utf-8").splitlines() == [f"{word}|007" for word in words]
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "storage/FORMAT.md"], ids=lambda page: page.name)
 def test_jobs_parse_and_links_lead_somewhere(page):
+    assert {language for _, language, _ in blocks(page)} <= {"sh", "python", "r", "toml", "csv", "json", "text"}
     for keys in map(tomllib.loads, examples(page, "toml")):
         if "task" in keys:
             assert parse_job(keys).task == keys["task"]
@@ -77,3 +173,8 @@ def test_every_key_is_in_the_reference(page, tables):
 def test_every_command_is_in_the_reference():
     shown = [name for name, command in get_command(app).commands.items() if not command.hidden]
     assert [name for name in shown if not re.search(rf"`{name}\b", text("docs/commands.md"))] == []
+
+
+def test_every_bundled_job_and_page_is_listed():
+    assert [job.stem for job in (ROOT / "jobs").glob("*.toml") if f"`{job.stem}`" not in text("docs/jobs.md")] == []
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in text("README.md")] == []
