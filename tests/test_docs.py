@@ -93,9 +93,11 @@ class Reader:
                     driver.kill()
                     driver.wait()
                 case ["dask", *arguments, "&"]:
-                    self.processes.start(sys.executable, "-m", "dask", *arguments, stderr=subprocess.DEVNULL)
+                    self.processes.start(sys.executable, "-m", "dask", *arguments)
+                case ["printf", *_]:
+                    subprocess.run(["bash", "-c", line], check=True)
                 case _:
-                    subprocess.run(["bash", "-ec", line], check=True)
+                    pytest.fail(f"Teach the reader this command, or mark its block as not run: {line}")
 
     def python(self, code):
         exec(code, self.names)
@@ -129,8 +131,14 @@ def test_the_examples_run(page, reader):
 @pytest.mark.parametrize(
     ("language", "saving"),
     [
-        ("python", 'open("read.txt", "w", encoding="utf-8").write("".join(scores.singular + "|" + scores.response + "\\n"))'),
-        ("r", 'stopifnot(!anyNA(scores$singular)); writeLines(paste0(scores$singular, "|", scores$response), "read.txt", useBytes = TRUE)'),
+        (
+            "python",
+            'open("read.txt", "w", encoding="utf-8").write("".join(scores.singular + "|" + scores.response + "\\n"))',
+        ),
+        (
+            "r",
+            'with(na.fail(scores[1:2]), writeLines(paste0(singular, "|", response), "read.txt", useBytes = TRUE))',
+        ),
     ],
     ids=["pandas", "R"],
 )
