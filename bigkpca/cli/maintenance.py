@@ -31,8 +31,9 @@ def status(run: RunName, as_json: Annotated[bool, Option("--json", help="Print J
     print(found["state"] + left + (f": {found['message']}" if "message" in found else ""))
     if "extending" in found:
         print("This is an extension. Until it is finished, the earlier result is the one in use.")
+    width = max(12, *(len(stage["name"]) for stage in found["stages"]))
     for stage in found["stages"]:
-        print(f"  {stage['name']:<12}{stage['done']:>10,} of {stage['total']:,}")
+        print(f"  {stage['name']:<{width}}{stage['done']:>10,} of {stage['total']:,}")
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from bigkpca.runs.control.driver import Progress
 from bigkpca.runs.control.log import ProgressLines
@@ -14,8 +14,7 @@ from bigkpca.stopping import on_stop
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        lines = ProgressLines(_say)
-        yield lambda stage, done, seconds_left: lines(stage.name, done / stage.parts, seconds_left)
+        yield ProgressLines()
         return
     from rich import console, progress
 
@@ -32,9 +31,3 @@ def shown_progress() -> Iterator[Progress]:
         # The bars hide the cursor.
         with on_stop(bars.stop):
             yield show
-
-
-def _say(line: str) -> None:
-    # A run must not fail because nobody is listening.
-    with suppress(OSError):
-        print(line, file=sys.stderr, flush=True)

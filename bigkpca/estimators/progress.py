@@ -4,12 +4,12 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from rich.console import Console
 
 from bigkpca.runs.control.driver import Progress, quietly
-from bigkpca.runs.control.log import ProgressLines
+from bigkpca.runs.control.log import ProgressLines, show
 from bigkpca.runs.sizes_and_times import time_text
 from bigkpca.stages.stage import Stage
 
@@ -30,8 +30,7 @@ def progress_line(verbose: bool | None) -> Iterator[Progress]:
         finally:
             line.clear()
     else:
-        lines = ProgressLines(lambda text: _write(f"{text}\n"))
-        yield (lambda stage, done, left: lines(stage.name, done / stage.parts, left)) if verbose else quietly
+        yield ProgressLines() if verbose else quietly
 
 
 def _is_watched() -> bool:
@@ -49,14 +48,8 @@ class _Line:
                 text = (
                     f"{stage.name:<10} [{'#' * int(_BAR * share):<{_BAR}}] {share:4.0%}, {time_text(seconds_left)} left"
                 )
-                _write(f"\r{text:<{_WIDTH}}")
+                show(f"\r{text:<{_WIDTH}}", end="")
 
     def clear(self) -> None:
         if self._shown:
-            _write(f"\r{'':<{_WIDTH}}\r")
-
-
-def _write(text: str) -> None:
-    # A run must not fail because nobody is listening.
-    with suppress(OSError):
-        print(text, end="", file=sys.stderr, flush=True)
+            show(f"\r{'':<{_WIDTH}}\r", end="")

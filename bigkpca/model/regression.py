@@ -106,10 +106,10 @@ class Regression:
     def _factorised(self, part: Part, centred: Centred, ridge: float, width: int) -> "_System | None":
         """A system for this ridge alone, if its matrix fits in memory and factoring it is the quickest way."""
         size, groups = centred.size, len(column_groups(width))
-        if self.keys.solver not in ("auto", "dense") or (ridge == 0 and (self._direct(size) or self.centre)):
+        if self.keys.solver not in ("auto", "dense") or ridge == 0:
             return None
         if not self._direct(size):
-            held = centred.memory + 32 * GROUP * self.gram.size + (8 if ridge else 24) * size**2
+            held = centred.memory + 32 * GROUP * self.gram.size + 8 * size**2
             seconds = 2 * (size**3 / 3 + 4 * size**2 * width) / costs.FLOPS
             seconds += 0 if centred.primal else 2 * costs.products(self.gram, size / 512, 512).seconds
             passes = self._passes * (2 if self._dtype(centred) == np.float32 else 20) * groups

@@ -11,7 +11,7 @@ _FEW, _MOST = 3, 0.5
 _LEAST_ROWS = 50  # In a smaller lexicon every component is a few words.
 
 
-def contributions(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def variance_shares(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each row's share in the variance of each axis: (n_rows, k) -> (n_rows, k)."""
     squares = weights[:, None] * np.square(points, dtype=np.float64)
     return squares / np.maximum(squares.sum(axis=0), np.finfo(float).tiny)
@@ -25,7 +25,7 @@ def dominance_notes(space: Space, words: bool = True) -> list[str]:
     points = space.store.read(f"{space.name}/coordinates", columns=slice(min(_CHECKED, len(space.values))))
     texts = as_written(space.store.read_table(rows.table))[rows.input]
     codes, found = texts.rank("dense").to_numpy(), []
-    for number, column in enumerate(contributions(points, space.weights).T, 1):
+    for number, column in enumerate(variance_shares(points, space.weights).T, 1):
         shares = np.bincount(codes, column, _FEW + 1)
         top = np.argpartition(-shares, _FEW)[:_FEW]
         top = top[np.argsort(-shares[top])]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bigkpca.errors import UserError
 from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.dominance import contributions
+from bigkpca.model.interpretation.dominance import variance_shares
 from bigkpca.model.interpretation.neighbours import leading
 from bigkpca.model.interpretation.rotation import rotate
 from bigkpca.report.map.choices import MapChoices
@@ -61,7 +61,7 @@ class MapAxes:
         """
         trimmed = _TRIMMED * (len(self.points) > _UNTRIMMED)
         low, high = np.quantile(self.points, [trimmed, 1 - trimmed], axis=0)
-        weighty = np.where(contributions(self.points, weights) > _WEIGHTY, self.points, low)
+        weighty = np.where(variance_shares(self.points, weights) > _WEIGHTY, self.points, low)
         low, high = weighty.min(axis=0, initial=np.inf).clip(None, low), np.maximum(high, weighty.max(axis=0))
         margin = np.maximum(high - low, 1e-9) * 0.06
         return np.stack([low - margin, high + margin], axis=1)

@@ -144,5 +144,5 @@ class _Clock:
         left, stages = pace * max(stage.parts - done, 0), self.forecast.pipeline.stages
         later = stages[[other.name for other in stages].index(stage.name) + 1 :]
         self.heartbeat.seconds_left = left + sum(map(self.forecast.seconds, later))
-        self._lines(stage.name, done / stage.parts, left)
+        self._lines(stage, done, left)
         self.progress(stage, done, left)

@@ -2,15 +2,20 @@
 
 import re
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from bigkpca.errors import DamageError
 from bigkpca.runs.sizes_and_times import time_text
 from bigkpca.store.documents import Documents
 from bigkpca.store.files import Files
+
+if TYPE_CHECKING:
+    from bigkpca.stages.stage import Stage
 
 LOG = "control/log"
 _LINES_KEPT = 2000
@@ -59,21 +64,27 @@ class Log:
             del self._new[: len(new)]
 
 
+def show(text: str, end: str = "\n") -> None:
+    """On standard error. A run must not fail because nobody is listening."""
+    with suppress(OSError):
+        print(text, end=end, file=sys.stderr, flush=True)
+
+
 class ProgressLines:
     """Turns progress into a line now and then, and one at the end of each stage."""
 
-    def __init__(self, say: Callable[[str], None]) -> None:
+    def __init__(self, say: Callable[[str], None] = show) -> None:
         self._say, self._lock = say, threading.Lock()
         self._stage, self._started, self._said, self._ended = "", 0.0, 0.0, False
 
-    def __call__(self, stage: str, share: float, seconds_left: float) -> None:
+    def __call__(self, stage: "Stage", done: float, seconds_left: float) -> None:
         with self._lock:
-            now = time.monotonic()
-            if stage != self._stage:
-                self._stage, self._started, self._said, self._ended = stage, now, now, False
+            now, share = time.monotonic(), done / stage.parts
+            if stage.name != self._stage:
+                self._stage, self._started, self._said, self._ended = stage.name, now, now, False
             if share >= 1 and not self._ended:
                 self._ended = True
-                self._say(f"{stage}: done in {time_text(now - self._started)}")
+                self._say(f"{stage.name}: done in {time_text(now - self._started)}")
             elif share < 1 and now - self._said > _SECONDS_A_LINE:
                 self._said = now
-                self._say(f"{stage}: {share:.0%}, {time_text(seconds_left)} left")
+                self._say(f"{stage.name}: {share:.0%}, {time_text(seconds_left)} left")

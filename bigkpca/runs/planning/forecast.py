@@ -38,12 +38,11 @@ class Forecast:
         rows = [(s.name, f"{s.parts:,}", self.seconds(s), self.memory(s), s.cost.disk) for s in stages]
         _, _, seconds, memory, disk = zip(*rows, strict=True)
         rows.append(("total", "", _START_SECONDS + sum(seconds), max(memory), sum(disk)))
-        lines += [f"Estimates for {self.workers.slots} workers:", _row("stage", "parts", "time", "memory", "disk")]
-        return lines + [_row(name, parts, time_text(s), size_text(m), size_text(d)) for name, parts, s, m, d in rows]
+        table = [("stage", "parts", "time", "memory", "disk")]
+        table += [(name, parts, time_text(s), size_text(m), size_text(d)) for name, parts, s, m, d in rows]
+        width = max(12, *(len(name) for name, *_ in table))
+        lines.append(f"Estimates for {self.workers.slots} workers:")
+        return lines + [f"  {name:<{width}}" + "".join(f"{cell:>11}" for cell in cells) for name, *cells in table]
 
     def _together(self, stage: Stage) -> int:
         return parts_together(stage, stage.parts, self.workers, self.workers.memory - self.pipeline.overhead)
-
-
-def _row(name: str, *cells: str) -> str:
-    return f"  {name:<12}" + "".join(f"{cell:>11}" for cell in cells)

@@ -24,7 +24,7 @@ from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
 LINEAR, LEARNT = "linear", "learnt"
 RIDGE = 0.02
 _DIMENSIONS, _MOST_BY_DEFAULT = 300, 8000
-_MOST_CELLS = 500_000_000  # Of S, by default.
+_MOST_VALUES = 500_000_000  # Of S, by default.
 _MEANING_KEYS = {
     "simulated": ("dimensions", "spread", "noise"),
     "binary": (),
@@ -66,7 +66,7 @@ def completed(job: Job, lexicon: Table) -> tuple[Job, Table]:
     job = job.defaults("ldl", meaning_kernel=LINEAR if lexomes.loaded or stepwise else LEARNT)
     if keys.meanings == "simulated":
         # A linear G keeps only as many lexomes apart as it has dimensions.
-        wanted = min(count, _MOST_BY_DEFAULT, _MOST_CELLS // len(lexicon)) if job.ldl.meaning_kernel == LINEAR else 0
+        wanted = min(count, _MOST_BY_DEFAULT, _MOST_VALUES // len(lexicon)) if job.ldl.meaning_kernel == LINEAR else 0
         job = job.defaults("ldl", dimensions=max(wanted, _DIMENSIONS))
     if stepwise:
         job = job.defaults("ldl", order="shuffled", production_rate=_stable_rate(job, lexicon))

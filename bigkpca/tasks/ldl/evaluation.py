@@ -31,7 +31,7 @@ class LdlEvaluation(OwnStages):
         size, width, keys = design.size, design.dimensions, design.job.ldl
         features = design.forms.functions
         memory = design.cue_memory + design.vector_memory + 4 * width * (size + 2 * features + 3 * design.cues)
-        memory += 16 * min(nearest.CELLS, self.block * size) + 48 * model.CELLS
+        memory += 16 * min(nearest.VALUES_AT_ONCE, self.block * size) + 48 * model.VALUES_AT_ONCE
         seconds = self.count(trial) * (size * (2 * width / costs.FLOPS + 4e-9) + 6e-6 * keys.beam) + 2e-8 * size * width
         if not design.hears_cues:
             reading = costs.reading(design.forms, width)

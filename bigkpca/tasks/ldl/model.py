@@ -23,7 +23,7 @@ PARADIGMS = "paradigms"
 """The mappings' groups within a model's."""
 _UNATTESTED = 0.025
 """What a path loses for each step that no training word takes. It decides between paths with the same cues."""
-CELLS = 1_000_000
+VALUES_AT_ONCE = 1_000_000
 """Bounds the arrays that a batch of words needs."""
 
 
@@ -71,7 +71,7 @@ class Model:
     def batch_size(self) -> int:
         heard = 0 if self._design.hears_cues else self._design.dimensions
         width = max(self._design.cues, self._design.dimensions, self._keys.beam * max(heard, 4 * self._limits.longest))
-        return max(1, CELLS // width)
+        return max(1, VALUES_AT_ONCE // width)
 
     def produce(
         self, frame: pl.DataFrame, count: int, vectors: np.ndarray | None = None

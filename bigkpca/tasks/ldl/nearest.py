@@ -10,7 +10,7 @@ from bigkpca.jit import compiled
 from bigkpca.kernels.sparse import Sparse, add_rows
 
 Similarity = Literal["correlation", "cosine", "euclidean"]
-CELLS = 16_000_000
+VALUES_AT_ONCE = 16_000_000
 """The most similarities that are held at once, unless a single vector has more."""
 
 
@@ -58,7 +58,7 @@ class Nearest:
         self._scales = {name: _inverse(np.sqrt(spread)).astype(np.float32) for name, spread in spreads.items()}
 
     def batches(self, count: int) -> Iterator[slice]:
-        step = max(1, CELLS // len(self._squares))
+        step = max(1, VALUES_AT_ONCE // len(self._squares))
         return (slice(start, start + step) for start in range(0, count, step))
 
     def similarities(self, vectors: np.ndarray, similarity: Similarity) -> np.ndarray:

@@ -187,7 +187,7 @@ def test_homophones_count_if_they_are_accepted_and_a_sample_is_declared():
 def test_the_nearest_rows_do_not_depend_on_the_blocks(similarity, monkeypatch):
     from scipy.spatial.distance import cdist
 
-    monkeypatch.setattr(nearest, "CELLS", 100)
+    monkeypatch.setattr(nearest, "VALUES_AT_ONCE", 100)
     rows, vectors = np.random.default_rng(0).normal(1, 1, (2, 30, 6)).astype(np.float32)
     expected = cdist(vectors, rows, similarity).argsort(axis=1)[:, :3]
     np.testing.assert_array_equal(nearest.Nearest(rows).best(vectors, similarity, 3), expected)
