@@ -1,6 +1,7 @@
 """Commands that look into a run's space, or use its grammar."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,7 @@ from bigkpca.cli.tables import Force, TableOut, emit, tell
 from bigkpca.errors import UserError
 
 if TYPE_CHECKING:
+    from bigkpca.lexicon.table import Table
     from bigkpca.runs.run import Run
 
 app = Typer()
@@ -82,11 +84,8 @@ def rank(
     force: Force = False,
 ) -> None:
     """Print each tree's rank among the parses of its sentence."""
-    from bigkpca.lexicon.read import read_table
-
     opened = _open(run)
-    table = read_table(reading.source_for(opened, file, opened.grammar.ranked), opened.grammar.ranked)
-    tell(table.notes)
+    table = _read(opened, reading, file, opened.grammar.ranked)
     emit([opened.grammar.rank(opened.store, table)], out, file, force=force)
 
 
@@ -101,12 +100,17 @@ def parse(
     force: Force = False,
 ) -> None:
     """Print the best parse of each sentence."""
+    opened = _open(run)
+    table = _read(opened, reading, file, opened.grammar.parsed)
+    emit(opened.grammar.parse(opened.store, table, top), out, file, force=force)
+
+
+def _read(run: "Run", reading: ReadingOptions, file: Path, columns: Sequence[str]) -> "Table":
     from bigkpca.lexicon.read import read_table
 
-    opened = _open(run)
-    table = read_table(reading.source_for(opened, file, opened.grammar.parsed), opened.grammar.parsed)
+    table = read_table(reading.source_for(run, file, columns), columns)
     tell(table.notes)
-    emit(opened.grammar.parse(opened.store, table, top), out, file, force=force)
+    return table
 
 
 def _open(run: str) -> "Run":

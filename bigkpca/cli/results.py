@@ -93,7 +93,7 @@ def explain(
     from bigkpca.runs.run import open_run
 
     opened = open_run(run, as_text=True)
-    explanation = opened.explain(word, **cells_of(given, opened.task.facts.get("cells", {}).get("names", ())))
+    explanation = opened.explain_with(word, cells_of(given, opened.task.facts.get("cells", {}).get("names", ())))
     print(f"{word} → {explanation.answer}")
     for rows in explanation.analogies.partition_by("supports") if len(explanation.analogies) else ():
         answer = rows["supports"][0]

@@ -156,6 +156,10 @@ class Run(Answering):
 
     def explain(self, word: str, **given: str) -> Explanation:
         """The analogies, exemplars and features behind an answer. `given` has the values of other input columns."""
+        return self.explain_with(word, given)
+
+    def explain_with(self, word: str, given: dict[str, str]) -> Explanation:
+        """As `explain`, for columns of any name, even `word`."""
         if isinstance(self.questions, LexemeQuestions):
             return self.questions.explained(word, given)
         asked = self._row(word, given)

@@ -204,6 +204,8 @@ def test_lazy_frames_and_arrow_tables_are_tables(container):
 def test_an_ldl_run_gives_its_neighbours_numbers_as_numbers():
     run = LDL().fit({"lexeme": ["a", "a", "b"], "person": [1, 2, 1]}, ["amo", "amas", "bibo"]).run_
     assert run.neighbours("amas", 1)["person"].to_list() == [2]
+    with pytest.raises(UserError, match="evokes no meaning"):
+        run.neighbours("ibma", by="meaning")
 
 
 @pytest.mark.parametrize("public", PUBLIC)

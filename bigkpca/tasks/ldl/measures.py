@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.decoding.paths.cues import Chains
+from bigkpca.errors import UserError
 from bigkpca.learning.discriminative.labels import Index, row_slices
 from bigkpca.model.interpretation.neighbours import compared, products, similarities
 from bigkpca.tasks.ldl.model import Model
@@ -36,6 +37,8 @@ class Measures:
         """The same between rows of S. A pseudoword has the meaning that it evokes."""
         lexicon, own = self._lexicon, self._lexicon.meanings(self._with_meanings(row))
         point = (own.columns() if own.whole[0] else self._model.comprehend(lexicon.script.items(row)))[0]
+        if not point.any():
+            raise UserError("The word has no known meaning and no known cue, so it evokes no meaning to compare.")
         blocks = (lexicon.meanings(lexicon.frame[rows]).columns() for rows in row_slices(len(lexicon.frame), own.width))
         return compared(products(point.astype(np.float64), blocks))
 
