@@ -49,7 +49,8 @@ class RewritingEvaluation(StringEvaluation):
         wanted, given = (self.spelling.split(answers[column].to_list()) for column in ("#answer", "prediction"))
         for a, b in zip(wanted, given, strict=True):
             steps = (step for step in Levenshtein.opcodes(a, b) if step.tag != "equal")
-            counts.update({(join(a[i:j]) or "∅", join(b[k:m]) or "∅") for _, i, j, k, m in steps})
+            pairs = ((a[step.src_start : step.src_end], b[step.dest_start : step.dest_end]) for step in steps)
+            counts.update({(join(old) or "∅", join(new) or "∅") for old, new in pairs})
         schema = {"actual": pl.String, "predicted": pl.String, "words": pl.UInt32}
         table = pl.DataFrame([(*pair, count) for pair, count in counts.items()], schema, orient="row")
         return table.sort("words", "actual", "predicted", descending=[True, False, False])
@@ -78,7 +79,7 @@ def rewritings(known: Items, target: str, asked: Items, spelling: Spelling) -> l
         matched = contexts.join(usual, keys)
         found[matched["place"]] = matched["becomes"]
         if width in (1, len(_CONTEXT)):
-            spelt = [[words.alphabet[symbol] for symbol in chunk] for chunk in (*chunks["chunk"].to_list(), [])]
+            spelt = [[words.alphabet[symbol] for symbol in chunk] for chunk in chunks["chunk"].to_list()] + [[]]
             results.append(list(map(spelling.join, Words(found, questions.offsets, ()).rewritten(spelt))))
     return results
 

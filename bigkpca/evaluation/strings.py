@@ -36,7 +36,7 @@ class Ratios:
 class StringEvaluation(Evaluation):
     """A prediction is right if any row that agrees in the `identity` columns has it as its target."""
 
-    baselines = BASELINES
+    baselines: tuple[str, ...] = BASELINES
     gives_way = False
 
     def __init__(

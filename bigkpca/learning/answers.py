@@ -62,7 +62,7 @@ class Lesson:
         """Whether each of some rows needs a piece that none of the other rows has."""
         if self.needs is None:
             return np.zeros(len(rows), bool)
-        return ~np.isin(self.needs[rows], np.delete(self.needs, rows, axis=0)).all(axis=1)
+        return np.any(~np.isin(self.needs[rows], np.delete(self.needs, rows, axis=0)), axis=1)
 
 
 @dataclass(frozen=True)

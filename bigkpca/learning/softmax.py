@@ -40,7 +40,7 @@ def add_weights(table: np.ndarray, slots: np.ndarray, count: int, width: int, su
         sums[at] = 0
     for feature in range(count):
         for at in range(0, width, VECTOR):
-            _add_vector(sums, at, table, slots[feature] + at)
+            _add_vector(sums, at, table, slots[feature] + at)  # type: ignore[call-arg]
 
 
 @inner
