@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 from harness import BIGKPCA, Measured, measure, scratch, write_job, write_table
-from lexicons import nouns
+from lexicons import inflections, nouns
 
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
@@ -25,8 +25,7 @@ class Side:
     """Empty at the start of each measurement."""
     cache: Path
     """Of compiled code. It lasts from one measurement to the next."""
-    data: Path | None
-    """The user's folder of real tables."""
+    table: Path | None
 
     def bigkpca(self, *arguments: object, **options: Any) -> Measured:
         return measure("env", "-u", "PYTHONPATH", f"BIGKPCA_CACHE={self.cache}", *self.command, *arguments, **options)
@@ -62,11 +61,26 @@ def stored_regression(side: Side) -> Measured:
     return side.run("classify", nouns(30_000), {"input": "singular", "target": "gender"}, model={"route": "stored"})
 
 
+def de_plural(side: Side) -> Measured:
+    plurals(side)
+    return side.bigkpca("run", "de_plural", "--out", side.folder / "bundled")
+
+
+def table(side: Side) -> Measured:
+    if side.table is None:
+        raise SystemExit("Give --table, or leave out the case `table` with --only.")
+    plurals(side)
+    shutil.rmtree(side.folder / "run")
+    return side.run("inflect", inflections(side.table), {"input": "lemma", "target": "form", "given": ["features"]})
+
+
 CASES: dict[str, tuple[str, Callable[[Side], Measured]]] = {
     "first-run": ("A first `inflect` run on 1,500 words, with its compiling", first_run),
     "one-word": ("`predict` of one word", one_word),
     "stored": ("Top 50 components of 100,000 words, stored", stored),
     "stored-squared": ("`classify` by least squares on 30,000 words, stored", stored_regression),
+    "de-plural": ("`bigkpca run de_plural`", de_plural),
+    "table": ("`inflect` on the given table", table),
 }
 
 
@@ -75,7 +89,7 @@ def main() -> None:
     parser.add_argument("released", help="the released `bigkpca` command")
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES), metavar="NAME")
     parser.add_argument("--repeats", type=int, default=3, help="of each side, in turn. The quickest counts.")
-    parser.add_argument("--data", type=Path, help="a folder of real tables, for the cases that use one")
+    parser.add_argument("--table", type=Path, help="with the columns lemma, form and features")
     options = parser.parse_args()
     print("| Work | Released | Now | Ratio |\n|---|---|---|---|")
     with scratch() as caches:
@@ -84,7 +98,7 @@ def main() -> None:
             for _ in range(options.repeats):
                 for number, (command, times) in enumerate(taken.items()):
                     with scratch() as folder:
-                        times.append(case(Side(command, folder, caches / str(number), options.data)))
+                        times.append(case(Side(command, folder, caches / str(number), options.table)))
             before, now = (min(times, key=lambda measured: measured.seconds) for times in taken.values())
             print(f"| {work} | {before} | {now} | {before.seconds / now.seconds:.2f}× |", flush=True)
 

@@ -62,7 +62,7 @@ def test_numpy_numbers_are_good_arguments():
         ("normalized(3)", "must be a kernel"),
         ("subsequence(3, decay=2)", "`decay`"),
         ("tree(height=0)", "`height`"),
-        ("binary(subsequence(2))", "lists its features"),
+        ("binary(subsequence(6))", "lists its features"),
         ("soft(normalized(ngram(3)))", "directly around"),
         ("soft(ngram(3), table=3)", "`table`"),
         ("skeleton(ngram(3), vowels=1)", "`vowels`"),
