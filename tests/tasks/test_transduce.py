@@ -113,6 +113,22 @@ def test_keys_that_would_be_ignored_are_refused(task, lexicon, model, message):
         fit(task, ROWS[:50], lexicon, model=model)
 
 
+def test_an_unseen_bundle_gets_the_affixes_of_its_parts():
+    subjects = {"1,SG": "ni", "2,SG": "u", "3,SG": "a", "1,PL": "tu", "2,PL": "m", "3,PL": "wa"}
+    tenses, objects = {"PST": "li", "PRS": "na", "FUT": "ta"}, {"1,SG": "ni", "2,SG": "ku", "3,PL": "wa"}
+    cells = {
+        f"V;{t};NOM({s});ACC({o})": subjects[s] + tenses[t] + objects[o]
+        for s, t, o in product(subjects, tenses, objects)
+    }
+    unseen = ["V;PST;NOM(3,PL);ACC(1,SG)", "V;FUT;NOM(1,SG);ACC(2,SG)", "V;PRS;NOM(2,PL);ACC(3,PL)"]
+    seen = random.Random(0).choices([cell for cell in cells if cell not in unseen], k=600)
+    rows = {"word": stems(600), "cell": seen, "form": [cells[c] + s for c, s in zip(seen, stems(600), strict=True)]}
+    run = fit("inflect", rows, {"target": "form", "given": ["cell"]})
+    answers = run.predict({"word": ["pika"] * 3, "cell": unseen})["prediction"]
+    assert answers.to_list() == ["walinipika", "nitakupika", "mnawapika"]
+    assert len(run.explain("pika", cell=unseen[0]).features)
+
+
 @pytest.mark.parametrize("regular", [False, True], ids=["mixed", "edits alone"])
 def test_every_form_of_a_wug_has_a_probability(regular):
     verbs = sample("en_verbs", 3100 if regular else 1500)

@@ -1,6 +1,6 @@
 """What a transducer can do at a step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,11 @@ class Paths(NamedTuple):
     rows: np.ndarray
     actions: np.ndarray
     offsets: np.ndarray
+
+    def blocks(self, size: int) -> Iterator["Paths"]:
+        for start in range(0, len(self.rows), size):
+            offsets = self.offsets[start : start + size + 1]
+            yield Paths(self.rows[start : start + size], self.actions[offsets[0] : offsets[-1]], offsets - offsets[0])
 
     def places(self, words: Words) -> np.ndarray:
         """The place in `words.symbols` at which each action is taken, (n_actions,)."""

@@ -9,7 +9,7 @@ from bigkpca.jit import compiled
 from bigkpca.lexicon.words import Words, take_runs
 
 # Stems keep their consonants more often than their vowels, and a lone shared vowel is chance.
-_VOWEL_GAIN, _CONSONANT_GAIN, _STRETCH_COST = 2.9, 6.0, 3.0
+_VOWEL_GAIN, _CONSONANT_GAIN, _STRETCH_COST = 2.9, 6.0, 5.5
 _MOST_CELLS = 1 << 22
 _MOST_SAMPLED_CELLS = 400_000
 _PATHS_AT_ONCE = 50_000
@@ -74,9 +74,7 @@ class Costs(NamedTuple):
 def count_actions(paths: Paths, words: Words, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each distinct symbol read and action taken, with their count."""
     width, found = INSERT + 2 * size, []
-    for start in range(0, len(paths.rows), _PATHS_AT_ONCE):
-        offsets = paths.offsets[start : start + _PATHS_AT_ONCE + 1]
-        some = Paths(paths.rows[start:][:_PATHS_AT_ONCE], paths.actions[offsets[0] : offsets[-1]], offsets - offsets[0])
+    for some in paths.blocks(_PATHS_AT_ONCE):
         found.append(np.unique(some.read(words, size + 1).astype(np.int64) * width + some.actions, return_counts=True))
     pairs, counts = map(np.concatenate, zip(*found, strict=True))
     pairs, numbers = np.unique(pairs, return_inverse=True)

@@ -23,7 +23,7 @@ FACTS = (
 move, `change` all actions since the last copy, and `changes` all but copies. `before` and `after` count symbols."""
 
 _MOST_FACTS = 8
-_MOST_TAGS, _MOST_PAIRED = 40, 10
+MOST_TAGS, _MOST_PAIRED = 40, 10
 _TAG = regex.compile(r"(?:[^;|,()]|\([^()]*\))+")
 
 # Each line is a feature. One star crosses it with each tag and the whole bundle, and two with each pair of tags too.
@@ -147,7 +147,7 @@ def tags_of(cells: Sequence[str]) -> tuple[list[str], list[str]]:
     whole = [f"{column}={cell}" for column, cell in enumerate(cells)]
     single = dict.fromkeys([*[" & ".join(whole)] * bool(cells), *whole, *tags, *parts])
     pairs = map(" & ".join, combinations(sorted(list(dict.fromkeys(tags))[:_MOST_PAIRED]), 2))
-    return list(single)[:_MOST_TAGS], [pair for pair in pairs if pair not in single]
+    return list(single)[:MOST_TAGS], [pair for pair in pairs if pair not in single]
 
 
 class Tags(NamedTuple):

@@ -9,10 +9,12 @@ from bigkpca.decoding.transducer.actions import Paths
 from bigkpca.decoding.transducer.coding import Coded, facing, pieces
 from bigkpca.decoding.transducer.reader import Reader
 from bigkpca.kernels.items import Items
+from bigkpca.learning.factors import FACTORS
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.store.arrays import Store
 
 ENDS = ("forward", "backward")
+_ROUNDED = ("table", "vectors")
 _LONGEST = 2000  # In pieces. Aligning and searching take time in proportion to the square.
 _TOO_LONG = -1e4
 
@@ -64,17 +66,29 @@ class FittedTransducer:
 
     def write(self, store: Store, name: str) -> None:
         """With one byte a weight, and in few files."""
-        tables = np.stack([reader.table for reader in self.readers])
-        unit = float(max(tables.max(), -tables.min(), 1e-30)) / 127
-        tables /= unit
-        store.write(f"{name}/tables", np.rint(tables, out=tables).astype(np.int8), 1)
+        units = {}
+        for array in _ROUNDED:
+            both = np.stack([getattr(reader, array).ravel() for reader in self.readers])
+            units[array] = float(max(both.max(initial=1e-30), -both.min(initial=0))) / 127
+            both /= units[array]
+            if both.size:
+                store.write(f"{name}/{array}", np.rint(both, out=both).astype(np.int8), 1)
+            else:
+                del units[array]
         store.write(f"{name}/costs", np.stack([reader.costs.writing for reader in self.readers]).reshape(2, -1), 1)
         facts = {end: reader.facts() for end, reader in zip(ENDS, self.readers, strict=True)}
-        store.write_document(name, {"alphabet": self.alphabet, "unit": unit, **facts})
+        store.write_document(name, {"alphabet": self.alphabet, "units": units, **facts})
 
     @classmethod
     def read(cls, store: Store, name: str, signature: Signature) -> "FittedTransducer":
         facts = store.document(name)
-        tables, costs = store.read(f"{name}/tables") * np.float32(facts["unit"]), store.read(f"{name}/costs")
-        readers = (Reader.of(facts[end], tables[at], costs[at].reshape(-1, 2)) for at, end in enumerate(ENDS))
+        costs, units = store.read(f"{name}/costs"), facts["units"]
+        tables, vectors = (
+            store.read(f"{name}/{array}") * np.float32(units[array]) if array in units else np.zeros((2, 0), np.float32)
+            for array in _ROUNDED
+        )
+        readers = (
+            Reader.of(facts[end], tables[at], vectors[at].reshape(-1, FACTORS), costs[at].reshape(-1, 2))
+            for at, end in enumerate(ENDS)
+        )
         return cls(signature, tuple(facts["alphabet"]), tuple(readers))

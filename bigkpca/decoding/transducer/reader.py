@@ -8,12 +8,14 @@ import numpy as np
 from bigkpca.decoding.transducer.actions import DELETE, INSERT, MOST_CHOICES, STOP, Menus, Paths, passes
 from bigkpca.decoding.transducer.alignment import Costs
 from bigkpca.decoding.transducer.coding import Coded
+from bigkpca.decoding.transducer.factored import Steps, fact_rows
 from bigkpca.decoding.transducer.features import FACTS, Templates
 from bigkpca.decoding.transducer.walk import MARGIN, SCORING, Learning, Trace, walk
 from bigkpca.lexicon.words import Words, offsets_of, take_runs
 
 BEAM = 6
-_FAINTEST = 6.0  # A path is dropped once it is so many nats behind the best.
+_PATHS_AT_ONCE = 512
+_FAINTEST = 5.0  # A path is dropped once it is so many nats behind the best.
 _SILENCE = 30.0  # The search passes over an empty answer unless it is so many nats ahead.
 _STRAY = 1e-4  # The chance of an action that is drawn blindly, whatever the menu.
 _NATS_A_CHARACTER = np.log(2 * 0x110000)
@@ -21,13 +23,17 @@ _NATS_A_CHARACTER = np.log(2 * 0x110000)
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """Its methods take words in its own order of reading. `growth` is the most insertions that a word may get."""
+    """Its methods take words in its own order of reading. `growth` is the most insertions that a word may get.
+
+    `table` has the features' weights. `vectors` (n_vectors, n_factors) are those of the second opinion, or empty.
+    """
 
     costs: Costs
     menus: Menus
     templates: Templates
     growth: int
     table: np.ndarray
+    vectors: np.ndarray
 
     def walk(
         self,
@@ -64,9 +70,24 @@ class Reader:
         spelt = np.array([len(symbol) for symbol in answers.alphabet]) * _NATS_A_CHARACTER
         spelt[:size] = np.log(max(size, 1))
         blind = np.log(_STRAY / 5) - np.append(np.zeros(INSERT), np.repeat(spelt + np.log(2), 2))[paths.actions]
-        taken = self.walk(coded, paths).astype(float)
+        taken = (self._both_opinions(coded, paths) if len(self.vectors) else self.walk(coded, paths)).astype(float)
         steps = np.where(taken > 0, np.log((1 - _STRAY) * taken + np.exp(np.maximum(blind, -700))), blind)
         return np.add.reduceat(steps, paths.offsets[:-1]), np.logical_and.reduceat(taken > 0, paths.offsets[:-1])
+
+    def _both_opinions(self, coded: Coded, paths: Paths) -> np.ndarray:
+        """Their geometric mean, which sums to at most 1 as each does."""
+        linear, steps = self.steps(coded, paths, np.ones(len(paths.rows)))
+        return np.sqrt(linear * steps.chances(self.vectors))
+
+    def steps(self, coded: Coded, paths: Paths, weights: np.ndarray) -> tuple[np.ndarray, Steps]:
+        """What `walk` returns, and the steps as the second opinion sees them."""
+        count, taken = len(self.vectors), [np.zeros(0, np.float32)]
+        facts = [fact_rows(self.trace(coded).facts[:0], count, self.menus)]
+        for some in paths.blocks(_PATHS_AT_ONCE):
+            trace = self.trace(coded, facts=len(some.actions) + 1)
+            taken.append(self.walk(coded, some, trace=trace))
+            facts.append(fact_rows(trace.facts[:-1], count, self.menus))
+        return np.concatenate(taken), Steps.of(np.concatenate(facts), count, self.menus, coded, paths, weights)
 
     def search(self, coded: Coded, rows: np.ndarray) -> Paths:
         """The likeliest paths for the words `rows`, by a beam. Each gets at least one."""
@@ -98,17 +119,17 @@ class Reader:
         return _best_paths(ended, best)
 
     def facts(self) -> dict[str, Any]:
-        """All but the two large arrays, as JSON."""
+        """All but the large arrays, as JSON."""
         arrays = self.menus._asdict() | self.templates._asdict()
         arrays |= {"passing": self.costs.passing, "stretch": self.costs.stretch}
         return {"growth": self.growth} | {field: values.tolist() for field, values in arrays.items()}
 
     @classmethod
-    def of(cls, facts: dict[str, Any], table: np.ndarray, writing: np.ndarray) -> "Reader":
+    def of(cls, facts: dict[str, Any], table: np.ndarray, vectors: np.ndarray, writing: np.ndarray) -> "Reader":
         passing, stretch = (np.array(facts[field], np.float32) for field in ("passing", "stretch"))
         actions, lanes, *templates = (np.array(facts[f], np.int32) for f in ("actions", "lanes", *Templates._fields))
         menus = Menus(np.array(facts["offsets"], np.int64), actions, lanes)
-        return cls(Costs(passing, writing, stretch), menus, Templates(*templates), facts["growth"], table)
+        return cls(Costs(passing, writing, stretch), menus, Templates(*templates), facts["growth"], table, vectors)
 
 
 def _paths(rows: np.ndarray, history: np.ndarray) -> Paths:

@@ -9,34 +9,37 @@ from bigkpca.cluster.workers import stop_if_abandoned
 from bigkpca.decoding.transducer.actions import Menus, Paths
 from bigkpca.decoding.transducer.alignment import Costs, count_actions
 from bigkpca.decoding.transducer.coding import Coded, facing, pieces
+from bigkpca.decoding.transducer.factored import Steps, vector_count
 from bigkpca.decoding.transducer.features import Templates
 from bigkpca.decoding.transducer.model import ENDS, FittedTransducer, Signature
 from bigkpca.decoding.transducer.reader import Reader
 from bigkpca.decoding.transducer.walk import MARGIN, Learning
 from bigkpca.kernels.items import Items
 from bigkpca.learning.epochs import Schedule
-from bigkpca.lexicon.words import Words
+from bigkpca.learning.factors import first_vectors
+from bigkpca.lexicon.words import Words, take_runs
 from bigkpca.stages.checkpoint import State
 from bigkpca.stages.stage import Cost, Part
 
-_RATE, _DROPOUT = 0.05, 0.4
-_RATE2, _DROPOUT2 = 0.1, 0.3
+_PACES = {True: (0.05, 0.4), False: (0.1, 0.3)}
+"""The rate and the dropout, when copying and when not."""
+_FACTOR_RATE, _FACTOR_DROPOUT = 0.06, 0.25
+_EASY, _EASY_VISITS = 0.995, 0.3
+_MOST_FACTORED = 15_000  # Rows. With more, the features do as well alone, in less time.
 _HEAVIEST = 1e4
 _LEAST_KEPT = {True: 0.25, False: 0.8}
 _ROWS_AT_ONCE = 20_000
-_BITS = 0
-_EPOCHS = 1.0
 
 
 def schedule(rows: int) -> Schedule:
     """A small lexicon needs more epochs to see each feature under dropout, and can afford them."""
-    count = int(_EPOCHS * np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
+    count = int(np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
     return Schedule(tuple(0.5 + 1 / (1 + epoch) for epoch in range(count)), count // 2)
 
 
 def table_bits(features: float) -> int:
     """Room for the weights of so many features, counted at every step. Most steps are too easy to change any."""
-    return int(np.clip(np.ceil(np.log2(features + 1)) - 2, 18, 22 if features < 1e8 else 24)) + _BITS
+    return int(np.clip(np.ceil(np.log2(features + 1)) - 2, 18, 22 if features < 1e8 else 24))
 
 
 def _suits_copying(items: Items, signature: Signature, inflecting: bool) -> bool:
@@ -63,8 +66,10 @@ class Workload:
 
     def fit_cost(self, rows: int) -> Cost:
         steps, slots = rows * self.steps, 2 << table_bits(rows * self.steps * self.features)
-        seconds = 0.1 + steps * (1e-6 + len(schedule(rows).shares) * (5e-7 + 8e-9 * self.features))
-        return Cost(seconds, 1e8 + 14 * slots + 60 * steps + 200 * rows, slots / 2)
+        factored = rows <= _MOST_FACTORED
+        seconds = 0.1 + steps * (1e-6 + len(schedule(rows).shares) * (1.5e-6 * factored + 1e-6 + 8e-9 * self.features))
+        memory = 1e8 + 14 * slots + (60 + 500 * factored) * steps + 200 * rows
+        return Cost(seconds, memory, slots / 2 + 1.5e6 * factored)
 
     def predict_cost(self, rows: int) -> Cost:
         slots = 2 << table_bits(rows * self.steps * self.features)
@@ -77,6 +82,20 @@ def _features_a_step(coded: Coded, templates: Templates) -> float:
 
 
 @dataclass(eq=False)
+class _SecondOpinion:
+    """The factored softmax in training."""
+
+    vectors: np.ndarray
+    squares: np.ndarray
+    steps: Steps
+
+    def visit(self, steps: np.ndarray, epoch: int) -> None:
+        random = np.random.default_rng(epoch)
+        due = steps[(self.steps.taken[steps] < _EASY) | (random.random(len(steps)) < _EASY_VISITS)]
+        self.steps.visit(self.vectors, self.squares, random.permutation(due), (_FACTOR_RATE, _FACTOR_DROPOUT, epoch))
+
+
+@dataclass(eq=False)
 class _Pupil:
     """A reader in training."""
 
@@ -85,28 +104,37 @@ class _Pupil:
     paths: Paths
     learning: Learning
     taken: np.ndarray
+    second: _SecondOpinion | None
 
     @classmethod
-    def of(cls, coded: Coded, answers: Words, weights: np.ndarray, copying: bool) -> "_Pupil":
+    def of(cls, coded: Coded, answers: Words, weights: np.ndarray, copying: bool, factored: bool) -> "_Pupil":
         words, size, templates = coded.words, len(coded.words.alphabet), Templates.of(copying)
         costs = Costs.for_copying(coded.tape.vowels) if copying else Costs.learnt(words, answers)
         paths = costs.align(words, np.arange(len(words)), answers)
-        menus = Menus.of(*count_actions(paths, words, size), words.alphabet, copying)
+        menus, steps = Menus.of(*count_actions(paths, words, size), words.alphabet, copying), len(paths.actions)
         growth = int((np.diff(paths.offsets) - words.lengths).max()) + 4
-        length = (1 << table_bits(len(paths.actions) * _features_a_step(coded, templates))) + MARGIN
+        length = (1 << table_bits(steps * _features_a_step(coded, templates))) + MARGIN
         table, squares = np.zeros(length, np.float32), np.zeros(length, np.float32)
-        rests, taken = np.zeros(len(paths.actions), np.uint8), np.ones(len(paths.actions), np.float32)
-        learning = Learning(squares, weights, rests, *((_RATE, _DROPOUT) if copying else (_RATE2, _DROPOUT2)), 0)
-        return cls(Reader(costs, menus, templates, growth, table), coded, paths, learning, taken)
+        learning = Learning(squares, weights, np.zeros(steps, np.uint8), *_PACES[copying], 0)
+        vectors = first_vectors(factored * vector_count(menus, 13 if steps < 40_000 else 14), len(menus.actions))
+        reader, second = Reader(costs, menus, templates, growth, table, vectors), None
+        if factored:
+            second = _SecondOpinion(vectors, np.zeros(len(vectors), np.float32), reader.steps(coded, paths, weights)[1])
+        return cls(reader, coded, paths, learning, np.ones(steps, np.float32), second)
 
     def visit(self, rows: np.ndarray, epoch: int) -> None:
         stop_if_abandoned()
         self.reader.walk(self.coded, self.paths, rows, 0, self.learning._replace(seed=epoch + 1), taken=self.taken)
+        if self.second:
+            self.second.visit(take_runs(self.paths.offsets, rows)[0], epoch)
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
-        learning = self.learning
-        return {"table": self.reader.table, "squares": learning.squares, "rests": learning.rests, "taken": self.taken}
+        learning, second = self.learning, self.second
+        arrays = {"table": self.reader.table, "squares": learning.squares, "rests": learning.rests, "taken": self.taken}
+        if second:
+            arrays |= {"vectors": second.vectors, "vector-squares": second.squares, "second": second.steps.taken}
+        return arrays
 
 
 class ReaderTraining:
@@ -118,10 +146,11 @@ class ReaderTraining:
         coded, answers = coded.over(alphabet), answers.over(alphabet)
         self.bundles = coded.tags.whole
         self.copying = copying = _suits_copying(items, signature, inflecting)
+        factored = len(items) <= _MOST_FACTORED and (bool(signature.given) or not copying)
         shares = np.minimum(weights / weights.mean(), _HEAVIEST).astype(np.float32)
 
         def pupil(backwards: bool) -> _Pupil:
-            return _Pupil.of(coded.facing(backwards), facing(answers, backwards), shares, copying)
+            return _Pupil.of(coded.facing(backwards), facing(answers, backwards), shares, copying, factored)
 
         self._pupils = list(part.threads.map(pupil, (False, True)))
         self.model = FittedTransducer(signature, alphabet, tuple(pupil.reader for pupil in self._pupils))
