@@ -31,7 +31,9 @@ def complete_sample(rows: pl.DataFrame, lexemes: int, cells: int) -> pl.DataFram
 def write_paralex(folder: Path, rows: pl.DataFrame) -> Path:
     """Qumin needs features of sounds. Each letter gets one of its own, and one for being a vowel or not."""
     letters = sorted(set("".join(rows["form"])))
-    own = {f"is{number}": [int(letter == other) for other in letters] for number, letter in enumerate(letters)}
+    own = {
+        f"is{number}": [1 if letter == other else None for other in letters] for number, letter in enumerate(letters)
+    }
     spaced = pl.col("form").str.split("").list.join(" ")
     tables = {
         "forms": rows.select(form_id=pl.int_range(pl.len()), lexeme="lemma", cell="features", phon_form=spaced),

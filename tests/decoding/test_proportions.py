@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from bigkpca.decoding.paradigms.exemplars import room_for
 from bigkpca.decoding.paradigms.forms import Forms
-from bigkpca.decoding.paradigms.proportions import FROM_END, FROM_START, LAST_MATCH, PLACINGS
+from bigkpca.decoding.paradigms.proportions import FIRST_WORD, FROM_END, FROM_START, LAST_MATCH
 from bigkpca.decoding.paradigms.votes import spell
 from bigkpca.lexicon.words import Words
 
@@ -26,6 +26,7 @@ def solved(a, b, word, placing):
         ("buch", "bücher", "tuch", FROM_END, "tücher"),
         ("ball", "bälle", "kampf", LAST_MATCH, "kämpfe"),
         ("sipa", "sumipa", "bilangin", FROM_START, "bumilangin"),
+        ("macht", "machte", "lernt kennen", FIRST_WORD, "lernte kennen"),
         ("macht auf", "machte auf", "lernt kennen", FROM_END, "lernte kennen"),
     ],
 )
@@ -37,6 +38,6 @@ words = st.text("abeé ", min_size=1, max_size=8)
 
 
 @settings(derandomize=True, deadline=None)
-@given(words, words, st.sampled_from([placing for placing in PLACINGS if placing != LAST_MATCH]))
+@given(words, words, st.sampled_from([FROM_END, FROM_START]))
 def test_a_form_is_its_own_analogy(a, b, placing):
     assert solved(a, b, a, placing) == b

@@ -8,7 +8,15 @@ import polars as pl
 
 from bigkpca.decoding.edits.coding import as_strings
 from bigkpca.decoding.paradigms.forms import SPACES, Forms, first_in, key_of, text_of
-from bigkpca.decoding.paradigms.proportions import INNER, PLACINGS, shared_end, shared_start, solve
+from bigkpca.decoding.paradigms.proportions import (
+    FIRST_WORD,
+    FROM_END,
+    INNER,
+    PLACINGS,
+    shared_end,
+    shared_start,
+    solve,
+)
 from bigkpca.jit import compiled, inlined, inner
 from bigkpca.lexicon.words import Words, offsets_of
 
@@ -17,6 +25,7 @@ TESTS = 3e6
 """About so many proportions are tried, to find how reliable the cells are."""
 _TESTS_A_PAIR = 12, 300
 _MOST_PASSED = 4000  # Forms whose lexemes lack the wanted cell.
+_NONE, _SEVERAL, _GRAM_SLOTS = -2, -3, 1 << 18
 _PLACINGS = len(PLACINGS)
 
 
@@ -24,12 +33,14 @@ class FormIndex(NamedTuple):
     """The forms of cell c are `orders[:, bounds[c]:bounds[c + 1]]`, sorted from their end and from their start.
 
     `reliability[wanted, known]` is how often the change between the cells carried over from a lexeme to the next that
-    rhymes with it. It is 0 if no lexeme has both.
+    rhymes with it. It is 0 if no lexeme has both. `grams` is a hash table of the bigrams and trigrams, with the one
+    lexeme that has each, or `_NONE` or `_SEVERAL`.
     """
 
     bounds: np.ndarray
     orders: np.ndarray
     reliability: np.ndarray
+    grams: np.ndarray
 
     @classmethod
     def of(cls, forms: Forms, related: np.ndarray, progress: Callable[[float], None]) -> "FormIndex":
@@ -38,7 +49,7 @@ class FormIndex(NamedTuple):
         keys = pl.col("text").str.reverse(), pl.col("text")
         orders = [texts.select(pl.arg_sort_by("cell", key, maintain_order=True)).to_series() for key in keys]
         sizes = np.bincount(forms.cells, minlength=len(related))
-        index = cls(offsets_of(sizes), np.array(orders, np.int32), np.zeros(related.shape, np.float32))
+        index = cls(offsets_of(sizes), np.array(orders, np.int32), np.zeros(related.shape, np.float32), _grams(forms))
         tests, form = int(np.clip(TESTS / related.sum(), *_TESTS_A_PAIR)), room_for(forms, forms)
         for cell in range(len(related)):
             progress(cell / len(related))
@@ -59,7 +70,11 @@ def proportion(
 ) -> int:
     """`solve`, for the numbers of forms."""
     phrases = 0 < asked.traits[word, SPACES] == known.traits[a, SPACES] == known.traits[b, SPACES]
-    space = asked.space if phrases else -1
+    if placing == FIRST_WORD and not (
+        asked.traits[word, SPACES] > 0 == known.traits[a, SPACES] == known.traits[b, SPACES]
+    ):
+        return -1
+    space = asked.space if phrases or placing == FIRST_WORD else -1
     return solve(text_of(known, a), text_of(known, b), text_of(asked, word), space, asked.vowels, placing, form, counts)
 
 
@@ -72,12 +87,47 @@ def holds(
     if sum(sizes) != known.offsets[a + 1] - known.offsets[a] + asked.offsets[other + 1] - asked.offsets[other]:
         return False
     for placing in range(_PLACINGS):
-        size = proportion(known, a, b, asked, word, placing, form, counts)
-        if size > 0 and key_of(form, 0, size) == asked.keys[other]:
-            return True
-        if not counts[INNER]:
-            break
+        if placing in (FROM_END, FIRST_WORD) or counts[INNER]:
+            size = proportion(known, a, b, asked, word, placing, form, counts)
+            if size > 0 and key_of(form, 0, size) == asked.keys[other]:
+                return True
     return False
+
+
+@inlined
+def _gram(text: np.ndarray, end: int, length: int) -> int:
+    """The slot of the symbols up to `end`, which may lie beyond the word's edges."""
+    key = length
+    for at in range(end - length + 1, end + 1):
+        key = (key * 1009 + (text[at] + 1 if 0 <= at < len(text) else 0)) % 1_000_000_007
+    return key * 40503 % _GRAM_SLOTS
+
+
+@compiled
+def _grams(forms: Forms) -> np.ndarray:
+    table = np.full(_GRAM_SLOTS, _NONE, np.int32)
+    for form in range(len(forms.cells)):
+        text, lexeme = text_of(forms, form), forms.lexemes[form]
+        for end in range(len(text) + 1):
+            for length in (2, 3):
+                slot = _gram(text, end, length)
+                table[slot] = lexeme if table[slot] == _NONE or table[slot] == lexeme else _SEVERAL
+    return table
+
+
+@inner
+def novelties(grams: np.ndarray, text: np.ndarray, length: int, barred: int, asked: Forms, sources: np.ndarray) -> int:
+    """How many of a text's n-grams neither the known lexemes have, nor the forms `sources` of `asked`."""
+    count = 0
+    for end in range(len(text) + 1):
+        slot = _gram(text, end, length)
+        new = grams[slot] == _NONE or grams[slot] == barred
+        for source in sources:
+            own = text_of(asked, source)
+            for place in range(new * (len(own) + 1)):
+                new &= _gram(own, place, length) != slot
+        count += new
+    return count
 
 
 @compiled

@@ -5,8 +5,8 @@ import numpy as np
 from bigkpca.decoding.edits.alignment import best_blocks
 from bigkpca.jit import inlined, inner
 
-FROM_END, LAST_MATCH, FROM_START = PLACINGS = range(3)
-"""Where a change inside `a` falls in the word."""
+FROM_END, LAST_MATCH, FROM_START, FIRST_WORD = PLACINGS = range(4)
+"""Where a change inside `a` falls in the word. With the last, the word is a phrase whose other words stay."""
 INNER, OLD, NEW = range(3)
 """What `solve` counts: the changes inside the word, and the symbols that go and come."""
 _STEM = 2  # So long a shared beginning needs no aligning.
@@ -63,10 +63,14 @@ def solve(
 ) -> int:
     """Write the answer into `form` and return its length, or -1 if the changes do not fit.
 
-    With a symbol for `space`, the three are phrases of as many words, which change one by one.
+    With a symbol for `space` and any other placing, the three are phrases of as many words, which change one by one.
     """
     counts[INNER] = counts[OLD] = counts[NEW] = 0
     size = i = j = k = 0
+    if placing == FIRST_WORD:
+        first = _find(word, space, 0)
+        size = _change(a, b, word[:first], vowels, LAST_MATCH, form, 0, counts)
+        return size if size < 0 else _append(form, size, word, first, len(word))
     while True:
         p, q, r = len(a), len(b), len(word)
         if space >= 0:

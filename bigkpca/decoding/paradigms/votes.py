@@ -8,9 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.decoding.paradigms.exemplars import BY_END, BY_START, FormIndex, add_nearest, holds, proportion, room_for
+from bigkpca.decoding.paradigms.exemplars import (
+    BY_END,
+    BY_START,
+    FormIndex,
+    add_nearest,
+    holds,
+    novelties,
+    proportion,
+    room_for,
+)
 from bigkpca.decoding.paradigms.forms import Forms, first_in, key_of, text_of
 from bigkpca.decoding.paradigms.proportions import (
+    FIRST_WORD,
     FROM_END,
     FROM_START,
     INNER,
@@ -22,12 +32,14 @@ from bigkpca.decoding.paradigms.proportions import (
 )
 from bigkpca.jit import compiled, inlined, inner
 
-VOTE_FEATURES = 30
-"""0-5: the change's placing and size. 6-8: the context that the two words share before it. 9-16 and 29: their shared
+VOTE_FEATURES = 31
+"""0-5 and 30: the change's placing and size. 6-8: the context shared before it. 9-16 and 29: their shared
 end and start. 17-23: their equal traits, length and text. 24: the cell's reliability. 25-28: how the other cells agree.
 """
-FORM_FEATURES = 7
-"""0: a form's share of all weight. 1-3: its shares from each source. 4-6: for no form, 1 and the weight and votes."""
+FORM_FEATURES = 10
+"""0: a form's share of all weight. 1-3: its shares from each source. 4-6: for no form, 1 and the weight and votes.
+7-8: its new bigrams and trigrams. 9: the longest ending that it shares with a known form of its cell.
+"""
 WORD, A, B, PLACING = range(4)
 """The columns of a vote's origin: a : b = word : the form."""
 _REMEMBERED = 1 << 14
@@ -57,7 +69,7 @@ class Ballot(NamedTuple):
     @classmethod
     def of(cls, known: Forms, asked: Forms, reach: Reach) -> "Ballot":
         pairs = reach.by_end + reach.by_start
-        most = 2 * reach.sources * pairs
+        most = 3 * reach.sources * pairs
         return cls(
             features=np.zeros((most, VOTE_FEATURES), np.float32),
             keys=np.zeros(most, np.uint64),
@@ -121,8 +133,8 @@ def cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, rea
         for pair in range(count):
             a, b, first = pairs[pair, 0], pairs[pair, 1], votes
             end, beginning = shared_end(text_of(known, a), text), shared_start(text_of(known, a), text)
-            for placing in range(3):
-                if placing == LAST_MATCH and votes > first:
+            for placing in range(FIRST_WORD + 1):
+                if (placing == LAST_MATCH and votes > first) or (FROM_END < placing < FIRST_WORD and not counts[INNER]):
                     continue
                 size = proportion(known, a, b, asked, word, placing, ballot.form, counts)
                 key = key_of(ballot.form, 0, size)
@@ -134,11 +146,10 @@ def cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, rea
                     features[votes, 0], features[votes, 1] = placing == LAST_MATCH, placing == FROM_START
                     features[votes, 2], features[votes, 3] = counts[INNER], counts[OLD] + counts[NEW] == 0
                     features[votes, 4], features[votes, 5] = np.sqrt(counts[OLD]), np.sqrt(counts[NEW])
+                    features[votes, 30] = placing == FIRST_WORD
                     for length in range(3):
                         features[votes, 6 + length] = context > length
                     votes += 1
-                if placing == FROM_END and not counts[INNER]:
-                    break
             if votes == first:
                 continue
             agreed = differed = telling = 0.0
@@ -223,6 +234,14 @@ def shortlist(
                 features[row, rank, 1] += np.log(share + 0.02) / np.sqrt(sources)
                 features[row, rank, 2] += (share > 0) / sources
                 features[row, rank, 3] = max(features[row, rank, 3], share)
+            word, a, b, placing = origins[row, rank]
+            text = ballot.form[: proportion(known, a, b, asked, word, placing, ballot.form, ballot.counts)]
+            wanted, barred, own = questions[row, 1], questions[row, 2], ballot.sources[:sources]
+            for length in (2, 3):
+                features[row, rank, 5 + length] = np.sqrt(novelties(index.grams, text, length, barred, asked, own))
+            order = index.orders[BY_END][index.bounds[wanted] : index.bounds[wanted + 1]]
+            if add_nearest(known, order, BY_END, text, wanted, barred, ballot.pairs[:1], 0):
+                features[row, rank, 9] = np.sqrt(shared_end(text_of(known, ballot.pairs[0, 0]), text))
         features[row, -1, 4], features[row, -1, 5] = 1, np.log(total + 1e-9)
         features[row, -1, 6] = np.log(votes + 1)
 

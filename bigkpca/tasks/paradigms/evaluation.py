@@ -34,7 +34,7 @@ class ParadigmEvaluation(Evaluation):
     def stages(self) -> list[Stage]:
         count, listing = sum(map(self.count, self.trials)), self.models.listing_cost()
         inflecting = self.models.inflectors.models[self.trials[0].name].predict_cost()
-        seconds = count * (8 * SECONDS_A_SOURCE + inflecting.seconds) + len(self.trials) * listing.seconds
+        seconds = count * (20 * SECONDS_A_SOURCE + inflecting.seconds) + len(self.blocks) * listing.seconds / 4
         return [
             self.stage("evaluate", Cost(seconds, self.models.memory + listing.memory + inflecting.memory, 80 * count))
         ]

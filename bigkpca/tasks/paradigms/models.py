@@ -19,7 +19,7 @@ from bigkpca.tasks.paradigms.cells import Cells, listed_forms
 from bigkpca.tasks.paradigms.completion import Completer, KnownForms
 from bigkpca.tasks.paradigms.inflectors import Inflectors
 
-SECONDS_A_SOURCE = 3e-5
+SECONDS_A_SOURCE = 2.5e-5
 """For one question, with the usual number of analogous lexemes."""
 
 
@@ -58,7 +58,7 @@ class Models:
         count, listing, sizes = len(self.inflectors.trials), self.listing_cost(), self.sizes
         met = float(np.dot(self.cells.sizes, self.cells.partners))
         tests = min(met, max(TESTS, 12 * sum(self.cells.partners)), 300 * sum(self.cells.partners))
-        seconds = 1.5 + listing.seconds + 6e-7 * tests + 5e-9 * min(met, sizes.forms**2 / sizes.lexemes)
+        seconds = 3 + listing.seconds + 6e-7 * tests + 5e-9 * min(met, sizes.forms**2 / sizes.lexemes)
         cost = Cost(
             count * seconds, 1.5e8 + self.memory + listing.memory, count * (2 * sizes.characters + 12 * sizes.forms)
         )
