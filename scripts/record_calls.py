@@ -18,6 +18,7 @@ LEXICONS = {
     "embed": NOUNS,
     "classify": f'{NOUNS}, target = "gender"',
     "inflect": f'{NOUNS}, target = "plural"',
+    "transduce": 'dataset = "en_syllables", input = "word", target = "phones", target_symbols = "spaces"',
     "markup": 'dataset = "en_syllables", input = "phones", target = "syllables", symbols = "spaces"',
 }
 

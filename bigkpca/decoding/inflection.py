@@ -17,7 +17,7 @@ from bigkpca.store.arrays import Store
 _ROWS_FOR_THE_REST = 3000
 """A transducer that only shares out what the edits leave learns from so many rows, over all shards."""
 _FEWEST_ROWS = 300
-_ERRORS_A_ROW, _MOST_ERRORS = 1e-6, 0.1
+_ERRORS_A_ROW, _MOST_ERRORS = 2e-6, 0.2
 """The share of held-out words that the edits may get wrong alone. It grows with what a transducer would cost."""
 
 

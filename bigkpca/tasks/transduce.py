@@ -28,6 +28,7 @@ _FOREIGN_KEYS = (
         for key in ("kernel", "components", "ridge", "route", "solver", "output", "loss", "tile", "refine")
     ),
     *(f"sweep.{key}" for key in ("kernel", "components", "ridge")),
+    "model.tolerance",
     *PREIMAGE_KEYS,
 )
 

@@ -9,6 +9,7 @@ import pytest
 
 from bigkpca import Transducer, UserError
 from bigkpca.cluster.workers import Threads
+from bigkpca.decoding.transducer.training import ReaderTraining
 from tests.running import fit, sample
 
 SPOKEN = {"target": "phones", "target_symbols": "spaces"}
@@ -65,6 +66,29 @@ def test_threads_and_neighbouring_questions_change_nothing():
     words = ["zжa", "éclair", *ROWS["word"][-20:]]
     assert runs[0].predict(words, top=3).equals(runs[1].predict(words[::-1], top=3).reverse())
     assert runs[0].predict(words, top=3)[0].equals(runs[0].predict(words[:1], top=3))
+
+
+@pytest.mark.parametrize(
+    ("task", "lexicon"), [("transduce", SPOKEN), ("inflect", {"input": "lemma", "target": "past"})]
+)
+def test_an_interrupted_fit_resumes_to_the_same_model(task, lexicon, tmp_path, monkeypatch):
+    rows, visit, epochs = ROWS[:300] if task == "transduce" else sample("en_verbs", 300), ReaderTraining.visit, []
+    undisturbed = fit(task, rows, lexicon)
+
+    def failing_once(training, part, order, epoch):
+        epochs.append(epoch)
+        if len(epochs) == 3:
+            raise KeyboardInterrupt
+        return visit(training, part, order, epoch)
+
+    monkeypatch.setattr("bigkpca.stages.checkpoint.Checkpoint.due", True)
+    monkeypatch.setattr(ReaderTraining, "visit", failing_once)
+    with pytest.raises(KeyboardInterrupt):
+        fit(task, rows, lexicon, tmp_path / "run")
+    monkeypatch.setattr("bigkpca.stages.checkpoint.Checkpoint.due", False)
+    resumed, words = fit(task, rows, lexicon, tmp_path / "run"), stems(30)
+    assert epochs[:5] == [0, 1, 2, 2, 3]
+    assert resumed.predict(words, top=2).equals(undisturbed.predict(words, top=2))
 
 
 def test_an_explanation_names_the_deciding_step_and_words_that_share_it(spoken):

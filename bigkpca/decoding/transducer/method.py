@@ -57,8 +57,8 @@ class Transduction(Method):
         aside: np.ndarray | None,
         edits: Sequence[Ranking] | None = None,
     ) -> None:
-        """The rows `aside` fit the mixture, with what the `edits` made of each unseen. Without them there is none."""
-        training = ReaderTraining(part, items, weights, self.signature, self.inflecting)
+        """The rows `aside` fit the mixture, with what the `edits` made of each unseen. Without them, train briefly."""
+        training = ReaderTraining(part, items, weights, self.signature, self.inflecting, aside is None)
 
         def judge() -> dict[str, Any] | None:
             if aside is None:
@@ -68,7 +68,7 @@ class Transduction(Method):
             return asdict(mixture.fitted(found.opinions, found.rows, found.right(judges.texts(self.target)), _FIRMNESS))
 
         waiting = np.zeros(len(items), bool) if aside is None else aside
-        outcome = train(part, training, schedule(len(items)), self.keys, waiting, judge)
+        outcome = train(part, training, schedule(len(items), aside is None), self.keys, waiting, judge)
         training.model.write(part.store, f"{self.trial.name}/transducer")
         outcome["bundles"] = np.unique(training.bundles).tolist() if edits is not None else []
         facts = {"mixture": outcome.pop("judged"), "rows": len(items), "copying": training.copying, **outcome}

@@ -31,9 +31,9 @@ _LEAST_KEPT = {True: 0.25, False: 0.8}
 _ROWS_AT_ONCE = 20_000
 
 
-def schedule(rows: int) -> Schedule:
+def schedule(rows: int, brief: bool = False) -> Schedule:
     """A small lexicon needs more epochs to see each feature under dropout, and can afford them."""
-    count = int(np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
+    count = 3 if brief else int(np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
     return Schedule(tuple(0.5 + 1 / (1 + epoch) for epoch in range(count)), count // 2)
 
 
@@ -138,15 +138,20 @@ class _Pupil:
 
 
 class ReaderTraining:
-    """A `Trainee`. Its readers share nothing, so they learn at once. `model` changes as they do."""
+    """A `Trainee`. Its readers share nothing, so they learn at once. `model` changes as they do.
 
-    def __init__(self, part: Part, items: Items, weights: np.ndarray, signature: Signature, inflecting: bool) -> None:
+    A `brief` one goes without the second opinion.
+    """
+
+    def __init__(
+        self, part: Part, items: Items, weights: np.ndarray, signature: Signature, inflecting: bool, brief: bool
+    ) -> None:
         coded, answers = Coded.of(items, signature.given), pieces(items.texts(signature.target), signature.spelling)
         alphabet = tuple(sorted({*coded.words.alphabet, *answers.alphabet}))
         coded, answers = coded.over(alphabet), answers.over(alphabet)
         self.bundles = coded.tags.whole
         self.copying = copying = _suits_copying(items, signature, inflecting)
-        factored = len(items) <= _MOST_FACTORED and (bool(signature.given) or not copying)
+        factored = not brief and len(items) <= _MOST_FACTORED and (bool(signature.given) or not copying)
         shares = np.minimum(weights / weights.mean(), _HEAVIEST).astype(np.float32)
 
         def pupil(backwards: bool) -> _Pupil:
