@@ -1,7 +1,7 @@
 """The table of predictability beside Qumin's, and a million forms in bounded memory.
 
 python benchmarks/paradigms.py qumin TABLE QUMIN [LEXEMES [CELLS]]
-python benchmarks/paradigms.py million TABLE
+python benchmarks/paradigms.py million TABLE [FORMS]
 
 TABLE has the tab-separated columns lemma, form and features, for one part of speech. QUMIN is the command `qumin` of
 an environment of its own. Both programs get the same sample of complete paradigms, with one form in each cell.
@@ -48,7 +48,7 @@ def write_paralex(folder: Path, rows: pl.DataFrame) -> Path:
     return package
 
 
-def beside_qumin(rows: pl.DataFrame, qumin: str, lexemes: str = "200", cells: str = "1000") -> None:
+def beside_qumin(rows: pl.DataFrame, qumin: str, lexemes: str = "400", cells: str = "1000") -> None:
     sample = complete_sample(rows, int(lexemes), int(cells))
     sample = sample.with_columns(features="c" + pl.col("features").rank("dense").cast(pl.String))
     with scratch() as folder:
@@ -71,12 +71,12 @@ def beside_qumin(rows: pl.DataFrame, qumin: str, lexemes: str = "200", cells: st
     print(f"Over {len(both):,} pairs:", ", ".join(f"{column.name} {column[0]:.3f}" for column in agreement))
 
 
-def million(rows: pl.DataFrame) -> None:
+def million(rows: pl.DataFrame, forms: str = "1000000") -> None:
     """The table again and again with invented prefixes: undisturbed, on a cluster, and after a kill."""
     starts = ["".join(letters) for letters in product(string.ascii_lowercase, "aeiou", "lnrs")]
     copies = [
         rows.with_columns(pl.col("lemma", "form").str.replace("^", start))
-        for start in starts[: -(-(10**6) // len(rows))]
+        for start in starts[: -(-int(forms) // len(rows))]
     ]
     with scratch() as folder:
         job = write_job(folder / "job.toml", "paradigms", pl.concat(copies), KEYS, evaluate={"test": 0.1})

@@ -143,7 +143,9 @@ class LexemeQuestions(Questions):
             raise UserError(f'The lexicon has no lexeme "{name}". Give some of its forms as CELL=FORM.')
         rows = pl.concat([rows, as_table([(name, wanted, "")], roles(keys)).frame])
         found = self.task.explain(self.store, self.read(Table("forms", rows, np.arange(1, len(rows) + 1))).frame)
-        return replace(found, answer=self.with_capitals(pl.DataFrame({"prediction": [found.answer]}), rows[:1]).item())
+        folded = pl.DataFrame({"prediction": [found.answer, *found.exemplars["supports"]]})
+        forms = self.with_capitals(folded, rows[[0] * len(folded)]).to_series()
+        return replace(found, answer=forms[0], exemplars=found.exemplars.with_columns(supports=forms[1:]))
 
 
 def _only_forms(cells: pl.Series) -> pl.Series:

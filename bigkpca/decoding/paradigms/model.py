@@ -40,12 +40,16 @@ _PULL = 3.0
 
 
 class FormShortlist(NamedTuple):
-    """The forms for n questions: `keys` and `chances` (n, k), which are 0 where there is none, and `origins`."""
+    """The forms for n questions: `keys` and `chances` (n, k), which are 0 where there is none, and `origins`.
+
+    `cells` (n, n_sources) are those that were consulted, or -1, and `shares` their shares of the votes.
+    """
 
     keys: np.ndarray
     chances: np.ndarray
     origins: np.ndarray
-    sources: np.ndarray
+    cells: np.ndarray
+    shares: np.ndarray
 
     @property
     def best(self) -> np.ndarray:
@@ -94,16 +98,17 @@ class Analogy:
         return fit_choices(np.concatenate(features), sizes, np.concatenate(right), _VOTE_WEIGHTS[row], _PULL)
 
     def _fit_forms(self, asked: Forms, questions: np.ndarray, row: int) -> np.ndarray:
-        keys, _, features, sources = self._found(asked, questions, USUAL_REACH)
+        keys, _, features, cells, _ = self._found(asked, questions, USUAL_REACH)
         right = self.known.are_in(keys, questions[:, 2], questions[:, 1])
         right = np.column_stack([right, ~right.any(axis=1)])
-        listed = _listed(keys) & ((sources > 1) == row)[:, None]
+        listed = _listed(keys) & (_several(cells) == row)[:, None]
         return fit_choices(features[listed], listed.sum(axis=1), right[listed], _FORM_WEIGHTS[row], _PULL)
 
     def _found(self, asked: Forms, questions: np.ndarray, reach: Reach) -> tuple[np.ndarray, ...]:
         count, ballot = len(questions), Ballot.of(self.known, asked, reach)
         keys, origins = np.zeros((count, _FORMS), np.uint64), np.zeros((count, _FORMS, 4), np.int64)
-        found = keys, origins, np.zeros((count, _FORMS + 1, FORM_FEATURES)), np.zeros(count, np.int64)
+        sources = np.full((count, reach.sources), -1, np.int32), np.zeros((count, reach.sources), np.float32)
+        found = keys, origins, np.zeros((count, _FORMS + 1, FORM_FEATURES)), *sources
         weights, questions = self.vote_weights.astype(np.float32), np.ascontiguousarray(questions, np.int64)
         shortlist(self.known, self.index, asked, questions, reach, ballot, weights, found)
         return found
@@ -113,11 +118,11 @@ class Analogy:
         pieces = []
         for start in range(0, max(len(questions), 1), _AT_ONCE):
             stop_if_abandoned()
-            keys, origins, features, sources = self._found(asked, questions[start : start + _AT_ONCE], reach)
-            scores = np.einsum("qof,qf->qo", features, self.form_weights[(sources > 1).astype(int)])
+            keys, origins, features, cells, shares = self._found(asked, questions[start : start + _AT_ONCE], reach)
+            scores = np.einsum("qof,qf->qo", features, self.form_weights[_several(cells).astype(int)])
             scores[~_listed(keys)] = -np.inf
             odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-            pieces.append((keys, odds[:, :-1] / odds.sum(axis=1, keepdims=True), origins, sources))
+            pieces.append((keys, odds[:, :-1] / odds.sum(axis=1, keepdims=True), origins, cells, shares))
         return FormShortlist(*map(np.concatenate, zip(*pieces, strict=True)))
 
     def votes(self, asked: Forms, question: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -148,6 +153,10 @@ class Analogy:
         index = FormIndex(*(store.read(f"{name}/{field}") for field in FormIndex._fields))
         weights = np.array(facts["vote weights"]), np.array(facts["form weights"])
         return cls(words.alphabet, Forms.of(words, cells, lexemes, facts["lexemes"]), index, *weights)
+
+
+def _several(cells: np.ndarray) -> np.ndarray:
+    return (cells >= 0).sum(axis=1) > 1
 
 
 def _listed(keys: np.ndarray) -> np.ndarray:

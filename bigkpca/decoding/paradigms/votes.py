@@ -206,15 +206,15 @@ def shortlist(
 ) -> None:
     """Each question's forms with the most weight. `weights` has a row for one source, and a row for several.
 
-    `found` has their keys (n, k), origins (n, k, 4) and features (n, k + 1, FORM_FEATURES), and each question's number
-    of sources. The last features are those of the outcome that no form is right.
+    `found` has their keys (n, k), origins (n, k, 4) and features (n, k + 1, FORM_FEATURES). The last features are those
+    of the outcome that no form is right. Then come the cells of the sources, or -1, and their shares of the weight.
     """
-    keys, origins, features, consulted = found
+    keys, origins, features, cells, shares = found
     firsts, masses = np.zeros(len(ballot.keys), np.int64), np.zeros((len(ballot.keys), reach.sources))
     sums, totals = np.zeros(len(ballot.keys)), np.zeros(reach.sources)
     for row in range(len(questions)):
         votes, sources = cast(known, index, asked, questions[row], reach, ballot)
-        count, consulted[row] = _tally(ballot, votes, sources, weights[int(sources > 1)], firsts, masses), sources
+        count = _tally(ballot, votes, sources, weights[int(sources > 1)], firsts, masses)
         total = 1e-300
         totals[:] = 1e-300
         for at in range(count):
@@ -223,6 +223,8 @@ def shortlist(
                 sums[at] += masses[at, voter]
                 totals[voter] += masses[at, voter]
             total += sums[at]
+        for voter in range(sources):
+            cells[row, voter], shares[row, voter] = asked.cells[ballot.sources[voter]], totals[voter] / total
         for rank in range(min(count, keys.shape[1])):
             at = int(np.argmax(sums[:count]))
             keys[row, rank] = ballot.keys[firsts[at]]

@@ -20,7 +20,7 @@ from bigkpca.tasks.paradigms.cells import Cells, in_order
 _INFLECTED = 6
 _SURE = 0.99  # Where analogy is so sure, inflection is not asked for its forms.
 _LEAST_SHARE = 1e-6
-_SHARE_FROM_BASE = 0.7  # Where the base is all that is known, inflection does better than analogy.
+_SHARE_FROM_BASE = 0.7  # Of the base's votes. From that cell alone, inflection does better than analogy.
 
 
 class KnownForms(NamedTuple):
@@ -74,12 +74,11 @@ class Completer:
         """`barred` has the known lexeme that may not vote on each question."""
         barred = np.full(len(lexemes), -1) if barred is None else barred
         questions = np.column_stack([lexemes, self.cells.numbers(wanted), barred])
-        found, sources = self._analogies(known, questions)
-        bases, given = self._bases(known, questions, wanted)
+        found, shares = self._analogies(known, questions)
+        bases, shares = self._bases(known, questions, wanted), shares * self.coverage * _SHARE_FROM_BASE
         unsure = [row for row, forms in enumerate(found) if bases[row] and max(forms.values(), default=0) < _SURE]
         items = self._items([bases[row] for row in unsure], wanted.gather(unsure))
         inflected = dict(zip(unsure, map(dict, self.inflector.rank(items, _INFLECTED)), strict=True)) if unsure else {}
-        shares = self.coverage * _SHARE_FROM_BASE * (given & (np.array(sources) == 1))
         return [
             _mixed(forms, inflected.get(row, {}), float(shares[row]) * (row in inflected), bases[row])
             for row, forms in enumerate(found)
@@ -105,19 +104,20 @@ class Completer:
     def _items(self, bases: list[str], wanted: pl.Series) -> Items:
         return Items(pl.DataFrame({"base": pl.Series(bases, dtype=pl.String), "cell": wanted}), "base", self.spelling)
 
-    def _analogies(self, known: KnownForms, questions: np.ndarray) -> tuple[list[dict[str, float]], list[int]]:
-        """Each question's forms with their chances, and its number of sources."""
+    def _analogies(self, known: KnownForms, questions: np.ndarray) -> tuple[list[dict[str, float]], np.ndarray]:
+        """Each question's forms with their chances, and the share of its votes that came from its cell's base."""
         rows = np.flatnonzero(questions[:, 1] >= 0)
         found: FormShortlist = self.analogy.shortlist(known.forms, questions[rows])
-        forms, sources = [dict[str, float]() for _ in questions], np.zeros(len(questions), np.int64)
-        sources[rows], listed = found.sources, found.chances > 1e-6
+        forms, shares, listed = [dict[str, float]() for _ in questions], np.zeros(len(questions)), found.chances > 1e-6
+        bases = np.array(self.cells.bases)[questions[rows, 1]]
+        shares[rows] = np.minimum((found.shares * (found.cells == bases[:, None])).sum(axis=1), 1)
         owners, texts = rows[np.nonzero(listed)[0]].tolist(), self.spelt(known, found.origins[listed])
         for row, text, chance in zip(owners, texts, found.chances[listed].tolist(), strict=True):
             forms[row][text] = forms[row].get(text, 0) + chance
-        return forms, sources.tolist()
+        return forms, shares
 
-    def _bases(self, known: KnownForms, questions: np.ndarray, wanted: pl.Series) -> tuple[list[str], np.ndarray]:
-        """The forms to inflect, and whether each was given. Others come by analogy, and are "" if no cell is of use."""
+    def _bases(self, known: KnownForms, questions: np.ndarray, wanted: pl.Series) -> list[str]:
+        """The forms to inflect. Those that are not given come by analogy, and are "" if no cell is of use."""
         lexemes, cells, barred = questions.T
         all_bases, forms = np.array(self.cells.bases), known.forms
         cells, new = cells.copy(), ~np.isin(cells, self._seen)
@@ -133,7 +133,7 @@ class Completer:
             asked = np.column_stack([lexemes, bases, barred, hidden])[lacking]
             asked, places = np.unique(asked, axis=0, return_inverse=True)
             texts[lacking] = np.array(self._inferred(known, asked), object)[places]
-        return texts.tolist(), given >= 0
+        return texts.tolist()
 
     def _inferred(self, known: KnownForms, asked: np.ndarray) -> list[str]:
         """For questions with a fourth column, the cell that is hidden."""

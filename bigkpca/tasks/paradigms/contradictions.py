@@ -8,13 +8,11 @@ import polars as pl
 
 from bigkpca.decoding.paradigms.votes import Reach
 from bigkpca.intake.case import capitals_of
-from bigkpca.intake.columns import LEXICON, WEIGHT, beside, users_columns
-from bigkpca.intake.paradigms import roles
+from bigkpca.intake.columns import LEXICON, beside
 from bigkpca.job.keys import Job
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.paradigms.cells import listed_forms
-from bigkpca.tasks.paradigms.models import SECONDS_A_SOURCE, Models
+from bigkpca.tasks.paradigms.models import Models
 
 _GLANCE = Reach(sources=2, by_end=5, by_start=0)
 _BLOCK, _EXAMINED = 32_768, 2000
@@ -33,7 +31,7 @@ class Contradictions:
         return math.ceil(self.models.sizes.forms / _BLOCK)
 
     def stage(self) -> Stage:
-        seconds = self.models.sizes.forms * SECONDS_A_SOURCE * (0.3 + 0.3)
+        seconds = self.models.sizes.forms * self.models.source_seconds * 0.5
         return Stage(
             "contradicted", self._parts, self._store, Cost(seconds, self.models.memory + 6e7, 5e4 * self._parts)
         )
@@ -58,11 +56,7 @@ class Contradictions:
     def table(self, store: Store) -> pl.DataFrame:
         table = pl.concat(store.read_table(f"contradicted/{part}") for part in range(self._parts))
         table = table.sort(pl.col("form_probability") - pl.col("probability"), "form").head(_KEPT)
-        lexicon, keys = store.read_table(LEXICON), self.models.keys
-        forms = listed_forms(lexicon, keys, self.models.cells, (lexicon[WEIGHT] > 0).to_numpy())[table["form"]]
-        rows, (_, cell, form) = users_columns(lexicon)[forms["row"]], roles(keys)
-        # A citation form has no row of its own.
-        cells = pl.Series(cell, self.models.cells.names).gather(forms["cell"])
-        rows = rows.with_columns(cells, rows[form].zip_with(cells == rows[cell], rows[keys.citation or form]))
-        cased = capitals_of(self.job, lexicon).answers(table["prediction"], rows[form])
+        lexicon = store.read_table(LEXICON)
+        rows = self.models.written(lexicon, table["form"].to_numpy())
+        cased = capitals_of(self.job, lexicon).answers(table["prediction"], rows[self.models.keys.input])
         return beside(rows, table.drop("form").with_columns(cased))

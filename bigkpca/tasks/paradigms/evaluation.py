@@ -15,7 +15,7 @@ from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.paradigms.completion import Completer, KnownForms
-from bigkpca.tasks.paradigms.models import SECONDS_A_SOURCE, Models
+from bigkpca.tasks.paradigms.models import Models
 
 SINGLE = "best single cell"
 _MOST_TESTED = 20_000
@@ -34,7 +34,9 @@ class ParadigmEvaluation(Evaluation):
     def stages(self) -> list[Stage]:
         count, listing = sum(map(self.count, self.trials)), self.models.listing_cost()
         inflecting = self.models.inflectors.models[self.trials[0].name].predict_cost()
-        seconds = count * (20 * SECONDS_A_SOURCE + inflecting.seconds) + len(self.blocks) * listing.seconds / 4
+        seconds = (
+            count * (20 * self.models.source_seconds + inflecting.seconds) + len(self.blocks) * listing.seconds / 4
+        )
         return [
             self.stage("evaluate", Cost(seconds, self.models.memory + listing.memory + inflecting.memory, 80 * count))
         ]

@@ -9,7 +9,7 @@ from bigkpca.decoding.edits.coding import split
 from bigkpca.decoding.paradigms.exemplars import TESTS
 from bigkpca.decoding.paradigms.forms import Forms
 from bigkpca.decoding.paradigms.model import Analogy
-from bigkpca.intake.columns import LEXICON, identities
+from bigkpca.intake.columns import LEXICON, WEIGHT, identities, users_columns
 from bigkpca.intake.paradigms import roles
 from bigkpca.learning.trials import MODEL
 from bigkpca.plan import Plan
@@ -18,9 +18,6 @@ from bigkpca.store.arrays import Store
 from bigkpca.tasks.paradigms.cells import Cells, listed_forms
 from bigkpca.tasks.paradigms.completion import Completer, KnownForms
 from bigkpca.tasks.paradigms.inflectors import Inflectors
-
-SECONDS_A_SOURCE = 2.5e-5
-"""For one question, with the usual number of analogous lexemes."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,19 @@ class Models:
     def memory(self) -> float:
         """Of a model of analogy, while it is loaded and at work."""
         return 6e7 + 110 * self.sizes.forms + 8 * self.sizes.characters + 10 * len(self.cells.names) ** 2
+
+    @property
+    def source_seconds(self) -> float:
+        """To consult one known form. In a sparse table, it takes longer to find lexemes that have both cells."""
+        sparseness = np.mean(self.cells.partners) * self.sizes.lexemes / self.sizes.forms
+        return 2.2e-5 + 3e-6 * float(min(sparseness, 80))
+
+    def written(self, lexicon: pl.DataFrame, forms: np.ndarray) -> pl.DataFrame:
+        """The user's rows for some forms of the model on all rows. A citation form takes over a row of its lexeme."""
+        keys, (_, cell, form) = self.keys, roles(self.keys)
+        listed = listed_forms(lexicon, keys, self.cells, (lexicon[WEIGHT] > 0).to_numpy())[forms]
+        rows, cells = users_columns(lexicon)[listed["row"]], pl.Series(cell, self.cells.names).gather(listed["cell"])
+        return rows.with_columns(cells, rows[form].zip_with(cells == rows[cell], rows[keys.citation or form]))
 
     def listing_cost(self) -> Cost:
         """Of spelling out all the lexicon's forms."""

@@ -10,7 +10,7 @@ from bigkpca.decoding.paradigms.model import Analogy
 from bigkpca.lexicon.words import take_runs
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.paradigms.models import SECONDS_A_SOURCE, Models
+from bigkpca.tasks.paradigms.models import Models
 
 _QUESTIONS = 800_000  # For all pairs together, unless each then has too few lexemes or needlessly many.
 _FEWEST_LEXEMES, _MOST_LEXEMES = 20, 5000
@@ -35,7 +35,9 @@ class Predictability:
         return min(len(self.models.cells.names), math.ceil(self._questions / 50_000), _MOST_PARTS)
 
     def stage(self) -> Stage:
-        cost = Cost(self._questions * SECONDS_A_SOURCE, self.models.memory + 5e7, 20 * sum(self.models.cells.partners))
+        cost = Cost(
+            self._questions * self.models.source_seconds, self.models.memory + 5e7, 20 * sum(self.models.cells.partners)
+        )
         return Stage("pairs", self._parts, self._store, cost)
 
     def _store(self, part: Part) -> None:

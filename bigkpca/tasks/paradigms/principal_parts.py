@@ -8,7 +8,7 @@ import polars as pl
 from bigkpca.decoding.paradigms.model import Analogy
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.paradigms.models import SECONDS_A_SOURCE, Models
+from bigkpca.tasks.paradigms.models import Models
 
 _FORMS, _MISTAKES = 3000, 400  # Those that judge a set, and those of its mistakes that choose its next cell.
 _CANDIDATES, _FINALISTS, _MOST_CELLS, _MOST_CLASSES = 60, 3, 6, 12
@@ -33,7 +33,7 @@ class PrincipalParts:
             sizes = np.array(cells.sizes)[np.array(cells.classes) == number]
             forms = min(sizes.sum(), _FORMS)
             questions += 4 * min(len(sizes), _CANDIDATES) * min(forms / 4, _MISTAKES) + 6 * _FINALISTS * forms
-        cost = Cost(questions * SECONDS_A_SOURCE, self.models.memory + 5e7)
+        cost = Cost(questions * self.models.source_seconds, self.models.memory + 5e7)
         return Stage("principal", len(self._classes), self._store, cost)
 
     def _store(self, part: Part) -> None:

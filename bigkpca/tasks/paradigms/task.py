@@ -12,7 +12,7 @@ from bigkpca.errors import KeyProblem, UserError
 from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
 from bigkpca.intake.case import capitals_of
-from bigkpca.intake.columns import FOLD, LEXICON, NEVER, fold_sizes, identities
+from bigkpca.intake.columns import FOLD, NEVER, fold_sizes, identities
 from bigkpca.intake.known import Known
 from bigkpca.intake.lexicon import Inputs, normalised, read_lexicon
 from bigkpca.intake.paradigms import (
@@ -195,9 +195,8 @@ class ParadigmsTask(Task):
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         """For the rows of one lexeme, of which the last is wanted."""
-        completer, (lexeme, cell, _) = self.models.load(store), roles(self.job.lexicon)
-        names = store.read_table(LEXICON, columns=[lexeme])[lexeme].unique().sort()
-        return explained(completer, self._known(completer, row)[0], row[cell][-1:], names)
+        completer, cell = self.models.load(store), roles(self.job.lexicon)[1]
+        return explained(self.models, store, completer, self._known(completer, row)[0], row[cell][-1:])
 
     def exports(self) -> dict[str, Export]:
         own: dict[str, Export] = {name: partial(_whole, table.table) for name, table in self._tables.items()}
