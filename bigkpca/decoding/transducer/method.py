@@ -11,7 +11,7 @@ import polars as pl
 from bigkpca.decoding.method import Method, Predictor, Ranking
 from bigkpca.decoding.transducer.model import FittedTransducer, Signature
 from bigkpca.decoding.transducer.predictor import Mixed, Shortlists
-from bigkpca.decoding.transducer.training import ReaderTraining, Workload, schedule
+from bigkpca.decoding.transducer.training import ReaderTraining, Workload
 from bigkpca.intake.lexicon import target_spelling_of
 from bigkpca.kernels.items import Items
 from bigkpca.learning.epochs import set_aside, train
@@ -24,9 +24,14 @@ from bigkpca.store.arrays import Store
 LONGEST_PAIR = 500
 """In characters, for each of a word and its answer. Aligning them takes time in proportion to both."""
 
-_ALONE, _WITH_EDITS = Mixture((0.45, 0.45, 0.0, 0.0)), Mixture((0.3, 0.2, 0.25, 0.02))
 _FIRMNESS = 100.0
-_MOST_JUDGES = 1000
+
+
+def _usual_mixture(edit_rows: int) -> Mixture:
+    """Edits count for little until they have learnt from some thousands of rows."""
+    if not edit_rows:
+        return Mixture((0.45, 0.45, 0.0, 0.0))
+    return Mixture((0.32, 0.22, 0.35 * min(edit_rows / 10_000, 1) ** 0.5, 0.02))
 
 
 class Transduction(Method):
@@ -47,7 +52,7 @@ class Transduction(Method):
 
     def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
         items = self.rows.of(lexicon.filter(weights > 0))
-        self.fit_items(part, items, weights[weights > 0], set_aside(items.frame[items.input], _MOST_JUDGES))
+        self.fit_items(part, items, weights[weights > 0], set_aside(items.frame[items.input]))
 
     def fit_items(
         self,
@@ -63,12 +68,12 @@ class Transduction(Method):
         def judge() -> dict[str, Any] | None:
             if aside is None:
                 return None
-            mixture, judges = _ALONE if edits is None else _WITH_EDITS, items.take(np.flatnonzero(aside))
+            mixture, judges = _usual_mixture(0 if edits is None else len(items)), items.take(np.flatnonzero(aside))
             found = Shortlists.of(training.model, judges, edits, training.bundles[~aside])
             return asdict(mixture.fitted(found.opinions, found.rows, found.right(judges.texts(self.target)), _FIRMNESS))
 
         waiting = np.zeros(len(items), bool) if aside is None else aside
-        outcome = train(part, training, schedule(len(items), aside is None), self.keys, waiting, judge)
+        outcome = train(part, training, training.schedule, self.keys, waiting, judge)
         training.model.write(part.store, f"{self.trial.name}/transducer")
         outcome["bundles"] = np.unique(training.bundles).tolist() if edits is not None else []
         facts = {"mixture": outcome.pop("judged"), "rows": len(items), "copying": training.copying, **outcome}

@@ -42,10 +42,10 @@ class Shortlists:
         chances = [offered[row].get(text, _FAINTEST_EDIT) for row, text in zip(rows.tolist(), texts, strict=True)]
         by_edits = np.log(chances) if edits else np.zeros(len(texts))
         by_readers, reached = model.log_chances(coded, rows, texts)
-        # An edit may copy symbols that a reader cannot write. Then that has no grounds to object.
+        # An edit may copy symbols that a reader cannot write. If the edits are sure, that has no grounds to object.
         best = np.full((len(items), 2), -np.inf)
         np.maximum.at(best, rows, np.where(reached, by_readers, -np.inf))
-        excused = ~reached & (np.array(chances) > _FAINTEST_EDIT)[:, None]
+        excused = ~reached & (np.array(chances) > 0.5)[:, None]
         by_readers = np.where(excused, np.nan_to_num(best[rows], neginf=0), by_readers)
         learnt = np.isin(coded.tags.whole, bundles)[rows]
         return cls(rows, texts, np.column_stack([by_readers, by_edits * learnt, by_edits * ~learnt]))

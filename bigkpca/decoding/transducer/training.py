@@ -1,5 +1,6 @@
 """Fitting a transducer."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,15 +27,24 @@ _PACES = {True: (0.05, 0.4), False: (0.1, 0.3)}
 _FACTOR_RATE, _FACTOR_DROPOUT = 0.06, 0.25
 _EASY, _EASY_VISITS = 0.995, 0.3
 _MOST_FACTORED = 15_000  # Rows. With more, the features do as well alone, in less time.
+_MOST_REPEATED = 3000
 _HEAVIEST = 1e4
 _LEAST_KEPT = {True: 0.25, False: 0.8}
 _ROWS_AT_ONCE = 20_000
 
 
 def schedule(rows: int, brief: bool = False) -> Schedule:
-    """A small lexicon needs more epochs to see each feature under dropout, and can afford them."""
+    """A small lexicon needs more epochs to see each feature under dropout, and can afford them.
+
+    It even goes through them twice, without the words set aside and then afresh, so that both models are as sure.
+    """
     count = 3 if brief else int(np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
-    return Schedule(tuple(0.5 + 1 / (1 + epoch) for epoch in range(count)), count // 2)
+    shares = tuple(0.5 + 1 / (1 + epoch) for epoch in range(count))
+    return Schedule(2 * shares, count) if _repeats(rows, brief) else Schedule(shares, count - max(count // 3, 2))
+
+
+def _repeats(rows: int, brief: bool) -> bool:
+    return rows <= _MOST_REPEATED and not brief
 
 
 def table_bits(features: float) -> int:
@@ -158,9 +168,13 @@ class ReaderTraining:
             return _Pupil.of(coded.facing(backwards), facing(answers, backwards), shares, copying, factored)
 
         self._pupils = list(part.threads.map(pupil, (False, True)))
+        self.schedule = schedule(len(items), brief)
+        self._fresh = deepcopy(self.state()) if _repeats(len(items), brief) else None
         self.model = FittedTransducer(signature, alphabet, tuple(pupil.reader for pupil in self._pupils))
 
     def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
+        if self._fresh and epoch == self.schedule.joining:
+            self.restore(self._fresh)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part.progress(start / len(rows))
             some = rows[start : start + _ROWS_AT_ONCE]
