@@ -34,7 +34,7 @@ def _add_vector(_: Any, sums: Any, at: Any, table: Any, start: Any) -> Any:
 
 
 @inner
-def add_weights(table: np.ndarray, slots: np.ndarray, count: int, width: int, sums: np.ndarray) -> None:
+def add_weights(table: np.ndarray, slots: np.ndarray, count: np.int64, width: int | np.int64, sums: np.ndarray) -> None:
     """Set `sums` to the sums of the first `width` weights of the first `count` features."""
     for at in range(width + VECTOR):
         sums[at] = 0
@@ -48,9 +48,9 @@ def descend(
     table: np.ndarray,
     squares: np.ndarray,
     slots: np.ndarray,
-    count: int,
+    count: np.int64,
     slopes: np.ndarray,
-    width: int,
+    width: int | np.int64,
     weight: float,
     rate: float,
 ) -> None:

@@ -33,7 +33,7 @@ class Costs(NamedTuple):
         """Prefer long copied stretches, and between them delete and then insert. `vowels` is boolean, (size,)."""
         gains = np.where(np.append(vowels, [False, False]), _VOWEL_GAIN, _CONSONANT_GAIN)
         passing = np.column_stack([np.zeros(len(gains)), -gains])
-        return cls(passing.astype(np.float32), np.array([[0, np.inf]], np.float32), np.float32([_STRETCH_COST]))
+        return cls(passing.astype(np.float32), np.array([[0, np.inf]], np.float32), np.full(1, _STRETCH_COST, "f"))
 
     @classmethod
     def learnt(cls, words: Words, answers: Words) -> "Costs":
@@ -92,7 +92,8 @@ def _cooccurrences(words: Words, answers: Words) -> tuple[np.ndarray, np.ndarray
     nearness = np.exp(-6 * np.abs(here - there)) * (1 + (read == written))
     taken = np.where(read == written, COPY, REPLACE + 2 * written)
     pairs, numbers = np.unique(read.astype(np.int64) * (INSERT + 2 * size) + taken, return_inverse=True)
-    (read, taken), counts = np.divmod(pairs, INSERT + 2 * size), np.ones(len(pairs))
+    read, taken = np.divmod(pairs, INSERT + 2 * size)
+    counts: np.ndarray = np.ones(len(pairs))
     for _ in range(_ROUNDS):
         shares = nearness * (counts / np.bincount(read, counts)[read])[numbers]
         counts = np.bincount(numbers, shares / np.bincount(targets, shares)[targets]) + 1e-9

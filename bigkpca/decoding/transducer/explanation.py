@@ -1,5 +1,6 @@
 """Why a transducer prefers one answer to another: the step at which their paths part."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -60,9 +61,9 @@ class _Fork:
         joined = [np.concatenate(both) for both in zip(*leads, strict=True)]
         return cls(reader, backwards, int(upto.places(coded.words)[-1]), actions, trace.facts[0], joined)
 
-    def features(self, coded: Coded, alphabet: tuple[str, ...], tags: Sequence[str]) -> pl.DataFrame:
-        words, arrow = coded.words, "←" if self.backwards else "→"
-        symbols = dict(zip(words.over(alphabet).keys.tolist(), alphabet, strict=False)) | {int(EDGE): "#"}
+    def features(self, coded: Coded, tags: Sequence[str]) -> pl.DataFrame:
+        words, alphabet, arrow = coded.words, coded.words.alphabet, "←" if self.backwards else "→"
+        symbols = dict(zip(words.keys.tolist(), alphabet, strict=True)) | {int(EDGE): "#"}
         marked = [f"[{symbol}]" if at == self.place else symbol for at, symbol in enumerate([*words[0], ""])]
         choice = ", not ".join(action_name(action, alphabet) for action in self.actions)
         claim = f"{choice} at {''.join(marked[:: -1 if self.backwards else 1])} {arrow}"
@@ -101,7 +102,8 @@ def explain_choice(model: FittedTransducer, item: Items, answers: Sequence[str],
     own, paths = model.paths(coded, rows, answers, end)
     fork = _Fork.of(model.readers[end], bool(end), own, paths)
     single, pairs = tags_of([item.texts(column)[0] for column in given])
-    features = fork.features(own, own.words.alphabet, [*single, *pairs] if given else [])
+    tags = [re.sub(r"(^|& )\d+=", r"\1", tag) for tag in (*single, *pairs)]
+    features = fork.features(own, tags)
 
     alike = np.logical_and.reduce([np.ones(len(learnt), bool), *(learnt.frame[c] == item.frame[c][0] for c in given)])
     learnt = (learnt.take(np.flatnonzero(alike)) if alike.any() else learnt).sample(_MOST_CONSULTED)

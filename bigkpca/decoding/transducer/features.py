@@ -20,7 +20,8 @@ FACTS = (
     *("first", "second", "last-3", "last-2", "last", "word"),
 )
 """`in+0` is the symbol at hand, and a class is vowel, consonant or edge. `inserted` is the text written since the last
-move, `change` all actions since the last copy, and `changes` all but copies. `before` and `after` count symbols."""
+move, `change` all actions since the last copy, `shape` those with all vowels alike, and `changes` all but copies.
+`out-mark` is the last of `marks_of` written, and `out-marks` their set. `before` and `after` count symbols."""
 
 _MOST_FACTS = 8
 MOST_TAGS, _MOST_PAIRED = 40, 10
@@ -116,7 +117,10 @@ out-marks out-1 class+0
 
 
 class Templates(NamedTuple):
-    """`facts` (n_templates, most) numbers each one's facts, and ends in zeros. `crossings` counts its stars."""
+    """`facts` (n_templates, most) numbers each one's facts, and ends in zeros. `crossings` counts its stars.
+
+    `own` says whether it weighs the entries of the menu at hand, and not their lanes. See `Menus`.
+    """
 
     facts: np.ndarray
     crossings: np.ndarray

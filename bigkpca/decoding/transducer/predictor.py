@@ -85,8 +85,10 @@ class Mixed(Predictor):
         for start, some in _blocks(items):
             lists, asked = list(map(dict, self.rank(some, _ALL))), answers[start : start + len(some)]
             found = np.array([listed.get(answer, np.nan) for listed, answer in zip(lists, asked, strict=True)])
-            if len(rows := np.flatnonzero(np.isnan(found))):
-                found[rows] = self._unlisted(some.take(rows), [asked[r] for r in rows], [lists[r] for r in rows])
+            if rows := np.flatnonzero(np.isnan(found)).tolist():
+                found[rows] = self._unlisted(
+                    some.take(np.array(rows)), [asked[r] for r in rows], [lists[r] for r in rows]
+                )
             chances[start : start + len(some)] = found
         return np.maximum(chances, _LEAST_CHANCE)
 
@@ -108,7 +110,7 @@ class Mixed(Predictor):
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
         reached = self.edits.reaches(items, answers) if self.edits else np.zeros(len(items), bool)
-        if self.mixture is None:
+        if self.mixture is None or reached is None:
             return reached
         model = self.model()
         return reached | model.log_chances(model.code(items), np.arange(len(items)), answers)[1].any(axis=1)

@@ -129,6 +129,7 @@ def walk(
             if rate and rests[step]:
                 rests[step] -= 1
             elif step - offsets[path] >= first:
+                # List the slots of the features. A slot is always written, and counted only if it is kept.
                 _look(tape, start, stop, place, facts)
                 n_own = n_shared = np.int64(0)
                 noise = chain(np.uint64(seed), np.uint64(step))
@@ -145,6 +146,7 @@ def walk(
                         n_own += kept & (owned[template] == 1)
                         n_shared += kept & (owned[template] == 0)
 
+                # Score the menu.
                 symbol = other + 1 if place == stop else symbols[place] if symbols[place] < other else other
                 menu, size, width = menu_offsets[symbol], menu_offsets[symbol + 1] - menu_offsets[symbol], np.int64(0)
                 for at in range(size):
@@ -177,6 +179,7 @@ def walk(
                         seen[scored, fact] = facts[fact]
                 scored += 1
 
+                # Learn. The sums now take the gradients, and lane 0, which is no echo, takes none.
                 if rate and chance > _SURE:
                     rests[step] = _RESTS
                 elif rate and chance:
@@ -191,6 +194,7 @@ def walk(
                     descend(table, squares, own, n_own, own_sums, size, weights[path], rate)
                     descend(table, squares, shared, n_shared, shared_sums, width, weights[path], rate)
 
+            # Take the action, and note what it leaves behind.
             if action == STOP:
                 break
             inserts = action >= INSERT and action & 1 == INSERT & 1
@@ -210,6 +214,7 @@ def walk(
             facts[_ACT + 2], facts[_ACT + 1], facts[_ACT] = facts[_ACT + 1], facts[_ACT], key
             facts[_INSERTED] = chain(facts[_INSERTED], key) if inserts else EDGE
             facts[_CHANGE] = EDGE if action == COPY else chain(facts[_CHANGE], key)
+            # An accent adds nothing to the shape of its vowel.
             if action != DELETE and not (shape == STOP and facts[_OUT_CLASS + 1] == 1 and marks[written]):
                 facts[_SHAPE] = EDGE if action == COPY else chain(facts[_SHAPE], shape)
             facts[_CHANGES] = facts[_CHANGES] if action == COPY else chain(facts[_CHANGES], key)
