@@ -84,6 +84,57 @@ def _look(tape: Tape, start: int, stop: int, place: int, facts: np.ndarray) -> N
     facts[_COUNTS + 3] = stop - place if stop - place < _MOST_AFTER else _MOST_AFTER
 
 
+@inner
+def _note(tape: Tape, place: int, action: int, facts: np.ndarray) -> bool:
+    """Note the facts that an action leaves behind. Returns whether it moves on."""
+    symbols, _, keys, vowels, marks = tape
+    inserts = action >= INSERT and action & 1 == INSERT & 1
+    key = shape = np.uint64(action)
+    written = symbols[place] if action == COPY else (action - INSERT) >> 1
+    if action != DELETE:
+        for back in range(3, 0, -1):
+            facts[_OUT + back] = facts[_OUT + back - 1]
+        facts[_OUT] = keys[written]
+        facts[_OUT_CLASS + 2], facts[_OUT_CLASS + 1] = facts[_OUT_CLASS + 1], facts[_OUT_CLASS]
+        facts[_OUT_CLASS], facts[_MARKS] = marks[written] + vowels[written], facts[_MARKS] | marks[written]
+        facts[_MARK] = marks[written] if marks[written] else facts[_MARK]
+        shape = np.uint64(STOP) if vowels[written] else keys[written]
+        if vowels[written]:
+            facts[_OUT_VOWEL + 1], facts[_OUT_VOWEL] = facts[_OUT_VOWEL], keys[written]
+        key = key if action == COPY else keys[written] + np.uint64(inserts)
+    facts[_ACT + 2], facts[_ACT + 1], facts[_ACT] = facts[_ACT + 1], facts[_ACT], key
+    facts[_INSERTED] = chain(facts[_INSERTED], key) if inserts else EDGE
+    facts[_CHANGE] = EDGE if action == COPY else chain(facts[_CHANGE], key)
+    # An accent adds nothing to the shape of its vowel.
+    if action != DELETE and not (shape == STOP and facts[_OUT_CLASS + 1] == 1 and marks[written]):
+        facts[_SHAPE] = EDGE if action == COPY else chain(facts[_SHAPE], shape)
+    facts[_CHANGES] = facts[_CHANGES] if action == COPY else chain(facts[_CHANGES], key)
+    return not inserts
+
+
+@inner
+def _list_slots(
+    templates: tuple, tags: tuple, bundle: int, facts: np.ndarray, sieve: tuple, own: np.ndarray, shared: np.ndarray
+) -> tuple[np.int64, np.int64]:
+    """Fill `own` and `shared`, and return their counts. `sieve` has the table's mask, and dropout's noise and bar."""
+    (recipes, crossings, owned), (_, tag_keys, tag_offsets), (mask, noise, bar) = templates, tags, sieve
+    n_own = n_shared = np.int64(0)
+    for template in range(len(recipes)):
+        key = np.uint64(template + 1)
+        for at in range(recipes.shape[1]):
+            if not recipes[template, at]:
+                break
+            key = chain(key, facts[np.uint64(recipes[template, at])])
+        for tag in range(tag_offsets[bundle], tag_offsets[bundle + 1 + crossings[template]]):
+            crossed = chain(key, tag_keys[np.uint64(tag)])
+            kept = (crossed * (noise | np.uint64(1))) >> np.uint64(56) >= bar
+            # Writing both lists, and counting on in one at most, needs no branch.
+            own[np.uint64(n_own)] = shared[np.uint64(n_shared)] = crossed & mask
+            n_own += kept & (owned[template] == 1)
+            n_shared += kept & (owned[template] == 0)
+    return n_own, n_shared
+
+
 @compiled
 def walk(
     table: np.ndarray,
@@ -103,18 +154,14 @@ def walk(
 
     `taken` (n_actions,) gets the probability of each scored action, which is 0 if it is not on the menu.
     """
-    (recipes, crossings, owned), (menu_offsets, choices, lanes), (bundles, tag_keys, tag_offsets) = (
-        templates,
-        menus,
-        tags,
-    )
+    menu_offsets, choices, lanes = menus
     (rows, actions, offsets), (squares, weights, rests, rate, dropout, seed) = paths, learning
-    (symbols, starts, keys, vowels, marks), (seen, chances, own, shared, echoes) = tape, trace
+    (symbols, starts, keys, _, _), (seen, chances, own, shared, echoes) = tape, trace
     facts, own_sums, shared_sums = room
     mask, other, scored = np.uint64(len(table) - MARGIN - 1), len(menu_offsets) - 3, 0
     bar, scale = np.uint64(dropout * 256), np.float32(1 / (1 - dropout))
     for path in order:
-        start, stop, bundle = starts[rows[path]], starts[rows[path] + 1], 3 * bundles[rows[path]]
+        start, stop, bundle = starts[rows[path]], starts[rows[path] + 1], 3 * tags[0][rows[path]]
         for fact in range(len(facts)):
             facts[fact] = EDGE
         for at in range(start, stop):
@@ -129,22 +176,9 @@ def walk(
             if rate and rests[step]:
                 rests[step] -= 1
             elif step - offsets[path] >= first:
-                # List the slots of the features. A slot is always written, and counted only if it is kept.
                 _look(tape, start, stop, place, facts)
-                n_own = n_shared = np.int64(0)
-                noise = chain(np.uint64(seed), np.uint64(step))
-                for template in range(len(recipes)):
-                    key = np.uint64(template + 1)
-                    for at in range(recipes.shape[1]):
-                        if not recipes[template, at]:
-                            break
-                        key = chain(key, facts[np.uint64(recipes[template, at])])
-                    for tag in range(tag_offsets[bundle], tag_offsets[bundle + 1 + crossings[template]]):
-                        crossed = chain(key, tag_keys[np.uint64(tag)])
-                        kept = (crossed * (noise | np.uint64(1))) >> np.uint64(56) >= bar
-                        own[np.uint64(n_own)] = shared[np.uint64(n_shared)] = crossed & mask
-                        n_own += kept & (owned[template] == 1)
-                        n_shared += kept & (owned[template] == 0)
+                sieve = mask, chain(np.uint64(seed), np.uint64(step)), bar
+                n_own, n_shared = _list_slots(templates, tags, bundle, facts, sieve, own, shared)
 
                 # Score the menu.
                 symbol = other + 1 if place == stop else symbols[place] if symbols[place] < other else other
@@ -160,10 +194,8 @@ def walk(
                 add_weights(table, shared, n_shared, width, shared_sums)
                 most, total, out, shared_sums[0] = np.float32(-np.inf), np.float32(0), scored % len(chances), 0
                 for at in range(size):
-                    score = (
-                        shared_sums[lanes[menu + at, 0]] + shared_sums[lanes[menu + at, 1]] + shared_sums[echoes[at]]
-                    )
-                    own_sums[at] = scale * (own_sums[at] + score)
+                    score = shared_sums[lanes[menu + at, 0]] + shared_sums[lanes[menu + at, 1]]
+                    own_sums[at] = scale * (own_sums[at] + score + shared_sums[echoes[at]])
                     most = own_sums[at] if own_sums[at] > most else most
                 for at in range(size):
                     gap = own_sums[at] - most
@@ -194,28 +226,6 @@ def walk(
                     descend(table, squares, own, n_own, own_sums, size, weights[path], rate)
                     descend(table, squares, shared, n_shared, shared_sums, width, weights[path], rate)
 
-            # Take the action, and note what it leaves behind.
             if action == STOP:
                 break
-            inserts = action >= INSERT and action & 1 == INSERT & 1
-            key = shape = np.uint64(action)
-            written = symbols[place] if action == COPY else (action - INSERT) >> 1
-            if action != DELETE:
-                for back in range(3, 0, -1):
-                    facts[_OUT + back] = facts[_OUT + back - 1]
-                facts[_OUT] = keys[written]
-                facts[_OUT_CLASS + 2], facts[_OUT_CLASS + 1] = facts[_OUT_CLASS + 1], facts[_OUT_CLASS]
-                facts[_OUT_CLASS], facts[_MARKS] = marks[written] + vowels[written], facts[_MARKS] | marks[written]
-                facts[_MARK] = marks[written] if marks[written] else facts[_MARK]
-                shape = np.uint64(STOP) if vowels[written] else keys[written]
-                if vowels[written]:
-                    facts[_OUT_VOWEL + 1], facts[_OUT_VOWEL] = facts[_OUT_VOWEL], keys[written]
-                key = key if action == COPY else keys[written] + np.uint64(inserts)
-            facts[_ACT + 2], facts[_ACT + 1], facts[_ACT] = facts[_ACT + 1], facts[_ACT], key
-            facts[_INSERTED] = chain(facts[_INSERTED], key) if inserts else EDGE
-            facts[_CHANGE] = EDGE if action == COPY else chain(facts[_CHANGE], key)
-            # An accent adds nothing to the shape of its vowel.
-            if action != DELETE and not (shape == STOP and facts[_OUT_CLASS + 1] == 1 and marks[written]):
-                facts[_SHAPE] = EDGE if action == COPY else chain(facts[_SHAPE], shape)
-            facts[_CHANGES] = facts[_CHANGES] if action == COPY else chain(facts[_CHANGES], key)
-            place += not inserts
+            place += _note(tape, place, action, facts)
