@@ -1,5 +1,6 @@
 """Whether a table's first row is a header, and the names to use if it is not."""
 
+import re
 from itertools import combinations
 
 import polars as pl
@@ -9,6 +10,7 @@ from bigkpca.lexicon.columns import is_usual_name
 from bigkpca.lexicon.guess.survey import ALIKE, NUMBER, Survey, most
 
 _NAMES = {"code": "class", "category": "class", "split": "split", "tree": "tree"}
+_LABEL_SIGN = r"[\d_;.]"
 
 
 def header_evidence(rows: pl.DataFrame) -> float:
@@ -22,7 +24,8 @@ def header_evidence(rows: pl.DataFrame) -> float:
     evidence += sum(_unlike(cell, table, name) for name, cell in first.items())
     for a, b in combinations(table.named("text", "category")[:6], 2):
         if table.similarity(a, b) > ALIKE:
-            evidence += -1 if Indel.normalized_similarity(first[a], first[b]) > ALIKE else 0.5
+            labels = all(_is_label(first[name], table.frame[name]) for name in (a, b))
+            evidence += -1 if Indel.normalized_similarity(first[a], first[b]) > ALIKE and not labels else 0.5
     words = rows.to_series().str.to_lowercase()
     if len(rows) > 20 and words[1:].n_unique() > 10 and words[1:].is_sorted():
         evidence += -2 if words[0] <= words[1] else 2
@@ -44,6 +47,11 @@ def _unlike(cell: str, table: Survey, name: str) -> float:
         return -3 if " " in cell and not is_usual_name(cell) else 3 * (len(cell) > 3)
     letters = set(cells.str.join("").item())
     return 2 * (len(cells) > 50 and _odd(cell, letters))
+
+
+def _is_label(cell: str, others: pl.Series) -> bool:
+    """Names such as V;PST;1 and prs_2sg resemble each other as forms do, but have signs that their columns lack."""
+    return bool(re.search(_LABEL_SIGN, cell)) and not others.str.contains(_LABEL_SIGN).any()
 
 
 def _odd(cell: str, letters: set[str]) -> bool:
