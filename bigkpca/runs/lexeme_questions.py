@@ -9,7 +9,16 @@ import polars as pl
 from bigkpca.errors import UserError
 from bigkpca.intake.columns import LEXICON, as_written, beside
 from bigkpca.intake.known import Reading
-from bigkpca.intake.paradigms import CONTEXT, UNFILLED, citations, is_form, lengthened, require_few_forms, roles
+from bigkpca.intake.paradigms import (
+    CITATION,
+    CONTEXT,
+    UNFILLED,
+    citations,
+    is_form,
+    lengthened,
+    require_few_forms,
+    roles,
+)
 from bigkpca.intake.screening import Screening
 from bigkpca.lexicon.table import Table, concatenate
 from bigkpca.model.interpretation.explanation import Explanation
@@ -135,8 +144,11 @@ class LexemeQuestions(Questions):
             raise UserError(f"Name the cell to explain as {cell}=CELL, and any known forms as CELL=FORM.")
         rows = as_table([(name, *pair) for pair in known.items()], roles(keys)).frame
         if not known:
-            stored = as_written(self.store.read_table(LEXICON))
-            rows = stored.filter(pl.col(lexeme) == name)[list(roles(keys))]
+            stored = as_written(self.store.read_table(LEXICON)).drop(CITATION, strict=False)
+            stored = stored.filter(pl.col(lexeme) == name)
+            if keys.citation != lexeme:
+                stored = pl.concat([citations(stored, keys), stored])
+            rows = stored[list(roles(keys))]
         if keys.citation == lexeme and wanted != lexeme:
             rows = pl.concat([as_table([(name, lexeme, name)], roles(keys)).frame, rows])
         if rows.is_empty():

@@ -55,14 +55,14 @@ class Completer:
     cells: Cells
     spelling: Spelling
 
-    def known(self, forms: pl.DataFrame, count: int) -> KnownForms:
+    def known(self, forms: pl.DataFrame, count: int, stand_ins: bool = True) -> KnownForms:
         """From the number of each `lexeme` of `count`, and each `cell` and `form`.
 
-        A cell that training never saw stands in for the one most like it, but only where its lexeme has no other.
+        With `stand_ins`, a cell that training never saw counts as the one most like it, if its lexeme has no other.
         """
         numbers = self.cells.numbers(forms["cell"])
         seen, lexemes = np.isin(numbers, self._seen), forms["lexeme"].to_numpy()
-        numbers, alone = np.where(seen, numbers, -1), ~np.isin(lexemes, lexemes[seen])
+        numbers, alone = np.where(seen, numbers, -1), ~np.isin(lexemes, lexemes[seen]) & stand_ins
         numbers[alone] = self.cells.likest(forms["cell"].filter(alone).to_list(), self._seen)
         forms = in_order(forms.with_columns(cell=numbers).filter(numbers >= 0))
         words = split(forms["form"].to_list(), self.spelling).over(self.analogy.alphabet)

@@ -35,7 +35,7 @@ def explained(models: Models, store: Store, completer: Completer, known: KnownFo
     votes = votes.with_columns(weight=np.where(votes["supports"] == best, shares, -shares))
     pairs = zip(votes["known"], known.texts(origins[:, WORD], spelling), strict=True)
     features = feature_table([f"{name} = {text}" for name, text in pairs], votes["weight"].to_numpy())
-    if answer.base and best not in votes["supports"]:
+    if answer.base and best and best not in votes["supports"]:
         features = pl.concat([feature_table([f"inflected from {answer.base}"], [answer.ranking[0][1]]), features])
     strongest = votes.sort(pl.col("weight").abs(), descending=True, maintain_order=True)
     return Explanation(

@@ -131,7 +131,7 @@ class ParadigmsTask(Task):
         return super().admit(_without_long_forms(table, self.job.lexicon))
 
     def _known(
-        self, completer: Completer, frame: pl.DataFrame
+        self, completer: Completer, frame: pl.DataFrame, stand_ins: bool = True
     ) -> tuple[completion.KnownForms, np.ndarray, pl.DataFrame]:
         """The rows' forms for the model, each row's lexeme, and the forms as a table, with their `row`."""
         keys, (lexeme, cell, form) = self.job.lexicon, roles(self.job.lexicon)
@@ -140,7 +140,7 @@ class ParadigmsTask(Task):
             "row"
         )
         forms = forms.filter(is_form(frame[form])).explode("form", empty_as_null=False)
-        return completer.known(forms, lexemes.max(initial=-1) + 1), lexemes, forms
+        return completer.known(forms, lexemes.max(initial=-1) + 1, stand_ins), lexemes, forms
 
     def predictor(self, store: Store) -> Predict:
         return partial(self._predict, self.models.load(store))
@@ -182,7 +182,8 @@ class ParadigmsTask(Task):
 
         def score(frame: pl.DataFrame) -> pl.DataFrame:
             """Rows that are only `CONTEXT` are not scored. Variants in a cell get the sum of their probabilities."""
-            known, _, forms = self._known(completer, frame)
+            # Under another cell's name, a form would help to predict itself.
+            known, _, forms = self._known(completer, frame, stand_ins=False)
             forms = forms.filter(~frame[CONTEXT].gather(forms["row"]))
             answers = completer.answers(known, forms["lexeme"].to_numpy(), forms["cell"])
             chances = completer.chances(answers, forms["cell"], forms["form"].to_list())

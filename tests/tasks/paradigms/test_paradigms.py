@@ -143,6 +143,20 @@ def test_an_explanation_names_cells_and_lexemes(run):
     assert run.explain("verb 0.0", features="V;PRS;PL").answer == VERBS["form"][1]
 
 
+def test_a_form_in_a_new_cell_is_no_evidence_for_itself(run):
+    asked = rows(("a", "V;PST;DU", "palitik"), ("b", "V;PST;DU", "palitik"), ("b", "V;PST;SG", "palitik"))
+    alone, helped, _ = run.score(asked)["probability"]
+    assert alone is None
+    assert helped > 0
+
+
+def test_an_explanation_from_the_lexicon_has_its_citation_form():
+    table = CITED.with_columns(name=VERBS["lemma"][:300])
+    run = fit("paradigms", table, KEYS | {"lexeme": "name", "citation": "lemma"})
+    found = run.explain(table["name"][0], features="V;PRS;PL")
+    assert f"lemma = {table['lemma'][0]}" in found.features["feature"]
+
+
 def test_a_wide_table_keeps_its_shape_and_its_classes(tmp_path):
     nouns = NOUNS.with_columns(pl.col("lemma") + " n")
     wide = pl.concat([VERBS[:300], nouns]).pivot("features", index="lemma")
@@ -174,6 +188,7 @@ def test_a_file_is_predicted_whole_in_the_format_of_the_lexicon(tmp_path):
     [
         (VERBS, KEYS),
         (VERBS.pivot("features", index="lemma"), {"lexeme": "lemma", "cells": list(ENDINGS)}),
+        (VERBS[:150].pivot("features", index="lemma"), {"lexeme": "lemma", "cells": list(ENDINGS)}),
         (
             CITED.select(
                 form_id=pl.int_range(300),
