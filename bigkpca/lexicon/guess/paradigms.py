@@ -39,6 +39,8 @@ def wide_keys(table: Survey, words: list[str], insists: bool) -> dict[str, Any] 
     for word in words[:3]:
         cells = [name for name in table.named("text") if name == word or table.relation(word, name) == "form"]
         if len(cells) >= (2 if insists else _FEWEST_COLUMNS):
+            # A column that repeats the word is no sign of a paradigm, but may be a cell, such as the nominative.
+            cells = [name for name in table.named("text") if name in cells or table.similarity(word, name) == 1]
             lexeme = _named(table, "lexeme", "lemma", "id")
             return ({"lexeme": lexeme} if lexeme else {}) | {"cells": cells}
     return None

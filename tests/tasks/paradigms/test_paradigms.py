@@ -188,6 +188,10 @@ def test_a_file_is_predicted_whole_in_the_format_of_the_lexicon(tmp_path):
     [
         (VERBS, KEYS),
         (VERBS.pivot("features", index="lemma"), {"lexeme": "lemma", "cells": list(ENDINGS)}),
+        (
+            CITED.pivot("features", index="lemma").with_columns(infinitive="lemma"),
+            {"lexeme": "lemma", "cells": ["lemma", *ENDINGS, "infinitive"]},
+        ),
         (VERBS[:150].pivot("features", index="lemma"), {"lexeme": "lemma", "cells": list(ENDINGS)}),
         (
             CITED.select(
