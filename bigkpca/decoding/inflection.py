@@ -17,6 +17,7 @@ from bigkpca.store.arrays import Store
 _ROWS_FOR_THE_REST = 3000
 """A transducer that only shares out what the edits leave learns from so many rows, over all shards."""
 _FEWEST_ROWS = 300
+_DOUBLED = 0.05
 _ERRORS_A_ROW, _MOST_ERRORS = 2e-6, 0.2
 """The share of held-out words that the edits may get wrong alone. It grows with what a transducer would cost."""
 
@@ -54,7 +55,8 @@ class Inflection(Method):
     ) -> None:
         answers, size = lexicon[self.target].gather(rows), self.trial.training.available
         wrong = sum(not ranking or ranking[0][0] != answer for ranking, answer in zip(rankings, answers, strict=True))
-        if size <= _ROWS_FOR_THE_REST or wrong >= len(rows) * min(size * _ERRORS_A_ROW, _MOST_ERRORS):
+        needed = size <= _ROWS_FOR_THE_REST or wrong >= len(rows) * min(size * _ERRORS_A_ROW, _MOST_ERRORS)
+        if needed and not self._doubles_words(lexicon[sample_rows(weights, _FEWEST_ROWS)]):
             known = np.flatnonzero(weights)
             self.transduction.fit_items(
                 part, self.rows.of(lexicon[known]), weights[known], np.isin(known, rows), rankings
@@ -63,12 +65,17 @@ class Inflection(Method):
             known = sample_rows(weights, max(_ROWS_FOR_THE_REST // (self.keys.shards or 1), _FEWEST_ROWS))
             self.transduction.fit_items(part, self.rows.of(lexicon[known]), weights[known], None)
 
+    def _doubles_words(self, sample: pl.DataFrame) -> bool:
+        """A transducer reads its word once, so it would veto the edits' full reduplication."""
+        pairs = sample.select(self.rows.input, self.target).iter_rows()
+        return np.mean([len(word) > 2 and form.count(word) > 1 for word, form in pairs]).item() >= _DOUBLED
+
     def load(self, store: Store) -> Predictor:
         return self.transduction.load(store, self.edits.load(store))
 
     def summary(self, store: Store, names: list[str]) -> list[str]:
         mixtures = [mixture for name in names if (mixture := store.document(f"{name}/mixture")["mixture"])]
-        line = "The edits make few errors, so they answer alone. A small transducer scores all other forms."
+        line = "The edits answer alone, since a transducer would add little. A small transducer scores all other forms."
         if mixtures:
             forward, backward, edits, _ = np.mean([mixture["weights"] for mixture in mixtures], axis=0)
             where = f", in {len(mixtures):,} of the shards" if len(mixtures) < len(names) else ""

@@ -112,7 +112,8 @@ def test_a_full_disk_gives_one_message_and_a_run_that_resumes(subject, disk):
 def test_a_write_past_the_file_size_limit_gives_one_message(subject, tmp_path):
     import resource
 
-    run, limit = tmp_path / "run", lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+    most = (subject.whole / "zarr.json").stat().st_size + 100  # The manifest fits, and the coordinates do not.
+    run, limit = tmp_path / "run", lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
     # Python would leave cut bytecode files behind.
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
     failed = bigkpca("run", subject.job, "--out", run, check=False, preexec_fn=limit, env=env)

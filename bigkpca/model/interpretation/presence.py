@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from bigkpca.model.interpretation.loadings import Features
 
@@ -17,7 +17,7 @@ _NEARLY = 0.75
 class Presence:
     """`matrix` (n_features, n_rows) is 1 where a word has a feature. The most telling features come first."""
 
-    matrix: csr_array
+    matrix: "scipy.sparse.csr_array"
     names: list[str]
 
     @classmethod
@@ -25,7 +25,9 @@ class Presence:
         """Of the features that two words or more have, those that correlate most with `points` (n_rows, k)."""
         listed = features.by_feature
         values = (listed.values != 0).astype(np.float32)
-        matrix = csr_array((values, listed.columns, listed.offsets), (listed.height, len(points)), copy=True)
+        matrix = scipy.sparse.csr_array(
+            (values, listed.columns, listed.offsets), (listed.height, len(points)), copy=True
+        )
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         matrix.data[:] = 1
