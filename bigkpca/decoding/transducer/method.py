@@ -27,11 +27,18 @@ LONGEST_PAIR = 500
 _FIRMNESS = 100.0
 
 
-def _usual_mixture(edit_rows: int) -> Mixture:
-    """Edits count for little until they have learnt from some thousands of rows."""
+def _prior(edit_rows: int, tagged: bool) -> tuple[Mixture, float]:
+    """The usual mixture, and how firmly it is held.
+
+    Edits count for little until they have learnt from some thousands of rows. Without tags to compose they then lead,
+    by more than the words set aside show, since those judge them early in their training.
+    """
     if not edit_rows:
-        return Mixture((0.45, 0.45, 0.0, 0.0))
-    return Mixture((0.32, 0.22, 0.35 * min(edit_rows / 10_000, 1) ** 0.5, 0.02))
+        return Mixture((0.45, 0.45, 0.0, 0.0)), _FIRMNESS
+    grown = min(edit_rows / 10_000, 1) ** 0.5
+    if tagged:
+        return Mixture((0.32, 0.22, 0.35 * grown, 0.02)), _FIRMNESS
+    return Mixture((0.32 - 0.16 * grown, 0.22 - 0.11 * grown, 0.55 * grown, 0.02)), _FIRMNESS * (1 + 20 * grown**2)
 
 
 class Transduction(Method):
@@ -68,9 +75,10 @@ class Transduction(Method):
         def judge() -> dict[str, Any] | None:
             if aside is None:
                 return None
-            mixture, judges = _usual_mixture(0 if edits is None else len(items)), items.take(np.flatnonzero(aside))
+            mixture, firmness = _prior(0 if edits is None else len(items), bool(self.signature.given))
+            judges = items.take(np.flatnonzero(aside))
             found = Shortlists.of(training.model, judges, edits, training.bundles[~aside])
-            return asdict(mixture.fitted(found.opinions, found.rows, found.right(judges.texts(self.target)), _FIRMNESS))
+            return asdict(mixture.fitted(found.opinions, found.rows, found.right(judges.texts(self.target)), firmness))
 
         waiting = np.zeros(len(items), bool) if aside is None else aside
         outcome = train(part, training, training.schedule, self.keys, waiting, judge)

@@ -77,7 +77,9 @@ class Workload:
     def fit_cost(self, rows: int) -> Cost:
         steps, slots = rows * self.steps, 2 << table_bits(rows * self.steps * self.features)
         factored = rows <= _MOST_FACTORED
-        seconds = 0.1 + steps * (1e-6 + len(schedule(rows).shares) * (1.5e-6 * factored + 1.5e-6 + 8e-9 * self.features))
+        seconds = 0.1 + steps * (
+            1e-6 + len(schedule(rows).shares) * (1.5e-6 * factored + 1.5e-6 + 8e-9 * self.features)
+        )
         memory = 1e8 + 14 * slots + (35 + 500 * factored) * steps + 200 * rows
         return Cost(seconds, memory, slots / 2 + 1.5e6 * factored)
 
