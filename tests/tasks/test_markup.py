@@ -108,7 +108,8 @@ def test_explain_shows_the_words_and_features_behind_an_exception():
     feature, weight = explanation.features.row(0)
     assert re.match("mark ' at tapakuta_ni: symbols .*ni", feature)
     assert weight > 0
-    assert run.explain("").answer == ""
+    with pytest.raises(UserError, match="empty word"):
+        run.explain("")
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,8 @@ def test_alternatives_are_ranked_and_score_agrees_with_predict():
     assert ranked["prediction"][0] == "zeitungen"
     assert (ranked["probability"] >= ranked["probability_2"]).all()
     scored = run.score({"singular": ranked["singular"], "plural": ranked["prediction"]})
-    assert scored["probability"].to_numpy() == pytest.approx(ranked["probability"].to_numpy())
+    assert scored["probability"][:3].to_numpy() == pytest.approx(ranked["probability"][:3].to_numpy())
+    assert (ranked["prediction"][3], ranked["probability"][3], scored["probability"][3]) == ("", None, None)
 
 
 @pytest.mark.parametrize("scheme", ["simultaneous", "consecutive", "iterative"])
