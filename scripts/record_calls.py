@@ -2,7 +2,9 @@
 
 import json
 import multiprocessing
+import os
 import tempfile
+import time
 from contextlib import chdir, suppress
 from pathlib import Path
 
@@ -24,21 +26,23 @@ LEXICONS = {
 
 
 def calls_of(task: str) -> list[str]:
-    """A function asks for each signature once, so every task needs a process of its own."""
-    lines, first_call = [], Dispatcher._compile_for_args
+    """The slowest to compile come first. A function asks for each signature once, so a task needs its own process."""
+    seconds, first_call = {}, Dispatcher._compile_for_args
 
     def record(dispatcher: Dispatcher, *arguments: object) -> object:
+        started, compiled = time.process_time(), first_call(dispatcher, *arguments)
         with suppress(AttributeError, ValueError):  # Some types have no form in JSON.
             kinds = numba.typeof(arguments)
             if from_json(to_json(kinds)) == kinds:
-                lines.append(json.dumps([task, name_of(dispatcher), to_json(kinds)]) + "\n")
-        return first_call(dispatcher, *arguments)
+                seconds[json.dumps([task, name_of(dispatcher), to_json(kinds)]) + "\n"] = time.process_time() - started
+        return compiled
 
     Dispatcher._compile_for_args = record
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        os.environ["BIGKPCA_CACHE"] = folder
         Path("job.toml").write_text(f'task = "{task}"\nlexicon = {{{LEXICONS[task]}, sample = 1000}}\n')
         app(["run", "job.toml", "--out", "run", "--workers", "1"], standalone_mode=False)
-    return lines
+    return sorted(seconds, key=seconds.__getitem__, reverse=True)
 
 
 if __name__ == "__main__":

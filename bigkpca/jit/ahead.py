@@ -1,6 +1,6 @@
 """Compiling on idle cores what a task will probably need, since one process compiles one function at a time.
 
-`usual_calls.jsonl` lists each task's calls in their order. Other processes compile them into the cache, each taking the
+`usual_calls.jsonl` lists each task's calls, slowest first. Other processes compile them into the cache, each taking the
 next that nobody has. The list only saves time: a call that it lacks is compiled when it is made.
 """
 
