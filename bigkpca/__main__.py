@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from bigkpca.stopping import stopped_by_signals
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def _spare_imports_from_collection() -> None:
@@ -28,10 +28,16 @@ def _spare_imports_from_collection() -> None:
 
 
 def _share_one_heap() -> None:
-    """By default glibc gives each thread a heap, and each keeps its freed arrays, which `--memory` cannot foresee."""
+    """By default glibc gives each thread a heap, and each keeps its freed arrays, which `--memory` cannot foresee.
+
+    The one heap keeps room for a few tiles, so that their pages are not given back and cleared again for each.
+    """
     if sys.platform == "linux":
         with suppress(AttributeError):  # Other C libraries may lack the function.
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+            tune = ctypes.CDLL(None).mallopt
+            tune(_M_ARENA_MAX, 1)
+            tune(_M_MMAP_THRESHOLD, 32 << 20)
+            tune(_M_TRIM_THRESHOLD, 96 << 20)
 
 
 @contextmanager
