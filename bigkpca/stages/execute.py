@@ -17,6 +17,7 @@ from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.stage import Part, Stage
 from bigkpca.store.arrays import Store
 from bigkpca.store.documents import Documents
+from bigkpca.store.files import unsynced
 from bigkpca.store.ownership import METADATA, outside_other_runs
 
 SCRATCH = "scratch"
@@ -126,13 +127,15 @@ class _Call:
 
     def _run(self, index: int) -> None:
         store, scratch = self.store.recording(), f"{SCRATCH}/{self.stage.name}/{index}"
+        if self.stage.disposable:
+            store = replace(store, files=unsynced(store.files))
         part = Part(
             index, store, Checkpoint(self.store.within(scratch)), self.threads, self.steered or self.threads, self.memo
         )
         if report := self.report:
             part = replace(part, report=lambda share: report(index, share))
         self.stage.work(part)
-        Receipts(self.store, self.stage.name).write(index, store.written or {})
+        Receipts(store, self.stage.name).write(index, store.written or {})
         self.store.delete(scratch)
 
 

@@ -6,7 +6,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -48,10 +48,16 @@ def files_at(location: str | Path) -> Files:
     return Folder(Path(location).absolute(), str(location))
 
 
+def unsynced(files: Files) -> Files:
+    """The same files, written without waiting for the disk. For what can be computed again after a power cut."""
+    return replace(files, synced=False) if isinstance(files, Folder) else files
+
+
 @dataclass(frozen=True)
 class Folder:
     path: Path
     label: str = field(compare=False)
+    synced: bool = field(default=True, compare=False)
 
     def __str__(self) -> str:
         return self.label
@@ -77,19 +83,19 @@ class Folder:
                 raise UserError(f"{self} cannot be written: {error.strerror}. Work on a copy elsewhere.") from None
             raise
 
-    @staticmethod
-    def _put(path: Path, data: bytes) -> None:
+    def _put(self, path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
         try:
             with partial.open("wb") as file:
                 file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+                if self.synced:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-        if os.name == "posix":
+        if self.synced and os.name == "posix":
             folder = os.open(path.parent, os.O_RDONLY)
             try:
                 os.fsync(folder)

@@ -71,6 +71,23 @@ def test_a_tile_damaged_during_the_run_is_computed_again(subject, copy):
     assert not harms and subject.agrees(copy) and not inspect(files_at(copy))
 
 
+def test_a_power_cut_that_empties_the_last_tiles_and_receipts_loses_nothing(subject, copy):
+    unsynced = [
+        "gram/c/0/19",
+        "gram/c/5/19",
+        "gram/c/19/19",
+        "control/receipts/gram/0/209",
+        "control/receipts/gram/0/7",
+    ]
+
+    def cut(stage, done, left):
+        while stage.name == "spectrum" and unsynced:
+            (copy / unsynced.pop()).write_bytes(b"")
+
+    subject.redo_tiles(copy, Threads(2), cut)
+    assert not unsynced and subject.agrees(copy) and not inspect(files_at(copy))
+
+
 def test_a_cleaned_run_is_whole_and_predicts(subject, copy):
     assert clean(files_at(copy)) == 210
     assert not (copy / "gram").exists() and not inspect(files_at(copy))
