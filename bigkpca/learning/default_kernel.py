@@ -11,10 +11,12 @@ import polars as pl
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.kernels.catalogue import bundle, characters, column, melody, prefix, skeleton, suffix, template
+from bigkpca.kernels.catalogue import bundle, characters, column, melody, ngram, prefix, skeleton, suffix, template
 from bigkpca.learning.rules import Rules
 
 Edge = Callable[[int], Kernel]
+MIDDLE = 0.02 * ngram(3)
+"""A class may depend on the middle of a word too, and so may an inflection whose class is not given."""
 _MOST_GIVEN = 20
 _MANY_ROWS = 500
 _SAMPLE = 5000

@@ -11,8 +11,8 @@ from bigkpca.decoding.classes import ByClasses
 from bigkpca.errors import KeyProblem
 from bigkpca.intake.columns import WEIGHT
 from bigkpca.job.keys import Job, LexiconKeys, refuse_keys
-from bigkpca.kernels.catalogue import ngram
 from bigkpca.learning import rules
+from bigkpca.learning.default_kernel import MIDDLE
 from bigkpca.learning.defaults import with_defaults, with_own_edge
 from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table, pieces_of
@@ -21,7 +21,6 @@ from bigkpca.store.arrays import Export
 from bigkpca.tasks.supervised import Supervised
 
 MOST_CLASSES = 5000
-_MIDDLE = 0.02 * ngram(3)  # A class may depend on the middle of a word too.
 
 
 class Classify(Supervised):
@@ -38,10 +37,10 @@ class Classify(Supervised):
         refuse_keys(job, "model.output")
         lexicon = _with_sorted_sets(lexicon, job.lexicon)
         _check_classes(lexicon, job.lexicon)
-        return with_defaults(job, lexicon, rules.ClassRules(), _MIDDLE)
+        return with_defaults(job, lexicon, rules.ClassRules(), MIDDLE)
 
     def settled(self, plan: Plan, trial: Trial) -> Trial:
-        return with_own_edge(plan, trial, rules.ClassRules(), _MIDDLE)
+        return with_own_edge(plan, trial, rules.ClassRules(), MIDDLE)
 
     def method(self, plan: Plan, trial: Trial) -> ByClasses:
         keys = self.job.lexicon

@@ -6,6 +6,8 @@ from bigkpca.decoding.method import Method
 from bigkpca.decoding.preimage.method import DEFAULTS, Leg, Preimages
 from bigkpca.decoding.preimage.moves import Moves
 from bigkpca.job.keys import EPOCH_KEYS, Job, refuse_keys
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.learning.default_kernel import MIDDLE
 from bigkpca.learning.defaults import with_defaults, with_own_edge
 from bigkpca.learning.rules import Endings, Rules
 from bigkpca.learning.trials import Trial
@@ -31,12 +33,12 @@ class Inflect(Supervised):
             )
             return job.defaults("model", **DEFAULTS), lexicon
         asked = job.model.output
-        job, lexicon = with_defaults(job.defaults("model", output="mixed"), lexicon, Endings())
+        job, lexicon = with_defaults(job.defaults("model", output="mixed"), lexicon, Endings(), *_middle(job))
         # A job that asks for components or tiles studies its kernel, which a transducer would hide.
         return job.changed("model", output="edits") if job.model.loss == "squared" and not asked else job, lexicon
 
     def settled(self, plan: Plan, trial: Trial) -> Trial:
-        return with_own_edge(plan, trial, Endings())
+        return with_own_edge(plan, trial, Endings(), *_middle(self.job))
 
     def method(self, plan: Plan, trial: Trial) -> Method:
         keys = self.job.lexicon
@@ -49,3 +51,7 @@ class Inflect(Supervised):
 
     def rules(self, plan: Plan) -> Rules:
         return Endings()
+
+
+def _middle(job: Job) -> list[Kernel]:
+    return [] if job.lexicon.given else [MIDDLE]
