@@ -38,6 +38,8 @@ JOBS = {
     "edits": ("inflect", PLURAL + FOLDS),
     "shards": ("inflect", PLURAL + "model = {shards = 4}"),
     "preimages": ("inflect", PLURAL + FOLDS + 'model = {output = "ngrams", components = 100}'),
+    "transduce": ("transduce", PLURAL),
+    "paradigms": ("paradigms", 'lexicon = {dataset = "de_nouns", cells = ["singular", "plural"], sample = 3000}'),
     "markup": ("markup", PHONES + FOLDS),
     "grammar": ("grammar", NOUNS % "" + "model = {components = 30}"),
     "ndl": ("ndl", GENDER),

@@ -108,6 +108,9 @@ def cases() -> dict[str, Case]:
             {"lexicon": {"cells": ["singular", "plural"]}} | folds,
             explained="wug cell=plural singular=wug",
         ),
+        "transduce": Case(
+            "transduce", phones, {"lexicon": {"input": "word", "target": "phones", "target_symbols": "spaces"}} | test
+        ),
         "markup-edits": Case("markup", phones, {"lexicon": syllables} | test),
         "markup-ngrams": Case(
             "markup",
@@ -167,7 +170,9 @@ def cases() -> dict[str, Case]:
             "inflect", nouns, {"lexicon": given} | folds, killed_at=r"run/(model|trials)/.*keys"
         ),
         "killed-in-markup": Case("markup", phones, {"lexicon": syllables} | test, killed_at=r"run/model/fit"),
-        "killed-before-scores": Case("classify", nouns, {"lexicon": gender} | folds, killed_at="run/scores/"),
+        "killed-before-scores": Case(
+            "classify", nouns, {"lexicon": gender} | folds, killed_at="run/(scores|baselines/fold-1)/"
+        ),
         "killed-in-ldl": Case(
             "ldl", cells, {"lexicon": meaning, "ldl": {"dimensions": 8}} | test, killed_at="fold-1/answers"
         ),
