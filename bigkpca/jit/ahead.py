@@ -16,7 +16,7 @@ from typing import Any
 
 from numba.core import event
 
-from bigkpca.jit.cache import chores
+from bigkpca.jit.cache import cache_folder, chores
 from bigkpca.jit.signatures import from_json, name_of
 
 USUAL_CALLS = Path(__file__).with_name("usual_calls.jsonl")
@@ -41,7 +41,7 @@ def _compile_next(calls: list[tuple[str, Any]]) -> bool:
 
 
 class _Team(event.Listener):
-    """Starts the processes when a usual function proves not to be in the cache."""
+    """Starts the processes when a usual function proves not to be in the cache, unless they have been."""
 
     def __init__(self, task: str, count: int, endings: ExitStack) -> None:
         self.task, self.unstarted, self.endings = task, count, endings
@@ -49,16 +49,20 @@ class _Team(event.Listener):
         self.nested: list[bool] = []
         """For each compilation under way, whether garbage was collected before it."""
 
+    def start(self) -> None:
+        while self.unstarted:
+            self.unstarted -= 1
+            command, quiet = [sys.executable, "-P", "-m", __name__, self.task], subprocess.DEVNULL
+            process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+            self.endings.callback(self.endings.enter_context(process).kill)
+
     def on_start(self, compiling: Any) -> None:
         # The compiler makes many objects and little garbage.
         self.nested.append(gc.isenabled())
         gc.disable()
         with suppress(Exception):
-            while self.unstarted and name_of(compiling.data["dispatcher"]) in dict(self.calls):
-                self.unstarted -= 1
-                command, quiet = [sys.executable, "-P", "-m", __name__, self.task], subprocess.DEVNULL
-                process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
-                self.endings.callback(self.endings.enter_context(process).kill)
+            if name_of(compiling.data["dispatcher"]) in dict(self.calls):
+                self.start()
 
     def on_end(self, compiling: Any) -> None:
         if self.nested and self.nested.pop():
@@ -74,6 +78,10 @@ def compiling_ahead(task: str, processes: int) -> Iterator[None]:
     with ExitStack() as endings, event.install_listener("numba:compile", team := _Team(task, processes, endings)):
         chores.append(team.lend_a_hand)
         endings.callback(chores.remove, team.lend_a_hand)
+        with suppress(OSError):
+            # On a first use they need not wait for this process's imports.
+            if team.calls and not any(cache_folder().glob(f"{team.calls[0][0].partition(':')[2]}-*")):
+                team.start()
         yield
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from llvmlite.binding import address_of_symbol
+from llvmlite.binding import add_symbol, address_of_symbol
 from platformdirs import user_cache_path
 
 from bigkpca.jit.fingerprint import fingerprint
@@ -23,6 +23,10 @@ _PATIENCE = 20.0  # Seconds to wait for another process that is compiling the sa
 
 chores: list[Callable[[], bool]] = []
 """To call in place of that wait, for as long as they return True."""
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("BIGKPCA_CACHE") or user_cache_path("bigkpca"))
 
 
 class DiskCache:
@@ -57,9 +61,8 @@ class DiskCache:
         return not entry.exists() and not _is_taken(entry)
 
     def _entry(self, signature: Any, context: Any) -> Path:
-        folder = Path(os.environ.get("BIGKPCA_CACHE") or user_cache_path("bigkpca"))
         name = fingerprint(self._dispatcher, signature, context.codegen().magic_tuple())
-        return folder / f"{self._dispatcher.__name__}-{name}"
+        return cache_folder() / f"{self._dispatcher.__name__}-{name}"
 
     def _await_turn(self, entry: Path) -> None:
         while _is_taken(entry) and any(chore() for chore in chores):
@@ -86,11 +89,12 @@ def _is_taken(entry: Path) -> bool:
 
 def _load(entry: Path, context: Any) -> Any:
     from numba.core.compiler import CompileResult
-    from numba.core.runtime import rtsys
+    from numba.core.runtime import _nrt_python
 
     # The checksum keeps damaged machine code from running.
     needed, state = pickle.loads(zlib.decompress(entry.read_bytes()))
-    rtsys.initialize(context)
+    for name, address in _nrt_python.c_helpers.items():
+        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
     # Readying the whole compiler takes longer than a short command, and few functions need what it defines.
     if not all(map(address_of_symbol, needed)):
         context.refresh()

@@ -49,7 +49,7 @@ class Margin(Learner):
     def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
         known, vocabulary, name = np.flatnonzero(weights), Vocabulary(), self.trial.name
         features = stack(list(feature_rows(self.gram.kernel, lexicon.take(known), vocabulary, True, part.threads)))
-        scale = float(features.squared_norms().mean()) or 1.0
+        scale = float(np.einsum("i,i", features.values, features.values, dtype=float)) / features.height or 1.0
         ridge = ridge_of(self.trial.keys, scale)
         # As in ridge regression, the loss is weighed against ridge × mean weight × |W|².
         costs = weights[known] / weights[known].mean() / (2 * ridge)
