@@ -20,6 +20,11 @@ def inner(function: Function) -> Function:
     return cast(Function, _njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
 
 
+def borrowing(function: Function) -> Function:
+    """Like `inner`, for a function that makes no array. It counts no references, which costs an atomic step each."""
+    return cast(Function, _njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
+
+
 def inlined(function: Function) -> Function:
     """Like `inner`, for a few lines in a hot loop."""
     return cast(Function, _njit(inline="always")(function))

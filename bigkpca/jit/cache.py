@@ -89,7 +89,7 @@ def _is_taken(entry: Path) -> bool:
 
 def _load(entry: Path, context: Any) -> Any:
     from numba.core.compiler import CompileResult
-    from numba.core.runtime import _nrt_python
+    from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
 
     # The checksum keeps damaged machine code from running.
     needed, state = pickle.loads(zlib.decompress(entry.read_bytes()))

@@ -17,7 +17,7 @@ from bigkpca.decoding.paradigms.proportions import (
     shared_start,
     solve,
 )
-from bigkpca.jit import compiled, inlined, inner
+from bigkpca.jit import borrowing, compiled, inlined
 from bigkpca.lexicon.words import Words, offsets_of
 
 BY_END, BY_START = range(2)
@@ -78,7 +78,7 @@ def proportion(
     return solve(text_of(known, a), text_of(known, b), text_of(asked, word), space, asked.vowels, placing, form, counts)
 
 
-@inner
+@borrowing
 def holds(
     known: Forms, a: int, b: int, asked: Forms, word: int, other: int, form: np.ndarray, counts: np.ndarray
 ) -> bool:
@@ -115,7 +115,7 @@ def _grams(forms: Forms) -> np.ndarray:
     return table
 
 
-@inner
+@borrowing
 def novelties(grams: np.ndarray, text: np.ndarray, length: int, barred: int, asked: Forms, sources: np.ndarray) -> int:
     """How many of a text's n-grams neither the known lexemes have, nor the forms `sources` of `asked`."""
     count = 0
@@ -150,7 +150,7 @@ def _try_rhymes(forms: Forms, order: np.ndarray, strides: np.ndarray, form: np.n
     return sums
 
 
-@inner
+@borrowing
 def add_nearest(
     known: Forms,
     order: np.ndarray,

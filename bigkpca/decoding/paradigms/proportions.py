@@ -3,7 +3,7 @@
 import numpy as np
 
 from bigkpca.decoding.edits.alignment import best_blocks
-from bigkpca.jit import inlined, inner
+from bigkpca.jit import borrowing, inlined, inner
 
 FROM_END, LAST_MATCH, FROM_START, FIRST_WORD = PLACINGS = range(4)
 """Where a change inside `a` falls in the word. With the last, the word is a phrase whose other words stay."""
@@ -50,7 +50,7 @@ def _holds(word: np.ndarray, at: int, a: np.ndarray, start: int, stop: int) -> b
     return same
 
 
-@inner
+@borrowing
 def solve(
     a: np.ndarray,
     b: np.ndarray,

@@ -30,7 +30,7 @@ from bigkpca.decoding.paradigms.proportions import (
     shared_end,
     shared_start,
 )
-from bigkpca.jit import compiled, inlined, inner
+from bigkpca.jit import borrowing, compiled, inlined
 
 VOTE_FEATURES = 31
 """0-5 and 30: the change's placing and size. 6-8: the context shared before it. 9-16 and 29: their shared
@@ -118,6 +118,11 @@ def _agreement(known: Forms, a: int, asked: Forms, word: int, other: int, ballot
 @compiled
 def cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, reach: Reach, ballot: Ballot) -> tuple:
     """Fill the ballot. Returns the numbers of votes and of sources."""
+    return _cast(known, index, asked, question, reach, ballot)
+
+
+@borrowing
+def _cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, reach: Reach, ballot: Ballot) -> tuple:
     wanted, barred, reliability = question[1], question[2], index.reliability[question[1]]
     sources, votes = _choose_sources(reliability, asked, question[0], ballot.sources), 0
     features, counts, pairs = ballot.features, ballot.counts, ballot.pairs
@@ -173,7 +178,7 @@ def cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, rea
     return votes, sources
 
 
-@inner
+@borrowing
 def _tally(
     ballot: Ballot, votes: int, sources: int, weights: np.ndarray, firsts: np.ndarray, masses: np.ndarray
 ) -> int:
@@ -213,7 +218,7 @@ def shortlist(
     firsts, masses = np.zeros(len(ballot.keys), np.int64), np.zeros((len(ballot.keys), reach.sources))
     sums, totals = np.zeros(len(ballot.keys)), np.zeros(reach.sources)
     for row in range(len(questions)):
-        votes, sources = cast(known, index, asked, questions[row], reach, ballot)
+        votes, sources = _cast(known, index, asked, questions[row], reach, ballot)
         count = _tally(ballot, votes, sources, weights[int(sources > 1)], firsts, masses)
         total = 1e-300
         totals[:] = 1e-300

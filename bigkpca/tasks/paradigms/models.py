@@ -51,7 +51,7 @@ class Models:
     def source_seconds(self) -> float:
         """To consult one known form. In a sparse table, it takes longer to find lexemes that have both cells."""
         sparseness = np.mean(self.cells.partners) * self.sizes.lexemes / self.sizes.forms
-        return 2.2e-5 + 3e-6 * float(min(sparseness, 80))
+        return 1e-5 + 1.2e-6 * float(min(sparseness, 80))
 
     def written(self, lexicon: pl.DataFrame, forms: np.ndarray) -> pl.DataFrame:
         """The user's rows for some forms of the model on all rows. A citation form takes over a row of its lexeme."""

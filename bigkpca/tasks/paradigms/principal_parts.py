@@ -44,18 +44,21 @@ class PrincipalParts:
         forms = random.permutation(forms)[:_FORMS]
         lexemes, wanted = known.lexemes[forms], known.cells[forms]
         chosen, right, sets = list[int](), np.zeros(len(forms), bool), list[tuple[list[int], float]]()
+
+        def with_each(cells: list[int], some: np.ndarray) -> dict[int, np.ndarray]:
+            found = part.threads.map(lambda cell: _right(analogy, [*chosen, cell], lexemes[some], wanted[some]), cells)
+            return dict(zip(cells, found, strict=True))
+
         while len(chosen) < _MOST_CELLS and not right.all():
             wrong = np.flatnonzero(~right)[:_MISTAKES]
             promise = (analogy.index.reliability[wanted[wrong]] + (wanted[wrong, None] == np.arange(len(own)))).sum(
                 axis=0
             )
             promise[chosen] = 0
-            gains = {}
-            for cell in np.argsort(-promise, kind="stable")[: min(_CANDIDATES, np.count_nonzero(promise))].tolist():
-                part.progress(len(chosen) / _MOST_CELLS)
-                gains[cell] = _right(analogy, [*chosen, cell], lexemes[wrong], wanted[wrong]).sum()
-            finalists = sorted(gains, key=lambda cell: -gains[cell])[:_FINALISTS]
-            tried = {cell: _right(analogy, [*chosen, cell], lexemes, wanted) for cell in finalists}
+            part.progress(len(chosen) / _MOST_CELLS)
+            candidates = np.argsort(-promise, kind="stable")[: min(_CANDIDATES, np.count_nonzero(promise))].tolist()
+            mended = with_each(candidates, wrong)
+            tried = with_each(sorted(mended, key=lambda cell: -mended[cell].sum())[:_FINALISTS], np.arange(len(forms)))
             best = max(tried, key=lambda cell: tried[cell].sum(), default=-1)
             if best < 0 or tried[best].mean() < right.mean() + _LEAST_GAIN:
                 break
