@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import compiled, inlined, inner
+from bigkpca.jit import borrowing, compiled, inlined
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.epochs import Schedule
 from bigkpca.learning.weight_table import WeightTable, add_loadings, add_outer, has_room
@@ -179,7 +179,7 @@ def _visit(
     return len(rows)
 
 
-@inner
+@borrowing
 def _descend(
     problem: tuple, supports: int, values: np.ndarray, loadings: np.ndarray, steps: np.ndarray, scratch: np.ndarray
 ) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import compiled, inner
+from bigkpca.jit import borrowing, compiled, inner
 from bigkpca.kernels.sparse import Sparse
 
 _DENSE = -1
@@ -55,7 +55,7 @@ class WeightTable(NamedTuple):
         return matrix
 
 
-@inner
+@borrowing
 def add_loadings(table: WeightTable, features: Sparse, row: int, loadings: np.ndarray) -> None:
     """loadings (width,) += the row of `features` times the table."""
     heads, weights, parts, _, _, width = table
@@ -103,14 +103,14 @@ def add_outer(table: WeightTable, features: Sparse, row: int, changed: np.ndarra
         heads[feature, 1] = length
 
 
-@inner
+@borrowing
 def has_room(table: WeightTable, features: Sparse, row: int) -> bool:
     """Whether the arena could take any change to the row's features."""
     count = features.offsets[row + 1] - features.offsets[row]
     return table.used[0] + count * table.width <= len(table.parts)
 
 
-@inner
+@borrowing
 def _room(length: int) -> int:
     room = _FIRST_ROOM if length else 0
     while room < length:
@@ -118,7 +118,7 @@ def _room(length: int) -> int:
     return room
 
 
-@inner
+@borrowing
 def _move(table: WeightTable, feature: int, room: int) -> None:
     heads, weights, parts, used, vacant, width = table
     old, length, new = heads[feature, 0], heads[feature, 1], used[0]

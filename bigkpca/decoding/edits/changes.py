@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.decoding.edits.coding import CUT_PREFIX, END, LAST_MATCH, Stems, as_symbols
-from bigkpca.jit import inlined, inner
+from bigkpca.jit import borrowing, inlined, inner
 from bigkpca.lexicon.words import offsets_of
 
 PREFIX, INNER, SUFFIX = SLOTS = range(3)
@@ -85,7 +85,7 @@ def applicable(options: Options, pool: np.ndarray, stems: Stems, row: int, found
     return found[:count]
 
 
-@inner
+@borrowing
 def write_new(options: Options, option: int, change: int, stems: Stems, row: int, form: np.ndarray, size: int) -> int:
     """Append a change's new text to `form[:size]` and return the new size. `option` is the edit's prefix option."""
     for symbol in options.text[options.changes[change, 3] : options.changes[change, 4]]:
@@ -102,7 +102,7 @@ def write_new(options: Options, option: int, change: int, stems: Stems, row: int
     return size
 
 
-@inner
+@borrowing
 def spell(options: Options, edit: tuple, stems: Stems, row: int, form: np.ndarray) -> int:
     """Write what the edit makes of a word and return its length, or -1 if a change does not fit or two overlap."""
     size, done = 0, 0
@@ -116,7 +116,7 @@ def spell(options: Options, edit: tuple, stems: Stems, row: int, form: np.ndarra
     return _copy(stems, row, done, stems.anchors[row, END], form, size)
 
 
-@inner
+@borrowing
 def equal(first: np.ndarray, second: np.ndarray) -> bool:
     same = len(first) == len(second)
     for at in range(len(first) * same):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.decoding.edits.changes import Option
-from bigkpca.jit import compiled, inlined, inner
+from bigkpca.jit import borrowing, compiled, inlined, inner
 from bigkpca.kernels.bags import chain
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary, slot_of
@@ -54,7 +54,7 @@ def edit_key(edit: tuple) -> np.uint64:
     return chain(chain(chain(np.uint64(1), np.uint64(edit[0])), np.uint64(edit[1])), np.uint64(edit[2]))
 
 
-@inner
+@borrowing
 def _joint_keys(own: np.ndarray, edit: tuple) -> tuple:
     """The whole edit, and its inner option with the old text of its suffix, and with the juncture."""
     inside = chain(np.uint64(2), np.uint64(edit[1]))

@@ -8,7 +8,7 @@ from bigkpca.decoding.edits.allowed import Allowed
 from bigkpca.decoding.edits.changes import INNER, PREFIX, SUFFIX, Options, applicable, equal, spell, write_new
 from bigkpca.decoding.edits.coding import Stems
 from bigkpca.decoding.edits.parts import MOST_PARTS, Parts, list_parts
-from bigkpca.jit import compiled, inner
+from bigkpca.jit import borrowing, compiled
 
 BEAM = (3, 6, 6)
 """How many options of each slot are combined."""
@@ -91,7 +91,7 @@ def best_edits(
     return edits
 
 
-@inner
+@borrowing
 def _fill_beams(
     book: Rulebook, fitting: np.ndarray, loadings: np.ndarray, beams: np.ndarray, scores: np.ndarray
 ) -> None:
@@ -107,7 +107,7 @@ def _fill_beams(
                 carried, beams[slot, place] = beams[slot, place], carried
 
 
-@inner
+@borrowing
 def _ends(
     options: Options, prefix: int, affix: int, stems: Stems, row: int, wanted: np.ndarray, form: np.ndarray
 ) -> bool:
@@ -118,7 +118,7 @@ def _ends(
     return equal(form[:size], wanted[:size] if affix == prefix else wanted[max(len(wanted) - size, 0) :])
 
 
-@inner
+@borrowing
 def _sum(loadings: np.ndarray, parts: np.ndarray) -> float:
     total = 0.0
     for part in parts:
