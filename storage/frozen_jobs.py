@@ -58,7 +58,7 @@ def cases() -> dict[str, Case]:
     cells = verbs.select("lemma", form=pl.concat_list("lemma", "past"), tense=pl.lit(["prs", "pst"]))
     cells = cells.explode("form", "tense")[: len(verbs)]
     cells = cells[[*range(0, 12, 2), *range(12, len(cells)), *range(1, 12, 2)]]
-    gapped = capitalised.with_columns(pl.when(pl.col("count") > 1).then("plural"))
+    gapped = capitalised.with_columns(pl.when(pl.col("count") != 3).then("plural"))
     forms = gapped.select(lemma="singular", form=pl.concat_list("singular", "plural"), cell=pl.lit(["sg", "plural"]))
     forms = forms.explode("form", "cell")[: len(nouns)]
     long = {"input": "form", "lexeme": "lemma", "cell": "cell", "citation": "lemma"}
