@@ -68,8 +68,11 @@ class Predictability:
             "accuracy": known.are_in(found.best, barred, wanted)[:, 0],
             "entropy": -np.log2(np.maximum(chances, 1 / (both + 1))),
         }
-        means = pl.DataFrame({"wanted": wanted, **table}).group_by("wanted").agg(pl.all().mean(), lexemes=pl.len())
-        return means.select(pl.lit(cell, pl.Int32).alias("known"), pl.all())
+        # Polars would add in an order that depends on its threads.
+        others, numbers, counts = np.unique(wanted, return_inverse=True, return_counts=True)
+        means = {name: np.bincount(numbers, values, len(others)) / counts for name, values in table.items()}
+        cells = {"known": np.full(len(others), cell, np.int32), "wanted": others}
+        return pl.DataFrame(cells | means | {"lexemes": counts.astype(np.uint32)})
 
     def table(self, store: Store) -> pl.DataFrame:
         table = pl.concat(store.read_table(f"pairs/{part}") for part in range(self._parts)).sort("known", "wanted")
