@@ -19,9 +19,10 @@ class Traits:
 
 
 # NDL and LDL keep capitals, as the programs that they are compared with do. Vectors are looked up by spelling.
+# `embed` decomposes the kernel of the words that it was given.
 _TRAITS = {
     "classify": Traits("labels"),
-    "embed": Traits("coordinates", needs_word=False, probabilities=False),
+    "embed": Traits("coordinates", needs_word=False, probabilities=False, folds=False),
     "grammar": Traits("verdicts", needs_word=False, probabilities=False, folds=False),
     "ndl": Traits("labels", probabilities=False, folds=False),
     "ldl": Traits("labels", probabilities=False, folds=False),

@@ -145,3 +145,13 @@ def test_targets_of_one_shape_keep_it_whatever_the_inputs(inputs, targets, expec
     assert scores["probability"].to_list() == pytest.approx(answers["probability"].to_list())
     right = run.export("predictions").filter("right")
     assert len(right) > 10 and right["prediction"].to_list() == right["plural"].to_list()
+
+
+def test_components_are_those_of_the_words_as_written():
+    def eigenvalues(words, **lexicon):
+        run = fit("embed", pl.DataFrame({"word": words}), {"input": "word", **lexicon}, model={"components": 2})
+        return run.export("eigenvalues")["eigenvalue"].to_list()
+
+    words = ["nase", "Nase", "name", "None", "nonne", "hase"]
+    assert eigenvalues(words) == pytest.approx(eigenvalues(words, case="keep"))
+    assert eigenvalues(words) != pytest.approx(eigenvalues([word.lower() for word in words]))
