@@ -13,7 +13,7 @@ from pathlib import Path
 
 from polars.testing import assert_frame_equal
 
-from bigkpca import open_run
+from bigkpca import UserError, open_run
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import inspect
 from bigkpca.runs.manifest import holds_run
@@ -85,7 +85,11 @@ def compare(run: Path, calm: Path) -> None:
         sys.exit(f"{run.name} is damaged: {damage}")
     ours, theirs = open_run(run), open_run(calm)
     for name in theirs.exports:
-        assert_frame_equal(ours.export(name), theirs.export(name), rel_tol=1e-5, abs_tol=1e-5)
+        try:
+            expected = theirs.export(name)
+        except UserError:  # Not every route has every table.
+            continue
+        assert_frame_equal(ours.export(name), expected, rel_tol=1e-5, abs_tol=1e-5)
 
 
 def main() -> None:
