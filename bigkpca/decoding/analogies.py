@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 from rapidfuzz.distance import Indel
 
-from bigkpca.intake.columns import WEIGHT, beside, users_columns
+from bigkpca.intake.columns import WEIGHT, users_columns
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
 from bigkpca.learning.rules import Endings, Rules
+from bigkpca.lexicon.table import beside
 from bigkpca.model.interpretation.neighbours import similarities
 
 _SHOWN = 5  # For each answer.

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from bigkpca.lexicon.columns import ADDED_NAME
 from bigkpca.lexicon.table import Table
-from bigkpca.lexicon.table import beside as beside
 
 LEXICON = "lexicon"
 """The run's table. Columns that a task adds have names that begin with `#`."""
@@ -23,7 +23,7 @@ WRITTEN = "#written "
 
 def is_reserved(column: str) -> bool:
     """Whether a name has the form of those that tasks add to the lexicon."""
-    return bool(re.fullmatch(r"#[a-z][a-z0-9-]*", column)) or column.startswith(WRITTEN)
+    return bool(re.fullmatch(ADDED_NAME, column)) or column.startswith(WRITTEN)
 
 
 def as_written(frame: pl.DataFrame) -> pl.DataFrame:

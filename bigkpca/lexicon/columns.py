@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from bigkpca.errors import UserError, suggest
 
+ADDED_NAME = r"#[a-z][a-z0-9-]*"
+"""The form of the names of the columns that tasks add to a lexicon."""
 _USUAL_NAMES = re.compile(
     r"(word|(word)?form|lemma|lexeme|lexome|stem|root|base|spelling|orth(o|ography)?|phon(e|eme|ology)?|ipa|disc|tree|"
     r"pron(unciation)?|transcription|sentence|token|item|string|input|output|target|source|answer|singular|sg|pl|"

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.intake.columns import LEXICON, as_written, beside
+from bigkpca.intake.columns import LEXICON, as_written
 from bigkpca.intake.known import Reading
 from bigkpca.intake.paradigms import (
     CITATION,
@@ -20,7 +20,7 @@ from bigkpca.intake.paradigms import (
     roles,
 )
 from bigkpca.intake.screening import Screening
-from bigkpca.lexicon.table import Table, concatenate
+from bigkpca.lexicon.table import Table, beside, concatenate
 from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.runs.questions import Questions
 from bigkpca.runs.rows import as_table, respelt

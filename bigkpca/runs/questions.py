@@ -9,12 +9,12 @@ import polars as pl
 
 from bigkpca.decoding.rankings import ranked_columns
 from bigkpca.errors import UserError
-from bigkpca.intake.columns import LEXICON, beside, learnt_rows
+from bigkpca.intake.columns import LEXICON, learnt_rows
 from bigkpca.intake.guesses import Guesses, Rhymes
 from bigkpca.intake.known import Known, Reading
 from bigkpca.intake.screening import Screening
 from bigkpca.intake.traits import Traits, traits_of
-from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import Table, beside
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.base import Predict, Task
 

@@ -12,9 +12,10 @@ from bigkpca.decoding.transducer.coding import Coded
 from bigkpca.decoding.transducer.features import FACTS, tags_of
 from bigkpca.decoding.transducer.model import FittedTransducer
 from bigkpca.decoding.transducer.reader import Reader
-from bigkpca.intake.columns import beside, users_columns
+from bigkpca.intake.columns import users_columns
 from bigkpca.kernels.grams import EDGE
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.table import beside
 from bigkpca.model.interpretation.explanation import Explanation, exemplar_table, feature_table
 
 _SHOWN = 5

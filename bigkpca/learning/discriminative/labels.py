@@ -8,12 +8,11 @@ import polars as pl
 
 from bigkpca.gram.factored import feature_rows
 from bigkpca.gram.spec import Gram
-from bigkpca.intake.columns import beside
 from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.naming import feature_names
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
-from bigkpca.lexicon.table import pieces_of
+from bigkpca.lexicon.table import beside, pieces_of
 from bigkpca.lexicon.words import offsets_of
 from bigkpca.store.arrays import Store
 

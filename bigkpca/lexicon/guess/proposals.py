@@ -9,13 +9,13 @@ from typing import Any
 import polars as pl
 
 from bigkpca.errors import UserError, suggest
-from bigkpca.lexicon.columns import name_key
+from bigkpca.lexicon.columns import ADDED_NAME, name_key
 from bigkpca.lexicon.guess.paradigms import long_keys, wide_keys
 from bigkpca.lexicon.guess.survey import ALIKE, FREQUENCY, Relation, Survey, most
 
 _TREE_KERNEL = "tree(height=2)"
 _ANSWERS = {"yes", "no", "true", "false", "grammatical", "ungrammatical"}
-_UNKEEPABLE = re.compile(r"#[a-z][a-z0-9-]*|\*|\^.*\$")
+_UNKEEPABLE = re.compile(ADDED_NAME + r"|\*|\^.*\$")
 
 
 @dataclass

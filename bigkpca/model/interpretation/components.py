@@ -8,8 +8,9 @@ import polars as pl
 
 from bigkpca.gram.routes import without_tiles
 from bigkpca.gram.spec import Gram
-from bigkpca.intake.columns import LEXICON, WEIGHT, beside, numbered, users_columns
+from bigkpca.intake.columns import LEXICON, WEIGHT, numbered, users_columns
 from bigkpca.job.keys import ModelKeys
+from bigkpca.lexicon.table import beside
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.dominance import dominance_notes
 from bigkpca.model.interpretation.loadings import class_loadings, feature_loadings

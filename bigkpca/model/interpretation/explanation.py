@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from bigkpca.intake.columns import beside, users_columns
+from bigkpca.intake.columns import users_columns
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.lexicon.table import beside
 
 SHOWN = 10
 

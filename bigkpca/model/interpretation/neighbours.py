@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.intake.columns import beside, users_columns
+from bigkpca.intake.columns import users_columns
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.table import beside
 from bigkpca.model.inference import Space
 from bigkpca.stages.tall import row_blocks
 

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError, suggest
-from bigkpca.intake.columns import beside, numbered, users_columns
-from bigkpca.lexicon.table import Table
+from bigkpca.intake.columns import numbered, users_columns
+from bigkpca.lexicon.table import Table, beside
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.loadings import Features, class_loadings
 from bigkpca.model.interpretation.neighbours import leading

@@ -15,9 +15,9 @@ import polars as pl
 from bigkpca.decoding.preimage.moves import Moves
 from bigkpca.decoding.preimage.scorers import LONGEST_WORD, PairwiseScorer
 from bigkpca.decoding.preimage.search import ranked, search
-from bigkpca.intake.columns import beside
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.table import beside
 from bigkpca.tasks.grammar.judge import Judge
 
 _POINTS = 16

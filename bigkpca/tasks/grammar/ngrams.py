@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from bigkpca.gram.spec import Rows
-from bigkpca.intake.columns import WEIGHT, beside
+from bigkpca.intake.columns import WEIGHT
 from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.normalized import Normalized
 from bigkpca.learning.trials import Trial
+from bigkpca.lexicon.table import beside
 from bigkpca.lexicon.words import Words, offsets_of
 from bigkpca.model.interpretation.explanation import Explanation, exemplar_table, feature_table
 from bigkpca.model.phonotactics import REACH, Phonotactics

@@ -10,14 +10,14 @@ import polars as pl
 from bigkpca.decoding.parses import ranking
 from bigkpca.errors import KeyProblem, UserError
 from bigkpca.evaluation.results import result_exports, result_lines
-from bigkpca.intake.columns import WEIGHT, beside, fold_sizes, learnt_rows
+from bigkpca.intake.columns import WEIGHT, fold_sizes, learnt_rows
 from bigkpca.intake.lexicon import Inputs, fit_for, spelling_of
 from bigkpca.job.keys import PREIMAGE_KEYS, EvaluateKeys, Job, refuse_keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.items import Items
 from bigkpca.learning.trials import Trial, trials_of
-from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import Table, beside
 from bigkpca.model.centred import DENSE_SIZE
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.components import SPECTRUM, component_exports, space_on_request

@@ -8,8 +8,9 @@ import polars as pl
 
 from bigkpca.decoding.paradigms.votes import Reach
 from bigkpca.intake.case import capitals_of
-from bigkpca.intake.columns import LEXICON, beside
+from bigkpca.intake.columns import LEXICON
 from bigkpca.job.keys import Job
+from bigkpca.lexicon.table import beside
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.paradigms.models import Models
