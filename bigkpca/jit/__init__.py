@@ -15,25 +15,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _njit: Any = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
 
+def compiled(function: Function) -> Function:
+    """Compile a serial, GIL-free function at its first call with each signature, and keep the code on disk.
+
+    It works in the arrays that it is given, and can neither make nor return one. So it counts no references, which
+    would slow both its loops and its compiling.
+    """
+    return _cached(_njit(_nrt=False, no_cfunc_wrapper=True)(function))
+
+
+def allocating(function: Function) -> Function:
+    """Like `compiled`, for a function that makes arrays."""
+    return _cached(_njit(no_cfunc_wrapper=True)(function))
+
+
 def inner(function: Function) -> Function:
-    """Compile a function that only other compiled functions call."""
-    return cast(Function, _njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
-
-
-def borrowing(function: Function) -> Function:
-    """Like `inner`, for a function that makes no array. It counts no references, which costs an atomic step each."""
+    """Like `compiled`, for a function that only compiled functions call."""
     return cast(Function, _njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
 
 
 def inlined(function: Function) -> Function:
-    """Like `inner`, for a few lines in a hot loop."""
+    """Like `inner`, but compiled anew at each place that calls it. So it may return a view of an array."""
     return cast(Function, _njit(inline="always")(function))
 
 
-def compiled(function: Function) -> Function:
-    """Compile a serial, GIL-free function at its first call with each signature, and keep the code on disk."""
-    dispatcher = _njit(no_cfunc_wrapper=True)(function)
+def _cached(dispatcher: Any) -> Any:
     # Under NUMBA_DISABLE_JIT, or a Numba that keeps its cache elsewhere, there is none to replace.
     with suppress(AttributeError):
         dispatcher._cache = DiskCache(dispatcher, dispatcher._cache)
-    return cast(Function, dispatcher)
+    return dispatcher

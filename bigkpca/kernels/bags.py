@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bigkpca.jit import compiled, inlined
+from bigkpca.jit import compiled, inner
 from bigkpca.lexicon.words import offsets_of, text_keys
 
 Similarities = Callable[[set[str]], tuple[list[str], np.ndarray]]
 """Gives those symbols that may match others, and how well: (n_similar, n_similar)."""
 
 
-@inlined
+@inner
 def chain(key: np.uint64, following: np.uint64) -> np.uint64:
     """The key of `key`'s feature extended by `following`. Order matters."""
     mixed = (key * np.uint64(0x9E3779B97F4A7C15) + following) * np.uint64(0xD6E8FEB86659FD93)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bigkpca.jit import compiled, inlined
+from bigkpca.jit import compiled, inner
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.bags import Bags, chain, salt
 from bigkpca.kernels.checks import require_count, require_flag, too_long
@@ -105,7 +105,7 @@ class Suffix(Prefix):
         return ["-" + join(word[-length:]) for word in words for length in range(1, min(self.n, len(word)) + 1)]
 
 
-@inlined
+@inner
 def symbol_at(symbols: np.ndarray, start: int, stop: int, at: int) -> np.uint64:
     """The key at a place in the word `symbols[start:stop]`, or the edge beyond it."""
     return symbols[at] if start <= at < stop else EDGE

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bigkpca.jit import compiled
+from bigkpca.jit import allocating, compiled
 from bigkpca.kernels.alignment import Matching, with_edges
 from bigkpca.kernels.bags import Bags, chain, salt
 from bigkpca.kernels.grams import EDGE
@@ -58,7 +58,7 @@ def _count(
                 ending[symbols[at], level] = 0
 
 
-@compiled
+@allocating
 def _list(
     symbols: np.ndarray,
     offsets: np.ndarray,

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bigkpca.jit import compiled
+from bigkpca.jit import allocating
 from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.sparse import Sparse, add_rows
 from bigkpca.kernels.vocabulary import Vocabulary
@@ -38,7 +38,7 @@ class Postings:
         return tile
 
 
-@compiled
+@allocating
 def _fill(
     rows: Sparse, feature_of: np.ndarray, postings: Sparse, dense_row: np.ndarray, dense: np.ndarray, tile: np.ndarray
 ) -> None:

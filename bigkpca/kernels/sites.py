@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import compiled
+from bigkpca.jit import allocating
 from bigkpca.kernels.bags import chain
 from bigkpca.kernels.grams import EDGE
 from bigkpca.lexicon.words import Words
@@ -130,7 +130,7 @@ class Sites:
         return np.array([np.where(self.is_nucleus, *spelling) for spelling in spellings])
 
 
-@compiled
+@allocating
 def _fill_slots(
     words: tuple,
     rows: np.ndarray,

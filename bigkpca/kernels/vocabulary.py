@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bigkpca.jit import compiled, inlined
+from bigkpca.jit import compiled, inner
 from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.sparse import Sparse
 
@@ -54,7 +54,7 @@ class Vocabulary:
         _number(self._slots, self._keys, 0, True, known, 0, np.empty(len(known), np.int32))
 
 
-@inlined
+@inner
 def slot_of(slots: np.ndarray, keys: np.ndarray, key: np.uint64) -> np.uint64:
     """The slot that holds the key's column, or else the free slot, holding -1, where it would go."""
     mask = np.uint64(len(slots) - 1)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import borrowing, compiled, inlined
+from bigkpca.jit import compiled, inner
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.epochs import Schedule
 from bigkpca.learning.weight_table import WeightTable, add_loadings, add_outer, has_room
@@ -54,6 +54,23 @@ class Duals(NamedTuple):
     slopes: np.ndarray
 
 
+class _Room(NamedTuple):
+    """To work in. `values` and `live` have a place for each rival of a row, and the others one for each part."""
+
+    loadings: np.ndarray
+    steps: np.ndarray
+    scratch: np.ndarray
+    changed: np.ndarray
+    met_by: np.ndarray
+    values: np.ndarray
+    live: np.ndarray
+
+    @classmethod
+    def of(cls, width: int, rivals: int) -> "_Room":
+        of_parts = *np.zeros((3, width), np.float32), *np.zeros((2, width), np.int64)
+        return cls._make([*of_parts, np.zeros(rivals, np.float32), np.zeros(rivals, np.int64)])
+
+
 class Ranker:
     def __init__(self, features: Sparse, contest: Contest, costs: np.ndarray, brisk: bool = False) -> None:
         """`features` is (n_rows, n_features) in float32, and `costs` (n_rows,) are positive."""
@@ -78,10 +95,11 @@ class Ranker:
         """Take a few steps for each of these rows in turn."""
         bar, least = (self._bars[epoch], _LEAST_SLOPE) if epoch < len(_BARS) else (-np.inf, 1e-6)
         due, done = rows[self.duals.shortfalls[rows] > bar], 0
+        room = _Room.of(self.table.width, self._most_rivals)
         while done < len(due):
             part.progress(done / len(due))
-            some, limits = due[done : done + _VISITS_AT_ONCE], (self._most_rivals, least)
-            visited = _visit(some, self._features, self._contest, self._costs, self.table, self.duals, limits)
+            some = due[done : done + _VISITS_AT_ONCE]
+            visited = _visit(some, self._features, self._contest, self._costs, self.table, self.duals, least, room)
             if visited < len(some):
                 self.table = self.table.enlarged()
             done += visited
@@ -100,7 +118,7 @@ class Ranker:
         return rows, rivals, self.duals.values[rows, slots]
 
 
-@inlined
+@inner
 def _score(candidates: Sparse, candidate: int, loadings: np.ndarray) -> float:
     score = np.float32(0)
     for entry in range(candidates.offsets[candidate], candidates.offsets[candidate + 1]):
@@ -122,16 +140,11 @@ def _visit(
     costs: np.ndarray,
     table: WeightTable,
     duals: Duals,
-    limits: tuple,
+    least: float,
+    room: _Room,
 ) -> int:
-    """Returns how many rows it visited before the table ran out of room.
-
-    `limits` are the most rivals that a row has, and the least slope that is worth a step.
-    """
-    width, (most, least) = table.width, limits
-    loadings, steps = np.zeros(width, np.float32), np.zeros(width, np.float32)
-    scratch, values = np.zeros(width, np.float32), np.zeros(most, np.float32)
-    live, changed = np.zeros(most, np.int64), np.zeros(width, np.int64)
+    """Returns how many rows it visited before the table was full. A slope below `least` is not worth a step."""
+    width, (loadings, steps, scratch, changed, met_by, values, live) = table.width, room
     for visit in range(len(rows)):
         row = rows[visit]
         if not has_room(table, features, row):
@@ -173,13 +186,13 @@ def _visit(
                 changed[count] = part
                 count += 1
         if count:
-            add_outer(table, features, row, changed[:count], steps)
+            add_outer(table, features, row, changed[:count], steps, met_by)
         for part in changed[:count]:
             steps[part] = 0
     return len(rows)
 
 
-@borrowing
+@inner
 def _descend(
     problem: tuple, supports: int, values: np.ndarray, loadings: np.ndarray, steps: np.ndarray, scratch: np.ndarray
 ) -> float:

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from bigkpca.jit import borrowing
+from bigkpca.jit import inner
 
 VECTOR = 16
 """So many weights are added at once, so a table needs that much room beyond its last class."""
@@ -33,7 +33,7 @@ def _add_vector(_: Any, sums: Any, at: Any, table: Any, start: Any) -> Any:
     return types.void(sums, types.int64, table, types.int64), generate
 
 
-@borrowing
+@inner
 def add_weights(table: np.ndarray, slots: np.ndarray, count: np.int64, width: int | np.int64, sums: np.ndarray) -> None:
     """Set `sums` to the sums of the first `width` weights of the first `count` features."""
     for at in range(width + VECTOR):
@@ -43,7 +43,7 @@ def add_weights(table: np.ndarray, slots: np.ndarray, count: np.int64, width: in
             _add_vector(sums, at, table, slots[feature] + at)  # type: ignore[call-arg]
 
 
-@borrowing
+@inner
 def descend(
     table: np.ndarray,
     squares: np.ndarray,

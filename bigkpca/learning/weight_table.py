@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import borrowing, compiled, inner
+from bigkpca.jit import compiled, inner
 from bigkpca.kernels.sparse import Sparse
 
 _DENSE = -1
@@ -55,7 +55,7 @@ class WeightTable(NamedTuple):
         return matrix
 
 
-@borrowing
+@inner
 def add_loadings(table: WeightTable, features: Sparse, row: int, loadings: np.ndarray) -> None:
     """loadings (width,) += the row of `features` times the table."""
     heads, weights, parts, _, _, width = table
@@ -71,10 +71,14 @@ def add_loadings(table: WeightTable, features: Sparse, row: int, loadings: np.nd
 
 
 @inner
-def add_outer(table: WeightTable, features: Sparse, row: int, changed: np.ndarray, steps: np.ndarray) -> None:
-    """Add the row of `features` times `steps` (width,), which is nonzero exactly at the parts `changed`."""
+def add_outer(
+    table: WeightTable, features: Sparse, row: int, changed: np.ndarray, steps: np.ndarray, met_by: np.ndarray
+) -> None:
+    """Add the row of `features` times `steps` (width,), which is nonzero exactly at the parts `changed`.
+
+    `met_by` (width,) is room to work in.
+    """
     heads, weights, parts, _, _, _ = table
-    met_by = np.empty(table.width, np.int64)
     for part in changed:
         met_by[part] = -1
     for entry in range(features.offsets[row], features.offsets[row + 1]):
@@ -103,14 +107,14 @@ def add_outer(table: WeightTable, features: Sparse, row: int, changed: np.ndarra
         heads[feature, 1] = length
 
 
-@borrowing
+@inner
 def has_room(table: WeightTable, features: Sparse, row: int) -> bool:
     """Whether the arena could take any change to the row's features."""
     count = features.offsets[row + 1] - features.offsets[row]
     return table.used[0] + count * table.width <= len(table.parts)
 
 
-@borrowing
+@inner
 def _room(length: int) -> int:
     room = _FIRST_ROOM if length else 0
     while room < length:
@@ -118,7 +122,7 @@ def _room(length: int) -> int:
     return room
 
 
-@borrowing
+@inner
 def _move(table: WeightTable, feature: int, room: int) -> None:
     heads, weights, parts, used, vacant, width = table
     old, length, new = heads[feature, 0], heads[feature, 1], used[0]

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bigkpca.decoding.paradigms.exemplars import room_for
+from bigkpca.decoding.paradigms.exemplars import slate_for
 from bigkpca.decoding.paradigms.forms import Forms
 from bigkpca.decoding.paradigms.proportions import FIRST_WORD, FROM_END, FROM_START, LAST_MATCH
 from bigkpca.decoding.paradigms.votes import spell
@@ -14,7 +14,7 @@ def solved(a, b, word, placing):
     words = Words.of([a, b, word])
     forms = Forms.of(words, np.array([0, 1, 0]), np.array([0, 0, 1]), 2)
     return "".join(
-        Words(*spell(forms, forms, np.array([[2, 0, 1, placing]]), room_for(forms, forms)), words.alphabet)[0]
+        Words(*spell(forms, forms, np.array([[2, 0, 1, placing]]), slate_for(forms, forms)), words.alphabet)[0]
     )
 
 

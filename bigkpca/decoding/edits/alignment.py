@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bigkpca.decoding.edits.coding import as_symbols
-from bigkpca.jit import compiled
+from bigkpca.jit import compiled, inner
 
 Block = tuple[int, int, int]
 """Where a shared stretch starts in the word, where it starts in the form, and its length."""
@@ -40,19 +40,38 @@ def _slides(word: str, form: str, run: list[Block]) -> Iterator[list[Block]]:
                 yield [*run[:gap], (i, j, left + shift), (p + shift, q + shift, right - shift), *run[gap + 2 :]]
 
 
-@compiled
 def best_blocks(word: np.ndarray, form: np.ndarray, vowel_flags: np.ndarray) -> np.ndarray:
     """The blocks (n_blocks, 3), in order, with the greatest sum of their symbols' gains less their costs."""
-    best = np.zeros((len(word) + 1, len(form) + 1), np.int64)
-    # As `best`, given that a block that is already paid for goes on here. 0 where none can.
-    within = np.zeros((len(word) + 1, len(form) + 1), np.int64)
+    sums, blocks = alignment_room(max(len(word), len(form)))
+    return blocks[: _align(word, form, vowel_flags, sums, blocks)]
+
+
+def alignment_room(longest: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `sums` and `blocks` of `list_blocks`, for texts of up to so many symbols."""
+    return np.empty((2, longest + 1, longest + 1), np.int64), np.empty((longest, 3), np.int64)
+
+
+@compiled
+def _align(word: np.ndarray, form: np.ndarray, vowel_flags: np.ndarray, sums: np.ndarray, blocks: np.ndarray) -> int:
+    return list_blocks(word, form, vowel_flags, sums, blocks)
+
+
+@inner
+def list_blocks(
+    word: np.ndarray, form: np.ndarray, vowel_flags: np.ndarray, sums: np.ndarray, blocks: np.ndarray
+) -> int:
+    """Write `best_blocks` into `blocks`, and return their number."""
+    # `within` is as `best`, given that a block that is already paid for goes on here. It is 0 where none can.
+    best, within = sums[0], sums[1]
+    for j in range(len(form) + 1):
+        best[len(word), j] = within[len(word), j] = 0
     for i in range(len(word) - 1, -1, -1):
         gain = _VOWEL_GAIN if vowel_flags[word[i]] else _CONSONANT_GAIN
+        best[i, len(form)] = within[i, len(form)] = 0
         for j in range(len(form) - 1, -1, -1):
-            if word[i] == form[j]:
-                within[i, j] = gain + max(within[i + 1, j + 1], best[i + 1, j + 1])
+            within[i, j] = gain + max(within[i + 1, j + 1], best[i + 1, j + 1]) if word[i] == form[j] else 0
             best[i, j] = max(within[i, j] - _BLOCK_COST, best[i + 1, j], best[i, j + 1])
-    blocks, count, i, j = np.zeros((len(word), 3), np.int64), 0, 0, 0
+    count, i, j = 0, 0, 0
     while best[i, j] > 0:
         if best[i, j] == within[i, j] - _BLOCK_COST:
             length = 1
@@ -64,4 +83,4 @@ def best_blocks(word: np.ndarray, form: np.ndarray, vowel_flags: np.ndarray) -> 
             j += 1
         else:
             i += 1
-    return blocks[:count]
+    return count

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.decoding.edits.coding import CUT_PREFIX, END, LAST_MATCH, Stems, as_symbols
-from bigkpca.jit import borrowing, inlined, inner
+from bigkpca.jit import inner
 from bigkpca.lexicon.words import offsets_of
 
 PREFIX, INNER, SUFFIX = SLOTS = range(3)
@@ -55,7 +55,7 @@ class Options(NamedTuple):
         return np.diff(stems.offsets) * (1 + 3 * most_copies) + 3 * most_new
 
 
-@inlined
+@inner
 def _locate(options: Options, change: int, stems: Stems, row: int) -> int:
     """Where in the word the change's old text stands, or -1."""
     anchor, offset, old = options.changes[change, 0], options.changes[change, 1], options.changes[change, 2]
@@ -73,8 +73,8 @@ def _locate(options: Options, change: int, stems: Stems, row: int) -> int:
 
 
 @inner
-def applicable(options: Options, pool: np.ndarray, stems: Stems, row: int, found: np.ndarray) -> np.ndarray:
-    """The pool's options that fit a word, as a view of `found`."""
+def applicable(options: Options, pool: np.ndarray, stems: Stems, row: int, found: np.ndarray) -> int:
+    """List in `found` the pool's options that fit a word, and return their number."""
     count = 0
     for option in pool:
         fits = True
@@ -82,10 +82,10 @@ def applicable(options: Options, pool: np.ndarray, stems: Stems, row: int, found
             fits = fits and _locate(options, change, stems, row) >= 0
         found[count] = option
         count += fits
-    return found[:count]
+    return count
 
 
-@borrowing
+@inner
 def write_new(options: Options, option: int, change: int, stems: Stems, row: int, form: np.ndarray, size: int) -> int:
     """Append a change's new text to `form[:size]` and return the new size. `option` is the edit's prefix option."""
     for symbol in options.text[options.changes[change, 3] : options.changes[change, 4]]:
@@ -102,7 +102,7 @@ def write_new(options: Options, option: int, change: int, stems: Stems, row: int
     return size
 
 
-@borrowing
+@inner
 def spell(options: Options, edit: tuple, stems: Stems, row: int, form: np.ndarray) -> int:
     """Write what the edit makes of a word and return its length, or -1 if a change does not fit or two overlap."""
     size, done = 0, 0
@@ -116,7 +116,7 @@ def spell(options: Options, edit: tuple, stems: Stems, row: int, form: np.ndarra
     return _copy(stems, row, done, stems.anchors[row, END], form, size)
 
 
-@borrowing
+@inner
 def equal(first: np.ndarray, second: np.ndarray) -> bool:
     same = len(first) == len(second)
     for at in range(len(first) * same):
@@ -124,7 +124,7 @@ def equal(first: np.ndarray, second: np.ndarray) -> bool:
     return same
 
 
-@inlined
+@inner
 def _copy(stems: Stems, row: int, start: int, stop: int, form: np.ndarray, size: int) -> int:
     for step in range(stop - start):
         form[size + step] = stems.symbols[stems.offsets[row] + start + step]

@@ -105,10 +105,17 @@ class _Analyses:
         return options[chosen].reshape(-1, 3)
 
 
-@compiled
 def best_supported(support: np.ndarray, slot_offsets: np.ndarray, row_offsets: np.ndarray) -> np.ndarray:
     """The places in `support` of each row's three best options from one analysis, (3 n_rows,). The first wins a tie."""
-    chosen, picks = np.zeros(3 * (len(row_offsets) - 1), np.int64), np.zeros(3, np.int64)
+    chosen = np.zeros(3 * (len(row_offsets) - 1), np.int64)
+    _choose(support, slot_offsets, row_offsets, np.zeros(3, np.int64), chosen)
+    return chosen
+
+
+@compiled
+def _choose(
+    support: np.ndarray, slot_offsets: np.ndarray, row_offsets: np.ndarray, picks: np.ndarray, chosen: np.ndarray
+) -> None:
     for row in range(len(row_offsets) - 1):
         best = -np.inf
         for analysis in range(row_offsets[row], row_offsets[row + 1]):
@@ -123,7 +130,6 @@ def best_supported(support: np.ndarray, slot_offsets: np.ndarray, row_offsets: n
                 best = total
                 for slot in range(3):
                     chosen[3 * row + slot] = picks[slot]
-    return chosen
 
 
 @compiled

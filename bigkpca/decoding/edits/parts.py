@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.decoding.edits.changes import Option
-from bigkpca.jit import borrowing, compiled, inlined, inner
+from bigkpca.jit import compiled, inner
 from bigkpca.kernels.bags import chain
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary, slot_of
@@ -44,17 +44,18 @@ def name_parts(options: Sequence[Option], edits: np.ndarray, vowels: set[str]) -
         last_vowel = next((symbol for symbol in reversed(new) if symbol in vowels), "")
         traits = changes, old, (old, new[:1]), last_vowel, (uses + 1).bit_length()
         rows.append([numbers.setdefault((slot, kind, trait), len(numbers)) for kind, trait in enumerate(traits)])
-    own, joint = np.array(rows, np.uint32), Vocabulary()
-    joint.columns(_all_joint_keys(own, edits), add=True)
+    own, joint, keys = np.array(rows, np.uint32), Vocabulary(), np.empty(_JOINT_KINDS * len(edits), np.uint64)
+    _all_joint_keys(own, edits, keys)
+    joint.columns(keys, add=True)
     return own, joint.keys.copy()
 
 
-@inlined
+@inner
 def edit_key(edit: tuple) -> np.uint64:
     return chain(chain(chain(np.uint64(1), np.uint64(edit[0])), np.uint64(edit[1])), np.uint64(edit[2]))
 
 
-@borrowing
+@inner
 def _joint_keys(own: np.ndarray, edit: tuple) -> tuple:
     """The whole edit, and its inner option with the old text of its suffix, and with the juncture."""
     inside = chain(np.uint64(2), np.uint64(edit[1]))
@@ -66,8 +67,8 @@ def _joint_keys(own: np.ndarray, edit: tuple) -> tuple:
 
 
 @inner
-def list_parts(parts: Parts, edit: tuple, listed: np.ndarray) -> np.ndarray:
-    """The edit's parts, as a view of `listed`. It has only those joint parts that some training row has."""
+def list_parts(parts: Parts, edit: tuple, listed: np.ndarray) -> int:
+    """List the edit's parts, and return their number. It has only those joint parts that some training row has."""
     count = 0
     for option in edit:
         for kind in range(parts.own.shape[1]):
@@ -78,20 +79,18 @@ def list_parts(parts: Parts, edit: tuple, listed: np.ndarray) -> np.ndarray:
         if number >= 0:
             listed[count] = parts.first_joint + number
             count += 1
-    return listed[:count]
+    return count
 
 
 @compiled
-def _all_joint_keys(own: np.ndarray, edits: np.ndarray) -> np.ndarray:
-    keys = np.empty(_JOINT_KINDS * len(edits), np.uint64)
+def _all_joint_keys(own: np.ndarray, edits: np.ndarray, keys: np.ndarray) -> None:
     for row in range(len(edits)):
         for kind, key in enumerate(_joint_keys(own, (edits[row, 0], edits[row, 1], edits[row, 2]))):
             keys[_JOINT_KINDS * row + kind] = key
-    return keys
 
 
 @compiled
 def _list_all(parts: Parts, edits: np.ndarray, offsets: np.ndarray, columns: np.ndarray) -> None:
     for row in range(len(edits)):
-        listed = list_parts(parts, (edits[row, 0], edits[row, 1], edits[row, 2]), columns[offsets[row] :])
-        offsets[row + 1] = offsets[row] + len(listed)
+        count = list_parts(parts, (edits[row, 0], edits[row, 1], edits[row, 2]), columns[offsets[row] :])
+        offsets[row + 1] = offsets[row] + count

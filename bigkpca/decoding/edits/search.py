@@ -1,5 +1,6 @@
 """Finding edits for new words: the best of all, or the best that makes a given form."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from bigkpca.decoding.edits.allowed import Allowed
 from bigkpca.decoding.edits.changes import INNER, PREFIX, SUFFIX, Options, applicable, equal, spell, write_new
 from bigkpca.decoding.edits.coding import Stems
 from bigkpca.decoding.edits.parts import MOST_PARTS, Parts, list_parts
-from bigkpca.jit import borrowing, compiled
+from bigkpca.jit import allocating, compiled, inner
 
 BEAM = (3, 6, 6)
 """How many options of each slot are combined."""
@@ -20,19 +21,26 @@ class Rulebook(NamedTuple):
     parts: Parts
 
 
-@compiled
 def best_forms(book: Rulebook, stems: Stems, groups: np.ndarray, loadings: np.ndarray, out: tuple) -> None:
     """Each word's distinct forms, best first, into `scores` (n_words, n_forms), which starts at −inf.
 
     Form j of word i is run number i × n_forms + j of `symbols` and `offsets`.
     """
+    found, listed = np.zeros(len(book.options.slots), np.int64), np.zeros(MOST_PARTS, np.uint32)
+    beams, beam_scores = np.zeros((3, max(BEAM)), np.int64), np.zeros((3, max(BEAM)))
+    edits, totals = np.zeros((math.prod(BEAM) + 1, 3), np.int64), np.zeros(math.prod(BEAM) + 1)
+    _best_forms(book, stems, groups, loadings, (found, listed, beams, beam_scores, edits, totals), out)
+
+
+@compiled
+def _best_forms(
+    book: Rulebook, stems: Stems, groups: np.ndarray, loadings: np.ndarray, room: tuple, out: tuple
+) -> None:
     (options, pools, parts), (scores, symbols, offsets) = book, out
-    found, listed = np.zeros(len(options.slots), np.int64), np.zeros(MOST_PARTS, np.uint32)
-    beams, beam_scores = np.zeros((3, max(BEAM)), np.int64), np.zeros((3, max(BEAM)), np.float64)
-    edits, totals = np.zeros((BEAM[0] * BEAM[1] * BEAM[2] + 1, 3), np.int64), np.zeros(BEAM[0] * BEAM[1] * BEAM[2] + 1)
+    found, listed, beams, beam_scores, edits, totals = room
     for row in range(len(groups)):
         pool = pools.options[pools.offsets[groups[row]] : pools.offsets[groups[row] + 1]]
-        _fill_beams(book, applicable(options, pool, stems, row, found), loadings[row], beams, beam_scores)
+        _fill_beams(book, found[: applicable(options, pool, stems, row, found)], loadings[row], beams, beam_scores)
         # The edit that changes nothing always fits, so no word is left without a form.
         edits[0, 0], edits[0, 1], edits[0, 2], count = PREFIX, INNER, SUFFIX, 1
         for prefix in beams[PREFIX, : BEAM[PREFIX]]:
@@ -41,7 +49,8 @@ def best_forms(book: Rulebook, stems: Stems, groups: np.ndarray, loadings: np.nd
                     edits[count, 0], edits[count, 1], edits[count, 2] = prefix, inside, suffix
                     count += min(prefix, inside, suffix) >= 0
         for at in range(count):
-            totals[at] = _sum(loadings[row], list_parts(parts, (edits[at, 0], edits[at, 1], edits[at, 2]), listed))
+            size = list_parts(parts, (edits[at, 0], edits[at, 1], edits[at, 2]), listed)
+            totals[at] = _sum(loadings[row], listed[:size])
 
         first = run = row * scores.shape[1]
         for _ in range(count):
@@ -63,7 +72,7 @@ def best_forms(book: Rulebook, stems: Stems, groups: np.ndarray, loadings: np.nd
             offsets[unused + 1] = offsets[run]
 
 
-@compiled
+@allocating
 def best_edits(
     book: Rulebook, stems: Stems, groups: np.ndarray, loadings: np.ndarray, forms: tuple, form: np.ndarray
 ) -> np.ndarray:
@@ -73,7 +82,8 @@ def best_edits(
     edits = np.zeros((len(groups), 3), np.int64)
     for row in range(len(groups)):
         pool = pools.options[pools.offsets[groups[row]] : pools.offsets[groups[row] + 1]]
-        fitting, wanted = applicable(options, pool, stems, row, found), symbols[offsets[row] : offsets[row + 1]]
+        fitting = found[: applicable(options, pool, stems, row, found)]
+        wanted = symbols[offsets[row] : offsets[row + 1]]
         best, edits[row, 0], edits[row, 1], edits[row, 2] = -np.inf, -1, -1, -1
         for prefix in fitting:
             if options.slots[prefix] != PREFIX or not _ends(options, prefix, prefix, stems, row, wanted, form):
@@ -85,13 +95,13 @@ def best_edits(
                     edit = prefix, inside, suffix
                     size = spell(options, edit, stems, row, form) if options.slots[inside] == INNER else -1
                     if size >= 0 and equal(form[:size], wanted):
-                        total = _sum(loadings[row % len(loadings)], list_parts(parts, edit, listed))
+                        total = _sum(loadings[row % len(loadings)], listed[: list_parts(parts, edit, listed)])
                         if total > best:
                             best, edits[row, 0], edits[row, 1], edits[row, 2] = total, prefix, inside, suffix
     return edits
 
 
-@borrowing
+@inner
 def _fill_beams(
     book: Rulebook, fitting: np.ndarray, loadings: np.ndarray, beams: np.ndarray, scores: np.ndarray
 ) -> None:
@@ -107,7 +117,7 @@ def _fill_beams(
                 carried, beams[slot, place] = beams[slot, place], carried
 
 
-@borrowing
+@inner
 def _ends(
     options: Options, prefix: int, affix: int, stems: Stems, row: int, wanted: np.ndarray, form: np.ndarray
 ) -> bool:
@@ -118,7 +128,7 @@ def _ends(
     return equal(form[:size], wanted[:size] if affix == prefix else wanted[max(len(wanted) - size, 0) :])
 
 
-@borrowing
+@inner
 def _sum(loadings: np.ndarray, parts: np.ndarray) -> float:
     total = 0.0
     for part in parts:

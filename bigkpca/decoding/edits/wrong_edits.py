@@ -26,11 +26,12 @@ def contest_of(
     attested, numbering = commonest_edits(groups, edits, len(book.pools.offsets) - 1), Vocabulary()
     room = _ROWS_AT_ONCE * (2 * MOST_RIVALS + 1)
     listed, keys = np.empty((room, 3), np.int64), np.empty(room, np.uint64)
+    found, fits_row = np.zeros((2, len(book.options.slots)), np.int64)
     counts, numbers, distinct = np.zeros(len(edits), np.int64), [], []
     for start in range(0, len(edits), _ROWS_AT_ONCE):
         progress(start / len(edits))
         rows, known = np.arange(start, min(start + _ROWS_AT_ONCE, len(edits))), len(numbering)
-        size = _list_rivals(book, attested, stems, groups, edits, rows, (counts, listed, keys))
+        size = _list_rivals(book, attested, stems, groups, edits, rows, (counts, listed, keys, found, fits_row))
         numbers.append(numbering.columns(keys[:size], add=True))
         new = np.flatnonzero(numbers[-1] >= known)
         distinct.append(np.empty((len(numbering) - known, 3), np.int64))
@@ -45,16 +46,15 @@ def _list_rivals(
     book: Rulebook, attested: tuple, stems: Stems, groups: np.ndarray, edits: np.ndarray, rows: np.ndarray, out: tuple
 ) -> int:
     """List each row's own edit and then its rivals. Returns how many there are in all."""
-    (options, pools, _), (offsets, others), (counts, listed, keys) = book, attested, out
-    found, fits_row, size = np.zeros(len(options.slots), np.int64), np.zeros(len(options.slots), np.int64), 0
+    (options, pools, _), (offsets, others), (counts, listed, keys, found, fits_row) = book, attested, out
+    size = 0
     for row in rows:
         group, first = groups[row], size
         own = edits[row, 0], edits[row, 1], edits[row, 2]
         listed[size, 0], listed[size, 1], listed[size, 2] = own
         size += 1
-        for option in applicable(
-            options, pools.options[pools.offsets[group] : pools.offsets[group + 1]], stems, row, found
-        ):
+        pool = pools.options[pools.offsets[group] : pools.offsets[group + 1]]
+        for option in found[: applicable(options, pool, stems, row, found)]:
             fits_row[option] = row + 1
             if option != own[options.slots[option]] and size - first <= MOST_RIVALS:
                 listed[size, 0], listed[size, 1], listed[size, 2] = own

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.edits.alignment import alignment_room
 from bigkpca.decoding.edits.coding import as_strings
 from bigkpca.decoding.paradigms.forms import SPACES, Forms, first_in, key_of, text_of
 from bigkpca.decoding.paradigms.proportions import (
@@ -13,11 +14,12 @@ from bigkpca.decoding.paradigms.proportions import (
     FROM_END,
     INNER,
     PLACINGS,
+    Slate,
     shared_end,
     shared_start,
     solve,
 )
-from bigkpca.jit import borrowing, compiled, inlined
+from bigkpca.jit import allocating, inlined, inner
 from bigkpca.lexicon.words import Words, offsets_of
 
 BY_END, BY_START = range(2)
@@ -50,24 +52,25 @@ class FormIndex(NamedTuple):
         orders = [texts.select(pl.arg_sort_by("cell", key, maintain_order=True)).to_series() for key in keys]
         sizes = np.bincount(forms.cells, minlength=len(related))
         index = cls(offsets_of(sizes), np.array(orders, np.int32), np.zeros(related.shape, np.float32), _grams(forms))
-        tests, form = int(np.clip(TESTS / related.sum(), *_TESTS_A_PAIR)), room_for(forms, forms)
+        tests, slate = int(np.clip(TESTS / related.sum(), *_TESTS_A_PAIR)), slate_for(forms, forms)
         for cell in range(len(related)):
             progress(cell / len(related))
             strides = np.maximum(np.minimum(sizes, sizes[cell]) // tests, 1) * related[cell]
-            met, tried, right = _try_rhymes(forms, index.orders[BY_END, slice(*index.bounds[cell:][:2])], strides, form)
+            met, tried, right = _try_rhymes(
+                forms, index.orders[BY_END, slice(*index.bounds[cell:][:2])], strides, slate
+            )
             index.reliability[:, cell] = (met > 0) * (right + 0.5) / (tried + 1.5)
         return index
 
 
-def room_for(known: Forms, asked: Forms) -> np.ndarray:
-    """Enough for any form that a proportion gives."""
-    return np.empty(sum(np.diff(forms.offsets).max(initial=0) + 1 for forms in (known, asked)), np.int32)
+def slate_for(known: Forms, asked: Forms) -> Slate:
+    """Enough for any proportion of two known forms and an asked one."""
+    of_known, of_asked = (np.diff(forms.offsets).max(initial=0) for forms in (known, asked))
+    return Slate(np.empty(of_known + of_asked + 2, np.int32), np.zeros(3, np.int64), *alignment_room(of_known))
 
 
 @inlined
-def proportion(
-    known: Forms, a: int, b: int, asked: Forms, word: int, placing: int, form: np.ndarray, counts: np.ndarray
-) -> int:
+def proportion(known: Forms, a: int, b: int, asked: Forms, word: int, placing: int, slate: Slate) -> int:
     """`solve`, for the numbers of forms."""
     phrases = 0 < asked.traits[word, SPACES] == known.traits[a, SPACES] == known.traits[b, SPACES]
     if placing == FIRST_WORD and not (
@@ -75,21 +78,19 @@ def proportion(
     ):
         return -1
     space = asked.space if phrases or placing == FIRST_WORD else -1
-    return solve(text_of(known, a), text_of(known, b), text_of(asked, word), space, asked.vowels, placing, form, counts)
+    return solve(text_of(known, a), text_of(known, b), text_of(asked, word), space, asked.vowels, placing, slate)
 
 
-@borrowing
-def holds(
-    known: Forms, a: int, b: int, asked: Forms, word: int, other: int, form: np.ndarray, counts: np.ndarray
-) -> bool:
+@inner
+def holds(known: Forms, a: int, b: int, asked: Forms, word: int, other: int, slate: Slate) -> bool:
     """Whether a : b = word : other."""
     sizes = known.offsets[b + 1] - known.offsets[b], asked.offsets[word + 1] - asked.offsets[word]
     if sum(sizes) != known.offsets[a + 1] - known.offsets[a] + asked.offsets[other + 1] - asked.offsets[other]:
         return False
     for placing in range(_PLACINGS):
-        if placing in (FROM_END, FIRST_WORD) or counts[INNER]:
-            size = proportion(known, a, b, asked, word, placing, form, counts)
-            if size > 0 and key_of(form, 0, size) == asked.keys[other]:
+        if placing in (FROM_END, FIRST_WORD) or slate.counts[INNER]:
+            size = proportion(known, a, b, asked, word, placing, slate)
+            if size > 0 and key_of(slate.form, 0, size) == asked.keys[other]:
                 return True
     return False
 
@@ -103,7 +104,7 @@ def _gram(text: np.ndarray, end: int, length: int) -> int:
     return key * 40503 % _GRAM_SLOTS
 
 
-@compiled
+@allocating
 def _grams(forms: Forms) -> np.ndarray:
     table = np.full(_GRAM_SLOTS, _NONE, np.int32)
     for form in range(len(forms.cells)):
@@ -115,7 +116,7 @@ def _grams(forms: Forms) -> np.ndarray:
     return table
 
 
-@borrowing
+@inner
 def novelties(grams: np.ndarray, text: np.ndarray, length: int, barred: int, asked: Forms, sources: np.ndarray) -> int:
     """How many of a text's n-grams neither the known lexemes have, nor the forms `sources` of `asked`."""
     count = 0
@@ -130,11 +131,10 @@ def novelties(grams: np.ndarray, text: np.ndarray, length: int, barred: int, ask
     return count
 
 
-@compiled
-def _try_rhymes(forms: Forms, order: np.ndarray, strides: np.ndarray, form: np.ndarray) -> np.ndarray:
+@allocating
+def _try_rhymes(forms: Forms, order: np.ndarray, strides: np.ndarray, slate: Slate) -> np.ndarray:
     """For each other cell: the forms of `order` that have it, the proportions tried, and those that held."""
     sums, last = np.zeros((3, len(strides)), np.int64), np.zeros((len(strides), 2), np.int64)
-    counts = np.zeros(3, np.int64)
     for word in order:
         lexeme = forms.lexemes[word]
         for other in range(forms.starts[lexeme], forms.starts[lexeme + 1]):
@@ -144,13 +144,13 @@ def _try_rhymes(forms: Forms, order: np.ndarray, strides: np.ndarray, form: np.n
             a, b = last[cell, 0], last[cell, 1]
             if sums[0, cell] and sums[0, cell] % strides[cell] == 0 and forms.lexemes[a] != lexeme:
                 sums[1, cell] += 1
-                sums[2, cell] += holds(forms, a, b, forms, word, other, form, counts)
+                sums[2, cell] += holds(forms, a, b, forms, word, other, slate)
             sums[0, cell] += 1
             last[cell, 0], last[cell, 1] = word, other
     return sums
 
 
-@borrowing
+@inner
 def add_nearest(
     known: Forms,
     order: np.ndarray,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.decoding.edits.coding import vowel_flags
-from bigkpca.jit import compiled, inlined
+from bigkpca.jit import allocating, compiled, inlined
 from bigkpca.kernels.bags import chain
 from bigkpca.lexicon.words import Words, offsets_of, take_runs
 
@@ -86,7 +86,7 @@ def first_in(cells: np.ndarray, starts: np.ndarray, lexeme: int, cell: int) -> i
     return low if low < starts[lexeme + 1] and cells[low] == cell else -1
 
 
-@compiled
+@allocating
 def _firsts(cells: np.ndarray, starts: np.ndarray, lexemes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     found = np.empty(len(lexemes), np.int64)
     for row in range(len(lexemes)):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.cluster.workers import stop_if_abandoned
-from bigkpca.decoding.paradigms.exemplars import FormIndex, room_for
+from bigkpca.decoding.paradigms.exemplars import FormIndex, slate_for
 from bigkpca.decoding.paradigms.forms import Forms
 from bigkpca.decoding.paradigms.votes import FORM_FEATURES, VOTE_FEATURES, Ballot, Reach, cast, shortlist, spell
 from bigkpca.learning.choices import fit_choices
@@ -134,7 +134,7 @@ class Analogy:
 
     def spelt(self, asked: Forms, alphabet: tuple[str, ...], origins: np.ndarray) -> Words:
         """The forms with these `origins` (n, 4). `alphabet` is that of `asked`."""
-        symbols, offsets = spell(self.known, asked, np.ascontiguousarray(origins), room_for(self.known, asked))
+        symbols, offsets = spell(self.known, asked, np.ascontiguousarray(origins), slate_for(self.known, asked))
         return Words(symbols, offsets, alphabet)
 
     def write(self, store: Store, name: str) -> None:

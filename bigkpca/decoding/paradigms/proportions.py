@@ -1,15 +1,26 @@
 """Solving the proportion a : b = word : ?, with the alignment that edits use."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from bigkpca.decoding.edits.alignment import best_blocks
-from bigkpca.jit import borrowing, inlined, inner
+from bigkpca.decoding.edits.alignment import list_blocks
+from bigkpca.jit import inlined, inner
 
 FROM_END, LAST_MATCH, FROM_START, FIRST_WORD = PLACINGS = range(4)
 """Where a change inside `a` falls in the word. With the last, the word is a phrase whose other words stay."""
 INNER, OLD, NEW = range(3)
 """What `solve` counts: the changes inside the word, and the symbols that go and come."""
 _STEM = 2  # So long a shared beginning needs no aligning.
+
+
+class Slate(NamedTuple):
+    """What `solve` writes on: the answer's `form`, its `counts` (3,), and an `alignment_room`."""
+
+    form: np.ndarray
+    counts: np.ndarray
+    sums: np.ndarray
+    blocks: np.ndarray
 
 
 @inlined
@@ -50,7 +61,7 @@ def _holds(word: np.ndarray, at: int, a: np.ndarray, start: int, stop: int) -> b
     return same
 
 
-@borrowing
+@inner
 def solve(
     a: np.ndarray,
     b: np.ndarray,
@@ -58,24 +69,24 @@ def solve(
     space: int,
     vowels: np.ndarray,
     placing: int,
-    form: np.ndarray,
-    counts: np.ndarray,
+    slate: Slate,
 ) -> int:
-    """Write the answer into `form` and return its length, or -1 if the changes do not fit.
+    """Write the answer on the slate and return its length, or -1 if the changes do not fit.
 
     With a symbol for `space` and any other placing, the three are phrases of as many words, which change one by one.
     """
+    form, counts = slate.form, slate.counts
     counts[INNER] = counts[OLD] = counts[NEW] = 0
     size = i = j = k = 0
     if placing == FIRST_WORD:
         first = _find(word, space, 0)
-        size = _change(a, b, word[:first], vowels, LAST_MATCH, form, 0, counts)
+        size = _change(a, b, word[:first], vowels, LAST_MATCH, slate, 0)
         return size if size < 0 else _append(form, size, word, first, len(word))
     while True:
         p, q, r = len(a), len(b), len(word)
         if space >= 0:
             p, q, r = _find(a, space, i), _find(b, space, j), _find(word, space, k)
-        size = _change(a[i:p], b[j:q], word[k:r], vowels, placing, form, size, counts)
+        size = _change(a[i:p], b[j:q], word[k:r], vowels, placing, slate, size)
         if size < 0 or r == len(word):
             return size
         form[size] = space
@@ -89,18 +100,17 @@ def _change(
     word: np.ndarray,
     vowels: np.ndarray,
     placing: int,
-    form: np.ndarray,
+    slate: Slate,
     size: int,
-    counts: np.ndarray,
 ) -> int:
-    stem = shared_start(a, b)
+    form, counts, stem = slate.form, slate.counts, shared_start(a, b)
     if shared_end(a, word) >= len(a) - stem and (stem > 0 or len(a) == len(word)):
         counts[OLD] += len(a) - stem
         counts[NEW] += len(b) - stem
         return _append(form, _append(form, size, word, 0, len(word) - len(a) + stem), b, stem, len(b))
     if stem >= _STEM and (stem == len(b) or stem + 1 == len(a) == len(b)):
         return -1
-    return _aligned(a, b, word, stem if stem >= _STEM else 0, vowels, placing, form, size, counts)
+    return _aligned(a, b, word, stem if stem >= _STEM else 0, vowels, placing, slate, size)
 
 
 @inner
@@ -111,11 +121,11 @@ def _aligned(
     stem: int,
     vowels: np.ndarray,
     placing: int,
-    form: np.ndarray,
+    slate: Slate,
     size: int,
-    counts: np.ndarray,
 ) -> int:
-    blocks = best_blocks(a[stem:], b[stem:], vowels)
+    form, counts = slate.form, slate.counts
+    blocks = slate.blocks[: list_blocks(a[stem:], b[stem:], vowels, slate.sums, slate.blocks)]
     i, j, done = stem, stem, 0
     for gap in range(len(blocks) + 1):
         last = gap == len(blocks)

@@ -16,7 +16,7 @@ from bigkpca.decoding.paradigms.exemplars import (
     holds,
     novelties,
     proportion,
-    room_for,
+    slate_for,
 )
 from bigkpca.decoding.paradigms.forms import Forms, first_in, key_of, text_of
 from bigkpca.decoding.paradigms.proportions import (
@@ -27,10 +27,11 @@ from bigkpca.decoding.paradigms.proportions import (
     LAST_MATCH,
     NEW,
     OLD,
+    Slate,
     shared_end,
     shared_start,
 )
-from bigkpca.jit import borrowing, compiled, inlined
+from bigkpca.jit import allocating, compiled, inlined, inner
 
 VOTE_FEATURES = 31
 """0-5 and 30: the change's placing and size. 6-8: the context shared before it. 9-16 and 29: their shared
@@ -62,8 +63,7 @@ class Ballot(NamedTuple):
     voters: np.ndarray
     sources: np.ndarray
     pairs: np.ndarray
-    form: np.ndarray
-    counts: np.ndarray
+    slate: Slate
     remembered: np.ndarray
 
     @classmethod
@@ -77,8 +77,7 @@ class Ballot(NamedTuple):
             voters=np.zeros(most, np.int64),
             sources=np.zeros(reach.sources, np.int64),
             pairs=np.zeros((pairs, 2), np.int64),
-            form=room_for(known, asked),
-            counts=np.zeros(3, np.int64),
+            slate=slate_for(known, asked),
             remembered=np.full((_REMEMBERED, 2), -1, np.int64),
         )
 
@@ -110,7 +109,7 @@ def _agreement(known: Forms, a: int, asked: Forms, word: int, other: int, ballot
         b = first_in(known.cells, known.starts, lexeme, cell)
         verdict = -1 if b >= 0 else 0
         while verdict < 0 and b < known.starts[lexeme + 1] and known.cells[b] == cell:
-            verdict, b = 1 if holds(known, a, b, asked, word, other, ballot.form, ballot.counts) else -1, b + 1
+            verdict, b = 1 if holds(known, a, b, asked, word, other, ballot.slate) else -1, b + 1
         ballot.remembered[slot, 0], ballot.remembered[slot, 1] = key, verdict
     return ballot.remembered[slot, 1]
 
@@ -121,11 +120,11 @@ def cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, rea
     return _cast(known, index, asked, question, reach, ballot)
 
 
-@borrowing
+@inner
 def _cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, reach: Reach, ballot: Ballot) -> tuple:
     wanted, barred, reliability = question[1], question[2], index.reliability[question[1]]
     sources, votes = _choose_sources(reliability, asked, question[0], ballot.sources), 0
-    features, counts, pairs = ballot.features, ballot.counts, ballot.pairs
+    features, counts, pairs = ballot.features, ballot.slate.counts, ballot.pairs
     for voter in range(sources):
         word = ballot.sources[voter]
         cell, text = asked.cells[word], text_of(asked, word)
@@ -141,8 +140,8 @@ def _cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, re
             for placing in range(FIRST_WORD + 1):
                 if (placing == LAST_MATCH and votes > first) or (FROM_END < placing < FIRST_WORD and not counts[INNER]):
                     continue
-                size = proportion(known, a, b, asked, word, placing, ballot.form, counts)
-                key = key_of(ballot.form, 0, size)
+                size = proportion(known, a, b, asked, word, placing, ballot.slate)
+                key = key_of(ballot.slate.form, 0, size)
                 if size > 0 and (votes == first or key != ballot.keys[first]):
                     ballot.keys[votes], ballot.voters[votes] = key, voter
                     for column, value in enumerate((word, a, b, placing)):
@@ -178,7 +177,7 @@ def _cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, re
     return votes, sources
 
 
-@borrowing
+@inner
 def _tally(
     ballot: Ballot, votes: int, sources: int, weights: np.ndarray, firsts: np.ndarray, masses: np.ndarray
 ) -> int:
@@ -198,7 +197,7 @@ def _tally(
     return count
 
 
-@compiled
+@allocating
 def shortlist(
     known: Forms,
     index: FormIndex,
@@ -242,7 +241,7 @@ def shortlist(
                 features[row, rank, 2] += (share > 0) / sources
                 features[row, rank, 3] = max(features[row, rank, 3], share)
             word, a, b, placing = origins[row, rank]
-            text = ballot.form[: proportion(known, a, b, asked, word, placing, ballot.form, ballot.counts)]
+            text = ballot.slate.form[: proportion(known, a, b, asked, word, placing, ballot.slate)]
             wanted, barred, own = questions[row, 1], questions[row, 2], ballot.sources[:sources]
             for length in (2, 3):
                 features[row, rank, 5 + length] = np.sqrt(novelties(index.grams, text, length, barred, asked, own))
@@ -253,15 +252,15 @@ def shortlist(
         features[row, -1, 6] = np.log(votes + 1)
 
 
-@compiled
-def spell(known: Forms, asked: Forms, origins: np.ndarray, form: np.ndarray) -> tuple:
+@allocating
+def spell(known: Forms, asked: Forms, origins: np.ndarray, slate: Slate) -> tuple:
     """The symbols and offsets of the forms with these `origins` (n, 4)."""
-    offsets, counts = np.zeros(len(origins) + 1, np.int64), np.zeros(3, np.int64)
+    offsets = np.zeros(len(origins) + 1, np.int64)
     for row, (word, a, b, _) in enumerate(origins):
         grown = known.offsets[b + 1] - known.offsets[b] - known.offsets[a + 1] + known.offsets[a]
         offsets[row + 1] = offsets[row] + asked.offsets[word + 1] - asked.offsets[word] + grown
     symbols = np.empty(offsets[-1], np.int32)
     for row, (word, a, b, placing) in enumerate(origins):
-        for at in range(proportion(known, a, b, asked, word, placing, form, counts)):
-            symbols[offsets[row] + at] = form[at]
+        for at in range(proportion(known, a, b, asked, word, placing, slate)):
+            symbols[offsets[row] + at] = slate.form[at]
     return symbols, offsets

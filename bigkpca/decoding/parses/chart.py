@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import compiled, inner
+from bigkpca.jit import allocating, compiled, inner
 
 _LEXICAL = -1
 _CLOSE = -1
@@ -106,7 +106,7 @@ def _offer(costs: np.ndarray, plans: np.ndarray, parent: int, step: int, choice:
     costs[at], plans[at, 0], plans[at, 1], plans[at, 2] = cost, parent, step, choice
 
 
-@compiled
+@allocating
 def _enumerate(
     rules: RuleTable, lexical: np.ndarray, chart: np.ndarray, codes: np.ndarray, lengths: np.ndarray, costs: np.ndarray
 ) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import compiled, inner
+from bigkpca.jit import allocating, inner
 from bigkpca.lexicon.words import offsets_of
 
 
@@ -65,7 +65,7 @@ def _insert(scores: np.ndarray, steps: np.ndarray, score: float, step: int) -> N
     scores[at], steps[at] = score, step
 
 
-@compiled
+@allocating
 def _search(
     graph: Graph, supports: np.ndarray, slots: np.ndarray, limits: Limits, paths: np.ndarray, ends: np.ndarray
 ) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import compiled, inner
+from bigkpca.jit import allocating, compiled, inner
 from bigkpca.lexicon.words import Words, offsets_of
 
 NOTHING = -1
@@ -79,7 +79,7 @@ def _nucleus_from(word: np.ndarray, place: int, step: int, boundary: int, nuclei
     return False
 
 
-@compiled
+@allocating
 def _list(
     symbols: np.ndarray,
     offsets: np.ndarray,

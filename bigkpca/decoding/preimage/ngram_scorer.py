@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bigkpca.decoding.preimage.moves import NOTHING, SingleEdits
-from bigkpca.jit import compiled, inlined
+from bigkpca.jit import allocating, inlined
 from bigkpca.kernels.bags import chain, salt
 from bigkpca.kernels.grams import EDGE, Ngram
 from bigkpca.kernels.vocabulary import Vocabulary, slot_of
@@ -52,7 +52,7 @@ def _excess(slots: np.ndarray, keys: np.ndarray, target: np.ndarray, key: np.uin
     return 1.0 if column < 0 else 1.0 - 2.0 * target[column]
 
 
-@compiled
+@allocating
 def _score(
     spelt: tuple[np.ndarray, np.ndarray, np.ndarray],
     points: np.ndarray,

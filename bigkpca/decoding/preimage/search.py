@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from bigkpca.decoding.preimage.moves import Moves, SingleEdits
-from bigkpca.jit import compiled
+from bigkpca.jit import allocating
 from bigkpca.lexicon.words import Words
 
 MOST_STEPS = 200
@@ -67,7 +67,7 @@ def ranked(found: Found) -> list[tuple[tuple[str, ...], float]]:
     return sorted(found.items(), key=lambda entry: round(entry[1] / _LEAST_GAIN))
 
 
-@compiled
+@allocating
 def _nearest(distances: np.ndarray, words: np.ndarray, count: int) -> np.ndarray:
     """The `count` nearest edits of each word. Ties go to the earlier edit."""
     chosen = np.empty(count * (words[-1] + 1) if len(words) else 0, np.int64)

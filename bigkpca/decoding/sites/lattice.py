@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.decoding.sites.constraints import LAST, Constraints, positions_of
-from bigkpca.jit import compiled
+from bigkpca.jit import allocating, compiled
 
 
 class Lattice(NamedTuple):
@@ -48,7 +48,7 @@ class Lattice(NamedTuple):
         return self.gains, self.before_nucleus, positions_of(self.firsts), *self.constraints
 
 
-@compiled
+@allocating
 def _complete(steps: tuple, temperature: float, completions: np.ndarray) -> None:
     gains, before_nucleus, positions, moves, costs = steps
     options = np.empty(gains.shape[1])
@@ -67,7 +67,7 @@ def _complete(steps: tuple, temperature: float, completions: np.ndarray) -> None
             completions[site, state] = best
 
 
-@compiled
+@allocating
 def _search(steps: tuple, firsts: np.ndarray, completions: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> None:
     """A beam that ranks each beginning by its best completion, and so is exact."""
     gains, before_nucleus, positions, moves, costs = steps

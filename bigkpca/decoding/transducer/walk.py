@@ -6,7 +6,7 @@ import numpy as np
 
 from bigkpca.decoding.transducer.actions import COPY, DELETE, ECHOES, INSERT, MOST_CHOICES, STOP
 from bigkpca.decoding.transducer.features import FACTS, REACH
-from bigkpca.jit import borrowing, compiled
+from bigkpca.jit import compiled, inner
 from bigkpca.kernels.bags import chain
 from bigkpca.kernels.grams import EDGE
 from bigkpca.learning.softmax import VECTOR, add_weights, descend
@@ -60,7 +60,7 @@ class Trace(NamedTuple):
 SCORING = Learning(np.zeros(0, np.float32), np.zeros(0, np.float32), np.zeros(0, np.uint8), 0.0, 0.0, 0)
 
 
-@borrowing
+@inner
 def _look(tape: Tape, start: int, stop: int, place: int, facts: np.ndarray) -> None:
     """Note the facts of the input around a place."""
     symbols, _, keys, vowels, _ = tape
@@ -84,7 +84,7 @@ def _look(tape: Tape, start: int, stop: int, place: int, facts: np.ndarray) -> N
     facts[_COUNTS + 3] = stop - place if stop - place < _MOST_AFTER else _MOST_AFTER
 
 
-@borrowing
+@inner
 def _note(tape: Tape, place: int, action: int, facts: np.ndarray) -> bool:
     """Note the facts that an action leaves behind. Returns whether it moves on."""
     symbols, _, keys, vowels, marks = tape
@@ -112,7 +112,7 @@ def _note(tape: Tape, place: int, action: int, facts: np.ndarray) -> bool:
     return not inserts
 
 
-@borrowing
+@inner
 def _list_slots(
     templates: tuple, tags: tuple, bundle: int, facts: np.ndarray, sieve: tuple, own: np.ndarray, shared: np.ndarray
 ) -> tuple[np.int64, np.int64]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import compiled
+from bigkpca.jit import allocating
 from bigkpca.kernels.sparse import Sparse, add_rows
 
 
@@ -29,7 +29,7 @@ def learn(weights: np.ndarray, first: int, lesson: EventBatch, rule: Rule) -> No
     _learn(weights, first, *lesson, rule, not weights.any())
 
 
-@compiled
+@allocating
 def _learn(
     weights: np.ndarray, first: int, cues: Sparse, outcomes: Sparse, order: np.ndarray, rule: Rule, blank: bool
 ) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import compiled
+from bigkpca.jit import allocating
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.discriminative.cells import MOST_CELLS, OWN_VARIANCE, MeaningCells, Places
 from bigkpca.lexicon.words import offsets_of
@@ -175,7 +175,7 @@ class MeaningParadigms:
         return np.where(self.places.cells < len(self.cells), _COMMON_SHARE * OWN_VARIANCE, OWN_VARIANCE)
 
 
-@compiled
+@allocating
 def add_block_products(rows: Sparse, blocks: np.ndarray) -> None:
     """Add X Xᵀ to each of `blocks` (n_blocks, size, size), where X is its run of `rows`."""
     size, dense = blocks.shape[1], np.zeros(rows.width)

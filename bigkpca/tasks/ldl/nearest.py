@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from bigkpca.decoding.rankings import descending
-from bigkpca.jit import compiled
+from bigkpca.jit import allocating
 from bigkpca.kernels.sparse import Sparse, add_rows
 
 Similarity = Literal["correlation", "cosine", "euclidean"]
@@ -25,7 +25,7 @@ def correlations(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", standardised(a), standardised(b))
 
 
-@compiled
+@allocating
 def correlate_products(rows: Sparse, weights: np.ndarray, owners: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """How each row of `rows` × `weights` (n_columns, k) correlates with its owner's `standardised` target (k,)."""
     found, product = np.zeros(len(owners)), np.zeros(weights.shape[1])
