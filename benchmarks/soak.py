@@ -89,7 +89,7 @@ def compare(run: Path, calm: Path) -> None:
             expected = theirs.export(name)
         except UserError:  # Not every route has every table.
             continue
-        assert_frame_equal(ours.export(name), expected, rel_tol=1e-5, abs_tol=1e-5)
+        assert_frame_equal(ours.export(name), expected, check_exact=True)
 
 
 def main() -> None:

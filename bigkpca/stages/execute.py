@@ -65,15 +65,19 @@ def forget_stages(stages: Sequence[Stage], store: Documents) -> None:
         Receipts(store, stage.name).forget()
 
 
-def parts_together(stage: Stage, parts: int, workers: Workers, room: float) -> int:
-    """How many parts one process runs at once."""
-    return 1 if stage.steers else max(1, min(workers.slots_a_process, parts, int(room // max(stage.cost.memory, 1))))
+def parts_together(stage: Stage, workers: Workers, room: float) -> int:
+    """How many parts one process runs at once.
+
+    Finished parts count too. So a resumed part gets the same threads and memory, and its sums round alike.
+    """
+    fitting = int(room // max(stage.cost.memory, 1))
+    return 1 if stage.steers else max(1, min(workers.slots_a_process, stage.parts, fitting))
 
 
 def _execute_stage(
     stage: Stage, parts: np.ndarray, store: Store, workers: Workers, room: float, watch: Watcher
 ) -> None:
-    together = parts_together(stage, len(parts), workers, room)
+    together = parts_together(stage, workers, room)
     done, under_way = stage.parts - len(parts), dict[int, float]()
 
     def report(part: int, share: float) -> None:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from running import bigkpca, fit
+from running import bigkpca, fit, sample
 
 from bigkpca.cluster.workers import Threads
 from bigkpca.errors import UserError
@@ -38,6 +38,16 @@ def test_verify_names_any_damaged_file(subject, tmp_path, harm):
             HARMS[harm](run / key)
             assert key in {key for damage in inspect(files_at(run)) for key in damage.keys}
             (run / key).write_bytes(data)
+
+
+def test_the_last_part_of_a_stage_is_redone_byte_for_byte(tmp_path):
+    """Alone it could have all threads, with which its sums would round otherwise."""
+    lexicon, model = {"input": "singular", "target": "gender"}, {"loss": "squared", "components": 30}
+    fit("classify", sample("de_nouns", 3000), lexicon, tmp_path, model=model, evaluate={"test": 0.1})
+    before = contents(tmp_path / "spectrum")
+    (tmp_path / "spectrum/eigenvalues/c/0").unlink()
+    assert repair(files_at(tmp_path), Threads(2))
+    assert contents(tmp_path / "spectrum") == before
 
 
 def test_repair_restores_every_kind_of_file_byte_for_byte(subject, copy):

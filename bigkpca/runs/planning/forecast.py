@@ -45,4 +45,4 @@ class Forecast:
         return lines + [f"  {name:<{width}}" + "".join(f"{cell:>11}" for cell in cells) for name, *cells in table]
 
     def _together(self, stage: Stage) -> int:
-        return parts_together(stage, stage.parts, self.workers, self.workers.memory - self.pipeline.overhead)
+        return parts_together(stage, self.workers, self.workers.memory - self.pipeline.overhead)
