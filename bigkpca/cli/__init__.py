@@ -63,6 +63,8 @@ def main() -> None:
     _print_input_warnings_as_notes()
     # Idle BLAS threads would otherwise spin while compiled loops need the cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    # Pydantic would read every installed package's entry points, in search of plugins that no command needs.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", newline="\n")

@@ -36,17 +36,23 @@ def local_workers(memory: str | None, count: int | None) -> "Threads":
 
 
 @contextmanager
-def checked_job(job: str, settings: list[str] | None) -> Iterator["CheckedJob"]:
-    """Read a job and its lexicon. Within the block, a problem with a key gets its file and line."""
+def checked_job(job: str, settings: list[str] | None, compilers: int = 0) -> Iterator["CheckedJob"]:
+    """Read a job and its lexicon.
+
+    Within the block, a problem with a key gets its file and line, and so many more processes may compile for the task.
+    """
     from bigkpca.job.file import JobFile
 
     file = JobFile.find(job, settings or ())
     keys = file.parse()
 
-    from bigkpca.intake.lexicon import Inputs
-    from bigkpca.runs.planning.checked_job import CheckedJob
+    from bigkpca.jit.ahead import compiling_ahead
 
-    try:
-        yield CheckedJob.of(keys, Inputs(file.resolve))
-    except KeyProblem as problem:
-        raise file.locate(problem) from None
+    with compiling_ahead(keys.task, compilers):
+        from bigkpca.intake.lexicon import Inputs
+        from bigkpca.runs.planning.checked_job import CheckedJob
+
+        try:
+            yield CheckedJob.of(keys, Inputs(file.resolve))
+        except KeyProblem as problem:
+            raise file.locate(problem) from None

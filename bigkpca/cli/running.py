@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Annotated
 
 from typer import Option, Typer
@@ -22,26 +22,11 @@ def resumable(run: str) -> Iterator[None]:
         yield
 
 
-def _compiling(job: str, settings: list[str] | None, hosts: Hosts) -> AbstractContextManager[None]:
-    from bigkpca.job.file import JobFile
-
-    task = JobFile.find(job, settings or ()).parse().task
-
-    from bigkpca.jit.ahead import compiling_ahead
-
-    return compiling_ahead(task, hosts.spare_processes())
-
-
 @app.command()
 @with_hosts
 def run(job: JobName, out: Out, hosts: Hosts, settings: Settings = None) -> None:
     """Run a job, or resume it. A finished run only prints its result."""
-    with (
-        resumable(out),
-        _compiling(job, settings, hosts),
-        checked_job(job, settings) as checked,
-        hosts.open() as workers,
-    ):
+    with resumable(out), checked_job(job, settings, hosts.spare_processes()) as checked, hosts.open() as workers:
         from bigkpca.cli.progress import shown_progress
         from bigkpca.runs.control import driver
 
