@@ -13,9 +13,9 @@ from bigkpca.evaluation.base import HELD_OUT, SEEN, Evaluation
 from bigkpca.evaluation.intervals import GROUP, differences, shares, with_interval
 from bigkpca.evaluation.splits import groups_of, split_line
 from bigkpca.intake.case import capitals_of
-from bigkpca.intake.columns import LEXICON, NEVER, TOKENS, WRITTEN, as_written, users_columns
+from bigkpca.intake.columns import LEXICON, NEVER, TOKENS, as_written, users_columns
 from bigkpca.learning.trials import Point, sweep_points
-from bigkpca.lexicon.columns import name_key
+from bigkpca.lexicon.columns import WRITTEN, name_key
 from bigkpca.lexicon.table import Table, beside
 from bigkpca.store.arrays import Export, Store
 

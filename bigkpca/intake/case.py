@@ -8,11 +8,12 @@ from dataclasses import replace
 import polars as pl
 
 from bigkpca.intake.capitals import SHAPES, Capitals, shape_of, surroundings
-from bigkpca.intake.columns import WRITTEN, as_written, learnt_rows
+from bigkpca.intake.columns import as_written, learnt_rows
 from bigkpca.intake.paradigms import roles
 from bigkpca.intake.traits import traits_of
 from bigkpca.job.keys import Case, Job
 from bigkpca.kernels.expression import parse_kernel
+from bigkpca.lexicon.columns import WRITTEN
 from bigkpca.lexicon.table import Table
 
 _SAMPLE = 10_000

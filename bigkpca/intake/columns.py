@@ -1,12 +1,11 @@
 """The columns of a run's lexicon: the user's, and its own."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from bigkpca.lexicon.columns import ADDED_NAME
+from bigkpca.lexicon.columns import WRITTEN, is_reserved
 from bigkpca.lexicon.table import Table
 
 LEXICON = "lexicon"
@@ -17,13 +16,6 @@ TOKENS = "#tokens"
 FOLD = "#fold"
 """The fold in which a row is tested, or `NEVER`."""
 NEVER = -1
-WRITTEN = "#written "
-"""Before a column's name: its cells as the user wrote them, where the model sees them without capitals."""
-
-
-def is_reserved(column: str) -> bool:
-    """Whether a name has the form of those that tasks add to the lexicon."""
-    return bool(re.fullmatch(ADDED_NAME, column)) or column.startswith(WRITTEN)
 
 
 def as_written(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """From a table as it was read to the lexicon that a run keeps."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError, suggest
-from bigkpca.intake.columns import TOKENS, WEIGHT, is_reserved
+from bigkpca.intake.columns import TOKENS, WEIGHT
 from bigkpca.job.keys import Condition, LexiconKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.columns import require_storable
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import gather_table
 from bigkpca.lexicon.source import Source
@@ -92,8 +92,7 @@ def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = ()) 
     """The rows that the job selects, with the columns that it names, the columns `others`, and `WEIGHT`."""
     used = [c for c in (keys.input, keys.target, *keys.given, *keys.meaning, *others) if c]
     kept = list(dict.fromkeys([*used, *keys.keep]))
-    for name in (name for name in kept if is_reserved(name) or re.fullmatch(r"\*|\^.*\$", name)):
-        raise UserError(f'The column name "{name}" is reserved. Rename that column.')
+    require_storable(kept)
     table = inputs.read(keys, list(dict.fromkeys([*used, *filter(None, [keys.weight]), *keys.where])))
     if len(table) == 0:
         table.settled()

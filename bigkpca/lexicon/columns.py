@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from bigkpca.errors import UserError, suggest
 
-ADDED_NAME = r"#[a-z][a-z0-9-]*"
-"""The form of the names of the columns that tasks add to a lexicon."""
+WRITTEN = "#written "
+"""Before a column's name: its cells as the user wrote them, where the model sees them without capitals."""
 _USUAL_NAMES = re.compile(
     r"(word|(word)?form|lemma|lexeme|lexome|stem|root|base|spelling|orth(o|ography)?|phon(e|eme|ology)?|ipa|disc|tree|"
     r"pron(unciation)?|transcription|sentence|token|item|string|input|output|target|source|answer|singular|sg|pl|"
@@ -16,6 +16,21 @@ _USUAL_NAMES = re.compile(
     r"meaning|translation|freq(uency)?|count|id|syllable|hyphenat(ed|ion)|stress|segment(ation)?|cue|outcome|"
     r"wort|einzahl|mehrzahl|genus|woord|meervoud|mot|forme|lemme|singulier|pluriel|palabra|parola|forma|lema)s?"
 )
+
+
+def is_reserved(column: str) -> bool:
+    """Whether a name has the form of those that tasks add to the lexicon."""
+    return bool(re.fullmatch(r"#[a-z][a-z0-9-]*", column)) or column.startswith(WRITTEN)
+
+
+def can_be_stored(column: str) -> bool:
+    """Whether a lexicon may have a column of this name. Polars would take some names for patterns."""
+    return not (is_reserved(column) or re.fullmatch(r"\*|\^.*\$", column))
+
+
+def require_storable(columns: Iterable[str]) -> None:
+    for name in (name for name in columns if not can_be_stored(name)):
+        raise UserError(f'The column name "{name}" is reserved. Rename that column.')
 
 
 class MissingColumn(UserError):

@@ -120,6 +120,13 @@ def test_the_other_columns_are_kept(tmp_path):
     assert job_for(tmp_path, lines(NOUNS.with_row_index("id"), header=True)).job.lexicon.keep == ("id", "gender")
 
 
+@pytest.mark.parametrize("name", ["#weight", "#written singular", "*", "^a$"])
+def test_a_column_with_a_reserved_name_is_not_kept(tmp_path, name):
+    rows = NOUNS.with_row_index("id")
+    text = lines(rows, header=True).replace("gender", name, 1)
+    assert job_for(tmp_path, text).job.lexicon.keep == ("id",)
+
+
 def test_ldl_gets_its_meanings_from_paradigms(tmp_path):
     job = job_for(tmp_path, lines(UNIMORPH), task="ldl").job
     assert (job.lexicon.input, job.lexicon.meaning, job.ldl.separator) == ("form", ("lemma", "features"), ";")

@@ -9,13 +9,12 @@ from typing import Any
 import polars as pl
 
 from bigkpca.errors import UserError, suggest
-from bigkpca.lexicon.columns import ADDED_NAME, name_key
+from bigkpca.lexicon.columns import can_be_stored, name_key, require_storable
 from bigkpca.lexicon.guess.paradigms import long_keys, wide_keys
 from bigkpca.lexicon.guess.survey import ALIKE, FREQUENCY, Relation, Survey, most
 
 _TREE_KERNEL = "tree(height=2)"
 _ANSWERS = {"yes", "no", "true", "false", "grammatical", "ungrammatical"}
-_UNKEEPABLE = re.compile(ADDED_NAME + r"|\*|\^.*\$")
 
 
 @dataclass
@@ -173,7 +172,9 @@ def guess_job(frame: pl.DataFrame, task: str | None, word: str | None, target: s
     """The task and its keys. The user may have named the task or the columns."""
     if task and task not in PROPOSALS:
         raise UserError(f'unknown task "{task}". {suggest(task, PROPOSALS)}')
-    request = Request(Survey(frame), word, target, task is not None)
+    require_storable(filter(None, (word, target)))
+    storable = pl.DataFrame([column for column in frame if can_be_stored(column.name)])
+    request = Request(Survey(storable), word, target, task is not None)
     if not request.words or word == target is not None:
         raise UserError("No column of the table holds words. Name one with --input.")
     for name in [task] if task else PROPOSALS:
@@ -198,7 +199,7 @@ def _completed(guess: Guess, table: Survey) -> Guess:
         split = table.named("split")[:1]
         guess.tables["evaluate"] = {"column": split[0]} if split else {"test": 0.1, "seed": 0}
         used.update(split)
-    if others := [name for name in table.kinds if name not in used and not _UNKEEPABLE.fullmatch(name)]:
+    if others := [name for name in table.kinds if name not in used]:
         keys["keep"] = others
     for name in [name for name in table.named("number") if FREQUENCY.search(name)][:1]:
         guess.hints["weight"] = name, "frequent words count for more"
