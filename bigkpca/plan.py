@@ -53,6 +53,10 @@ class Plan:
             self.facts[name] = find(self.lexicon)
         return self.facts[name]
 
+    def estimate(self, name: str, find: Callable[[Table], float], usual: float) -> float:
+        """A fact that bears only on costs. A stored run that lacks it gets the `usual` value."""
+        return self.facts.get(name, usual) if self.lexicon is None else self.fact(name, find)
+
     @property
     def memory(self) -> float:
         """What a part may take. Costs that depend on it matter only to a new run."""

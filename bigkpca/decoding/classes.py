@@ -28,7 +28,8 @@ class ByClasses(Candidates):
         self.separator = plan.job.lexicon.classes
         seconds, memory = (2e-5, 6 * count * answers) if self.separator else (2e-6, 0)
         # The classes that a feature meets cost time, and those that surprise it cost memory too.
-        met = min(count, trial.training.count) * plan.fact("surprise", lambda table: _surprise(table.frame, plan.job))
+        surprise = plan.estimate("surprise", lambda table: _surprise(table.frame, plan.job), usual=0.5)
+        met = min(count, trial.training.count) * surprise
         scale = Scale(count, count, min(count / 2, 25) + met / 20, 1e-7 + 3e-9 * met, seconds, memory)
         super().__init__(plan, trial, scale)
 

@@ -8,6 +8,8 @@ import polars as pl
 from bigkpca.decoding.edits.answers import ByEdits
 from bigkpca.decoding.method import Method, Predictor, Ranking
 from bigkpca.decoding.transducer.method import Transduction
+from bigkpca.job.keys import LexiconKeys
+from bigkpca.learning.rules import Endings
 from bigkpca.learning.trials import Trial
 from bigkpca.model.hidden import sample_rows
 from bigkpca.plan import Plan
@@ -19,7 +21,7 @@ _ROWS_FOR_THE_REST = 3000
 _FEWEST_ROWS = 300
 _DOUBLED = 0.05
 _ERRORS_A_ROW, _MOST_ERRORS = 2e-6, 0.2
-"""The share of held-out words that the edits may get wrong alone. It grows with what a transducer would cost."""
+_RHYMES_COMPARED = 2000
 
 
 class Inflection(Method):
@@ -30,9 +32,16 @@ class Inflection(Method):
         brief = replace(trial, keys=trial.keys.model_copy(update={"epochs": None}))
         self.transduction = Transduction(plan, brief, inflecting=True)
         self.steers, self.spectra = self.edits.steers, self.edits.spectra
+        self._odd = plan.estimate("odd endings", lambda table: _odd_endings(table.frame, self.job.lexicon), usual=0.1)
 
     def fit_cost(self) -> Cost:
-        return self.edits.fit_cost() + self.transduction.fit_cost()
+        """Only the edits' errors show which transducer is needed. Time weighs both, and space suits the full one."""
+        full = self.transduction.fit_cost()
+        small = self.transduction.workload.fit_cost(self._rows_for_the_rest, second_opinion=False, brief=True)
+        # Edits err about as often as a word's ending changes unlike its rhymes', but seldom on more than a sixth.
+        expected = self._odd / (0.6 + 6 * self._odd)
+        chance = expected**4 / (expected**4 + self._tolerated**4) if self._tolerated else 1
+        return self.edits.fit_cost() + replace(full, seconds=chance * full.seconds + (1 - chance) * small.seconds)
 
     def predict_cost(self) -> Cost:
         edits, transducer = self.edits.predict_cost(), self.transduction.predict_cost()
@@ -53,17 +62,27 @@ class Inflection(Method):
     def _fit_transducer(
         self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray, rows: list[int], rankings: list[Ranking]
     ) -> None:
-        answers, size = lexicon[self.target].gather(rows), self.trial.training.available
+        answers = lexicon[self.target].gather(rows)
         wrong = sum(not ranking or ranking[0][0] != answer for ranking, answer in zip(rankings, answers, strict=True))
-        needed = size <= _ROWS_FOR_THE_REST or wrong >= len(rows) * min(size * _ERRORS_A_ROW, _MOST_ERRORS)
+        needed = wrong >= len(rows) * self._tolerated
         if needed and not self._doubles_words(lexicon[sample_rows(weights, _FEWEST_ROWS)]):
             known = np.flatnonzero(weights)
             self.transduction.fit_items(
                 part, self.rows.of(lexicon[known]), weights[known], np.isin(known, rows), rankings
             )
         else:
-            known = sample_rows(weights, max(_ROWS_FOR_THE_REST // (self.keys.shards or 1), _FEWEST_ROWS))
+            known = sample_rows(weights, self._rows_for_the_rest)
             self.transduction.fit_items(part, self.rows.of(lexicon[known]), weights[known], None)
+
+    @property
+    def _tolerated(self) -> float:
+        """The share of held-out words that the edits may get wrong alone. It grows with a transducer's cost."""
+        size = self.trial.training.available
+        return min(size * _ERRORS_A_ROW, _MOST_ERRORS) if size > _ROWS_FOR_THE_REST else 0
+
+    @property
+    def _rows_for_the_rest(self) -> int:
+        return max(_ROWS_FOR_THE_REST // (self.keys.shards or 1), _FEWEST_ROWS)
 
     def _doubles_words(self, sample: pl.DataFrame) -> bool:
         """A transducer reads its word once, so it would veto the edits' full reduplication."""
@@ -82,3 +101,11 @@ class Inflection(Method):
             transducer = f"a transducer {forward:.2f} forwards and {backward:.2f} backwards"
             line = f"The edits weigh {edits:.2f}, and {transducer}{where}."
         return [*self.edits.summary(store, names), line]
+
+
+def _odd_endings(frame: pl.DataFrame, keys: LexiconKeys) -> float:
+    """The share of words whose ending changes otherwise than in both their closest rhymes."""
+    pairs = frame.sort(*keys.given, pl.col(keys.input).str.reverse())[[keys.input, str(keys.target)]]
+    middles = np.arange(1, len(pairs) - 1, 1 + len(pairs) // _RHYMES_COMPARED)
+    rules = ([Endings().of(*pair) for pair in pairs[middles + step].iter_rows()] for step in (0, -1, 1))
+    return sum(own not in rhymes for own, *rhymes in zip(*rules, strict=True)) / max(len(middles), 1)

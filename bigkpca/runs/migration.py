@@ -53,11 +53,6 @@ def _keep_plane(manifest: Stored) -> None:
         manifest["job"].setdefault("grammar", {})["model"] = "plane"
 
 
-def _guess_costs(manifest: Stored) -> None:
-    """Version 1 did not measure this. It bears only on estimates."""
-    manifest["facts"]["surprise"] = 0.5
-
-
 def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
     """The lexicon as its run split it. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
     import numpy as np  # `status` reads manifests, and must start quickly.
@@ -85,7 +80,6 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
         _drop_scores_stage,
         _note_split,
         _keep_plane,
-        _guess_costs,
     ],
 }
 """For each version, the changes that make its manifest one of the next."""

@@ -85,8 +85,8 @@ def _scale(endings: int, size: int, count: int) -> Scale:
     irregular, rivals = endings / count, min(20 + endings / 8, MOST_RIVALS)
     memory = 5 * count * rivals + 150 * rivals * endings
     weights = min(33 + 600 * irregular, 150)
-    seconds = 1.5e-8 * weights + 3e-10 * endings
-    return Scale(30 + 2 * endings, rivals, weights, seconds, 1.5e-5 + 2.5e-4 * irregular, memory)
+    seconds = 1.9e-8 * weights + 4e-10 * endings
+    return Scale(30 + 2 * endings, rivals, weights, seconds, 6e-6 + 3e-4 * irregular, memory)
 
 
 class Edits(Answers):

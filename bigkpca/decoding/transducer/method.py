@@ -52,7 +52,7 @@ class Transduction(Method):
         self.workload = Workload(**measured)
 
     def fit_cost(self) -> Cost:
-        return self.workload.fit_cost(self.trial.training.count)
+        return self.workload.fit_cost(self.trial.training.count, bool(self.signature.given) or not self.inflecting)
 
     def predict_cost(self) -> Cost:
         return self.workload.predict_cost(self.trial.training.count)

@@ -74,12 +74,11 @@ class Workload:
         steps = 2 + np.maximum(coded.words.lengths, answers.lengths).mean()
         return cls(float(steps), _features_a_step(coded, Templates.of(bool(signature.given))))
 
-    def fit_cost(self, rows: int) -> Cost:
+    def fit_cost(self, rows: int, second_opinion: bool, brief: bool = False) -> Cost:
         steps, slots = rows * self.steps, 2 << table_bits(rows * self.steps * self.features)
-        factored = rows <= _MOST_FACTORED
-        seconds = 0.1 + steps * (
-            1e-6 + len(schedule(rows).shares) * (1.5e-6 * factored + 1.5e-6 + 8e-9 * self.features)
-        )
+        factored = second_opinion and rows <= _MOST_FACTORED
+        epochs = len(schedule(rows, brief).shares)
+        seconds = 0.1 + steps * (1e-6 + epochs * (2e-6 * factored + 1e-6 + 8e-9 * self.features))
         memory = 1e8 + 14 * slots + (35 + 500 * factored) * steps + 200 * rows
         return Cost(seconds, memory, slots / 2 + 1.5e6 * factored)
 
