@@ -53,7 +53,7 @@ class Plan:
             self.facts[name] = find(self.lexicon)
         return self.facts[name]
 
-    def estimate(self, name: str, find: Callable[[Table], float], usual: float) -> float:
+    def estimate(self, name: str, find: Callable[[Table], Any], usual: Any) -> Any:
         """A fact that bears only on costs. A stored run that lacks it gets the `usual` value."""
         return self.facts.get(name, usual) if self.lexicon is None else self.fact(name, find)
 

@@ -1,5 +1,6 @@
 """`output = "mixed"`, the default of `inflect`: the edits, and a transducer wherever they leave it work to do."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -51,13 +52,15 @@ class Inflection(Method):
         scratch = part.checkpoint.store
 
         def note(rows: np.ndarray, rankings: list[Ranking]) -> None:
-            scratch.write_document("unseen", {"rows": rows.tolist(), "rankings": rankings})
+            # As one text, since a document's layout and checksum take long for so many small values.
+            scratch.write_document("unseen", {"rows": rows.tolist(), "rankings": json.dumps(rankings)})
 
         for number, step in part.steps(2):
             if number == 0:
                 self.edits.fit(step, lexicon, weights, note)
             else:
-                self._fit_transducer(step, lexicon, weights, **scratch.document("unseen"))
+                unseen = scratch.document("unseen")
+                self._fit_transducer(step, lexicon, weights, unseen["rows"], json.loads(unseen["rankings"]))
 
     def _fit_transducer(
         self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray, rows: list[int], rankings: list[Ranking]

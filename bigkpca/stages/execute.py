@@ -102,6 +102,8 @@ def _execute_stage(
 
 
 def _batches(stage: Stage, parts: np.ndarray, workers: Workers) -> Iterator[list[int]]:
+    if stage.lengths:
+        parts = parts[np.argsort(-np.array(stage.lengths)[parts], kind="stable")]
     seconds = stage.cost.seconds / stage.parts + 0.003
     size = max(1, min(int(_SECONDS_A_CALL / seconds), len(parts) // (8 * workers.slots)))
     return (parts[start : start + size].tolist() for start in range(0, len(parts), size))

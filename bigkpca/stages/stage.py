@@ -101,3 +101,5 @@ class Stage:
     """A part always writes the same bytes, so redoing it leaves later stages valid."""
     disposable: bool = False
     """Only later stages read its output, which is the node of the same name. `clean` drops it."""
+    lengths: tuple[float, ...] = ()
+    """How long each part takes, if they differ. The longest start first, so that none is left to run alone."""

@@ -100,8 +100,9 @@ class Supervised(Task):
             cost = sum((decomposition.cost(training.count) for decomposition, training in spectra), Cost())
             steers = any(decomposition.gram.tiled for decomposition, _ in spectra)
             stages.append(Stage(SPECTRUM, len(spectra), partial(_decompose, spectra), cost, steers))
-        cost = sum((method.fit_cost() for method in methods), Cost())
-        stages.append(Stage("fit", len(methods), partial(_fit, methods), cost, any(m.steers for m in methods)))
+        costs, steers = [method.fit_cost() for method in methods], any(method.steers for method in methods)
+        lengths = tuple(cost.seconds for cost in costs)
+        stages.append(Stage("fit", len(methods), partial(_fit, methods), sum(costs, Cost()), steers, lengths=lengths))
         return stages + (self.evaluation.stages() if self.evaluation else [])
 
     def _decompositions(self) -> list[tuple[Decomposition, Training]]:

@@ -8,7 +8,13 @@ from hypothesis import strategies as st
 from running import fit, sample
 
 from bigkpca.cluster.workers import Threads
+from bigkpca.intake.lexicon import Inputs
+from bigkpca.job.file import parse_job
 from bigkpca.learning.shards import Shards
+from bigkpca.runs.planning.checked_job import CheckedJob
+from bigkpca.runs.planning.pipeline import Pipeline
+from bigkpca.runs.rows import as_table
+from bigkpca.store.files import Memory
 
 PLURAL = {"input": "singular", "target": "plural", "given": ["gender"]}
 
@@ -62,3 +68,26 @@ def test_shards_are_evaluated_explained_and_exported():
     syllables = fit("markup", sample("en_syllables", 2000), lexicon, **keys)
     assert syllables.export("scores")["accuracy"][0] > 0.8
     assert len(syllables.explain("b æ s t ɪ k").exemplars)
+
+
+def test_the_most_irregular_shard_is_fitted_first(tmp_path):
+    nouns = sample("de_nouns", 1200).unique("singular", maintain_order=True)["singular"]
+    irregular = nouns.str.reverse().rank() > len(nouns) / 2
+    rows = pl.DataFrame({"word": nouns, "form": (nouns + nouns.str.head(2)).zip_with(irregular, nouns + "s")})
+    model = {"shards": 2, "edge": "end", "output": "edits"}
+    fit("inflect", rows, {"target": "form"}, tmp_path, Threads(1), model=model)
+    regular_done, irregular_done = ((tmp_path / f"control/receipts/fit/0/{n}").stat().st_mtime_ns for n in (0, 1))
+    assert irregular_done < regular_done
+
+
+def test_a_large_regular_lexicon_is_planned_without_a_full_transducer():
+    def share_of_a_full_one(forms):
+        job = parse_job({"task": "inflect", "lexicon": {"input": "word", "target": "form"}})
+        table = as_table(pl.DataFrame({"word": nouns, "form": forms}), ["word"])
+        pipeline = Pipeline.new(CheckedJob.of(job, Inputs(table=table)), Threads(1), Memory())
+        method = pipeline.task.model.methods[0]
+        return (method.fit_cost().seconds - method.edits.fit_cost().seconds) / method.transduction.fit_cost().seconds
+
+    nouns = sample("de_nouns", 20_000)["singular"]
+    assert share_of_a_full_one(nouns + "s") < 0.2
+    assert share_of_a_full_one(nouns + nouns.str.head(1)) > 0.9

@@ -18,7 +18,8 @@ from bigkpca.job.keys import LexiconKeys
 from bigkpca.kernels.items import Items
 from bigkpca.learning.answers import Answers, Lesson, Scale, Shortlist
 from bigkpca.learning.rules import Endings
-from bigkpca.learning.trials import Trial
+from bigkpca.learning.trials import Training, Trial
+from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import Words
 from bigkpca.plan import Plan
 from bigkpca.stages.stage import Part
@@ -32,8 +33,7 @@ _SMALLEST_GROUP = 4  # Fewer rows say too little about which options their `give
 class ByEdits(Candidates):
     def __init__(self, plan: Plan, trial: Trial) -> None:
         self.given = plan.job.lexicon.given
-        endings = plan.fact("endings", lambda lexicon: _distinct_endings(lexicon.frame, plan.job.lexicon))
-        super().__init__(plan, trial, _scale(endings, plan.rows().size, trial.training.count))
+        super().__init__(plan, trial, _scale(*_endings_and_rows(plan, trial.training), trial.training.count))
 
     def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
         return learn_edits(part, items, targets, self.given)
@@ -73,6 +73,22 @@ def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, 
     }
     truth = answers.book.parts.matrix(edits, answers.width)
     return Lesson(answers, truth, contest, {what: int(found.sum()) for what, found in caps.items()}, edits)
+
+
+def _endings_and_rows(plan: Plan, training: Training) -> tuple[int, int]:
+    """Those of the training's own shard, if it has one. Words that rhyme are often irregular together."""
+    keys = plan.job.lexicon
+    if training.shard:
+        shards, number = training.shard
+
+        def count(lexicon: Table) -> list[tuple[int, int]]:
+            owners, pairs = shards.of(lexicon.frame), lexicon.frame[[keys.input, str(keys.target)]]
+            shares = (pairs.filter(owners == shard) for shard in range(len(shards)))
+            return [(_distinct_endings(share, keys), max(len(share), 1)) for share in shares]
+
+        if counts := plan.estimate(f"endings of {len(shards)} shards from the {shards.edge}", count, usual=None):
+            return counts[number]
+    return plan.fact("endings", lambda lexicon: _distinct_endings(lexicon.frame, keys)), plan.rows().size
 
 
 def _distinct_endings(frame: pl.DataFrame, keys: LexiconKeys) -> int:
