@@ -29,7 +29,7 @@ def read_kernel(text: str, functions: Functions, key: str = "model.kernel") -> K
 
 @dataclass
 class Plan:
-    """A task learns about its lexicon only through `fact`.
+    """A task learns about its lexicon only through `fact` and `estimate`.
 
     Facts are worked out when a run starts, and stored. So a run that is opened later has the same stages, whatever the
     machine, and without reading the lexicon. Only a new run has `room`, and only one that was started

@@ -27,6 +27,7 @@ def init(
     header: Header = None,
 ) -> None:
     """Look at a table and write a commented job for it."""
+    from bigkpca.lexicon.columns import can_be_stored
     from bigkpca.lexicon.guess.job_text import job_text
     from bigkpca.lexicon.guess.layout import read_unseen
     from bigkpca.lexicon.guess.proposals import guess_job
@@ -44,6 +45,8 @@ def init(
     out.write_text(job_text(task, guess, keys), encoding="utf-8")
     how = "with no header, as" if source.header else f"in the format {source.format}, as" if "format" in keys else "as"
     print(f"Read {len(frame):,} rows {how} {', '.join(frame.columns[:30])}.")
+    for name in (name for name in frame.columns if not can_be_stored(name)):
+        print(f'The column name "{name}" is reserved, so the job leaves that column out. Rename it to use it.')
     columns = " → ".join(guess.lexicon[key] for key in ("input", "target") if key in guess.lexicon)
     columns = columns or f"{len(guess.lexicon['cells'])} cells"
     command = shlex.join(["bigkpca", "run", out.as_posix(), "--out", f"{out.stem}-run"])

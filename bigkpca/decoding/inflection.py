@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from bigkpca.decoding.edits.answers import ByEdits
+from bigkpca.decoding.edits.irregularity import odd_share
 from bigkpca.decoding.method import Method, Predictor, Ranking
 from bigkpca.decoding.transducer.method import Transduction
-from bigkpca.job.keys import LexiconKeys
-from bigkpca.learning.rules import Endings
 from bigkpca.learning.trials import Trial
 from bigkpca.model.hidden import sample_rows
 from bigkpca.plan import Plan
@@ -21,8 +20,7 @@ _ROWS_FOR_THE_REST = 3000
 """A transducer that only shares out what the edits leave learns from so many rows, over all shards."""
 _FEWEST_ROWS = 300
 _DOUBLED = 0.05
-_ERRORS_A_ROW, _MOST_ERRORS = 2e-6, 0.2
-_RHYMES_COMPARED = 2000
+_ERRORS_A_ROW, _MOST_ERRORS = 2e-6, 0.2  # See `Inflection._tolerated`.
 
 
 class Inflection(Method):
@@ -33,13 +31,16 @@ class Inflection(Method):
         brief = replace(trial, keys=trial.keys.model_copy(update={"epochs": None}))
         self.transduction = Transduction(plan, brief, inflecting=True)
         self.steers, self.spectra = self.edits.steers, self.edits.spectra
-        self._odd = plan.estimate("odd endings", lambda table: _odd_endings(table.frame, self.job.lexicon), usual=0.1)
+        self._odd = odd_share(plan, trial)
 
     def fit_cost(self) -> Cost:
-        """Only the edits' errors show which transducer is needed. Time weighs both, and space suits the full one."""
+        """Only the edits' errors show which transducer is needed.
+
+        So each one's seconds count by its chance, and memory and disk are the full one's.
+        """
         full = self.transduction.fit_cost()
         small = self.transduction.workload.fit_cost(self._rows_for_the_rest, second_opinion=False, brief=True)
-        # Edits err about as often as a word's ending changes unlike its rhymes', but seldom on more than a sixth.
+        # Edits err about as often as a word changes unlike its neighbours, but seldom on more than a sixth.
         expected = self._odd / (0.6 + 6 * self._odd)
         chance = expected**4 / (expected**4 + self._tolerated**4) if self._tolerated else 1
         return self.edits.fit_cost() + replace(full, seconds=chance * full.seconds + (1 - chance) * small.seconds)
@@ -104,11 +105,3 @@ class Inflection(Method):
             transducer = f"a transducer {forward:.2f} forwards and {backward:.2f} backwards"
             line = f"The edits weigh {edits:.2f}, and {transducer}{where}."
         return [*self.edits.summary(store, names), line]
-
-
-def _odd_endings(frame: pl.DataFrame, keys: LexiconKeys) -> float:
-    """The share of words whose ending changes otherwise than in both their closest rhymes."""
-    pairs = frame.sort(*keys.given, pl.col(keys.input).str.reverse())[[keys.input, str(keys.target)]]
-    middles = np.arange(1, len(pairs) - 1, 1 + len(pairs) // _RHYMES_COMPARED)
-    rules = ([Endings().of(*pair) for pair in pairs[middles + step].iter_rows()] for step in (0, -1, 1))
-    return sum(own not in rhymes for own, *rhymes in zip(*rules, strict=True)) / max(len(middles), 1)

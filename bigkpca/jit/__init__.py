@@ -18,8 +18,8 @@ _njit: Any = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract", "n
 def compiled(function: Function) -> Function:
     """Compile a serial, GIL-free function at its first call with each signature, and keep the code on disk.
 
-    It works in the arrays that it is given, and can neither make nor return one. So it counts no references, which
-    would slow both its loops and its compiling.
+    It works in the arrays that it is given, and can neither make one, nor return one, nor call a function that does.
+    So it counts no references, which would slow both its loops and its compiling.
     """
     return _cached(_njit(_nrt=False, no_cfunc_wrapper=True)(function))
 

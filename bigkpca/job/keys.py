@@ -8,7 +8,7 @@ from bigkpca.errors import KeyProblem
 from bigkpca.job.grammar import GrammarKeys
 from bigkpca.job.ldl import LdlKeys
 from bigkpca.job.ndl import NdlKeys
-from bigkpca.job.section import Amount, Count, Section, Seed, Several, Share, Text
+from bigkpca.job.section import Amount, Columns, Count, Section, Seed, Several, Share, Text
 
 Components = Count | Literal["all"]
 Case = Literal["follow", "ignore", "keep"]
@@ -42,13 +42,13 @@ class LexiconKeys(Section):
     header: Several[Text] = ()
     input: Text
     target: Text | None = None
-    given: Several[Text] = ()
+    given: Columns = ()
     meaning: Several[Text] = ()
     lexeme: Text | None = None
     cell: Text | None = None
     cells: Several[Text] = ()
     citation: Text | None = None
-    keep: Several[Text] = ()
+    keep: Columns = ()
     weight: Text | None = None
     log_weight: bool = False
     symbols: Literal["letters", "spaces", "ipa"] = "letters"

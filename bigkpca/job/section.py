@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 Value = TypeVar("Value")
 
@@ -13,6 +13,8 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Text = Annotated[str, Field(min_length=1)]
+Columns = Annotated[Several[Text], AfterValidator(lambda names: tuple(dict.fromkeys(names)))]
+"""A name that is listed twice counts once."""
 
 
 class Section(BaseModel):

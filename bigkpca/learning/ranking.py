@@ -55,7 +55,10 @@ class Duals(NamedTuple):
 
 
 class _Room(NamedTuple):
-    """To work in. `values` and `live` have a place for each rival of a row, and the others one for each part."""
+    """To work in. `values` and `live` have a place for each rival of a row, and the others one for each part.
+
+    `steps`, `scratch` and `values` are zero between visits.
+    """
 
     loadings: np.ndarray
     steps: np.ndarray

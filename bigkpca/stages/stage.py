@@ -1,6 +1,6 @@
 """A stage, and what one of its parts is given."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -103,3 +103,10 @@ class Stage:
     """Only later stages read its output, which is the node of the same name. `clean` drops it."""
     lengths: tuple[float, ...] = ()
     """How long each part takes, if they differ. The longest start first, so that none is left to run alone."""
+
+    @classmethod
+    def of_unequal_parts(
+        cls, name: str, costs: Sequence[Cost], work: Callable[[Part], None], steers: bool = False
+    ) -> "Stage":
+        """`costs` has one for each part."""
+        return cls(name, len(costs), work, sum(costs, Cost()), steers, lengths=tuple(cost.seconds for cost in costs))

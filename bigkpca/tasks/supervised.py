@@ -101,8 +101,7 @@ class Supervised(Task):
             steers = any(decomposition.gram.tiled for decomposition, _ in spectra)
             stages.append(Stage(SPECTRUM, len(spectra), partial(_decompose, spectra), cost, steers))
         costs, steers = [method.fit_cost() for method in methods], any(method.steers for method in methods)
-        lengths = tuple(cost.seconds for cost in costs)
-        stages.append(Stage("fit", len(methods), partial(_fit, methods), sum(costs, Cost()), steers, lengths=lengths))
+        stages.append(Stage.of_unequal_parts("fit", costs, partial(_fit, methods), steers))
         return stages + (self.evaluation.stages() if self.evaluation else [])
 
     def _decompositions(self) -> list[tuple[Decomposition, Training]]:

@@ -121,10 +121,11 @@ def test_the_other_columns_are_kept(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["#weight", "#written singular", "*", "^a$"])
-def test_a_column_with_a_reserved_name_is_not_kept(tmp_path, name):
+def test_a_column_with_a_reserved_name_is_not_kept(tmp_path, capsys, name):
     rows = NOUNS.with_row_index("id")
     text = lines(rows, header=True).replace("gender", name, 1)
     assert job_for(tmp_path, text).job.lexicon.keep == ("id",)
+    assert f'"{name}" is reserved' in capsys.readouterr().out
 
 
 def test_ldl_gets_its_meanings_from_paradigms(tmp_path):

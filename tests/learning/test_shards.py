@@ -89,5 +89,6 @@ def test_a_large_regular_lexicon_is_planned_without_a_full_transducer():
         return (method.fit_cost().seconds - method.edits.fit_cost().seconds) / method.transduction.fit_cost().seconds
 
     nouns = sample("de_nouns", 20_000)["singular"]
-    assert share_of_a_full_one(nouns + "s") < 0.2
+    for regular in (nouns + "s", "ma" + nouns, "ge" + nouns + "t"):
+        assert share_of_a_full_one(regular) < 0.2
     assert share_of_a_full_one(nouns + nouns.str.head(1)) > 0.9

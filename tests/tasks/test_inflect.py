@@ -158,3 +158,8 @@ def test_hangul_is_inflected_by_its_letters():
     ]
     run = fit("inflect", {"word": stems, "form": forms}, FORM, evaluate={"test": 0.3})
     assert run.export("scores")["accuracy"][0] > 0.95
+
+
+def test_a_given_column_that_is_listed_twice_counts_once():
+    run = fit("inflect", sample("de_nouns", 50), {"input": "singular", "target": "plural", "given": ["gender"] * 2})
+    assert run.job.lexicon.given == ("gender",)

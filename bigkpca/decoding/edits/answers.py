@@ -4,22 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from bigkpca.decoding.candidates import Candidates
 from bigkpca.decoding.edits.allowed import MOST_OPTIONS, Allowed, allowed_options
 from bigkpca.decoding.edits.changes import Options
 from bigkpca.decoding.edits.coding import PLACEHOLDERS, Stems, split, vowel_flags
 from bigkpca.decoding.edits.induction import induce_edits
+from bigkpca.decoding.edits.irregularity import scale_of
 from bigkpca.decoding.edits.parts import Parts, name_parts
 from bigkpca.decoding.edits.search import Rulebook, best_edits, best_forms
 from bigkpca.decoding.edits.wrong_edits import MOST_RIVALS, contest_of
-from bigkpca.job.keys import LexiconKeys
 from bigkpca.kernels.items import Items
-from bigkpca.learning.answers import Answers, Lesson, Scale, Shortlist
-from bigkpca.learning.rules import Endings
-from bigkpca.learning.trials import Training, Trial
-from bigkpca.lexicon.table import Table
+from bigkpca.learning.answers import Answers, Lesson, Shortlist
+from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.words import Words
 from bigkpca.plan import Plan
 from bigkpca.stages.stage import Part
@@ -33,7 +30,7 @@ _SMALLEST_GROUP = 4  # Fewer rows say too little about which options their `give
 class ByEdits(Candidates):
     def __init__(self, plan: Plan, trial: Trial) -> None:
         self.given = plan.job.lexicon.given
-        super().__init__(plan, trial, _scale(*_endings_and_rows(plan, trial.training), trial.training.count))
+        super().__init__(plan, trial, scale_of(plan, trial.training))
 
     def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
         return learn_edits(part, items, targets, self.given)
@@ -73,36 +70,6 @@ def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, 
     }
     truth = answers.book.parts.matrix(edits, answers.width)
     return Lesson(answers, truth, contest, {what: int(found.sum()) for what, found in caps.items()}, edits)
-
-
-def _endings_and_rows(plan: Plan, training: Training) -> tuple[int, int]:
-    """Those of the training's own shard, if it has one. Words that rhyme are often irregular together."""
-    keys = plan.job.lexicon
-    if training.shard:
-        shards, number = training.shard
-
-        def count(lexicon: Table) -> list[tuple[int, int]]:
-            owners, pairs = shards.of(lexicon.frame), lexicon.frame[[keys.input, str(keys.target)]]
-            shares = (pairs.filter(owners == shard) for shard in range(len(shards)))
-            return [(_distinct_endings(share, keys), max(len(share), 1)) for share in shares]
-
-        if counts := plan.estimate(f"endings of {len(shards)} shards from the {shards.edge}", count, usual=None):
-            return counts[number]
-    return plan.fact("endings", lambda lexicon: _distinct_endings(lexicon.frame, keys)), plan.rows().size
-
-
-def _distinct_endings(frame: pl.DataFrame, keys: LexiconKeys) -> int:
-    return len(set(map(Endings().of, frame[keys.input], frame[str(keys.target)])))
-
-
-def _scale(endings: int, size: int, count: int) -> Scale:
-    """For `count` of a lexicon's rows. Its plain changes of ending are a cheap measure of how irregular it is."""
-    endings = round(endings * (count / size) ** 0.6)
-    irregular, rivals = endings / count, min(20 + endings / 8, MOST_RIVALS)
-    memory = 5 * count * rivals + 150 * rivals * endings
-    weights = min(33 + 600 * irregular, 150)
-    seconds = 1.9e-8 * weights + 4e-10 * endings
-    return Scale(30 + 2 * endings, rivals, weights, seconds, 6e-6 + 3e-4 * irregular, memory)
 
 
 class Edits(Answers):

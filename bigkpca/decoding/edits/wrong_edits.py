@@ -31,7 +31,7 @@ def contest_of(
     for start in range(0, len(edits), _ROWS_AT_ONCE):
         progress(start / len(edits))
         rows, known = np.arange(start, min(start + _ROWS_AT_ONCE, len(edits))), len(numbering)
-        size = _list_rivals(book, attested, stems, groups, edits, rows, (counts, listed, keys, found, fits_row))
+        size = _list_rivals(book, attested, stems, groups, edits, rows, (found, fits_row), (counts, listed, keys))
         numbers.append(numbering.columns(keys[:size], add=True))
         new = np.flatnonzero(numbers[-1] >= known)
         distinct.append(np.empty((len(numbering) - known, 3), np.int64))
@@ -43,11 +43,19 @@ def contest_of(
 
 @compiled
 def _list_rivals(
-    book: Rulebook, attested: tuple, stems: Stems, groups: np.ndarray, edits: np.ndarray, rows: np.ndarray, out: tuple
+    book: Rulebook,
+    attested: tuple,
+    stems: Stems,
+    groups: np.ndarray,
+    edits: np.ndarray,
+    rows: np.ndarray,
+    room: tuple,
+    out: tuple,
 ) -> int:
     """List each row's own edit and then its rivals. Returns how many there are in all."""
-    (options, pools, _), (offsets, others), (counts, listed, keys, found, fits_row) = book, attested, out
-    size = 0
+    (options, pools, _), (offsets, others), (counts, listed, keys) = book, attested, out
+    # `fits_row` has 1 + the latest row that each option fitted, or 0.
+    (found, fits_row), size = room, 0
     for row in rows:
         group, first = groups[row], size
         own = edits[row, 0], edits[row, 1], edits[row, 2]

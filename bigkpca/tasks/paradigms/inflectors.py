@@ -14,7 +14,7 @@ from bigkpca.job.keys import Job, LexiconKeys
 from bigkpca.learning.trials import Trial, trials_of
 from bigkpca.lexicon.table import Table
 from bigkpca.plan import Plan
-from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.stages.stage import Part, Stage
 from bigkpca.tasks.inflect import Inflect
 from bigkpca.tasks.paradigms.cells import Cells, listed_forms
 
@@ -55,8 +55,7 @@ class Inflectors:
         return pairs.select("base", "form", cell=names).hstack(own)
 
     def stage(self) -> Stage:
-        cost = sum((method.fit_cost() for method in self._methods), Cost())
-        return Stage("fit", len(self._methods), self._fit, cost)
+        return Stage.of_unequal_parts("fit", [method.fit_cost() for method in self._methods], self._fit)
 
     @property
     def _methods(self) -> list[Method]:
