@@ -15,7 +15,8 @@ from typing import Any
 import polars as pl
 import psutil
 
-BIGKPCA = (sys.executable, "-m", "bigkpca")
+BIGKPCA = (str(Path(sys.executable).with_name("bigkpca")),)
+"""The installed command, as users start it."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Measured:
     output: str = ""
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.peak / 1e9:.2f} GB"
+        return f"{self.seconds:.{2 if self.seconds < 1 else 1}f} s, {self.peak / 1e9:.2f} GB"
 
     def table(self) -> pl.DataFrame:
         return pl.read_csv(self.output.encode(), separator="\t", quote_char=None, infer_schema=False)
