@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from bigkpca.frames import call_with_room
 from bigkpca.stopping import stopped_by_signals
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
@@ -66,7 +67,7 @@ def main() -> None:
         # Imported here, so that Ctrl-C is clean during imports too.
         from bigkpca import cli
 
-        cli.main()
+        call_with_room(cli.main)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from typing import Any
 
 from numba.core import event
 
+from bigkpca.frames import call_with_room
 from bigkpca.jit.cache import cache_folder, chores
 from bigkpca.jit.signatures import from_json, name_of
 
@@ -85,8 +86,12 @@ def compiling_ahead(task: str, processes: int) -> Iterator[None]:
         yield
 
 
-if __name__ == "__main__":
+def _compile_all() -> None:
     gc.disable()
     left = usual_calls(sys.argv[1])
     while _compile_next(left):
         pass
+
+
+if __name__ == "__main__":
+    call_with_room(_compile_all)

@@ -10,8 +10,6 @@ import polars as pl
 
 from bigkpca.cluster.workers import Workers
 from bigkpca.errors import UserError, suggest
-from bigkpca.evaluation.comparison import Comparison, compare
-from bigkpca.evaluation.correlations import correlations
 from bigkpca.evaluation.results import Results
 from bigkpca.intake.case import SUMMARIES
 from bigkpca.intake.columns import LEXICON, identities, users_columns
@@ -20,9 +18,7 @@ from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table, concatenate
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.explanation import Explanation
-from bigkpca.model.interpretation.neighbours import closest, leading, neighbours
 from bigkpca.model.interpretation.overview import Component, describe
-from bigkpca.model.interpretation.rotation import Rotation, rotate
 from bigkpca.model.plane import total_variance
 from bigkpca.plan import Functions
 from bigkpca.runs.answering import Answering, batch_rows, batches
@@ -39,6 +35,8 @@ from bigkpca.store.files import Files, files_at
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from bigkpca.evaluation.comparison import Comparison
+    from bigkpca.model.interpretation.rotation import Rotation
     from bigkpca.tasks.grammar.task import Grammar
     from bigkpca.tasks.ldl.task import Ldl
 
@@ -129,6 +127,8 @@ class Run(Answering):
 
     def correlations(self, tables: Iterable[Table], against: str) -> pl.DataFrame:
         """Of the scores with the ratings or counts in a column. Rows without one are passed over."""
+        from bigkpca.evaluation.correlations import correlations
+
         table = concatenate(list(tables))
         if against not in table.frame:
             raise UserError(f'The rows have no column "{against}". {suggest(against, table.frame.columns)}')
@@ -138,8 +138,10 @@ class Run(Answering):
         items, words = (identities(table.frame, columns) for columns in (self.task.scored, self.task.scored[:1]))
         return correlations(measures, ratings, items, words)
 
-    def compare(self, other: "Run") -> Comparison:
+    def compare(self, other: "Run") -> "Comparison":
         """The `other` run's accuracy less this one's, and the held-out words where the two differ."""
+        from bigkpca.evaluation.comparison import compare
+
         found = compare(self._results(held_out=True), other._results(held_out=True))
         words, asked = found.words, found.words[self.job.lexicon.input]
         for run, column in ((self, "prediction_a"), (other, "prediction_b")):
@@ -195,6 +197,8 @@ class Run(Answering):
 
         An LDL run can also compare them `by` "meaning".
         """
+        from bigkpca.model.interpretation.neighbours import closest, leading, neighbours
+
         if by not in ("form", "meaning"):
             raise UserError(f'Neighbours go by "form" or by "meaning", not by "{by}".')
         if self.job.task == "ldl" and components is None:
@@ -225,8 +229,10 @@ class Run(Answering):
             raise UserError(f"`count` must be at least 1, not {count}.")
         return describe(self.space, count=count)
 
-    def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> Rotation:
+    def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> "Rotation":
         """The components, rotated towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
+        from bigkpca.model.interpretation.rotation import rotate
+
         return replace(rotate(self.space, towards, components, numeric), typed=self._typed)
 
     def report(

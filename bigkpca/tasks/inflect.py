@@ -3,8 +3,6 @@
 from bigkpca.decoding.edits.answers import ByEdits
 from bigkpca.decoding.inflection import Inflection
 from bigkpca.decoding.method import Method
-from bigkpca.decoding.preimage.method import DEFAULTS, Leg, Preimages
-from bigkpca.decoding.preimage.moves import Moves
 from bigkpca.job.keys import EPOCH_KEYS, Job, refuse_keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.learning.default_kernel import MIDDLE
@@ -28,6 +26,8 @@ class Inflect(Supervised):
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
         if job.model.output == "ngrams":
+            from bigkpca.decoding.preimage.method import DEFAULTS
+
             refuse_keys(
                 job, "model.nucleus", "model.scheme", *EPOCH_KEYS, *["model.loss"] * (job.model.loss == "margin")
             )
@@ -46,6 +46,9 @@ class Inflect(Supervised):
             return Inflection(plan, trial)
         if trial.keys.output == "edits":
             return ByEdits(plan, trial)
+        from bigkpca.decoding.preimage.method import Leg, Preimages
+        from bigkpca.decoding.preimage.moves import Moves
+
         moves = Moves((), substitutions=trial.keys.substitutions)
         return Preimages(plan, trial, [Leg(keys.input, str(keys.target), (moves,))])
 
