@@ -13,7 +13,7 @@ from typing import Any, cast
 import llvmlite
 import numba
 import numpy as np
-from numba.core.dispatcher import Dispatcher
+from numba.extending import is_jitted
 
 _VERSIONED = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy"}
 
@@ -28,9 +28,8 @@ def fingerprint(dispatcher: Any, signature: Any, processor: object) -> str:
 
 def _facts(value: Any, seen: set[object], names: tuple[str, ...] = ()) -> Iterator[object]:
     """`names` are the attributes that may be read, if the value is a module."""
-    if isinstance(value, Dispatcher):
-        options = () if value.py_func in seen else value.targetoptions
-        yield from _facts((options, value.py_func), seen)
+    if is_jitted(value):
+        yield from _facts((value.targetoptions, value.py_func), seen)
     elif isinstance(value, numba.types.Type):
         yield str(value)
         if isinstance(value, numba.types.BaseTuple):
