@@ -81,7 +81,7 @@ def compiling_ahead(task: str, processes: int) -> Iterator[None]:
         endings.callback(chores.remove, team.lend_a_hand)
         with suppress(OSError):
             # On a first use they need not wait for this process's imports.
-            if team.calls and not any(cache_folder().glob(f"{team.calls[0][0].partition(':')[2]}-*")):
+            if processes and team.calls and not any(cache_folder().glob(f"{team.calls[0][0].partition(':')[2]}-*")):
                 team.start()
         yield
 

@@ -34,7 +34,7 @@ from bigkpca.model.interpretation.components import (
 from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.model.spectrum import Decomposition, expected_passes
 from bigkpca.plan import Plan
-from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.stages.stage import Part, Stage
 from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.base import Predict, Task
 
@@ -97,9 +97,9 @@ class Supervised(Task):
         methods, spectra = self._methods, self._decompositions()
         stages = []
         if spectra:
-            cost = sum((decomposition.cost(training.count) for decomposition, training in spectra), Cost())
+            costs = [decomposition.cost(training.count) for decomposition, training in spectra]
             steers = any(decomposition.gram.tiled for decomposition, _ in spectra)
-            stages.append(Stage(SPECTRUM, len(spectra), partial(_decompose, spectra), cost, steers))
+            stages.append(Stage.of_unequal_parts(SPECTRUM, costs, partial(_decompose, spectra), steers))
         costs, steers = [method.fit_cost() for method in methods], any(method.steers for method in methods)
         stages.append(Stage.of_unequal_parts("fit", costs, partial(_fit, methods), steers))
         return stages + (self.evaluation.stages() if self.evaluation else [])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bigkpca.decoding.edits.coding import as_symbols
-from bigkpca.jit import compiled, inner
+from bigkpca.jit import compiled
 
 Block = tuple[int, int, int]
 """Where a shared stretch starts in the word, where it starts in the form, and its length."""
@@ -43,7 +43,7 @@ def _slides(word: str, form: str, run: list[Block]) -> Iterator[list[Block]]:
 def best_blocks(word: np.ndarray, form: np.ndarray, vowel_flags: np.ndarray) -> np.ndarray:
     """The blocks (n_blocks, 3), in order, with the greatest sum of their symbols' gains less their costs."""
     sums, blocks = alignment_room(max(len(word), len(form)))
-    return blocks[: _align(word, form, vowel_flags, sums, blocks)]
+    return blocks[: list_blocks(word, form, vowel_flags, sums, blocks)]
 
 
 def alignment_room(longest: int) -> tuple[np.ndarray, np.ndarray]:
@@ -52,11 +52,6 @@ def alignment_room(longest: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @compiled
-def _align(word: np.ndarray, form: np.ndarray, vowel_flags: np.ndarray, sums: np.ndarray, blocks: np.ndarray) -> int:
-    return list_blocks(word, form, vowel_flags, sums, blocks)
-
-
-@inner
 def list_blocks(
     word: np.ndarray, form: np.ndarray, vowel_flags: np.ndarray, sums: np.ndarray, blocks: np.ndarray
 ) -> int:

@@ -117,11 +117,6 @@ def _agreement(known: Forms, a: int, asked: Forms, word: int, other: int, ballot
 @compiled
 def cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, reach: Reach, ballot: Ballot) -> tuple:
     """Fill the ballot. Returns the numbers of votes and of sources."""
-    return _cast(known, index, asked, question, reach, ballot)
-
-
-@inner
-def _cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, reach: Reach, ballot: Ballot) -> tuple:
     wanted, barred, reliability = question[1], question[2], index.reliability[question[1]]
     sources, votes = _choose_sources(reliability, asked, question[0], ballot.sources), 0
     features, counts, pairs = ballot.features, ballot.slate.counts, ballot.pairs
@@ -217,7 +212,7 @@ def shortlist(
     firsts, masses = np.zeros(len(ballot.keys), np.int64), np.zeros((len(ballot.keys), reach.sources))
     sums, totals = np.zeros(len(ballot.keys)), np.zeros(reach.sources)
     for row in range(len(questions)):
-        votes, sources = _cast(known, index, asked, questions[row], reach, ballot)
+        votes, sources = cast(known, index, asked, questions[row], reach, ballot)
         count = _tally(ballot, votes, sources, weights[int(sources > 1)], firsts, masses)
         total = 1e-300
         totals[:] = 1e-300

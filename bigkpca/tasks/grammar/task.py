@@ -24,7 +24,7 @@ from bigkpca.model.interpretation.components import SPECTRUM, component_exports,
 from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.model.spectrum import Decomposition, expected_passes
 from bigkpca.plan import Plan, read_kernel
-from bigkpca.stages.stage import Cost, Part, Stage
+from bigkpca.stages.stage import Part, Stage
 from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.base import Predict, Task
 from bigkpca.tasks.grammar import examples
@@ -113,10 +113,10 @@ class Grammar(Task):
         return job, lexicon
 
     def stages(self) -> list[Stage]:
-        cost = sum((model.fit_cost(self._members) for model in self._models), Cost())
+        costs = [model.fit_cost(self._members) for model in self._models]
         planes = [model for model in self._models if isinstance(model, PlanarModel)]
         steers = any(model.decomposition.gram.tiled for model in planes)
-        fitting = Stage(SPECTRUM if planes else "ngrams", len(self._models), partial(_fit, self._models), cost, steers)
+        fitting = Stage.of_unequal_parts(SPECTRUM if planes else "ngrams", costs, partial(_fit, self._models), steers)
         return [fitting, *([self.evaluation.stage("evaluate", self.evaluation.cost())] if self.evaluation else [])]
 
     @property
