@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t bigkpca:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t bigkpca:0.2.0 .
 FROM python:3.13-slim
 COPY pyproject.toml README.md LICENSE /source/
 COPY bigkpca /source/bigkpca

@@ -1,6 +1,6 @@
 # A scheduler, workers and a driver under TLS, on a network with no way in or out. See docs/deploy.md.
 x-common: &common
-  image: bigkpca:0.1.0
+  image: bigkpca:0.2.0
   user: ${OWNER:?Set OWNER to your user and group ids, as in 1000:1000}
   init: true
   volumes:

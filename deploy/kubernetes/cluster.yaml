@@ -43,7 +43,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000}
       containers:
         - name: scheduler
-          image: bigkpca:0.1.0
+          image: bigkpca:0.2.0
           command: [dask, scheduler, --port=8786, --no-dashboard, "--dashboard-address=127.0.0.1:0"]
           args: [--tls-ca-file=/tls/cert.pem, --tls-cert=/tls/cert.pem, --tls-key=/tls/key.pem]
           securityContext: {allowPrivilegeEscalation: false}
@@ -70,7 +70,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000}
       containers:
         - name: worker
-          image: bigkpca:0.1.0
+          image: bigkpca:0.2.0
           command: [dask, worker, "tls://bigkpca-scheduler:8786", --nthreads=1, --no-dashboard, "--dashboard-address=127.0.0.1:0"]
           args: [--tls-ca-file=/tls/cert.pem, --tls-cert=/tls/cert.pem, --tls-key=/tls/key.pem]
           securityContext: {allowPrivilegeEscalation: false}

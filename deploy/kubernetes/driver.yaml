@@ -13,7 +13,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000}
       containers:
         - name: driver
-          image: bigkpca:0.1.0
+          image: bigkpca:0.2.0
           command: [bigkpca, run, de_stored, --out=/data/run, --wait=3600, "--scheduler=tls://bigkpca-scheduler:8786"]
           args: [--tls-ca-file=/tls/cert.pem, --tls-cert=/tls/cert.pem, --tls-key=/tls/key.pem]
           securityContext: {allowPrivilegeEscalation: false}
