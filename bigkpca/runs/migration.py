@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bigkpca.job.keys import Job
     from bigkpca.lexicon.table import Table
 
-VERSION = 2
+VERSION = 3
 
 Stored = dict[str, Any]
 """A manifest's members, as JSON."""
@@ -81,6 +81,7 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
         _note_split,
         _keep_plane,
     ],
+    2: [],
 }
 """For each version, the changes that make its manifest one of the next."""
 
