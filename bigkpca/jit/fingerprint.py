@@ -1,4 +1,4 @@
-"""A name for the machine code of a function, which changes with anything that the compiler would see."""
+"""The cache key of a compiled function, which changes with anything that the compiler would see."""
 
 import hashlib
 import inspect
@@ -19,7 +19,7 @@ _VERSIONED = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy"}
 
 
 def fingerprint(dispatcher: Any, signature: Any, processor: object) -> str:
-    """Paths, line numbers and other functions in the same file have no part in it."""
+    """Hash the function, all that it calls or reads, and the tools' versions, but no path or line number."""
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     tools = (sys.version, llvmlite.__version__, numba.__version__, np.__version__, processor, settings)
     facts = (tools, *_facts((dispatcher, tuple(signature)), set()))
@@ -27,7 +27,7 @@ def fingerprint(dispatcher: Any, signature: Any, processor: object) -> str:
 
 
 def _facts(value: Any, seen: set[object], names: tuple[str, ...] = ()) -> Iterator[object]:
-    """`names` are the attributes that may be read, if the value is a module."""
+    """Yield what identifies a value to the compiler. If it is a module, only the attributes in `names` count."""
     if is_jitted(value):
         yield from _facts((value.targetoptions, value.py_func), seen)
     elif isinstance(value, numba.types.Type):
@@ -70,6 +70,8 @@ def _callable_facts(value: Any, seen: set[object]) -> Iterator[object]:
         # An intrinsic, or a plain function with an overload, is defined by more of its file.
         if getattr(sys.modules[home], value.__name__, None) is value:
             yield Path(str(sys.modules[home].__file__)).read_bytes()
+        if isinstance(value, type):
+            return  # A class, such as a Numba type of our own, has no code beside that file.
         value = inspect.unwrap(value)
         names = _names(value.__code__)
         read = {name: value.__globals__[name] for name in names if name in value.__globals__}
