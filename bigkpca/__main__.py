@@ -1,31 +1,12 @@
 """The `bigkpca` command, and `python -m bigkpca`."""
 
-import atexit
 import ctypes
-import gc
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-from bigkpca.frames import call_with_room
 from bigkpca.stopping import stopped_by_signals
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-
-
-def _spare_imports_from_collection() -> None:
-    """Imports make objects that live to the end. Scanning them again and again takes a third of a short command."""
-    usual = gc.get_threshold()
-
-    def resume(phase: str, info: dict[str, int]) -> None:
-        gc.freeze()
-        gc.set_threshold(*usual)
-        gc.callbacks.remove(resume)
-
-    gc.set_threshold(200_000)
-    gc.callbacks.append(resume)
-    atexit.register(gc.freeze)
 
 
 def _share_one_heap() -> None:
@@ -41,33 +22,13 @@ def _share_one_heap() -> None:
             tune(_M_TRIM_THRESHOLD, 96 << 20)
 
 
-@contextmanager
-def _quick_exit() -> Iterator[None]:
-    """After a success, and all other exit handlers, leave without freeing each object and library in turn."""
-
-    def leave() -> None:
-        with suppress(Exception):
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(0)
-
-    atexit.register(leave)
-    try:
-        yield
-    except BaseException as ending:
-        if not isinstance(ending, SystemExit) or ending.code:
-            atexit.unregister(leave)
-        raise
-
-
 def main() -> None:
     _share_one_heap()
-    _spare_imports_from_collection()
-    with _quick_exit(), stopped_by_signals():
+    with stopped_by_signals():
         # Imported here, so that Ctrl-C is clean during imports too.
         from bigkpca import cli
 
-        call_with_room(cli.main)
+        cli.main()
 
 
 if __name__ == "__main__":

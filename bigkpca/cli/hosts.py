@@ -39,13 +39,6 @@ class Hosts:
         flags = {f"--{name.replace('_', '-')}": value for name, value in given.items()}
         return [f if v is True else f"{f}={v}" for f, v in flags.items() if v is not None and v is not False]
 
-    def spare_processes(self) -> int:
-        """How many may compile beside a run. They fit in the quarter of the memory that a default run leaves."""
-        if self.scheduler or self.dashboard or self.memory:
-            return 0
-        workers = local_workers(None, self.workers)
-        return min(workers.slots - 1, workers.memory >> 30, 3)
-
     @contextmanager
     def open(self) -> Iterator["Workers"]:
         if self.scheduler is not None:

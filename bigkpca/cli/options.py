@@ -36,23 +36,18 @@ def local_workers(memory: str | None, count: int | None) -> "Threads":
 
 
 @contextmanager
-def checked_job(job: str, settings: list[str] | None, compilers: int = 0) -> Iterator["CheckedJob"]:
-    """Read a job and its lexicon.
-
-    Within the block, a problem with a key gets its file and line, and so many more processes may compile for the task.
-    """
+def checked_job(job: str, settings: list[str] | None) -> Iterator["CheckedJob"]:
+    """Read a job and its lexicon. Within the block, a problem with a key gets its file and line."""
     from bigkpca.job.file import JobFile
 
     file = JobFile.find(job, settings or ())
     keys = file.parse()
 
-    from bigkpca.jit.ahead import compiling_ahead
+    # These imports are slow, so a misspelt job is refused before them.
+    from bigkpca.intake.lexicon import Inputs
+    from bigkpca.runs.planning.checked_job import CheckedJob
 
-    with compiling_ahead(keys.task, compilers):
-        from bigkpca.intake.lexicon import Inputs
-        from bigkpca.runs.planning.checked_job import CheckedJob
-
-        try:
-            yield CheckedJob.of(keys, Inputs(file.resolve))
-        except KeyProblem as problem:
-            raise file.locate(problem) from None
+    try:
+        yield CheckedJob.of(keys, Inputs(file.resolve))
+    except KeyProblem as problem:
+        raise file.locate(problem) from None

@@ -26,7 +26,7 @@ def resumable(run: str) -> Iterator[None]:
 @with_hosts
 def run(job: JobName, out: Out, hosts: Hosts, settings: Settings = None) -> None:
     """Run a job, or resume it. A finished run only prints its result."""
-    with resumable(out), checked_job(job, settings, hosts.spare_processes()) as checked, hosts.open() as workers:
+    with resumable(out), checked_job(job, settings) as checked, hosts.open() as workers:
         from bigkpca.cli.progress import shown_progress
         from bigkpca.runs.control import driver
 

@@ -1,15 +1,19 @@
 import errno
 import inspect
 import os
+import pkgutil
 import resource
 import subprocess
 import sys
 from collections import namedtuple
+from importlib import import_module
 
 import numba
 import pytest
+from caching import cached_functions
 from filelock import FileLock
 
+import bigkpca
 from bigkpca.jit import compiled
 from bigkpca.jit.fingerprint import fingerprint
 
@@ -93,7 +97,7 @@ def test_only_changes_that_the_compiler_would_see_cause_compiling(folder):
 
 def test_damaged_entries_are_compiled_again_and_replaced(folder):
     run_together(folder, folder / "c", 1)
-    emptied, flipped, _ = (path for path in (folder / "c").iterdir() if not path.suffix)
+    emptied, flipped, _ = (path for path in (folder / "c").iterdir() if path.suffix == ".numba")
     emptied.write_bytes(b"")
     data = bytearray(flipped.read_bytes())
     data[len(data) // 2] ^= 1
@@ -132,9 +136,9 @@ def test_the_cache_works_on_a_file_system_without_locks(cache, monkeypatch, code
 
 
 def test_a_lock_that_is_never_freed_only_delays(cache, monkeypatch):
-    monkeypatch.setattr("bigkpca.jit.cache._PATIENCE", 0.1)
+    monkeypatch.setattr("bigkpca.jit.cache._LOCK_TIMEOUT", 0.1)
     hits_after_a_call()
-    (entry,) = (path for path in cache.iterdir() if not path.suffix)
+    (entry,) = (path for path in cache.iterdir() if path.suffix == ".numba")
     entry.unlink()
     with FileLock(f"{entry}.lock"):
         assert [hits_after_a_call(), hits_after_a_call()] == [0, 1]
@@ -161,6 +165,15 @@ def test_functions_stay_plain_python_when_compiling_is_disabled(monkeypatch):
     monkeypatch.setattr("numba.config.DISABLE_JIT", True)
     assert inspect.isfunction(fresh())
     assert fresh()(21) == 42
+
+
+def test_every_cached_function_has_a_fingerprint():
+    """The cache hides a failure here. conftest.py also checks that all that the tests compiled reached the disk."""
+    for module in pkgutil.walk_packages(bigkpca.__path__, "bigkpca."):
+        import_module(module.name)
+    functions = cached_functions()
+    assert "times_by_lanes" in {function.__name__ for function in functions}
+    assert len({fingerprint(function, [], None) for function in functions}) == len(functions)
 
 
 def test_the_order_of_an_arguments_fields_is_part_of_the_name():
