@@ -31,6 +31,7 @@ def init(
     from bigkpca.lexicon.guess.job_text import job_text
     from bigkpca.lexicon.guess.layout import read_unseen
     from bigkpca.lexicon.guess.proposals import guess_job
+    from bigkpca.runs.outputs import written_aside
 
     out = out or file.with_name(file.name.removesuffix(".gz")).with_suffix(".toml")
     if out.exists():
@@ -42,7 +43,8 @@ def init(
         path = Path(os.path.relpath(path, out.absolute().parent))
     read_as = {key: getattr(source, key) for key in ("format", "encoding", "sheet", "header")}
     keys = {"path": path.as_posix()} | {k: v for k, v in read_as.items() if v not in ("auto", "utf-8", None, ())}
-    out.write_text(job_text(task, guess, keys), encoding="utf-8")
+    with written_aside(out) as aside:
+        aside.write_text(job_text(task, guess, keys), encoding="utf-8")
     how = "with no header, as" if source.header else f"in the format {source.format}, as" if "format" in keys else "as"
     print(f"Read {len(frame):,} rows {how} {', '.join(frame.columns[:30])}.")
     for name in (name for name in frame.columns if not can_be_stored(name)):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bigkpca.lexicon.table import Table
 
 TableOut = Annotated[Path | None, Option(metavar="FILE", help="Save the table: as .xlsx, .parquet, .tsv.gz or TSV.")]
-Force = Annotated[bool, Option("--force", help="Replace any file, and not only an earlier output of this kind.")]
+Force = Annotated[bool, Option("--force", help="Replace any file, and not only an unchanged earlier output.")]
 
 
 def tell(notes: Iterable[str]) -> None:
@@ -31,10 +31,9 @@ def emit(
     pieces: Iterable["pl.DataFrame"], out: Path | None = None, made_from: Path | None = None, *, force: bool = False
 ) -> None:
     """Print a table, or save it as `out`."""
-    from bigkpca.runs.tables import require_writable, save_table, write_tsv
+    from bigkpca.runs.tables import save_table, write_tsv
 
     if out is None:
         write_tsv(pieces, sys.stdout.buffer)
     else:
-        require_writable(out, made_from)
-        save_table(pieces, out, echoes=made_from is not None, force=force)
+        save_table(pieces, out, made_from, force=force)

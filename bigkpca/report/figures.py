@@ -13,8 +13,6 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-CREATOR = "bigkpca report --figures"
-"""Marks a saved figure as one that may be replaced."""
 # Okabe and Ito's colours, which colour-blind readers tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 GREY = "#9aa0a6"
@@ -41,7 +39,7 @@ def styled() -> Iterator[None]:
 
 def saved(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
-    metadata = {"Creator": CREATOR, "CreationDate" if kind == "pdf" else "Date": None}
+    metadata = {"Creator": "bigkpca", "CreationDate" if kind == "pdf" else "Date": None}
     with styled():
         figure.savefig(buffer, format=kind, dpi=200 if kind == "png" else 300, metadata=metadata)
     return buffer.getvalue()

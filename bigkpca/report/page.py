@@ -15,8 +15,6 @@ from bigkpca.report.figures import saved
 from bigkpca.report.map.payload import payload
 from bigkpca.report.subject import Subject
 
-SIGNATURE = '<meta name="generator" content="bigkpca">'
-"""Marks a page as one that may be replaced."""
 _FOLDER = Path(__file__).parent
 _SHARES = ("accuracy", "low", "high", "share", "precision", "recall", "unreachable")
 
@@ -31,7 +29,6 @@ def render(subject: Subject, chapters: Sequence[Chapter]) -> str:
         task=subject.task.job.task,
         extent=subject.task.extent,
         sections=chapters,
-        signature=Markup(SIGNATURE),
         scripts=[Markup(script) for script in scripts],
         hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
     )

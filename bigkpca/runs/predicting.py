@@ -19,9 +19,9 @@ from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.runs.answering import batch_rows
 from bigkpca.runs.control.driver import Progress, quietly
-from bigkpca.runs.replacing import require_replaceable
 from bigkpca.runs.run import Run
 from bigkpca.runs.tables import require_writable, save_table
+from bigkpca.runs.workbook import require_rows_fit
 from bigkpca.stages.stage import Stage
 from bigkpca.store.documents import checksum, seal, unseal
 from bigkpca.store.files import Files, files_at
@@ -43,7 +43,7 @@ def predict_file(
     force: bool = False,
 ) -> list[str]:
     """Only this process reads `source` and writes `out`. Returns the notes on its rows."""
-    require_writable(out, source.path)
+    require_writable(out, source.path, force)
     if source.path.exists() and not (source.path.is_file() or source.path.is_dir()):
         raise UserError(f"{source.path} is a pipe, and --out reads its input twice. Save it as a file first.")
     digests, notes, rows = list[str](), list[str](), 0
@@ -51,12 +51,11 @@ def predict_file(
     for table in read_batches(source, run.task.inputs, batch_rows(top)):
         # A bad row is reported now, and not after the hours that the rows before it may take.
         run.task.admit(table)
-        if not digests and out.exists() and not force:
-            require_replaceable(out, next(run.answers([table.take(slice(1))], top)), echoes=True)
         screening.add(table)
         digests.append(_digest(table))
         notes += table.notes
-        require_writable(out, rows=(rows := rows + len(table)))
+        if out.suffix.lower() == ".xlsx":
+            require_rows_fit(rows := rows + len(table), out)
     notes += screening.notes()
     folder = out.resolve().with_name(out.resolve().name + PARTS)
     parts = _Parts(files_at(folder))
@@ -73,7 +72,7 @@ def predict_file(
                 parts.write(number, piece)
                 left = len(waiting) - done
                 progress(shown, len(digests) - left, (time.monotonic() - started) / done * left)
-        save_table(map(parts.read, range(len(digests))), out, folder, echoes=True, force=force)
+        save_table(map(parts.read, range(len(digests))), out, force=force, scratch=folder)
         parts.drop()
         with suppress(UserError, OSError):  # Windows keeps a file that is open, and users may have put others here.
             parts.files.delete(LOCK)

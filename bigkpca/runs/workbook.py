@@ -1,5 +1,6 @@
 """Writing a table as an Excel workbook in which text stays text."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -22,6 +23,18 @@ def require_rows_fit(rows: int, out: Path) -> None:
 
 def write_workbook(pieces: Iterable[pl.DataFrame], file: BinaryIO, folder: Path, out: Path) -> None:
     """`folder` takes the rows until the end, and `out` names the workbook in messages."""
+    from xlsxwriter.exceptions import FileCreateError
+
+    # XlsxWriter leaves its archive open after a failed write, so the archive goes to memory, where none can fail.
+    archive = io.BytesIO()
+    try:
+        _write_archive(pieces, archive, folder, out)
+    except FileCreateError as error:
+        raise error.args[0] from None
+    file.write(archive.getbuffer())
+
+
+def _write_archive(pieces: Iterable[pl.DataFrame], file: BinaryIO, folder: Path, out: Path) -> None:
     from xlsxwriter import Workbook
 
     options = {"constant_memory": True, "tmpdir": str(folder), "nan_inf_to_errors": True, "use_zip64": True}

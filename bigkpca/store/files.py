@@ -13,7 +13,7 @@ from typing import Protocol
 from bigkpca.errors import UserError
 from bigkpca.store.locking import LOCK, in_use
 
-_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
@@ -77,8 +77,8 @@ class Folder:
         try:
             yield
         except OSError as error:
-            if error.errno in _FULL:
-                raise UserError(f"{self}: {error.strerror}. Free some space, and resume the run.") from None
+            if error.errno in DISK_FULL:
+                raise UserError(f"{self}: {error.strerror}. Free some space, and repeat the command.") from None
             if error.errno in _READ_ONLY:
                 raise UserError(f"{self} cannot be written: {error.strerror}. Work on a copy elsewhere.") from None
             raise

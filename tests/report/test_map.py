@@ -164,7 +164,7 @@ def test_an_impossible_map_is_refused(run, choices, message):
 def test_only_an_earlier_output_is_replaced(run, tmp_path, name):
     write, path = run.report if name.endswith("html") else run.figure, tmp_path / name
     path.write_text("mine")
-    with pytest.raises(UserError, match="is not an earlier"):
+    with pytest.raises(UserError, match="--force"):
         write(path)
     assert path.read_text() == "mine"
     write(path, force=True)

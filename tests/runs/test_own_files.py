@@ -21,6 +21,7 @@ from bigkpca.errors import UserError
 from bigkpca.runs.tables import save_table
 
 NOUNS = sample("de_nouns", 48)
+PREDICTIONS = pl.DataFrame({"word": ["wug"], "prediction": ["wugs"], "probability": [0.9]})
 RELEASED = Path(__file__).parents[2] / "storage" / "frozen" / "v1-runs"
 MINE = (
     "mine.zarr/zarr.json",
@@ -116,8 +117,8 @@ def test_a_delete_that_fails_is_reported_and_can_be_repeated(folder, monkeypatch
 @pytest.mark.parametrize(
     "command", ["export run coordinates", "predict run more.tsv", "neighbours run baum", "rotate run"]
 )
-def test_a_table_replaces_only_one_of_its_kind(folder, command):
-    bigkpca("export run eigenvalues --out other.tsv")
+def test_a_table_replaces_only_an_earlier_output(folder, command):
+    Path("other.tsv").write_text(bigkpca(command), encoding="utf-8")
     NOUNS.write_excel("mine.xlsx")
     NOUNS.write_parquet("mine.parquet")
     Path("broken.xlsx").write_text("not a workbook")
@@ -134,35 +135,75 @@ def test_a_table_replaces_only_one_of_its_kind(folder, command):
     )
 
 
+def test_a_users_table_with_the_columns_of_predictions_is_kept(tmp_path):
+    (out := tmp_path / "out.tsv").write_text(mine := "word\tprediction\tprobability\nhaus\tn\t0.9\n")
+    with pytest.raises(UserError, match="--force"):
+        save_table([PREDICTIONS], out)
+    assert out.read_text() == mine
+
+
 @pytest.mark.parametrize(
-    ("header", "replaced"),
+    "command",
     [
-        ("lemma gender prediction probability", True),
-        ("word prediction probability prediction_2 probability_2 unknown", True),
-        ("word prediction probability comment", False),
-        ("word plural probability", False),
-        ("word", False),
+        "predict run more.tsv --out out.tsv",
+        "export run coordinates --out out.xlsx",
+        "report run --out out.html",
+        "figure run --out out.svg",
     ],
 )
-def test_predictions_are_of_one_kind_whatever_their_input(tmp_path, header, replaced):
-    (out := tmp_path / "out.tsv").write_text(header.replace(" ", "\t") + "\n")
-    table = pl.DataFrame({"word": ["wug"], "prediction": ["wugs"], "probability": [0.9], "unknown": [""]})
-    if not replaced:
-        with pytest.raises(UserError, match="--force"):
-            save_table([table], out, echoes=True)
-    save_table([table], out, echoes=True, force=not replaced)
-    assert "wugs" in out.read_text()
-
-
-def test_scores_do_not_replace_the_users_own_probabilities(tmp_path):
-    (out := tmp_path / "out.tsv").write_text("speaker\tword\tprobability\n")
-    table = pl.DataFrame({"word": ["wug"], "probability": [0.9], "unknown": [""]})
+def test_an_output_is_kept_once_the_user_has_changed_one_byte(folder, command):
+    before, out = {*Path().iterdir()}, Path(command.split()[-1])
+    bigkpca(command)
+    assert {*Path().iterdir()} == {*before, out}
+    written = out.stat()
+    out.write_bytes(corrected := out.read_bytes()[:-2] + b"!\n")
+    os.utime(out, ns=(written.st_atime_ns, written.st_mtime_ns))
     with pytest.raises(UserError, match="--force"):
-        save_table([table], out, echoes=True)
-    for earlier in ("word\tprobability\n", "speaker\tword\tprobability\tunknown\n"):
-        out.write_text(earlier)
-        save_table([table], out, echoes=True)
-        assert "wug" in out.read_text()
+        bigkpca(command)
+    assert out.read_bytes() == corrected
+
+
+def test_an_output_that_is_corrected_while_the_next_is_made_is_kept(tmp_path):
+    def pieces():
+        out.write_text("corrected")
+        yield PREDICTIONS
+
+    save_table([PREDICTIONS], out := tmp_path / "out.tsv")
+    with pytest.raises(UserError, match="--force"):
+        save_table(pieces(), out)
+    assert contents(tmp_path) == {out: b"corrected"}
+
+
+def test_a_copy_of_an_output_is_the_users_own(tmp_path):
+    save_table([PREDICTIONS], tmp_path / "out.tsv")
+    with pytest.raises(UserError, match="--force"):
+        save_table([PREDICTIONS], shutil.copy(tmp_path / "out.tsv", tmp_path / "final.tsv"))
+
+
+def test_without_a_usable_cache_outputs_are_written_and_kept(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("BIGKPCA_CACHE", str(tmp_path / "file"))
+    save_table([PREDICTIONS], tmp_path / "out.tsv")
+    with pytest.raises(UserError, match="--force"):
+        save_table([PREDICTIONS], tmp_path / "out.tsv")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="links need a privilege")
+def test_a_replaced_output_keeps_its_link_and_stays_private(tmp_path):
+    save_table([PREDICTIONS[:0]], out := tmp_path / "out.tsv")
+    out.chmod(0o600)
+    (link := tmp_path / "link.tsv").symlink_to(out)
+    save_table([PREDICTIONS], link)
+    assert link.is_symlink() and "wugs" in out.read_text() and out.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("command", ["report run", "export run eigenvalues", "predict run more.tsv"])
+@pytest.mark.parametrize("key", ["zarr.json", "spectrum/eigenvalues/c/0"])
+def test_even_force_spares_the_runs_own_files(folder, command, key):
+    before = contents("run")
+    with pytest.raises(UserError, match="a run's own file"):
+        bigkpca(f"{command} --out run/{key} --force")
+    assert contents("run") == before
 
 
 def test_a_report_replaces_only_its_own_page_and_figures(folder):

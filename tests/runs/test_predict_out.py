@@ -74,10 +74,10 @@ def test_the_file_is_what_would_be_printed_and_the_run_is_only_read(run, words, 
 
 def test_resuming_repeats_only_the_batches_that_are_missing_or_damaged(run, words, tmp_path):
     out, heard = tmp_path / "out.tsv", []
-    out.write_text(earlier := "word\tpc1\nearlier\t1\n")
+    save_table([pl.DataFrame({"word": ["earlier"]})], out)
     with pytest.raises(KeyboardInterrupt):
         predict_file(open_run(run), words, out, ONE, progress=stop_after(3))
-    assert out.read_text() == earlier
+    assert out.read_text() == "word\nearlier\n"
     batch = tmp_path / f"out.tsv{PARTS}/batches/1"
     batch.write_bytes(batch.read_bytes()[:-9])
     predict_file(open_run(run), words, out, ONE, progress=lambda stage, done, left: heard.append(done))
