@@ -1,0 +1,1 @@
+"""What is done to strings alone, without a lexicon or a job."""
