@@ -36,17 +36,39 @@ def shares(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.Da
         # The groups' excess over independent answers is itself an estimate.
         excess = 1 - size * alone / total**2
         z = _Z + excess * (stdtrit(np.maximum(groups - 1, 1), 0.975) - _Z)
-        centre = (size * share + z**2 / 2) / (size + z**2)
-        margin = z * np.sqrt(size * spread + z**2 / 4) / (size + z**2)
-    low, high = np.nan_to_num(centre - margin, nan=0), np.nan_to_num(centre + margin, nan=1)
-    return pl.DataFrame({"accuracy": share, "low": low.clip(0, share), "high": high.clip(share, 1)})
+        low, high = wilson_interval(share, size, z)
+    return pl.DataFrame({"accuracy": share, "low": np.nan_to_num(low, nan=0), "high": np.nan_to_num(high, nan=1)})
+
+
+def wilson_interval(share: np.ndarray, size: np.ndarray, z: np.ndarray | float = _Z) -> tuple[np.ndarray, np.ndarray]:
+    """Give the low and high ends of Wilson's interval for shares of `size` independent answers."""
+    centre = (size * share + z**2 / 2) / (size + z**2)
+    margin = z * np.sqrt(size * share * (1 - share) + z**2 / 4) / (size + z**2)
+    return (centre - margin).clip(0, share), (centre + margin).clip(share, 1)
+
+
+def bounded_mean_interval(
+    mean: np.ndarray, mean_square: np.ndarray, size: np.ndarray, limit: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the low and high ends of an interval for means of `size` independent values from 0 to `limit`.
+
+    As Agresti and Coull do for shares, it adds about two values at each end of the range. So it allows for rare large
+    values, even if the sample has none.
+    """
+    added, total = _Z**2 / 2, size + _Z**2
+    centre = (size * mean + added * limit) / total
+    variance = (size * mean_square + added * limit**2) / total - centre**2
+    margin = _Z * np.sqrt(variance / total)
+    return (centre - margin).clip(0, mean), (centre + margin).clip(mean, limit)
 
 
 def differences(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.DataFrame:
     """The share of `b` less that of `a` as `difference`, `low`, `high` and `p`, with rows as for `shares`.
 
-    This is McNemar's test on the groups' sums (Durkalski and others 2003). A few large sums are far from normal, so
-    theirs is the exact distribution, with each sign as likely. The interval holds what the test does not reject.
+    This is Obuchowski's (1998) test for clustered pairs, with a mid-p. It sets the sum of the groups' differences
+    against the sum of their squares. A few large differences are far from normal, so the largest are given every
+    combination of signs, and a tie counts half. The sum of squares is the exact variance under random signs, so
+    Obuchowski's factor (K - 1) / K for K groups is left out. The interval holds what the test does not reject.
     """
     from scipy.special import ndtr
 

@@ -1,11 +1,13 @@
 """Simulations with a known truth. Each repeat is one key of a single table, which keeps them quick."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, chi2
 
-from bigkpca.evaluation.intervals import GROUP, differences, shares
+from bigkpca.evaluation.intervals import GROUP, bounded_mean_interval, differences, shares
 
 REPEATS, EACH = 1000, pl.repeat(1.0, pl.len())
 SIZES = {
@@ -63,6 +65,36 @@ def test_few_groups_get_the_exact_p():
     assert differences(rows, ["key"], EACH)["p"].item() == pytest.approx(1 / 64)
 
 
+def test_many_groups_get_obuchowskis_p_and_not_durkalskis():
+    # Pairs of rows speak for B, and fewer but larger groups for A. Durkalski's test would weigh all groups alike.
+    gains = np.array([2] * 700 + [-1] * 100 + [-6] * 200)
+    rows = groups_that_gain(gains)
+    obuchowski = (len(gains) - 1) / len(gains) * gains.sum() ** 2 / (gains**2).sum()
+    assert differences(rows, ["key"], EACH)["p"].item() == pytest.approx(chi2.sf(obuchowski, 1), rel=0.005)
+
+
+def test_eight_groups_get_the_exact_mid_p():
+    gains = np.array([5, 3, -2, 2, 1, 1, -1, 1])
+    sums = abs(np.array(list(product((-1, 1), repeat=8))) @ gains)
+    mid_p = np.mean(sums > gains.sum()) + np.mean(sums == gains.sum()) / 2
+    assert differences(groups_that_gain(gains), ["key"], EACH)["p"].item() == pytest.approx(mid_p)
+
+
+def groups_that_gain(gains):
+    groups = np.repeat(range(len(gains)), abs(gains))
+    return pl.DataFrame({GROUP: groups, "a": gains[groups] < 0, "b": gains[groups] > 0}).with_columns(key=0)
+
+
+@pytest.mark.parametrize("size", [5, 30, 1500])
+@pytest.mark.parametrize("rare", [0.002, 0.03, 0.3])
+def test_a_mean_with_rare_large_values_is_covered(size, rare):
+    random = np.random.default_rng(0)
+    values = np.where(random.random((REPEATS, size)) < rare, 10, random.uniform(0, 0.2, (REPEATS, size)))
+    low, high = bounded_mean_interval(values.mean(axis=1), (values**2).mean(axis=1), size, 10)
+    assert covered({"low": low, "high": high}, 10 * rare + 0.1 * (1 - rare)) >= 0.93
+    assert size < 1500 or np.mean(high - low) < 1.4 * 2 * 1.96 * values.std() / np.sqrt(size)
+
+
 @pytest.mark.parametrize("sizes", SIZES)
 def test_a_difference_is_covered_and_agrees_with_its_p(sizes):
     found = differences(paired(SIZES[sizes], (0.75, 0.9), 0.5), ["repeat"], EACH)
@@ -70,7 +102,7 @@ def test_a_difference_is_covered_and_agrees_with_its_p(sizes):
     assert ((found["low"] > 0) | (found["high"] < 0)).equals(found["p"] < 0.05)
 
 
-def test_single_answers_get_wilsons_interval_and_mcnemars_test():
+def test_single_answers_get_wilsons_interval_and_a_p_near_the_exact_mid_p():
     answers = pl.DataFrame({GROUP: range(100)}).with_columns(key=0, right=pl.col(GROUP) < 81)
     assert shares(answers, ["key"], EACH).row(0) == pytest.approx(
         (0.81, *binomtest(81, 100).proportion_ci(0.95, "wilson"))
