@@ -11,11 +11,12 @@ import polars as pl
 from bigkpca.errors import UserError, suggest
 from bigkpca.evaluation.base import HELD_OUT, SEEN, Evaluation
 from bigkpca.evaluation.intervals import GROUP, differences, shares, with_interval
-from bigkpca.evaluation.splits import groups_of, split_line
+from bigkpca.evaluation.splits import groups_of, shares_head_with_training, split_line
 from bigkpca.intake.case import capitals_of
-from bigkpca.intake.columns import LEXICON, NEVER, TOKENS, as_written, users_columns
+from bigkpca.intake.columns import FOLD, LEXICON, NEVER, TOKENS, as_written, users_columns
 from bigkpca.learning.trials import Point, sweep_points
 from bigkpca.lexicon.columns import WRITTEN, name_key
+from bigkpca.lexicon.numbers import MISSING
 from bigkpca.lexicon.table import Table, beside
 from bigkpca.store.arrays import Export, Store
 
@@ -23,6 +24,9 @@ SERIES = ("tested", "score", "top", "predictor")
 """The answers that agree in these columns make one row of scores."""
 BY_TYPE, BY_TOKEN = pl.repeat(1.0, pl.len()), pl.col(TOKENS)
 _MOST_VALUES, _BANDS = 12, 5  # A column of more distinct numbers is cut into bands.
+SHARED_HEAD = "shared_head"
+"""Scores can be had by this column, which says whether a training word has the same head as the tested word."""
+_MIN_HEAD_GAP = 0.01
 
 
 def result_exports(evaluation: Evaluation | None) -> dict[str, Export]:
@@ -138,6 +142,8 @@ class Results:
             yield f"Accuracy on {sample}{eligible:,} {tested} {evaluation.unit}, with 95% intervals{over}:"
             yield from _score_lines(scores)
             yield from self._lead(scores, answers)
+            if tested == HELD_OUT and evaluation.unit == "words":
+                yield from self._new_heads(own)
             yield from evaluation.lines(scores, self.with_capitals(self._last(own)))
         if evaluation.job.sweep:
             yield "Sweep:"
@@ -157,6 +163,25 @@ class Results:
             chance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
             sample = ", on its sample" if len(pairs) < scores[0]["words"] else ""
             yield f"Lead over the best baseline, {best}{sample}: {points}, {verdict} ({chance})."
+
+    def _new_heads(self, answers: pl.DataFrame) -> Iterator[str]:
+        """Give the model's accuracy on words with new heads, if it is clearly lower than on the other words."""
+        shared = self._shared_head(answers)
+        if shared.all() or not shared.any():
+            return
+        for row in self._figures(answers.filter(~shared)).iter_rows(named=True):
+            scored = answers["score"] == row["score"]
+            overall, others = (answers["right"].filter(rows).to_numpy().mean() for rows in (scored, scored & shared))
+            if row["high"] < others and row["accuracy"] < overall - _MIN_HEAD_GAP:
+                words = f"the {row['words']:,} of them that share no head with a training word"
+                yield f"{row['score'].capitalize()} on {words}: {with_interval(row)}."
+
+    def _shared_head(self, answers: pl.DataFrame) -> pl.Series:
+        """Say for each answer whether its model learnt a word with the same head. A seen word is one such word."""
+        seen = answers["fold"] == NEVER
+        if FOLD not in self.lexicon:
+            return seen
+        return seen | shares_head_with_training(self.lexicon, self.evaluation.related[0]).gather(answers["row"])
 
     def _figures(self, answers: pl.DataFrame, *by: str) -> pl.DataFrame:
         keys, own = [*by, *SERIES], self.evaluation.figures(answers)
@@ -187,7 +212,7 @@ class Results:
         if (weight := self.evaluation.job.lexicon.weight) and TOKENS in answers:
             columns[weight] = answers[TOKENS]
         stored = users_columns(self.lexicon)
-        known = {name_key(column): column for column in (*columns, *stored.columns)}
+        known = {name_key(column): column for column in (SHARED_HEAD, *columns, *stored.columns)}
         if (found := name if name in stored else known.get(name_key(name))) is None:
             raise UserError(
                 f'The run does not store a column "{name}". {suggest(name, list(known.values()))} '
@@ -195,6 +220,8 @@ class Results:
             )
         if found in stored:
             return stored[found].gather(answers["row"])
+        if found == SHARED_HEAD:
+            return self._shared_head(answers).cast(pl.String).alias(found)
         own = answers.select("row", "fold", cell=columns[found]).select(pl.first("cell").over("row", "fold"))["cell"]
         text = own.cast(pl.String).fill_null("").alias(found)
         return text.str.strip_suffix(".0") if own.dtype.is_float() else text
@@ -213,7 +240,7 @@ def _score_lines(scores: list[dict[str, Any]]) -> Iterator[str]:
 
 def _bands(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """A label for each cell, and the order that sorts them. Many distinct numbers get bands of about equal size."""
-    filled = (cells != "").to_numpy()
+    filled = ~cells.is_in(MISSING).to_numpy()
     numbers = np.full(len(cells), np.inf)
     try:
         numbers[filled] = (
@@ -228,4 +255,4 @@ def _bands(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         names = [f"{low:.10g}" + f" to {top:.10g}" * bool(low < top) for low, top in zip(bottoms, tops, strict=True)]
         numbers = np.searchsorted(tops, numbers)
         cells = pl.Series([*names, ""]).gather(numbers)
-    return cells, pl.Series(np.argsort(numbers, kind="stable"))
+    return cells, pl.Series(np.lexsort((cells.rank("dense").to_numpy(), numbers)))

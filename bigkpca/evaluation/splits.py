@@ -96,9 +96,7 @@ def groups_of(
         alone = pl.when(pl.col(keys.group) == "").then(pl.int_range(pl.len())).otherwise(-1)
         links.append(identities(frame.select(group=keys.group, alone=alone), ["group", "alone"]))
     if keys and keys.heads:
-        links.append(
-            identities(pl.DataFrame({"head": _heads(frame[identity[0]].str.to_lowercase().to_list())}), ["head"])
-        )
+        links.append(identities(_heads(frame[identity[0]]).to_frame("head"), ["head"]))
     return linked(groups, links) if links else groups
 
 
@@ -137,12 +135,23 @@ def _cells(words: np.ndarray, given: pl.DataFrame) -> np.ndarray:
     return np.unique(words * len(words) + cells, return_inverse=True)[1]
 
 
-def _heads(words: list[str]) -> list[str]:
+def shares_head_with_training(lexicon: pl.DataFrame, word: str) -> pl.Series:
+    """Say for each row whether a row that trains the model of its fold has the same head, (n_rows,)."""
+    rows = lexicon.select(FOLD, WEIGHT, head=_heads(lexicon[word]))
+    folds = pl.when(pl.col(WEIGHT) > 0).then(FOLD)
+    elsewhere = (folds.min().over("head") != pl.col(FOLD)) | (folds.max().over("head") != pl.col(FOLD))
+    return rows.select(elsewhere.fill_null(False)).to_series()
+
+
+def _heads(words: pl.Series) -> pl.Series:
     """A word's head is the shortest listed word that ends it, after a modifier. Without one, it is its own head."""
-    listed = set(words)
-
-    def head(word: str) -> str:
-        lengths = range(_SHORTEST_HEAD, min(len(word) - _SHORTEST_MODIFIER, _LONGEST_HEAD) + 1)
-        return next((word[-length:] for length in lengths if word[-length:] in listed), word)
-
-    return [head(word) for word in words]
+    words = words.str.to_lowercase()
+    lengths = words.str.len_chars().to_numpy()
+    head_lengths, open_rows = lengths.astype(np.int64), np.arange(len(words))
+    for length in range(_SHORTEST_HEAD, _LONGEST_HEAD + 1):
+        open_rows = open_rows[lengths[open_rows] >= length + _SHORTEST_MODIFIER]
+        if not len(open_rows):
+            break
+        found = words.gather(open_rows).str.tail(length).is_in(words.filter(lengths == length).implode()).to_numpy()
+        head_lengths[open_rows[found]], open_rows = length, open_rows[~found]
+    return words.str.tail(pl.Series(head_lengths))

@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 
 AMBIGUOUS = "may have decimals or thousands. Remove the thousands mark, or add a final 0."
+MISSING = ["", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "None", ".", "-"]
+"""These stand for a missing number in files from R, pandas, spreadsheets, databases and SPSS."""
 
 
 def parse_numbers(cells: pl.Series, typed: bool) -> tuple[np.ndarray, np.ndarray, str]:

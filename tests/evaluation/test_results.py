@@ -135,3 +135,39 @@ def test_a_correlation_is_covered_when_each_word_has_several_items():
         found = correlations(pl.DataFrame({"x": x}), y, np.arange(160), words).row(1, named=True)
         hits.append(found["low"] <= 1 / 2.25 <= found["high"])
     assert 0.9 <= np.mean(hits) <= 0.99
+
+
+def compounds(heads_tell):
+    """Half of the nouns are compounds of twenty heads. Their genders are random, or else those of their heads."""
+    random = np.random.default_rng(0)
+    simple = ["".join(letters) for letters in random.choice(list("abdegiklmnoprstu"), (400, 6))]
+    genders = dict(zip(simple, random.choice(list("fmn"), 400).tolist(), strict=True))
+    for modifier, head in zip(simple, simple[:20] * 20, strict=True):
+        genders[modifier + head] = genders[head] if heads_tell else str(random.choice(list("fmn")))
+    return pl.DataFrame({"singular": list(genders), "gender": list(genders.values())})
+
+
+@pytest.mark.parametrize(("task", "split"), [("classify", {"folds": 3}), ("ndl", SPLIT)])
+def test_the_summary_gives_the_accuracy_on_new_heads_where_compounds_flatter_it(task, split):
+    run = fit(task, compounds(heads_tell=True), GENDER, evaluate=split)
+    tested = run.export("predictions").drop_nulls("fold")
+    alone = tested.filter(~pl.col("singular").str.tail(6).is_in(compounds(True)["singular"][:20].implode()))
+    assert f"the {len(alone)} of them that share no head with a training word: {alone['right'].mean():.2%}" in (
+        run.summary()
+    )
+    scores = run.export("scores", by="shared_head").filter(pl.col("shared_head").cast(str) == "false")
+    assert scores["words", "accuracy"].row(0) == pytest.approx((len(alone), alone["right"].mean()))
+
+
+@pytest.mark.parametrize(("heads_tell", "heads"), [(False, False), (True, True)])
+def test_the_summary_is_silent_on_heads_where_they_do_not_help(heads_tell, heads):
+    run = fit("classify", compounds(heads_tell), GENDER, evaluate=SPLIT | {"heads": heads})
+    assert "share no head" not in run.summary()
+
+
+def test_a_column_of_numbers_is_cut_into_bands_though_some_are_missing(nouns):
+    rows = nouns.with_columns(
+        rank=pl.when(pl.col("count") % 5 > 0).then(pl.col("count").cast(str)).otherwise(pl.lit("NA"))
+    )
+    scores = fit("ndl", rows, GENDER | {"keep": ["rank"]}, evaluate=SPLIT).export("scores", by="rank")
+    assert scores["rank"].n_unique() == 6

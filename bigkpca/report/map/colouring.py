@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.ticker import MaxNLocator
 
-from bigkpca.lexicon.numbers import parse_numbers
+from bigkpca.lexicon.numbers import MISSING, parse_numbers
 from bigkpca.report.figures import COLOURS
 
 PALETTE = [
@@ -18,7 +18,6 @@ PALETTE = [
 ]
 OTHERS = "#b8bec5"
 _SCALE = [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0.92, 0, 64))]
-_MISSING = ["", "NA", "N/A", "NaN", "nan", "-"]
 _CODES = 12  # So few numbers are classes, such as declensions.
 
 
@@ -44,7 +43,7 @@ class Colouring:
         counted = cells.to_frame("value").group_by("value", maintain_order=True).len()
         values = counted.sort("len", descending=True, maintain_order=True)["value"]
         codes = cells.replace_strict(values, pl.int_range(len(values), eager=True)).to_numpy()
-        present = ~values.is_in(_MISSING).to_numpy()
+        present = ~values.is_in(MISSING).to_numpy()
         if numbers and present.sum() > _CODES and (read := _numbers(values.filter(present))) is not None:
             amounts = np.full(len(values), np.nan)
             amounts[present] = read
