@@ -100,7 +100,7 @@ def _errors(errors: pl.DataFrame, tested: int) -> Chapter:
 def _predictability(table: pl.DataFrame) -> Chapter:
     text = (
         "How uncertain each cell is when one other is known, on held-out lexemes. Cells that predict each other "
-        "stand together, and a blank means that no tested lexeme has both."
+        "stand together, and a blank means that too few lexemes have both to test them."
     )
     return Chapter("predictability", "Predictability", text, heat_map(table))
 

@@ -8,6 +8,8 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from bigkpca.report.figures import new_figure, short
 
 MOST_LABELS = 80
+_MIN_SCALE = 0.5
+"""The colours span at least this many bits, so that tiny differences in a regular table do not look like structure."""
 
 
 def clustered(table: pl.DataFrame) -> tuple[list[str], np.ndarray]:
@@ -25,7 +27,8 @@ def clustered(table: pl.DataFrame) -> tuple[list[str], np.ndarray]:
 def heat_map(table: pl.DataFrame) -> Figure:
     cells, entropies = clustered(table)
     figure, axes = new_figure(float(np.clip(2.5 + 0.25 * len(cells), 3, 7)))
-    image = axes.imshow(entropies, cmap="viridis_r", vmin=0, interpolation="none")
+    scale = max(np.nanmax(entropies), _MIN_SCALE)
+    image = axes.imshow(entropies, cmap="viridis_r", vmin=0, vmax=scale, interpolation="none")
     places = range(0, len(cells), -(-len(cells) // MOST_LABELS))
     labels, size = [short(cells[place]) for place in places], min(9, 300 / len(places))
     axes.set_xticks(places, labels, rotation=90, fontsize=size)

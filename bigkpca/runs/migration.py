@@ -53,6 +53,13 @@ def _keep_plane(manifest: Stored) -> None:
         manifest["job"].setdefault("grammar", {})["model"] = "plane"
 
 
+def _keep_stored_pairs(manifest: Stored) -> None:
+    """Version 2 stored the table of predictability at any size, in as many parts as it needed."""
+    for stage in manifest["stages"]:
+        if stage["name"] == "pairs":
+            manifest["facts"]["pairs"] = {"parts": stage["total"], "whole": True}
+
+
 def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
     """The lexicon as its run split it. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
     import numpy as np  # `status` reads manifests, and must start quickly.
@@ -81,7 +88,9 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
         _note_split,
         _keep_plane,
     ],
-    2: [],
+    2: [
+        _keep_stored_pairs,
+    ],
 }
 """For each version, the changes that make its manifest one of the next."""
 

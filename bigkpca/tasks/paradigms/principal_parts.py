@@ -9,6 +9,7 @@ from bigkpca.decoding.paradigms.model import Analogy
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.paradigms.models import Models
+from bigkpca.tasks.paradigms.predictability import MIN_SHARED, shared_lexemes
 
 _FORMS, _MISTAKES = 3000, 400  # Those that judge a set, and those of its mistakes that choose its next cell.
 _CANDIDATES, _FINALISTS, _MOST_CELLS, _MOST_CLASSES = 60, 3, 6, 12
@@ -40,17 +41,20 @@ class PrincipalParts:
         analogy, classes = self.models.analogy(part), np.array(self.models.cells.classes)
         known, random = analogy.known, np.random.default_rng(0)
         own = classes == self._classes[part.index]
-        forms = np.flatnonzero(own[known.cells] & (np.diff(known.starts) > 1)[known.lexemes])
+        testable = part.shared("testable", None, lambda: shared_lexemes(analogy) >= MIN_SHARED)
+        forms = np.flatnonzero((own & testable.any(axis=1))[known.cells] & (np.diff(known.starts) > 1)[known.lexemes])
         forms = random.permutation(forms)[:_FORMS]
         lexemes, wanted = known.lexemes[forms], known.cells[forms]
-        chosen, right, sets = list[int](), np.zeros(len(forms), bool), list[tuple[list[int], float]]()
+        chosen, sets = list[int](), list[tuple[list[int], float, int]]()
+        right, tested = np.zeros(len(forms), bool), np.ones(len(forms), bool)
 
         def with_each(cells: list[int], some: np.ndarray) -> dict[int, np.ndarray]:
             found = part.threads.map(lambda cell: _right(analogy, [*chosen, cell], lexemes[some], wanted[some]), cells)
             return dict(zip(cells, found, strict=True))
 
-        while len(chosen) < _MOST_CELLS and not right.all():
-            wrong = np.flatnonzero(~right)[:_MISTAKES]
+        # A form that a set cannot be tested on is no mistake, so gaps in the table do not call for further cells.
+        while len(chosen) < _MOST_CELLS and not right[tested].all():
+            wrong = np.flatnonzero(tested & ~right)[:_MISTAKES]
             promise = (analogy.index.reliability[wanted[wrong]] + (wanted[wrong, None] == np.arange(len(own)))).sum(
                 axis=0
             )
@@ -59,8 +63,8 @@ class PrincipalParts:
             candidates = np.argsort(-promise, kind="stable")[: min(_CANDIDATES, np.count_nonzero(promise))].tolist()
             mended = with_each(candidates, wrong)
             tried = with_each(sorted(mended, key=lambda cell: -mended[cell].sum())[:_FINALISTS], np.arange(len(forms)))
-            best = max(tried, key=lambda cell: tried[cell].sum(), default=-1)
-            if best < 0 or tried[best].mean() < right.mean() + _LEAST_GAIN:
+            best = max(tried, key=lambda cell: tried[cell][tested].sum(), default=-1)
+            if best < 0 or tried[best][tested].mean() < right[tested].mean() + _LEAST_GAIN:
                 break
             chosen, right = [*chosen, best], tried[best]
             # A later cell can make an earlier one needless.
@@ -68,17 +72,29 @@ class PrincipalParts:
                 fewer = [other for other in chosen if other != cell]
                 if (found := _right(analogy, fewer, lexemes, wanted)).sum() >= right.sum():
                     chosen, right = fewer, found
-            sets = [*(entry for entry in sets if len(entry[0]) < len(chosen)), (chosen, float(right.mean()))]
+            tested = _tested(analogy, testable, chosen, lexemes, wanted)
+            sets = [entry for entry in sets if len(entry[0]) < len(chosen)]
+            sets.append((chosen, float(right[tested].mean()), int(tested.sum())))
         names = self.models.cells.names
-        rows = [(len(cells), " + ".join(names[cell] for cell in cells), share) for cells, share in sets]
-        table = pl.DataFrame(rows, {"size": pl.Int64, "cells": pl.String, "accuracy": pl.Float64}, orient="row")
+        rows = [(len(cells), " + ".join(names[cell] for cell in cells), *figures) for cells, *figures in sets]
+        schema = {"size": pl.Int64, "cells": pl.String, "accuracy": pl.Float64, "forms": pl.Int64}
+        table = pl.DataFrame(rows, schema, orient="row")
         part.store.write_table(f"principal/{part.index}", table)
 
     def table(self, store: Store) -> pl.DataFrame:
-        return pl.concat(
+        tables = [
             store.read_table(f"principal/{part}").select(pl.lit(part + 1).alias("class"), pl.all())
             for part in range(len(self._classes))
-        )
+        ]
+        return pl.concat(tables, how="diagonal")
+
+
+def _tested(
+    analogy: Analogy, testable: np.ndarray, cells: list[int], lexemes: np.ndarray, wanted: np.ndarray
+) -> np.ndarray:
+    """Say whether each wanted form's lexeme has one of the `cells` that it is in or can be tested from."""
+    given = np.array([analogy.known.firsts(lexemes, np.full(len(lexemes), cell)) >= 0 for cell in cells])
+    return (given & testable[cells][:, wanted]).any(axis=0) | np.isin(wanted, cells)
 
 
 def _right(analogy: Analogy, cells: list[int], lexemes: np.ndarray, wanted: np.ndarray) -> np.ndarray:

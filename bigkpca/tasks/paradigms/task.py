@@ -59,8 +59,9 @@ class ParadigmsTask(Task):
         folds = plan.fact("folds", fold_sizes)
         self.models = Models(plan)
         self.evaluation = ParadigmEvaluation(plan, self.models) if folds else None
+        self._predictability = Predictability(plan, self.models)
         self._tables: dict[str, Predictability | PrincipalParts | Contradictions] = {
-            "predictability": Predictability(self.models),
+            "predictability": self._predictability,
             "principal-parts": PrincipalParts(self.models),
             "contradicted": Contradictions(self.models, self.job),
         }
@@ -204,13 +205,9 @@ class ParadigmsTask(Task):
         return result_exports(self.evaluation) | own
 
     def summary(self, store: Store) -> list[str]:
-        pairs, parts = (self._tables[name].table(store) for name in ("predictability", "principal-parts"))
-        accuracy, entropy = pairs.select(pl.mean("accuracy", "entropy")).row(0)
-        lines = [
-            f"One cell predicts another with {accuracy:.2%} accuracy and {entropy:.2f} bits, over {len(pairs):,} pairs."
-        ]
-        for _, _, cells, share in parts.unique("class", keep="last", maintain_order=True).iter_rows():
-            lines.append(f"Principal parts: {cells}, which give {share:.2%} of their class's forms.")
+        lines, parts = [self._predictability.summary(store)], self._tables["principal-parts"].table(store)
+        for cells, share in parts.unique("class", keep="last", maintain_order=True)["cells", "accuracy"].iter_rows():
+            lines.append(f"Principal parts: {cells}, which give {share:.2%} of their class's tested forms.")
         return lines + result_lines(self.evaluation, store)
 
 

@@ -50,14 +50,14 @@ def cited():
 def test_a_generated_language_gets_its_true_entropies(run):
     table = run.export("predictability")
     assert len(table) == 20
-    for known, wanted, accuracy, entropy, _ in table.iter_rows():
+    for known, wanted, accuracy, entropy, *_ in table.iter_rows():
         follows = known[2:5] == wanted[2:5] or "FUT" in wanted
         assert entropy == pytest.approx(0 if follows else 1, abs=0.12), (known, wanted)
         assert accuracy == pytest.approx(1 if follows else 0.5, abs=0.01 if follows else 0.12)
 
 
 def test_a_generated_language_gets_its_true_principal_parts(run):
-    *_, (_, size, cells, accuracy) = run.export("principal-parts").iter_rows()
+    *_, (_, size, cells, accuracy, _) = run.export("principal-parts").iter_rows()
     assert (size, sorted(cell[2:5] for cell in cells.split(" + ")), accuracy) == (2, ["PRS", "PST"], 1)
 
 
