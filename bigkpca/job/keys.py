@@ -13,9 +13,7 @@ from bigkpca.job.section import Amount, Columns, Count, Section, Seed, Several, 
 Components = Count | Literal["all"]
 Case = Literal["follow", "ignore", "keep"]
 
-EPOCH_KEYS = ("model.epochs", "model.shards", "model.edge")
-"""Those of the learners that train by epochs."""
-PREIMAGE_KEYS = ("model.beam", "model.substitutions", "model.prune", "model.nucleus", "model.scheme")
+_SWITCHES = ("evaluate", "sweep")
 
 
 class Condition(Section):
@@ -157,21 +155,23 @@ class Job(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for table in self.model_fields_set & {"grammar", "ndl", "ldl"} - {self.task}:
-            if getattr(self, table).model_dump(exclude_defaults=True):
-                raise ValueError(f'[{table}] does not apply to the task "{self.task}"')
-        if self.lexicon.classes and self.task != "classify":
-            raise ValueError(f'lexicon.classes does not apply to the task "{self.task}". See lexicon.variants')
-        if self.lexicon.target_symbols and self.task != "transduce":
-            raise ValueError('lexicon.target_symbols applies only to the task "transduce"')
-        if self.model.output == "mixed" and self.task == "markup":
-            raise ValueError('model.output = "mixed" does not apply to the task "markup"')
-        for key in ("lexeme", "cell", "cells", "citation"):
-            if getattr(self.lexicon, key) and self.task != "paradigms":
-                raise ValueError(f'lexicon.{key} applies only to the task "paradigms"')
         if self.sweep and not self.evaluate:
             raise ValueError("[sweep] compares scores, so it needs an [evaluate] table")
         return self
+
+    @property
+    def as_given(self) -> dict[str, Any]:
+        """The tables with the keys that were set, even to their defaults, as JSON. An empty list sets nothing."""
+        tables = self.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude={"task"})
+        tables = {name: {k: v for k, v in keys.items() if v not in ([], {})} for name, keys in tables.items()}
+        return {"task": self.task} | {name: keys for name, keys in tables.items() if keys or name in _SWITCHES}
+
+    @property
+    def set_keys(self) -> list[str]:
+        """Those of `as_given`, each as `table.key`, after the tables that have an effect even when they are empty."""
+        tables = {name: keys for name, keys in self.as_given.items() if name != "task"}
+        switches = [name for name in _SWITCHES if name in tables]
+        return [*switches, *(f"{name}.{key}" for name, keys in tables.items() for key in keys)]
 
     def defaults(self, table: str, **keys: Any) -> "Job":
         """A copy with these values for the keys that have none."""
@@ -186,6 +186,15 @@ class Job(Section):
     def changed(self, table: str, **keys: Any) -> "Job":
         """A copy with other values for some keys of one table."""
         return self.model_copy(update={table: getattr(self, table).model_copy(update=keys)})
+
+    def without(self, table: str, *keys: str) -> "Job":
+        """A copy in which some keys of one table are not set."""
+        section = getattr(self, table)
+        kept = {key: getattr(section, key) for key in section.model_fields_set - set(keys)}
+        return self.model_copy(update={table: section.model_construct(**kept)})
+
+
+PREIMAGE_KEYS = ("model.beam", "model.substitutions", "model.prune", "model.nucleus", "model.scheme")
 
 
 def refuse_keys(job: Job, *keys: str, when: str = "") -> None:

@@ -8,7 +8,7 @@ import polars as pl
 from bigkpca.errors import KeyProblem
 from bigkpca.intake.columns import WEIGHT
 from bigkpca.intake.lexicon import spelling_of
-from bigkpca.job.keys import PREIMAGE_KEYS, Job, SweepKeys, refuse_keys
+from bigkpca.job.keys import Job, SweepKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
@@ -25,8 +25,7 @@ _WORK_A_SHARD, _WORK_A_FEATURE = 4e8, 30
 
 def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> tuple[Job, Table]:
     """Settle the kernel, the loss, and its components or shards. See `default_kernel` for `further`."""
-    refuse_keys(job, *PREIMAGE_KEYS)
-    asked, frame = job, lexicon.frame
+    frame = lexicon.frame
     if job.model.kernel is None:
         job = job.defaults("model", edge="auto")
         known = frame.filter(pl.col(WEIGHT) > 0)
@@ -48,7 +47,6 @@ def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> t
     if job.model.loss != "squared" and not obstacle:
         shards = _shard_count(job, frame, rules, features)
         return with_epochs(job.changed("model", loss="margin", route="factored"), shards), lexicon
-    refuse_keys(asked, "model.epochs", "model.shards", when='under loss = "squared"')
     note = f'The loss is "squared", not the usual "margin", since {key} asks for {obstacle}. The answers will differ.'
     lexicon = replace(lexicon, notes=(*lexicon.notes, *[note] * (job.model.loss is None)))
     return job.defaults("model", loss="squared", components="all"), lexicon

@@ -10,7 +10,8 @@ from bigkpca.decoding.class_loadings import class_feature_loadings
 from bigkpca.decoding.classes import ByClasses
 from bigkpca.errors import KeyProblem
 from bigkpca.intake.columns import WEIGHT
-from bigkpca.job.keys import Job, LexiconKeys, refuse_keys
+from bigkpca.job.keys import Job, LexiconKeys
+from bigkpca.job.taken import keys_of
 from bigkpca.learning import rules
 from bigkpca.learning.default_kernel import MIDDLE
 from bigkpca.learning.defaults import with_defaults, with_own_edge
@@ -18,12 +19,15 @@ from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.plan import Plan
 from bigkpca.store.arrays import Export
+from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 
 MOST_CLASSES = 5000
 
 
 class Classify(Supervised):
+    takes = (*shared.SUPERVISED, keys_of("lexicon", "classes"), *shared.RANKING)
+
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:
         if (keys := job.lexicon).target and keys.classes:
@@ -34,7 +38,6 @@ class Classify(Supervised):
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
-        refuse_keys(job, "model.output")
         lexicon = _with_sorted_sets(lexicon, job.lexicon)
         _check_classes(lexicon, job.lexicon)
         return with_defaults(job, lexicon, rules.ClassRules(), MIDDLE)

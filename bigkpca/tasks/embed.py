@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from bigkpca.intake.columns import numbered
-from bigkpca.job.keys import PREIMAGE_KEYS, Job, refuse_keys
+from bigkpca.job.keys import Job
+from bigkpca.job.taken import keys_of
 from bigkpca.lexicon.table import Table
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.components import SPECTRUM, component_exports, lexicon_weights, spectrum_summary
@@ -15,10 +16,19 @@ from bigkpca.model.spectrum import Decomposition, expected_passes
 from bigkpca.plan import Plan
 from bigkpca.stages.stage import Part, Stage
 from bigkpca.store.arrays import Export, Store
+from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Predict, Task
 
 
 class Embed(Task):
+    takes = (
+        *shared.LEXICON,
+        keys_of("lexicon", "given"),
+        keys_of("model", "kernel", "components", "route", "solver", "tolerance"),
+        shared.TILE,
+        shared.LANDMARKS,
+    )
+
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         keys = self.job.model
@@ -28,7 +38,6 @@ class Embed(Task):
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
-        refuse_keys(job, "evaluate", "sweep", "model.output", "model.ridge", *PREIMAGE_KEYS)
         return job.defaults("model", kernel="ngram(4)", components=100), lexicon
 
     def stages(self) -> list[Stage]:

@@ -3,7 +3,8 @@
 from bigkpca.decoding.edits.answers import ByEdits
 from bigkpca.decoding.inflection import Inflection
 from bigkpca.decoding.method import Method
-from bigkpca.job.keys import EPOCH_KEYS, Job, refuse_keys
+from bigkpca.job.keys import Job
+from bigkpca.job.taken import keys_of
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.learning.default_kernel import MIDDLE
 from bigkpca.learning.defaults import with_defaults, with_own_edge
@@ -11,11 +12,21 @@ from bigkpca.learning.rules import Endings, Rules
 from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table
 from bigkpca.plan import Plan
+from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 from bigkpca.tasks.transduce import without_long_pairs
 
 
 class Inflect(Supervised):
+    takes = (
+        *shared.SUPERVISED,
+        *shared.RANKING,
+        keys_of("model", "output"),
+        keys_of("model", "epochs", "shards", "edge").only(shared.NO_PREIMAGES),
+        keys_of("model", "beam", "prune", "substitutions").only(shared.PREIMAGES),
+        shared.PREIMAGE_LOSS,
+    )
+
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:
         if job.model.output == "ngrams":
@@ -28,9 +39,6 @@ class Inflect(Supervised):
         if job.model.output == "ngrams":
             from bigkpca.decoding.preimage.method import DEFAULTS
 
-            refuse_keys(
-                job, "model.nucleus", "model.scheme", *EPOCH_KEYS, *["model.loss"] * (job.model.loss == "margin")
-            )
             return job.defaults("model", **DEFAULTS), lexicon
         asked = job.model.output
         job, lexicon = with_defaults(job.defaults("model", output="mixed"), lexicon, Endings(), *_middle(job))

@@ -13,22 +13,36 @@ from bigkpca.decoding.sites.speller import Speller
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.strings import Ratios
 from bigkpca.intake.lexicon import spelling_of
-from bigkpca.job.keys import EPOCH_KEYS, PREIMAGE_KEYS, Job, refuse_keys
+from bigkpca.job.keys import Job
+from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.items import Items
 from bigkpca.learning.defaults import with_epochs
 from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table
 from bigkpca.plan import Plan
+from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 
 _ROWS_A_SHARD = 800_000
-_KERNEL_KEYS = (
-    *(f"model.{key}" for key in ("kernel", "components", "solver", "tile", "refine")),
-    *("sweep.kernel", "sweep.components"),
-)
 
 
 class Mark(Supervised):
+    takes = (
+        *shared.SUPERVISED,
+        shared.RIDGE,
+        keys_of("model", "tolerance"),
+        keys_of("model", "output").only(Condition('as "edits" or "ngrams"', lambda job: job.model.output != "mixed")),
+        keys_of("model", "epochs", "shards", "edge").only(shared.NO_PREIMAGES),
+        shared.SHARD_EDGE,
+        shared.KERNEL.only(shared.PREIMAGES),
+        shared.COMPONENTS.only(shared.PREIMAGES),
+        keys_of("model", "route", "solver", "tile", "refine", "landmarks").only(shared.PREIMAGES),
+        keys_of("model", "beam", "prune", "nucleus", "scheme").only(shared.PREIMAGES),
+        shared.PREIMAGE_LOSS,
+        shared.TILE,
+        shared.LANDMARKS,
+    )
+
     def __init__(self, plan: Plan) -> None:
         self.marks: list[str] = plan.fact("marks", lambda lexicon: _marks(plan.job, lexicon))
         super().__init__(plan)
@@ -41,14 +55,9 @@ class Mark(Supervised):
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
-        refuse_keys(job, "model.substitutions")
         if job.model.output != "ngrams":
-            _refuse_keys_of_ngrams(job)
             job = job.defaults("model", output="edits", loss="margin")
             return with_epochs(job, math.ceil(len(lexicon) / _ROWS_A_SHARD)), lexicon
-        refuse_keys(job, *EPOCH_KEYS)
-        if job.model.loss == "margin":
-            raise KeyProblem("model.loss", 'the margin loss needs output = "edits"')
         if job.model.scheme == "iterative":
             targets = Items(lexicon.frame, str(job.lexicon.target), spelling_of(job.lexicon))
             lexicon = with_partial_markings(lexicon, targets, _marks(job, lexicon))
@@ -77,16 +86,6 @@ class Mark(Supervised):
         frame = super().admit(table)
         without_marked_inputs(table, self.rows.of(frame), self.marks)
         return frame
-
-
-def _refuse_keys_of_ngrams(job: Job) -> None:
-    try:
-        refuse_keys(job, *_KERNEL_KEYS, *PREIMAGE_KEYS, *(() if job.model.route == "factored" else ["model.route"]))
-    except KeyProblem as problem:
-        raise KeyProblem(
-            problem.key,
-            'does not apply to markup by sites, the default. Remove it, or set output = "ngrams" in [model].',
-        ) from None
 
 
 def _marks(job: Job, lexicon: Table) -> list[str]:

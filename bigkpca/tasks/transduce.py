@@ -11,7 +11,8 @@ from bigkpca.decoding.transducer.method import LONGEST_PAIR, Transduction
 from bigkpca.evaluation.rewriting import RewritingEvaluation
 from bigkpca.evaluation.strings import StringEvaluation
 from bigkpca.intake.lexicon import without_longer
-from bigkpca.job.keys import PREIMAGE_KEYS, Job, refuse_keys
+from bigkpca.job.keys import Job
+from bigkpca.job.taken import keys_of
 from bigkpca.learning.defaults import with_epochs
 from bigkpca.learning.rules import ClassRules, Rules
 from bigkpca.learning.trials import Trial
@@ -19,21 +20,15 @@ from bigkpca.lexicon.table import Table
 from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.plan import Plan
 from bigkpca.store.arrays import Store
+from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 
 _ROWS_A_SHARD = 800_000
-_FOREIGN_KEYS = (
-    *(
-        f"model.{key}"
-        for key in ("kernel", "components", "ridge", "route", "solver", "output", "loss", "tile", "refine")
-    ),
-    *(f"sweep.{key}" for key in ("kernel", "components", "ridge")),
-    "model.tolerance",
-    *PREIMAGE_KEYS,
-)
 
 
 class Transduce(Supervised):
+    takes = (*shared.SUPERVISED, keys_of("lexicon", "target_symbols"), keys_of("model", "shards"), shared.SHARD_EDGE)
+
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:
         return without_long_pairs(lexicon, job.lexicon.input, job.lexicon.target)
@@ -41,7 +36,6 @@ class Transduce(Supervised):
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
-        refuse_keys(job, *_FOREIGN_KEYS)
         return with_epochs(job, math.ceil(len(lexicon) / _ROWS_A_SHARD)), lexicon
 
     def method(self, plan: Plan, trial: Trial) -> Method:

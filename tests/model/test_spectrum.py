@@ -28,6 +28,10 @@ def definition(kernel, words, weights, new=()):
     return values, (kernel.gram(Items.of(new), items) - gram @ shares) @ w.T @ vectors / np.sqrt(np.abs(values))
 
 
+def on_route(route, tile):
+    return {"route": route} | ({} if route == "factored" else {"tile": tile})
+
+
 def embed(words, weights=None, workers=None, **model):
     rows = {"word": words, "f": np.ones(len(words)) if weights is None else weights}
     return fit("embed", rows, {"weight": "f"}, workers=workers, model={"components": 20} | model)
@@ -49,7 +53,7 @@ def coordinates(table):
 def test_routes_and_solvers_agree_with_the_definition(route, solver, kernel, weighted):
     weights = np.random.default_rng(0).zipf(1.5, len(WORDS)).clip(max=1e5) - 1.0 if weighted else np.ones(len(WORDS))
     new = ["saum", "", "ŋ中", *WORDS[:5]]
-    run = embed(WORDS, weights, kernel=kernel, route=route, solver=solver, tile=256, tolerance=1e-4)
+    run = embed(WORDS, weights, kernel=kernel, **on_route(route, 256), solver=solver, tolerance=1e-4)
     values, expected = definition(kernel, WORDS, weights, new)
     assert eigenvalues(run) == pytest.approx(values, rel=1e-4)
     found = coordinates(run.predict(new))
@@ -81,8 +85,8 @@ def test_a_tiny_kernel_that_is_scaled_up_does_not_underflow(route):
 
 def test_tile_size_route_and_worker_count_change_neither_values_nor_signs():
     runs = [
-        embed(WORDS, workers=Threads(workers), route=route, tile=tile, solver="randomized", tolerance=1e-5)
-        for route, tile, workers in [("factored", 2048, 1), ("stored", 97, 3), ("stored", 700, 1), ("streamed", 350, 2)]
+        embed(WORDS, workers=Threads(workers), **on_route(route, tile), solver="randomized", tolerance=1e-5)
+        for route, tile, workers in [("factored", None, 1), ("stored", 97, 3), ("stored", 700, 1), ("streamed", 350, 2)]
     ]
     for run in runs[1:]:
         assert eigenvalues(run) == pytest.approx(eigenvalues(runs[0]), rel=1e-5)

@@ -20,7 +20,8 @@ SAUM = Items.of(["saum"])
 
 @pytest.fixture(scope="module", params=["stored", "streamed", "factored"])
 def space(request):
-    run = fit("embed", WORDS, model={"kernel": "ngram(2)", "components": "all", "route": request.param, "tile": 4})
+    tiles = {} if request.param == "factored" else {"tile": 4}
+    run = fit("embed", WORDS, model={"kernel": "ngram(2)", "components": "all", "route": request.param} | tiles)
     return run.task.space(run.store)
 
 

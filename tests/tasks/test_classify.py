@@ -156,7 +156,7 @@ def test_keys_that_need_the_squared_loss_choose_it_or_are_refused(model):
         ("classify", ["a;b", "b;a"], {"classes": ";"}, 'all others have the class "a;b"'),
         ("classify", ["a", ";"], {"classes": ";"}, 'rows:2: "class" holds only the separator'),
         ("classify", list(map(str, range(5001))), {}, "5,001 classes, and the limit is 5,000"),
-        ("inflect", ["a", "b"], {"classes": ";"}, 'lexicon.classes does not apply to the task "inflect"'),
+        ("inflect", ["a", "b"], {"classes": ";"}, 'lexicon.classes: does not apply to the task "inflect"'),
     ],
 )
 def test_bad_classes_are_refused(task, classes, lexicon, message):

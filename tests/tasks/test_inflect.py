@@ -135,7 +135,7 @@ def test_one_pair_is_enough_to_run():
     ("form", "model", "message"),
     [
         ("a" * 501, {}, 'rows:1: "form" has more than 500 characters'),
-        ("tas", {"beam": 3}, 'model.beam: does not apply to the task "inflect" with output = "mixed"'),
+        ("tas", {"beam": 3}, 'model.beam: does not apply .* only with output = "ngrams"'),
         ("tas", {"output": "ngrams", "loss": "margin"}, "model.loss: does not apply"),
     ],
     ids=["long", "beam", "loss"],

@@ -211,7 +211,7 @@ def test_a_sweep_varies_ridge_and_size():
     ids=str,
 )
 def test_keys_of_the_thesis_method_are_refused_with_a_pointer(tables):
-    with pytest.raises(UserError, match='set output = "ngrams"'):
+    with pytest.raises(UserError, match='only with output = "ngrams"'):
         fit("markup", {"word": ["tata", "pata"], "marked": ["ta-ta", "pa-ta"]}, MARKED, **tables)
 
 

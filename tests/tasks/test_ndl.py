@@ -266,7 +266,7 @@ def test_empty_events_are_counted(tmp_path):
 @pytest.mark.parametrize(
     ("tables", "message"),
     [
-        ({"ndl": {"alpha": 0.5}}, 'ndl.alpha: does not apply .* with learning = "equilibrium"'),
+        ({"ndl": {"alpha": 0.5}}, 'ndl.alpha: does not apply .* with learning = "rescorla-wagner"'),
         ({"ndl": {"learning": "rescorla-wagner", "alpha": 1, "betas": [1, 1]}}, "ndl.alpha: the weights grew"),
         ({"ndl": {"learning": "rescorla-wagner"}, "model": {"kernel": "soft(ngram(2))"}}, "no explicit features"),
         ({"ndl": {"source": "corpus"}}, "lexicon.meaning: does not apply"),

@@ -129,7 +129,7 @@ def test_segmentation_may_change_letters():
     ("task", "lexicon", "model", "message"),
     [
         ("transduce", SPOKEN, {"kernel": "ngram(3)"}, "does not apply"),
-        ("inflect", SPOKEN, {}, "target_symbols applies only"),
+        ("inflect", SPOKEN, {}, "target_symbols: does not apply"),
     ],
 )
 def test_keys_that_would_be_ignored_are_refused(task, lexicon, model, message):

@@ -27,7 +27,6 @@ from bigkpca.stages.tall import GROUP
 from bigkpca.store.arrays import Store
 
 FOREIGN_KEYS = ("model.components", "model.output", "model.loss", "lexicon.given", *PREIMAGE_KEYS)
-"""Those that neither task takes."""
 # Rare cues have small residuals long before their weights are right.
 _TOLERANCE = 1e-6
 
@@ -148,6 +147,6 @@ def model_defaults(job: Job, kernel: str, ridge: float, stepwise: bool) -> Job:
         raise KeyProblem("model.route", 'learning event by event needs explicit cues, so the route is "factored"')
     if stepwise or (job.model.kernel is None and job.model.route == "auto"):
         job = job.changed("model", route="factored")
-    if job.model.tolerance == ModelKeys().tolerance:
+    if "model.tolerance" not in job.set_keys:
         job = job.changed("model", tolerance=_TOLERANCE)
     return job.defaults("model", kernel=kernel, ridge=ridge)

@@ -9,6 +9,7 @@ import polars as pl
 from bigkpca.errors import KeyProblem, UserError
 from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.keys import Job
+from bigkpca.job.taken import refuse_other_keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.formats.choose import format_of
 from bigkpca.lexicon.read import read_table
@@ -34,6 +35,8 @@ class CheckedJob:
 
     @classmethod
     def of(cls, job: Job, inputs: Inputs, functions: Functions | None = None) -> "CheckedJob":
+        if takes := getattr(task_class(job.task), "takes", None):
+            refuse_other_keys(takes, job)
         return cls.unscreened(job, inputs, functions).screened()
 
     @classmethod

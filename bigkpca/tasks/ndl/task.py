@@ -12,14 +12,13 @@ from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
 from bigkpca.intake.columns import WEIGHT, fold_sizes, users_columns
 from bigkpca.intake.lexicon import Inputs
-from bigkpca.job.keys import Job, refuse_keys
+from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.columns import Bundle
 from bigkpca.learning.discriminative.attachments import attach, copy_stage, starting_weights, without_paths
 from bigkpca.learning.discriminative.delta_rule import Rule
 from bigkpca.learning.discriminative.labels import Index, Matrix, distinct, labelled, row_slices
 from bigkpca.learning.discriminative.mapping import (
-    FOREIGN_KEYS,
     EventSchedule,
     Mapping,
     Outputs,
@@ -38,18 +37,17 @@ from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.base import Measure, Predict, Task
 from bigkpca.tasks.ndl.activations import Activations
 from bigkpca.tasks.ndl.evaluation import NdlEvaluation
+from bigkpca.tasks.ndl.keys import KEYS, learning_of
 from bigkpca.tasks.ndl.outcomes import Outcomes
 from bigkpca.tasks.ndl.stream import EVENTS, Census, read_stream
 from bigkpca.tasks.ndl.streamed import Streamed
 
 NETWORK = "model/weights"
 """The group that holds the weights learnt from all rows."""
-_ROW_KEYS = ("target", "meaning", "keep", "weight", "where", "sample", "variants")
-_RIDGES = ["model.ridge", "sweep.ridge"]
-_STEPWISE_KEYS = ("alpha", "betas", "maximum", "order", "epochs", "history", "start")
 
 
 class Ndl(Task):
+    takes = KEYS
     evaluation: NdlEvaluation | None
 
     def __init__(self, plan: Plan) -> None:
@@ -78,7 +76,10 @@ class Ndl(Task):
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
-        job = _with_learning(job)
+        if job.ndl.source == "events" and job.lexicon.input.lower() != "cues":
+            raise KeyProblem(
+                "lexicon.input", 'an event file has the columns cues and outcomes, so write input = "cues"'
+            )
         start = starting_weights(job, inputs, "start")
         if job.ndl.source == "lexicon":
             table = super().read(job, inputs, kernels)
@@ -96,7 +97,7 @@ class Ndl(Task):
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
-        job, keys = _with_learning(job), job.ndl
+        job, keys = job.changed("ndl", learning=learning_of(job)), job.ndl
         stepwise, stream = job.ndl.learning == "rescorla-wagner", lexicon.attachments.get(EVENTS)
         if stepwise:
             if stream:
@@ -197,19 +198,3 @@ class Ndl(Task):
         for rows in row_slices(len(items), len(activations.outcomes)):
             values = np.hstack([band for _, band in activations.bands(items.take(rows))])
             yield labelled(users_columns(items.frame[rows]), values, activations.outcomes)
-
-
-def _with_learning(job: Job) -> Job:
-    """Settle how the job learns, and refuse the keys that then do not apply."""
-    refuse_keys(job, *FOREIGN_KEYS, "sweep.components")
-    if job.ndl.source == "lexicon":
-        refuse_keys(job, "ndl.min_count", when='with source = "lexicon"')
-    else:
-        foreign = ("evaluate", "model.kernel", "model.route", "ndl.order", "ndl.separator", "ndl.sample")
-        refuse_keys(job, *foreign, *(f"lexicon.{key}" for key in _ROW_KEYS), when=f'with source = "{job.ndl.source}"')
-    if job.ndl.source == "events" and job.lexicon.input.lower() != "cues":
-        raise KeyProblem("lexicon.input", 'an event file has the columns cues and outcomes, so write input = "cues"')
-    job = job.defaults("ndl", learning="equilibrium" if job.ndl.source == "lexicon" else "rescorla-wagner")
-    foreign_keys = [f"ndl.{key}" for key in _STEPWISE_KEYS] if job.ndl.learning == "equilibrium" else _RIDGES
-    refuse_keys(job, *foreign_keys, when=f'with learning = "{job.ndl.learning}"')
-    return job
