@@ -2,6 +2,7 @@
 
 import os
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -24,7 +25,9 @@ def files_limited_to(size):
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
     try:
-        yield
+        # An import would leave a cut bytecode file behind.
+        with patch("sys.dont_write_bytecode", True):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
