@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable
 from pathlib import Path
+from traceback import clear_frames
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -30,6 +31,8 @@ def write_workbook(pieces: Iterable[pl.DataFrame], file: BinaryIO, folder: Path,
     try:
         _write_archive(pieces, archive, folder, out)
     except FileCreateError as error:
+        # This closes the abandoned archive now. At a later collection its buffer could be gone, with a traceback.
+        clear_frames(error.args[0].__traceback__)
         raise error.args[0] from None
     file.write(archive.getbuffer())
 

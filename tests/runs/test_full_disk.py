@@ -1,5 +1,6 @@
 """An output that cannot be written leaves the old one whole, and gives one message."""
 
+import gc
 import os
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -44,6 +45,7 @@ def test_a_table_that_does_not_fit_leaves_the_old_one(tmp_path, name, rows):
     before = contents(tmp_path)
     with pytest.raises(UserError, match=f"{name} could not be written: File too large"), files_limited_to(100):
         save_table([table, table], tmp_path / name)
+    gc.collect()
     assert contents(tmp_path) == before
     save_table([table], tmp_path / name)
 
