@@ -86,7 +86,7 @@ def rank(
     """Print each tree's rank among the parses of its sentence."""
     opened = _open(run)
     table = _read(opened, reading, file, opened.grammar.ranked)
-    emit([opened.grammar.rank(opened.store, table)], out, file, force=force)
+    emit([table.with_blank_rows(opened.grammar.rank(opened.store, table))], out, file, force=force)
 
 
 @app.command()

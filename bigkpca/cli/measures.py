@@ -1,5 +1,6 @@
 """The command that prints predictors of reaction times."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +25,7 @@ def measures(
 ) -> None:
     """Print the items' columns and the measures of an NDL or LDL run."""
     from bigkpca.lexicon.read import read_batches
+    from bigkpca.lexicon.table import lined_up
     from bigkpca.runs.answering import BATCH
     from bigkpca.runs.run import open_run
 
@@ -31,4 +33,4 @@ def measures(
     measure = opened.task.measurer(opened.store, paths)
     source = reading.source_for(opened, items, measure.required)
     tables = read_batches(source, measure.required, BATCH, measure.optional)
-    emit(opened.measured(measure, with_notes_told(tables)), out, items, force=force)
+    emit(lined_up(partial(opened.measured, measure), with_notes_told(tables)), out, items, force=force)

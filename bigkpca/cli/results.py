@@ -1,6 +1,7 @@
 """Commands that use a finished run."""
 
 from collections.abc import Container
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -42,6 +43,7 @@ def predict(
 ) -> None:
     """Print the file's columns and a prediction for each row. With --out, a stopped command resumes."""
     from bigkpca.lexicon.read import read_batches
+    from bigkpca.lexicon.table import lined_up
     from bigkpca.runs.answering import batch_rows
     from bigkpca.runs.run import open_run
 
@@ -50,7 +52,7 @@ def predict(
     with hosts.open() as workers:
         if out is None:
             tables = with_notes_told(read_batches(source, opened.task.inputs, batch_rows(top)))
-            emit(opened.predictions(tables, top, workers))
+            emit(lined_up(partial(opened.predictions, top=top, workers=workers), tables))
             return
         from bigkpca.cli.progress import shown_progress
         from bigkpca.runs.predicting import predict_file
@@ -74,13 +76,15 @@ def score(
 ) -> None:
     """Print the probability of each row's own target."""
     from bigkpca.lexicon.read import read_batches
+    from bigkpca.lexicon.table import lined_up
     from bigkpca.runs.answering import BATCH
     from bigkpca.runs.run import open_run
 
     opened = open_run(run)
     columns = list(dict.fromkeys([*opened.task.scored, *filter(None, [against])]))
     tables = with_notes_told(read_batches(reading.source_for(opened, file, columns), columns, BATCH))
-    emit([opened.correlations(tables, against)] if against else opened.scores(tables), out, file, force=force)
+    pieces = [opened.correlations(tables, against)] if against else lined_up(opened.scores, tables)
+    emit(pieces, out, file, force=force)
 
 
 @app.command()

@@ -44,8 +44,10 @@ def gather_batches(source: Source, columns: Sequence[str], rows: int, optional: 
         held.append(block)
         while sum(map(len, held)) >= rows:
             table = concatenate(held)
-            yield table.take(slice(rows))
-            held, yielded = [replace(table.take(slice(rows, None)), notes=(), bad=())], True
+            above = table.blank_lines < table.lines[rows - 1]
+            yield replace(table.take(slice(rows)), blank_lines=table.blank_lines[above])
+            rest = replace(table.take(slice(rows, None)), notes=(), bad=(), blank_lines=table.blank_lines[~above])
+            held, yielded = [rest], True
     if any(len(table) or table.bad for table in held) or not yielded:
         yield concatenate(held)
 

@@ -1,7 +1,8 @@
 """Rows of text that remember where they came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import tee
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ class Table:
     bad: tuple[BadRows, ...] | None = None
     attachments: Mapping[str, Any] = field(default_factory=dict)
     """Data from the job's other files, such as vectors, by name. Each has a `digest`."""
+    blank_lines: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The lines of the file's empty rows, which `frame` leaves out."""
 
     def __len__(self) -> int:
         return self.frame.height
@@ -40,6 +43,14 @@ class Table:
         picked = np.asarray(rows)
         indices = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.int64)
         return replace(self, frame=self.frame[indices], lines=self.lines[indices])
+
+    def with_blank_rows(self, results: pl.DataFrame) -> pl.DataFrame:
+        """`results` has a row for each of the table's. Add an empty one for each blank line above the last of them."""
+        places = np.searchsorted(self.lines, self.blank_lines)
+        if not len(places := places[places < len(self)]):
+            return results
+        blank = pl.DataFrame([pl.Series(c.name, ["" if c.dtype == pl.String else None], c.dtype) for c in results])
+        return pl.concat([results, blank])[np.insert(np.arange(len(self)), places, len(self))]
 
     def error(self, row: int, message: str) -> UserError:
         """An error to raise, which names the file and this row's line."""
@@ -99,7 +110,16 @@ def concatenate(tables: Sequence[Table]) -> Table:
         tuple(note for table in tables for note in table.notes),
         all(table.typed for table in tables),
         None if tables[0].bad is None else tuple(bad for table in tables for bad in table.bad or ()),
+        blank_lines=np.concatenate([table.blank_lines for table in tables]),
     )
+
+
+def lined_up(
+    answer: Callable[[Iterable[Table]], Iterable[pl.DataFrame]], tables: Iterable[Table]
+) -> Iterator[pl.DataFrame]:
+    """The answers to the batches of a file, with its blank lines put back."""
+    asked, kept = tee(tables)
+    return (next(kept).with_blank_rows(piece) for piece in answer(asked))
 
 
 def pieces_of(cells: pl.Series, separator: str | None) -> pl.Series:

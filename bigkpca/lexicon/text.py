@@ -51,20 +51,20 @@ def split_lines(text: str, first_line: int) -> pl.DataFrame:
     return lines.to_frame().with_row_index(LINE, first_line)
 
 
-def line_blocks(source: Source, newline: str | None = None) -> Iterator[pl.DataFrame]:
-    """The file's lines that are not blank, a block at a time, as `split_lines` gives them."""
+def line_blocks(source: Source, newline: str | None = None, *, blank: bool = False) -> Iterator[pl.DataFrame]:
+    """The file's lines, a block at a time, as `split_lines` gives them. Blank ones are left out unless `blank`."""
     with open_text(source, newline) as stream:
         line = 1
         while (text := read_block(stream, source, line)) or line == 1:
             block = split_lines(text, line)
             line += block.height
-            yield block.filter(pl.col("text").str.contains(r"\S"))
+            yield block if blank else block.filter(pl.col("text").str.contains(r"\S"))
 
 
-def read_lines(source: Source) -> pl.DataFrame:
+def read_lines(source: Source, *, blank: bool = False) -> pl.DataFrame:
     """All of `line_blocks` at once."""
     blocks, size = [], 0.0
-    for block in line_blocks(source):
+    for block in line_blocks(source, blank=blank):
         check_size(source, size := size + block.estimated_size())
         blocks.append(block)
     return pl.concat(blocks)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
+from itertools import tee
 from pathlib import Path
 
 import polars as pl
@@ -64,12 +65,12 @@ def predict_file(
         parts.require_same({"the run": _hash(manifest), str(source.path): _hash(digests), "--top": top})
         waiting = [number for number in range(len(digests)) if parts.data(number) is None]
         tables = run.questions.gathered(read_batches(source, run.task.inputs, batch_rows(top)))
-        tables = _unchanged(tables, digests, set(waiting), source)
+        asked, kept = tee(_unchanged(tables, digests, set(waiting), source))
         shown, started = Stage("predict", len(digests), lambda part: None), time.monotonic()
         progress(shown, len(digests) - len(waiting), 0)
-        with closing(run.answers(tables, top, workers)) as predictions:
-            for done, (number, piece) in enumerate(zip(waiting, predictions, strict=True), 1):
-                parts.write(number, piece)
+        with closing(run.answers(asked, top, workers)) as predictions:
+            for done, (number, table, piece) in enumerate(zip(waiting, kept, predictions, strict=True), 1):
+                parts.write(number, table.with_blank_rows(piece))
                 left = len(waiting) - done
                 progress(shown, len(digests) - left, (time.monotonic() - started) / done * left)
         save_table(map(parts.read, range(len(digests))), out, force=force, scratch=folder)
@@ -142,7 +143,7 @@ def _unchanged(tables: Iterable[Table], digests: list[str], wanted: set[int], so
 
 
 def _digest(table: Table) -> str:
-    return _hash(table.frame.write_csv())
+    return _hash(table.with_blank_rows(table.frame).write_csv())
 
 
 def _hash(value: object) -> str:

@@ -71,7 +71,12 @@ def imply_header(head: Sequence[str], names: Sequence[str], spaces: bool = False
     quoted = bool(rows) and all(row.quoted for row in rows)
     if separator == " ":
         quoted = any(line.startswith('"') for line in head) and all(line.count('"') % 2 == 0 for line in head)
-    return Header(rows[0].line - 1 if rows else 0, names, separator, quoted)
+    return Header(implied_line(splits[separator], rows[0]) if rows else 0, names, separator, quoted)
+
+
+def implied_line(rows: Sequence[Header], entry: Header) -> int:
+    """Where a table without a header begins: just above its first entry, or at 0 if only empty rows precede that."""
+    return entry.line - 1 if any(row.width for row in rows[: entry.line - 1]) else 0
 
 
 def one_column(header: Header, text: str, is_csv: bool) -> Header:

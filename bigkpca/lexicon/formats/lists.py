@@ -18,13 +18,13 @@ _HYPHENS = r"[-‐·‧•∙=|+./~_\u00ad]"
 def read_words(source: Source, wanted: Wanted) -> Iterator[Table]:
     """Every line is one cell, whatever it holds. The column takes the first name asked for."""
     name = wanted.columns[0] if wanted.columns else "word"
-    for block in line_blocks(source):
+    for block in line_blocks(source, blank=True):
         yield to_table(source.path, block.rename({"text": name}))
 
 
 def read_hyphenated(source: Source, wanted: Wanted) -> Iterator[Table]:
     """Each line gives its word with and without the list's mark."""
-    table = to_table(source.path, read_lines(source))
+    table = to_table(source.path, read_lines(source, blank=True))
     if (mark := hyphen_of(table.frame["text"])) is None:
         raise UserError(f"{source.path}: too few lines have a mark. Write a word on each, such as hy-phen or hy·phen.")
     if is_usual_name(first := table.frame["text"][0]) and mark not in first:

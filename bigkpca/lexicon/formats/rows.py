@@ -30,8 +30,8 @@ def to_table(name: object, rows: pl.DataFrame, notes: Iterable[str] = ()) -> Tab
     # Polars takes a name such as ^a$ for a pattern.
     cells = pl.DataFrame([clean(column.alias("")).alias(column.name) for column in rows.drop(LINE)])
     table = Table(str(name), cells, rows[LINE].to_numpy().astype(np.int64), tuple(notes), bad=())
-    filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series()
-    return table if filled.all() else table.take(filled)
+    filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series().to_numpy()
+    return table if filled.all() else replace(table.take(filled), blank_lines=table.lines[~filled])
 
 
 def without(table: Table, bad: pl.Expr, reason: str) -> Table:

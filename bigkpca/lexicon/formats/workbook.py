@@ -10,7 +10,7 @@ import polars as pl
 
 from bigkpca.errors import UserError, suggest
 from bigkpca.lexicon.columns import Wanted, name_key
-from bigkpca.lexicon.formats.header import HEAD_LINES, Header, likeliest_row, widest_row, word_list_note
+from bigkpca.lexicon.formats.header import HEAD_LINES, Header, implied_line, likeliest_row, widest_row, word_list_note
 from bigkpca.lexicon.formats.rows import to_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
@@ -89,7 +89,7 @@ def _implied(head: list[Header], names: tuple[str, ...]) -> Header:
     if not (row := widest_row(head)).width:
         return row
     first = min(i for row in head for i, cell in enumerate(row.names) if cell.strip())
-    return Header(row.line - 1, [*[""] * first, *names][: len(row.names)])
+    return Header(implied_line(head, row), [*[""] * first, *names][: len(row.names)])
 
 
 def _candidates(sheets: list[str], source: Source) -> list[str]:
