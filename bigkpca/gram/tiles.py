@@ -11,6 +11,7 @@ import numpy as np
 from bigkpca.gram import costs
 from bigkpca.gram.spec import Gram
 from bigkpca.kernels.items import Items
+from bigkpca.stages.checking import with_receipt
 from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.stage import Part, Stage
 from bigkpca.store.arrays import Store
@@ -52,7 +53,7 @@ def tile_reader(gram: Gram, store: Store) -> Callable[[int, int], np.ndarray]:
     room = np.empty(gram.tile**2, gram.survey.dtype)
 
     def read(row: int, column: int) -> np.ndarray:
-        home, layout = home_of(gram, store, column)
+        home, layout = home_of(gram, with_receipt(store, gram.name, tile_number(row, column)), column)
         return home.read_chunk(gram.name, layout, (row, column), room)
 
     return read
@@ -62,6 +63,10 @@ def tile_at(number: int) -> tuple[int, int]:
     """Tiles are numbered down each column to the diagonal, so more words only append tiles."""
     column = (math.isqrt(8 * number + 1) - 1) // 2
     return number - column * (column + 1) // 2, column
+
+
+def tile_number(row: int, column: int) -> int:
+    return column * (column + 1) // 2 + row
 
 
 def tile_stages(gram: Gram) -> list[Stage]:

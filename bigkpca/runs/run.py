@@ -28,6 +28,7 @@ from bigkpca.runs.lexeme_questions import LexemeQuestions
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.rows import Asked, as_table, matched, named_columns, respelt
+from bigkpca.stages.checking import with_receipts
 from bigkpca.stages.receipts import Receipts
 from bigkpca.store.arrays import Store
 from bigkpca.store.files import Files, files_at
@@ -49,7 +50,7 @@ def open_run(location: str | Path | Files, functions: Functions | None = None, *
     """
     files = _files(location)
     manifest = Manifest.published(files)
-    store = Store(files, manifest.prefix)
+    store = with_receipts(Store(files, manifest.prefix), manifest.stages)
     # The receipts decide, since the run's state may be that of an extension, which leaves this result whole.
     needed = (stage for stage in manifest.stages if not stage["disposable"])
     if any(sum(1 for _ in Receipts(store, stage["name"]).done()) < stage["total"] for stage in needed):

@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bigkpca.cluster.workers import Threads, Workers, stop_if_abandoned
+from bigkpca.stages.checking import ReceiptCheck
 from bigkpca.stages.checkpoint import Checkpoint
 from bigkpca.stages.memo import Memo
 from bigkpca.stages.receipts import Receipts
@@ -39,13 +40,16 @@ def pending(stage: Stage, store: Store) -> np.ndarray:
 
 def execute(stages: Sequence[Stage], store: Store, workers: Workers, room: float, watch: Watcher) -> None:
     """Bring all stages to their end. `room` is the memory that one process has for its parts."""
+    earlier = ReceiptCheck(store.prefix)
     for number, stage in enumerate(stages):
         parts, later = pending(stage, store), stages[number + 1 :]
         unused = stage.disposable and not any(len(pending(other, store)) for other in later)
         if len(parts) and not (unused and Receipts(store, stage.name).cleaned()):
             if not stage.exact:
                 forget_stages(later, store)
-            _execute_stage(stage, parts, store, workers, room, watch)
+            _execute_stage(stage, parts, replace(store, check=earlier), workers, room, watch)
+        if not stage.disposable:
+            earlier = earlier.including(stage.name, range(stage.parts))
     drop_scratch([stage.name for stage in stages], store)
 
 
@@ -135,9 +139,8 @@ class _Call:
         store, scratch = self.store.recording(), f"{SCRATCH}/{self.stage.name}/{index}"
         if self.stage.disposable:
             store = replace(store, files=unsynced(store.files))
-        part = Part(
-            index, store, Checkpoint(self.store.within(scratch)), self.threads, self.steered or self.threads, self.memo
-        )
+        checkpoint = Checkpoint(replace(self.store, check=None).within(scratch))
+        part = Part(index, store, checkpoint, self.threads, self.steered or self.threads, self.memo)
         if report := self.report:
             part = replace(part, report=lambda share: report(index, share))
         self.stage.work(part)

@@ -38,7 +38,7 @@ class Store(Documents):
         self, name: str, layout: Layout, index: tuple[int, ...], out: np.ndarray | None = None
     ) -> np.ndarray:
         key = f"{self.prefix}{name}/{chunk_key(index)}"
-        if (values := layout.decode(index, self.files.get(key), out)) is None:
+        if (values := layout.decode(index, self._get(key), out)) is None:
             raise DamageError(str(self.files), key)
         return values
 

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -49,6 +50,8 @@ class Documents:
     prefix: str = ""
     written: dict[str, int] | None = field(default=None, compare=False)
     """If present, it collects the checksum of each file written, by key."""
+    check: Callable[[Files, str, bytes], bool] | None = field(default=None, compare=False)
+    """If present, it says whether the bytes that were read are those that belong under their key."""
 
     def within(self, group: str) -> Self:
         return replace(self, prefix=f"{self.prefix}{group}/")
@@ -81,9 +84,14 @@ class Documents:
 
     def _node(self, name: str) -> dict[str, Any]:
         key = self._metadata_key(name)
-        if (node := unseal(self.files.get(key))) is None:
+        if (node := unseal(self._get(key))) is None:
             raise DamageError(str(self.files), key)
         return node
+
+    def _get(self, key: str) -> bytes | None:
+        """A file that fails the `check` counts as missing."""
+        data = self.files.get(key)
+        return data if data and (self.check is None or self.check(self.files, key, data)) else None
 
     def _write_node(self, name: str, node: dict[str, Any]) -> None:
         """Many parts may write one array's metadata, so the same bytes are not written twice."""

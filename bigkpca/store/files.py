@@ -196,3 +196,10 @@ class Overlay(Memory):
 
     def get(self, key: str) -> bytes | None:
         return super().get(key) or self.below.get(key)
+
+
+def in_memory(files: Files, key: str) -> bool:
+    """Whether this process holds the file itself, so that nobody else can have changed it."""
+    if isinstance(files, Overlay) and key not in files.contents:
+        return in_memory(files.below, key)
+    return isinstance(files, Memory)

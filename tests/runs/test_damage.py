@@ -5,19 +5,24 @@ import shutil
 import socket
 import subprocess
 import sys
+import tarfile
+from pathlib import Path
 
 import pytest
 from running import bigkpca, fit, sample
 
 from bigkpca.cluster.workers import Threads
-from bigkpca.errors import UserError
+from bigkpca.errors import DamageError, UserError
+from bigkpca.gram.tiles import tile_reader
 from bigkpca.runs.control.log import portable
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import inspect
 from bigkpca.runs.maintenance import clean, repair
 from bigkpca.runs.run import open_run
+from bigkpca.stages.stage import passing_part
 from bigkpca.store.files import files_at
 
+FROZEN = Path(__file__).parents[2] / "storage" / "frozen"
 HARMS = {
     "lost": lambda path: path.unlink(),
     "cut": lambda path: path.write_bytes(path.read_bytes()[:-9]),
@@ -79,6 +84,48 @@ def test_a_tile_damaged_during_the_run_is_computed_again(subject, copy):
 
     subject.redo_tiles(copy, Threads(2), harm)
     assert not harms and subject.agrees(copy) and not inspect(files_at(copy))
+
+
+@pytest.mark.parametrize("origin", ["today", "v1", "v2"])
+@pytest.mark.parametrize("key", ["spectrum/bias/c/0/0", "spectrum/bias/zarr.json"])
+def test_a_whole_file_in_the_wrong_place_gives_no_answer(subject, tmp_path, origin, key):
+    if origin == "today":
+        shutil.copytree(subject.whole, tmp_path / "run")
+    else:
+        with tarfile.open(FROZEN / f"{origin}-runs" / "embed-extended.tar.xz") as archive:
+            archive.extractall(tmp_path, filter="data")
+    run = tmp_path / "run"
+    assert len(open_run(run).predict(["baum"])) == 1
+    group = run / open_run(run).store.prefix
+    shutil.copy(group / key.replace("bias", "weights"), group / key)
+    with pytest.raises(DamageError, match=key):
+        open_run(run).predict(["baum"])
+
+
+def test_a_tile_that_is_put_in_the_wrong_place_between_passes_is_noticed(subject, copy):
+    run = open_run(copy)
+    read = tile_reader(run.space.gram, run.store)
+    read(0, 1), read(0, 2)
+    shutil.copy(copy / "gram/c/0/2", copy / "gram/c/0/1")
+    with pytest.raises(DamageError, match="gram/c/0/1"):
+        read(0, 1)
+
+
+def test_a_tile_in_the_wrong_place_is_computed_again(subject, copy):
+    sources = [copy / "gram/c/0/2"]
+
+    def harm(stage, done, left):
+        if stage.name == "spectrum" and sources:
+            shutil.copy(sources.pop(), copy / "gram/c/0/1")
+
+    subject.redo_tiles(copy, Threads(2), harm)
+    assert not sources and subject.agrees(copy) and not inspect(files_at(copy))
+
+
+def test_work_on_request_may_read_what_it_wrote_over_a_stored_array(subject):
+    store = passing_part(open_run(subject.whole).store).store
+    store.write("spectrum/eigenvalues", store.read("spectrum/eigenvalues")[:2])
+    assert len(store.read("spectrum/eigenvalues")) == 2
 
 
 def test_a_power_cut_that_empties_the_last_tiles_and_receipts_loses_nothing(subject, copy):

@@ -82,6 +82,9 @@ def drive(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress
                 mended.add(error.key)
                 heartbeat.log.add(f"{error.key} is missing or damaged, and will be computed again")
                 found = find_damage([stage.name for stage in stages], store)
+                if pipeline.plan.lexicon is None and any(damage.stage == LEXICON for damage in found):
+                    # This raises while the receipt can still tell that the only copy is wrong.
+                    stored_lexicon(store)
                 if not any(error.key in damage.keys for damage in found):
                     # No receipt lists it, so it belongs to a part that is still under way.
                     drop_scratch([stage.name for stage in stages], store)
