@@ -54,14 +54,15 @@ def beside_qumin(rows: pl.DataFrame, qumin: str, lexemes: str = "400", cells: st
     with scratch() as folder:
         bigkpca("run", write_job(folder / "warm.toml", "paradigms", sample[:500], KEYS), "--out", folder / "warm")
         ours = bigkpca("run", write_job(folder / "job.toml", "paradigms", sample, KEYS), "--out", folder / "run")
-        table = bigkpca("export", folder / "run", "predictability").table()
+        exported = bigkpca("export", folder / "run", "predictability")
+        table, seconds = exported.table(), ours.seconds + exported.seconds
         settings = "action=pred", "pats.kind=edits", "pred.vis=False", "cpus=2", f"hydra.run.dir={folder / 'qumin'}"
         theirs = measure(qumin, f"data={write_paralex(folder, sample)}", *settings)
         found = pl.read_csv(folder / "qumin/entropies.csv").filter(measure="cond_entropy")
     both = table.join(found.select(known="predictor", wanted="predicted", qumin="value"), ["known", "wanted"])
     both = both.select(pl.col("entropy", "qumin").cast(float))
     print(f"{sample['lemma'].n_unique():,} lexemes, {len(table):,} pairs of cells")
-    print(f"bigkpca {ours.seconds:.1f} s, Qumin {theirs.seconds:.1f} s: {theirs.seconds / ours.seconds:.1f} times")
+    print(f"bigkpca {seconds:.1f} s, Qumin {theirs.seconds:.1f} s: {theirs.seconds / seconds:.1f} times")
     agreement = both.select(
         pl.all().mean().name.prefix("mean "),
         pearson=pl.corr("entropy", "qumin"),
@@ -88,7 +89,7 @@ def million(rows: pl.DataFrame, forms: str = "1000000") -> None:
         print(f"{len(copies) * len(rows):,} forms:", run("calm"), flush=True)
         with cluster(2) as (address, _):
             print("On a cluster:", run("spread", "--scheduler", address), flush=True)
-        print("Killed among the pairs:", run("killed", until=(folder / "killed/pairs").exists))
+        print("Killed among the last stages:", run("killed", until=(folder / "killed/pairs").exists))
         print("Resumed:", run("killed"))
         for table in ("predictions", "predictability", "principal-parts", "contradicted"):
             texts = {bigkpca("export", folder / name, table).output for name in ("calm", "spread", "killed")}
