@@ -71,9 +71,9 @@ class Cluster:
         return min(filter(None, [*limits, self.limit]), default=usable_memory())
 
     def admit(self, check: Callable[[], None] | None = None) -> None:
-        self._await_worker()
         self._check = dumps(check) if check else None
         with self._explained():
+            self._await_worker()
             outcomes = self.client.run(vet, source_hash(), self._check, on_error="return")
         for address, outcome in outcomes.items():
             if isinstance(outcome, UserError):
@@ -115,6 +115,16 @@ class Cluster:
         return [keys for address, keys in self.client.processing().items() if address in addresses]
 
     def _await_worker(self) -> None:
+        if self.present:
+            return
+        # An adaptive cluster starts a worker only for a waiting task, and keeps it while it holds the result.
+        demand = self.client.submit(int, key=f"first-worker-{uuid4().hex}")
+        try:
+            self._poll_for_worker()
+        finally:
+            demand.release()
+
+    def _poll_for_worker(self) -> None:
         started = paused = time.monotonic()
         while not self.present:
             if not (stalled := self._stalled()):

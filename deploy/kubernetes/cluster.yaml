@@ -71,7 +71,8 @@ spec:
       containers:
         - name: worker
           image: bigkpca:0.2.0
-          command: [dask, worker, "tls://bigkpca-scheduler:8786", --nthreads=1, --no-dashboard, "--dashboard-address=127.0.0.1:0"]
+          # Keep --memory-limit equal to the limit below. Without it, Dask divides that by the node's cores.
+          command: [dask, worker, "tls://bigkpca-scheduler:8786", --nthreads=1, --memory-limit=4GiB, --no-dashboard, "--dashboard-address=127.0.0.1:0"]
           args: [--tls-ca-file=/tls/cert.pem, --tls-cert=/tls/cert.pem, --tls-key=/tls/key.pem]
           securityContext: {allowPrivilegeEscalation: false}
           resources:

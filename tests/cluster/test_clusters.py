@@ -1,11 +1,12 @@
 import os
+import re
 import shutil
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from distributed import Status
+from distributed import Client, LocalCluster, Status
 
 import bigkpca
 from bigkpca.cluster.address import Access
@@ -122,3 +123,20 @@ def test_a_killed_scheduler_gives_one_message(subject, processes, tmp_path):
     scheduler.kill()
     said = driver.communicate()[1]
     assert said.startswith("The scheduler went away") and said.count("\n") == 1
+
+
+def test_an_adaptive_cluster_without_a_minimum_starts_a_worker_and_ends_it_afterwards(subject, processes, tmp_path):
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
+        cluster.adapt(maximum=1)
+        model = bigkpca.KernelPCA("ngram(3)", 4, client=client, run=tmp_path / "run").fit(subject.rows)
+        assert model.eigenvalues_ == pytest.approx(subject.truth, rel=1e-5)
+        processes.until(lambda: not cluster.scheduler.workers)
+
+
+def test_deployed_workers_are_told_their_memory():
+    deploy = Path(__file__).parents[2] / "deploy"
+    worker = (deploy / "kubernetes/cluster.yaml").read_text().partition("[dask, worker")[2]
+    told, limit = re.search(r"--memory-limit=(\w+)", worker), re.search(r"limits: \{memory: (\w+)", worker)
+    assert told[1] == f"{limit[1]}B"
+    assert re.search(r"dask worker .*--memory-limit \d", (deploy / "compose.yaml").read_text())
