@@ -26,10 +26,12 @@ class Job(SLURMJob):
     """Tells what `sbatch` said when it refused, in place of a traceback."""
 
     refusal: ClassVar[str | None] = None
+    any_accepted: ClassVar[bool] = False
 
     async def start(self) -> None:
         try:
             await super().start()
+            Job.any_accepted = True
         except (OSError, RuntimeError) as error:
             said = str(error).rpartition("stderr:")[2].strip()
             if said != Job.refusal:
@@ -57,8 +59,8 @@ def watch(driver: subprocess.Popen, cluster: SLURMCluster, name: str, patience: 
             hopeful = time.monotonic()
             continue
         jobs = queue(name)
-        if Job.refusal is not None and not jobs:
-            return "No worker's job is left. Check --account, --partition and the sizes, and run this again."
+        if Job.refusal is not None and not Job.any_accepted:
+            return "Slurm accepted no worker's job. Check --account, --partition and the sizes, and run this again."
         if any(job.startswith(("PENDING", "CONFIGURING")) and not HOPELESS.search(job) for job in jobs):
             hopeful = time.monotonic()
         elif time.monotonic() - hopeful > patience:
