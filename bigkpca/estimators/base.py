@@ -148,6 +148,12 @@ class Estimator(BaseEstimator):
         accepted = pieces_of(frame[name], tags or task.job.lexicon.variants).to_list()
         return share_right(frame[list(task.inputs)].rows(), accepted, predictions, sample_weight)
 
+    def __dir__(self) -> list[str]:
+        """Leave out the fitted attributes that are computed on request, since a notebook reads all that are listed."""
+        on_request = {name for name in dir(type(self)) if isinstance(getattr(type(self), name, None), property)}
+        on_request = {name for name in on_request if name.endswith("_") and not name.startswith("_")}
+        return [name for name in object.__dir__(self) if name not in on_request and hasattr(self, name)]
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
