@@ -40,6 +40,12 @@ class Kernel:
     def parts(self) -> tuple["Kernel", ...]:
         return tuple(value for value in vars(self).values() if isinstance(value, Kernel))
 
+    def walk(self) -> Iterator["Kernel"]:
+        """This kernel, and all that it is made of."""
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
     @property
     def explicit(self) -> bool:
         """Whether it is the inner product of its `features`."""

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+import scipy
 
 from bigkpca.cluster.workers import Threads
 from bigkpca.errors import UserError
 from bigkpca.gram.factored import Factored
 from bigkpca.intake.columns import numbered
-from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.algebra import Constant, Kernel
 from bigkpca.kernels.derived import Difference
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.naming import feature_names
@@ -20,6 +21,7 @@ from bigkpca.kernels.views import On, Skeleton
 from bigkpca.model.inference import Space
 from bigkpca.stages.tall import column_groups
 
+GAINS, LOSES = "gains ", "loses "
 _MOST_ENTRIES = 5e7  # Of features that the run itself never listed.
 _VALUES_AT_ONCE = 1 << 24
 _ROWS_A_PIECE = 8192
@@ -69,7 +71,8 @@ class Features:
 
     def names(self, features: np.ndarray) -> pl.Series:
         rows = np.unique(self.by_feature.columns[self.by_feature.offsets[features]])
-        return feature_names(self._kernel, self._items.take(rows), self._keys[features])
+        keys, places = np.unique(self._keys[features], return_inverse=True)
+        return feature_names(self._kernel, self._items.take(rows), keys).gather(places)
 
     def table(self, values: np.ndarray, prefix: str, first: int = 0) -> Iterator[pl.DataFrame]:
         """`values` (n_band, k) beside their features' names, from feature number `first` on."""
@@ -80,6 +83,43 @@ class Features:
 
     def _band(self, band: slice) -> Sparse:
         return self.by_feature.rows(*band.indices(len(self))[:2])
+
+
+class LabelFeatures(Features):
+    """The features that label an axis or a group of words. Words that have one lie where its loading points.
+
+    A difference kernel counts a feature that a word loses as negative, which would put its name at the far end from
+    those words. So such a feature is split into two, such as `gains e#` and `loses e#`.
+    """
+
+    def __init__(self, space: Space) -> None:
+        super().__init__(space)
+        self._signs: pl.Series | None = None
+        if any(isinstance(part, Difference) for part in self._kernel.walk()):
+            self._split_by_sign()
+
+    def names(self, features: np.ndarray) -> pl.Series:
+        names = super().names(features)
+        return names if self._signs is None else self._signs.gather(features) + names
+
+    def _split_by_sign(self) -> None:
+        listed, count = self.by_feature, len(self)
+        matrix = scipy.sparse.csr_array((listed.values, listed.columns, listed.offsets), (count, listed.width))
+        halves = scipy.sparse.vstack([matrix.maximum(0), (-matrix).maximum(0)], format="csr")
+        sizes = np.diff(halves.indptr)
+        # Among other terms of a sum, a feature that no word loses need not be a change at all.
+        changes = (sizes[count:] > 0) | _has_only_changes(self._kernel)
+        signs, kept = np.append(np.where(changes, GAINS, ""), np.full(count, LOSES)), np.flatnonzero(sizes)
+        halves = halves[kept]
+        self.by_feature = Sparse(
+            halves.indptr.astype(np.int64), halves.indices.astype(np.uint32), halves.data, listed.width
+        )
+        self._keys, self._signs = self._keys[kept % count], pl.Series(signs[kept].tolist(), dtype=pl.String)
+
+
+def _has_only_changes(kernel: Kernel) -> bool:
+    parts = [part for part in kernel.parts if not isinstance(part, Constant)]
+    return isinstance(kernel, Difference) or (bool(parts) and all(map(_has_only_changes, parts)))
 
 
 def feature_loadings(space: Space) -> Iterator[pl.DataFrame]:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.loadings import Features
+from bigkpca.model.interpretation.loadings import Features, LabelFeatures
 from bigkpca.model.plane import total_variance
 from bigkpca.stages.tall import column_groups
 
@@ -34,7 +34,7 @@ def describe(
 
     A caller that has the space's `features` and `total` variance spares their passes over the lexicon.
     """
-    values, total, features = space.values[:count], total or total_variance(space), features or Features(space)
+    values, total, features = space.values[:count], total or total_variance(space), features or LabelFeatures(space)
     texts = space.gram.rows.read(space.store).frame[space.gram.rows.input]
     rows = np.flatnonzero(space.weights)
     rows = rows[texts.gather(rows).is_first_distinct().to_numpy()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from bigkpca.model.interpretation.loadings import Features
+from bigkpca.model.interpretation.loadings import GAINS, LOSES, Features
 
 _MOST_FEATURES = 20_000
 _LEAST_LEAD = 0.2
@@ -58,7 +58,18 @@ def without_pieces(features: Sequence[tuple[str, float]]) -> list[str]:
     """
     chosen: list[str] = []
     for name, strength in features:
-        longest = max((other for other, its in features if name in other and its / strength > _NEARLY), key=len)
-        if not any(name in other for other in chosen):
-            chosen.append(longest)
+        wholes = (other for other, its in features if _is_piece(name, other) and its / strength > _NEARLY)
+        if not any(_is_piece(name, other) for other in chosen):
+            chosen.append(max(wholes, key=len))
     return chosen
+
+
+def _is_piece(name: str, other: str) -> bool:
+    """`loses ng` is a piece of `loses ung#`, but not of `gains ung#`."""
+    (change, feature), (other_change, other_feature) = _change_and_feature(name), _change_and_feature(other)
+    return change == other_change and feature in other_feature
+
+
+def _change_and_feature(name: str) -> tuple[str, str]:
+    change = next((change for change in (GAINS, LOSES) if name.startswith(change)), "")
+    return change, name.removeprefix(change)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,7 @@ from bigkpca.errors import UserError, suggest
 from bigkpca.intake.columns import numbered, users_columns
 from bigkpca.lexicon.table import Table, beside
 from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.loadings import Features, class_loadings
+from bigkpca.model.interpretation.loadings import Features, LabelFeatures, class_loadings
 from bigkpca.model.interpretation.neighbours import leading
 from bigkpca.model.interpretation.overview import driving_features
 from bigkpca.model.interpretation.presence import without_pieces
@@ -54,8 +53,9 @@ class Rotation:
 
     def summary(self) -> list[str]:
         """The features at each end of each of the first factors."""
-        loadings = self._features.along(self.matrix[:, :_SUMMARISED])
-        ends = [", ".join(without_pieces(end)[:8]) or "none" for end in driving_features(self._features, loadings, 16)]
+        features = LabelFeatures(self.space)
+        loadings = features.along(self.matrix[:, :_SUMMARISED])
+        ends = [", ".join(without_pieces(end)[:8]) or "none" for end in driving_features(features, loadings, 16)]
         pairs = enumerate(zip(ends[::2], ends[1::2], strict=True), 1)
         return [f"{_FACTOR}{number} rises with: {high}. It falls with: {low}." for number, (high, low) in pairs]
 
@@ -63,11 +63,8 @@ class Rotation:
         return self.feature_pieces() if self.class_loadings is None else [self.class_loadings]
 
     def feature_pieces(self) -> Iterator[pl.DataFrame]:
-        return self._features.table(self._features.along(self.matrix), _FACTOR)
-
-    @cached_property
-    def _features(self) -> Features:
-        return Features(self.space)
+        features = Features(self.space)
+        return features.table(features.along(self.matrix), _FACTOR)
 
     def coordinate_pieces(self) -> Iterator[pl.DataFrame]:
         store, name = self.space.store, self.space.name

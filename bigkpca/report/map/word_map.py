@@ -12,7 +12,7 @@ from bigkpca.lexicon.guess.survey import FREQUENCY
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.clusters import clusters
 from bigkpca.model.interpretation.dominance import dominance_notes
-from bigkpca.model.interpretation.loadings import Features
+from bigkpca.model.interpretation.loadings import LabelFeatures
 from bigkpca.model.interpretation.overview import driving_features
 from bigkpca.model.interpretation.presence import Presence, without_pieces
 from bigkpca.model.plane import total_variance
@@ -46,8 +46,8 @@ class WordMap:
         return total_variance(self.space)
 
     @cached_property
-    def features(self) -> Features:
-        return Features(self.space)
+    def features(self) -> LabelFeatures:
+        return LabelFeatures(self.space)
 
     @cached_property
     def presence(self) -> Presence:

@@ -13,6 +13,13 @@ function featureCounts({ starts, entries, names }, rows) {
   return counts;
 }
 
+// "loses ng" is a piece of "loses ung#", but not of "gains ung#".
+function isPiece(name, other) {
+  const changeOf = (text) => ["gains ", "loses "].find((change) => text.startsWith(change)) ?? "";
+  const change = changeOf(name);
+  return change === changeOf(other) && other.slice(change.length).includes(name.slice(change.length));
+}
+
 // Those that set some rows apart from the others, ranked as Presence.shared ranks a cluster's.
 function sharedFeatures({ features, size }, rows, most) {
   const found = [];
@@ -24,9 +31,9 @@ function sharedFeatures({ features, size }, rows, most) {
   const best = found.sort((a, b) => b.lead - a.lead).slice(0, 200), chosen = [];
   for (const { name, lead } of best) {
     // "ung#" stands for "ng" if it leads by nearly as much, since it says more.
-    const wholes = best.filter((other) => other.name.includes(name) && other.lead > 0.75 * lead);
+    const wholes = best.filter((other) => isPiece(name, other.name) && other.lead > 0.75 * lead);
     const longest = wholes.reduce((a, b) => (b.name.length > a.name.length ? b : a));
-    if (!chosen.some((other) => other.name.includes(name))) chosen.push(longest);
+    if (!chosen.some((other) => isPiece(name, other.name))) chosen.push(longest);
   }
   return chosen.slice(0, most);
 }
