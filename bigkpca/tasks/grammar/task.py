@@ -14,7 +14,6 @@ from bigkpca.intake.columns import WEIGHT, fold_sizes, learnt_rows
 from bigkpca.intake.lexicon import Inputs, fit_for, spelling_of
 from bigkpca.job.keys import PREIMAGE_KEYS, EvaluateKeys, Job, refuse_keys
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.items import Items
 from bigkpca.learning.trials import Trial, trials_of
 from bigkpca.lexicon.table import Table, beside
@@ -34,8 +33,7 @@ from bigkpca.tasks.grammar.ngrams import NgramModel
 from bigkpca.tasks.grammar.parsing import Parsing, sentences_by_fold
 
 _COMPONENTS = 300
-_FORMAL_ALPHABET = 8
-"""No natural language has so few symbols."""
+_FEW_SYMBOLS = 8
 _SENTENCES_AT_ONCE = 64
 
 
@@ -99,7 +97,9 @@ class Grammar(Task):
         if job.grammar.language:
             job = _with_generated_columns(job)
         lexicon = examples.with_members(lexicon, job)
-        job = job.defaults("grammar", model=job.grammar.model or _default_model(job, lexicon))
+        if job.grammar.model is None:
+            job = job.changed("grammar", model=_default_model(job, lexicon))
+            lexicon = _noting_few_symbols(job, lexicon) if job.grammar.model == "ngrams" else lexicon
         if job.grammar.model == "ngrams":
             _require_strings_alone(job, lexicon)
         else:
@@ -214,16 +214,22 @@ def _symbol_count(members: Items) -> int:
 
 
 def _default_model(job: Job, lexicon: Table) -> str:
-    """The plane for a job that sets any of its keys, for trees, and for strings that look like a formal language."""
+    """The plane for trees, for example languages, and for a job that sets keys which only the plane has."""
     keys, swept = job.grammar, job.sweep and (job.sweep.kernel or job.sweep.components)
-    asked = swept or job.model.model_dump(exclude_defaults=True) or keys.threshold is not None
-    if asked or keys.language or keys.parses or examples.look_like_trees(lexicon.frame[job.lexicon.input]):
-        return "plane"
+    asked = swept or job.model.model_dump(exclude_defaults=True) or keys.language or keys.parses
+    return "plane" if asked or examples.look_like_trees(lexicon.frame[job.lexicon.input]) else "ngrams"
+
+
+def _noting_few_symbols(job: Job, lexicon: Table) -> Table:
+    """Strings alone cannot tell a formal language from a tier of vowels, so the user has to say which it is."""
     members = Items(learnt_rows(lexicon.frame), job.lexicon.input, spelling_of(job.lexicon)).sample(DENSE_SIZE)
-    # Words of a natural lexicon keep bringing new grams. With far fewer grams than examples, a plane is soon complete.
-    grams = len(np.unique(Ngram(3, shortest=3).features(members).keys))
-    formal = len(members.words.counts()) <= _FORMAL_ALPHABET or 4 * grams <= len(set(members.texts()))
-    return "plane" if formal else "ngrams"
+    if (count := len(members.words.counts())) > _FEW_SYMBOLS:
+        return lexicon
+    note = (
+        f"The strings have only {count} symbols, and are judged by degrees, as a natural lexicon is. "
+        'To learn a formal language exactly, set model = "plane" under [grammar].'
+    )
+    return replace(lexicon, notes=(*lexicon.notes, note))
 
 
 def _require_strings_alone(job: Job, lexicon: Table) -> None:

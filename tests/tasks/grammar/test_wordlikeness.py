@@ -82,13 +82,29 @@ def test_components_and_neighbours_are_found_on_request():
     assert run.neighbours(nouns(100)[0])["word"][0] == nouns(100)[0]
 
 
-@pytest.mark.parametrize("tables", [{"model": {"components": 5}}, {"grammar": {"threshold": 0.5}}])
-def test_a_job_that_sets_the_planes_keys_gets_the_plane(tables):
-    assert fit("grammar", nouns(30), **tables).job.grammar.model == "plane"
+def test_a_job_that_sets_the_planes_keys_gets_the_plane():
+    assert fit("grammar", nouns(30), model={"components": 5}).job.grammar.model == "plane"
 
 
-def test_a_table_of_a_formal_language_gets_the_plane():
-    assert fit("grammar", LANGUAGES["copy"].examples(60, 0, 0)["string"].to_list()).job.grammar.model == "plane"
+def test_a_threshold_changes_the_verdicts_and_not_the_distances():
+    runs = (fit("grammar", nouns(100), grammar=keys) for keys in ({}, {"threshold": 0.01}))
+    usual, strict = (run.predict(nouns(120)) for run in runs)
+    assert usual["distance"].equals(strict["distance"])
+    assert (strict["prediction"] == "yes").sum() < (usual["prediction"] == "yes").sum()
+
+
+def test_a_tier_of_eight_vowels_is_judged_by_degrees():
+    rng = np.random.default_rng(0)
+    harmonic = ["".join(rng.choice(list(vowels), 4)) for vowels in ("aıou", "eiöü") * 300]
+    run = fit("grammar", [*harmonic, "ia", "aei", "eia"])
+    assert run.job.grammar.model == "ngrams"
+    assert (np.diff(run.score(["aıoa", "aıoe", "aüoe"])["wordlikeness"]) < 0).all()
+
+
+def test_strings_of_few_symbols_are_pointed_to_the_plane_unless_the_job_has_chosen():
+    strings = LANGUAGES["copy"].examples(60, 0, 0)["string"].to_list()
+    assert 'model = "plane"' in fit("grammar", strings).summary()
+    assert 'model = "plane"' not in fit("grammar", strings, grammar={"model": "ngrams"}).summary()
 
 
 def test_a_released_run_keeps_its_plane():
