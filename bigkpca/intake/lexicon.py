@@ -10,9 +10,13 @@ import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError, suggest
 from bigkpca.intake.columns import TOKENS, WEIGHT
-from bigkpca.job.keys import Condition, LexiconKeys
+from bigkpca.intake.placeholders import DASHES, NEVER_WORDS, without_placeholders
+from bigkpca.intake.traits import traits_of
+from bigkpca.job.keys import Condition, Job, LexiconKeys
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.derived import Difference
 from bigkpca.kernels.items import Items
+from bigkpca.kernels.views import On
 from bigkpca.lexicon.columns import require_storable
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import gather_table
@@ -88,8 +92,18 @@ def target_spelling_of(keys: LexiconKeys) -> Spelling:
     return replace(spelling_of(keys), symbols=keys.target_symbols or keys.symbols)
 
 
-def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = ()) -> Table:
-    """The rows that the job selects, with the columns that it names, the columns `others`, and `WEIGHT`."""
+def word_columns(job: Job, kernels: Iterable[Kernel]) -> list[str]:
+    """The columns that the job reads as words, with the input first."""
+    target = job.lexicon.target if traits_of(job).answers == "forms" else None
+    read = [part.column for kernel in kernels for part in kernel.walk() if isinstance(part, On | Difference)]
+    return list(filter(None, [job.lexicon.input, target, job.ldl.via, *read]))
+
+
+def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = (), words: Sequence[str] = ()) -> Table:
+    """The rows that the job selects, with the columns that it names, the columns `others`, and `WEIGHT`.
+
+    A row is left out if one of the columns `words` has a placeholder.
+    """
     used = [c for c in (keys.input, keys.target, *keys.given, *keys.meaning, *others) if c]
     kept = list(dict.fromkeys([*used, *keys.keep]))
     require_storable(kept)
@@ -101,6 +115,8 @@ def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = ()) 
         table = _select(table, column, condition)
     if keys.target:
         table = leave_out_empty(table, keys.target)
+    if words:
+        table = without_placeholders(table, [name for name in words if name in used], keys.target)
     if keys.sample:
         table = table.take(np.sort(np.random.default_rng(0).permutation(len(table))[: keys.sample]))
     table, weights = _weighed(table, keys)
@@ -179,6 +195,8 @@ def _weighed(table: Table, keys: LexiconKeys) -> tuple[Table, pl.DataFrame]:
 def _one_row_a_variant(table: Table, column: str, separator: str) -> Table:
     """The variants of a cell share its row's weight."""
     variants = pieces_of(table.frame[column], separator)
+    forms = variants.list.filter(~(pl.element().is_in(NEVER_WORDS) | pl.element().str.contains(DASHES)))
+    variants = forms.zip_with(forms.list.len() > 0, variants)
     counts = variants.list.len().to_numpy()
     table = table.set_aside(counts == 0, f'"{column}" holds only the separator "{separator}"')
     variants, counts = variants.filter(counts > 0), counts[counts > 0]

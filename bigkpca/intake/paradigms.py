@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from bigkpca.intake.placeholders import DASHES, DEFECTIVE, MISSING, MISSING_OR_WORDS
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.lexicon.table import Table
 
@@ -14,9 +15,8 @@ CONTEXT = "#context"
 """Marks the rows that come with a batch of questions only to say what else is known of its lexemes."""
 MOST_FORMS = 10_000
 """Of one lexeme."""
-UNFILLED = ["", "#MISSING#", "NA", "?"]
+UNFILLED = ["", *MISSING, *MISSING_OR_WORDS]
 """What stands for a form that nobody has given."""
-_DEFECTIVE = r"^(#DEF#|[-‐–—−]+)$"
 
 
 def roles(keys: LexiconKeys) -> tuple[str, str, str]:
@@ -31,7 +31,7 @@ def columns_read(keys: LexiconKeys) -> tuple[str, ...]:
 
 
 def is_form(cells: pl.Series) -> pl.Series:
-    return ~(cells.is_in(UNFILLED) | cells.str.contains(_DEFECTIVE))
+    return ~(cells.is_in([*UNFILLED, DEFECTIVE]) | cells.str.contains(DASHES))
 
 
 def lengthened(table: Table, keys: LexiconKeys) -> Table:

@@ -9,7 +9,7 @@ import polars as pl
 from bigkpca.errors import UserError
 from bigkpca.evaluation.base import Evaluation
 from bigkpca.intake.known import Known, categories_of
-from bigkpca.intake.lexicon import Inputs, fit_for, normalised, read_lexicon
+from bigkpca.intake.lexicon import Inputs, fit_for, normalised, read_lexicon, word_columns
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
@@ -45,7 +45,8 @@ class Task(ABC):
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
         """The lexicon, checked. `kernels` are those that the job names. The run keeps a copy of the result."""
-        table = read_lexicon(job.lexicon, inputs, [*(c for k in kernels for c in k.columns), *split_columns(job)])
+        others = [*(column for kernel in kernels for column in kernel.columns), *split_columns(job)]
+        table = read_lexicon(job.lexicon, inputs, others, word_columns(job, kernels))
         for kernel in kernels:
             table = fit_for(table, kernel, job.lexicon)
         return table

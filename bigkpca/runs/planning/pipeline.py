@@ -15,6 +15,7 @@ from bigkpca.gram.choice import Room
 from bigkpca.gram.tiles import tile_stages
 from bigkpca.intake.case import decided, folded
 from bigkpca.intake.columns import LEXICON, learnt_rows
+from bigkpca.intake.given import with_given_checked
 from bigkpca.job.file import parse_job
 from bigkpca.job.keys import Case, Job
 from bigkpca.lexicon.table import Table
@@ -49,6 +50,8 @@ class Pipeline:
     ) -> "Pipeline":
         """`known` has facts that are not to be worked out."""
         job, lexicon = _completed(checked, decided(checked.job, checked.lexicon.frame))
+        if not checked.inputs.added:
+            lexicon = with_given_checked(checked.job, lexicon)
         facts = {"lexicon bytes": int(lexicon.frame.estimated_size()), "read as": checked.read_as} | (known or {})
         facts |= {"aliases": checked.aliases} if checked.aliases else {}
         room = Room(workers.memory - _overhead(facts), files.free_bytes())
