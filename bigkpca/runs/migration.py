@@ -60,6 +60,12 @@ def _keep_stored_pairs(manifest: Stored) -> None:
             manifest["facts"]["pairs"] = {"parts": stage["total"], "whole": True}
 
 
+def _keep_unguarded_production(manifest: Stored) -> None:
+    """LDL gave a form for a meaning of which it knew nothing, and put no bound on `lwlr`."""
+    if manifest["job"]["task"] == "ldl":
+        manifest["facts"]["unguarded production"] = True
+
+
 def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
     """The lexicon as its run split it. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
     import numpy as np  # `status` reads manifests, and must start quickly.
@@ -90,6 +96,7 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
     ],
     2: [
         _keep_stored_pairs,
+        _keep_unguarded_production,
     ],
 }
 """For each version, the changes that make its manifest one of the next."""

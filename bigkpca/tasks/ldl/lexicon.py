@@ -11,6 +11,8 @@ from bigkpca.decoding.paths.cues import Cues, Script
 from bigkpca.gram.spec import Gram
 from bigkpca.intake.columns import LEXICON, identities
 from bigkpca.job.keys import Job
+from bigkpca.kernels.algebra import Constant
+from bigkpca.kernels.columns import Bundle, Column
 from bigkpca.learning.discriminative.attachments import read_labels
 from bigkpca.learning.discriminative.cells import MeaningCells
 from bigkpca.learning.discriminative.labels import Index, distinct
@@ -45,6 +47,20 @@ class Design:
     lexomes: int
     dimensions: int
     paradigms: Shape | None
+    unguarded: bool = False
+    """Whether any meaning gets a form and `lwlr` has no bound, as in runs of format versions 1 and 2."""
+
+    @property
+    def needs_known_lexome(self) -> bool:
+        """Whether production has nothing to go by without one. A kernel on spellings or numbers has."""
+        leaves = [part for part in self.meanings.kernel.walk() if not part.parts] if self.meanings else []
+        reads_lexomes = (
+            leaf.separator == self.job.ldl.separator
+            if isinstance(leaf, Bundle)
+            else isinstance(leaf, Column | Constant)
+            for leaf in leaves
+        )
+        return not self.unguarded and all(reads_lexomes)
 
     @property
     def size(self) -> int:

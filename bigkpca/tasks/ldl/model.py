@@ -78,7 +78,8 @@ class Model:
     ) -> tuple[list[list[str]], np.ndarray]:
         """Up to `count` forms for each row, and their scores (n_rows, count), which are NaN where there is none.
 
-        `vectors` (n_rows, n_dimensions) stand in for the meanings that the rows name.
+        `vectors` (n_rows, n_dimensions) stand in for the meanings that the rows name. A meaning of which the model
+        knows nothing gets no form.
         """
         texts, scores = [], np.full((len(frame), count), np.nan)
         meanings = self.lexicon.meanings(frame).columns() if vectors is None else vectors
@@ -93,7 +94,16 @@ class Model:
             owners = np.repeat(np.arange(len(forms)), np.diff(found.offsets))
             scores[batch][owners, np.arange(len(owners)) - found.offsets[owners]] = found.scores
             texts += found.lists()
+        for row in np.flatnonzero(self._wholly_unknown(frame, vectors)):
+            texts[row], scores[row] = [], np.nan
         return texts, scores
+
+    def _wholly_unknown(self, frame: pl.DataFrame, vectors: np.ndarray | None) -> np.ndarray:
+        if not self._design.needs_known_lexome:
+            return np.zeros(0, bool)
+        if vectors is not None:
+            return ~vectors.any(axis=1)
+        return self.unseen_meanings(frame) >= self.lexicon.lexomes.lists(frame).list.len().to_numpy()
 
     def learnt_paths(self, supports: np.ndarray, count: int, strict: bool = True) -> CuePaths:
         """Unless `strict`, the job's threshold does not apply."""

@@ -8,6 +8,7 @@ from bigkpca.decoding.paths.cues import Chains
 from bigkpca.kernels.items import Items
 from bigkpca.tasks.ldl.model import Model, RankedForms
 
+_LEAST_SUPPORT = 0.001
 _NUMBERS = (
     "SCPP",
     "path_sum",
@@ -72,9 +73,12 @@ def _described(model: Model, found: RankedForms, own: range, supports: np.ndarra
         "weak_cues": int((steps <= model.lexicon.keys.threshold).sum()),
         "no_path": "",
     }
+    # A weak cue may have a support near or below 0, which would give the ratio any size or sign.
+    floor = -np.inf if model.lexicon.design.unguarded else max(model.lexicon.keys.threshold, _LEAST_SUPPORT)
     for suffix, values in (("", steps), ("_chat", form[best])):
         row[f"path_sum{suffix}"], row[f"mean_word_support{suffix}"] = values.sum(), values.mean()
-        row[f"lwlr{suffix}"] = len(values) / values.min() if values.min() else None
+        weakest = max(values.min(), floor)
+        row[f"lwlr{suffix}"] = len(values) / weakest if weakest else None
     return row
 
 

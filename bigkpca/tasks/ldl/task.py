@@ -57,7 +57,8 @@ class Ldl(Task):
             shape = Shape(*plan.fact("paradigms", lambda lexicon: list(shape_of(self._lexomes, lexicon.frame))))
         elif keys.meaning_kernel != LINEAR:
             meanings = self._meaning_gram(plan, PASSES * cues / 32)
-        self._design = Design(self.job, self.gram, meanings, sounds, cues, entries, lexomes, dimensions, shape)
+        sizes, unguarded = (cues, entries, lexomes, dimensions), self.facts.get("unguarded production", False)
+        self._design = Design(self.job, self.gram, meanings, sounds, *sizes, shape, unguarded)
         self.evaluation = LdlEvaluation(plan, self._design)
         self._all_rows = self.evaluation.trials[-1].training
         self._room = plan.memory

@@ -217,3 +217,13 @@ def test_a_linear_mapping_gets_enough_dimensions_for_its_lexomes():
     assert ample.job.ldl.dimensions == len(words)
     assert (ample.predict(words[:100])["prediction"] == words[:100]).mean() > 0.9
     assert ("too few dimensions" in ample.summary(), "too few dimensions" in cramped.summary()) == (False, True)
+
+
+@pytest.mark.parametrize("kernel", [None, "linear", '(1 + column("lexeme")) * (column("tense") + column("person"))'])
+def test_a_meaning_without_any_known_lexome_gets_no_form(kernel):
+    run = fit("ldl", VERBS, COLUMNS, ldl={"meaning_kernel": kernel} if kernel else {})
+    asked = {"lexeme": ["wug", "wug", "mal"], "tense": ["aorist", "past", "past"], "person": ["9", "1", "1"]}
+    with pytest.warns(UserWarning, match="never saw"):
+        found = run.predict(asked, top=2)
+    assert found.select("prediction", "correlation", "prediction_2").row(0) == ("", None, "")
+    assert found["prediction"][1] and found["prediction"][2] == "malevmo"

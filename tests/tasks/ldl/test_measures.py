@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from rapidfuzz.distance import Levenshtein
-from running import bigkpca, fit
+from running import bigkpca, fit, sample
 from scipy.spatial.distance import cdist
 from scipy.stats import entropy
 from tasks.ldl.toy_language import COLUMNS, LINEAR, VERBS, matrix, ridge_solution, trigrams
@@ -137,3 +137,12 @@ def test_neighbours_go_by_form_or_by_meaning(run):
     assert printed.splitlines()[1].startswith(word.replace("tiren", "sop"))
     with pytest.raises(UserError, match='Only the task "ldl" has meanings'):
         fit("ndl", VERBS["word"].to_list()).neighbours(word, by="meaning")
+
+
+def test_the_weakest_link_ratio_is_positive_and_bounded():
+    words = sample("de_nouns", 300)["singular"].to_list()
+    run = fit("ldl", words[:200], ldl={"meaning_kernel": "linear", "dimensions": 20})
+    table = run.measures(words).filter(pl.col("path_counts") > 0)
+    assert table["weak_cues"].max() > 0
+    for name in ("lwlr", "lwlr_chat"):
+        assert table[name].is_between(0.1, 10.001 * table["path"].str.len_chars()).all(ignore_nulls=False)
