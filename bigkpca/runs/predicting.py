@@ -60,7 +60,7 @@ def predict_file(
     notes += screening.notes()
     folder = out.resolve().with_name(out.resolve().name + PARTS)
     parts = _Parts(files_at(folder))
-    with _sole_writer(parts.files, out):
+    with _sole_writer(parts.files, out), _removed_if_unused(parts, folder):
         manifest = asdict(run.pipeline.manifest)
         parts.require_same({"the run": _hash(manifest), str(source.path): _hash(digests), "--top": top})
         waiting = [number for number in range(len(digests)) if parts.data(number) is None]
@@ -75,9 +75,6 @@ def predict_file(
                 progress(shown, len(digests) - left, (time.monotonic() - started) / done * left)
         save_table(map(parts.read, range(len(digests))), out, force=force, scratch=folder)
         parts.drop()
-        with suppress(UserError, OSError):  # Windows keeps a file that is open, and users may have put others here.
-            parts.files.delete(LOCK)
-            folder.rmdir()
     return notes
 
 
@@ -91,6 +88,19 @@ def _sole_writer(files: Files, out: Path) -> Iterator[None]:
                 raise
             raise UserError(f"Another command is writing {out}. Wait for it, or choose another --out.") from None
         yield
+
+
+@contextmanager
+def _removed_if_unused(parts: "_Parts", folder: Path) -> Iterator[None]:
+    """The folder stays only if it holds a batch to carry on from."""
+    try:
+        yield
+    finally:
+        with suppress(UserError, OSError):  # Windows keeps a file that is open, and users may have put others here.
+            if not any(map(_OWN.fullmatch, parts.files.keys("batches"))):
+                parts.drop()
+                parts.files.delete(LOCK)
+                folder.rmdir()
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,16 @@ def test_a_report_or_figure_that_does_not_fit_leaves_the_old_one(subject, tmp_pa
     assert contents(tmp_path) == before
 
 
+def test_a_prediction_that_cannot_save_its_first_batch_leaves_nothing_behind(subject, tmp_path):
+    words = subject.job.with_name("lexicon.tsv")
+    arguments = ["predict", str(subject.whole), str(words), "--out", str(tmp_path / "out.tsv")]
+    CliRunner().invoke(app, arguments, catch_exceptions=False)
+    before = contents(tmp_path)
+    with pytest.raises(UserError, match="Free some space"), files_limited_to(2000):
+        CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert contents(tmp_path) == before
+
+
 def test_a_job_that_does_not_fit_is_not_left_half_written(subject, tmp_path):
     arguments = ["init", str(subject.job.with_name("lexicon.tsv")), "--out", str(tmp_path / "job.toml")]
     with pytest.raises(UserError, match="could not be written"), files_limited_to(50):

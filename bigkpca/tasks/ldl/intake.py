@@ -18,6 +18,7 @@ from bigkpca.learning.discriminative.labels import Index, distinct
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.vectors import read_vectors
+from bigkpca.stages.checking import with_receipts
 from bigkpca.stages.receipts import Receipts
 from bigkpca.stages.tall import column_groups
 from bigkpca.store.arrays import Store
@@ -100,7 +101,8 @@ def _learnt_vectors(run: Store, wanted: pl.Series, job: Job) -> Labelled:
     """A word's weights as a cue, on the outcomes whose weights vary most."""
     if not run.has(f"{EVENTS}/0/frequency"):
         raise KeyProblem("ldl.path", f'{run.files} is not a run of the task "ndl" on a corpus or on events')
-    stage = run.document("")["manifest"]["stages"][-1]
+    stages = run.document("")["manifest"]["stages"]
+    run, stage = with_receipts(run, stages), stages[-1]
     if len(set(Receipts(run, stage["name"]).done())) < stage["total"]:
         raise KeyProblem("ldl.path", f"{run.files} is not finished. Run `bigkpca resume {run.files}`.")
     names, (height, width) = run.read_table(LEXICON), run.layout(f"{NETWORK}/weights").shape
