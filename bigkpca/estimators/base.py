@@ -91,7 +91,8 @@ class Estimator(BaseEstimator):
             columns, keys = joined(columns, WEIGHT, sample_weight), keys | {"lexicon.weight": WEIGHT}
             columns[WEIGHT] = [int(value) if isinstance(value, bool) else value for value in columns[WEIGHT]]
         tables: dict[str, Any] = {"task": self._task}
-        keys, functions = plain_keys({"lexicon.symbols": self.symbols} | keys | (self.options or {}))
+        symbols = None if self.symbols == "letters" else self.symbols
+        keys, functions = plain_keys({"lexicon.symbols": symbols} | keys | (self.options or {}))
         for key, value in keys.items():
             if value is not None:
                 *sections, name = key.split(".", 2)

@@ -1,5 +1,6 @@
 """The keys of a job. docs/jobs.md describes each one."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -173,6 +174,12 @@ class Job(Section):
         switches = [name for name in _SWITCHES if name in tables]
         return [*switches, *(f"{name}.{key}" for name, keys in tables.items() for key in keys)]
 
+    @property
+    def values(self) -> dict[str, Any]:
+        """The value of every `table.key`, set or not."""
+        tables = {name: keys for name, keys in self if isinstance(keys, Section)}
+        return {f"{name}.{key}": value for name, keys in tables.items() for key, value in keys}
+
     def defaults(self, table: str, **keys: Any) -> "Job":
         """A copy with these values for the keys that have none."""
         return self.changed(table, **{k: v for k, v in keys.items() if getattr(getattr(self, table), k) is None})
@@ -192,6 +199,14 @@ class Job(Section):
         section = getattr(self, table)
         kept = {key: getattr(section, key) for key in section.model_fields_set - set(keys)}
         return self.model_copy(update={table: section.model_construct(**kept)})
+
+    def with_values(self, values: Mapping[str, Any]) -> "Job":
+        """A copy with other values for some keys, each named as `table.key`."""
+        job = self
+        for name, value in values.items():
+            table, key = name.split(".")
+            job = job.changed(table, **{key: value})
+        return job
 
 
 PREIMAGE_KEYS = ("model.beam", "model.substitutions", "model.prune", "model.nucleus", "model.scheme")

@@ -31,6 +31,8 @@ class Manifest:
     versions: dict[str, str]
     history: list[dict[str, Any]] = field(default_factory=list)
     """For each extension, the `digests` and `attachments` before it, and the digests of the rows that it `added`."""
+    asked_in_full: bool = True
+    """Whether `asked` also has the keys that were set to their defaults."""
 
     @property
     def generation(self) -> int:

@@ -66,6 +66,11 @@ def _keep_unguarded_production(manifest: Stored) -> None:
         manifest["facts"]["unguarded production"] = True
 
 
+def _note_missing_defaults(manifest: Stored) -> None:
+    """Up to version 2, `asked` left out a key that was set to its default."""
+    manifest["asked_in_full"] = False
+
+
 def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
     """The lexicon as its run split it. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
     import numpy as np  # `status` reads manifests, and must start quickly.
@@ -95,6 +100,7 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
         _keep_plane,
     ],
     2: [
+        _note_missing_defaults,
         _keep_stored_pairs,
         _keep_unguarded_production,
     ],

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from bigkpca.evaluation.base import Evaluation
 from bigkpca.intake.known import Known, categories_of
 from bigkpca.intake.lexicon import Inputs, fit_for, normalised, read_lexicon, word_columns
 from bigkpca.job.keys import Job
+from bigkpca.job.taken import Keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
 from bigkpca.model.inference import Space
@@ -34,6 +36,11 @@ class Measure:
 
 class Task(ABC):
     """A new run calls `read`, `portable`, `screen` and `complete`, then builds the task. A stored run only builds."""
+
+    takes: ClassVar[tuple[Keys, ...]] = ()
+    """The keys that a job may set. A new run refuses all others."""
+    kept_by_extend: ClassVar[tuple[str, ...]] = ("model.loss",)
+    """The keys that choose the kind of model. Added rows do not change them."""
 
     def __init__(self, plan: Plan) -> None:
         """Ask the plan for all facts and Gram matrices here."""
@@ -59,12 +66,12 @@ class Task(ABC):
     @classmethod
     def portable(cls, job: Job) -> Job:
         """The job less where and how its files were read. A run compares their content instead."""
-        return job.changed("lexicon", path=None, format="auto", encoding="utf-8", sheet=None, header=())
+        return job.without("lexicon", "path", "format", "encoding", "sheet", "header")
 
     @classmethod
     @abstractmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
-        """Fill in the defaults, refuse what does not apply, and add any columns of the task's own."""
+        """Fill in the defaults, and add any columns of the task's own."""
 
     @abstractmethod
     def stages(self) -> list[Stage]:
@@ -91,6 +98,11 @@ class Task(ABC):
     def scored(self) -> tuple[str, ...]:
         """The columns that `scorer` needs."""
         return tuple(dict.fromkeys([*self.inputs, *filter(None, [self.job.lexicon.target])]))
+
+    @property
+    def class_columns(self) -> dict[str, str | None]:
+        """The columns whose answers are classes, each with the separator of several in a cell."""
+        return {}
 
     def study(self, lexicon: pl.DataFrame) -> Known:
         """What it takes to read questions as the lexicon would have put them."""

@@ -42,6 +42,10 @@ class Classify(Supervised):
         _check_classes(lexicon, job.lexicon)
         return with_defaults(job, lexicon, rules.ClassRules(), MIDDLE)
 
+    @property
+    def class_columns(self) -> dict[str, str | None]:
+        return {str(self.job.lexicon.target): self.job.lexicon.classes}
+
     def settled(self, plan: Plan, trial: Trial) -> Trial:
         return with_own_edge(plan, trial, rules.ClassRules(), MIDDLE)
 

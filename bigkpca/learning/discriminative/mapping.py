@@ -12,7 +12,7 @@ from bigkpca.gram.factored import Factored
 from bigkpca.gram.routes import open_gram
 from bigkpca.gram.spec import Gram
 from bigkpca.intake.columns import WEIGHT
-from bigkpca.job.keys import PREIMAGE_KEYS, Job, ModelKeys
+from bigkpca.job.keys import Job, ModelKeys
 from bigkpca.job.ndl import LearningKeys
 from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.learning.discriminative.delta_rule import EventBatch, Rule
@@ -26,7 +26,6 @@ from bigkpca.stages.stage import Part, Stage
 from bigkpca.stages.tall import GROUP
 from bigkpca.store.arrays import Store
 
-FOREIGN_KEYS = ("model.components", "model.output", "model.loss", "lexicon.given", *PREIMAGE_KEYS)
 # Rare cues have small residuals long before their weights are right.
 _TOLERANCE = 1e-6
 

@@ -14,6 +14,8 @@ from bigkpca.learning.discriminative.attachments import Labelled, attach
 from bigkpca.lexicon.guess.layout import like_lexicon
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
+from bigkpca.runs.extend.coding import coded_as_run
+from bigkpca.runs.extend.defaults import with_kept_defaults
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
 from bigkpca.tasks.ldl.meanings import VECTORS
@@ -56,36 +58,20 @@ class Addition:
 def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     """The run's job with all the rows, old ones first."""
     manifest = old.pipeline.manifest
-    known = as_written(old.store.read_table(LEXICON))[list(manifest.digests)]
-    new = _without_repeats(_respelt(addition.lexicon, old), known, old)
+    stored = old.store.read_table(LEXICON)
+    known = as_written(stored)[list(manifest.digests)]
+    new = _without_repeats(coded_as_run(addition.lexicon, old, stored), known, old)
     # A task reports a bad row by its line. The old rows have none, and have passed already.
     lines = np.concatenate([np.zeros(len(known), np.int64), new.lines])
     lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
     for name, kept in _attachments(old).items():
         lexicon = attach(lexicon, name, _united(kept, new.attachments[name]))
-    # A default may have changed since, and the run keeps its loss and its kind of grammar.
-    job = parse_job(manifest.asked).defaults("model", loss=manifest.job.get("model", {}).get("loss"))
-    job = job.defaults("grammar", model=old.job.grammar.model)
-    whole = replace(addition, job=job, lexicon=lexicon, read_as=manifest.read_as, aliases=manifest.aliases).screened()
+    job = parse_job(manifest.asked)
+    whole = replace(addition, job=job, lexicon=lexicon, read_as=manifest.read_as, aliases=manifest.aliases)
+    whole = with_kept_defaults(whole, old, len(known)).screened()
     if len(whole.lexicon) == len(known):
         raise UserError(f"{new.name}: no row is left to add. {whole.lexicon.notes[-1]}")
     return whole
-
-
-def _respelt(new: Table, old: Run) -> Table:
-    """With the run's spelling of each value that it knows, unless the new rows have that spelling as well."""
-    for column, values in old.questions.known.values.items():
-        matches = {cell: values.match(cell) for cell in new.frame[column].unique()}
-        others = {
-            cell: match.value for cell, match in matches.items() if not match.unknown and match.value not in matches
-        }
-        new = replace(new, frame=new.frame.with_columns(pl.col(column).replace(others)))
-        if values.closed:
-            strange = new.frame[column].is_in([cell for cell, match in matches.items() if cell and match.lost])
-            new = new.noting(
-                strange.to_numpy(), f'Added rows with a value of "{column}" that is new to the run', column
-            )
-    return new
 
 
 def _without_repeats(new: Table, known: pl.DataFrame, old: Run) -> Table:

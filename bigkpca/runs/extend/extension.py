@@ -84,6 +84,7 @@ def _next_pipeline(old: Run, addition: CheckedJob, workers: Workers) -> Pipeline
     manifest = replace(
         pipeline.manifest,
         asked=earlier.asked,
+        asked_in_full=earlier.asked_in_full,
         notes=[*earlier.notes, note, *pipeline.manifest.notes],
         history=[*earlier.history, step],
     )

@@ -7,9 +7,11 @@ from typing import Any
 import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError
+from bigkpca.intake.case import folded
 from bigkpca.intake.lexicon import Inputs
-from bigkpca.job.keys import Job
-from bigkpca.job.taken import refuse_other_keys
+from bigkpca.job.file import parse_job
+from bigkpca.job.keys import Case, Job
+from bigkpca.job.taken import reason_against, refuse_other_keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.formats.choose import format_of
 from bigkpca.lexicon.read import read_table
@@ -32,11 +34,12 @@ class CheckedJob:
     """The lexicon's `format` and `header`, which later files may share."""
     aliases: dict[str, str] = field(default_factory=dict)
     """For columns that an estimator has named, what the user calls them."""
+    kept: dict[str, Any] = field(default_factory=dict)
+    """For an extension, the run's values of some `table.key`s, which stand in place of today's defaults."""
 
     @classmethod
     def of(cls, job: Job, inputs: Inputs, functions: Functions | None = None) -> "CheckedJob":
-        if takes := getattr(task_class(job.task), "takes", None):
-            refuse_other_keys(takes, job)
+        refuse_other_keys(task_class(job.task).takes, job)
         return cls.unscreened(job, inputs, functions).screened()
 
     @classmethod
@@ -51,9 +54,16 @@ class CheckedJob:
         lexicon = task_class(self.job.task).screen(self.job, self.lexicon)
         return replace(self, lexicon=self.inputs.settled(lexicon, self.job.lexicon))
 
+    def completed(self, case: Case | None) -> tuple[Job, Table]:
+        """The job with its defaults filled in, and the lexicon as the run stores it."""
+        job = self.job.changed("lexicon", case=case).with_values(self.kept)
+        job, lexicon = task_class(job.task).complete(job, folded(job, self.lexicon))
+        # A kept value may be None, which `complete` fills in.
+        return job.with_values(self.kept), lexicon
+
     @property
     def asked(self) -> dict[str, Any]:
-        return self.job.model_dump(mode="json", exclude_defaults=True)
+        return self.job.as_given
 
     @property
     def digests(self) -> dict[str, str]:
@@ -70,10 +80,21 @@ class CheckedJob:
         rows = len(self.lexicon)
         return [name for name, now in self.attachments.items() if not same_attachment(recorded.get(name), now, rows)]
 
+    def _compared_with(self, manifest: Manifest) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The keys of a stored run and of this job, as far as they can tell the two apart."""
+        if manifest.asked_in_full:
+            return _flat(manifest.asked), _flat(self.asked)
+        # Such a run did not record keys at their defaults, and may have keys that it ignored.
+        asked = parse_job(manifest.asked)
+        then, now = (_flat(job.model_dump(mode="json", exclude_defaults=True)) for job in (asked, self.job))
+        ran = parse_job(manifest.job).changed("model", kernel=asked.model.kernel)
+        ignored = {key for key in asked.set_keys if reason_against(key, task_class(ran.task).takes, ran)}
+        return {key: value for key, value in then.items() if key in now or key not in ignored}, now
+
     def require_same_as(self, manifest: Manifest, run: str) -> None:
         """Raise if a stored run has another job or lexicon, and name what differs."""
         advice = "Restore it to resume, or choose another --out."
-        then, now = _flat(manifest.asked), _flat(self.asked)
+        then, now = self._compared_with(manifest)
         for key in sorted(then.keys() | now.keys()):
             if then.get(key) != now.get(key):
                 was, becomes = (repr(keys[key])[:80] if key in keys else "not set" for keys in (then, now))

@@ -13,12 +13,11 @@ from bigkpca.cluster.workers import Workers
 from bigkpca.errors import DamageError, UserError
 from bigkpca.gram.choice import Room
 from bigkpca.gram.tiles import tile_stages
-from bigkpca.intake.case import decided, folded
+from bigkpca.intake.case import decided
 from bigkpca.intake.columns import LEXICON, learnt_rows
 from bigkpca.intake.given import with_given_checked
 from bigkpca.job.file import parse_job
-from bigkpca.job.keys import Case, Job
-from bigkpca.lexicon.table import Table
+from bigkpca.job.taken import refuse_other_keys
 from bigkpca.plan import Functions, Plan
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.migration import with_stored_folds
@@ -49,9 +48,11 @@ class Pipeline:
         cls, checked: CheckedJob, workers: Workers, files: Files, known: dict[str, Any] | None = None
     ) -> "Pipeline":
         """`known` has facts that are not to be worked out."""
-        job, lexicon = _completed(checked, decided(checked.job, checked.lexicon.frame))
+        job, lexicon = checked.completed(decided(checked.job, checked.lexicon.frame))
         if not checked.inputs.added:
             lexicon = with_given_checked(checked.job, lexicon)
+        if not checked.inputs.added:  # The run that is extended may date from when more keys were accepted.
+            refuse_other_keys(task_class(job.task).takes, checked.job, job)
         facts = {"lexicon bytes": int(lexicon.frame.estimated_size()), "read as": checked.read_as} | (known or {})
         facts |= {"aliases": checked.aliases} if checked.aliases else {}
         room = Room(workers.memory - _overhead(facts), files.free_bytes())
@@ -82,7 +83,7 @@ class Pipeline:
             parse_job(manifest.job), dict(manifest.facts), functions or {}, inputs=checked.inputs if checked else None
         )
         if checked:
-            lexicon = _completed(checked, plan.job.lexicon.case)[1]
+            lexicon = checked.completed(plan.job.lexicon.case)[1]
             plan.lexicon = with_stored_folds(lexicon, plan.job, plan.facts)
         return cls(manifest, plan, *_lay_out(plan, plan.lexicon.frame if plan.lexicon else None))
 
@@ -110,11 +111,6 @@ class Pipeline:
                 f"The run needs about {size_text(needed)} of disk, and {store.files} has {size_text(free)} free. "
                 + ('Free some, or set route = "streamed".' if stored else "Free some, or choose another --out.")
             )
-
-
-def _completed(checked: CheckedJob, case: Case | None) -> tuple[Job, Table]:
-    job = checked.job.changed("lexicon", case=case)
-    return task_class(job.task).complete(job, folded(job, checked.lexicon))
 
 
 def _overhead(facts: dict) -> float:

@@ -12,7 +12,7 @@ from bigkpca.errors import KeyProblem, UserError
 from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.intake.columns import WEIGHT, fold_sizes, learnt_rows
 from bigkpca.intake.lexicon import Inputs, fit_for, spelling_of
-from bigkpca.job.keys import PREIMAGE_KEYS, EvaluateKeys, Job, refuse_keys
+from bigkpca.job.keys import EvaluateKeys, Job
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
 from bigkpca.learning.trials import Trial, trials_of
@@ -27,6 +27,7 @@ from bigkpca.stages.stage import Part, Stage
 from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.base import Predict, Task
 from bigkpca.tasks.grammar import examples
+from bigkpca.tasks.grammar.keys import KEYS
 from bigkpca.tasks.grammar.membership import GrammarEvaluation, Membership, Model
 from bigkpca.tasks.grammar.model import PlanarModel
 from bigkpca.tasks.grammar.ngrams import NgramModel
@@ -38,6 +39,8 @@ _SENTENCES_AT_ONCE = 64
 
 
 class Grammar(Task):
+    takes = KEYS
+    kept_by_extend = ("grammar.model",)
     evaluation: GrammarEvaluation | None
 
     def __init__(self, plan: Plan) -> None:
@@ -93,7 +96,8 @@ class Grammar(Task):
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
-        _refuse_unused_keys(job)
+        if job.grammar.parses == "listed" and job.lexicon.target is None and not job.grammar.language:
+            raise KeyProblem("lexicon.target", "listed parses need a column that marks the right ones")
         if job.grammar.language:
             job = _with_generated_columns(job)
         lexicon = examples.with_members(lexicon, job)
@@ -122,6 +126,11 @@ class Grammar(Task):
     @property
     def scored(self) -> tuple[str, ...]:
         return self.inputs
+
+    @property
+    def class_columns(self) -> dict[str, str | None]:
+        """Without `member`, each cell must say yes or no, in any of several ways."""
+        return {} if self.job.grammar.member is None else {str(self.job.lexicon.target): None}
 
     def admit(self, table: Table) -> pl.DataFrame:
         return super().admit(examples.plain_labels(table, self.job))
@@ -216,7 +225,7 @@ def _symbol_count(members: Items) -> int:
 def _default_model(job: Job, lexicon: Table) -> str:
     """The plane for trees, for example languages, and for a job that sets keys which only the plane has."""
     keys, swept = job.grammar, job.sweep and (job.sweep.kernel or job.sweep.components)
-    asked = swept or job.model.model_dump(exclude_defaults=True) or keys.language or keys.parses
+    asked = swept or "model" in job.as_given or keys.language or keys.parses
     return "plane" if asked or examples.look_like_trees(lexicon.frame[job.lexicon.input]) else "ngrams"
 
 
@@ -235,8 +244,6 @@ def _noting_few_symbols(job: Job, lexicon: Table) -> Table:
 def _require_strings_alone(job: Job, lexicon: Table) -> None:
     if job.grammar.parses or examples.look_like_trees(lexicon.frame[job.lexicon.input]):
         raise KeyProblem("grammar.model", '"ngrams" reads strings. Trees need "plane"')
-    keys = (f"model.{key}" for key in type(job.model).model_fields)
-    refuse_keys(job, *keys, "sweep.kernel", "sweep.components", when='with model = "ngrams"')
 
 
 def _default_kernel(job: Job, lexicon: Table) -> str:
@@ -250,17 +257,3 @@ def _with_generated_columns(job: Job) -> Job:
     if job.evaluate is None and job.grammar.test:
         return job.model_copy(update={"evaluate": EvaluateKeys(column="split")})
     return job
-
-
-def _refuse_unused_keys(job: Job) -> None:
-    refuse_keys(job, "sweep.ridge", "model.output", "model.ridge", "model.loss", *PREIMAGE_KEYS)
-    keys = job.grammar
-    needs = {
-        "a `language`": (keys.language, {"train", "test", "seed"}),
-        'parses = "cfg"': (keys.parses == "cfg", {"candidates", "longest", "pcfg_weight"}),
-    }
-    for condition, (holds, names) in needs.items():
-        for name in sorted(names & keys.model_dump(exclude_defaults=True).keys() if not holds else ()):
-            raise KeyProblem(f"grammar.{name}", f"it applies only with {condition}")
-    if keys.parses == "listed" and job.lexicon.target is None and not keys.language:
-        raise KeyProblem("lexicon.target", "listed parses need a column that marks the right ones")

@@ -1,4 +1,4 @@
-"""Settling what an LDL job leaves open, and refusing keys that would have no effect."""
+"""Settling what an LDL job leaves open."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from bigkpca.decoding.paths.cues import Cues, Script
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.splits import with_folds
 from bigkpca.intake.columns import FOLD, NEVER, WEIGHT
-from bigkpca.job.keys import Job, refuse_keys
+from bigkpca.job.keys import Job
 from bigkpca.job.ldl import MOST_DIMENSIONS
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.derived import Binary
@@ -17,7 +17,7 @@ from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.learning.discriminative.labels import Index, distinct, row_slices
-from bigkpca.learning.discriminative.mapping import FOREIGN_KEYS, as_events, model_defaults
+from bigkpca.learning.discriminative.mapping import as_events, model_defaults
 from bigkpca.lexicon.table import Table
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes, Meanings
 
@@ -25,32 +25,10 @@ LINEAR, LEARNT = "linear", "learnt"
 RIDGE = 0.02
 _DIMENSIONS, _MOST_BY_DEFAULT = 300, 8000
 _MOST_VALUES = 500_000_000  # Of S, by default.
-_MEANING_KEYS = {
-    "simulated": ("dimensions", "spread", "noise"),
-    "binary": (),
-    "vectors": ("path", "format", "encoding"),
-    "ndl": ("path", "dimensions", "diagonal"),
-}
-_STEPWISE_KEYS = ("rate", "production_rate", "order", "epochs", "history", "start", "production_start")
 
 
 def cue_kernel(job: Job) -> Kernel:
     return Binary(Ngram(job.ldl.grams, job.ldl.grams))
-
-
-def refuse_idle_keys(job: Job) -> None:
-    keys = job.ldl
-    refuse_keys(job, "sweep", *FOREIGN_KEYS, "lexicon.target", "evaluate.heads")
-    others = {key for own in _MEANING_KEYS.values() for key in own} - set(_MEANING_KEYS[keys.meanings])
-    refuse_keys(job, *(f"ldl.{key}" for key in sorted(others)), when=f'with meanings = "{keys.meanings}"')
-    if keys.learning == "endstate":
-        refuse_keys(job, *(f"ldl.{key}" for key in _STEPWISE_KEYS), when='with learning = "endstate"')
-    if keys.paths != "build":
-        refuse_keys(job, "ldl.neighbours", when=f'with paths = "{keys.paths}"')
-    if not job.evaluate:
-        refuse_keys(job, "ldl.careful", "ldl.shared_cues", when="without an [evaluate] table")
-    if not keys.via:
-        refuse_keys(job, "ldl.via_symbols", when="without `via`")
 
 
 def completed(job: Job, lexicon: Table) -> tuple[Job, Table]:

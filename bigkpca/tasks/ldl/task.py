@@ -25,10 +25,11 @@ from bigkpca.plan import Plan, read_kernel
 from bigkpca.stages.stage import Stage
 from bigkpca.store.arrays import Export, Store
 from bigkpca.tasks.base import Measure, Predict, Task
-from bigkpca.tasks.ldl.defaults import LEARNT, LINEAR, completed, cue_kernel, refuse_idle_keys
+from bigkpca.tasks.ldl.defaults import LEARNT, LINEAR, completed, cue_kernel
 from bigkpca.tasks.ldl.evaluation import LdlEvaluation
 from bigkpca.tasks.ldl.exports import exports_of
 from bigkpca.tasks.ldl.intake import STARTS, read_ldl_lexicon
+from bigkpca.tasks.ldl.keys import KEYS
 from bigkpca.tasks.ldl.learning import Mappings, invention_stage
 from bigkpca.tasks.ldl.lexicon import Design, Lexicon, Shape
 from bigkpca.tasks.ldl.meanings import VECTORS, Lexomes
@@ -37,6 +38,7 @@ from bigkpca.tasks.ldl.paradigms import shape_of
 
 
 class Ldl(Task):
+    takes = KEYS
     evaluation: LdlEvaluation
 
     def __init__(self, plan: Plan) -> None:
@@ -67,12 +69,11 @@ class Ldl(Task):
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
-        refuse_idle_keys(job)
         return read_ldl_lexicon(job, inputs, kernels)
 
     @classmethod
     def portable(cls, job: Job) -> Job:
-        return without_paths(super().portable(job), "path", *STARTS).changed("ldl", format="auto", encoding="utf-8")
+        return without_paths(super().portable(job), "path", *STARTS).without("ldl", "format", "encoding")
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:

@@ -142,6 +142,10 @@ class Ndl(Task):
     def scored(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.inputs, *self._outcomes.columns]))
 
+    @property
+    def class_columns(self) -> dict[str, str | None]:
+        return {column: self._outcomes.separator for column in self._outcomes.columns if column not in self.inputs}
+
     def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
         measure = self.measurer(store).of
         return lambda frame: measure(frame)[["activation"]]
