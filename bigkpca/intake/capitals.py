@@ -58,6 +58,8 @@ class Capitals:
     """Words in capitals whose endings stay small, as in CDs."""
     sharp: Mapping[str, str] = field(default_factory=dict)
     """What SS stands for in some `surroundings`, the wider ones first. In all others it is ss."""
+    listed: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For some words, their targets as the lexicon writes them, where `like` would give other capitals."""
 
     def lower(self, word: str) -> str:
         word = word.replace("İ", "i").replace("I", "ı") if self.turkic else word
@@ -84,11 +86,13 @@ class Capitals:
         if not self.follow:
             return answers
         pairs = zip(answers.to_list(), questions.to_list(), strict=True)
-        cased = [
-            self.like(text, word) if text and (self.turns or not self._is_familiar(word)) else text
-            for text, word in pairs
-        ]
-        return pl.Series(answers.name, cased, pl.String)
+        return pl.Series(answers.name, [self._cased(text, word) for text, word in pairs], pl.String)
+
+    def _cased(self, answer: str, question: str) -> str:
+        for target in self.listed.get(question, ()):
+            if self.lower(target) == answer:
+                return target
+        return self.like(answer, question) if answer and (self.turns or not self._is_familiar(question)) else answer
 
     def like(self, answer: str, question: str) -> str:
         """An answer in any case, spelt with the question's capitals."""

@@ -9,6 +9,7 @@ import polars as pl
 
 from bigkpca.intake.capitals import SHAPES, Capitals, shape_of, surroundings
 from bigkpca.intake.columns import as_written, learnt_rows
+from bigkpca.intake.lexicon import target_spelling_of
 from bigkpca.intake.paradigms import roles
 from bigkpca.intake.traits import traits_of
 from bigkpca.job.keys import Case, Job
@@ -20,6 +21,8 @@ _SAMPLE = 10_000
 _CAPITAL = r"[\p{Lu}\p{Lt}]"
 _INNER_CAPITAL = r"[\p{Ll}--ß]\pM*\p{Lu}|\p{Lu}{2}[\p{Ll}--ß]{2}|\pL[@{}|^~$&*<>]\p{Lu}"
 _ONLY_IPA = "[ːˈˌɪʊʃʒʁɹɾʌɡɐɑɒʔɕʂʰʲ]"
+_LATE_CAPITAL = r"^\P{Lu}*\p{Ll}\pM*\p{Lu}"  # The first capital follows a small letter.
+_SPACED_PHONES = r"^\S{1,3}( \S{1,3})+$"
 _FEWEST_LETTERS = 10
 """Of a natural language."""
 _MISFITS = 0.02
@@ -36,6 +39,18 @@ SUMMARIES: dict[Case, str] = {
 
 def decided(job: Job, lexicon: pl.DataFrame) -> Case:
     """The job's `case`, or else the one that suits the lexicon."""
+    if (case := _by_most_rows(job, lexicon)) != "follow" or job.lexicon.case:
+        return case
+    paired, pairs = _paired(job, lexicon)
+    habits = _habits(paired, pairs, True)
+    if not _erases_a_symbol(habits, paired, pairs):
+        return case
+    idle = bool(habits.turns) or not pairs[paired.lexicon.input].str.contains(_CAPITAL).any()
+    return "ignore" if idle and job.task != "paradigms" else "keep"
+
+
+def _by_most_rows(job: Job, lexicon: pl.DataFrame) -> Case:
+    """The job's `case`, or else the one that suits all but a few of the rows."""
     inputs_are_answers = job.task == "paradigms"
     job, lexicon = _paired(job, lexicon)
     keys = job.lexicon
@@ -75,7 +90,7 @@ def capitals_of(job: Job, lexicon: pl.DataFrame) -> Capitals:
     """For a run's own copy of its lexicon, whether or not that was folded."""
     job, lexicon = _paired(job, lexicon)
     written = as_written(lexicon)
-    if (case := decided(job, written)) == "keep":
+    if (case := _by_most_rows(job, written)) == "keep":
         return Capitals()
     seen = pl.concat([lexicon[column] for column in _columns(job, case == "follow")])
     habits = replace(_habits(job, written, case == "follow"), shapes=["lower"], sharp=_sharp(seen))
@@ -84,6 +99,29 @@ def capitals_of(job: Job, lexicon: pl.DataFrame) -> Capitals:
     shapes = {word: shape for word in seen.to_list() if (shape := shape_of(word))}
     usual = [shape for shape, count in Counter(shapes.values()).most_common() if count >= _RARE * len(shapes)]
     return replace(habits, shapes=usual, names=sorted(word for word in shapes if shapes[word] not in usual), turns={})
+
+
+def listed_capitals(capitals: Capitals, job: Job, lexicon: pl.DataFrame) -> dict[str, list[str]]:
+    """The words whose targets have other capitals than their answers would get, each with those targets."""
+    if not capitals.follow:
+        return {}
+    pairs = as_written(learnt_rows(lexicon)).select(word=job.lexicon.input, target=job.lexicon.target)
+    if not capitals.turns:
+        shapes = (r"^\P{Lu}*$", r"^\p{Lu}\p{Ll}+$")
+        pairs = pairs.remove(pl.any_horizontal(pl.all_horizontal(pl.all().str.contains(shape)) for shape in shapes))
+    listed: dict[str, list[str]] = {}
+    for word, target in pairs.iter_rows():
+        if capitals.like(target, word) != target:
+            listed.setdefault(word, []).append(target)
+    return listed
+
+
+def has_phones(job: Job, lexicon: pl.DataFrame) -> bool:
+    """Whether the targets are transcriptions, and not words in some script."""
+    if target_spelling_of(job.lexicon).symbols != "letters":
+        return True
+    targets = as_written(_sample(lexicon))[str(job.lexicon.target)]
+    return _is_transcription(targets) or _share(targets, _SPACED_PHONES) > 0.5
 
 
 def spells_words(job: Job, lexicon: pl.DataFrame) -> bool:
@@ -172,6 +210,26 @@ def _habits(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
     asked = [shape for shape in SHAPES if shouted or shape != "upper"]
     turned = (replace(habits, turns=dict.fromkeys(asked, shape)) for shape in ("lower", "title", "upper"))
     return next((choice for choice in turned if _fit(choice, words, targets)), habits)
+
+
+def _erases_a_symbol(habits: Capitals, job: Job, lexicon: pl.DataFrame) -> bool:
+    """Whether the targets' own capitals, however rare, are symbols like the S of SAMPA, and not slips or names.
+
+    They are if two stand inside targets that begin small, or if one letter makes up most of them and recurs.
+    """
+    word, target = pl.col("word"), pl.col("target")
+    pairs = learnt_rows(lexicon).select(word=job.lexicon.input, target=job.lexicon.target)
+    late = target.str.contains(_LATE_CAPITAL) & ~word.str.contains(_LATE_CAPITAL)
+    pairs = pairs.filter(late | (target.str.count_matches(_CAPITAL) > word.str.count_matches(_CAPITAL)))
+    # A word counts once, since all forms of a name have its capital.
+    pairs = pairs.unique("word", keep="first", maintain_order=True)
+    if len(pairs.filter(late)) >= 2:
+        return True
+    erased = Counter[str]()
+    for asked, written in _sample(pairs).iter_rows():
+        if shape_of(written) != "upper":
+            erased.update(set(filter(str.isupper, Counter(written) - Counter(habits.like(written, asked)))))
+    return max(erased.values(), default=0) >= max(3, 2 / 3 * erased.total())
 
 
 def _fit(habits: Capitals, words: pl.Series, targets: pl.Series) -> bool:
