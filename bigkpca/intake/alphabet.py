@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+import regex
 
 from bigkpca.kernels.phonology import characters_of
 
@@ -18,6 +19,16 @@ _LOOK_ALIKES = (
     *("aа", "eе", "oо", "pр", "cс", "xх", "yу", "iі", "jј", "ëё", "ïї"),
 )
 _PHONE_LENGTH = 3
+_MOST_NON_LETTERS = 0.3  # Of a word's characters. Spaces between all of its letters make a larger share.
+
+INVISIBLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}]")
+NON_LETTER = regex.compile(rf"[^\p{{L}}\p{{M}}]|{INVISIBLE.pattern}")
+_UNREADABLE = regex.compile(rf"(?! )\p{{Z}}|{INVISIBLE.pattern}")
+
+
+def visible(text: str) -> str:
+    """The text with each invisible character, and each space but the usual one, written like U+200B."""
+    return _UNREADABLE.sub(lambda found: f"U+{ord(found[0]):04X}", text)
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,8 @@ class Alphabet:
     spaced: bool
     closed: bool
     """Whether a new word should hardly ever bring a new symbol. It often does in Chinese, or in sentences."""
+    takes_non_letters: bool = False
+    """Whether the model drops or copies the spaces and punctuation that training never saw."""
 
     @classmethod
     def of(cls, words: pl.Series, spaced: bool) -> "Alphabet":
@@ -50,6 +63,12 @@ class Alphabet:
             return {}
         rows = enumerate(text.split() for text in texts) if self.spaced else enumerate(texts)
         return {row: [s for s in dict.fromkeys(word) if s in new] for row, word in rows if not new.isdisjoint(word)}
+
+    def is_miscoded(self, word: str, strangers: Sequence[str]) -> bool:
+        """Whether a word's unknown symbols suggest another coding. A few that the model takes care of do not."""
+        if self.spaced or not self.takes_non_letters:
+            return True
+        return any(map(str.isalnum, strangers)) or sum(map(word.count, strangers)) > _MOST_NON_LETTERS * len(word)
 
     def look_alike(self, symbol: str) -> str | None:
         """The known symbol that an unknown one was typed for."""

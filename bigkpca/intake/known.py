@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from bigkpca.intake.alphabet import Alphabet
+from bigkpca.intake.alphabet import Alphabet, visible
 from bigkpca.intake.capitals import Capitals
 from bigkpca.intake.case import capitals_of, spells_words
 from bigkpca.intake.columns import learnt_rows
@@ -33,7 +33,7 @@ class Reading:
         for column, matches in self.values.items():
             for row, match in matches.items():
                 found.setdefault(row, []).extend(f"{column}={value}" for value in match.unknown)
-        texts = [" ".join(found[row]) if row in found else "" for row in range(len(self.frame))]
+        texts = [visible(" ".join(found[row])) if row in found else "" for row in range(len(self.frame))]
         return pl.Series("unknown", texts, pl.String)
 
 
@@ -56,7 +56,9 @@ class Known:
 
     def fact(self) -> dict[str, Any] | None:
         lists = [self.alphabet.symbols if self.alphabet else (), *(values.values for values in self.values.values())]
-        return asdict(self) if sum(map(len, [*lists, self.capitals.names])) <= _MOST_STORED else None
+        return (
+            asdict(self) if sum(map(len, [*lists, self.capitals.names, self.capitals.listed])) <= _MOST_STORED else None
+        )
 
     @classmethod
     def from_fact(cls, fact: Mapping[str, Any]) -> "Known":

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from bigkpca.errors import UserError, warn
+from bigkpca.intake.alphabet import visible
 from bigkpca.intake.known import Known
 from bigkpca.intake.lexicon import normalised
 from bigkpca.job.keys import LexiconKeys
@@ -72,10 +73,11 @@ class Screening:
         if alphabet is None or not alphabet.closed:
             return
         new = {symbol for symbol in set().union(*strangers.values()) if not alphabet.look_alike(symbol)}
-        if rows := [row for row, symbols in strangers.items() if not new.isdisjoint(symbols)]:
+        words, rows = table.frame[column], [row for row, symbols in strangers.items() if not new.isdisjoint(symbols)]
+        if rows := [row for row in rows if alphabet.is_miscoded(words[row], [s for s in strangers[row] if s in new])]:
             self._strangers.update(sorted(new)[: _LETTERS_ON_PURPOSE + 1])
-            word, symbol = table.frame[column][rows[0]], next(s for s in strangers[rows[0]] if s in new)
-            message = f'"{word[:40]}" has the symbol "{symbol[:40]}", which training never saw'
+            word, symbol = words[rows[0]], next(s for s in strangers[rows[0]] if s in new)
+            message = f'"{word[:40]}" has the symbol "{visible(symbol[:40])}", which training never saw'
             spaces = "Put spaces between the symbols. " if alphabet.spaced and " " not in word else ""
             self._blame(column, table, rows, message, f"{spaces}The known symbols are {_listed(alphabet.symbols)}.")
 

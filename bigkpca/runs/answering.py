@@ -17,6 +17,7 @@ from bigkpca.runs.lexeme_questions import questions_of
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.questions import Questions
+from bigkpca.runs.unreachable import Scored, with_note
 from bigkpca.stages.execute import blas_threads
 from bigkpca.stages.memo import Memo
 from bigkpca.store.arrays import Store
@@ -89,7 +90,8 @@ class Answering:
 
     def scores(self, tables: Iterable[Table], workers: Workers | None = None) -> Iterator[pl.DataFrame]:
         """For the batches of one file, whose rows have their own answers."""
-        return self.map(_scored, self.questions.gathered(self.questions.screening().passed(tables)), workers)
+        tables = self.questions.gathered(self.questions.screening().passed(tables))
+        return with_note(self.map(_scored, tables, workers))
 
     def measured(self, measure: Measure, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
         """Each batch beside its measures."""
@@ -110,7 +112,7 @@ def _predicted(run: Answering, table: Table, top: int) -> pl.DataFrame:
     return run.questions.predicted(table, run.loaded(run.task.predictor), top)
 
 
-def _scored(run: Answering, table: Table) -> pl.DataFrame:
+def _scored(run: Answering, table: Table) -> Scored:
     return run.questions.scored(table, run.loaded(run.task.scorer))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.reachability import CHANGE
 from bigkpca.errors import UserError
 from bigkpca.intake.columns import LEXICON, as_written
 from bigkpca.intake.known import Reading
@@ -24,6 +25,7 @@ from bigkpca.lexicon.table import Table, beside, concatenate
 from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.runs.questions import Questions
 from bigkpca.runs.rows import as_table, respelt
+from bigkpca.runs.unreachable import Scored, Unreachable
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.base import Predict, Task
 
@@ -111,9 +113,10 @@ class LexemeQuestions(Questions):
         )
         return self._beside(table, new, reading)
 
-    def scored(self, table: Table, score: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
+    def scored(self, table: Table, score: Callable[[pl.DataFrame], pl.DataFrame]) -> Scored:
         rows, _, reading = self._read(table)
-        return self._beside(table, score(reading.frame).head(len(rows)), reading)
+        new, lines = score(reading.frame).head(len(rows)), np.repeat(table.lines, len(self.task.job.lexicon.cells) or 1)
+        return self._beside(table, new.drop(CHANGE), reading), Unreachable.of(new, lines)
 
     def _beside(self, table: Table, new: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         """A row that is asked about lists what is unknown in any of its lexeme's forms."""

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.decoding.rankings import ranked_columns
+from bigkpca.decoding.reachability import CHANGE, REACHABLE
 from bigkpca.errors import UserError
 from bigkpca.intake.columns import LEXICON, learnt_rows
 from bigkpca.intake.guesses import Guesses, Rhymes
@@ -15,6 +16,7 @@ from bigkpca.intake.known import Known, Reading
 from bigkpca.intake.screening import Screening
 from bigkpca.intake.traits import Traits, traits_of
 from bigkpca.lexicon.table import Table, beside
+from bigkpca.runs.unreachable import Scored, Unreachable
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.base import Predict, Task
 
@@ -48,16 +50,16 @@ class Questions:
         if lost := self._lost(reading):
             guesses = self._rhymes.guesses(reading.frame, lost)
             new = _replaced(new, list(lost), _averaged(guesses, predict, top))
-        return self._finished(table, reading, self.with_capitals(new, table.frame))
+        return self._finished(table, reading, self._blanked(table, self.with_capitals(new, table.frame)))
 
-    def scored(self, table: Table, score: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
+    def scored(self, table: Table, score: Callable[[pl.DataFrame], pl.DataFrame]) -> Scored:
         reading = self._with_targets_alike(self.read(table))
         new = score(reading.frame)
         if lost := self._lost(reading):
             guesses = self._rhymes.guesses(reading.frame, lost)
-            means = guesses.mean(score(guesses.frame)["probability"])
-            new = _replaced(new, list(lost), {"probability": pl.Series(means)})
-        return self._finished(table, reading, new)
+            new = _replaced(new, list(lost), _averaged_scores(guesses, score(guesses.frame)))
+        new = self._blanked(table, new)
+        return self._finished(table, reading, new.drop(CHANGE, strict=False)), Unreachable.of(new, table.lines)
 
     def chances(self, table: Table, chances: Callable[[pl.DataFrame], np.ndarray]) -> np.ndarray:
         """As `scored`, for several answers at once: (n_rows, n_answers). An empty word gets zeros."""
@@ -98,10 +100,13 @@ class Questions:
             texts[row] = alphabet.mended(texts[row], symbols)
         return Reading(reading.frame.with_columns(pl.Series(target, texts)), reading.symbols, reading.values)
 
-    def _finished(self, table: Table, reading: Reading, new: pl.DataFrame) -> pl.DataFrame:
+    def _blanked(self, table: Table, new: pl.DataFrame) -> pl.DataFrame:
         if self._blanks and (empty := table.frame[self.task.job.lexicon.input] == "").any():
             blanks = {name: "" if kind == pl.String else None for name, kind in new.schema.items()}
             new = new.select(pl.when(empty).then(pl.lit(b)).otherwise(n).alias(n) for n, b in blanks.items())
+        return new
+
+    def _finished(self, table: Table, reading: Reading, new: pl.DataFrame) -> pl.DataFrame:
         if self._traits.answers != "coordinates":
             new = new.with_columns(reading.unknown())
         return beside(table.frame, new)
@@ -140,6 +145,17 @@ def _averaged(guesses: Guesses, predict: Predict, top: int) -> dict[str, pl.Seri
     rankings = [found[:top] for found in guesses.rankings(predict(guesses.frame, max(top, _ANSWERS_AVERAGED)))]
     chances = np.array([[chance for _, chance in found] + [0.0] * (top - len(found)) for found in rankings])
     return ranked_columns([[text for text, _ in found] for found in rankings], chances, "probability", top)
+
+
+def _averaged_scores(guesses: Guesses, scores: pl.DataFrame) -> dict[str, pl.Series]:
+    """An answer is reachable if it is so under any of its row's guesses."""
+    means = {"probability": pl.Series(guesses.mean(scores["probability"]))}
+    if REACHABLE not in scores:
+        return means
+    rows = scores.group_by(owner=pl.Series(guesses.owners), maintain_order=True).agg(
+        pl.max(REACHABLE), pl.first(CHANGE)
+    )
+    return means | rows.drop("owner").to_dict()
 
 
 def _replaced(frame: pl.DataFrame, rows: list[int], columns: dict[str, pl.Series]) -> pl.DataFrame:

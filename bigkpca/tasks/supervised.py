@@ -9,15 +9,16 @@ import numpy as np
 import polars as pl
 
 from bigkpca.decoding.analogies import analogies
-from bigkpca.decoding.method import Method
+from bigkpca.decoding.method import Method, Ranking
 from bigkpca.decoding.rankings import ranking_columns
+from bigkpca.decoding.reachability import COMPARED, reachability
 from bigkpca.decoding.sharded import Sharded
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.results import Results, result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
 from bigkpca.evaluation.strings import Ratios, StringEvaluation
 from bigkpca.intake.columns import fold_sizes
-from bigkpca.intake.lexicon import without_longer
+from bigkpca.intake.lexicon import target_spelling_of, without_longer
 from bigkpca.job.keys import Job
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.learning.rules import Rules
@@ -49,8 +50,8 @@ class Supervised(Task):
         folds = plan.fact("folds", fold_sizes)
         # The model on all rows asks first, so that its Gram matrix is the one called `gram`.
         *trials, final = trials_of(self.job, self.rows.size, folds)
-        self.model = Sharded(plan, self.settled(plan, final), self.method)
-        models = tuple(Sharded(plan, self.settled(plan, trial), self.method) for trial in trials)
+        self.model = self.model_of(plan, final)
+        models = tuple(self.model_of(plan, trial) for trial in trials)
         self._methods = tuple(method for model in (*models, self.model) for method in model.methods)
         kernel = {"kernel": self.job.model.kernel or "ngram(4)"}
         self._gram = plan.gram(self.job.model.model_copy(update=kernel), expected_passes(50))
@@ -79,6 +80,9 @@ class Supervised(Task):
     def settled(self, plan: Plan, trial: Trial) -> Trial:
         """The trial with any keys that must be chosen from its own training rows."""
         return trial
+
+    def model_of(self, plan: Plan, trial: Trial) -> Sharded:
+        return Sharded(plan, self.settled(plan, trial), self.method)
 
     @abstractmethod
     def method(self, plan: Plan, trial: Trial) -> Method: ...
@@ -121,14 +125,22 @@ class Supervised(Task):
         return lambda frame, top: ranking_columns(predictor.rank(self.rows.of(frame), top), top)
 
     def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
-        predictor, target = self.model.load(store), self.model.target
+        predictor, target, keys = self.model.load(store), self.model.target, self.job.lexicon
 
         def score(frame: pl.DataFrame) -> pl.DataFrame:
             """A cell with variants gets the sum of their probabilities."""
-            answers = pieces_of(frame[target], self.job.lexicon.variants)
+            answers = pieces_of(frame[target], keys.variants)
             rows = np.repeat(np.arange(len(frame)), answers.list.len().to_numpy())
-            chances = predictor.score(self.rows.of(frame[rows]), answers.explode(empty_as_null=False).to_list())
-            return pl.DataFrame({"probability": np.bincount(rows, chances, len(frame)).astype(float)})
+            items, texts = self.rows.of(frame[rows]), answers.explode(empty_as_null=False).to_list()
+            chances = np.bincount(rows, predictor.score(items, texts), len(frame)).astype(float)
+            scores = pl.DataFrame({"probability": chances})
+            if (reached := predictor.reaches(items, texts)) is None:
+                return scores
+
+            def rank(some: np.ndarray) -> list[Ranking]:
+                return predictor.rank(items.take(some), COMPARED)
+
+            return scores.hstack(reachability(rows, len(frame), texts, reached, rank, target_spelling_of(keys)))
 
         return score
 

@@ -6,21 +6,16 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
+from running import fit, sample
+from syllables import stems
 
 from bigkpca import Transducer, UserError
 from bigkpca.cluster.workers import Threads
 from bigkpca.decoding.transducer.training import ReaderTraining
-from tests.running import fit, sample
 
 SPOKEN = {"target": "phones", "target_symbols": "spaces"}
 ROWS = sample("en_syllables", 2500).select("word", "phones")
 GREEK = str.maketrans("abdeiklmnoprstu", "αβδεικλμνοπρστυ")
-
-
-def stems(count, seed=0):
-    draw = random.Random(seed)
-    syllables = ["".join(pair) for pair in product("bdklmnprst", "aeiou")]
-    return ["".join(draw.choices(syllables, k=draw.randint(2, 4))) for _ in range(count)]
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import LCSseq, Levenshtein
 
 from bigkpca.cluster.workers import stop_if_abandoned
 from bigkpca.decoding.method import Method, Predictor, Ranking
@@ -135,7 +135,7 @@ class _LegModel:
         self.store, self.leg, self.inference, self.gram = store, leg, inference, inference.space.gram
         self._beam, self._prune = keys.beam, keys.prune
         self._alphabet = tuple(store.read(f"{name}/alphabet"))
-        self._moves = [replace(moves, insertable=self._known(moves.insertable)) for moves in leg.moves]
+        self.moves = [replace(moves, insertable=self._known(moves.insertable)) for moves in leg.moves]
         self.vocabulary = Vocabulary(store.read(f"{name}/keys")) if _lists_features(self.gram) else None
 
     def _known(self, insertable: tuple[str, ...]) -> tuple[str, ...]:
@@ -153,14 +153,14 @@ class _LegModel:
     def search(self, items: Items, hidden: np.ndarray, keep: int) -> list[Found]:
         """`hidden` is each item's h."""
         scorer, counts, found = self.scorer(items, hidden), hidden[:, hidden.shape[1] - len(self._alphabet) :], None
-        for moves in self._moves:
+        for moves in self.moves:
             wanted = counts[:, np.isin(self._alphabet, moves.insertable)] if self._prune else None
             found = search(items.words if found is None else nearest(found), moves, scorer, self._beam, keep, wanted)
         return found or []
 
     def blocks(self, items: Items) -> Iterator[np.ndarray]:
         """Rows to search together: few enough for their points and edits to fit."""
-        edits = (items.words.lengths + 1) * 2 * self._beam * max(len(moves.insertable) for moves in self._moves)
+        edits = (items.words.lengths + 1) * 2 * self._beam * max(len(moves.insertable) for moves in self.moves)
         shares = np.cumsum(np.maximum(edits / _EDITS_AT_ONCE, 1 / _WORDS_AT_ONCE)).astype(int)
         for rows in filter(len, np.split(np.arange(len(items)), np.flatnonzero(np.diff(shares)) + 1)):
             stop_if_abandoned()
@@ -207,6 +207,16 @@ class _PreimagePredictor(Predictor):
                 distances = [distance, *(other for rival, other in rivals.items() if rival != word)]
                 chances[row] = self.calibration.probabilities(-np.array([distances]))[0, 0]
         return chances
+
+    def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray:
+        """Moves insert only symbols of the training targets, so an answer must have all others from its word."""
+        moves = [each for leg in self.legs for each in leg.moves]
+        insertable, deletions = {s for each in moves for s in each.insertable}, any(each.deletions for each in moves)
+        reached = np.empty(len(items), bool)
+        for row, (word, answer) in enumerate(zip(items.words, items.spelling.split(answers), strict=True)):
+            had, needed = ([symbol for symbol in text if symbol not in insertable] for text in (word, answer))
+            reached[row] = LCSseq.similarity(had, needed) == len(needed) if deletions else had == needed
+        return reached
 
     def explain(self, item: Items) -> Explanation:
         last, answer = self.legs[-1], self.rank(item, 1)[0][0][0]

@@ -121,15 +121,22 @@ class _SitePredictor(Predictor):
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
         """An answer that is not its word with known runs of marks has no chance."""
+        asked, reached = self._marked(items, answers)
+        chances, possible = np.zeros(len(items)), np.flatnonzero(reached)
+        for rows, _, lattice in self._lattices(items.take(possible)):
+            chances[possible[rows]] = self._chances(lattice, lattice.scores(asked.take(possible[rows]).at))
+        return chances
+
+    def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray:
+        return self._marked(items, answers)[1]
+
+    def _marked(self, items: Items, answers: Sequence[str]) -> tuple[Marked, np.ndarray]:
+        """The answers under the model's labels, and whether each is its word with known runs of marks."""
         asked = Marked.of(items.spelling.split(answers), self._method.marks)
         known = np.array([self._labels.index(label) if label in self._labels else -1 for label in asked.labels])
-        chances = np.zeros(len(items))
-        same = np.flatnonzero([word == plain for word, plain in zip(items.words, asked.words, strict=True)])
-        for rows, sites, lattice in self._lattices(items.take(same)):
-            labels = known[asked.take(same[rows]).at]
-            possible = np.logical_and.reduceat(labels >= 0, sites.firsts[:-1])
-            chances[same[rows]] = possible * self._chances(lattice, lattice.scores(np.maximum(labels, 0)))
-        return chances
+        same = np.array([word == plain for word, plain in zip(items.words, asked.words, strict=True)], bool)
+        labels = known[asked.at]
+        return Marked(asked.words, self._labels, labels), same & np.logical_and.reduceat(labels >= 0, asked.firsts[:-1])
 
     def explain(self, item: Items) -> Explanation:
         method, contrast = self._method, Contrast.of(self._model, self._sites(item))

@@ -16,6 +16,7 @@ ECHOES = 5
 _MOST_LANES, _MOST_KINDS = 64, 11
 _FEW_SIGHTINGS = 4  # A symbol that was read so seldom may also do what others often do.
 _USUAL_CHOICES = 32
+_BIGRAM_BASE = 1 << 26
 
 
 class Paths(NamedTuple):
@@ -44,6 +45,10 @@ class Paths(NamedTuple):
     def written(self, words: Words) -> np.ndarray:
         """The symbol that each action writes, or −1: (n_actions,)."""
         return _written(self.actions, self.read(words, 0))
+
+    def bigrams(self) -> np.ndarray:
+        """A key for each action together with the one before it, (n_actions,). A path's first action follows `STOP`."""
+        return np.roll(self.actions, 1).astype(np.int64) * _BIGRAM_BASE + self.actions
 
     def outputs(self, words: Words) -> Words:
         written = self.written(words)

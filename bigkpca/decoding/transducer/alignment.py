@@ -35,6 +35,11 @@ class Costs(NamedTuple):
         passing = np.column_stack([np.zeros(len(gains)), -gains])
         return cls(passing.astype(np.float32), np.array([[0, np.inf]], np.float32), np.full(1, _STRETCH_COST, "f"))
 
+    @property
+    def copying(self) -> bool:
+        """Whether these costs are those `for_copying`, which alone charge for a stretch."""
+        return bool(self.stretch[0])
+
     @classmethod
     def learnt(cls, words: Words, answers: Words) -> "Costs":
         """Hard expectation maximisation of each action's chance at each symbol, from symbols that occur together."""

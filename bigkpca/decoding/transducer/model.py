@@ -33,6 +33,8 @@ class FittedTransducer:
     signature: Signature
     alphabet: tuple[str, ...]
     readers: tuple[Reader, ...]
+    bigrams: Sequence[int] = ()
+    """The `Paths.bigrams` of the training rows, read forwards, if the transducer copies."""
 
     def code(self, items: Items) -> Coded:
         return Coded.of(items, self.signature.given).over(self.alphabet)
@@ -64,6 +66,18 @@ class FittedTransducer:
             chances[short, end], reached[short, end] = found
         return chances, reached
 
+    def reaches(self, coded: Coded, answers: Sequence[str]) -> np.ndarray:
+        """Whether learnt actions lead from each word to its answer, (n_words,).
+
+        A copying transducer may insert any common symbol anywhere, so single actions would spell almost every string.
+        There, each two successive actions must also have followed each other in training.
+        """
+        reached = self.log_chances(coded, np.arange(len(answers)), answers)[1].any(axis=1)
+        if self.readers[0].costs.copying and (rows := np.flatnonzero(reached)).size:
+            paths = self.paths(coded, rows, [answers[row] for row in rows], 0)[1]
+            reached[rows] = np.logical_and.reduceat(np.isin(paths.bigrams(), self.bigrams), paths.offsets[:-1])
+        return reached
+
     def write(self, store: Store, name: str) -> None:
         """With one byte a weight, and in few files."""
         units = {}
@@ -77,7 +91,7 @@ class FittedTransducer:
                 del units[array]
         store.write(f"{name}/costs", np.stack([reader.costs.writing for reader in self.readers]).reshape(2, -1), 1)
         facts = {end: reader.facts() for end, reader in zip(ENDS, self.readers, strict=True)}
-        store.write_document(name, {"alphabet": self.alphabet, "units": units, **facts})
+        store.write_document(name, {"alphabet": self.alphabet, "units": units, "bigrams": self.bigrams, **facts})
 
     @classmethod
     def read(cls, store: Store, name: str, signature: Signature) -> "FittedTransducer":
@@ -91,4 +105,4 @@ class FittedTransducer:
             Reader.of(facts[end], tables[at], vectors[at].reshape(-1, FACTORS), costs[at].reshape(-1, 2))
             for at, end in enumerate(ENDS)
         )
-        return cls(signature, tuple(facts["alphabet"]), tuple(readers))
+        return cls(signature, tuple(facts["alphabet"]), tuple(readers), facts.get("bigrams", []))

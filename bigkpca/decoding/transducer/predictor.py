@@ -17,7 +17,7 @@ from bigkpca.model.interpretation.explanation import Explanation
 _ALL = 64  # No shortlist is longer.
 _ROWS_AT_ONCE = 2048
 _FAINTEST_EDIT = 0.003  # An edit that is less likely counts as no edit.
-_LEAST_CHANCE = 1e-300
+LEAST_CHANCE = 1e-300
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Mixed(Predictor):
             found = Shortlists.of(self.model(), some, self.edits.rank(some, _ALL) if self.edits else None, self.bundles)
             chances, rows = self.mixture.chances(found.opinions, found.rows), (start + found.rows).tolist()
             for at in np.argsort(-chances, kind="stable").tolist():
-                rankings[rows[at]].append((found.texts[at], max(float(chances[at]), _LEAST_CHANCE)))
+                rankings[rows[at]].append((found.texts[at], max(float(chances[at]), LEAST_CHANCE)))
         return [ranking[:top] for ranking in rankings]
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
@@ -90,7 +90,7 @@ class Mixed(Predictor):
                     some.take(np.array(rows)), [asked[r] for r in rows], [lists[r] for r in rows]
                 )
             chances[start : start + len(some)] = found
-        return np.maximum(chances, _LEAST_CHANCE)
+        return np.maximum(chances, LEAST_CHANCE)
 
     def _unlisted(self, items: Items, answers: list[str], lists: list[dict[str, float]]) -> np.ndarray:
         model, count = self.model(), len(items)
@@ -112,8 +112,14 @@ class Mixed(Predictor):
         reached = self.edits.reaches(items, answers) if self.edits else np.zeros(len(items), bool)
         if self.mixture is None or reached is None:
             return reached
-        model = self.model()
-        return reached | model.log_chances(model.code(items), np.arange(len(items)), answers)[1].any(axis=1)
+        if (rows := np.flatnonzero(~reached)).size:
+            model = self.model()
+            reached[rows] = model.reaches(model.code(items.take(rows)), [answers[row] for row in rows])
+        # The search may find an answer by another path than the cheapest, which is the only one tried above.
+        if (rows := np.flatnonzero(~reached)).size:
+            rankings = zip(rows, self.rank(items.take(rows), _ALL), strict=True)
+            reached[rows] = [answers[row] in dict(ranking) for row, ranking in rankings]
+        return reached
 
 
 def _blocks(items: Items) -> Iterator[tuple[int, Items]]:

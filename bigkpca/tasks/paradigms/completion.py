@@ -94,6 +94,14 @@ class Completer:
             chances[rows] = shares * [answers[row].rest for row in rows]
         return chances
 
+    def reaches(self, answers: Sequence[Answer], wanted: pl.Series, forms: Sequence[str]) -> np.ndarray:
+        """Whether an analogy or the inflection of its base makes each question's own form."""
+        reached = np.array([form in dict(answer.ranking) for answer, form in zip(answers, forms, strict=True)], bool)
+        if rows := [row for row in np.flatnonzero(~reached).tolist() if answers[row].base]:
+            items = self._items([answers[row].base for row in rows], wanted.gather(rows))
+            reached[rows] = self.inflector.reaches(items, [forms[row] for row in rows])
+        return reached
+
     def spelt(self, known: KnownForms, origins: np.ndarray) -> list[str]:
         return list(map(self.spelling.join, self.analogy.spelt(known.forms, known.alphabet, origins)))
 

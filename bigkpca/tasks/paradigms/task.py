@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.decoding.rankings import ranking_columns
+from bigkpca.decoding.reachability import reachability
 from bigkpca.errors import KeyProblem, UserError
 from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
@@ -187,11 +188,21 @@ class ParadigmsTask(Task):
             known, _, forms = self._known(completer, frame, stand_ins=False)
             forms = forms.filter(~frame[CONTEXT].gather(forms["row"]))
             answers = completer.answers(known, forms["lexeme"].to_numpy(), forms["cell"])
-            chances = completer.chances(answers, forms["cell"], forms["form"].to_list())
+            texts = forms["form"].to_list()
+            chances, reached = (ask(answers, forms["cell"], texts) for ask in (completer.chances, completer.reaches))
             chances[[not (answer.ranking or answer.base) for answer in answers]] = np.nan
             sums = np.bincount(forms["row"], chances, len(frame)).astype(float)
             sums[np.bincount(forms["row"], minlength=len(frame)) == 0] = np.nan
-            return pl.DataFrame({"probability": pl.Series(sums, nan_to_null=True)})
+            flags = reachability(
+                forms["row"].to_numpy(),
+                len(frame),
+                texts,
+                reached,
+                lambda some: [answers[at].ranking for at in some],
+                completer.spelling,
+            )
+            scores = flags.insert_column(0, pl.Series("probability", sums, nan_to_null=True))
+            return scores.select(pl.when(pl.col("probability").is_not_null()).then(pl.all()))
 
         return score
 

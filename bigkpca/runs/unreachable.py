@@ -1,0 +1,39 @@
+"""The note on scored rows whose answers nothing learnt can make."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from bigkpca.decoding.reachability import CHANGE, REACHABLE
+from bigkpca.errors import warn
+from bigkpca.intake.alphabet import visible
+
+
+class Unreachable(NamedTuple):
+    """How many answers of a batch are unreachable, and a description of the `first`."""
+
+    answers: int = 0
+    first: str = ""
+
+    @classmethod
+    def of(cls, scores: pl.DataFrame, lines: np.ndarray) -> "Unreachable":
+        """From a scorer's columns, and the line of each row."""
+        if REACHABLE not in scores or not len(rows := (~scores[REACHABLE]).arg_true()):
+            return cls()
+        return cls(len(rows), f"first on line {lines[rows[0]]}: {visible(scores[CHANGE][rows[0]])}")
+
+
+Scored = tuple[pl.DataFrame, Unreachable]
+"""A batch as its user gets it, and what it adds to the note."""
+
+
+def with_note(batches: Iterable[Scored]) -> Iterator[pl.DataFrame]:
+    """The batches of one file. At its end, a warning counts the unreachable answers."""
+    count, first = 0, ""
+    for frame, unreachable in batches:
+        count, first = count + unreachable.answers, first or unreachable.first
+        yield frame
+    if count:
+        warn(f"Answers that nothing learnt can make: {count:,}, {first}. Are they spelt as in the lexicon?")
