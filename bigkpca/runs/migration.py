@@ -71,6 +71,12 @@ def _note_missing_defaults(manifest: Stored) -> None:
     manifest["asked_in_full"] = False
 
 
+def _keep_transducer_alone(manifest: Stored) -> None:
+    """Version 2 looked no word up in the lexicon, and gave unseen non-letters to the transducer."""
+    if manifest["job"]["task"] == "transduce":
+        manifest["facts"]["transducer alone"] = True
+
+
 def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
     """The lexicon as its run split it. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
     import numpy as np  # `status` reads manifests, and must start quickly.
@@ -103,6 +109,7 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
         _note_missing_defaults,
         _keep_stored_pairs,
         _keep_unguarded_production,
+        _keep_transducer_alone,
     ],
 }
 """For each version, the changes that make its manifest one of the next."""

@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from bigkpca.decoding.method import Method
 from bigkpca.decoding.sharded import Sharded
+from bigkpca.decoding.transducer.dictionary import Dictionary
 from bigkpca.decoding.transducer.method import LONGEST_PAIR, Transduction
 from bigkpca.evaluation.rewriting import RewritingEvaluation
 from bigkpca.evaluation.strings import StringEvaluation
+from bigkpca.intake.case import listed_capitals
+from bigkpca.intake.known import Known
 from bigkpca.intake.lexicon import without_longer
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
 from bigkpca.learning.defaults import with_epochs
 from bigkpca.learning.rules import ClassRules, Rules
 from bigkpca.learning.trials import Trial
+from bigkpca.lexicon.columns import WRITTEN
 from bigkpca.lexicon.table import Table
 from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.plan import Plan
@@ -38,6 +43,14 @@ class Transduce(Supervised):
         job, lexicon = super().complete(job, lexicon)
         return with_epochs(job, math.ceil(len(lexicon) / _ROWS_A_SHARD)), lexicon
 
+    def model_of(self, plan: Plan, trial: Trial) -> Sharded:
+        return super().model_of(plan, trial) if self._alone else Dictionary(plan, trial, self.method)
+
+    @property
+    def _alone(self) -> bool:
+        """Whether the transducer answers every word as it comes, as it does in runs of format version 2."""
+        return "transducer alone" in self.facts
+
     def method(self, plan: Plan, trial: Trial) -> Method:
         return Transduction(plan, trial)
 
@@ -48,7 +61,18 @@ class Transduce(Supervised):
         return RewritingEvaluation(plan, models, self.inputs)
 
     def admit(self, table: Table) -> pl.DataFrame:
-        return super().admit(without_long_pairs(table, self.job.lexicon.input))
+        """Each word is also kept with its capitals, by which the lexicon may list it."""
+        column = self.job.lexicon.input
+        return super().admit(without_long_pairs(table, column)).with_columns(pl.col(column).alias(WRITTEN + column))
+
+    def study(self, lexicon: pl.DataFrame) -> Known:
+        known = super().study(lexicon)
+        if self._alone:
+            return known
+        capitals = replace(known.capitals, listed=listed_capitals(known.capitals, self.job, lexicon))
+        return replace(
+            known, capitals=capitals, alphabet=known.alphabet and replace(known.alphabet, takes_non_letters=True)
+        )
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         """Two words seldom share a whole rule here, so the analogies are those of the deciding step."""
