@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -92,17 +93,18 @@ def target_spelling_of(keys: LexiconKeys) -> Spelling:
     return replace(spelling_of(keys), symbols=keys.target_symbols or keys.symbols)
 
 
-def word_columns(job: Job, kernels: Iterable[Kernel]) -> list[str]:
-    """The columns that the job reads as words, with the input first."""
+def placeholder_filter(job: Job, kernels: Iterable[Kernel]) -> Callable[[Table], Table]:
+    """It leaves out the rows with a placeholder in a column that the job reads as words."""
     target = job.lexicon.target if traits_of(job).answers == "forms" else None
     read = [part.column for kernel in kernels for part in kernel.walk() if isinstance(part, On | Difference)]
-    return list(filter(None, [job.lexicon.input, target, job.ldl.via, *read]))
+    words = list(filter(None, [job.lexicon.input, target, job.ldl.via if job.task == "ldl" else None, *read]))
+    return partial(without_placeholders, words=words, target=job.lexicon.target)
 
 
-def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = (), words: Sequence[str] = ()) -> Table:
+def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str], filled: Callable[[Table], Table]) -> Table:
     """The rows that the job selects, with the columns that it names, the columns `others`, and `WEIGHT`.
 
-    A row is left out if one of the columns `words` has a placeholder.
+    `filled` leaves out the placeholders, which it sees as they were written.
     """
     used = [c for c in (keys.input, keys.target, *keys.given, *keys.meaning, *others) if c]
     kept = list(dict.fromkeys([*used, *keys.keep]))
@@ -115,8 +117,7 @@ def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str] = (), 
         table = _select(table, column, condition)
     if keys.target:
         table = leave_out_empty(table, keys.target)
-    if words:
-        table = without_placeholders(table, [name for name in words if name in used], keys.target)
+    table = filled(table)
     if keys.sample:
         table = table.take(np.sort(np.random.default_rng(0).permutation(len(table))[: keys.sample]))
     table, weights = _weighed(table, keys)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from bigkpca.intake.placeholders import DASHES, DEFECTIVE, MISSING, MISSING_OR_WORDS
+from bigkpca.intake.placeholders import DASHES, MISSING, MISSING_OR_WORDS, NEVER_WORDS
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.lexicon.table import Table
 
@@ -31,7 +31,7 @@ def columns_read(keys: LexiconKeys) -> tuple[str, ...]:
 
 
 def is_form(cells: pl.Series) -> pl.Series:
-    return ~(cells.is_in([*UNFILLED, DEFECTIVE]) | cells.str.contains(DASHES))
+    return ~(cells.is_in([*UNFILLED, *NEVER_WORDS]) | cells.str.contains(DASHES))
 
 
 def lengthened(table: Table, keys: LexiconKeys) -> Table:

@@ -10,7 +10,7 @@ import polars as pl
 from bigkpca.errors import UserError
 from bigkpca.evaluation.base import Evaluation
 from bigkpca.intake.known import Known, categories_of
-from bigkpca.intake.lexicon import Inputs, fit_for, normalised, read_lexicon, word_columns
+from bigkpca.intake.lexicon import Inputs, fit_for, normalised, placeholder_filter, read_lexicon
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import Keys
 from bigkpca.kernels.algebra import Kernel
@@ -53,7 +53,7 @@ class Task(ABC):
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
         """The lexicon, checked. `kernels` are those that the job names. The run keeps a copy of the result."""
         others = [*(column for kernel in kernels for column in kernel.columns), *split_columns(job)]
-        table = read_lexicon(job.lexicon, inputs, others, word_columns(job, kernels))
+        table = read_lexicon(job.lexicon, inputs, others, placeholder_filter(job, kernels))
         for kernel in kernels:
             table = fit_for(table, kernel, job.lexicon)
         return table

@@ -67,3 +67,10 @@ def test_a_placeholder_among_variants_takes_no_weight():
 def test_a_column_of_nothing_but_placeholders_is_refused():
     with pytest.raises(UserError, match='"past" holds only placeholders'):
         read("inflect", {"word": ["a", "b"], "past": ["#DEF#", "—"]}, {"target": "past"})
+
+
+@pytest.mark.parametrize("keys", [{"lowercase": True}, {"variants": "/"}])
+def test_a_paradigms_gaps_are_found_before_its_forms_are_respelt(keys):
+    rows = {"word": MARKS + STEMS[len(MARKS) :], "lexeme": STEMS, "cell": ["sg", "pl"] * (len(STEMS) // 2)}
+    frame = read("paradigms", rows, {"lexeme": "lexeme", "cell": "cell"} | keys).frame
+    assert frame["word"].to_list() == STEMS[len(MARKS) :]

@@ -9,7 +9,7 @@ import polars as pl
 from bigkpca.decoding.paths.cues import Script
 from bigkpca.errors import KeyProblem, UserError
 from bigkpca.intake.columns import LEXICON, WEIGHT
-from bigkpca.intake.lexicon import Inputs, fit_for, leave_out_empty, read_lexicon, word_columns
+from bigkpca.intake.lexicon import Inputs, fit_for, leave_out_empty, placeholder_filter, read_lexicon
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.expression import parse_kernel
@@ -36,7 +36,7 @@ _DIMENSIONS_FROM_NDL = 1000
 def read_ldl_lexicon(job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
     keys, lexomes = job.ldl, Lexomes.of(job)
     others = [*(column for kernel in kernels for column in kernel.columns), *split_columns(job), keys.via]
-    table = read_lexicon(job.lexicon, inputs, filter(None, others), word_columns(job, kernels))
+    table = read_lexicon(job.lexicon, inputs, filter(None, others), placeholder_filter(job, kernels))
     for kernel in kernels:
         table = fit_for(table, kernel, job.lexicon)
     table = _fit_for_meaning_kernel(table, job)

@@ -76,7 +76,8 @@ class ParadigmsTask(Task):
             columns = [*columns_read(keys), *split_columns(job), *filter(None, [keys.weight]), *keys.where]
             long = lengthened(inputs.settled(inputs.read(keys, list(dict.fromkeys(columns))), keys), keys)
             inputs = replace(inputs, table=long.take(long.frame[keys.input] != ""))
-        table = _filled(read_lexicon(keys, inputs, others), keys)
+        table = read_lexicon(keys, inputs, others, lambda table: _filled(table, keys))
+        table = _filled(table, keys) if keys.variants else table  # One variant of a cell may be a placeholder.
         if job.lexicon.sample is None:
             return table
         lexemes = identities(table.frame, roles(keys)[:1])
