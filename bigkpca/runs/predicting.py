@@ -99,7 +99,8 @@ def _removed_if_unused(parts: "_Parts", folder: Path) -> Iterator[None]:
         with suppress(UserError, OSError):  # Windows keeps a file that is open, and users may have put others here.
             if not any(map(_OWN.fullmatch, parts.files.keys("batches"))):
                 parts.drop()
-                parts.files.delete(LOCK)
+                # Deleting a key also removes its empty folder, which a failed first write leaves.
+                parts.files.delete("batches/0", LOCK)
                 folder.rmdir()
 
 
