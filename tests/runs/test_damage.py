@@ -122,6 +122,20 @@ def test_a_tile_in_the_wrong_place_is_computed_again(subject, copy):
     assert not sources and subject.agrees(copy) and not inspect(files_at(copy))
 
 
+def test_a_chunk_of_another_lexicon_is_never_taken_for_the_runs_own(subject, copy, tmp_path):
+    fit("embed", subject.rows.reverse(), subject.lexicon, tmp_path / "other", model={"components": 2})
+    sources = [tmp_path / "other/lexicon/0/c/0"]
+
+    def harm(stage, done, left):
+        if sources:
+            shutil.copy(sources.pop(), copy / "lexicon/0/c/0")
+
+    with pytest.raises(UserError, match="no whole copy of its lexicon"):
+        subject.redo_tiles(copy, Threads(2), harm)
+    with pytest.raises(UserError, match="no whole copy of its lexicon"):
+        repair(files_at(copy), Threads(2))
+
+
 def test_work_on_request_may_read_what_it_wrote_over_a_stored_array(subject):
     store = passing_part(open_run(subject.whole).store).store
     store.write("spectrum/eigenvalues", store.read("spectrum/eigenvalues")[:2])

@@ -23,6 +23,7 @@ from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.migration import with_stored_folds
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.sizes_and_times import size_text
+from bigkpca.stages.checking import with_receipts
 from bigkpca.stages.execute import pending
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
@@ -89,7 +90,7 @@ class Pipeline:
 
     def store(self, files: Files) -> Store:
         """This generation's part of the run."""
-        return Store(files, self.manifest.prefix)
+        return with_receipts(Store(files, self.manifest.prefix), self.manifest.stages)
 
     @property
     def overhead(self) -> float:
