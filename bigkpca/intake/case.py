@@ -21,7 +21,7 @@ _SAMPLE = 10_000
 _CAPITAL = r"[\p{Lu}\p{Lt}]"
 _INNER_CAPITAL = r"[\p{Ll}--ß]\pM*\p{Lu}|\p{Lu}{2}[\p{Ll}--ß]{2}|\pL[@{}|^~$&*<>]\p{Lu}"
 _ONLY_IPA = "[ːˈˌɪʊʃʒʁɹɾʌɡɐɑɒʔɕʂʰʲ]"
-_LATE_CAPITAL = r"^\P{Lu}*\p{Ll}\pM*\p{Lu}"  # The first capital follows a small letter.
+_LATE_CAPITAL = r"^\P{Lu}*\p{Ll}[\pM:@{}]*\p{Lu}"  # The first capital follows a small letter, or a sign of SAMPA.
 _SPACED_PHONES = r"^\S{1,3}( \S{1,3})+$"
 _FEWEST_LETTERS = 10
 """Of a natural language."""
@@ -215,7 +215,8 @@ def _habits(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
 def _erases_a_symbol(habits: Capitals, job: Job, lexicon: pl.DataFrame) -> bool:
     """Whether the targets' own capitals, however rare, are symbols like the S of SAMPA, and not slips or names.
 
-    They are if two stand inside targets that begin small, or if one letter makes up most of them and recurs.
+    They are if two stand inside targets that begin small, or if one letter makes up most of them and recurs. A
+    transcription of words that have no capitals needs just one.
     """
     word, target = pl.col("word"), pl.col("target")
     pairs = learnt_rows(lexicon).select(word=job.lexicon.input, target=job.lexicon.target)
@@ -225,6 +226,8 @@ def _erases_a_symbol(habits: Capitals, job: Job, lexicon: pl.DataFrame) -> bool:
     pairs = pairs.unique("word", keep="first", maintain_order=True)
     if len(pairs.filter(late)) >= 2:
         return True
+    if job.task == "transduce" and not habits.turns and not lexicon[job.lexicon.input].str.contains(_CAPITAL).any():
+        return len(pairs) > 0
     erased = Counter[str]()
     for asked, written in _sample(pairs).iter_rows():
         if shape_of(written) != "upper":

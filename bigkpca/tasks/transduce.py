@@ -70,9 +70,8 @@ class Transduce(Supervised):
         if self._alone:
             return known
         capitals = replace(known.capitals, listed=listed_capitals(known.capitals, self.job, lexicon))
-        return replace(
-            known, capitals=capitals, alphabet=known.alphabet and replace(known.alphabet, takes_non_letters=True)
-        )
+        alphabet = replace(known.alphabet, takes_non_letters=True) if known.alphabet else None
+        return replace(known, capitals=capitals, alphabet=alphabet)
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         """Two words seldom share a whole rule here, so the analogies are those of the deciding step."""

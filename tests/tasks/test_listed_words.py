@@ -150,3 +150,11 @@ def test_a_rare_capital_in_the_targets_is_a_symbol(task, written, rare, asked, e
     pairs = [(word, word) for word in stems(400)] + [[form.format(letter) for form in rare] for letter in "bdklmn"]
     run = fit(task, {"word": [written(word) for word, _ in pairs], "to": [to for _, to in pairs]}, {"target": "to"})
     assert run.predict([asked])["prediction"][0] == expected
+
+
+def test_one_capital_is_a_symbol_in_a_transcription_and_a_slip_in_inflection():
+    rows = {"word": [*WORDS, "xu"], "to": [*WORDS, "Su"]}
+    assert [fit(task, rows, {"target": "to"}).job.lexicon.case for task in ("transduce", "inflect")] == [
+        "ignore",
+        "follow",
+    ]
