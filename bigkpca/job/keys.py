@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bigkpca.errors import KeyProblem
 from bigkpca.job.grammar import GrammarKeys
 from bigkpca.job.ldl import LdlKeys
 from bigkpca.job.ndl import NdlKeys
@@ -207,16 +206,3 @@ class Job(Section):
             table, key = name.split(".")
             job = job.changed(table, **{key: value})
         return job
-
-
-PREIMAGE_KEYS = ("model.beam", "model.substitutions", "model.prune", "model.nucleus", "model.scheme")
-
-
-def refuse_keys(job: Job, *keys: str, when: str = "") -> None:
-    """Raise if the job sets any of these tables or `table.key`s, since ignoring one would mislead."""
-    given = job.model_dump(exclude_defaults=True)
-    for key in keys:
-        table, _, name = key.partition(".")
-        if (name in given.get(table, {})) if name else (table in given):
-            output = f' with output = "{job.model.output}"' if job.model.output and table == "model" else ""
-            raise KeyProblem(key, f'does not apply to the task "{job.task}"{output} {when}'.rstrip())

@@ -47,6 +47,6 @@ def refuse_other_keys(declared: Iterable[Keys], asked: Job, completed: Job | Non
     Conditions see the defaults of the `completed` job, except for the kernel, so they can tell if the user chose one.
     """
     job = completed.changed("model", kernel=asked.model.kernel) if completed else asked
-    for key in asked.set_keys if declared else ():
+    for key in asked.set_keys:
         if reason := reason_against(key, declared, job):
             raise KeyProblem(key, reason)

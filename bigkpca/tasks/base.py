@@ -37,7 +37,7 @@ class Measure:
 class Task(ABC):
     """A new run calls `read`, `portable`, `screen` and `complete`, then builds the task. A stored run only builds."""
 
-    takes: ClassVar[tuple[Keys, ...]] = ()
+    takes: ClassVar[tuple[Keys, ...]]
     """The keys that a job may set. A new run refuses all others."""
     kept_by_extend: ClassVar[tuple[str, ...]] = ("model.loss",)
     """The keys that choose the kind of model. Added rows do not change them."""

@@ -27,13 +27,15 @@ from bigkpca.intake.paradigms import (
     require_few_forms,
     roles,
 )
-from bigkpca.job.keys import PREIMAGE_KEYS, Job, LexiconKeys, refuse_keys
+from bigkpca.job.keys import Job, LexiconKeys
+from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.model.interpretation.explanation import Explanation
 from bigkpca.plan import Plan
 from bigkpca.stages.stage import Stage
 from bigkpca.store.arrays import Export, Store
+from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Predict, Task, split_columns
 from bigkpca.tasks.paradigms import completion
 from bigkpca.tasks.paradigms.completion import Completer
@@ -47,12 +49,20 @@ from bigkpca.tasks.transduce import without_long_pairs
 
 MOST_CELLS = 2500
 NO_FORM, OTHER_CLASS, NO_RULE = "no known form", "no known cell of this class", "no learnt change fits"
-_FOREIGN_KEYS = ("target", "given", "meaning"), ("kernel", "components", "route", "solver", "loss")
 
 
 class ParadigmsTask(Task):
     """Its model reads long rows. Those of one call hold all that is known of their lexemes."""
 
+    takes = (
+        *shared.LEXICON,
+        keys_of("lexicon", "lexeme", "cell", "cells", "citation"),
+        *shared.SPLIT,
+        shared.HEADS,
+        keys_of("model", "tolerance", "epochs", "shards", "edge"),
+        keys_of("model", "output").only(Condition('as "mixed" or "edits"', lambda job: job.model.output != "ngrams")),
+        keys_of("model", "ridge").only(Condition("above 0", lambda job: job.model.ridge != 0)),
+    )
     evaluation: ParadigmEvaluation | None
 
     def __init__(self, plan: Plan) -> None:
@@ -228,10 +238,7 @@ def _whole(table: Callable[[Store], pl.DataFrame], store: Store) -> list[pl.Data
 
 
 def _check_keys(job: Job) -> None:
-    keys, (of_lexicon, of_model) = job.lexicon, _FOREIGN_KEYS
-    refuse_keys(job, "sweep", *PREIMAGE_KEYS, *(f"lexicon.{k}" for k in of_lexicon), *(f"model.{k}" for k in of_model))
-    if job.model.output == "ngrams" or job.model.ridge == 0:
-        refuse_keys(job, "model.output" if job.model.output == "ngrams" else "model.ridge")
+    keys = job.lexicon
     for key in (key for key in ("lexeme", "cell") if not (keys.cells or getattr(keys, key))):
         raise KeyProblem(f"lexicon.{key}", f"name the column of each form's {key}, or list a wide table's `cells`")
     if len(set(roles(keys))) < 3 or keys.citation in roles(keys)[1:]:
