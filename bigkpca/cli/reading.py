@@ -1,7 +1,7 @@
 """The options that say how a command reads its file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -40,11 +40,11 @@ class ReadingOptions:
         header = tuple(name.strip() for name in self.header.split(",")) if self.header else ()
         return Source(file, self.format, self.encoding, sheet, header, tuple((name, own) for name, _, own in pairs))
 
-    def source_for(self, run: "Run", file: Path, columns: Sequence[str]) -> Source:
-        """A file that has these columns of a run, perhaps in the format of its lexicon."""
+    def source_for(self, run: "Run", file: Path, columns: Sequence[str], gaps: tuple[str, ...] = ()) -> Source:
+        """A file that has these columns of a run, but for any `gaps`, perhaps in the format of its lexicon."""
         from bigkpca.lexicon.guess.layout import like_lexicon
 
-        return like_lexicon(self.source(file), run.pipeline.manifest.read_as, columns)
+        return like_lexicon(replace(self.source(file), gaps=gaps), run.pipeline.manifest.read_as, columns)
 
 
 def with_reading(command: Command) -> Command:

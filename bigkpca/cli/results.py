@@ -48,7 +48,7 @@ def predict(
     from bigkpca.runs.run import open_run
 
     opened = open_run(run)
-    source = reading.source_for(opened, file, opened.task.inputs)
+    source = reading.source_for(opened, file, opened.task.inputs, opened.task.gaps)
     with hosts.open() as workers:
         if out is None:
             tables = with_notes_told(read_batches(source, opened.task.inputs, batch_rows(top)))

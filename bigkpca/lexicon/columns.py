@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from bigkpca.errors import UserError, suggest
 
@@ -60,6 +61,20 @@ class Wanted:
     def missing(self, header: Iterable[str]) -> list[str]:
         present = set(map(name_key, header))
         return [name for name in self.columns if name_key(name) not in present]
+
+    def left_out(self, header: Sequence[str], gaps: Sequence[str]) -> list[str]:
+        """List the `gaps` that a header lacks, unless one may only be misnamed or the header has no wanted column."""
+        absent, others = Wanted(gaps).missing(header), [name_key(name) for name in header if name not in self]
+        misnamed = any(get_close_matches(name_key(name), others, cutoff=0.8) for name in absent)
+        misnamed |= len(gaps) == 1 and any(re.fullmatch(r"word|(word|orth_|phon_)?forms?", name) for name in others)
+        return [] if misnamed or len(others) == len(header) else absent
+
+    def left_out_notes(self, header: Sequence[str], absent: Sequence[str], place: str) -> list[str]:
+        """Tell of the columns that were left out, if the header has others that may have been meant for them."""
+        if not absent or all(name in self for name in header):
+            return []
+        names = ", ".join(f'"{name}"' for name in absent[:3]) + f" and {len(absent) - 3:,} more" * (len(absent) > 3)
+        return [f"{place}: these columns are missing, and count as empty: {names}."]
 
     def rename(self, header: Sequence[str], place: str) -> list[str]:
         """Distinct names for a header's columns, the wanted ones spelt as they were asked for."""

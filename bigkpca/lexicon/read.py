@@ -68,9 +68,13 @@ def blocks_of(source: Source, wanted: Wanted) -> Iterator[Table]:
         raise UserError(f'No column "{name}" is needed here. {suggest(name, [*wanted.columns, *wanted.optional])}')
     columns = [own.get(name, name) for name in wanted.columns] + [own[name] for name in wanted.optional if name in own]
     sought = Wanted(list(dict.fromkeys(columns)), [name for name in wanted.optional if name not in own])
-    for block in choose_reader(source)(source, sought):
-        found = block.frame.columns
-        frame = block.frame.rename(dict(zip(found, sought.rename(found, block.name), strict=True)))
+    gaps = [name for name in source.gaps if name in wanted.columns and name not in own]
+    required = Wanted([name for name in sought.columns if name not in gaps], [*sought.optional, *gaps])
+    for number, block in enumerate(choose_reader(source)(source, required)):
+        absent = sought.left_out(block.frame.columns, gaps)
+        notes = sought.left_out_notes(block.frame.columns, absent, block.name) if number == 0 else []
+        frame = block.frame.with_columns(pl.repeat("", len(block), eager=True).alias(name) for name in absent)
+        frame = frame.rename(dict(zip(frame.columns, sought.rename(frame.columns, block.name), strict=True)))
         if own:
             frame = beside(frame, pl.DataFrame([frame[alias].alias(name) for name, alias in own.items()]))
-        yield replace(block, frame=frame, bad=block.bad or ())
+        yield replace(block, frame=frame, notes=(*block.notes, *notes), bad=block.bad or ())

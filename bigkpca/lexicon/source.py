@@ -16,6 +16,8 @@ class Source:
     """The names of the columns, for a table whose first row is an entry."""
     aliases: tuple[tuple[str, str], ...] = ()
     """Pairs of a wanted column and the name that it has in this file."""
+    gaps: tuple[str, ...] = ()
+    """Wanted columns that the file may lack, and that are then read as empty."""
     skip_bad_rows: bool = False
     """For a file that no job names, in place of the job's key."""
     encoding_key: str | None = "[lexicon], or the option --encoding"

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bigkpca.errors import UserError
-from bigkpca.lexicon.columns import name_key
+from bigkpca.errors import UserError, warn
+from bigkpca.lexicon.columns import Wanted, name_key
 from bigkpca.lexicon.table import Table
 from bigkpca.runs.column_types import Types, typed
 
@@ -102,6 +102,17 @@ def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
     if any(not isinstance(row, list | tuple) or len(row) != len(columns) for row in values):
         raise UserError(f"Each row must have one value for each of: {', '.join(columns)}.")
     return dict(zip(columns, map(list, zip(*values, strict=True)), strict=True))
+
+
+def with_gaps(rows: Any, columns: Sequence[str], gaps: Sequence[str]) -> Any:
+    """Add to a table, as empty columns, those of the `gaps` among its `columns` that were left out."""
+    if not gaps or not is_table(rows := collected(rows)):
+        return rows
+    named, wanted = named_columns(rows, columns), Wanted(columns)
+    absent = wanted.left_out(list(named), gaps)
+    for note in wanted.left_out_notes(list(named), absent, "The rows"):
+        warn(note)
+    return named | {name: [""] * len(next(iter(named.values()))) for name in absent}
 
 
 def respelt(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from bigkpca.intake.case import SUMMARIES
 from bigkpca.intake.columns import LEXICON, identities, users_columns
 from bigkpca.intake.traits import traits_of
 from bigkpca.job.keys import Job
+from bigkpca.lexicon.numbers import MISSING
 from bigkpca.lexicon.table import Table, concatenate
 from bigkpca.model.inference import Space
 from bigkpca.model.interpretation.explanation import Explanation
@@ -27,7 +28,7 @@ from bigkpca.runs.control.status import status
 from bigkpca.runs.lexeme_questions import LexemeQuestions
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
-from bigkpca.runs.rows import Asked, as_table, matched, named_columns, respelt
+from bigkpca.runs.rows import Asked, as_table, matched, named_columns, respelt, with_gaps
 from bigkpca.stages.checking import with_receipts
 from bigkpca.stages.receipts import Receipts
 from bigkpca.store.arrays import Store
@@ -106,7 +107,8 @@ class Run(Answering):
 
         `columns` says what the run's columns are called in `rows`, as in `{"singular": "stimulus"}`.
         """
-        asked = self._asked(rows, self.task.inputs, columns)
+        gaps = [name for name in self.task.gaps if name not in {**self.aliases, **(columns or {})}]
+        asked = self._asked(with_gaps(rows, self.task.inputs, gaps), self.task.inputs, columns)
         return asked.returned(pl.concat(self.predictions(batches(asked.table, batch_rows(top)), top, workers)))
 
     def score(
@@ -133,7 +135,7 @@ class Run(Answering):
         table = concatenate(list(tables))
         if against not in table.frame:
             raise UserError(f'The rows have no column "{against}". {suggest(against, table.frame.columns)}')
-        table = table.take(table.frame[against] != "")
+        table = table.take(~table.frame[against].is_in(MISSING))
         ratings, scored = table.numbers(against), pl.concat(self.scores(batches(table)))
         measures = pl.DataFrame([column for column in scored[:, table.frame.width :] if column.dtype.is_float()])
         items, words = (identities(table.frame, columns) for columns in (self.task.scored, self.task.scored[:1]))

@@ -171,3 +171,14 @@ def test_a_column_of_numbers_is_cut_into_bands_though_some_are_missing(nouns):
     )
     scores = fit("ndl", rows, GENDER | {"keep": ["rank"]}, evaluate=SPLIT).export("scores", by="rank")
     assert scores["rank"].n_unique() == 6
+
+
+def test_ratings_that_r_wrote_as_missing_are_passed_over(good, nouns, folder, tmp_path):
+    ratings = [str(number % 7) if number % 4 else ("NA", "NaN", "#N/A")[number % 3] for number in range(60)]
+    rated = nouns[:60].with_columns(rating=pl.Series(ratings))
+    rated.write_csv(tmp_path / "all.csv")
+    rated.filter(pl.col("rating").str.len_chars() == 1).write_csv(tmp_path / "rated.csv")
+    found, expected = (
+        printed("score", folder / "good", tmp_path / name, "--against", "rating") for name in ("all.csv", "rated.csv")
+    )
+    assert found.stdout == expected.stdout and "\t45\t" in found.stdout

@@ -36,6 +36,8 @@ def find_header(head: Sequence[str], wanted: Wanted, is_csv: bool) -> Header:
         if _has_row_names(rows) and not wanted.missing(rows[0].names):
             return replace(rows[0], names=["", *rows[0].names])
     if not wanted.columns:
+        if head and widths[separator] == 1 and sum(name in wanted for name in splits[" "][0].names) > 1:
+            return splits[" "][0]
         return widest_row(splits[separator if widths[separator] > 1 else "," if is_csv else "\t"])
     # Spaces come last, since titles have them too.
     for marks in (_SEPARATORS, " "):

@@ -12,6 +12,7 @@ from tasks.paradigms.conjugations import ENDINGS, KEYS, hidden, verbs
 
 from bigkpca import Paradigms, UserError, open_run
 from bigkpca.cluster.workers import Threads
+from bigkpca.errors import InputWarning
 from bigkpca.lexicon.guess.layout import read_unseen
 from bigkpca.lexicon.guess.proposals import guess_job
 from bigkpca.lexicon.source import Source
@@ -168,6 +169,9 @@ def test_a_wide_table_keeps_its_shape_and_its_classes(tmp_path):
     assert found["V;PRS;PL_prediction"].to_list() == [wide["V;PRS;PL"][0], ""]
     assert found["N;PL_prediction"].to_list() == ["", wide["N;PL"][-1]]
     assert found["N;PL_reason"][0] == "no known cell of this class"
+    assert run.predict(wide[:1].select("lemma", "V;PRS;SG"))["V;PRS;PL_prediction"][0] == wide["V;PRS;PL"][0]
+    wide[:1].select("lemma", "V;PRS;SG").write_csv(tmp_path / "few.csv")
+    assert f"\t{wide['V;PRS;PL'][0]}\t" in bigkpca("predict", tmp_path / "run", tmp_path / "few.csv").stdout
     assert run.score(wide[:1])["V;PRS;PL_probability"][0] > 0.9
 
 
@@ -181,6 +185,21 @@ def test_a_file_is_predicted_whole_in_the_format_of_the_lexicon(tmp_path):
     bigkpca("predict", "run", "new.tsv", "--out", "filled.tsv", cwd=tmp_path)
     filled = pl.read_csv(io.StringIO((tmp_path / "filled.tsv").read_text("utf-8-sig")), separator="\t")
     assert filled["prediction"].to_list() == ["palitiken", "somekor", "palitik"]
+    for name, text in (("bare.tsv", "someken\tV;FUT;SG\n"), ("headed.csv", "Lemma,features\nsomeken,V;FUT;SG\n")):
+        (tmp_path / name).write_text(text)
+        done = bigkpca("predict", "run", name, cwd=tmp_path)
+        assert "\tsomekor\t" in done.stdout and not done.stderr
+    bigkpca("predict", "run", "headed.csv", "--out", "headed.tsv", cwd=tmp_path)
+    assert "\tsomekor\t" in (tmp_path / "headed.tsv").read_text("utf-8-sig")
+
+
+def test_rows_to_predict_need_no_column_of_forms_unless_it_seems_misnamed(cited):
+    asked = pl.DataFrame({"lemma": ["Paliten"], "features": ["V;FUT;SG"]})
+    assert cited.predict(asked)["prediction"].to_list() == ["Palitor"]
+    with pytest.warns(InputWarning, match='count as empty: "form"'):
+        assert cited.predict(asked.with_columns(gloss=pl.lit("walk")))["prediction"].to_list() == ["Palitor"]
+    with pytest.raises(UserError, match='no column "form"'):
+        cited.predict(asked.with_columns(forms=pl.lit(""), gloss=pl.lit("walk")))
 
 
 @pytest.mark.parametrize(
