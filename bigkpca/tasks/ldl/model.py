@@ -102,7 +102,7 @@ class Model:
         if not self._design.needs_known_lexome:
             return np.zeros(0, bool)
         if vectors is not None:
-            return ~vectors.any(axis=1)
+            return np.count_nonzero(vectors, axis=1) == 0
         return self.unseen_meanings(frame) >= self.lexicon.lexomes.lists(frame).list.len().to_numpy()
 
     def learnt_paths(self, supports: np.ndarray, count: int, strict: bool = True) -> CuePaths:
