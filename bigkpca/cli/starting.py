@@ -28,6 +28,7 @@ def init(
 ) -> None:
     """Look at a table and write a commented job for it."""
     from bigkpca.lexicon.columns import can_be_stored
+    from bigkpca.lexicon.formats.choose import format_of
     from bigkpca.lexicon.guess.job_text import job_text
     from bigkpca.lexicon.guess.layout import read_unseen
     from bigkpca.lexicon.guess.proposals import guess_job
@@ -37,8 +38,9 @@ def init(
     if out.exists():
         raise UserError(f"{out} exists already. Choose another with --out.")
     source = ReadingOptions(format, encoding, sheet, header).source(file)
-    source, frame = read_unseen(source, list(filter(None, (word, target))), hyphenated=task == "markup")
-    (task, guess), path = guess_job(frame, task, word, target), file.absolute()
+    source, table = read_unseen(source, list(filter(None, (word, target))), hyphenated=task == "markup")
+    frame = table.frame
+    (task, guess), path = guess_job(frame, format_of(source), task, word, target), file.absolute()
     with suppress(ValueError):  # On Windows, there is no relative path to another drive.
         path = Path(os.path.relpath(path, out.absolute().parent))
     read_as = {key: getattr(source, key) for key in ("format", "encoding", "sheet", "header")}
@@ -47,6 +49,8 @@ def init(
         aside.write_text(job_text(task, guess, keys), encoding="utf-8")
     how = "with no header, as" if source.header else f"in the format {source.format}, as" if "format" in keys else "as"
     print(f"Read {len(frame):,} rows {how} {', '.join(frame.columns[:30])}.")
+    for note in table.notes:
+        print(note)
     for name in (name for name in frame.columns if not can_be_stored(name)):
         print(f'The column name "{name}" is reserved, so the job leaves that column out. Rename it to use it.')
     columns = " → ".join(guess.lexicon[key] for key in ("input", "target") if key in guess.lexicon)

@@ -140,3 +140,116 @@ def test_ldl_gets_its_meanings_from_paradigms(tmp_path):
 )
 def test_ndl_streams_events_and_sentences(tmp_path, text, task, source):
     assert job_for(tmp_path, text, task=task).job.ndl.source == source
+
+
+def keys_of(checked):
+    keys = checked.job.lexicon
+    return checked.job.task, keys.input, keys.target, keys.symbols
+
+
+VERBS = sample("en_verbs", 100).select("lemma", "past")
+TONED = SAID.with_columns(pl.col("phones").str.replace_all(r"(\S+)", "${1}_T1"))
+CYRILLIC = VERBS.select(
+    pl.col("lemma").str.replace_many(list("abdeiklmnoprstu"), list("абдеиклмнопрсту")), latin="lemma"
+)
+
+
+@pytest.mark.parametrize("entries", [SAID, TONED], ids=["plain", "toned"])
+@pytest.mark.parametrize("gap", [" ", "\t", " 1.0\t", " 1 ", "\t1 ", " 1 0.20 1.00 1.00 "])
+def test_a_dictionary_needs_no_option(tmp_path, capsys, entries, gap):
+    checked = job_for(tmp_path, f"<unk>{gap}spn\n" + lines(entries).replace("\t", gap))
+    assert keys_of(checked) == ("transduce", "word", "phones", "letters")
+    assert checked.job.lexicon.target_symbols == "spaces"
+    assert checked.lexicon.frame["phones"].to_list() == entries["phones"].to_list()
+    assert "left out 1 row" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("first", ["a\tə", "oh\to_T1"])
+def test_a_first_word_of_one_phone_is_no_header(tmp_path, first):
+    assert len(job_for(tmp_path, f"{first}\n{lines(SAID)}").lexicon) == 301
+
+
+@pytest.mark.parametrize(
+    ("first", "rows"),
+    [
+        ("go\twent", VERBS),
+        ("go\twent", VERBS.sort("lemma")),
+        ("word\twords", VERBS),
+        ("Google\tGoogled", VERBS),
+        ("москва\tmoskva", CYRILLIC),
+    ],
+)
+def test_a_doubtful_first_row_is_shown_and_either_option_settles_it(tmp_path, first, rows):
+    text, word = f"{first}\n{lines(rows)}", first.split()[0]
+    with pytest.raises(UserError, match=rf"(?s){word} +\| .*{rows[0, 0]}.*--header word,form.*--input '?{word}"):
+        job_for(tmp_path, text)
+    assert len(job_for(tmp_path, text, "entry.txt", header="word,form").lexicon) == 101
+    assert len(job_for(tmp_path, text, "header.txt", word=word).lexicon) == 100
+
+
+@pytest.mark.parametrize("first", ["nom\tgen", "Eins\tViele", "1sg\t2sg", "verb\tthen", "x1\tx2"])
+def test_an_evident_header_needs_no_option(tmp_path, first):
+    assert job_for(tmp_path, f"{first}\n{lines(VERBS[:30])}").job.lexicon.input == first.split()[0]
+
+
+def test_lines_that_may_be_a_dictionary_or_sentences_are_shown(tmp_path):
+    text = "".join(f"{word} saw the {'little ' * (row % 3)}dog\n" for row, word in enumerate(VERBS["lemma"]))
+    with pytest.raises(UserError, match=r"(?s)\| saw the dog.*--format aligner.*--format words"):
+        job_for(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, ("transduce", "word", "phones", "letters")),
+        ({"word": "phones"}, ("transduce", "phones", "word", "spaces")),
+        ({"task": "grammar"}, ("grammar", "phones", None, "spaces")),
+    ],
+)
+def test_a_named_format_settles_the_direction_and_the_symbols(tmp_path, options, expected):
+    text = lines(NOUNS.select(word=pl.col("singular").reverse(), phones=pl.col("plural") + " " + pl.col("gender")))
+    assert keys_of(job_for(tmp_path, text, format="aligner", **options)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [lines(SAID), lines(TONED.select("phones")), lines(SAID.select(pl.col("phones").str.extract(r"^(\S+ \S+)")))],
+    ids=["dictionary", "tones", "equally long"],
+)
+def test_a_grammar_takes_spaced_phones_as_its_symbols(tmp_path, text):
+    assert keys_of(job_for(tmp_path, text, task="grammar")) == ("grammar", "phones", None, "spaces")
+
+
+@pytest.mark.parametrize(
+    ("task", "expected"), [(None, ("embed", "Form", None)), ("transduce", ("transduce", "Form", "Segments"))]
+)
+def test_a_cldf_word_list_is_read_by_its_forms(tmp_path, task, expected):
+    row = pl.int_range(pl.len())
+    value = pl.when(row % 20 == 0).then(pl.col("word") + "?").otherwise("word")
+    forms = SAID.select(
+        ID=pl.format("x-{}", row),
+        Language_ID=row % 3,
+        Parameter_ID=row // 3,
+        Value=value,
+        Form="word",
+        Segments="phones",
+    )
+    assert keys_of(job_for(tmp_path, forms.write_csv(), "forms.csv", task=task))[:3] == expected
+
+
+@pytest.mark.parametrize("name", ["variant", "old"])
+def test_a_variant_spelling_is_not_the_point_of_a_paradigm(tmp_path, name):
+    variant = pl.col("lemma").str.replace("^(..)([lr])", "$1-$2").alias(name)
+    wide = VERBS.select("lemma", variant, "past", third=pl.col("lemma") + "s")
+    assert job_for(tmp_path, lines(wide, header=True)).job.lexicon.cells == ("lemma", "past", "third")
+
+
+def test_an_affix_of_new_letters_is_no_mark(tmp_path):
+    rows = VERBS.select("lemma", plural=pl.col("lemma") + "ø")
+    assert job_for(tmp_path, lines(rows, header=True)).job.task == "inflect"
+
+
+@pytest.mark.parametrize("task", [None, "ndl"])
+def test_a_length_is_no_class(tmp_path, task):
+    rows = VERBS.select(word="lemma", length=pl.col("lemma").str.len_chars().clip(3, 12))
+    assert job_for(tmp_path, lines(rows, header=True), task=task).job.lexicon.target is None

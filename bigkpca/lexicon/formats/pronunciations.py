@@ -7,9 +7,10 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import Wanted, is_usual_name
+from bigkpca.lexicon.formats.aligner_lines import COMMENT, PLACEHOLDER, split_entries
 from bigkpca.lexicon.formats.delimited import read_headerless
 from bigkpca.lexicon.formats.phonology import phonology, single_spaced
-from bigkpca.lexicon.formats.rows import selected, to_table, without
+from bigkpca.lexicon.formats.rows import selected, skipped, to_table, without
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.text import read_lines
@@ -21,35 +22,28 @@ _CMU_ENTRY = (
     r"^(?<word>\S+?)(?:\((?<variant>\d+)\)| (?<field>\d+))? "
     r"(?<transcription>[A-Z]{1,3}[012]?(?: [A-Z]{1,3}[012]?)*)(?: #.*)?$"
 )
-# After the word come HTK's output symbol, and the probabilities of Kaldi and the Montreal Forced Aligner.
-_ALIGNER_ENTRY = (
-    r"^(?<word>[^\t]+?\t|\S+?\s)\s*(?:\[[^\]\s]*\]\s+)?(?:(?:\d\.\d+(?:e-\d+)?|1\t)\s*)*(?<phones>\S.*?)(?:\s+# .*)?$"
-)
 
 
 def read_wikipron(source: Source, wanted: Wanted) -> Iterator[Table]:
     table = read_headerless(source, ["word", "phones"])
     advice = "a WikiPron line is a word, a tab, and phones with spaces between them."
+    table = _without_placeholders(table, pl.concat_str("word", "phones", separator="\t"))
     table = without(table, (pl.col("word") == "") | (pl.col("phones") == ""), advice)
-    table = _without_header(table)
-    spaces = table.frame.select(pl.col("word", "phones").str.count_matches(" ").sum())
-    if spaces["word"][0] > spaces["phones"][0]:
-        raise UserError(f"{source.path}: the second column does not seem to hold the phones: {advice}")
-    yield selected(table, "word", single_spaced(pl.col("phones")))
+    yield _words_and_phones(selected(table, "word", single_spaced(pl.col("phones"))), advice)
 
 
 def read_aligner(source: Source, wanted: Wanted) -> Iterator[Table]:
-    """A word ends at the first tab, or in a line without one at the first space."""
-    advice = 'an aligner\'s dictionary has a word and its phones on each line, such as "blick b l I k".'
-    table = _parse(source, pl.col("text"), "^;;;|^## ", _ALIGNER_ENTRY, advice)
-    word = pl.col("word").str.strip_chars().str.replace(r"(.)\(\d+\)$", "$1")
-    yield _without_header(selected(table, word, single_spaced(pl.col("phones"))))
+    advice = 'an aligner\'s dictionary has a word, perhaps numbers, and then phones, as in "blick 1.0 b l I k".'
+    table = _without_placeholders(_entry_lines(source, pl.col("text"), COMMENT), pl.col("text"))
+    table = _without_unread(replace(table, frame=split_entries(table.frame["text"])), advice)
+    yield _words_and_phones(table, advice)
 
 
 def read_cmudict(source: Source, wanted: Wanted) -> Iterator[Table]:
     """CMUdict has no syllable boundaries, so the mark in `stress` comes just before the vowel."""
     advice = 'a CMUdict line is a word and its ARPAbet phones, such as "blick B L IH1 K".'
-    table = _parse(source, single_spaced(pl.col("text")), "^;;;|^##", _CMU_ENTRY, advice)
+    table = _entry_lines(source, single_spaced(pl.col("text")), "^;;;|^##")
+    table = _parse(_without_placeholders(table, pl.col("text")), _CMU_ENTRY, advice)
     columns = phonology(pl.col("transcription").str.replace_all("([A-Z]+)1", "' $1").str.replace_all("[02]", ""))
     variant = pl.coalesce("variant", "field", pl.lit(""))
     yield selected(table, "word", variant, "transcription", phones=columns["phones"], stress=columns["stress"])
@@ -57,7 +51,7 @@ def read_cmudict(source: Source, wanted: Wanted) -> Iterator[Table]:
 
 def read_festival(source: Source, wanted: Wanted) -> Iterator[Table]:
     advice = 'a compiled Festival entry looks like ("bafo" nil (((b a) 1) ((f o) 0))).'
-    table = _parse(source, single_spaced(pl.col("text")), "^MNCL$|^;", _FESTIVAL_ENTRY, advice)
+    table = _parse(_entry_lines(source, single_spaced(pl.col("text")), "^MNCL$|^;"), _FESTIVAL_ENTRY, advice)
     body = pl.col("body")
     table = without(table, ~body.str.contains(f"^({_SYLLABLE} ?)+$"), advice)
     # Tabs cannot occur any more, so they can delimit each syllable's flag.
@@ -68,14 +62,40 @@ def read_festival(source: Source, wanted: Wanted) -> Iterator[Table]:
     yield selected(table, word, "tag", **phonology(pl.col("both")))
 
 
-def _without_header(table: Table) -> Table:
-    return table.take(slice(1, None)) if len(table) and all(map(is_usual_name, table.frame.row(0))) else table
+def _words_and_phones(table: Table, advice: str) -> Table:
+    """Drop a header, and refuse a file that has its two columns the other way round."""
+    if len(table) and is_usual_name(table.frame["word"][0]) and any(map(_is_name, table.frame["phones"][0].split())):
+        table = table.take(slice(1, None))
+    spaces = table.frame.select(pl.col("word", "phones").str.count_matches(" ").sum())
+    if spaces["word"][0] > spaces["phones"][0]:
+        raise UserError(f"{table.name}: the second column does not seem to hold the phones: {advice}")
+    return table
 
 
-def _parse(source: Source, text: pl.Expr, comment: str, pattern: str, advice: str) -> Table:
-    """A column for each named group of the pattern. Every line's `text` must match it, or be a comment."""
-    lines = read_lines(source).with_columns(text).filter(~pl.col("text").str.contains(comment))
-    table = selected(to_table(source.path, lines), pl.col("text").str.extract_groups(pattern).struct.unnest())
+def _is_name(piece: str) -> bool:
+    return len(piece) > 2 and is_usual_name(piece)
+
+
+def _without_placeholders(table: Table, line: pl.Expr) -> Table:
+    found = table.frame.select(line.str.contains(PLACEHOLDER)).to_series()
+    first = table.frame.select(single_spaced(line)).filter(found)[:1].to_series().to_list()
+    notes = skipped(
+        table.name, int(found.sum()), f'for silence, noise or unknown words, such as "{"".join(first)[:40]}"'
+    )
+    return replace(table.take(~found), notes=(*table.notes, *notes))
+
+
+def _entry_lines(source: Source, text: pl.Expr, comment: str) -> Table:
+    """The lines that are not comments, in the column `text`."""
+    return to_table(source.path, read_lines(source).with_columns(text).filter(~pl.col("text").str.contains(comment)))
+
+
+def _parse(lines: Table, pattern: str, advice: str) -> Table:
+    """A column for each named group of the pattern, which every line must match."""
+    return _without_unread(selected(lines, pl.col("text").str.extract_groups(pattern).struct.unnest()), advice)
+
+
+def _without_unread(table: Table, advice: str) -> Table:
     return without(table, pl.col("word").is_null(), f"cannot read this line: {advice}")
 
 

@@ -1,14 +1,18 @@
-"""Telling a text's format from a sample of its lines."""
+"""Telling a text's format from its lines."""
 
 import polars as pl
 
+from bigkpca.lexicon.formats import aligner_lines
 from bigkpca.lexicon.formats.lists import hyphen_of
 from bigkpca.lexicon.formats.trees import COMMENT
-from bigkpca.lexicon.guess.survey import Survey, most
+from bigkpca.lexicon.guess.survey import MOST_CODES, Survey, are_phones, grows_with, most, phone_sizes, sample_of
+
+_FEWEST_LINES = 20  # With fewer, it is mere chance which pieces of the lines recur.
+_CMU_LINE = r"^\S+( \d+)? +([A-Z]{1,2} )*[A-Z]{2}[012]( [A-Z]{1,2}[012]?)*\s*$"
 
 
-def format_of_lines(lines: pl.Series, hyphenated: bool) -> str | None:
-    if lines.is_empty():
+def format_of_lines(all_lines: pl.Series, hyphenated: bool) -> str | None:
+    if (lines := sample_of(all_lines)).is_empty():
         return None
     if lines[0] == "MNCL":
         return "festival"
@@ -18,18 +22,61 @@ def format_of_lines(lines: pl.Series, hyphenated: bool) -> str | None:
         return "conllu"
     if entries[0].lstrip().startswith("(") and most(entries.str.contains(r"^\s*\(|^\s*\)+$")):
         return None if most(entries.str.contains(r"\)\t[^\s(]")) else "trees"
-    if most(entries.str.contains(r"^\S+( \d+)? +([A-Z]{1,2} )*[A-Z]{2}[012]( [A-Z]{1,2}[012]?)*\s*$")):
-        return "cmudict" if most(entries.str.contains(r"^(\S{4}|\S*[A-Z]{3}|\S*[a-z])")) else None
-    # A word has more letters than any phone has.
-    word = r"^[^\s,;]*?(?:\p{Han}|\p{Hangul}|(?:[\p{L}--\p{Lm}][^\s,;]*?){3})[^\s,;]*"
-    phone = r"[^\s,;]{1,3}[\p{M}\p{Lm}]*"
-    if most(entries.str.contains(rf"{word}( +(\d\.\d+ )?|(\t[\d.]+)+\t){phone}( {phone}){{2,}}\s*$")):
-        return "aligner"
+    is_cmu = most(entries.str.contains(_CMU_LINE)) and most(entries.str.contains(r"^(\S{4}|\S*[A-Z]{3}|\S*[a-z])"))
+    if is_cmu or ((dictionary := _as_dictionary(entries)) is not None and _has_phones(dictionary)):
+        return _dictionary_format(all_lines)
     if not most(entries.str.contains(r"[\t,;]")) and (mark := hyphen_of(entries)):
         is_list = not most(entries.str.contains(r"[\s\d]"))
         usual = mark in "-‐·‧•\u00ad" and most(entries.str.contains(mark, literal=True))
         return "hyphenated" if is_list and (hyphenated or usual) else None
     return None
+
+
+def may_be_dictionary(lines: pl.Series) -> bool:
+    """Whether each line has a word of its own, and then pieces that recur as phones do."""
+    return (dictionary := _as_dictionary(lines)) is not None and _pieces_recur(dictionary)
+
+
+def _as_dictionary(lines: pl.Series) -> pl.DataFrame | None:
+    """The lines as `word` and `phones`, unless they are a table's rows, or begin with what also comes later."""
+    entries = aligner_lines.split_entries(lines).drop_nulls()
+    words, pieces = entries["word"], entries["phones"].str.split(" ")
+    inventory, lengths = pieces.explode().unique(), pieces.list.len()
+    if 2 * len(entries) <= len(lines) or not most(lengths > 1) or most(words.str.contains("[,;|]")):
+        return None
+    if most(lines.str.contains(r"\t[^\t]*\pL[^\t]*\t\S")) or are_phones(words):
+        return None
+    if lengths.max() == 2 and len(inventory) <= MOST_CODES and not most(lines.str.contains("\t")):
+        return None
+    if most(words.str.to_lowercase().is_in(inventory.str.to_lowercase().implode())) and not _are_new(words):
+        return None
+    is_word = (phone_sizes(words) > 2) | words.str.contains(r"\p{Han}|\p{Hangul}")
+    return entries if most(is_word) or _are_new(words) else None
+
+
+def _has_phones(entries: pl.DataFrame) -> bool:
+    """Phones are short. Longer symbols, such as syllables, count if they recur and longer words have more of them."""
+    lengths = entries["phones"].str.count_matches(" ")
+    return are_phones(entries["phones"]) or (_pieces_recur(entries) and grows_with(lengths, entries["word"]))
+
+
+def _are_new(words: pl.Series) -> bool:
+    return len(words) >= _FEWEST_LINES and words.n_unique() > 0.7 * len(words)
+
+
+def _pieces_recur(entries: pl.DataFrame) -> bool:
+    pieces = entries["phones"].str.split(" ").explode()
+    return _are_new(entries["word"]) and 3 * pieces.n_unique() < len(pieces)
+
+
+def _dictionary_format(lines: pl.Series) -> str:
+    """The narrowest of the formats of dictionaries that reads these lines as the aligners' one would."""
+    lines = lines.filter(~lines.str.contains(f"{aligner_lines.COMMENT}|{aligner_lines.PLACEHOLDER}"))
+    if most(lines.str.contains(_CMU_LINE)) and not lines.str.contains(r"\s\d*\.\d").any():
+        return "cmudict"
+    entries = aligner_lines.split_entries(lines)
+    plain = (entries["word"] + "\t" + entries["phones"] == lines.str.strip_chars()).all()
+    return "wikipron" if plain and entries["word"].null_count() == 0 else "aligner"
 
 
 def are_sentences(lines: pl.Series) -> bool:
@@ -49,6 +96,7 @@ def format_of_columns(table: Survey) -> str | None:
 
 
 def spaced_width(lines: pl.Series) -> int | None:
-    """Spaces separate columns if all lines have equally many, as in a frequency list."""
+    """Spaces separate columns if all lines have equally many, as in a frequency list, and are not just phones."""
     counts = lines.str.count_matches(r"\S+")
-    return counts[0] if len(lines) > 3 and counts.n_unique() == 1 and counts[0] > 1 else None
+    even = len(lines) > 3 and counts.n_unique() == 1 and counts[0] > 1
+    return counts[0] if even and not are_phones(lines) else None

@@ -1,52 +1,96 @@
 """Whether a table's first row is a header, and the names to use if it is not."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from itertools import combinations
 
 import polars as pl
 from rapidfuzz.distance import Indel
 
-from bigkpca.lexicon.columns import is_usual_name
-from bigkpca.lexicon.guess.survey import ALIKE, NUMBER, Survey, most
+from bigkpca.lexicon.columns import is_usual_name, name_key
+from bigkpca.lexicon.formats.aligner_lines import PLACEHOLDER
+from bigkpca.lexicon.guess.survey import ALIKE, MISSING, NUMBER, Survey, are_phones, most, phone_sizes
 
 _NAMES = {"code": "class", "category": "class", "split": "split", "tree": "tree"}
 _LABEL_SIGN = r"[\d_;.]"
+# These are also words, so it takes two of them to make a header.
+_TERMS = re.compile(
+    r"nom|gen|dat|acc|akk|abl|voc|loc|ins(tr)?|erg|abs|inf|pre?s|pret|pst|pe?r?f|impf?|fut|ind|subj|sbjv|p?ptcp|pp|part|"
+    r"masc|fem|neut|def|indef|sing|plur|dual|dim|(nominat|genit|dat|a[ck][ck]usat|ablat|vo[ck]at|lo[ck]at|partit|"
+    r"infinit|imperat|posit|[ck]ompara?t|superlat|diminut|adje[ck]t|substant)i(ve?|f|vo)|masculine|feminine|neuter|"
+    r"(im)?perfe[ck]t|pr(e|ä|ae)terit(e|um)?|pr(ä|ae)sens|partizip|artikel|article|simple|derived|affix|suffix|prefix|"
+    r"latin|cyrillic|greek|arabic|hangul|kana|kanji|hanzi|pinyin|romaji|script|native|roman(i[sz](ed|ation))?|"
+    r"translit(eration)?|english|german|french|spanish|dutch|russian|graphemes?|phonetic|(x-?)?sampa|arpabet|"
+    r"src|tgt|trg|[123]?(sg|pl|du)[123]?|[123][sp]"
+)
+SURE = 1.0
+"""From this much evidence on, the first row is a header. Below 0 it is an entry, and in between the user must say."""
 
 
 def header_evidence(rows: pl.DataFrame) -> float:
-    """Above 0 if the first row is unlike the others, and below 0 if it is like them."""
+    """How far the first row names its columns. To be merely unlike the other rows, as `go went` is, is not enough."""
     if rows.is_empty():
-        return 0
+        return SURE
     first, table = rows.row(0, named=True), Survey(rows[1:])
-    evidence = 3.0 * sum(map(is_usual_name, first.values())) / min(rows.width, 3)
+    if pl.Series(["\t".join(first.values())]).str.contains(PLACEHOLDER).item():
+        return -1
+    evidence = 3.0 * _count_names(list(first.values())) / min(rows.width, 3)
     if len(rows) < 4:
         return evidence
     evidence += sum(_unlike(cell, table, name) for name, cell in first.items())
+    odd = [table.symbols(name) != "spaces" and _is_odd(first[name], table.cells(name)) for name in table.named("text")]
+    evidence += 1.5 if all(odd) and len(odd) >= (1 if len(rows) > 50 else 2) else SURE / 2 * any(odd)
     for a, b in combinations(table.named("text", "category")[:6], 2):
-        if table.similarity(a, b) > ALIKE:
-            labels = all(_is_label(first[name], table.frame[name]) for name in (a, b))
-            evidence += -1 if Indel.normalized_similarity(first[a], first[b]) > ALIKE and not labels else 0.5
+        if table.similarity(a, b) > ALIKE and Indel.normalized_similarity(first[a], first[b]) > ALIKE:
+            evidence -= not all(_is_label(first[name], table.frame[name]) for name in (a, b))
     words = rows.to_series().str.to_lowercase()
     if len(rows) > 20 and words[1:].n_unique() > 10 and words[1:].is_sorted():
-        evidence += -2 if words[0] <= words[1] else 2
+        return evidence - 2 if words[0] <= words[1] else max(evidence, min(evidence + 2, SURE / 2))
     return evidence
 
 
+def _count_names(cells: list[str]) -> int:
+    """How many different names of columns the cells have. `word` and `words` are one."""
+
+    def distinct(names: Iterable[str]) -> int:
+        return len({name_key(name).removesuffix("s") for name in names})
+
+    def is_term(cell: str) -> bool:
+        return all(_TERMS.fullmatch(part) or is_usual_name(part) for part in re.split(r"[ _.;]", name_key(cell)))
+
+    terms = distinct(filter(is_term, cells))
+    return terms if terms > 1 else distinct(filter(is_usual_name, cells))
+
+
 def _unlike(cell: str, table: Survey, name: str) -> float:
-    """How far a first cell looks like its column's name."""
+    """How far a first cell is of another kind than the rest of its column."""
     cells, kind = table.frame[name].filter(table.frame[name] != ""), table.kinds[name]
     if not cell:
-        return 3 if len(cells) == len(table.frame) else 0
+        # A column of row names often has no name itself.
+        return 3 * (name == table.frame.columns[0] and len(cells) == len(table.frame))
     if kind in ("number", "code"):
-        return -3 if pl.Series([cell]).str.contains(NUMBER).item() else 3 * (cell not in cells)
+        return -3 if re.search(NUMBER, cell) else 3 * (cell not in MISSING)
     if kind == "tree":
         return -3 if cell.startswith("(") else 3
     if kind != "text" and len(cells) > 2 * cells.n_unique():
-        return -3 if cell in cells else 2 * (len(cells) > 10 * cells.n_unique())
+        if cell in cells:
+            return -3
+        # A new value may be a rare class, above all if it is short, or if other values occur only once.
+        closed = kind != "constant" and 10 * cells.is_unique().sum() < len(cells)
+        return 2 if closed and len(cell) > 2 else SURE / 2
     if table.symbols(name) == "spaces":
-        return -3 if " " in cell and not is_usual_name(cell) else 3 * (len(cell) > 3)
-    letters = set(cells.str.join("").item())
-    return 2 * (len(cells) > 50 and _odd(cell, letters))
+        if are_phones(pl.Series([cell])) or cell in cells.str.split(" ").explode():
+            return -3
+        size = phone_sizes(pl.Series([cell])).item()
+        return 3 if size > 3 else SURE / 2 * (size == 3)
+    # A name may be in another script than its column.
+    return 2 * bool(_scripts(cell) - _scripts(cells.str.join("").item()) and len(cell) > 2)
+
+
+def _scripts(text: str) -> set[str]:
+    """The scripts of the letters, by the first words of their names in Unicode."""
+    return {unicodedata.name(letter, "?").split()[0] for letter in set(text) if letter.isalpha()} - {"MODIFIER"}
 
 
 def _is_label(cell: str, others: pl.Series) -> bool:
@@ -54,11 +98,10 @@ def _is_label(cell: str, others: pl.Series) -> bool:
     return bool(re.search(_LABEL_SIGN, cell)) and not others.str.contains(_LABEL_SIGN).any()
 
 
-def _odd(cell: str, letters: set[str]) -> bool:
-    """One rare letter makes no header, but a capital, a digit or an underscore does, as does another script."""
-    unseen = [letter for letter in cell if letter not in letters]
-    capital = cell[0].isupper() and not any(letter.isupper() for letter in letters)
-    return capital or len(unseen) > len(cell) / 2 or any(letter.isdigit() or letter == "_" for letter in unseen)
+def _is_odd(cell: str, others: pl.Series) -> bool:
+    """Whether a cell is the only one of its column with a capital, a digit or an underscore."""
+    signs = (r"\p{Lu}", r"\d", "_")
+    return any(pl.Series([cell]).str.contains(sign).item() and not others.str.contains(sign).any() for sign in signs)
 
 
 def column_names(table: Survey) -> tuple[str, ...]:

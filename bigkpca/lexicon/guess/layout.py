@@ -1,5 +1,6 @@
 """Settling how to read a file for which the user has given no format."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,37 +10,46 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import Wanted, is_usual_name
+from bigkpca.lexicon.formats.aligner_lines import split_entries
 from bigkpca.lexicon.formats.choose import format_of
-from bigkpca.lexicon.guess.formats import are_sentences, format_of_columns, format_of_lines, spaced_width
-from bigkpca.lexicon.guess.header import column_names, header_evidence
-from bigkpca.lexicon.guess.survey import Survey, most
+from bigkpca.lexicon.guess.formats import (
+    are_sentences,
+    format_of_columns,
+    format_of_lines,
+    may_be_dictionary,
+    spaced_width,
+)
+from bigkpca.lexicon.guess.header import SURE, column_names, header_evidence
+from bigkpca.lexicon.guess.survey import Survey, most, sample_of
 from bigkpca.lexicon.read import blocks_of, gather_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.text import line_blocks
 
+_DICTIONARIES = ("cmudict", "aligner", "wikipron")
 _LIKE_LISTS = ("trees", "cmudict", "aligner", "hyphenated")
 """A plain list of words or phones may pass for a file in these formats."""
 
 
-def read_unseen(source: Source, named: Sequence[str], hyphenated: bool = False) -> tuple[Source, pl.DataFrame]:
+def read_unseen(source: Source, named: Sequence[str], hyphenated: bool = False) -> tuple[Source, Table]:
     """The source with the `format` or `header` that it needs, and its rows, less any bad ones.
 
     The user has `named` some columns. With `hyphenated`, a plain list is expected to be so.
     """
     names = list(named)
     if not (named and _has_header(source, named)):
-        guessed, names = _laid_out(source, hyphenated)
+        guessed, names = _laid_out(source, hyphenated, bool(named))
         # A list takes whatever name the user gives it.
         source = source if named and len(guessed.header) == 1 else guessed
-    frame = gather_table(source, list(dict.fromkeys(named or names))).frame
+    table = gather_table(source, list(dict.fromkeys(named or names)))
+    frame = table.frame
     for name in (name for name in frame.columns if frame[name].n_unique() < len(frame) / 3):
         if (frame[name] == name).sum() > 1 and not source.header and format_of(source) in ("table", "xlsx"):
             raise UserError(
                 f'{source.path} seems to have no full header, since "{name}" also stands in the rows below it. '
                 "Name every column in a first row, or with --header A,B."
             )
-    return source, frame
+    return source, table
 
 
 def _has_header(source: Source, columns: Sequence[str]) -> bool:
@@ -49,27 +59,63 @@ def _has_header(source: Source, columns: Sequence[str]) -> bool:
     return False
 
 
-def _laid_out(source: Source, hyphenated: bool) -> tuple[Source, list[str]]:
+def _laid_out(source: Source, hyphenated: bool, named: bool) -> tuple[Source, list[str]]:
     """The source as it should be read, and any names that its header must be sought by."""
     if source.header or format_of(source) not in ("table", "xlsx") or not source.path.is_file():
         return source, []
     is_text = format_of(source) == "table"
     is_open = is_text and source.format == "auto"
-    if is_open and (format := format_of_lines(lines := _lines(source), hyphenated)):
-        return replace(source, format=format), []
-    if is_open and most(lines.str.contains(r"^\([^\t]*\)$")) and lines[0].isidentifier():
-        return source, [lines[0]]
-    if is_open and are_sentences(lines):
-        return (source, [lines[0]]) if is_usual_name(lines[0]) else (replace(source, format="words"), ["sentence"])
+    if is_open:
+        lines = sample_of(all_lines := _lines(source))
+        format, tabbed = format_of_lines(all_lines, hyphenated), most(lines.str.contains("\t"))
+        # A dictionary with tabs and a header is an ordinary table.
+        if format and not (format in _DICTIONARIES and tabbed and header_evidence(_bare_rows(source)) > 0):
+            return replace(source, format=format), []
+        if most(lines.str.contains(r"^\([^\t]*\)$")) and lines[0].isidentifier():
+            return source, [lines[0]]
+        if are_sentences(lines):
+            return _as_sentences(source, lines)
     rows, names = _bare_rows(source), []
     if rows.width == 1 and is_text and (width := spaced_width(rows.to_series())):
         rows = _first_block(replace(source, header=_numbered(width))).frame
         names = list(rows.row(0))
-    if (evidence := header_evidence(rows)) > 0 or (evidence == 0 and rows.width > 1) or rows.is_empty():
+    if (evidence := header_evidence(rows)) >= SURE:
         return source, names
-    if is_open and (format := format_of_columns(Survey(rows))):
+    if is_open and evidence <= 0 and (format := format_of_columns(Survey(rows))):
         return replace(source, format=format), []
-    return replace(source, header=column_names(Survey(rows))), []
+    if evidence < 0 or (rows.width == 1 and (evidence == 0 or named)):
+        return replace(source, header=column_names(Survey(rows))), []
+    raise _header_question(source, rows)
+
+
+def _as_sentences(source: Source, lines: pl.Series) -> tuple[Source, list[str]]:
+    if is_usual_name(lines[0]):
+        return source, [lines[0]]
+    if may_be_dictionary(lines):
+        entries = split_entries(lines).drop_nulls()
+        raise UserError(
+            f"{source.path} may be a dictionary, which would begin:\n{_shown([entries.columns, *entries.rows()])}\n"
+            "If so, give --format aligner. If each whole line is one entry, such as a sentence, give --format words."
+        )
+    return replace(source, format="words"), ["sentence"]
+
+
+def _header_question(source: Source, rows: pl.DataFrame) -> UserError:
+    table = Survey(rows)
+    word = rows[next(iter(table.named("text")), rows.columns[0])][0]
+    return UserError(
+        f"{source.path}: the first row may be a header or an entry:\n{_shown(rows[:4].rows())}\n"
+        f"If it is an entry, name the columns, as in --header {','.join(column_names(table))}. "
+        f"If it is a header, name the column of words, as in --input {shlex.quote(word)}."
+    )
+
+
+def _shown(rows: Sequence[Sequence[str]]) -> str:
+    """The first rows, with a bar between their cells."""
+    first = [row[:6] for row in rows[:4]]
+    widths = [min(max(map(len, column)), 40) for column in zip(*first, strict=True)]
+    lines = (" | ".join(cell[:width].ljust(width) for cell, width in zip(row, widths, strict=True)) for row in first)
+    return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
 def like_lexicon(source: Source, read_as: Mapping[str, Any], columns: Sequence[str]) -> Source:
@@ -88,23 +134,22 @@ def like_lexicon(source: Source, read_as: Mapping[str, Any], columns: Sequence[s
     with suppress(UserError):
         if format in _LIKE_LISTS:
             found = format_of_lines(_lines(source), False)
-            fits = found == format or (format == "aligner" and found == "cmudict")
+            fits = found == format or (format == "aligner" and found in _DICTIONARIES)
             fits |= format == "aligner" and format_of_columns(Survey(_bare_rows(source))) == "wikipron"
         elif format == "words":
-            fits = are_sentences(lines := _lines(source)) and lines[0] not in Wanted(columns)
+            fits = are_sentences(lines := sample_of(_lines(source))) and lines[0] not in Wanted(columns)
         else:
             rows = _bare_rows(source)
             if header and rows.width == 1 and spaced_width(rows.to_series()) == len(header):
                 rows = _first_block(alike).frame
-            fits = (not header or rows.width == len(header)) and header_evidence(rows) <= 0
+            fits = (not header or rows.width == len(header)) and header_evidence(rows) < SURE
         if fits and len(table := _first_block(alike, columns)) > sum(len(bad.lines) for bad in table.bad or ()):
             return alike
     return source
 
 
 def _lines(source: Source) -> pl.Series:
-    lines = next(line_blocks(source))["text"]
-    return pl.concat([lines[:100], lines[100:].gather_every(1 + len(lines) // 2000)])
+    return next(line_blocks(source))["text"]
 
 
 def _bare_rows(source: Source) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Telling a table of paradigms, long or wide."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ from bigkpca.lexicon.guess.survey import ALIKE, Survey, most
 
 _FEWEST_FORMS = 4  # For each lexeme, on average. With fewer, the lemma says nearly all there is.
 _FEWEST_COLUMNS = 3
+_VARIANT = re.compile(r"variant|alternat|(^|[ _.])alt($|[ _.])", re.IGNORECASE)
 
 
 def _named(table: Survey, *names: str) -> str | None:
@@ -36,11 +38,12 @@ def long_keys(
 
 def wide_keys(table: Survey, words: list[str], insists: bool) -> dict[str, Any] | None:
     """The columns that hold forms of one of the first `words`."""
+    columns = [name for name in table.named("text") if not _VARIANT.search(name)]
     for word in words[:3]:
-        cells = [name for name in table.named("text") if name == word or table.relation(word, name) == "form"]
+        cells = [name for name in columns if name == word or table.relation(word, name) == "form"]
         if len(cells) >= (2 if insists else _FEWEST_COLUMNS):
             # A column that repeats the word is no sign of a paradigm, but may be a cell, such as the nominative.
-            cells = [name for name in table.named("text") if name in cells or table.similarity(word, name) == 1]
+            cells = [name for name in columns if name in cells or table.similarity(word, name) == 1]
             lexeme = _named(table, "lexeme", "lemma", "id")
             return ({"lexeme": lexeme} if lexeme else {}) | {"cells": cells}
     return None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +10,13 @@ import polars as pl
 
 from bigkpca.errors import UserError, suggest
 from bigkpca.lexicon.columns import can_be_stored, name_key, require_storable
+from bigkpca.lexicon.guess.named_formats import column_symbols, directions, is_cldf
 from bigkpca.lexicon.guess.paradigms import long_keys, wide_keys
 from bigkpca.lexicon.guess.survey import ALIKE, FREQUENCY, Relation, Survey, most
 
 _TREE_KERNEL = "tree(height=2)"
+_IDENTIFIER = re.compile(r"(^|[ _.])id$", re.IGNORECASE)
+_CLASS = re.compile("class|gender|categor|label|outcome", re.IGNORECASE)
 _ANSWERS = {"yes", "no", "true", "false", "grammatical", "ungrammatical"}
 
 
@@ -43,16 +46,19 @@ class Request:
         """The columns that may be the input, likeliest first."""
         table = self.table
         found = [*table.named("text"), *table.named("tree")] or table.named("category")
+        first = "Form" if is_cldf(table.frame.columns) else None
+        found.sort(key=lambda name: (name != first, bool(_IDENTIFIER.search(name))))
         return [self.word] if self.word else [name for name in found if name != self.target]
 
     @property
     def classes(self) -> list[str]:
-        return self.table.named("category", "code")
+        return [name for name in self.table.named("category", "code") if not self.table.is_length(name, self.words[0])]
 
     def pairs(self, relation: Relation) -> Iterator[tuple[str, str]]:
         # In a table of paradigms the lemmas repeat, as categories do.
         lemmas = [] if self.word else [name for name in self.table.named("category") if name not in self.words]
-        targets = [self.target] if self.target else [*self.table.named("text", "category"), *self.table.named("code")]
+        codes = self.table.named("code") if self.insists else []
+        targets = [self.target] if self.target else [*self.table.named("text", "category"), *self.classes, *codes]
         for a, b in ((a, b) for a in (*lemmas, *self.words) for b in targets if a != b):
             if not (a in lemmas and b in self.classes) and self.table.relation(a, b) == relation:
                 yield a, b
@@ -91,11 +97,27 @@ def _supervised(relation: Relation, request: Request) -> Guess | None:
     return guess
 
 
+def _markup(request: Request) -> Guess | None:
+    """A column with marks may be just a variant spelling, beside a paradigm or other answers."""
+    if not (guess := _supervised("marked", request)) or request.insists or request.target:
+        return guess
+    table, word = request.table, guess.lexicon["input"]
+    rare = most(table.rows[word] == table.rows[guess.lexicon["target"]])
+    if wide_keys(table, [word], False) or (rare and any(request.pairs("form"))):
+        return None
+    return guess
+
+
 def _transduce(request: Request) -> Guess | None:
-    guess = _supervised("rewritten", request)
-    if guess := guess or (_supervised("form", request) if request.insists else None):
-        word, target = (request.table.symbols(guess.lexicon[key]) for key in ("input", "target"))
-        guess.lexicon |= {"target_symbols": target} if target != word else {}
+    forms = request.insists and not any(request.pairs("rewritten")) and any(request.pairs("form"))
+    if not (guess := _supervised("form" if forms else "rewritten", request)):
+        return None
+    keys, symbols = guess.lexicon, request.table.symbols
+    if not (request.word or request.target) and symbols(keys["input"]) == "spaces" != symbols(keys["target"]):
+        # Spelling comes before sound, unless the table itself begins with the phones.
+        keys["input"], keys["target"] = sorted((keys["input"], keys["target"]), key=request.table.frame.columns.index)
+    if symbols(keys["target"]) != symbols(keys["input"]):
+        keys["target_symbols"] = symbols(keys["target"])
     return guess
 
 
@@ -118,7 +140,12 @@ def _grammar(request: Request) -> Guess | None:
     trees = [name for name in request.words if table.kinds[name] == "tree"]
     if not (request.insists or (trees and not request.target)):
         return None
-    guess = Guess({"input": (trees or request.words)[0]}, {"model": {"kernel": _TREE_KERNEL}} if trees else {})
+    phones = [name for name, kind in table.known_symbols.items() if kind == "spaces" and name in request.words]
+    word = (trees or phones or request.words)[0]
+    guess = Guess({"input": word}, {"model": {"kernel": _TREE_KERNEL}} if trees else {})
+    # Whether its pieces are phones or words, a grammar is about their order.
+    if not trees and most(table.cells(word).str.contains(" ")):
+        guess.lexicon["symbols"] = "spaces"
     judged = (name for name in request.classes if set(table.cells(name).str.to_lowercase()) <= _ANSWERS)
     member = (name for name in judged if re.search("grammatical|member|accept|correct|right", name, re.IGNORECASE))
     if target := request.target or next(member, None):
@@ -135,7 +162,9 @@ def _ndl(request: Request) -> Guess | None:
     if not request.target and request.table.holds_sentences(request.words[0]):
         return Guess({"input": request.words[0]}, {"ndl": {"source": "corpus"}}, streamed=True)
     word = request.form
-    classes = [name for name in request.classes if name != word]
+    # Numbers are more often measures than outcomes, so they count only under a name such as "class".
+    labels = request.table.named("category")
+    classes = [name for name in request.classes if name != word and (name in labels or _CLASS.search(name))]
     if target := request.target or request.lemma_of(word) or next(iter(classes), None):
         return Guess({"input": word, "target": target}, evaluated=request.table.kinds[target] != "text")
     return Guess({"input": word})
@@ -157,7 +186,7 @@ def _ldl(request: Request) -> Guess | None:
 PROPOSALS: dict[str, Callable[[Request], Guess | None]] = {
     "ndl": _ndl,
     "grammar": _grammar,
-    "markup": partial(_supervised, "marked"),
+    "markup": _markup,
     "paradigms": _paradigms,
     "inflect": partial(_supervised, "form"),
     "classify": partial(_supervised, "class"),
@@ -168,17 +197,21 @@ PROPOSALS: dict[str, Callable[[Request], Guess | None]] = {
 """Unless the user names a task, the first that proposes a job is chosen."""
 
 
-def guess_job(frame: pl.DataFrame, task: str | None, word: str | None, target: str | None) -> tuple[str, Guess]:
-    """The task and its keys. The user may have named the task or the columns."""
+def guess_job(
+    frame: pl.DataFrame, format: str, task: str | None, word: str | None, target: str | None
+) -> tuple[str, Guess]:
+    """The task and its keys, for a table that was read in `format`. The user may have named the task or the columns."""
     if task and task not in PROPOSALS:
         raise UserError(f'unknown task "{task}". {suggest(task, PROPOSALS)}')
     require_storable(filter(None, (word, target)))
     storable = pl.DataFrame([column for column in frame if can_be_stored(column.name)])
-    request = Request(Survey(storable), word, target, task is not None)
+    request = Request(Survey(storable, column_symbols(format, frame.columns)), word, target, task is not None)
     if not request.words or word == target is not None:
         raise UserError("No column of the table holds words. Name one with --input.")
-    for name in [task] if task else PROPOSALS:
-        if guess := PROPOSALS[name](request):
+    usual = directions(format, frame.columns, word, target)
+    for name in [task] if task else [*usual, *PROPOSALS]:
+        pair = usual.get(name)
+        if guess := PROPOSALS[name](replace(request, word=pair[0], target=pair[1], insists=True) if pair else request):
             return name, _completed(guess, request.table)
     if task == "paradigms":
         raise UserError("Paradigms need columns of lexemes, cells and forms, or a column of forms for each cell.")

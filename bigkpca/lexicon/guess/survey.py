@@ -1,8 +1,10 @@
 """What each column of a table seems to hold."""
 
 import re
+import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 from typing import Literal
@@ -14,21 +16,25 @@ from bigkpca.lexicon.split_names import split_parts
 from bigkpca.lexicon.symbols import Spelling
 
 Kind = Literal["constant", "split", "number", "code", "tree", "category", "text"]
+Symbols = Literal["letters", "spaces", "ipa"]
 Relation = Literal["marked", "class", "form", "rewritten"]
 
 FREQUENCY = re.compile(r"fre[qk]|count|token|weight|occurrence", re.IGNORECASE)
 NUMBER = r"^[-+]?\d[\d.,]*([eE][-+]?\d+)?$"
 ALIKE = 0.55
 """Forms of one word have at least this similarity, on average."""
+MOST_CODES = 12
+"""A column of so few different numbers holds classes."""
+MISSING = ["", "NA", "NaN", "nan"]
 _SAMPLE = 2000
-_MOST_CODES = 12  # A column of so few different numbers holds classes.
 _PHONETIC = r"[ˈˌːʰʷʲʃʒʁʔŋɾɹθəɪʊ\u0361]"
-_MISSING = ["", "NA", "NaN", "nan"]
 
 
 @dataclass(frozen=True)
 class Survey:
     frame: pl.DataFrame
+    known_symbols: Mapping[str, Symbols] = field(default_factory=dict)
+    """The symbols of the columns for which the file's format settles them."""
 
     @cached_property
     def rows(self) -> pl.DataFrame:
@@ -45,10 +51,11 @@ class Survey:
     def cells(self, name: str) -> pl.Series:
         return self.rows[name].filter(self.rows[name] != "")
 
-    def symbols(self, name: str) -> Literal["letters", "spaces", "ipa"]:
-        words = self.cells(name)
-        pieces = words.str.split(" ")
-        if most(pieces.list.len() > 1) and fmean(pieces.explode().str.count_matches(r"[^\p{M}\p{Lm}]")) < 2.5:
+    def symbols(self, name: str) -> Symbols:
+        words, known = self.cells(name), self.known_symbols.get(name)
+        if known and (known != "spaces" or words.str.contains(" ").any()):
+            return known
+        if are_phones(words):
             return "spaces"
         return "ipa" if most(words.str.contains(_PHONETIC)) else "letters"
 
@@ -68,7 +75,7 @@ class Survey:
         comparable &= "tree" not in (self.kinds[word], self.kinds[target])
         if comparable:
             plain, marked = (Spelling(self.symbols(word)).split(pairs[name].to_list()) for name in (word, target))
-            marks = marked.counts().keys() - plain.counts().keys()
+            marks = {mark for mark in marked.counts().keys() - plain.counts().keys() if not _is_small_letter(mark)}
             if marks and fmean(a == b for a, b in zip(plain, marked.without(marks), strict=True)) > 0.9:
                 return "marked"
         if self.kinds[target] in ("category", "code"):
@@ -87,6 +94,12 @@ class Survey:
         # In the first part of a sorted list, all words begin alike.
         return any(_foretell(*([each[end] for each in words if each] for words in spelt)) for end in (0, -1))
 
+    def is_length(self, name: str, word: str) -> bool:
+        """Whether a column counts a word's letters, phones or syllables, and so is no class."""
+        return self.kinds[name] == "code" and grows_with(
+            self.rows[name].cast(pl.Float64, strict=False), self.rows[word]
+        )
+
     def similarity(self, a: str, b: str) -> float:
         pairs = zip(self.rows[a], self.rows[b], strict=True)
         return fmean([Indel.normalized_similarity(*pair) for pair in pairs if all(pair)] or [0])
@@ -94,6 +107,33 @@ class Survey:
 
 def most(found: pl.Series) -> bool:
     return 2 * found.sum() > len(found)
+
+
+def sample_of(lines: pl.Series) -> pl.Series:
+    """The first lines, and some from all the rest."""
+    return pl.concat([lines[:100], lines[100:].gather_every(1 + len(lines) // _SAMPLE)])
+
+
+def phone_sizes(pieces: pl.Series) -> pl.Series:
+    """Lengths without diacritics, and without the tones and tags that follow a phone, as in a˥˩, AH0 and a_T1."""
+    return pieces.str.replace(r"(\pL\S*?)(_\S+|\d+)$", "$1").str.count_matches(r"[^\p{M}\p{Lm}˥-˩]")
+
+
+def are_phones(cells: pl.Series) -> bool:
+    """Whether most cells are several short pieces with spaces between them."""
+    pieces = cells.str.extract_all(r"\S+")
+    samples = pieces.list.first(), pieces.explode()
+    return most(pieces.list.len() > 1) and all(fmean(phone_sizes(each.drop_nulls())) < 2.5 for each in samples)
+
+
+def grows_with(numbers: pl.Series, words: pl.Series) -> bool:
+    """Whether the numbers are closely correlated with the words' lengths."""
+    correlation = pl.select(pl.corr(pl.lit(numbers), pl.lit(words.str.len_chars()))).item()
+    return correlation is not None and correlation > 0.7
+
+
+def _is_small_letter(symbol: str) -> bool:
+    return unicodedata.category(symbol[0]) == "Ll"
 
 
 def _foretell(ones: list[str], others: list[str]) -> bool:
@@ -111,10 +151,10 @@ def _kind(column: pl.Series) -> Kind:
     if (distinct := cells.n_unique()) < min(2, len(column)):
         return "constant"
     training, development, test = split_parts(cells)
-    if distinct <= _MOST_CODES and training.any() and (development | test).any():
+    if distinct <= MOST_CODES and training.any() and (development | test).any():
         return "split"
-    if (cells.str.contains(NUMBER) | cells.is_in(_MISSING)).all():
-        return "code" if distinct <= _MOST_CODES and not FREQUENCY.search(column.name) else "number"
+    if (cells.str.contains(NUMBER) | cells.is_in(MISSING)).all():
+        return "code" if distinct <= MOST_CODES and not FREQUENCY.search(column.name) else "number"
     if most(cells.str.contains(r"^\(.*\(.*\)$")):
         return "tree"
     return "category" if distinct <= max(3, len(cells) / 3) else "text"
