@@ -96,6 +96,8 @@ SENTENCES = "".join(f"the {a} saw {'them, and ' * (len(a) % 2)}some {b}\n" for a
         (lines(COUNTED, " "), {}, ("embed", "word", None)),
         (lines(COUNTED, " ", header=True), {}, ("embed", "singular", None)),
         (lines(SAID), {"task": "embed"}, ("embed", "word", None)),
+        ("My own list\n" + lines(SAID), {}, ("transduce", "word", "phones")),
+        ("# my own list\n" + lines(SAID).replace("\t", " 1 "), {}, ("transduce", "word", "phones")),
         (lines(SAID, "\t").replace("\t", " "), {"task": "grammar", "word": "phones"}, ("grammar", "phones", None)),
         (lines(SAID.select("phones")), {}, ("embed", "phones", None)),
         ("word phones\n" + lines(SAID).replace("\t", " "), {"task": "embed"}, ("embed", "word", None)),

@@ -9,7 +9,7 @@ import polars as pl
 
 from bigkpca.lexicon.formats.phonology import single_spaced
 
-COMMENT = "^;;;|^## "
+COMMENT = r"^;;;|^## |^# [^\t]*\pL{4}[^\t]*$"
 _DECIMAL = r"-?(?:\d*[.,]\d+(?:[eE][-+]?\d+)?|\d+[eE][-+]\d+)"
 _NUMBER = rf"(?:{_DECIMAL}|-?\d+)"
 _FIELD = rf"(?:{_NUMBER}(?:\s+|$))"

@@ -71,12 +71,15 @@ def _pieces_recur(entries: pl.DataFrame) -> bool:
 
 def _dictionary_format(lines: pl.Series) -> str:
     """The narrowest of the formats of dictionaries that reads these lines as the aligners' one would."""
-    lines = lines.filter(~lines.str.contains(f"{aligner_lines.COMMENT}|{aligner_lines.PLACEHOLDER}"))
+    comments = lines.str.contains(aligner_lines.COMMENT)
+    lines = lines.filter(~comments & ~lines.str.contains(aligner_lines.PLACEHOLDER))
     if most(lines.str.contains(_CMU_LINE)) and not lines.str.contains(r"\s\d*\.\d").any():
         return "cmudict"
+    if most(tabbed := lines.str.contains("\t")):
+        lines = lines[tabbed.arg_max() :]  # What stands above the first tab is a title.
     entries = aligner_lines.split_entries(lines)
     plain = (entries["word"] + "\t" + entries["phones"] == lines.str.strip_chars()).all()
-    return "wikipron" if plain and entries["word"].null_count() == 0 else "aligner"
+    return "wikipron" if plain and not (comments.any() or entries["word"].has_nulls()) else "aligner"
 
 
 def are_sentences(lines: pl.Series) -> bool:
