@@ -15,6 +15,9 @@ from typer.testing import CliRunner
 from bigkpca.cli import app
 from bigkpca.errors import UserError
 from bigkpca.runs.migration import VERSION
+from bigkpca.runs.run import open_run
+from bigkpca.store.documents import Documents
+from bigkpca.store.files import files_at
 
 ARCHIVES = sorted((Path(__file__).parents[2] / "storage" / "frozen").glob("*/*.tar.xz"))
 KILLED = [path for path in ARCHIVES if path.name.startswith("killed")]
@@ -65,6 +68,11 @@ def assert_as_before(command, then, tolerance=1e-5):
     assert_frame_equal(found, expected, check_dtypes=False, rel_tol=tolerance, abs_tol=tolerance)
 
 
+def stored_model():
+    """Every key of the job, defaults included, except one that follows from the number of rows."""
+    return {key: value for key, value in open_run("run").job.values.items() if key != "ldl.dimensions"}
+
+
 def contents():
     return {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
 
@@ -84,7 +92,10 @@ def test_a_frozen_run_verifies_and_prints_what_it_did(record):
 def test_a_frozen_run_knows_its_job_and_extends(record):
     assert bigkpca("run job.toml --out run").startswith("Task: ")
     if record["extension"]:
-        assert "Extended by 8 rows" in bigkpca(record["extension"])
+        before = stored_model()
+        # A wide table's 8 lexemes have 14 forms.
+        assert f"Extended by {14 if before['lexicon.cells'] else 8} rows" in bigkpca(record["extension"])
+        assert stored_model() == before
         assert_xarray_opens(max(Path("run/generations").glob("*/zarr.json")).parent)
     bigkpca("clean run")
     assert "no damage" in bigkpca("verify run")
@@ -118,6 +129,29 @@ def test_a_frozen_run_notices_that_an_attached_file_has_changed(record):
     bigkpca(record["extension"])
     with pytest.raises(UserError, match="another lexicon"):
         bigkpca("run job.toml --out run")
+
+
+def amend_job(**model):
+    """Add keys to `[model]`, as the release stored them when it ignored them."""
+    documents = Documents(files_at("run"))
+    root = documents.document("")
+    root["manifest"]["job"]["model"] |= model
+    root["manifest"]["asked"].setdefault("model", {}).update(model)
+    documents.write_document("", root)
+
+
+@pytest.mark.parametrize(
+    "record", [path for path in FINISHED if path.name == "embed.tar.xz"], ids=name_of, indirect=True
+)
+def test_a_run_with_keys_that_its_release_ignored_opens_resumes_and_extends(record):
+    amend_job(loss="margin", epochs=3)
+    assert_as_before(PREDICT, record["commands"][PREDICT])
+    bigkpca("resume run")
+    assert "Extended by 8 rows" in bigkpca(record["extension"])
+    # The job file has lost those keys, and has one at its default, which the release did not record.
+    assert "Extended by 8 rows" in bigkpca("run job.toml --out run --set model.tolerance=0.003")
+    with pytest.raises(UserError, match="belongs to another job"):
+        bigkpca("run job.toml --out run --set model.tolerance=0.001")
 
 
 def assert_xarray_opens(group):
