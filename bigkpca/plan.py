@@ -9,7 +9,7 @@ from bigkpca.errors import KeyProblem, UserError
 from bigkpca.gram.choice import Room, survey
 from bigkpca.gram.spec import Gram, KernelSurvey, Rows
 from bigkpca.intake.columns import LEXICON
-from bigkpca.intake.lexicon import Inputs, spelling_of
+from bigkpca.intake.lexicon import Inputs, notations_of, spelling_of
 from bigkpca.job.keys import Job, ModelKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.expression import parse_kernel
@@ -65,7 +65,8 @@ class Plan:
     def rows(self, column: str | None = None, spelling: Spelling | None = None) -> Rows:
         """The lexicon as items, with the job's input or another column as their words."""
         keys = self.job.lexicon
-        return Rows(LEXICON, self.fact("rows", len), column or keys.input, spelling or spelling_of(keys))
+        size = self.fact("rows", len)
+        return Rows(LEXICON, size, column or keys.input, spelling or spelling_of(keys), notations_of(keys))
 
     def gram(self, keys: ModelKeys, passes: float, column: str | None = None, spelling: Spelling | None = None) -> Gram:
         """The Gram matrix of `keys.kernel`. The route is chosen for about so many `passes` of 32 columns."""

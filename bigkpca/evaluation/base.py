@@ -9,7 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from bigkpca.intake.columns import FOLD, NEVER, WEIGHT, fold_sizes
+from bigkpca.decoding.imputation import Imputer
+from bigkpca.intake.columns import FOLD, NEVER, WEIGHT, as_written, fold_sizes
+from bigkpca.intake.known import Known, Reading
+from bigkpca.job.keys import Job
 from bigkpca.learning.trials import Trial
 from bigkpca.model.hidden import sample_rows
 from bigkpca.plan import Plan
@@ -19,6 +22,8 @@ from bigkpca.store.arrays import Store
 OURS = "model"
 """The predictor that is no baseline."""
 HELD_OUT, SEEN = "held-out", "seen"
+CASED = "#cased"
+"""The column of answers that has a prediction with its question's capitals."""
 
 
 class Block(NamedTuple):
@@ -81,6 +86,27 @@ class Evaluation(ABC):
     def eligible(self, lexicon: pl.DataFrame, fold: int | None) -> np.ndarray:
         """The rows that a fold's model may be tested on, as a mask (n_rows,)."""
         return (lexicon[WEIGHT] > 0 if fold is None else lexicon[FOLD] == fold).to_numpy()
+
+    def study(self, job: Job, lexicon: pl.DataFrame) -> Known:
+        """Find what the task needs to know of some training rows in order to read questions."""
+        return Known.of(job, lexicon)
+
+    def imputer(self, part: Part, trial: Trial) -> Imputer:
+        """Study the trial's training rows alone, as a run does with its lexicon before it answers questions."""
+        lexicon = self.rows.shared(part).frame
+
+        def learnt() -> pl.DataFrame:
+            return lexicon.filter(trial.training.weights(lexicon) > 0)
+
+        job = self.job.model_copy(update={"model": trial.keys}) if trial.point else self.job
+        return part.shared("imputer", trial.name, lambda: Imputer(job, self.study(job, learnt()), learnt))
+
+    def reading(self, part: Part, trial: Trial, rows: np.ndarray) -> Reading:
+        """Read some rows as `predict` would read them, in a run that had only the trial's training rows."""
+        frame = self.rows.shared(part).frame[rows]
+        if trial.training.fold is None:
+            return Reading(frame, {}, {})
+        return self.imputer(part, trial).known.read(frame.with_columns(as_written(frame)), self.job.lexicon)
 
     def count(self, trial: Trial) -> int:
         """How many rows the trial tests."""

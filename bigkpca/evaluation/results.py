@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError, suggest
-from bigkpca.evaluation.base import HELD_OUT, SEEN, Evaluation
+from bigkpca.evaluation.base import CASED, HELD_OUT, SEEN, Evaluation
 from bigkpca.evaluation.intervals import GROUP, differences, shares, with_interval
 from bigkpca.evaluation.splits import groups_of, shares_head_with_training, split_line
 from bigkpca.intake.case import capitals_of
@@ -87,7 +87,8 @@ class Results:
         words = as_written(self.lexicon)[job.lexicon.input].gather(answers["row"])
         capitals = capitals_of(job, self.lexicon)
         forms = [capitals.answers(answers[name], words) for name in ("prediction", "#answer") if name in answers]
-        return answers.with_columns(*forms, *([words.alias("#word")] if "#word" in answers else []))
+        answers = answers.with_columns(*forms, *([words.alias("#word")] if "#word" in answers else []))
+        return answers.with_columns(prediction=pl.coalesce(CASED, "prediction")) if CASED in answers else answers
 
     def predictions(self) -> pl.DataFrame:
         """Each tested row. Of several scores, `right` is that of the last."""

@@ -11,7 +11,9 @@ from bigkpca.decoding.sharded import Sharded
 from bigkpca.decoding.transducer.alignment import Costs
 from bigkpca.decoding.transducer.coding import pieces
 from bigkpca.evaluation.strings import Ratios, StringEvaluation
+from bigkpca.intake.known import Known
 from bigkpca.intake.lexicon import target_spelling_of
+from bigkpca.job.keys import Job
 from bigkpca.kernels.items import Items
 from bigkpca.learning.rules import ClassRules
 from bigkpca.learning.trials import Training
@@ -32,6 +34,9 @@ class RewritingEvaluation(StringEvaluation):
         self.spelling = target_spelling_of(plan.job.lexicon)
         ratios = Ratios(self._symbol_errors, {"symbol_error_rate": ("errors", "symbols")})
         super().__init__(plan, models, identity, ClassRules(), ratios)
+
+    def study(self, job: Job, lexicon: pl.DataFrame) -> Known:
+        return super().study(job, lexicon).for_dictionary(job, lexicon)
 
     def _symbol_errors(self, answers: list[str], predictions: list[str]) -> pl.DataFrame:
         wanted = self.spelling.split(answers)

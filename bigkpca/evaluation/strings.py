@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bigkpca.decoding.rankings import ranking_columns
 from bigkpca.decoding.sharded import Sharded
-from bigkpca.evaluation.base import Evaluation
+from bigkpca.evaluation.base import CASED, Evaluation
 from bigkpca.evaluation.baselines import BASELINES, Baselines
-from bigkpca.intake.columns import identities
+from bigkpca.intake.columns import as_written, identities
 from bigkpca.learning.rules import Rules
 from bigkpca.learning.trials import Training, Trial
 from bigkpca.plan import Plan
@@ -57,9 +58,16 @@ class StringEvaluation(Evaluation):
 
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
         predictor = part.shared("predictor", trial.name, lambda: self.models[trial.name].load(part.store))
-        items = self.rows.shared(part).take(rows)
-        best = [ranking[0] if ranking else ("", 0.0) for ranking in predictor.rank(items, 1)]
-        table = pl.DataFrame(best, schema={"prediction": pl.String, "probability": pl.Float64}, orient="row")
+        imputer, reading = self.imputer(part, trial), self.reading(part, trial, rows)
+        table = imputer.predicted(
+            reading, lambda frame, top: ranking_columns(predictor.rank(self.rows.of(frame), top), top), 1
+        )
+        if (capitals := imputer.known.capitals).follow and self.job.lexicon.case:
+            words = as_written(self.rows.shared(part).frame[rows])[self.rows.input]
+            cased = capitals.answers(table["prediction"], words).alias(CASED)
+            # The lexicon's answers have lost their capitals, and so must those that are compared with them.
+            table = table.with_columns(cased, prediction=pl.Series(list(map(capitals.lower, cased)), dtype=pl.String))
+        items = self.rows.of(reading.frame)
         reachable = predictor.reaches(items, items.texts(self.target))
         return table if reachable is None else table.with_columns(reachable=reachable)
 

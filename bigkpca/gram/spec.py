@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.stages.stage import Part
 from bigkpca.store.arrays import Store
+from bigkpca.strings.tags import Notations
 
 Route = Literal["stored", "streamed", "factored"]
 
@@ -30,10 +31,11 @@ class Rows:
     size: int
     input: str
     spelling: Spelling
+    notations: Notations = field(default_factory=Notations)
 
     def of(self, frame: pl.DataFrame) -> Items:
         """Other rows with the same columns, as items."""
-        return Items(frame, self.input, self.spelling)
+        return Items(frame, self.input, self.spelling, notations=self.notations)
 
     def read(self, store: Store, rows: slice = slice(None)) -> Items:
         return self.of(store.read_table(self.table, rows))

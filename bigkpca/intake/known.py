@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
 from bigkpca.intake.alphabet import Alphabet, visible
 from bigkpca.intake.capitals import Capitals
-from bigkpca.intake.case import capitals_of, spells_words
+from bigkpca.intake.case import capitals_of, listed_capitals, spells_words
 from bigkpca.intake.columns import learnt_rows
+from bigkpca.intake.lexicon import notations_of
+from bigkpca.intake.paradigms import citations, roles
 from bigkpca.intake.values import Match, Values
 from bigkpca.job.keys import Job, LexiconKeys
-from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.expression import parse_kernel
 
 _MOST_STORED = 5000
 """Symbols, values and names. More would slow down every opening of the run, so they are found again when needed."""
@@ -44,15 +46,23 @@ class Known:
     values: Mapping[str, Values] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, job: Job, lexicon: pl.DataFrame, categories: Mapping[str, str | None]) -> "Known":
-        """`categories` are the columns of values, each with the separator that its tags would have."""
+    def of(cls, job: Job, lexicon: pl.DataFrame) -> "Known":
+        """Study the rows that a model learns from, as the run keeps them."""
         if job.ndl.source != "lexicon":
             return cls()
-        keys, rows = job.lexicon, learnt_rows(lexicon)
-        words = rows[keys.input]
-        alphabet = Alphabet.of(words, keys.symbols == "spaces") if spells_words(job, lexicon) else None
-        values = {column: Values.of(rows[column], words, separator) for column, separator in categories.items()}
+        keys = job.lexicon
+        rows = learnt_rows(pl.concat([lexicon, citations(lexicon, keys)]) if keys.citation else lexicon)
+        alphabet = Alphabet.of(rows[keys.input], keys.symbols == "spaces") if spells_words(job, lexicon) else None
+        categories = category_columns(job, filter(None, [job.model.kernel]))
+        values = {column: _values(job, rows, column, separator) for column, separator in categories.items()}
         return cls(capitals_of(job, lexicon), alphabet, values)
+
+    def for_dictionary(self, job: Job, lexicon: pl.DataFrame) -> "Known":
+        """Add what a model needs that answers listed words from the lexicon and copes with stray characters."""
+        capitals = replace(self.capitals, listed=listed_capitals(self.capitals, job, lexicon))
+        return replace(
+            self, capitals=capitals, alphabet=self.alphabet and replace(self.alphabet, takes_non_letters=True)
+        )
 
     def fact(self) -> dict[str, Any] | None:
         lists = [self.alphabet.symbols if self.alphabet else (), *(values.values for values in self.values.values())]
@@ -90,14 +100,26 @@ class Known:
         return pl.Series(words.name, texts, pl.String)
 
 
-def categories_of(columns: Iterable[str], kernels: Sequence[Kernel], job: Job) -> dict[str, str | None]:
-    """Those columns that the kernels read neither as words nor as numbers, each with the separator of its tags."""
+def _values(job: Job, rows: pl.DataFrame, column: str, separator: str | None) -> Values:
+    notations = notations_of(job.lexicon)
+    separator = separator or (job.ldl.separator if notations.flat and column in job.lexicon.meaning else None)
+    notation = notations.cut_at(separator) if separator else notations[column]
+    whole = job.task == "ldl" and not (separator or job.ldl.separator)
+    return Values.of(rows[column], rows[job.lexicon.input], notation, whole)
+
+
+def category_columns(job: Job, kernel_texts: Iterable[str]) -> dict[str, str | None]:
+    """Find the inputs that the kernels read neither as words nor as numbers, each with any separator that they name."""
+    keys, kernels = job.lexicon, list(map(parse_kernel, kernel_texts))
+    if job.task == "paradigms":
+        return {roles(keys)[1]: None}
     text, found = " ".join(map(str, kernels)), dict[str, str | None]()
-    read = {column for kernel in kernels for column in kernel.columns}
-    for column in columns:
+    read = [column for kernel in kernels for column in kernel.columns]
+    inputs = keys.meaning if job.task == "ldl" else [*keys.given, *read]
+    for column in (column for column in inputs if column != keys.input):
         named = rf"""\(["']{re.escape(column)}["']"""
         if bundle := re.search(rf"""bundle{named}(?:, separator=["'](.+?)["'])?""", text):
-            found[column] = bundle[1] or ";"
+            found[column] = bundle[1]
         elif column not in read or re.search(f"column{named}", text):
-            found[column] = job.ldl.separator if column in job.lexicon.meaning else ";"
+            found[column] = None
     return found

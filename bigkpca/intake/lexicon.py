@@ -25,6 +25,7 @@ from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.lexicon.words import MAX_SYMBOLS
+from bigkpca.strings.tags import Notations
 
 _HEAVIEST = 1e30
 
@@ -87,6 +88,10 @@ def without_longer(table: Table, column: str, most: int, reason: str) -> Table:
 
 def spelling_of(keys: LexiconKeys) -> Spelling:
     return Spelling(keys.symbols, keys.multigraphs, keys.marks)
+
+
+def notations_of(keys: LexiconKeys) -> Notations:
+    return Notations(flat=True) if keys.tags == "flat" else Notations(tuple(keys.tags.items()))
 
 
 def target_spelling_of(keys: LexiconKeys) -> Spelling:

@@ -70,7 +70,7 @@ class Screening:
 
     def _add_symbols(self, table: Table, strangers: dict[int, list[str]]) -> None:
         alphabet, column = self._known.alphabet, self._keys.input
-        if alphabet is None or not alphabet.closed:
+        if not strangers or alphabet is None or not alphabet.closed:
             return
         new = {symbol for symbol in set().union(*strangers.values()) if not alphabet.look_alike(symbol)}
         words, rows = table.frame[column], [row for row, symbols in strangers.items() if not new.isdisjoint(symbols)]

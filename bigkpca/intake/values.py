@@ -8,6 +8,8 @@ from statistics import fmean
 
 import polars as pl
 
+from bigkpca.strings.tags import Notation
+
 _MOST_IN_A_CLOSED_SET = 20
 _ROWS_FOR_A_VALUE = 5
 
@@ -32,33 +34,48 @@ class Values:
     """Whether the values name words, as lemmas do, so that new ones are to be expected."""
     closed: bool
     """Whether the lexicon should have shown them all."""
+    flat: bool = False
+    """See `Notation`."""
+    whole: bool = False
+    """Whether the model takes a bundle as one value, and so can make nothing of a new one."""
 
     @classmethod
-    def of(cls, cells: pl.Series, words: pl.Series, separator: str | None) -> "Values":
+    def of(cls, cells: pl.Series, words: pl.Series, notation: Notation, whole: bool = False) -> "Values":
         counts = cells.alias("value").value_counts().sort("count", "value", descending=[True, False])
         # A few empty cells are gaps. Many are a value like any other.
         counts = counts.filter((pl.col("value") != "") | (4 * pl.col("count") >= pl.mean("count")))
-        if separator and not cells.str.contains(separator, literal=True).any():
-            separator = None
+        separator = notation.separator if notation.splits(counts["value"]) and not (whole and notation.flat) else None
         ample = len(cells) >= _ROWS_FOR_A_VALUE * len(counts)
-        names = not separator and (_resemble(cells, words) or (not ample and len(counts) > _MOST_IN_A_CLOSED_SET))
-        closed = bool(separator) or (ample and not names and len(counts) <= _MOST_IN_A_CLOSED_SET)
-        return cls(counts["value"].to_list(), separator, names, closed)
+        composed = bool(separator) and not whole
+        names = not composed and (_resemble(cells, words) or (not ample and len(counts) > _MOST_IN_A_CLOSED_SET))
+        closed = composed or (ample and not names and len(counts) <= _MOST_IN_A_CLOSED_SET)
+        return cls(counts["value"].to_list(), separator, names, closed, notation.flat, whole)
 
     def match(self, cell: str) -> Match:
         if cell in self._known:
             return Match(cell)
         if value := self._by_key.get(_key(cell)):
             return Match(value)
-        if not self.separator or not (asked := self._tags_of(cell)):
+        if not self.separator or not (asked := self._notation.simple_tags(cell)):
             return Match(cell, (cell,), True)
+        if value := self._by_tags.get(self._notation.key(cell)):
+            return Match(value)
         tags = [tag if tag in self._tags else self._tags_by_key.get(_key(tag), tag) for tag in asked]
+        respelt = cell if tags == asked else self.separator.join(tags)
+        if value := self._by_simple_tags.get(tuple(sorted(tags))):
+            return Match(value)
+        if self.whole:
+            return Match(cell, (cell,), True)
         unknown = tuple(dict.fromkeys(tag for tag in tags if tag not in self._tags))
-        value = self._by_tags.get(tuple(sorted(tags)), cell if tags == asked else self.separator.join(tags))
-        return Match(value, unknown, self._tags.keys().isdisjoint(tags))
+        return Match(respelt, unknown, self._features.isdisjoint(self._notation.features(respelt)))
 
-    def _tags_of(self, cell: str) -> list[str]:
-        return list(filter(None, map(str.strip, cell.split(self.separator))))
+    @cached_property
+    def _notation(self) -> Notation:
+        return Notation(self.separator or "", self.flat)
+
+    @cached_property
+    def _features(self) -> frozenset[str]:
+        return frozenset(feature for value in self.values for feature in self._notation.features(value))
 
     @cached_property
     def _known(self) -> frozenset[str]:
@@ -70,7 +87,7 @@ class Values:
 
     @cached_property
     def _tags(self) -> dict[str, None]:
-        return dict.fromkeys(tag for value in self.values for tag in self._tags_of(value))
+        return dict.fromkeys(tag for value in self.values for tag in self._notation.simple_tags(value))
 
     @cached_property
     def _tags_by_key(self) -> dict[str, str]:
@@ -78,7 +95,11 @@ class Values:
 
     @cached_property
     def _by_tags(self) -> dict[tuple[str, ...], str]:
-        return {tuple(sorted(self._tags_of(value))): value for value in reversed(self.values)}
+        return {self._notation.key(value): value for value in reversed(self.values)}
+
+    @cached_property
+    def _by_simple_tags(self) -> dict[tuple[str, ...], str]:
+        return {tuple(sorted(self._notation.simple_tags(value))): value for value in reversed(self.values)}
 
 
 def _key(text: str) -> str:

@@ -12,6 +12,7 @@ from bigkpca.job.section import Amount, Columns, Count, Section, Seed, Several, 
 
 Components = Count | Literal["all"]
 Case = Literal["follow", "ignore", "keep"]
+Separators = dict[str, str] | Literal["flat"]
 
 _SWITCHES = ("evaluate", "sweep")
 
@@ -56,6 +57,7 @@ class LexiconKeys(Section):
     marks: Several[Text] = ()
     lowercase: bool = False
     case: Case | None = None
+    tags: Separators = Field(default_factory=dict)
     variants: Text | None = None
     classes: Text | None = None
     where: dict[str, Condition] = Field(default_factory=dict)

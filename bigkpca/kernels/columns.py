@@ -1,5 +1,6 @@
 """Kernels on columns other than the word."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,6 +12,7 @@ from bigkpca.kernels.checks import require_column
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.table import pieces_of
 from bigkpca.lexicon.words import offsets_of, text_keys
+from bigkpca.strings.tags import Notation
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,10 @@ class Column(Kernel):
 
 @dataclass(frozen=True)
 class Bundle(Column):
-    """The number of tags that two feature bundles such as `V;PST;3;SG` share."""
+    """The number of tags that two feature bundles such as `V;PST;3;SG` share.
+
+    The default `separator` stands for the one that the run found in the column.
+    """
 
     separator: str = ";"
     name = "bundle"
@@ -55,4 +60,15 @@ class Bundle(Column):
             raise UserError('`separator` is some text in quotes, as in separator=";"')
 
     def _values(self, items: Items) -> pl.Series:
-        return pieces_of(items.frame[self.column], self.separator)
+        own = items.notations[self.column]
+        notation = own if own.separator and self.separator == ";" else items.notations.cut_at(self.separator)
+        return tag_lists(items.frame[self.column], notation, Notation.features)
+
+
+def tag_lists(cells: pl.Series, notation: Notation, parse: Callable[[Notation, str], list[str]]) -> pl.Series:
+    """Give each cell the list of its distinct tags. `parse` is the method of `Notation` that lists them."""
+    if not (notation.nests and cells.str.contains("[(=]").any()):
+        return pieces_of(cells, notation.separator or None)
+    bundles = cells.unique()
+    lists = pl.Series(cells.name, [list(dict.fromkeys(parse(notation, each))) for each in bundles], pl.List(pl.String))
+    return lists.gather(cells.cast(pl.Enum(bundles)).to_physical())

@@ -1,7 +1,7 @@
 """What a kernel compares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.words import Words
+from bigkpca.strings.tags import Notations
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,7 @@ class Items:
     spelling: Spelling
     ready_words: Words | None = None
     """Stands in for the input column, which then need not be split or even spelt out."""
+    notations: Notations = field(default_factory=Notations)
 
     @classmethod
     def of(cls, texts: Sequence[str], spelling: Spelling | None = None) -> "Items":
@@ -48,7 +50,7 @@ class Items:
 
     def on(self, column: str) -> "Items":
         """The same rows, with another column as the input."""
-        return Items(self.frame, column, self.spelling)
+        return replace(self, input=column, ready_words=None)
 
     def with_words(self, words: Words) -> "Items":
         """The same rows, with other words as the input."""

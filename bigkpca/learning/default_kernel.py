@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import KeyProblem
+from bigkpca.intake.lexicon import notations_of
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.catalogue import bundle, characters, column, melody, ngram, prefix, skeleton, suffix, template
@@ -27,7 +28,7 @@ def default_kernel(keys: LexiconKeys, lexicon: pl.DataFrame, edge: str, *further
     near, far = (prefix, suffix) if edge == "start" else (suffix, prefix)
     kernel = reduce(add, further, _shape(near, far))
     if keys.given:
-        tagged = [name for name in keys.given if lexicon[name].str.contains(";", literal=True).any()]
+        tagged = [name for name in keys.given if notations_of(keys)[name].splits(lexicon[name].unique())]
         # A bundle with many rows of its own needs little from those that share its tags, and they cost the most.
         common = [name for name in tagged if np.median(lexicon[name].unique_counts()) >= _MANY_ROWS]
         kernel += _contexts(keys.given, set(tagged) - set(common)) * _rough_shape(near, far)

@@ -98,6 +98,15 @@ def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "T
     return replace(lexicon, frame=frame.with_columns(pl.Series(FOLD, folds, pl.Int32)))
 
 
+def _keep_flat_tags(manifest: Stored) -> None:
+    """Up to version 2, bundles were cut at each `;`, even inside brackets, and each order of tags was a cell."""
+    facts = manifest["facts"]
+    for job in filter(None, [manifest["job"], facts.get("inflection", {}).get("job")]):
+        job["lexicon"]["tags"] = "flat"
+    for values in (facts.get("known") or {}).get("values", {}).values():
+        values["flat"] = True
+
+
 _STEPS: dict[int, list[Callable[[Stored], None]]] = {
     1: [
         _list_attachments,
@@ -106,6 +115,7 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
         _keep_plane,
     ],
     2: [
+        _keep_flat_tags,
         _note_missing_defaults,
         _keep_stored_pairs,
         _keep_unguarded_production,

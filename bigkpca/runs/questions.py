@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from bigkpca.decoding.rankings import ranked_columns
+from bigkpca.decoding.imputation import Imputer, averaged, replaced
 from bigkpca.decoding.reachability import CHANGE, REACHABLE
 from bigkpca.errors import UserError
-from bigkpca.intake.columns import LEXICON, learnt_rows
-from bigkpca.intake.guesses import Guesses, Rhymes
+from bigkpca.intake.columns import LEXICON
+from bigkpca.intake.guesses import Guesses
 from bigkpca.intake.known import Known, Reading
 from bigkpca.intake.screening import Screening
 from bigkpca.intake.traits import Traits, traits_of
@@ -19,8 +19,6 @@ from bigkpca.lexicon.table import Table, beside
 from bigkpca.runs.unreachable import Scored, Unreachable
 from bigkpca.store.arrays import Store
 from bigkpca.tasks.base import Predict, Task
-
-_ANSWERS_AVERAGED = 8
 
 
 @dataclass(frozen=True)
@@ -46,18 +44,15 @@ class Questions:
 
     def predicted(self, table: Table, predict: Predict, top: int) -> pl.DataFrame:
         reading = self.read(table)
-        new = predict(reading.frame, top)
-        if lost := self._lost(reading):
-            guesses = self._rhymes.guesses(reading.frame, lost)
-            new = _replaced(new, list(lost), _averaged(guesses, predict, top))
+        new = self._imputer.predicted(reading, predict, top)
         return self._finished(table, reading, self._blanked(table, self.with_capitals(new, table.frame)))
 
     def scored(self, table: Table, score: Callable[[pl.DataFrame], pl.DataFrame]) -> Scored:
         reading = self._with_targets_alike(self.read(table))
         new = score(reading.frame)
-        if lost := self._lost(reading):
-            guesses = self._rhymes.guesses(reading.frame, lost)
-            new = _replaced(new, list(lost), _averaged_scores(guesses, score(guesses.frame)))
+        if lost := self._imputer.lost(reading):
+            guesses = self._imputer.rhymes.guesses(reading.frame, lost)
+            new = replaced(new, list(lost), _averaged_scores(guesses, score(guesses.frame)))
         new = self._blanked(table, new)
         return self._finished(table, reading, new.drop(CHANGE, strict=False)), Unreachable.of(new, table.lines)
 
@@ -65,8 +60,8 @@ class Questions:
         """As `scored`, for several answers at once: (n_rows, n_answers). An empty word gets zeros."""
         reading = self.read(table)
         found = chances(reading.frame)
-        if lost := self._lost(reading):
-            guesses, rows = self._rhymes.guesses(reading.frame, lost), np.array(list(lost))
+        if lost := self._imputer.lost(reading):
+            guesses, rows = self._imputer.rhymes.guesses(reading.frame, lost), np.array(list(lost))
             found[rows] = 0
             np.add.at(found, rows[guesses.owners], guesses.shares[:, None] * chances(guesses.frame))
         if self._blanks:
@@ -78,10 +73,10 @@ class Questions:
         if self._blanks and not table.frame[self.task.job.lexicon.input][0]:
             raise UserError("An empty word has no answer. Give a word.")
         reading = self.read(table)
-        if not (lost := self._lost(reading)):
+        if not (lost := self._imputer.lost(reading)):
             return reading.frame
-        guesses = self._rhymes.guesses(reading.frame, lost)
-        best, each = _averaged(guesses, predict(), 1)["prediction"][0], predict()(guesses.frame, 1)
+        guesses = self._imputer.rhymes.guesses(reading.frame, lost)
+        best, each = averaged(guesses, predict(), 1)["prediction"][0], predict()(guesses.frame, 1)
         return guesses.frame[int(np.argmax((each["prediction"] == best).to_numpy() * guesses.shares))]
 
     def with_capitals(self, answers: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame:
@@ -119,32 +114,13 @@ class Questions:
     def _blanks(self) -> bool:
         return self._traits.needs_word and self.task.job.lexicon.input in self.task.inputs
 
-    @property
-    def _guessable(self) -> list[str]:
-        return [name for name, values in self.known.values.items() if self._traits.probabilities and not values.names]
-
-    def _lost(self, reading: Reading) -> dict[int, list[str]]:
-        lost: dict[int, list[str]] = {}
-        for column in self._guessable:
-            for row in (row for row, match in reading.values[column].items() if match.lost):
-                lost.setdefault(row, []).append(column)
-        return lost
-
     @cached_property
-    def _rhymes(self) -> Rhymes:
-        rows = learnt_rows(self.store.read_table(LEXICON))
-        whole = rows.filter(pl.col(name).is_in(self.known.values[name].values) for name in self._guessable)
-        return Rhymes(whole if len(whole) else rows, self.task.job.lexicon.input, self._guessable)
+    def _imputer(self) -> Imputer:
+        return Imputer(self.task.job, self.known, lambda: self.store.read_table(LEXICON))
 
 
 def _predictions(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if name.rstrip("0123456789") in ("prediction", "prediction_")]
-
-
-def _averaged(guesses: Guesses, predict: Predict, top: int) -> dict[str, pl.Series]:
-    rankings = [found[:top] for found in guesses.rankings(predict(guesses.frame, max(top, _ANSWERS_AVERAGED)))]
-    chances = np.array([[chance for _, chance in found] + [0.0] * (top - len(found)) for found in rankings])
-    return ranked_columns([[text for text, _ in found] for found in rankings], chances, "probability", top)
 
 
 def _averaged_scores(guesses: Guesses, scores: pl.DataFrame) -> dict[str, pl.Series]:
@@ -156,9 +132,3 @@ def _averaged_scores(guesses: Guesses, scores: pl.DataFrame) -> dict[str, pl.Ser
         pl.max(REACHABLE), pl.first(CHANGE)
     )
     return means | rows.drop("owner").to_dict()
-
-
-def _replaced(frame: pl.DataFrame, rows: list[int], columns: dict[str, pl.Series]) -> pl.DataFrame:
-    order = np.arange(len(frame))
-    order[rows] = len(frame) + np.arange(len(rows))
-    return frame.with_columns(pl.concat([frame[name], new]).gather(order) for name, new in columns.items())

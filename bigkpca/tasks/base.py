@@ -9,7 +9,7 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.evaluation.base import Evaluation
-from bigkpca.intake.known import Known, categories_of
+from bigkpca.intake.known import Known
 from bigkpca.intake.lexicon import Inputs, fit_for, normalised, placeholder_filter, read_lexicon
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import Keys
@@ -106,8 +106,7 @@ class Task(ABC):
 
     def study(self, lexicon: pl.DataFrame) -> Known:
         """What it takes to read questions as the lexicon would have put them."""
-        columns = [column for column in self.inputs if column != self.job.lexicon.input]
-        return Known.of(self.job, lexicon, categories_of(columns, self.kernels, self.job))
+        return Known.of(self.job, lexicon)
 
     def admit(self, table: Table) -> pl.DataFrame:
         """New rows, checked and normalised as the lexicon was."""

@@ -23,7 +23,7 @@ from bigkpca.tasks.base import Predict, Task
 class Embed(Task):
     takes = (
         *shared.LEXICON,
-        keys_of("lexicon", "given"),
+        keys_of("lexicon", "given", "tags"),
         keys_of("model", "kernel", "components", "route", "solver", "tolerance"),
         shared.TILE,
         shared.LANDMARKS,

@@ -24,7 +24,7 @@ SPLIT = (
 )
 HEADS = keys_of("evaluate", "heads")
 LEARNING_CURVE = Keys(("sweep", "sweep.size"))
-SUPERVISED = (*LEXICON, keys_of("lexicon", "target", "given"), *SPLIT, HEADS, LEARNING_CURVE)
+SUPERVISED = (*LEXICON, keys_of("lexicon", "target", "given", "tags"), *SPLIT, HEADS, LEARNING_CURVE)
 RIDGE = Keys(("model.ridge", "sweep.ridge"))
 KERNEL = Keys(("model.kernel", "sweep.kernel"))
 COMPONENTS = Keys(("model.components", "sweep.components"))

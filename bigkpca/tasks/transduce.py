@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -12,7 +11,6 @@ from bigkpca.decoding.transducer.dictionary import Dictionary
 from bigkpca.decoding.transducer.method import LONGEST_PAIR, Transduction
 from bigkpca.evaluation.rewriting import RewritingEvaluation
 from bigkpca.evaluation.strings import StringEvaluation
-from bigkpca.intake.case import listed_capitals
 from bigkpca.intake.known import Known
 from bigkpca.intake.lexicon import without_longer
 from bigkpca.job.keys import Job
@@ -67,11 +65,7 @@ class Transduce(Supervised):
 
     def study(self, lexicon: pl.DataFrame) -> Known:
         known = super().study(lexicon)
-        if self._alone:
-            return known
-        capitals = replace(known.capitals, listed=listed_capitals(known.capitals, self.job, lexicon))
-        alphabet = replace(known.alphabet, takes_non_letters=True) if known.alphabet else None
-        return replace(known, capitals=capitals, alphabet=alphabet)
+        return known if self._alone else known.for_dictionary(self.job, lexicon)
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         """Two words seldom share a whole rule here, so the analogies are those of the deciding step."""

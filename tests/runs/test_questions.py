@@ -12,6 +12,7 @@ from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
 from bigkpca.runs.rows import as_table
 from bigkpca.store.files import files_at
+from bigkpca.strings.tags import Notation
 
 PLURAL = {"input": "singular", "target": "plural"}
 TRAIN, TEST = sample("de_nouns", 2000)[:1500], sample("de_nouns", 2000)[1500:]
@@ -23,7 +24,7 @@ def run(tmp_path_factory):
 
 
 def values(*cells):
-    return Values.of(pl.Series(cells), pl.Series(["word"] * len(cells)), ";")
+    return Values.of(pl.Series(cells), pl.Series(["word"] * len(cells)), Notation())
 
 
 def test_values_match_in_any_case_unless_the_lexicon_has_both():

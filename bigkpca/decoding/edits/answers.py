@@ -21,6 +21,7 @@ from bigkpca.lexicon.words import Words
 from bigkpca.plan import Plan
 from bigkpca.stages.stage import Part
 from bigkpca.store.arrays import Store
+from bigkpca.strings.tags import Notation
 
 _FORMS = 16
 _MOST_COMPARED = 1000
@@ -53,7 +54,7 @@ def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, 
     contexts = _contexts(items, given)
     # Groups are numbered from the largest, and the small ones share the last pool.
     names, sizes = map(list, zip(*Counter(contexts).most_common(), strict=True))
-    groups, large = likest(contexts, names), sum(size >= _SMALLEST_GROUP for size in sizes)
+    groups, large = likest(contexts, names, ()), sum(size >= _SMALLEST_GROUP for size in sizes)
 
     options, edits = induce_edits(words, forms, groups, part.step("edits", 0, 0.7).progress)
     groups = np.minimum(groups, large)
@@ -120,7 +121,7 @@ class Edits(Answers):
 
     def _encode(self, items: Items) -> tuple[Words, Stems, np.ndarray]:
         words = split(items.texts(), items.spelling).over(self._alphabet)
-        groups = likest(_contexts(items, self._given), self._groups)
+        groups = likest(_contexts(items, self._given), self._groups, [items.notations[name] for name in self._given])
         return words, Stems.of(words), np.minimum(groups, len(self.book.pools.offsets) - 2)
 
 
@@ -129,17 +130,18 @@ def _contexts(items: Items, given: tuple[str, ...]) -> list[str]:
     return ["\t".join(values) for values in zip(*map(items.texts, given), strict=True)] if given else [""] * len(items)
 
 
-def likest(contexts: list[str], names: list[str]) -> np.ndarray:
+def likest(contexts: list[str], names: list[str], notations: Sequence[Notation]) -> np.ndarray:
     """Each context's place in `names`. A new one takes that of the name most like it, or else the place after them."""
     numbers = {name: number for number, name in enumerate(names)}
     if new := set(contexts) - set(numbers):
-        known = [_tags(name) for name in names[:_MOST_COMPARED]]
+        known = [_tags(name, notations) for name in names[:_MOST_COMPARED]]
         for context in new:
-            tags = _tags(context)
+            tags = _tags(context, notations)
             likeness = [len(tags & other) / len(tags | other) for other in known]
             numbers[context] = int(np.argmax(likeness)) if any(likeness) else len(names)
     return np.array([numbers[context] for context in contexts], np.int64)
 
 
-def _tags(context: str) -> set[tuple[int, str]]:
-    return {(column, tag.strip()) for column, cell in enumerate(context.split("\t")) for tag in cell.split(";")}
+def _tags(context: str, notations: Sequence[Notation]) -> set[tuple[int, str]]:
+    cells = enumerate(zip(context.split("\t"), notations, strict=False))
+    return {(column, tag) for column, (cell, notation) in cells for tag in notation.features(cell) or [""]}

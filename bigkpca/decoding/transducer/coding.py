@@ -23,7 +23,7 @@ class Coded:
     @classmethod
     def of(cls, items: Items, given: Sequence[str]) -> "Coded":
         cells = list(zip(*map(items.texts, given), strict=True)) if given else [()] * len(items)
-        return cls(pieces(items.texts(), items.spelling), Tags.of(cells))
+        return cls(pieces(items.texts(), items.spelling), Tags.of(cells, [items.notations[name] for name in given]))
 
     @cached_property
     def tape(self) -> Tape:

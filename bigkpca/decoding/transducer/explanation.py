@@ -102,7 +102,7 @@ def explain_choice(model: FittedTransducer, item: Items, answers: Sequence[str],
     end = int((chances[0] - chances[1:].sum(axis=0)).argmax())
     own, paths = model.paths(coded, rows, answers, end)
     fork = _Fork.of(model.readers[end], bool(end), own, paths)
-    single, pairs = tags_of([item.texts(column)[0] for column in given])
+    single, pairs = tags_of([item.texts(column)[0] for column in given], [item.notations[column] for column in given])
     tags = [re.sub(r"(^|& )\d+=", r"\1", tag) for tag in (*single, *pairs)]
     features = fork.features(own, tags)
 

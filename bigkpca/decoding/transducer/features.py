@@ -5,9 +5,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from bigkpca.lexicon.words import offsets_of, text_keys
+from bigkpca.strings.tags import Notation, flat_tags
 
 REACH = 5
 FACTS = (
@@ -25,7 +25,6 @@ move, `change` all actions since the last copy, `shape` those with all vowels al
 
 _MOST_FACTS = 8
 MOST_TAGS, _MOST_PAIRED = 40, 10
-_TAG = regex.compile(r"(?:[^;|,()]|\([^()]*\))+")
 
 # Each line is a feature. One star crosses it with each tag and the whole bundle, and two with each pair of tags too.
 _WHEN_COPYING = """
@@ -137,17 +136,16 @@ class Templates(NamedTuple):
         return cls(facts, np.array([line.count("*") for line in lines], np.int32), np.array(own, np.int32))
 
 
-def tags_of(cells: Sequence[str]) -> tuple[list[str], list[str]]:
+def tags_of(cells: Sequence[str], notations: Sequence[Notation]) -> tuple[list[str], list[str]]:
     """The tags of one row's `given` cells, with each cell and the whole, and then the pairs. Columns are numbered.
 
-    `NOM(3,PL)` is a tag, and so are its parts `NOM(3)` and `NOM(PL)`.
+    `NOM(3,PL)` is a tag, and so are its parts `NOM(3)`, `NOM(PL)` and `NOM`.
     """
     tags, parts = [], []
-    for column, cell in enumerate(cells):
-        for tag in filter(None, map(str.strip, _TAG.findall(cell))):
-            tags.append(f"{column}={tag}")
-            head, bracket, inside = tag.partition("(")
-            parts += [f"{column}={head}({part.strip()})" for part in inside.rstrip(")").split(",") if bracket]
+    for column, (cell, notation) in enumerate(zip(cells, notations, strict=True)):
+        own, inner = flat_tags(cell) if notation.flat else (notation.ordered_tags(cell), notation.features(cell))
+        tags += [f"{column}={tag}" for tag in own]
+        parts += [f"{column}={tag}" for tag in inner]
     whole = [f"{column}={cell}" for column, cell in enumerate(cells)]
     single = dict.fromkeys([*[" & ".join(whole)] * bool(cells), *whole, *tags, *parts])
     pairs = map(" & ".join, combinations(sorted(list(dict.fromkeys(tags))[:_MOST_PAIRED]), 2))
@@ -167,10 +165,10 @@ class Tags(NamedTuple):
         return self.keys[self.offsets[3 * self.bundles + 1] - (np.diff(self.offsets)[3 * self.bundles + 1] == 0)]
 
     @classmethod
-    def of(cls, rows: Sequence[tuple[str, ...]]) -> "Tags":
+    def of(cls, rows: Sequence[tuple[str, ...]], notations: Sequence[Notation]) -> "Tags":
         numbers: dict[tuple[str, ...], int] = {}
         bundles = np.array([numbers.setdefault(cells, len(numbers)) for cells in rows], np.int64)
-        groups = [group for cells in numbers for group in ([""], *tags_of(cells))]
+        groups = [group for cells in numbers for group in ([""], *tags_of(cells, notations))]
         names: dict[str, int] = {}
         flat = np.array([names.setdefault(name, len(names)) for group in groups for name in group], np.int64)
         return cls(bundles, text_keys(names)[flat], offsets_of(list(map(len, groups))))

@@ -1,6 +1,6 @@
 """Between names and the columns of a matrix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,21 +9,23 @@ import polars as pl
 from bigkpca.gram.factored import feature_rows
 from bigkpca.gram.spec import Gram
 from bigkpca.kernels.bags import Bags
+from bigkpca.kernels.columns import tag_lists
 from bigkpca.kernels.naming import feature_names
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
-from bigkpca.lexicon.table import beside, pieces_of
+from bigkpca.lexicon.table import beside
 from bigkpca.lexicon.words import offsets_of
 from bigkpca.store.arrays import Store
+from bigkpca.strings.tags import Notation
 
 _VALUES_A_PIECE = 4_000_000
 
 
-def tags_of(frame: pl.DataFrame, columns: Sequence[str], separator: str | None, qualified: bool = False) -> pl.Series:
+def tags_of(frame: pl.DataFrame, columns: Mapping[str, Notation], qualified: bool = False) -> pl.Series:
     """Each row's list of the values in some columns, as `column=value` if `qualified`. Empty cells give nothing."""
 
     def tags(column: str) -> pl.Series:
-        values = pieces_of(frame[column], separator).list.filter(pl.element() != "")
+        values = tag_lists(frame[column], columns[column], Notation.simple_tags).list.filter(pl.element() != "")
         return values.list.eval(pl.lit(f"{column}=") + pl.element()) if qualified else values
 
     return pl.select(pl.concat_list(map(tags, columns))).to_series()

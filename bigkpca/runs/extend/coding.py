@@ -17,6 +17,7 @@ from bigkpca.intake.values import Values
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.lexicon.table import Table
 from bigkpca.runs.run import Run
+from bigkpca.strings.tags import Notation
 
 _ADVICE = "Recode the file. If they are really new, add them in one file with as many rows of the known kind."
 _MAX_SINGLETONS = 0.1
@@ -45,7 +46,7 @@ def _closed_classes(old: Run, lexicon: pl.DataFrame) -> Mapping[str, Values]:
     """The columns of classes in which the lexicon should have shown them all."""
     closed = {}
     for column, separator in old.task.class_columns.items():
-        values = Values.of(lexicon[column], lexicon[old.job.lexicon.input], separator)
+        values = Values.of(lexicon[column], lexicon[old.job.lexicon.input], Notation(separator or ""))
         if values.closed or (not values.names and lexicon[column].is_unique().sum() <= _MAX_SINGLETONS * len(lexicon)):
             closed[column] = replace(values, closed=True)
     return closed

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError
+from bigkpca.intake.bundles import settled_separators, with_one_order
 from bigkpca.intake.case import folded
 from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
@@ -56,8 +57,9 @@ class CheckedJob:
 
     def completed(self, case: Case | None) -> tuple[Job, Table]:
         """The job with its defaults filled in, and the lexicon as the run stores it."""
-        job = self.job.changed("lexicon", case=case).with_values(self.kept)
-        job, lexicon = task_class(job.task).complete(job, folded(job, self.lexicon))
+        tags = settled_separators(self.job, self.lexicon.frame)
+        job = self.job.changed("lexicon", case=case, tags=tags).with_values(self.kept)
+        job, lexicon = task_class(job.task).complete(job, with_one_order(job, folded(job, self.lexicon)))
         # A kept value may be None, which `complete` fills in.
         return job.with_values(self.kept), lexicon
 

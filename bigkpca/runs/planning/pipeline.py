@@ -2,7 +2,7 @@
 
 import platform
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -84,6 +84,7 @@ class Pipeline:
             parse_job(manifest.job), dict(manifest.facts), functions or {}, inputs=checked.inputs if checked else None
         )
         if checked:
+            checked = replace(checked, kept={**checked.kept, "lexicon.tags": plan.job.lexicon.tags})
             lexicon = checked.completed(plan.job.lexicon.case)[1]
             plan.lexicon = with_stored_folds(lexicon, plan.job, plan.facts)
         return cls(manifest, plan, *_lay_out(plan, plan.lexicon.frame if plan.lexicon else None))

@@ -45,7 +45,7 @@ class Membership(GrammarEvaluation):
     columns = ("members", "non_members", "false_negatives", "false_positives", "auc", "rank")
 
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
-        return self.judge(part, trial).verdicts(self.rows.shared(part).take(rows))
+        return self.judge(part, trial).verdicts(self.rows.of(self.reading(part, trial, rows).frame))
 
     def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
         model = self.models[trial.name]

@@ -47,10 +47,10 @@ class LdlEvaluation(OwnStages):
         def prepared() -> Model:
             trained = Model(Lexicon(self.design, part.store), trial.training)
             trained.prepare()
-            _answers(trained, np.arange(1))
+            _answers(trained, np.arange(1), trained.lexicon.frame[:1])
             return trained
 
-        return _answers(part.shared("model", trial.name, prepared), rows)
+        return _answers(part.shared("model", trial.name, prepared), rows, self.reading(part, trial, rows).frame)
 
     def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
         answers = answers.with_columns(understood=lexicon[self.job.lexicon.input].gather(answers["understood"]))
@@ -69,8 +69,11 @@ class LdlEvaluation(OwnStages):
         return (f"  {what}: {count:,}." for what, count in counts.items() if count)
 
 
-def _answers(trained: Model, rows: np.ndarray) -> pl.DataFrame:
-    """All rows' meanings compete in comprehension. In production, any form of the same meaning is right."""
+def _answers(trained: Model, rows: np.ndarray, asked: pl.DataFrame) -> pl.DataFrame:
+    """All rows' meanings compete in comprehension. In production, any form of the same meaning is right.
+
+    `asked` has the rows as `predict` would read them.
+    """
     lexicon, keys, frame = trained.lexicon, trained.lexicon.keys, trained.lexicon.frame[rows]
     heard = lexicon.nearest_meanings.best(trained.comprehend(lexicon.script.items(frame)), keys.similarity, keys.top)
     forms, senses = lexicon.frame[lexicon.script.input], lexicon.senses
@@ -78,14 +81,14 @@ def _answers(trained: Model, rows: np.ndarray) -> pl.DataFrame:
         "form": _grouped(senses, senses[rows], forms.to_numpy()),
         "sense": _grouped(lexicon.shapes, lexicon.shapes[rows], senses) if keys.homophones else senses[rows, None],
     }
-    said, chains = trained.produce(frame, keys.top)[0], lexicon.cues.chains.take(rows)
+    said, chains = trained.produce(asked, keys.top)[0], lexicon.cues.chains.take(rows)
     answers = {
         "understood": heard[:, 0],
         "comprehension": list(map(_rank, senses[heard].tolist(), accepted["sense"])),
         "prediction": [found[0] if found else "" for found in said],
         "production": list(map(_rank, said, accepted["form"])),
         "unseen_cues": np.bincount(chains.owners[~trained.seen_cues[chains.cues]], minlength=len(rows)),
-        "unseen_meanings": trained.unseen_meanings(frame),
+        "unseen_meanings": trained.unseen_meanings(asked),
     }
     return pl.DataFrame(answers)
 

@@ -17,7 +17,7 @@ def _is_random(job: Job) -> bool:
 
 KEYS = (
     *shared.LEXICON,
-    keys_of("lexicon", "meaning"),
+    keys_of("lexicon", "meaning", "tags"),
     *shared.SPLIT,
     keys_of("model", "kernel", "ridge", "route"),
     keys_of("model", "solver", "tolerance").only(_with("learning", "endstate")),

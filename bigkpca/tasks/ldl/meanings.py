@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from bigkpca.intake.lexicon import notations_of
 from bigkpca.jit import compiled
 from bigkpca.job.keys import Job
 from bigkpca.job.ldl import LdlKeys
@@ -15,6 +16,7 @@ from bigkpca.learning.discriminative.attachments import Labelled, read_labels
 from bigkpca.learning.discriminative.labels import Index, distinct, tags_of
 from bigkpca.lexicon.words import text_keys
 from bigkpca.store.arrays import Store
+from bigkpca.strings.tags import Notations
 
 VECTORS = "vectors"
 """The group that holds the lexomes' vectors."""
@@ -26,17 +28,20 @@ class Lexomes:
 
     columns: tuple[str, ...]
     keys: LdlKeys
+    notations: Notations
 
     @classmethod
     def of(cls, job: Job) -> "Lexomes":
-        return cls(job.lexicon.meaning or (job.lexicon.input,), job.ldl)
+        return cls(job.lexicon.meaning or (job.lexicon.input,), job.ldl, notations_of(job.lexicon))
 
     @property
     def loaded(self) -> bool:
         return self.keys.meanings in ("vectors", "ndl")
 
     def lists(self, frame: pl.DataFrame) -> pl.Series:
-        return tags_of(frame, self.columns, self.keys.separator, qualified=not self.loaded)
+        separator, notations = self.keys.separator, self.notations
+        columns = {name: notations.cut_at(separator if notations[name].separator else None) for name in self.columns}
+        return tags_of(frame, columns, qualified=not self.loaded)
 
     def invented(self, frame: pl.DataFrame) -> Labelled:
         """Binary vectors, or simulated ones: each from N(m, spread²), with its own m from N(0, 1)."""

@@ -31,16 +31,22 @@ class Activations:
         for start in range(0, len(self.outcomes), BAND):
             yield start, Readout(self.store, self.name, self.gram, slice(start, start + BAND))(items)
 
-    def best(self, items: Items, top: int) -> tuple[np.ndarray, np.ndarray]:
-        """The most active outcomes and their activations, (n_items, at most top). Ties go to the earlier."""
+    def best(self, items: Items, top: int, ranks: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The most active outcomes and their activations, (n_items, at most top). Ties go to the earlier.
+
+        `ranks` (n_outcomes,) put the outcomes in another order, and leave out those with -1.
+        """
         numbers, values = np.zeros((len(items), 0), np.int64), np.zeros((len(items), 0))
         for start, band in self.bands(items):
+            own = start + np.arange(band.shape[1])
+            if ranks is not None:
+                own = own[np.argsort(ranks[own])][np.count_nonzero(ranks[own] < 0) :]
+                band = band[:, own - start]
+            if not len(own):
+                continue
             order = descending(band, top)
-            numbers, values = (
-                np.hstack([numbers, start + order]),
-                np.hstack([values, np.take_along_axis(band, order, 1)]),
-            )
-            order = descending(values, top)
+            numbers, values = np.hstack([numbers, own[order]]), np.hstack([values, np.take_along_axis(band, order, 1)])
+            order = np.lexsort((numbers if ranks is None else ranks[numbers], -values))[:, :top]
             numbers, values = np.take_along_axis(numbers, order, 1), np.take_along_axis(values, order, 1)
         return numbers, values
 

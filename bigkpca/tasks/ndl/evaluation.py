@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.evaluation.base import OwnStages
+from bigkpca.learning.discriminative.labels import Index, distinct
 from bigkpca.learning.discriminative.mapping import Mapping
 from bigkpca.learning.trials import Trial
 from bigkpca.plan import Plan
@@ -30,10 +31,18 @@ class NdlEvaluation(OwnStages):
         return Cost(1e-8 * blocks * height * mapping.outputs.width, 16 * BAND * (height + self.block))
 
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
-        mapping, items = self.mappings[trial.name], self.rows.shared(part).take(rows)
+        mapping, items = self.mappings[trial.name], self.rows.of(self.reading(part, trial, rows).frame)
         labels = part.shared("outcomes", None, lambda: self._outcomes.labels(part.store))
-        best = labels.gather(Activations(part.store, mapping.name, mapping.gram, labels).best(items, 1)[0][:, 0])
+        ranks = part.shared("ranks", trial.name, lambda: self._ranks(self.rows.shared(part).frame, trial, labels))
+        activations = Activations(part.store, mapping.name, mapping.gram, labels)
+        best = labels.gather(activations.best(items, 1, ranks)[0][:, 0])
         return pl.DataFrame({"prediction": best, "accuracy": self._outcomes.lists(items.frame).list.contains(best)})
+
+    def _ranks(self, lexicon: pl.DataFrame, trial: Trial, labels: pl.Series) -> np.ndarray | None:
+        """Number the outcomes as a run of only the training rows would. Those that it would lack get -1."""
+        if trial.training.fold is None:
+            return None
+        return Index(distinct(self._outcomes.lists(lexicon.filter(trial.training.weights(lexicon) > 0)))).find(labels)
 
     def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
         answers = super().answers(store, lexicon, trial).cast({"accuracy": pl.Boolean})

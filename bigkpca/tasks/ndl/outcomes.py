@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from bigkpca.intake.columns import LEXICON
+from bigkpca.intake.lexicon import notations_of
 from bigkpca.job.keys import Job
 from bigkpca.learning.discriminative.labels import Index, distinct, tags_of
 from bigkpca.model.hidden import SparseHidden
 from bigkpca.store.arrays import Store
+from bigkpca.strings.tags import Notation
 
 
 @dataclass(frozen=True)
@@ -16,17 +18,18 @@ class Outcomes:
     """The values in some columns. Those of several columns also bear their column's name."""
 
     columns: tuple[str, ...]
-    separator: str | None
+    notation: Notation
 
     @classmethod
     def of(cls, job: Job) -> "Outcomes":
         keys = job.lexicon
         if job.ndl.source != "lexicon":
-            return cls(("outcomes",), "_")
-        return cls((*filter(None, [keys.target]), *keys.meaning) or (keys.input,), job.ndl.separator)
+            return cls(("outcomes",), Notation("_"))
+        columns = (*filter(None, [keys.target]), *keys.meaning) or (keys.input,)
+        return cls(columns, notations_of(keys).cut_at(job.ndl.separator))
 
     def lists(self, frame: pl.DataFrame) -> pl.Series:
-        return tags_of(frame, self.columns, self.separator, qualified=len(self.columns) > 1)
+        return tags_of(frame, dict.fromkeys(self.columns, self.notation), qualified=len(self.columns) > 1)
 
     def labels(self, store: Store) -> pl.Series:
         return distinct(self.lists(store.read_table(LEXICON, columns=self.columns)))

@@ -144,7 +144,7 @@ class Ndl(Task):
 
     @property
     def class_columns(self) -> dict[str, str | None]:
-        return {column: self._outcomes.separator for column in self._outcomes.columns if column not in self.inputs}
+        return {column: self.job.ndl.separator for column in self._outcomes.columns if column not in self.inputs}
 
     def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
         measure = self.measurer(store).of

@@ -1,6 +1,5 @@
 """The cells of a lexicon's paradigms."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,10 +10,10 @@ import polars as pl
 
 from bigkpca.decoding.edits.answers import likest
 from bigkpca.intake.columns import identities
+from bigkpca.intake.lexicon import notations_of
 from bigkpca.intake.paradigms import citations, roles
 from bigkpca.job.keys import LexiconKeys
-
-_PART_OF_SPEECH = re.compile(r"(?:^|;)(N|V|ADJ|ADV|PRO|PROPN|DET|ART|NUM|ADP|AUX)(?:\.[A-Z]+)?(?:;|$)|\bpos=(\w+)")
+from bigkpca.strings.tags import Notation
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,24 +29,26 @@ class Cells:
     partners: Sequence[int]
     bases: Sequence[int]
     classes: Sequence[int]
+    notation: Notation
 
     @staticmethod
     def survey(lexicon: pl.DataFrame, keys: LexiconKeys) -> dict[str, Any]:
-        """The fields, from which cells are filled and from no form."""
+        """The fields but the notation, from which cells are filled and from no form."""
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import connected_components
 
         lexeme, cell, _ = roles(keys)
+        notation = notations_of(keys)[cell]
         filled = pl.concat([lexicon, citations(lexicon, keys)]).select(lexeme, cell).unique()
         names, places = sorted(filled[cell].unique()), (identities(filled, [lexeme]), identities(filled, [cell]))
         table = csr_array((np.ones(len(filled), np.int32), places))
-        shared = (table.T @ table).toarray() * _related(names)
+        shared = (table.T @ table).toarray() * _related(names, notation)
         sizes = shared.diagonal().copy()
         np.fill_diagonal(shared, 0)
         # Of equally common bases, the citation form is best, and then the cell with the fewest tags.
-        order = np.lexsort(([name.count(";") for name in names], np.array(names) != keys.citation, -sizes))
+        order = np.lexsort(([len(notation.tags(name)) for name in names], np.array(names) != keys.citation, -sizes))
         bases = np.where(shared.any(axis=1), order[shared[:, order].argmax(axis=1)], -1)
-        tagged = np.array([bool(_part_of_speech(name)) for name in names])
+        tagged = np.array([bool(notation.part_of_speech(name)) for name in names])
         own = np.flatnonzero(tagged if tagged.mean() > 0.5 else np.array(names) != keys.citation)
         classes = np.full(len(names), -1)
         classes[own] = connected_components(csr_array(shared[np.ix_(own, own)]))[1]
@@ -57,7 +58,7 @@ class Cells:
     @cached_property
     def related(self) -> np.ndarray:
         """Whether the tags allow two cells in one paradigm, (n_cells, n_cells). A noun and a verb may share a name."""
-        return _related(self.names)
+        return _related(self.names, self.notation)
 
     def numbers(self, names: pl.Series) -> np.ndarray:
         """-1 for a cell that the lexicon lacks."""
@@ -65,16 +66,11 @@ class Cells:
 
     def likest(self, names: Sequence[str], among: np.ndarray) -> np.ndarray:
         """For each name, the cell of `among` that shares most tags with it, or -1 if none shares any."""
-        return np.append(among, -1)[likest(list(names), [self.names[cell] for cell in among])]
+        return np.append(among, -1)[likest(list(names), [self.names[cell] for cell in among], [self.notation])]
 
 
-def _part_of_speech(cell: str) -> str:
-    found = _PART_OF_SPEECH.search(cell)
-    return found[1] or found[2] if found else ""
-
-
-def _related(names: Sequence[str]) -> np.ndarray:
-    parts = np.array([_part_of_speech(name) for name in names])
+def _related(names: Sequence[str], notation: Notation) -> np.ndarray:
+    parts = np.array([notation.part_of_speech(name) for name in names])
     return (parts[:, None] == parts) | (parts[:, None] == "") | (parts == "")
 
 

@@ -15,6 +15,7 @@ from bigkpca.decoding.paradigms.model import Analogy, FormShortlist
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.words import Words, take_runs
+from bigkpca.strings.tags import Notations
 from bigkpca.tasks.paradigms.cells import Cells, in_order
 
 _INFLECTED = 6
@@ -110,7 +111,8 @@ class Completer:
         return np.flatnonzero(self.analogy.index.reliability.any(axis=0))
 
     def _items(self, bases: list[str], wanted: pl.Series) -> Items:
-        return Items(pl.DataFrame({"base": pl.Series(bases, dtype=pl.String), "cell": wanted}), "base", self.spelling)
+        frame, notation = pl.DataFrame({"base": pl.Series(bases, dtype=pl.String), "cell": wanted}), self.cells.notation
+        return Items(frame, "base", self.spelling, notations=Notations((("cell", notation.separator),), notation.flat))
 
     def _analogies(self, known: KnownForms, questions: np.ndarray) -> tuple[list[dict[str, float]], np.ndarray]:
         """Each question's forms with their chances, and the share of its votes that came from its cell's base."""

@@ -14,7 +14,7 @@ from bigkpca.learning.trials import Trial
 from bigkpca.plan import Plan
 from bigkpca.stages.stage import Cost, Part, Stage
 from bigkpca.store.arrays import Store
-from bigkpca.tasks.paradigms.completion import Completer, KnownForms
+from bigkpca.tasks.paradigms.completion import Completer
 from bigkpca.tasks.paradigms.models import Models
 
 SINGLE = "best single cell"
@@ -55,15 +55,20 @@ class ParadigmEvaluation(Evaluation):
         order = np.lexsort((-completer.analogy.index.reliability[wanted[owners], given], owners))
         single = given == given[order][np.searchsorted(owners[order], owners)]
 
-        def answered(known: KnownForms) -> pl.DataFrame:
-            answers = completer.answers(known, np.arange(len(rows)), names, lexemes)
+        (_, cell, form), study = roles(models.keys), self.imputer(part, trial).known
+        supplied = {cell: pl.Series(cells.names).gather(given), form: everything.texts(forms, models.spelling)}
+        read = study.read(pl.DataFrame(supplied), models.keys).frame.select(lexeme=owners, cell=cell, form=form)
+        asked = study.read(names.to_frame(), models.keys).frame[cell]
+
+        def answered(known: pl.DataFrame) -> pl.DataFrame:
+            answers = completer.answers(completer.known(known, len(rows)), np.arange(len(rows)), asked, lexemes)
             best = [answer.ranking[0] if answer.ranking else ("", 0.0) for answer in answers]
             return pl.DataFrame(best, schema={"prediction": pl.String, "probability": pl.Float64}, orient="row")
 
         distinct = np.unique(np.column_stack([owners, given]), axis=0)[:, 0]
-        return answered(everything.regrouped(forms, owners, len(rows))).with_columns(
+        return answered(read).with_columns(
             known_cells=np.bincount(distinct, minlength=len(rows)),
-            single=answered(everything.regrouped(forms[single], owners[single], len(rows)))["prediction"],
+            single=answered(read.filter(single))["prediction"],
         )
 
     def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:

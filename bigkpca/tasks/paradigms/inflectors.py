@@ -10,7 +10,7 @@ from bigkpca.decoding.sharded import Sharded
 from bigkpca.errors import KeyProblem
 from bigkpca.intake.columns import FOLD, LEXICON, WEIGHT, fold_sizes
 from bigkpca.job.file import parse_job
-from bigkpca.job.keys import Job, LexiconKeys
+from bigkpca.job.keys import Job, LexiconKeys, Separators
 from bigkpca.learning.trials import Trial, trials_of
 from bigkpca.lexicon.table import Table
 from bigkpca.plan import Plan
@@ -29,7 +29,7 @@ class Inflectors:
     def __init__(self, plan: Plan, cells: Cells) -> None:
         self._keys, self._cells = plan.job.lexicon, cells
         table = plan.lexicon and Table("", pairs := self._pairs(plan.lexicon.frame), np.zeros(len(pairs), np.int64))
-        facts = plan.fact("inflection", lambda _: _first_facts(plan.job, table))
+        facts = plan.fact("inflection", lambda _: _first_facts(plan.job, table, cells.notation.separator))
         own = Plan(parse_job(facts["job"]), facts, plan.functions, table, plan.room)
         task, folds = Inflect(own), len(plan.facts["folds"])
         trials = trials_of(own.job, own.rows().size, [*facts["tested"], *[0] * folds][:folds])
@@ -67,13 +67,15 @@ class Inflectors:
         method.fit(part, pairs, method.trial.training.weights(pairs))
 
 
-def _first_facts(job: Job, pairs: Table | None) -> dict[str, Any]:
+def _first_facts(job: Job, pairs: Table | None, separator: str) -> dict[str, Any]:
     assert pairs is not None
     if not len(pairs):
         raise KeyProblem("lexicon.lexeme", "no lexeme has forms in two cells, so there is nothing to learn")
     if len(pairs) in (tested := fold_sizes(pairs)):
         raise KeyProblem("evaluate", "the split leaves no lexeme with two cells to train on")
-    keys = LexiconKeys(input="base", target="form", given=("cell",), **job.lexicon.model_dump(include=_SPELLING))
+    tags: Separators = "flat" if job.lexicon.tags == "flat" else {"cell": separator}
+    spelling = job.lexicon.model_dump(include=_SPELLING)
+    keys = LexiconKeys(input="base", target="form", given=("cell",), tags=tags, **spelling)
     own, _ = Inflect.complete(Job(task="inflect", lexicon=keys, model=job.model), pairs)
     # Without folds, the task `inflect` lays out no evaluation of its own.
     return {"job": own.model_dump(mode="json", exclude_none=True), "folds": [], "tested": tested}

@@ -32,7 +32,8 @@ class Models:
 
     def __init__(self, plan: Plan) -> None:
         self.keys, self.spelling = plan.job.lexicon, plan.rows().spelling
-        self.cells = Cells(**plan.fact("cells", lambda lexicon: Cells.survey(lexicon.frame, self.keys)))
+        surveyed = plan.fact("cells", lambda lexicon: Cells.survey(lexicon.frame, self.keys))
+        self.cells = Cells(**surveyed, notation=plan.rows().notations[roles(self.keys)[1]])
         self.sizes = Sizes(*plan.fact("paradigms", lambda lexicon: self._sizes(lexicon.frame)))
         self.inflectors = Inflectors(plan, self.cells)
 

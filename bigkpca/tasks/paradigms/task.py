@@ -14,13 +14,11 @@ from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
 from bigkpca.intake.case import capitals_of
 from bigkpca.intake.columns import FOLD, NEVER, fold_sizes, identities
-from bigkpca.intake.known import Known
 from bigkpca.intake.lexicon import Inputs, normalised, read_lexicon
 from bigkpca.intake.paradigms import (
     CITATION,
     CONTEXT,
     UNFILLED,
-    citations,
     columns_read,
     is_form,
     lengthened,
@@ -56,7 +54,7 @@ class ParadigmsTask(Task):
 
     takes = (
         *shared.LEXICON,
-        keys_of("lexicon", "lexeme", "cell", "cells", "citation"),
+        keys_of("lexicon", "lexeme", "cell", "cells", "citation", "tags"),
         *shared.SPLIT,
         shared.HEADS,
         keys_of("model", "tolerance", "epochs", "shards", "edge"),
@@ -134,11 +132,6 @@ class ParadigmsTask(Task):
     @property
     def gaps(self) -> tuple[str, ...]:
         return self.job.lexicon.cells or (self.job.lexicon.input,)
-
-    def study(self, lexicon: pl.DataFrame) -> Known:
-        keys = self.job.lexicon
-        known = Known.of(self.job, pl.concat([lexicon, citations(lexicon, keys)]), {roles(keys)[1]: ";"})
-        return replace(known, capitals=capitals_of(self.job, lexicon))
 
     def admit(self, table: Table) -> pl.DataFrame:
         return super().admit(_without_long_forms(table, self.job.lexicon))
