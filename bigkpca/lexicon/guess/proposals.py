@@ -13,6 +13,7 @@ from bigkpca.lexicon.columns import can_be_stored, name_key, require_storable
 from bigkpca.lexicon.guess.named_formats import column_symbols, directions, is_cldf
 from bigkpca.lexicon.guess.paradigms import long_keys, wide_keys
 from bigkpca.lexicon.guess.survey import ALIKE, FREQUENCY, Relation, Survey, most
+from bigkpca.strings.tags import separator_of
 
 _TREE_KERNEL = "tree(height=2)"
 _IDENTIFIER = re.compile(r"(^|[ _.])id$", re.IGNORECASE)
@@ -178,8 +179,9 @@ def _ldl(request: Request) -> Guess | None:
         return Guess({"input": word})
     features = [name for name in request.classes if name not in (word, lemma)]
     guess = Guess({"input": word, "meaning": [lemma, *features]}, evaluated=bool(features))
-    if any(most(request.table.cells(name).str.contains(";")) for name in features):
-        guess.tables["ldl"] = {"separator": ";"}
+    separators = (separator_of(request.table.cells(name).unique(maintain_order=True)) for name in features)
+    if separator := next(filter(None, separators), None):
+        guess.tables["ldl"] = {"separator": separator}
     return guess
 
 
