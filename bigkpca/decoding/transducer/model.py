@@ -72,9 +72,9 @@ class FittedTransducer:
         A copying transducer may insert any common symbol anywhere, so single actions would spell almost every string.
         There, each two successive actions must also have followed each other in training.
         """
-        reached = self.log_chances(coded, np.arange(len(answers)), answers)[1].any(axis=1)
+        reached = np.logical_or(*self.log_chances(coded, np.arange(len(answers)), answers)[1].T)
         if self.readers[0].costs.copying and (rows := np.flatnonzero(reached)).size:
-            paths = self.paths(coded, rows, [answers[row] for row in rows], 0)[1]
+            paths = self.paths(coded, rows, [answers[row] for row in rows.tolist()], 0)[1]
             reached[rows] = np.logical_and.reduceat(np.isin(paths.bigrams(), self.bigrams), paths.offsets[:-1])
         return reached
 

@@ -114,10 +114,10 @@ class Mixed(Predictor):
             return reached
         if (rows := np.flatnonzero(~reached)).size:
             model = self.model()
-            reached[rows] = model.reaches(model.code(items.take(rows)), [answers[row] for row in rows])
+            reached[rows] = model.reaches(model.code(items.take(rows)), [answers[row] for row in rows.tolist()])
         # The search may find an answer by another path than the cheapest, which is the only one tried above.
         if (rows := np.flatnonzero(~reached)).size:
-            rankings = zip(rows, self.rank(items.take(rows), _ALL), strict=True)
+            rankings = zip(rows.tolist(), self.rank(items.take(rows), _ALL), strict=True)
             reached[rows] = [answers[row] in dict(ranking) for row, ranking in rankings]
         return reached
 
