@@ -10,6 +10,7 @@ from bigkpca.decoding.edits.answers import ByEdits
 from bigkpca.decoding.edits.irregularity import odd_share
 from bigkpca.decoding.method import Method, Predictor, Ranking
 from bigkpca.decoding.transducer.method import Transduction
+from bigkpca.decoding.transducer.training import BRIEF
 from bigkpca.learning.trials import Trial
 from bigkpca.model.hidden import sample_rows
 from bigkpca.plan import Plan
@@ -27,9 +28,7 @@ class Inflection(Method):
     def __init__(self, plan: Plan, trial: Trial) -> None:
         super().__init__(plan, trial)
         self.edits = ByEdits(plan, trial)
-        # `epochs` and `tolerance` are those of the edits. A softmax under dropout never settles.
-        brief = replace(trial, keys=trial.keys.model_copy(update={"epochs": None}))
-        self.transduction = Transduction(plan, brief, inflecting=True)
+        self.transduction = Transduction(plan, trial, inflecting=True)
         self.steers, self.spectra = self.edits.steers, self.edits.spectra
         self._odd = odd_share(plan, trial)
 
@@ -39,7 +38,7 @@ class Inflection(Method):
         So each one's seconds count by its chance, and memory and disk are the full one's.
         """
         full = self.transduction.fit_cost()
-        small = self.transduction.workload.fit_cost(self._rows_for_the_rest, second_opinion=False, brief=True)
+        small = self.transduction.workload.fit_cost(self._rows_for_the_rest, BRIEF, second_opinion=False)
         # Edits err about as often as a word changes unlike its neighbours, but seldom on more than a sixth.
         expected = self._odd / (0.6 + 6 * self._odd)
         chance = expected**4 / (expected**4 + self._tolerated**4) if self._tolerated else 1
@@ -69,19 +68,22 @@ class Inflection(Method):
         answers = lexicon[self.target].gather(rows)
         wrong = sum(not ranking or ranking[0][0] != answer for ranking, answer in zip(rankings, answers, strict=True))
         needed = wrong >= len(rows) * self._tolerated
-        if needed and not self._doubles_words(lexicon[sample_rows(weights, _FEWEST_ROWS)]):
+        reduplicating = self._doubles_words(lexicon[sample_rows(weights, _FEWEST_ROWS)])
+        if needed and not reduplicating:
             known = np.flatnonzero(weights)
             self.transduction.fit_items(
                 part, self.rows.of(lexicon[known]), weights[known], np.isin(known, rows), rankings
             )
         else:
             known = sample_rows(weights, self._rows_for_the_rest)
-            self.transduction.fit_items(part, self.rows.of(lexicon[known]), weights[known], None)
+            self.transduction.fit_items(
+                part, self.rows.of(lexicon[known]), weights[known], None, reduplicating=reduplicating
+            )
 
     @property
     def _tolerated(self) -> float:
         """The share of held-out words that the edits may get wrong alone. It grows with a transducer's cost."""
-        size = self.trial.training.available
+        size = self.trial.training.nominal_size(self.rows.size)
         return min(size * _ERRORS_A_ROW, _MOST_ERRORS) if size > _ROWS_FOR_THE_REST else 0
 
     @property
@@ -97,8 +99,12 @@ class Inflection(Method):
         return self.transduction.load(store, self.edits.load(store))
 
     def summary(self, store: Store, names: list[str]) -> list[str]:
-        mixtures = [mixture for name in names if (mixture := store.document(f"{name}/mixture")["mixture"])]
-        line = "The edits answer alone, since a transducer would add little. A small transducer scores all other forms."
+        fits = [store.document(f"{name}/mixture") for name in names]
+        mixtures = [fit["mixture"] for fit in fits if fit["mixture"]]
+        reason = "a transducer would add little"
+        if any(fit.get("reduplicating") for fit in fits):
+            reason = "many forms repeat their whole word, which a transducer cannot do"
+        line = f"The edits answer alone, since {reason}. A small transducer scores all other forms."
         if mixtures:
             forward, backward, edits, _ = np.mean([mixture["weights"] for mixture in mixtures], axis=0)
             where = f", in {len(mixtures):,} of the shards" if len(mixtures) < len(names) else ""

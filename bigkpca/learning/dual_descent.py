@@ -45,19 +45,20 @@ class DualDescent:
     def restore(self, state: State) -> None:
         self.table, self.duals, self.active = state["table"], state["duals"], state["active"]
 
-    def sweep(self, part: Part, blocks: Sequence[Block], seed: int) -> float:
+    def sweep(self, part: Part, blocks: Sequence[Block], seed: int, damping: float = 1) -> np.ndarray:
         """Other threads make the blocks. This one learns from them in order, so timing cannot change the result.
 
-        Returns the sum of the scores' distances from where the loss wanted them.
+        Returns the sum of the scores' distances from where the loss wanted them, and the sum of their losses.
+        See `DualOptimizer.descend` for `damping`.
         """
-        goal, random, distance = self.objective, np.random.default_rng(seed), 0.0
-        problem = goal.outputs, goal.weights, float(goal.ridge), goal.margin
+        goal, random, sums = self.objective, np.random.default_rng(seed), np.zeros(2)
+        problem = goal.outputs, goal.weights, float(goal.ridge), goal.margin, float(damping) if damping > 1 else 0.0
         # One maker keeps up with the learner, and a second takes up the slack.
         for number, (items, slots) in enumerate(part.threads.map(lambda block: block(), blocks, 2)):
             part.progress(number / len(blocks))
             order = random.permutation(len(items))
-            distance += _descend(items, slots, order, problem, self.table, self.duals, self.active)
-        return distance
+            sums += _descend(items, slots, order, problem, self.table, self.duals, self.active)
+        return sums
 
 
 @compiled
@@ -69,24 +70,27 @@ def _descend(
     table: np.ndarray,
     duals: np.ndarray,
     active: np.ndarray,
-) -> float:
-    outputs, weights, ridge, margin = problem
-    n_features, distance = slots.shape[1], 0.0
+) -> tuple[float, float]:
+    outputs, weights, ridge, margin, damping = problem
+    n_features, distance, loss = slots.shape[1], 0.0, 0.0
     for row in order:
         item = items[row]
         softness, active[item] = ridge / weights[item], False
+        curvature = n_features * max(1.0, damping / weights[item]) + softness
         for output in range(table.shape[1]):
             wanted, score, old = 1.0 if outputs[item, output] else -1.0, np.float32(0), duals[item, output]
             for feature in range(n_features):
                 score += table[slots[row, feature], output]
-            new = np.float32(old + (wanted - score - softness * old) / (n_features + softness))
+            new = np.float32(old + (wanted - score - softness * old) / curvature)
+            if not margin or wanted * score < 1:
+                loss += (wanted - score) ** 2
             if margin and wanted * new < 0:
                 new = np.float32(0)
             if new != old:
                 duals[item, output], step = new, new - old
-                distance += abs(step) * (n_features + softness)
+                distance += abs(step) * curvature
                 for feature in range(n_features):
                     table[slots[row, feature], output] += step
             if new != 0 or wanted * score < 1 + _SLACK:
                 active[item] = True
-    return distance
+    return distance, loss

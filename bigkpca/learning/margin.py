@@ -13,9 +13,9 @@ from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.learning.answers import Lesson
 from bigkpca.learning.calibration import Calibration
-from bigkpca.learning.epochs import ridge_of, set_aside, train, training_summary
+from bigkpca.learning.epochs import ridge_of, set_aside, train_to_convergence, training_summary
 from bigkpca.learning.learner import Judge, Learner, Loadings, calibration_rows
-from bigkpca.learning.ranking import SCHEDULE, SUPPORTS, Contest, Ranker
+from bigkpca.learning.ranking import SCHEDULE, SUPPORTS, Contest, Ranker, mean_squared_length
 from bigkpca.model.hidden import HeldOut
 from bigkpca.model.readout import kernel_times
 from bigkpca.stages.stage import Cost, Part
@@ -49,7 +49,7 @@ class Margin(Learner):
     def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
         known, vocabulary, name = np.flatnonzero(weights), Vocabulary(), self.trial.name
         features = stack(list(feature_rows(self.gram.kernel, lexicon.take(known), vocabulary, True, part.threads)))
-        scale = float(np.einsum("i,i", features.values, features.values, dtype=float)) / features.height or 1.0
+        scale = mean_squared_length(features)
         ridge = ridge_of(self.trial.keys, scale)
         # As in ridge regression, the loss is weighed against ridge × mean weight × |W|².
         costs = weights[known] / weights[known].mean() / (2 * ridge)
@@ -59,7 +59,7 @@ class Margin(Learner):
         def calibrate() -> dict[str, float]:
             return asdict(judge(HeldOut(known[aside], ranker.loadings(np.flatnonzero(aside)))))
 
-        outcome = train(part.step("epochs", 0.1, 1), ranker, SCHEDULE, self.trial.keys, aside, calibrate)
+        outcome = train_to_convergence(part.step("epochs", 0.1, 1), ranker, SCHEDULE, self.trial.keys, aside, calibrate)
         calibration = Calibration(**outcome.pop("judged"))
         matrix = ranker.table.sparse(_NEGLIGIBLE * scale**0.5 / (scale + ridge))
         used = np.flatnonzero(np.diff(matrix.offsets))

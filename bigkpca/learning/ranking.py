@@ -10,19 +10,21 @@ import numpy as np
 
 from bigkpca.jit import compiled, inner
 from bigkpca.kernels.sparse import Sparse
-from bigkpca.learning.epochs import Schedule
+from bigkpca.learning.epochs import ANNEALING, Errors, Schedule
 from bigkpca.learning.weight_table import WeightTable, add_loadings, add_outer, has_room
 from bigkpca.stages.checkpoint import State
 from bigkpca.stages.stage import Part
 
 SUPPORTS = 16
 """The most rivals of one row that bear on W at a time. It keeps memory independent of the number of rivals."""
-# An epoch visits the rows whose last shortfall was above its bar. More full epochs gain no accuracy. The many short
-# ones at the end are for rows that contradict each other, where the last one visited would otherwise win.
-_BARS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1, *[0.6] * 30)
+# An epoch visits the rows whose last shortfall was above its bar.
+_BARS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1)
 # A large lexicon shows each pattern so often that rows at their margin need no further visit.
-_BRISK_BARS = (-np.inf, -np.inf, 0.02, -np.inf, 0.02, 0.1, 0.1, *_BARS[7:])
-SCHEDULE = Schedule((8, 6, 3, 4, 2, 2, 2, *[0.05] * 30), joining=3)
+_BRISK_BARS = (-np.inf, -np.inf, 0.02, -np.inf, 0.02, 0.1, 0.1)
+# One more epoch anneals the rows whose slope is still steep. They contradict each other, and the last one visited
+# would otherwise win.
+_STEEP_SLOPE = 0.3
+SCHEDULE = Schedule((8, 6, 3, 4, 2, 2, 2, 1), joining=3)
 _STEPS = 6
 _LEAST_SLOPE = 0.02  # Within the schedule, a flatter slope is not worth a step.
 _VISITS_AT_ONCE = 4096
@@ -75,10 +77,15 @@ class _Room(NamedTuple):
 
 
 class Ranker:
+    """A `DualOptimizer`."""
+
     def __init__(self, features: Sparse, contest: Contest, costs: np.ndarray, brisk: bool = False) -> None:
         """`features` is (n_rows, n_features) in float32, and `costs` (n_rows,) are positive."""
         self._features, self._contest, self._costs = features, contest, costs
+        self._stiffness = mean_squared_length(features) * float(costs.mean())
         self._bars = _BRISK_BARS if brisk else _BARS
+        # A brisk schedule passes over more rows, whose slopes stay as steep as they were last seen.
+        self.usual_residual = 0.13 if brisk else 0.1
         self._most_rivals = int(np.diff(contest.spans).max())
         shape = features.height, min(SUPPORTS, self._most_rivals)
         self.duals = Duals(np.zeros(shape, np.int32), np.zeros(shape, np.float32), *np.ones((2, shape[0]), np.float32))
@@ -95,18 +102,32 @@ class Ranker:
         self.table = WeightTable.of(state["heads"], state["arena"], self.table.width, self._room)
 
     def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
+        """Run one epoch of the schedule."""
+        if epoch < len(self._bars):
+            self._sweep(part, rows[self.duals.shortfalls[rows] > self._bars[epoch]], _LEAST_SLOPE, damping=1)
+        else:
+            steep = rows[self.duals.slopes[rows] > _STEEP_SLOPE]
+            for number, damping in enumerate(ANNEALING):
+                step = part.step(str(number), number / len(ANNEALING), (number + 1) / len(ANNEALING))
+                self._sweep(step, np.random.default_rng(number).permutation(steep), _LEAST_SLOPE, damping)
+        return float(self.duals.slopes[rows].mean())
+
+    def descend(self, part: Part, rows: np.ndarray, epoch: int, damping: float) -> Errors:
+        self._sweep(part, rows, 1e-6, damping)
+        shortfalls = np.maximum(self.duals.shortfalls[rows], 0)
+        return Errors(self.duals.slopes[rows].mean(), np.sqrt(np.mean(shortfalls**2)))
+
+    def _sweep(self, part: Part, rows: np.ndarray, least: float, damping: float) -> None:
         """Take a few steps for each of these rows in turn."""
-        bar, least = (self._bars[epoch], _LEAST_SLOPE) if epoch < len(_BARS) else (-np.inf, 1e-6)
-        due, done = rows[self.duals.shortfalls[rows] > bar], 0
-        room = _Room.of(self.table.width, self._most_rivals)
-        while done < len(due):
-            part.progress(done / len(due))
-            some = due[done : done + _VISITS_AT_ONCE]
-            visited = _visit(some, self._features, self._contest, self._costs, self.table, self.duals, least, room)
+        room, done = _Room.of(self.table.width, self._most_rivals), 0
+        limits = least, damping * self._stiffness if damping > 1 else 0.0
+        while done < len(rows):
+            part.progress(done / len(rows))
+            some = rows[done : done + _VISITS_AT_ONCE]
+            visited = _visit(some, self._features, self._contest, self._costs, self.table, self.duals, limits, room)
             if visited < len(some):
                 self.table = self.table.enlarged()
             done += visited
-        return float(self.duals.slopes[rows].mean())
 
     def loadings(self, rows: np.ndarray) -> np.ndarray:
         """(n_those, n_parts)."""
@@ -119,6 +140,11 @@ class Ranker:
         rows, slots = np.nonzero(self.duals.values)
         rivals = self._contest.rivals[self._contest.spans[rows, 0] + self.duals.places[rows, slots]]
         return rows, rivals, self.duals.values[rows, slots]
+
+
+def mean_squared_length(features: Sparse) -> float:
+    """The rows' mean k(x, x), or 1 if they have no features."""
+    return float(np.einsum("i,i", features.values, features.values, dtype=float)) / features.height or 1.0
 
 
 @inner
@@ -143,10 +169,15 @@ def _visit(
     costs: np.ndarray,
     table: WeightTable,
     duals: Duals,
-    least: float,
+    limits: tuple[float, float],
     room: _Room,
 ) -> int:
-    """Returns how many rows it visited before the table was full. A slope below `least` is not worth a step."""
+    """Returns how many rows it visited before the table was full.
+
+    `limits` are the least slope that is worth a step, and a stiffness that shortens the steps. It makes a row move as
+    if its squared length were at least stiffness / cost, so that short steps are in proportion to the rows' costs.
+    """
+    least, stiffness = limits
     width, (loadings, steps, scratch, changed, met_by, values, live) = table.width, room
     for visit in range(len(rows)):
         row = rows[visit]
@@ -176,7 +207,15 @@ def _visit(
         norm = 0.0
         for entry in range(features.offsets[row], features.offsets[row + 1]):
             norm += features.values[entry] * features.values[entry]
-        problem = contest.candidates, right, rivals, live[:count], norm, 0.5 / costs[row], least
+        problem = (
+            contest.candidates,
+            right,
+            rivals,
+            live[:count],
+            max(norm, stiffness / costs[row]),
+            0.5 / costs[row],
+            least,
+        )
         duals.slopes[row] = _descend(problem, duals.values.shape[1], values, loadings, steps, scratch)
         slot = 0
         for place in live[:count]:

@@ -37,6 +37,13 @@ class Training:
         count = min(self.available, self.size or self.available)
         return self.shard[0].rows_a_shard(count) if self.shard else count
 
+    def nominal_size(self, lexicon_size: int) -> int:
+        """The number of rows that chooses the kind of model, so that a fold tests the kind that the run stores.
+
+        A sample stands for a lexicon of its own size.
+        """
+        return min(lexicon_size, self.size or lexicon_size)
+
     @property
     def name(self) -> str:
         return f"fold-{self.fold}" + (f"-size-{self.size}" if self.size else "")

@@ -35,7 +35,8 @@ def problem(seed, width, count=6):
 
 def trained(ranker, epochs):
     for epoch in range(epochs):
-        ranker.visit(passing_part(Store(Memory())), np.random.default_rng(epoch).permutation(12), epoch)
+        part, rows = passing_part(Store(Memory())), np.random.default_rng(epoch).permutation(12)
+        ranker.descend(part, rows, epoch, damping=4 if epoch % 4 == 3 else 1)
     return ranker
 
 

@@ -12,7 +12,7 @@ from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.sites import Sites, features_a_site
 from bigkpca.learning.calibration import Calibration
 from bigkpca.learning.dual_descent import DualDescent, Objective
-from bigkpca.learning.epochs import Schedule, ridge_of, train
+from bigkpca.learning.epochs import Errors, Schedule, ridge_of, train_to_convergence
 from bigkpca.stages.stage import Part
 
 _SCHEDULE = Schedule((4, 2, 4, 1, 1, 4, 1, 1), joining=5)
@@ -51,6 +51,8 @@ def table_bits(n_features: float, n_outputs: int) -> int:
 class SiteDescent(DualDescent):
     """Its items are the examples' sites. `duals` is what each adds to the weights of its features."""
 
+    usual_residual = 0.04
+
     def __init__(self, examples: Examples, ridge: float, margin: bool) -> None:
         self._examples, outputs = examples, examples.phonology.outputs[examples.marked.at]
         shares = np.maximum(examples.weights / examples.weights.mean(), 1e-30).astype(np.float32)
@@ -64,18 +66,27 @@ class SiteDescent(DualDescent):
         return SiteModel(self._examples.phonology, self.table)
 
     def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
-        sites, bits = self._examples.sites, self.model.bits
         # A block is made before its own sites are visited, and no other block changes their activity.
         wanted = self.active if epoch in _ACTIVE_EPOCHS else self._examples.open_sites
+        return self._sweep_sites(part, rows, wanted, epoch, damping=1).residual
+
+    def descend(self, part: Part, rows: np.ndarray, epoch: int, damping: float) -> Errors:
+        return self._sweep_sites(part, rows, self._examples.open_sites, epoch, damping)
+
+    def _sweep_sites(self, part: Part, rows: np.ndarray, wanted: np.ndarray, epoch: int, damping: float) -> Errors:
+        sites, bits = self._examples.sites, self.model.bits
         blocks = [partial(sites.slots, block, wanted, bits) for block in sites.blocks(rows, _BLOCK_SITES)]
-        return self.sweep(part, blocks, epoch) / max(self._open * self.table.shape[1], 1)
+        distance, loss = self.sweep(part, blocks, epoch, damping) / max(self._open * self.table.shape[1], 1)
+        return Errors(distance, np.sqrt(loss))
 
 
 def fit_sites(part: Part, examples: Examples, keys: ModelKeys, aside: np.ndarray) -> tuple[SiteDescent, dict[str, Any]]:
     """The trained descent, and what the document `fit` says of it."""
     ridge = ridge_of(keys, features_a_site(0))
     descent, judges = SiteDescent(examples, ridge, keys.loss == "margin"), examples.take(np.flatnonzero(aside))
-    outcome = train(part, descent, _SCHEDULE, keys, aside, lambda: asdict(_calibrate(descent.model, judges)))
+    outcome = train_to_convergence(
+        part, descent, _SCHEDULE, keys, aside, lambda: asdict(_calibrate(descent.model, judges))
+    )
     return descent, {"ridge": ridge, "calibration": outcome.pop("judged"), **outcome}
 
 

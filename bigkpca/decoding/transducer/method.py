@@ -11,7 +11,7 @@ import polars as pl
 from bigkpca.decoding.method import Method, Predictor, Ranking
 from bigkpca.decoding.transducer.model import FittedTransducer, Signature
 from bigkpca.decoding.transducer.predictor import Mixed, Shortlists
-from bigkpca.decoding.transducer.training import ReaderTraining, Workload
+from bigkpca.decoding.transducer.training import BRIEF, ReaderTraining, Recipe, Workload
 from bigkpca.intake.lexicon import target_spelling_of
 from bigkpca.kernels.items import Items
 from bigkpca.learning.epochs import set_aside, train
@@ -50,9 +50,12 @@ class Transduction(Method):
         self.signature, self.inflecting = Signature(keys.given, self.target, target_spelling_of(keys)), inflecting
         measured = plan.fact("steps", lambda table: asdict(Workload.of(self.rows.of(table.frame), self.signature)))
         self.workload = Workload(**measured)
+        shards = len(trial.training.shard[0]) if trial.training.shard else 1
+        self.recipe = Recipe.for_size(trial.training.nominal_size(self.rows.size) // shards)
 
     def fit_cost(self) -> Cost:
-        return self.workload.fit_cost(self.trial.training.count, bool(self.signature.given) or not self.inflecting)
+        second_opinion = bool(self.signature.given) or not self.inflecting
+        return self.workload.fit_cost(self.trial.training.count, self.recipe, second_opinion)
 
     def predict_cost(self) -> Cost:
         return self.workload.predict_cost(self.trial.training.count)
@@ -68,9 +71,14 @@ class Transduction(Method):
         weights: np.ndarray,
         aside: np.ndarray | None,
         edits: Sequence[Ranking] | None = None,
+        **notes: bool,
     ) -> None:
-        """The rows `aside` fit the mixture, with what the `edits` made of each unseen. Without them, train briefly."""
-        training = ReaderTraining(part, items, weights, self.signature, self.inflecting, aside is None)
+        """The rows `aside` fit the mixture, with what the `edits` made of each unseen. Without them, train briefly.
+
+        The `notes` are stored with the mixture, for the summary.
+        """
+        recipe = BRIEF if aside is None else self.recipe
+        training = ReaderTraining(part, items, weights, self.signature, self.inflecting, recipe)
 
         def judge() -> dict[str, Any] | None:
             if aside is None:
@@ -81,11 +89,11 @@ class Transduction(Method):
             return asdict(mixture.fitted(found.opinions, found.rows, found.right(judges.texts(self.target)), firmness))
 
         waiting = np.zeros(len(items), bool) if aside is None else aside
-        outcome = train(part, training, training.schedule, self.keys, waiting, judge)
+        outcome = train(part, training, training.schedule, waiting, judge)
         training.model.write(part.store, f"{self.trial.name}/transducer")
         outcome["bundles"] = np.unique(training.bundles).tolist() if edits is not None else []
         facts = {"mixture": outcome.pop("judged"), "rows": len(items), "copying": training.copying, **outcome}
-        part.store.write_document(f"{self.trial.name}/mixture", facts)
+        part.store.write_document(f"{self.trial.name}/mixture", facts | notes)
 
     def load(self, store: Store, edits: Predictor | None = None) -> Mixed:
         facts = store.document(f"{self.trial.name}/mixture")

@@ -33,18 +33,30 @@ _LEAST_KEPT = {True: 0.25, False: 0.8}
 _ROWS_AT_ONCE = 20_000
 
 
-def schedule(rows: int, brief: bool = False) -> Schedule:
-    """A small lexicon needs more epochs to see each feature under dropout, and can afford them.
+@dataclass(frozen=True)
+class Recipe:
+    """What kind of transducer to train. All folds and shards of a job have the same."""
 
-    It even goes through them twice, without the words set aside and then afresh, so that both models are as sure.
-    """
-    count = 3 if brief else int(np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
+    brief: bool = False
+    """It trains for three epochs only."""
+    factored: bool = False
+    """It may have the factored softmax."""
+    repeated: bool = False
+    """It trains twice: without the words set aside, and then afresh, so that both models are as sure."""
+
+    @classmethod
+    def for_size(cls, rows: int) -> "Recipe":
+        return cls(factored=rows <= _MOST_FACTORED, repeated=rows <= _MOST_REPEATED)
+
+
+BRIEF = Recipe(brief=True)
+
+
+def schedule(rows: int, recipe: Recipe) -> Schedule:
+    """A small lexicon needs more epochs to see each feature under dropout, and can afford them."""
+    count = 3 if recipe.brief else int(np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
     shares = tuple(0.5 + 1 / (1 + epoch) for epoch in range(count))
-    return Schedule(2 * shares, count) if _repeats(rows, brief) else Schedule(shares, count - max(count // 3, 2))
-
-
-def _repeats(rows: int, brief: bool) -> bool:
-    return rows <= _MOST_REPEATED and not brief
+    return Schedule(2 * shares, count) if recipe.repeated else Schedule(shares, count - max(count // 3, 2))
 
 
 def table_bits(features: float) -> int:
@@ -74,10 +86,10 @@ class Workload:
         steps = 2 + np.maximum(coded.words.lengths, answers.lengths).mean()
         return cls(float(steps), _features_a_step(coded, Templates.of(bool(signature.given))))
 
-    def fit_cost(self, rows: int, second_opinion: bool, brief: bool = False) -> Cost:
+    def fit_cost(self, rows: int, recipe: Recipe, second_opinion: bool) -> Cost:
         steps, slots = rows * self.steps, 2 << table_bits(rows * self.steps * self.features)
-        factored = second_opinion and rows <= _MOST_FACTORED
-        epochs = len(schedule(rows, brief).shares)
+        factored = second_opinion and recipe.factored
+        epochs = len(schedule(rows, recipe).shares)
         seconds = 0.1 + steps * (1e-6 + epochs * (2e-6 * factored + 1e-6 + 8e-9 * self.features))
         memory = 1e8 + 14 * slots + (35 + 500 * factored) * steps + 200 * rows
         return Cost(seconds, memory, slots / 2 + 1.5e6 * factored)
@@ -149,28 +161,25 @@ class _Pupil:
 
 
 class ReaderTraining:
-    """A `Trainee`. Its readers share nothing, so they learn at once. `model` changes as they do.
-
-    A `brief` one goes without the second opinion.
-    """
+    """A `Trainee`. Its readers share nothing, so they learn at once. `model` changes as they do."""
 
     def __init__(
-        self, part: Part, items: Items, weights: np.ndarray, signature: Signature, inflecting: bool, brief: bool
+        self, part: Part, items: Items, weights: np.ndarray, signature: Signature, inflecting: bool, recipe: Recipe
     ) -> None:
         coded, answers = Coded.of(items, signature.given), pieces(items.texts(signature.target), signature.spelling)
         alphabet = tuple(sorted({*coded.words.alphabet, *answers.alphabet}))
         coded, answers = coded.over(alphabet), answers.over(alphabet)
         self.bundles = coded.tags.whole
         self.copying = copying = _suits_copying(items, signature, inflecting)
-        factored = not brief and len(items) <= _MOST_FACTORED and (bool(signature.given) or not copying)
+        factored = recipe.factored and (bool(signature.given) or not copying)
         shares = np.minimum(weights / weights.mean(), _HEAVIEST).astype(np.float32)
 
         def pupil(backwards: bool) -> _Pupil:
             return _Pupil.of(coded.facing(backwards), facing(answers, backwards), shares, copying, factored)
 
         self._pupils = list(part.threads.map(pupil, (False, True)))
-        self.schedule = schedule(len(items), brief)
-        self._fresh = deepcopy(self.state()) if _repeats(len(items), brief) else None
+        self.schedule = schedule(len(items), recipe)
+        self._fresh = deepcopy(self.state()) if recipe.repeated else None
         self.model = FittedTransducer(signature, alphabet, tuple(pupil.reader for pupil in self._pupils))
 
     def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
