@@ -146,20 +146,20 @@ def train_to_convergence(
     # The weights that are calibrated must be like the final ones. The rest of the schedule would leave about a third
     # of the residual.
     if training.errors.residual > 3 * usual:
-        _train_in_rounds(training, optimizer, limit // 2, usual, stop_if_steady=True)
+        _train_in_rounds(training, optimizer, limit // 2, usual / 2, stop_if_steady=True)
     training.admit_held_out(judge)
     training.follow_schedule(min(len(schedule.shares), schedule.joining + limit - training.epochs))
-    steady = False
-    if keys.epochs or training.errors.residual > usual:
-        tolerance = keys.tolerance if keys.epochs else usual / 4
-        steady = _train_in_rounds(training, optimizer, limit, tolerance, stop_if_steady=not keys.epochs)
-    return training.outcome | {"converged": steady or training.errors.residual <= usual}
+    converged = training.errors.residual <= usual
+    if keys.epochs or not converged:
+        tolerance = keys.tolerance if keys.epochs else usual / 10
+        converged |= _train_in_rounds(training, optimizer, limit, tolerance, stop_if_steady=not keys.epochs)
+    return training.outcome | {"converged": converged or training.errors.residual <= usual / 2}
 
 
 def _train_in_rounds(
     training: _Training, optimizer: DualOptimizer, limit: int, tolerance: float, stop_if_steady: bool
 ) -> bool:
-    """Run ever longer rounds of epochs, and return whether the last whole round left the shortfall as it was.
+    """Run ever longer rounds of epochs, and return whether they met the tolerance or no longer moved the shortfall.
 
     Where the kernel cannot tell rows with different answers apart, the dual variables take a hundred epochs or more to
     settle, and until then the weights follow whichever rows came last. Shrinking steps average that noise away in a

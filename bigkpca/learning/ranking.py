@@ -79,13 +79,13 @@ class _Room(NamedTuple):
 class Ranker:
     """A `DualOptimizer`."""
 
+    usual_residual = 0.2
+
     def __init__(self, features: Sparse, contest: Contest, costs: np.ndarray, brisk: bool = False) -> None:
         """`features` is (n_rows, n_features) in float32, and `costs` (n_rows,) are positive."""
         self._features, self._contest, self._costs = features, contest, costs
         self._stiffness = mean_squared_length(features) * float(costs.mean())
         self._bars = _BRISK_BARS if brisk else _BARS
-        # A brisk schedule passes over more rows, whose slopes stay as steep as they were last seen.
-        self.usual_residual = 0.13 if brisk else 0.1
         self._most_rivals = int(np.diff(contest.spans).max())
         shape = features.height, min(SUPPORTS, self._most_rivals)
         self.duals = Duals(np.zeros(shape, np.int32), np.zeros(shape, np.float32), *np.ones((2, shape[0]), np.float32))
@@ -102,20 +102,24 @@ class Ranker:
         self.table = WeightTable.of(state["heads"], state["arena"], self.table.width, self._room)
 
     def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
-        """Run one epoch of the schedule."""
+        """Run one epoch of the schedule.
+
+        Its residual is a root mean square, since a few rows with steep slopes do more harm than many with gentle ones.
+        """
         if epoch < len(self._bars):
             self._sweep(part, rows[self.duals.shortfalls[rows] > self._bars[epoch]], _LEAST_SLOPE, damping=1)
-        else:
-            steep = rows[self.duals.slopes[rows] > _STEEP_SLOPE]
-            for number, damping in enumerate(ANNEALING):
-                step = part.step(str(number), number / len(ANNEALING), (number + 1) / len(ANNEALING))
-                self._sweep(step, np.random.default_rng(number).permutation(steep), _LEAST_SLOPE, damping)
-        return float(self.duals.slopes[rows].mean())
+            return _root_mean_square(self.duals.slopes[rows])
+        # Annealing only some rows would hide how unsettled the model is, so the residual is taken before it.
+        residual, steep = _root_mean_square(self.duals.slopes[rows]), rows[self.duals.slopes[rows] > _STEEP_SLOPE]
+        for number, damping in enumerate(ANNEALING):
+            step = part.step(str(number), number / len(ANNEALING), (number + 1) / len(ANNEALING))
+            self._sweep(step, np.random.default_rng(number).permutation(steep), _LEAST_SLOPE, damping)
+        return residual
 
     def descend(self, part: Part, rows: np.ndarray, epoch: int, damping: float) -> Errors:
         self._sweep(part, rows, 1e-6, damping)
         shortfalls = np.maximum(self.duals.shortfalls[rows], 0)
-        return Errors(self.duals.slopes[rows].mean(), np.sqrt(np.mean(shortfalls**2)))
+        return Errors(self.duals.slopes[rows].mean(), _root_mean_square(shortfalls))
 
     def _sweep(self, part: Part, rows: np.ndarray, least: float, damping: float) -> None:
         """Take a few steps for each of these rows in turn."""
@@ -145,6 +149,10 @@ class Ranker:
 def mean_squared_length(features: Sparse) -> float:
     """The rows' mean k(x, x), or 1 if they have no features."""
     return float(np.einsum("i,i", features.values, features.values, dtype=float)) / features.height or 1.0
+
+
+def _root_mean_square(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(values**2)))
 
 
 @inner

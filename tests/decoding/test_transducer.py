@@ -12,7 +12,7 @@ from bigkpca.decoding.transducer.actions import COPY, DELETE, INSERT, REPLACE, S
 from bigkpca.decoding.transducer.alignment import Costs
 from bigkpca.decoding.transducer.features import tags_of
 from bigkpca.decoding.transducer.model import Signature
-from bigkpca.decoding.transducer.training import ReaderTraining
+from bigkpca.decoding.transducer.training import ReaderTraining, Recipe
 from bigkpca.kernels.items import Items
 from bigkpca.learning.mixture import Mixture
 from bigkpca.lexicon.symbols import Spelling
@@ -66,7 +66,7 @@ def test_a_readers_chances_of_all_strings_sum_to_at_most_one(copying):
     forms = items.frame["word"] + "ж" if copying else items.frame["word"].str.replace_all("a", "ж")
     items = Items(items.frame.with_columns(form=forms), "word", Spelling())
     part = passing_part(Store(Memory()))
-    training = ReaderTraining(part, items, np.ones(16), Signature((), "form", Spelling()), False, False)
+    training = ReaderTraining(part, items, np.ones(16), Signature((), "form", Spelling()), False, Recipe.for_size(16))
     for epoch in range(10):
         training.visit(part, np.arange(16), epoch)
     model, answers = training.model, ["".join(each) for size in range(7) for each in product("abжz", repeat=size)]

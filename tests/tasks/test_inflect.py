@@ -52,6 +52,12 @@ def test_a_generated_language_is_learnt(process):
     assert scores(fit("inflect", language(process), FORM, evaluate={"test": 0.25}))["accuracy"] >= 0.95
 
 
+def test_the_summary_says_when_reduplication_turned_the_transducer_off():
+    summary = fit("inflect", language("full reduplication", count=100), FORM).summary()
+    assert "many forms repeat their whole word" in summary
+    assert "would add little" not in summary
+
+
 def test_tags_choose_among_processes_and_unseen_tags_still_get_a_form():
     rows = language("infix", "full reduplication", "harmony", "initial reduplication")
     run = fit("inflect", rows, FORM | {"given": ["tags"]}, evaluate={"test": 0.25})

@@ -170,9 +170,9 @@ def test_neither_threads_nor_an_interruption_change_the_model(tmp_path, monkeypa
     rows, sweep, epochs = sample("en_syllables", 2000), DualDescent.sweep, []
     undisturbed = fit("markup", rows, BOTH, workers=Threads(1), model={"ridge": 5})
 
-    def failing_once(descent, part, blocks, epoch):
+    def failing_once(descent, part, blocks, epoch, damping):
         epochs.append(epoch)
-        distance = sweep(descent, part, blocks, epoch)
+        distance = sweep(descent, part, blocks, epoch, damping)
         if len(epochs) == 7:
             raise KeyboardInterrupt
         return distance
