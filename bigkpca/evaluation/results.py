@@ -213,7 +213,8 @@ class Results:
         if (weight := self.evaluation.job.lexicon.weight) and TOKENS in answers:
             columns[weight] = answers[TOKENS]
         stored = users_columns(self.lexicon)
-        known = {name_key(column): column for column in (SHARED_HEAD, *columns, *stored.columns)}
+        derived = [SHARED_HEAD] if self.evaluation.unit == "words" else []
+        known = {name_key(column): column for column in (*derived, *columns, *stored.columns)}
         if (found := name if name in stored else known.get(name_key(name))) is None:
             raise UserError(
                 f'The run does not store a column "{name}". {suggest(name, list(known.values()))} '
