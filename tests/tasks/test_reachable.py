@@ -88,3 +88,10 @@ def test_each_cell_of_a_paradigm_is_judged(verbs):
 def test_classes_get_no_such_column():
     run = fit("classify", {"word": STEMS, "last": [stem[-1] for stem in STEMS]}, {"target": "last"})
     assert run.score({"word": ["blit"], "last": ["t"]}).columns[-2:] == ["probability", "unknown"]
+
+
+def test_an_unlikely_form_is_reachable_if_learnt_actions_make_it(verbs):
+    run = fit("transduce", verbs, SPACED)
+    proposed = run.predict(["n u k"], top=12).row(0)
+    assert "n u k ɨ d" not in proposed
+    assert run.score({"word": ["n u k"], "past": ["n u k ɨ d"]})["reachable"][0]

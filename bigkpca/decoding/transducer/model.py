@@ -33,7 +33,7 @@ class FittedTransducer:
     signature: Signature
     alphabet: tuple[str, ...]
     readers: tuple[Reader, ...]
-    bigrams: Sequence[int] = ()
+    bigrams: Sequence[int]
     """The `Paths.bigrams` of the training rows, read forwards, if the transducer copies."""
 
     def code(self, items: Items) -> Coded:

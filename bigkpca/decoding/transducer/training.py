@@ -180,7 +180,8 @@ class ReaderTraining:
         self._pupils = list(part.threads.map(pupil, (False, True)))
         self.schedule = schedule(len(items), recipe)
         self._fresh = deepcopy(self.state()) if recipe.repeated else None
-        self.model = FittedTransducer(signature, alphabet, tuple(pupil.reader for pupil in self._pupils))
+        bigrams = np.unique(self._pupils[0].paths.bigrams()).tolist() if copying else []
+        self.model = FittedTransducer(signature, alphabet, tuple(pupil.reader for pupil in self._pupils), bigrams)
 
     def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
         if self._fresh and epoch == self.schedule.joining:
