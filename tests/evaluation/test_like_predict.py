@@ -81,6 +81,12 @@ def test_ldl_produces_held_out_forms_as_predict_does():
     assert_alike(evaluated, run.predict(test[["lemma", "cell"]]))
 
 
+def test_ldl_makes_no_use_of_lexomes_that_only_held_out_rows_have():
+    keys, ldl = {"input": "form", "meaning": ["lemma", "cell"]}, {"meaning_kernel": "linear", "dimensions": 100}
+    evaluated, run = both_runs("ldl", keys, TRAIN, TEST, ldl=ldl | {"separator": "|"})
+    assert_alike(evaluated, run.predict(TEST[["lemma", "cell"]]))
+
+
 def test_a_held_out_lexeme_is_completed_as_by_predict():
     """With two cells to a lexeme, each is tested from the other."""
     asked = [pair for pair in ASKED if pair[1]]

@@ -82,7 +82,7 @@ class Model:
         knows nothing gets no form.
         """
         texts, scores = [], np.full((len(frame), count), np.nan)
-        meanings = self.lexicon.meanings(frame).columns() if vectors is None else vectors
+        meanings = self._learnt_meanings(frame) if vectors is None else vectors
         for batch in (slice(start, start + self.batch_size) for start in range(0, len(frame), self.batch_size)):
             forms = self.forms(frame[batch], meanings[batch])
             paths = (
@@ -97,6 +97,14 @@ class Model:
         for row in np.flatnonzero(self._wholly_unknown(frame, vectors)):
             texts[row], scores[row] = [], np.nan
         return texts, scores
+
+    def _learnt_meanings(self, frame: pl.DataFrame) -> np.ndarray:
+        """The rows of S. A fold leaves out invented lexomes that it never saw, as `predict` does with new ones."""
+        meanings = self.lexicon.meanings(frame)
+        if self.training.fold is not None and not self.lexicon.lexomes.loaded:
+            lexomes = meanings.lexomes
+            meanings.lexomes = lexomes._replace(values=lexomes.values * (1 - self._unseen_lexomes[lexomes.columns, 0]))
+        return meanings.columns()
 
     def _wholly_unknown(self, frame: pl.DataFrame, vectors: np.ndarray | None) -> np.ndarray:
         if not self._design.needs_known_lexome:
