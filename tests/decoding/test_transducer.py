@@ -20,6 +20,7 @@ from bigkpca.lexicon.words import Words
 from bigkpca.stages.stage import passing_part
 from bigkpca.store.arrays import Store
 from bigkpca.store.files import Memory
+from bigkpca.strings.tags import Notation
 
 ALPHABET = ("a", "b", "ж")
 texts = st.text(ALPHABET, max_size=6)
@@ -78,8 +79,8 @@ def test_a_readers_chances_of_all_strings_sum_to_at_most_one(copying):
 
 
 def test_a_nested_tag_counts_whole_and_by_its_parts():
-    single, pairs = tags_of(["V;NOM(3,PL)"])
-    assert single == ["0=V;NOM(3,PL)", "0=V", "0=NOM(3,PL)", "0=NOM(3)", "0=NOM(PL)"]
+    single, pairs = tags_of(["V;NOM(3,PL)"], [Notation()])
+    assert single == ["0=V;NOM(3,PL)", "0=V", "0=NOM(3,PL)", "0=NOM(3)", "0=NOM(PL)", "0=NOM"]
     assert pairs == ["0=NOM(3,PL) & 0=V"]
 
 
