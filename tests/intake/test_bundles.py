@@ -62,7 +62,7 @@ def test_a_noun_and_a_verb_of_a_treebank_are_two_paradigms():
 
 
 def test_a_full_stop_cuts_the_bundles_of_ldl_and_not_its_lemmas():
-    train = nouns("paralex")[0].with_columns("st." + pl.col("lemma") + pl.col("lemma").str.replace("(.)(.)", ".$2$1"))
+    train = nouns("paralex")[0].with_columns(lemma="st." + pl.col("lemma"))
     run = fit("ldl", train, {"input": "form", "meaning": ["lemma", "cell"]}, ldl={"separator": ".", "sample": 10})
     assert run.task.facts["sizes"][2] == len(STEMS) + sum(map(len, AFFIXES))
 
