@@ -8,9 +8,9 @@ from harness import Measured, bigkpca, measure, scratch, write_job
 from lexicons import bundled, nouns
 
 from bigkpca import open_run
-from bigkpca.gram.routes import open_gram
-from bigkpca.stages.execute import blas_threads
-from bigkpca.stages.stage import passing_part
+from bigkpca.engine.gram.routes import open_gram
+from bigkpca.engine.stages.execute import blas_threads
+from bigkpca.engine.stages.stage import passing_part
 
 
 def against_sparse_pca() -> tuple[Measured, Measured]:

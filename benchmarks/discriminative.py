@@ -19,11 +19,11 @@ from harness import scratch, write_job
 from lexicons import bundled
 
 from bigkpca.cli.options import checked_job
-from bigkpca.cluster.limits import usable_cores
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.limits import usable_cores
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import files_at
 from bigkpca.runs.control import driver
 from bigkpca.runs.run import Run
-from bigkpca.store.files import files_at
 
 _PYNDL_SETTINGS = [("openmp", 10), ("openmp", 50), ("threading", 10), ("threading", 50)]
 _runs = count()

@@ -12,19 +12,19 @@ from pathlib import Path
 
 import numpy as np
 
-from bigkpca.cluster.workers import Threads
-from bigkpca.intake.lexicon import Inputs
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.stages.stage import Stage
+from bigkpca.engine.store.files import Files, files_at
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
 from bigkpca.lexicon.table import Table
+from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
-from bigkpca.stages.stage import Stage
-from bigkpca.store.files import Files, files_at
 
 KERNELS = ("ngram(4)", "subsequence(3, decay=0.5)")
 COMPONENTS = 50

@@ -16,7 +16,7 @@ from pathlib import Path
 import polars as pl
 from harness import bigkpca, cluster, measure, scratch, write_job
 
-from bigkpca.kernels.phonology import is_vowel
+from bigkpca.strings.phonology import is_vowel
 
 KEYS = {"input": "form", "lexeme": "lemma", "cell": "features"}
 

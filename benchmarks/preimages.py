@@ -6,12 +6,12 @@ from collections import Counter
 import numpy as np
 from lexicons import bundled
 
-from bigkpca.decoding.preimage.moves import Moves
-from bigkpca.decoding.preimage.ngram_scorer import NgramScorer
-from bigkpca.decoding.preimage.search import ranked, search
 from bigkpca.kernels.catalogue import ngram
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.models.preimage.moves import Moves
+from bigkpca.models.preimage.ngram_scorer import NgramScorer
+from bigkpca.models.preimage.search import ranked, search
 
 
 def against_plain_python(count: int = 200) -> tuple[float, float]:

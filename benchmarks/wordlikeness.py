@@ -10,15 +10,15 @@ import time
 
 import numpy as np
 
-from bigkpca.cluster.workers import Threads
-from bigkpca.intake.lexicon import Inputs
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import Memory
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
+from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.rows import as_table
-from bigkpca.store.files import Memory
 
 HELD_OUT = 2000
 

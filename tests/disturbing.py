@@ -14,13 +14,13 @@ import pytest
 from running import COMMAND, fit, sample, write_job
 
 from bigkpca.cli import app
+from bigkpca.engine.store.files import files_at
 from bigkpca.errors import UserError
 from bigkpca.runs.control import driver
 from bigkpca.runs.control.status import status
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.run import open_run
-from bigkpca.store.files import files_at
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
 

@@ -5,15 +5,15 @@ import subprocess
 import sys
 from functools import cache
 
-from bigkpca.cluster.workers import Threads
-from bigkpca.intake.lexicon import Inputs
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import Memory, files_at
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
+from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.rows import as_table
-from bigkpca.store.files import Memory, files_at
 
 COMMAND = [sys.executable, "-m", "bigkpca"]
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 import psutil
 from typer import Exit
 
+from bigkpca.engine.store.files import files_at
 from bigkpca.runs.control.heartbeat import last_beat
 from bigkpca.stopping import on_stop
-from bigkpca.store.files import files_at
 
 # Windows has no sessions. A hidden console of its own keeps the driver from closing with the terminal.
 _OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)

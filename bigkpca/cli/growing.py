@@ -10,8 +10,8 @@ from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName
 from bigkpca.cli.reading import ReadingOptions, with_reading
 from bigkpca.cli.running import resumable
+from bigkpca.engine.store.files import files_at
 from bigkpca.errors import UserError
-from bigkpca.store.files import files_at
 
 app = Typer()
 

@@ -15,7 +15,7 @@ from bigkpca.cli.options import MemoryLimit, Scheduler, WorkerCount, local_worke
 from bigkpca.errors import UserError
 
 if TYPE_CHECKING:
-    from bigkpca.cluster.workers import Workers
+    from bigkpca.engine.cluster.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class Hosts:
         if self.scheduler is not None:
             if self.dashboard or self.workers:
                 raise UserError("--dashboard and --workers are for local runs. A cluster has its own of both.")
-            from bigkpca.cluster.address import Access
-            from bigkpca.cluster.scheduler import PATIENCE, connect
+            from bigkpca.engine.cluster.address import Access
+            from bigkpca.engine.cluster.scheduler import PATIENCE, connect
 
             access = Access(self.tls_ca_file, self.tls_cert, self.tls_key, self.insecure)
             patience = PATIENCE if self.wait is None else self.wait
@@ -54,7 +54,7 @@ class Hosts:
         elif self.tls_ca_file or self.tls_cert or self.tls_key or self.insecure or self.wait is not None:
             raise UserError("--tls-*, --insecure and --wait are for a cluster. Give its address with --scheduler.")
         elif self.dashboard:
-            from bigkpca.cluster.dashboard import with_dashboard
+            from bigkpca.engine.cluster.dashboard import with_dashboard
 
             with with_dashboard(local_workers(self.memory, self.workers)) as cluster:
                 print(f"Dashboard: {cluster.client.dashboard_link}", file=sys.stderr, flush=True)

@@ -9,9 +9,9 @@ from typer import Option, Typer
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName
 from bigkpca.cli.running import resumable
+from bigkpca.engine.store.files import files_at
 from bigkpca.errors import UserError
 from bigkpca.runs.sizes_and_times import time_text
-from bigkpca.store.files import files_at
 
 app = Typer()
 

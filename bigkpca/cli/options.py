@@ -9,7 +9,7 @@ from typer import Argument, Option
 from bigkpca.errors import KeyProblem
 
 if TYPE_CHECKING:
-    from bigkpca.cluster.workers import Threads
+    from bigkpca.engine.cluster.workers import Threads
     from bigkpca.runs.planning.checked_job import CheckedJob
 
 JobName = Annotated[str, Argument(metavar="JOB", help="A job file, or the name of a bundled job such as de_plural.")]
@@ -28,8 +28,8 @@ def parse_memory(text: str | None) -> int | None:
 
 
 def local_workers(memory: str | None, count: int | None) -> "Threads":
-    from bigkpca.cluster.limits import usable_cores, usable_memory
-    from bigkpca.cluster.workers import Threads
+    from bigkpca.engine.cluster.limits import usable_cores, usable_memory
+    from bigkpca.engine.cluster.workers import Threads
 
     limit = parse_memory(memory)
     return Threads(count or usable_cores(), usable_memory() if limit is None else limit)
@@ -44,7 +44,7 @@ def checked_job(job: str, settings: list[str] | None) -> Iterator["CheckedJob"]:
     keys = file.parse()
 
     # These imports are slow, so a misspelt job is refused before them.
-    from bigkpca.intake.lexicon import Inputs
+    from bigkpca.preprocessing.lexicon import Inputs
     from bigkpca.runs.planning.checked_job import CheckedJob
 
     try:

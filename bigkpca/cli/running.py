@@ -9,8 +9,8 @@ from typer import Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import JobName, Out, RunName, Settings, checked_job
+from bigkpca.engine.store.files import files_at
 from bigkpca.stopping import on_stop
-from bigkpca.store.files import files_at
 
 app = Typer()
 
@@ -77,9 +77,9 @@ def resume(
 def plan(job: JobName, hosts: Hosts, out: Out = ".", settings: Settings = None) -> None:
     """Show a job's route, stages, disk, memory and expected time. Nothing is written."""
     with checked_job(job, settings) as checked, hosts.open() as workers:
+        from bigkpca.engine.store.arrays import Store
         from bigkpca.runs.planning.forecast import Forecast
         from bigkpca.runs.planning.pipeline import Pipeline
-        from bigkpca.store.arrays import Store
 
         pipeline = Pipeline.new(checked, workers, files_at(out))
         print("\n".join(Forecast(pipeline, workers).lines()))

@@ -12,12 +12,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bigkpca.cluster.workers import Workers
+from bigkpca.engine.cluster.workers import Workers
 from bigkpca.errors import UserError
 from bigkpca.estimators.jobs import finished, plain_keys, workers_for
-from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.table import Table, pieces_of
+from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.answering import BATCH, Answering, batches
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.rows import TARGET as TARGET

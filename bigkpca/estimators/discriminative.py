@@ -10,15 +10,15 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from bigkpca.errors import UserError
 from bigkpca.estimators.base import TARGET, Estimator, Labels, is_continuous, joined, share_right
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.learning.discriminative.attachments import Labelled
 from bigkpca.lexicon.table import Table, pieces_of
+from bigkpca.models.ldl.defaults import LINEAR
+from bigkpca.models.ldl.meanings import VECTORS, dimension_labels
+from bigkpca.models.ndl.activations import Activations
+from bigkpca.models.ndl.attachments import Labelled
 from bigkpca.runs.answering import BATCH, Answering
 from bigkpca.runs.rows import FORM, as_table, collected, listed, named_columns, one_column
-from bigkpca.tasks.ldl.defaults import LINEAR
-from bigkpca.tasks.ldl.meanings import VECTORS, dimension_labels
-from bigkpca.tasks.ldl.task import Ldl
-from bigkpca.tasks.ndl.activations import Activations
-from bigkpca.tasks.ndl.task import Ndl
+from bigkpca.tasks.ldl import Ldl
+from bigkpca.tasks.ndl import Ndl
 
 MEANING = "meaning"
 

@@ -6,17 +6,17 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from bigkpca.cluster.limits import usable_cores, usable_memory
-from bigkpca.cluster.workers import Threads, Workers
+from bigkpca.engine.cluster.limits import usable_cores, usable_memory
+from bigkpca.engine.cluster.workers import Threads, Workers
+from bigkpca.engine.store.files import Memory, files_at
 from bigkpca.errors import KeyProblem, UserError
 from bigkpca.estimators.progress import progress_line
-from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import JobFile, parse_size
 from bigkpca.kernels.algebra import Kernel, PairFunction
+from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
-from bigkpca.store.files import Memory, files_at
 
 
 def run_job(
@@ -57,7 +57,7 @@ def workers_for(run: str | Path | None, client: Any, memory: str | int | None, n
         return Threads(threads, usable_memory() if limit is None else limit)
     if run is None:
         raise UserError("With a Dask client, give `run` too: a folder or s3:// address that its workers can reach.")
-    from bigkpca.cluster.scheduler import Cluster
+    from bigkpca.engine.cluster.scheduler import Cluster
 
     return Cluster(client, limit)
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.estimators.base import Estimator, joined
-from bigkpca.intake.paradigms import UNFILLED
+from bigkpca.preprocessing.paradigms import UNFILLED
 from bigkpca.runs.rows import as_table
 
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
+from bigkpca.engine.stages.stage import Stage
 from bigkpca.runs.control.driver import Progress, quietly
 from bigkpca.runs.control.log import ProgressLines, show
 from bigkpca.runs.sizes_and_times import time_text
-from bigkpca.stages.stage import Stage
 
 _PATIENCE = 2.0  # Seconds before anything is shown unasked, so that a grid search of short fits stays quiet.
 _PAUSE = 0.2

@@ -8,14 +8,14 @@ import polars as pl
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
+from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import UserError
 from bigkpca.estimators.base import TARGET, Estimator, Labels, is_continuous, joined
-from bigkpca.intake.columns import LEXICON
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
+from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.runs.answering import Answering
 from bigkpca.runs.rows import as_table, one_column
-from bigkpca.store.arrays import Store
 from bigkpca.tasks.classify import Classify
 
 

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from bigkpca.decoding.imputation import Imputer
-from bigkpca.intake.columns import FOLD, NEVER, WEIGHT, as_written, fold_sizes
-from bigkpca.intake.known import Known, Reading
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.stages.stage import Cost, Part, Stage
+from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job
-from bigkpca.learning.trials import Trial
-from bigkpca.model.hidden import sample_rows
-from bigkpca.plan import Plan
-from bigkpca.stages.stage import Cost, Part, Stage
-from bigkpca.store.arrays import Store
+from bigkpca.models.base.imputation import Imputer
+from bigkpca.models.base.targets import sample_rows
+from bigkpca.models.base.trials import Trial
+from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, as_written, fold_sizes
+from bigkpca.preprocessing.known import Known, Reading
 
 OURS = "model"
 """The predictor that is no baseline."""

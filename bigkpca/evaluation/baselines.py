@@ -8,10 +8,10 @@ from functools import cache
 import numpy as np
 from rapidfuzz.distance import Prefix
 
-from bigkpca.cluster.workers import stop_if_abandoned
+from bigkpca.engine.cluster.workers import stop_if_abandoned
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.items import Items
-from bigkpca.learning.rules import Rules
+from bigkpca.models.base.rules import Rules
 
 BASELINES = ("majority class", "longest suffix", "exemplar model")
 _VOTERS = 2000  # A larger crowd is sampled evenly.

@@ -10,8 +10,8 @@ from bigkpca.evaluation.base import HELD_OUT
 from bigkpca.evaluation.intervals import GROUP, differences, shares
 from bigkpca.evaluation.results import BY_TOKEN, BY_TYPE, Results
 from bigkpca.evaluation.splits import linked
-from bigkpca.intake.columns import FOLD, NEVER, TOKENS, users_columns
 from bigkpca.lexicon.table import beside
+from bigkpca.preprocessing.columns import FOLD, NEVER, TOKENS, users_columns
 
 
 @dataclass(frozen=True)

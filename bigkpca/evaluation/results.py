@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.errors import UserError, suggest
 from bigkpca.evaluation.base import CASED, HELD_OUT, SEEN, Evaluation
 from bigkpca.evaluation.intervals import GROUP, differences, shares, with_interval
 from bigkpca.evaluation.splits import groups_of, shares_head_with_training, split_line
-from bigkpca.intake.case import capitals_of
-from bigkpca.intake.columns import FOLD, LEXICON, NEVER, TOKENS, as_written, users_columns
-from bigkpca.learning.trials import Point, sweep_points
 from bigkpca.lexicon.columns import WRITTEN, name_key
 from bigkpca.lexicon.numbers import MISSING
 from bigkpca.lexicon.table import Table, beside
-from bigkpca.store.arrays import Export, Store
+from bigkpca.models.base.trials import Point, sweep_points
+from bigkpca.preprocessing.case import capitals_of
+from bigkpca.preprocessing.columns import FOLD, LEXICON, NEVER, TOKENS, as_written, users_columns
 
 SERIES = ("tested", "score", "top", "predictor")
 """The answers that agree in these columns make one row of scores."""

@@ -7,20 +7,20 @@ import numpy as np
 import polars as pl
 from rapidfuzz.distance import Levenshtein
 
-from bigkpca.decoding.sharded import Sharded
-from bigkpca.decoding.transducer.alignment import Costs
-from bigkpca.decoding.transducer.coding import pieces
+from bigkpca.engine.plan import Plan
 from bigkpca.evaluation.strings import Ratios, StringEvaluation
-from bigkpca.intake.known import Known
-from bigkpca.intake.lexicon import target_spelling_of
 from bigkpca.job.keys import Job
 from bigkpca.kernels.items import Items
-from bigkpca.learning.rules import ClassRules
-from bigkpca.learning.trials import Training
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.words import Words
-from bigkpca.model.hidden import sample_rows
-from bigkpca.plan import Plan
+from bigkpca.models.base.rules import ClassRules
+from bigkpca.models.base.sharded import Sharded
+from bigkpca.models.base.targets import sample_rows
+from bigkpca.models.base.trials import Training
+from bigkpca.models.transducer.alignment import Costs
+from bigkpca.models.transducer.coding import pieces
+from bigkpca.preprocessing.known import Known
+from bigkpca.preprocessing.lexicon import target_spelling_of
 
 _MOST_LEARNT = 200_000
 _CONTEXT = (0, 1, -1, 2, -2, 3, -3)

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import KeyProblem
-from bigkpca.intake.columns import FOLD, NEVER, WEIGHT, identities
 from bigkpca.job.keys import EvaluateKeys
 from bigkpca.lexicon.split_names import split_parts
 from bigkpca.lexicon.table import Table
+from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, identities
 
 _SHORTEST_HEAD, _SHORTEST_MODIFIER, _LONGEST_HEAD = 4, 3, 60
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bigkpca.decoding.rankings import ranking_columns
-from bigkpca.decoding.sharded import Sharded
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.stages.stage import Cost, Part, Stage
+from bigkpca.engine.store.arrays import Store
 from bigkpca.evaluation.base import CASED, Evaluation
 from bigkpca.evaluation.baselines import BASELINES, Baselines
-from bigkpca.intake.columns import as_written, identities
-from bigkpca.learning.rules import Rules
-from bigkpca.learning.trials import Training, Trial
-from bigkpca.plan import Plan
-from bigkpca.stages.stage import Cost, Part, Stage
-from bigkpca.store.arrays import Store
+from bigkpca.models.base.rankings import ranking_columns
+from bigkpca.models.base.rules import Rules
+from bigkpca.models.base.sharded import Sharded
+from bigkpca.models.base.trials import Training, Trial
+from bigkpca.preprocessing.columns import as_written, identities
 
 _BASELINE_WORDS = 50_000
 # The exemplar model compares each word with the whole lexicon, so its sample is smaller, and shrinks as that grows.

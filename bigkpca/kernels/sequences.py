@@ -14,9 +14,9 @@ from bigkpca.kernels.checks import finite, require_count, require_decay, require
 from bigkpca.kernels.grams import EDGE, Ngram, Substring
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.listing import list_subsequences, subsequence_counts
-from bigkpca.kernels.phonology import sound_features, sound_similarities
 from bigkpca.kernels.similarity import Entries, checked_entries, read_entries, table_similarities
 from bigkpca.lexicon.words import Words
+from bigkpca.strings.phonology import sound_features, sound_similarities
 
 # Within these limits, even a word of one repeated symbol stays inside float64.
 _LONGEST_SUBSEQUENCE, _LONGEST_WORD, _LONGEST_FOR_ALL_SUBSEQUENCES = 32, 2000, 400

@@ -11,7 +11,7 @@ from bigkpca.kernels.algebra import DType, Kernel
 from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.checks import require_column
 from bigkpca.kernels.items import Items
-from bigkpca.kernels.phonology import characters_of, is_letter, is_vowel
+from bigkpca.strings.phonology import characters_of, is_letter, is_vowel
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from bigkpca.errors import DamageError, UserError
 from bigkpca.evaluation.results import Results
-from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.overview import describe
+from bigkpca.models.kpca.inference import Space
+from bigkpca.models.kpca.interpretation.overview import describe
 from bigkpca.report import figures
 from bigkpca.report.heat_map import heat_map
 from bigkpca.report.map.choices import MapChoices

@@ -9,9 +9,9 @@ from typing import Any
 import polars as pl
 import regex
 
-from bigkpca.intake.columns import LEXICON, users_columns
-from bigkpca.model.inference import Space
-from bigkpca.store.arrays import Store
+from bigkpca.engine.store.arrays import Store
+from bigkpca.models.kpca.inference import Space
+from bigkpca.preprocessing.columns import LEXICON, users_columns
 from bigkpca.tasks.base import Task
 
 _CLOSED_SET = 20

@@ -9,19 +9,19 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from bigkpca.cluster.workers import Threads, Workers
+from bigkpca.engine.cluster.workers import Threads, Workers
+from bigkpca.engine.plan import Functions
+from bigkpca.engine.stages.execute import blas_threads
+from bigkpca.engine.stages.memo import Memo
+from bigkpca.engine.store.arrays import Store
+from bigkpca.engine.store.files import Files
 from bigkpca.errors import UserError
 from bigkpca.lexicon.table import Table, beside
-from bigkpca.plan import Functions
 from bigkpca.runs.lexeme_questions import questions_of
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.questions import Questions
 from bigkpca.runs.unreachable import Scored, with_note
-from bigkpca.stages.execute import blas_threads
-from bigkpca.stages.memo import Memo
-from bigkpca.store.arrays import Store
-from bigkpca.store.files import Files
 from bigkpca.tasks.base import Measure, Task
 
 BATCH = 4096

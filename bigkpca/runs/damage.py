@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.stages.execute import forget_stages
+from bigkpca.engine.stages.receipts import Receipts
+from bigkpca.engine.stages.stage import Stage
+from bigkpca.engine.store.documents import GROUP, ROOT, Documents, seal, unseal
+from bigkpca.engine.store.files import Files, Overlay
+from bigkpca.engine.store.ownership import SPARE
 from bigkpca.errors import UserError
 from bigkpca.runs.control.heartbeat import STATE, last_beat
 from bigkpca.runs.control.log import LOG
 from bigkpca.runs.manifest import Manifest, holds_run
-from bigkpca.stages.execute import forget_stages
-from bigkpca.stages.receipts import Receipts
-from bigkpca.stages.stage import Stage
-from bigkpca.store.documents import GROUP, ROOT, Documents, seal, unseal
-from bigkpca.store.files import Files, Overlay
-from bigkpca.store.ownership import SPARE
 
 RECORDS = ""
 """Stands for the stage of a file that no part writes, such as the manifest or a plain group."""

@@ -1,11 +1,11 @@
 """Replacing one generation of a run by the next."""
 
+from bigkpca.engine.stages.receipts import forget_all, written_by
+from bigkpca.engine.store.documents import Documents
+from bigkpca.engine.store.files import Files
+from bigkpca.engine.store.generations import prefix_of
+from bigkpca.engine.store.ownership import METADATA
 from bigkpca.runs.manifest import Manifest
-from bigkpca.stages.receipts import forget_all, written_by
-from bigkpca.store.documents import Documents
-from bigkpca.store.files import Files
-from bigkpca.store.generations import prefix_of
-from bigkpca.store.ownership import METADATA
 
 
 def publish(manifest: Manifest, files: Files) -> None:

@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from bigkpca.decoding.reachability import CHANGE
+from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import UserError
-from bigkpca.intake.columns import LEXICON, as_written
-from bigkpca.intake.known import Reading
-from bigkpca.intake.paradigms import (
+from bigkpca.lexicon.table import Table, beside, concatenate
+from bigkpca.models.base.explanation import Explanation
+from bigkpca.models.base.reachability import CHANGE
+from bigkpca.preprocessing.columns import LEXICON, as_written
+from bigkpca.preprocessing.known import Reading
+from bigkpca.preprocessing.paradigms import (
     CITATION,
     CONTEXT,
     UNFILLED,
@@ -20,13 +23,10 @@ from bigkpca.intake.paradigms import (
     require_few_forms,
     roles,
 )
-from bigkpca.intake.screening import Screening
-from bigkpca.lexicon.table import Table, beside, concatenate
-from bigkpca.model.interpretation.explanation import Explanation
+from bigkpca.preprocessing.screening import Screening
 from bigkpca.runs.questions import Questions
 from bigkpca.runs.rows import as_table, respelt
 from bigkpca.runs.unreachable import Scored, Unreachable
-from bigkpca.store.arrays import Store
 from bigkpca.tasks.base import Predict, Task
 
 

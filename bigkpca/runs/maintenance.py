@@ -2,9 +2,14 @@
 
 from dataclasses import replace
 
-from bigkpca.cluster.workers import Workers
+from bigkpca.engine.cluster.workers import Workers
+from bigkpca.engine.stages.execute import drop_scratch
+from bigkpca.engine.stages.receipts import Receipts, written_by
+from bigkpca.engine.store.documents import Documents
+from bigkpca.engine.store.files import Files
+from bigkpca.engine.store.ownership import METADATA, sweep
 from bigkpca.errors import UserError
-from bigkpca.intake.columns import LEXICON
+from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.runs.control import driver
 from bigkpca.runs.control.heartbeat import claim
 from bigkpca.runs.control.status import status
@@ -12,11 +17,6 @@ from bigkpca.runs.damage import Damage, forget, inspect, mend_records, restore_m
 from bigkpca.runs.generations import drop, drop_superseded
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
-from bigkpca.stages.execute import drop_scratch
-from bigkpca.stages.receipts import Receipts, written_by
-from bigkpca.store.documents import Documents
-from bigkpca.store.files import Files
-from bigkpca.store.ownership import METADATA, sweep
 
 
 def repair(files: Files, workers: Workers, progress: driver.Progress = driver.quietly) -> list[Damage]:

@@ -4,13 +4,13 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from bigkpca.engine.store.documents import ROOT, Documents
+from bigkpca.engine.store.files import Files
+from bigkpca.engine.store.generations import prefix_of
+from bigkpca.engine.store.locking import LOCK
+from bigkpca.engine.store.ownership import SPARE, half_written
 from bigkpca.errors import DamageError, UserError
 from bigkpca.runs.migration import VERSION, migrated
-from bigkpca.store.documents import ROOT, Documents
-from bigkpca.store.files import Files
-from bigkpca.store.generations import prefix_of
-from bigkpca.store.locking import LOCK
-from bigkpca.store.ownership import SPARE, half_written
 
 FORMAT = "bigkpca run"
 

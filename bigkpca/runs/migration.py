@@ -83,7 +83,7 @@ def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "T
     import polars as pl
 
     from bigkpca.evaluation.splits import at_random, groups_of
-    from bigkpca.intake.columns import FOLD, NEVER, identities
+    from bigkpca.preprocessing.columns import FOLD, NEVER, identities
 
     keys, frame = job.evaluate, lexicon.frame
     if keys is None or not facts.get("split by items"):

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bigkpca.engine.store.files import DISK_FULL, files_at
 from bigkpca.errors import UserError
 from bigkpca.runs.manifest import holds_run
-from bigkpca.store.files import DISK_FULL, files_at
 
 _ENDINGS_IN_RUNS = ("", ".json")
 

@@ -13,7 +13,12 @@ from pathlib import Path
 
 import polars as pl
 
-from bigkpca.cluster.workers import Workers
+from bigkpca.engine.cluster.workers import Workers
+from bigkpca.engine.stages.stage import Stage
+from bigkpca.engine.store.documents import checksum, seal, unseal
+from bigkpca.engine.store.files import Files, files_at
+from bigkpca.engine.store.locking import LOCK, in_use
+from bigkpca.engine.store.ownership import half_written
 from bigkpca.errors import UserError
 from bigkpca.lexicon.read import read_batches
 from bigkpca.lexicon.source import Source
@@ -23,11 +28,6 @@ from bigkpca.runs.control.driver import Progress, quietly
 from bigkpca.runs.run import Run
 from bigkpca.runs.tables import require_writable, save_table
 from bigkpca.runs.workbook import require_rows_fit
-from bigkpca.stages.stage import Stage
-from bigkpca.store.documents import checksum, seal, unseal
-from bigkpca.store.files import Files, files_at
-from bigkpca.store.locking import LOCK, in_use
-from bigkpca.store.ownership import half_written
 
 PARTS = ".bigkpca-parts"
 """Ends the name of the folder, beside the output, that holds the batches which are done."""

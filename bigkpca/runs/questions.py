@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from bigkpca.decoding.imputation import Imputer, averaged, replaced
-from bigkpca.decoding.reachability import CHANGE, REACHABLE
+from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import UserError
-from bigkpca.intake.columns import LEXICON
-from bigkpca.intake.guesses import Guesses
-from bigkpca.intake.known import Known, Reading
-from bigkpca.intake.screening import Screening
-from bigkpca.intake.traits import Traits, traits_of
 from bigkpca.lexicon.table import Table, beside
+from bigkpca.models.base.imputation import Imputer, averaged, replaced
+from bigkpca.models.base.reachability import CHANGE, REACHABLE
+from bigkpca.preprocessing.columns import LEXICON
+from bigkpca.preprocessing.guesses import Guesses
+from bigkpca.preprocessing.known import Known, Reading
+from bigkpca.preprocessing.screening import Screening
+from bigkpca.preprocessing.traits import Traits, traits_of
 from bigkpca.runs.unreachable import Scored, Unreachable
-from bigkpca.store.arrays import Store
 from bigkpca.tasks.base import Predict, Task
 
 

@@ -8,8 +8,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from bigkpca.engine.store.arrays import Store
+from bigkpca.engine.store.files import Memory
 from bigkpca.errors import UserError
-from bigkpca.model.inference import Space
+from bigkpca.models.kpca.inference import Space
 from bigkpca.report.content import chapters
 from bigkpca.report.figures import saved, styled
 from bigkpca.report.map.choices import MapChoices
@@ -20,8 +22,6 @@ from bigkpca.report.subject import Subject
 from bigkpca.runs.outputs import require_place
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.replacing import require_replaceable, saving
-from bigkpca.store.arrays import Store
-from bigkpca.store.files import Memory
 
 
 @dataclass(frozen=True)

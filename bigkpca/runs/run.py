@@ -8,20 +8,24 @@ from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
-from bigkpca.cluster.workers import Workers
+from bigkpca.engine.cluster.workers import Workers
+from bigkpca.engine.plan import Functions
+from bigkpca.engine.stages.checking import with_receipts
+from bigkpca.engine.stages.receipts import Receipts
+from bigkpca.engine.store.arrays import Store
+from bigkpca.engine.store.files import Files, files_at
 from bigkpca.errors import UserError, suggest
 from bigkpca.evaluation.results import Results
-from bigkpca.intake.case import SUMMARIES
-from bigkpca.intake.columns import LEXICON, identities, users_columns
-from bigkpca.intake.traits import traits_of
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.numbers import MISSING
 from bigkpca.lexicon.table import Table, concatenate
-from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.explanation import Explanation
-from bigkpca.model.interpretation.overview import Component, describe
-from bigkpca.model.plane import total_variance
-from bigkpca.plan import Functions
+from bigkpca.models.base.explanation import Explanation
+from bigkpca.models.kpca.inference import Space
+from bigkpca.models.kpca.interpretation.overview import Component, describe
+from bigkpca.models.kpca.plane import total_variance
+from bigkpca.preprocessing.case import SUMMARIES
+from bigkpca.preprocessing.columns import LEXICON, identities, users_columns
+from bigkpca.preprocessing.traits import traits_of
 from bigkpca.runs.answering import Answering, batch_rows, batches
 from bigkpca.runs.column_types import Types, given_types, typed, written_types
 from bigkpca.runs.control.status import status
@@ -29,18 +33,14 @@ from bigkpca.runs.lexeme_questions import LexemeQuestions
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.rows import Asked, as_table, matched, named_columns, respelt, with_gaps
-from bigkpca.stages.checking import with_receipts
-from bigkpca.stages.receipts import Receipts
-from bigkpca.store.arrays import Store
-from bigkpca.store.files import Files, files_at
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from bigkpca.evaluation.comparison import Comparison
-    from bigkpca.model.interpretation.rotation import Rotation
-    from bigkpca.tasks.grammar.task import Grammar
-    from bigkpca.tasks.ldl.task import Ldl
+    from bigkpca.models.kpca.interpretation.rotation import Rotation
+    from bigkpca.tasks.grammar import Grammar
+    from bigkpca.tasks.ldl import Ldl
 
 
 def open_run(location: str | Path | Files, functions: Functions | None = None, *, as_text: bool = False) -> "Run":
@@ -200,7 +200,7 @@ class Run(Answering):
 
         An LDL run can also compare them `by` "meaning".
         """
-        from bigkpca.model.interpretation.neighbours import closest, leading, neighbours
+        from bigkpca.models.kpca.interpretation.neighbours import closest, leading, neighbours
 
         if by not in ("form", "meaning"):
             raise UserError(f'Neighbours go by "form" or by "meaning", not by "{by}".')
@@ -234,7 +234,7 @@ class Run(Answering):
 
     def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> "Rotation":
         """The components, rotated towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
-        from bigkpca.model.interpretation.rotation import rotate
+        from bigkpca.models.kpca.interpretation.rotation import rotate
 
         return replace(rotate(self.space, towards, components, numeric), typed=self._typed)
 

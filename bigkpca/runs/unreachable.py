@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bigkpca.decoding.reachability import CHANGE, REACHABLE
 from bigkpca.errors import warn
-from bigkpca.intake.alphabet import visible
+from bigkpca.models.base.reachability import CHANGE, REACHABLE
+from bigkpca.preprocessing.alphabet import visible
 
 
 class Unreachable(NamedTuple):

@@ -9,11 +9,11 @@ _CLASSES = {
     "classify": "classify.Classify",
     "inflect": "inflect.Inflect",
     "transduce": "transduce.Transduce",
-    "paradigms": "paradigms.task.ParadigmsTask",
+    "paradigms": "paradigms.ParadigmsTask",
     "markup": "markup.Mark",
-    "grammar": "grammar.task.Grammar",
-    "ndl": "ndl.task.Ndl",
-    "ldl": "ldl.task.Ldl",
+    "grammar": "grammar.Grammar",
+    "ndl": "ndl.Ndl",
+    "ldl": "ldl.Ldl",
 }
 
 

@@ -7,19 +7,19 @@ from typing import ClassVar
 
 import polars as pl
 
+from bigkpca.engine.plan import Plan, read_kernel
+from bigkpca.engine.stages.stage import Stage
+from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.errors import UserError
 from bigkpca.evaluation.base import Evaluation
-from bigkpca.intake.known import Known
-from bigkpca.intake.lexicon import Inputs, fit_for, normalised, placeholder_filter, read_lexicon
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import Keys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
-from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.explanation import Explanation
-from bigkpca.plan import Plan, read_kernel
-from bigkpca.stages.stage import Stage
-from bigkpca.store.arrays import Export, Store
+from bigkpca.models.base.explanation import Explanation
+from bigkpca.models.kpca.inference import Space
+from bigkpca.preprocessing.known import Known
+from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised, placeholder_filter, read_lexicon
 
 Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
 """(rows, top) -> the new columns, row for row. Threads may call it together."""

@@ -6,19 +6,19 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from bigkpca.decoding.class_loadings import class_feature_loadings
-from bigkpca.decoding.classes import ByClasses
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.store.arrays import Export
 from bigkpca.errors import KeyProblem
-from bigkpca.intake.columns import WEIGHT
 from bigkpca.job.keys import Job, LexiconKeys
 from bigkpca.job.taken import keys_of
-from bigkpca.learning import rules
-from bigkpca.learning.default_kernel import MIDDLE
-from bigkpca.learning.defaults import with_defaults, with_own_edge
-from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table, pieces_of
-from bigkpca.plan import Plan
-from bigkpca.store.arrays import Export
+from bigkpca.models.base import rules
+from bigkpca.models.base.trials import Trial
+from bigkpca.models.ranker.class_loadings import class_feature_loadings
+from bigkpca.models.ranker.classes import ByClasses
+from bigkpca.models.ranker.default_kernel import MIDDLE
+from bigkpca.models.ranker.defaults import with_defaults, with_own_edge
+from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 

@@ -5,17 +5,17 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from bigkpca.intake.columns import numbered
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.stages.stage import Part, Stage
+from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
 from bigkpca.lexicon.table import Table
-from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.components import SPECTRUM, component_exports, lexicon_weights, spectrum_summary
-from bigkpca.model.interpretation.explanation import Explanation, contributions, exemplar_table, feature_table
-from bigkpca.model.spectrum import Decomposition, expected_passes
-from bigkpca.plan import Plan
-from bigkpca.stages.stage import Part, Stage
-from bigkpca.store.arrays import Export, Store
+from bigkpca.models.base.explanation import Explanation, contributions, exemplar_table, feature_table
+from bigkpca.models.kpca.inference import Space
+from bigkpca.models.kpca.interpretation.components import SPECTRUM, component_exports, lexicon_weights, spectrum_summary
+from bigkpca.models.kpca.spectrum import Decomposition, expected_passes
+from bigkpca.preprocessing.columns import numbered
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Predict, Task
 

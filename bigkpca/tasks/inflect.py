@@ -1,17 +1,17 @@
 """The task `inflect`."""
 
-from bigkpca.decoding.edits.answers import ByEdits
-from bigkpca.decoding.inflection import Inflection
-from bigkpca.decoding.method import Method
+from bigkpca.engine.plan import Plan
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.learning.default_kernel import MIDDLE
-from bigkpca.learning.defaults import with_defaults, with_own_edge
-from bigkpca.learning.rules import Endings, Rules
-from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table
-from bigkpca.plan import Plan
+from bigkpca.models.base.method import Method
+from bigkpca.models.base.rules import Endings, Rules
+from bigkpca.models.base.trials import Trial
+from bigkpca.models.edits.answers import ByEdits
+from bigkpca.models.ranker.default_kernel import MIDDLE
+from bigkpca.models.ranker.defaults import with_defaults, with_own_edge
+from bigkpca.models.transducer.inflection import Inflection
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 from bigkpca.tasks.transduce import without_long_pairs
@@ -37,7 +37,7 @@ class Inflect(Supervised):
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
         if job.model.output == "ngrams":
-            from bigkpca.decoding.preimage.method import DEFAULTS
+            from bigkpca.models.preimage.method import DEFAULTS
 
             return job.defaults("model", **DEFAULTS), lexicon
         asked = job.model.output
@@ -54,8 +54,8 @@ class Inflect(Supervised):
             return Inflection(plan, trial)
         if trial.keys.output == "edits":
             return ByEdits(plan, trial)
-        from bigkpca.decoding.preimage.method import Leg, Preimages
-        from bigkpca.decoding.preimage.moves import Moves
+        from bigkpca.models.preimage.method import Leg, Preimages
+        from bigkpca.models.preimage.moves import Moves
 
         moves = Moves((), substitutions=trial.keys.substitutions)
         return Preimages(plan, trial, [Leg(keys.input, str(keys.target), (moves,))])

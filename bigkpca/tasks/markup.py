@@ -4,22 +4,22 @@ import math
 
 import polars as pl
 
-from bigkpca.decoding.method import Method
-from bigkpca.decoding.preimage.method import DEFAULTS, Preimages
-from bigkpca.decoding.preimage.schemes import legs, with_partial_markings
-from bigkpca.decoding.sites.marks import Placements, find_marks, well_marked, without_marked_inputs
-from bigkpca.decoding.sites.method import MOST_MARKS, BySites
-from bigkpca.decoding.sites.speller import Speller
+from bigkpca.engine.plan import Plan
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.strings import Ratios
-from bigkpca.intake.lexicon import spelling_of
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.items import Items
-from bigkpca.learning.defaults import with_epochs
-from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.table import Table
-from bigkpca.plan import Plan
+from bigkpca.models.base.method import Method
+from bigkpca.models.base.trials import Trial
+from bigkpca.models.preimage.method import DEFAULTS, Preimages
+from bigkpca.models.preimage.schemes import legs, with_partial_markings
+from bigkpca.models.ranker.defaults import with_epochs
+from bigkpca.models.tagger.marks import Placements, find_marks, well_marked, without_marked_inputs
+from bigkpca.models.tagger.method import MOST_MARKS, BySites
+from bigkpca.models.tagger.speller import Speller
+from bigkpca.preprocessing.lexicon import spelling_of
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 

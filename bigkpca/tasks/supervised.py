@@ -8,35 +8,35 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from bigkpca.decoding.analogies import analogies
-from bigkpca.decoding.method import Method, Ranking
-from bigkpca.decoding.rankings import ranking_columns
-from bigkpca.decoding.reachability import COMPARED, reachability
-from bigkpca.decoding.sharded import Sharded
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.stages.stage import Part, Stage
+from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.results import Results, result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
 from bigkpca.evaluation.strings import Ratios, StringEvaluation
-from bigkpca.intake.columns import fold_sizes
-from bigkpca.intake.lexicon import target_spelling_of, without_longer
 from bigkpca.job.keys import Job
 from bigkpca.kernels.expression import parse_kernel
-from bigkpca.learning.rules import Rules
-from bigkpca.learning.trials import Training, Trial, trials_of
 from bigkpca.lexicon.table import Table, pieces_of
-from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.components import (
+from bigkpca.models.base.explanation import Explanation
+from bigkpca.models.base.method import Method, Ranking
+from bigkpca.models.base.rankings import ranking_columns
+from bigkpca.models.base.reachability import COMPARED, reachability
+from bigkpca.models.base.rules import Rules
+from bigkpca.models.base.sharded import Sharded
+from bigkpca.models.base.trials import Training, Trial, trials_of
+from bigkpca.models.kpca.inference import Space
+from bigkpca.models.kpca.interpretation.analogies import analogies
+from bigkpca.models.kpca.interpretation.components import (
     SPECTRUM,
     component_exports,
     lexicon_weights,
     space_on_request,
     spectrum_summary,
 )
-from bigkpca.model.interpretation.explanation import Explanation
-from bigkpca.model.spectrum import Decomposition, expected_passes
-from bigkpca.plan import Plan
-from bigkpca.stages.stage import Part, Stage
-from bigkpca.store.arrays import Export, Store
+from bigkpca.models.kpca.spectrum import Decomposition, expected_passes
+from bigkpca.preprocessing.columns import fold_sizes
+from bigkpca.preprocessing.lexicon import target_spelling_of, without_longer
 from bigkpca.tasks.base import Predict, Task
 
 _LONGEST_PREIMAGE = 2000

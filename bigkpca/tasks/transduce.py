@@ -5,24 +5,24 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from bigkpca.decoding.method import Method
-from bigkpca.decoding.sharded import Sharded
-from bigkpca.decoding.transducer.dictionary import Dictionary
-from bigkpca.decoding.transducer.method import LONGEST_PAIR, Transduction
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.store.arrays import Store
 from bigkpca.evaluation.rewriting import RewritingEvaluation
 from bigkpca.evaluation.strings import StringEvaluation
-from bigkpca.intake.known import Known
-from bigkpca.intake.lexicon import without_longer
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
-from bigkpca.learning.defaults import with_epochs
-from bigkpca.learning.rules import ClassRules, Rules
-from bigkpca.learning.trials import Trial
 from bigkpca.lexicon.columns import WRITTEN
 from bigkpca.lexicon.table import Table
-from bigkpca.model.interpretation.explanation import Explanation
-from bigkpca.plan import Plan
-from bigkpca.store.arrays import Store
+from bigkpca.models.base.explanation import Explanation
+from bigkpca.models.base.method import Method
+from bigkpca.models.base.rules import ClassRules, Rules
+from bigkpca.models.base.sharded import Sharded
+from bigkpca.models.base.trials import Trial
+from bigkpca.models.ranker.defaults import with_epochs
+from bigkpca.models.transducer.dictionary import Dictionary
+from bigkpca.models.transducer.method import LONGEST_PAIR, Transduction
+from bigkpca.preprocessing.known import Known
+from bigkpca.preprocessing.lexicon import without_longer
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 

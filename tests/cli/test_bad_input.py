@@ -5,11 +5,11 @@ import pytest
 from running import bigkpca, fit, sample, write_job
 
 from bigkpca.cli.options import checked_job
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import Folder, files_at
 from bigkpca.errors import UserError
 from bigkpca.runs.control import driver
 from bigkpca.runs.tables import save_table
-from bigkpca.store.files import Folder, files_at
 
 JOB = """task = "embed"
 [lexicon]

@@ -10,10 +10,10 @@ import pytest
 from running import COMMAND, bigkpca
 
 from bigkpca.cli.detaching import detach
+from bigkpca.engine.store.files import files_at
 from bigkpca.errors import UserError
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import inspect
-from bigkpca.store.files import files_at
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])

@@ -6,10 +6,10 @@ from running import sample
 
 from bigkpca.cli.options import checked_job
 from bigkpca.cli.starting import init
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import Memory
 from bigkpca.errors import UserError
 from bigkpca.runs.planning.pipeline import Pipeline
-from bigkpca.store.files import Memory
 
 PRONOUNCED = sample("en_syllables", 300).select("word", "phones")
 NOUNS, SPOKEN = sample("de_nouns", 300), sample("en_syllables", 300)

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from bigkpca.errors import UserError
 from bigkpca.evaluation.splits import split_line, with_folds
-from bigkpca.intake.columns import FOLD, WEIGHT
 from bigkpca.job.file import parse_job
 from bigkpca.job.keys import EvaluateKeys
+from bigkpca.preprocessing.columns import FOLD, WEIGHT
 from bigkpca.runs.migration import with_stored_folds
 from bigkpca.runs.rows import as_table
 

@@ -6,10 +6,10 @@ import pytest
 from lexicon.invented_celex import write_disc
 
 from bigkpca.cli.options import checked_job
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import Memory
 from bigkpca.job.file import JobFile, bundled_jobs
 from bigkpca.runs.control import driver
-from bigkpca.store.files import Memory
 
 
 @pytest.fixture(scope="module")

@@ -14,15 +14,15 @@ from running import fit, sample, write_job
 from typer.testing import CliRunner
 
 from bigkpca.cli import app
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import Memory
 from bigkpca.errors import UserError
-from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
 from bigkpca.job.keys import Job
+from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.pipeline import Pipeline
-from bigkpca.store.files import Memory
 from bigkpca.tasks import task_class
 
 TASKS = get_args(Job.model_fields["task"].annotation)

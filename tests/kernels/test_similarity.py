@@ -9,8 +9,8 @@ from bigkpca.errors import UserError
 from bigkpca.kernels.catalogue import ngram, normalized, skeleton, soft
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
-from bigkpca.kernels.phonology import is_vowel, sound_features, sound_similarities
 from bigkpca.lexicon.symbols import Spelling
+from bigkpca.strings.phonology import is_vowel, sound_features, sound_similarities
 
 
 def resolved(*lines):

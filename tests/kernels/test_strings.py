@@ -13,8 +13,8 @@ from bigkpca.errors import UserError
 from bigkpca.kernels.catalogue import ngram, normalized, soft, subsequence, substring
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
-from bigkpca.kernels.phonology import sound_features, sound_similarities
 from bigkpca.lexicon.symbols import Spelling
+from bigkpca.strings.phonology import sound_features, sound_similarities
 
 TABLE = '[["b", "p", 0.5], ["a", "ä", -0.25], ["#", "#", 0.75]]'
 

@@ -12,7 +12,7 @@ from bigkpca.errors import UserError
 from bigkpca.kernels.brackets import parse_leniently, parse_trees
 from bigkpca.kernels.catalogue import normalized, tree
 from bigkpca.kernels.items import Items
-from bigkpca.tasks.grammar.languages import LANGUAGES
+from bigkpca.models.grammar.languages import LANGUAGES
 
 
 def branching(children):

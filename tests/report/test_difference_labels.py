@@ -3,7 +3,7 @@
 import pytest
 from running import fit, sample
 
-from bigkpca.model.interpretation.presence import without_pieces
+from bigkpca.models.kpca.interpretation.presence import without_pieces
 from bigkpca.report.map.choices import MapChoices
 from bigkpca.report.map.word_map import WordMap
 from bigkpca.report.subject import Subject

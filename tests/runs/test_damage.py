@@ -11,16 +11,16 @@ from pathlib import Path
 import pytest
 from running import bigkpca, fit, sample
 
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.gram.tiles import tile_reader
+from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.store.files import files_at
 from bigkpca.errors import DamageError, UserError
-from bigkpca.gram.tiles import tile_reader
 from bigkpca.runs.control.log import portable
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import inspect
 from bigkpca.runs.maintenance import clean, repair
 from bigkpca.runs.run import open_run
-from bigkpca.stages.stage import passing_part
-from bigkpca.store.files import files_at
 
 FROZEN = Path(__file__).parents[2] / "storage" / "frozen"
 HARMS = {

@@ -9,7 +9,8 @@ from running import COMMAND, fit, sample
 from typer.testing import CliRunner
 
 from bigkpca.cli import app
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import Folder, files_at
 from bigkpca.errors import UserError
 from bigkpca.runs import maintenance
 from bigkpca.runs.control import driver
@@ -21,7 +22,6 @@ from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.rows import as_table
 from bigkpca.runs.run import open_run
-from bigkpca.store.files import Folder, files_at
 
 NOUNS = sample("de_nouns", 330)
 WORDS = NOUNS["singular"].to_list()

@@ -4,13 +4,13 @@ import polars as pl
 import pytest
 from running import fit, sample
 
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import files_at
 from bigkpca.errors import UserError
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
 from bigkpca.runs.rows import as_table
 from bigkpca.runs.run import open_run
-from bigkpca.store.files import files_at
 
 ALL = sample("de_nouns", 300).with_columns(marked=pl.col("singular").str.replace(r"^(..)", "$1-"))
 NOUNS = ALL.filter(pl.col("gender") != "n", pl.col("singular").str.contains(r"^\pL+$"))

@@ -12,12 +12,12 @@ import pytest
 import zarr
 from polars.testing import assert_frame_equal
 
+from bigkpca.engine.store.files import files_at
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import inspect
 from bigkpca.runs.run import open_run
-from bigkpca.store.files import files_at
 
 FROZEN = Path(__file__).parents[2] / "storage" / "frozen"
 V1 = FROZEN / "v1"

@@ -13,11 +13,11 @@ from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 from bigkpca.cli import app
+from bigkpca.engine.store.documents import Documents
+from bigkpca.engine.store.files import files_at
 from bigkpca.errors import UserError
 from bigkpca.runs.migration import VERSION
 from bigkpca.runs.run import open_run
-from bigkpca.store.documents import Documents
-from bigkpca.store.files import files_at
 
 ARCHIVES = sorted((Path(__file__).parents[2] / "storage" / "frozen").glob("*/*.tar.xz"))
 KILLED = [path for path in ARCHIVES if path.name.startswith("killed")]

@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 from xlsxwriter import Workbook
 
 from bigkpca.cli import app
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import Folder, files_at
 from bigkpca.errors import UserError
 from bigkpca.lexicon.source import Source
 from bigkpca.runs.answering import BATCH
@@ -21,7 +22,6 @@ from bigkpca.runs.predicting import PARTS, predict_file
 from bigkpca.runs.rows import as_table
 from bigkpca.runs.run import open_run
 from bigkpca.runs.tables import save_table
-from bigkpca.store.files import Folder, files_at
 
 NOUNS = sample("de_nouns", 100)
 ONE = Threads(1)

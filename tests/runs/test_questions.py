@@ -6,12 +6,12 @@ import pytest
 from running import bigkpca, fit, sample
 
 from bigkpca import InputWarning, UserError
-from bigkpca.cluster.workers import Threads
-from bigkpca.intake.values import Match, Values
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import files_at
+from bigkpca.preprocessing.values import Match, Values
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
 from bigkpca.runs.rows import as_table
-from bigkpca.store.files import files_at
 from bigkpca.strings.tags import Notation
 
 PLURAL = {"input": "singular", "target": "plural"}

@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 from running import fit, sample
 
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
 from bigkpca.errors import UserError
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
-from bigkpca.learning.ranking import Ranker
+from bigkpca.models.ranker.ranking import Ranker
 
 NOUNS = {"input": "singular", "target": "gender"}
 CLASS = {"target": "class"}
@@ -123,7 +123,7 @@ def test_weights_decide_between_the_classes_of_one_word():
 
 def test_an_interrupted_fit_resumes_from_its_last_epoch(tmp_path, monkeypatch):
     monkeypatch.setenv("BIGKPCA_CHECKPOINT_SECONDS", "0")
-    monkeypatch.setattr("bigkpca.stages.checkpoint.Checkpoint.due", True)
+    monkeypatch.setattr("bigkpca.engine.stages.checkpoint.Checkpoint.due", True)
     rows, visit, epochs = sample("de_nouns", 400), Ranker.visit, []
 
     def interrupting(*arguments):

@@ -9,12 +9,12 @@ import polars as pl
 import pytest
 from running import fit, sample
 
-from bigkpca.cluster.workers import Threads
-from bigkpca.decoding.sites.marks import Placements
-from bigkpca.decoding.sites.speller import Speller
+from bigkpca.engine.cluster.workers import Threads
 from bigkpca.errors import UserError
-from bigkpca.learning.dual_descent import DualDescent
 from bigkpca.lexicon.symbols import Spelling
+from bigkpca.models.tagger.dual_descent import DualDescent
+from bigkpca.models.tagger.marks import Placements
+from bigkpca.models.tagger.speller import Speller
 
 BOTH = {"input": "phones", "target": "both", "symbols": "spaces"}
 MARKED = {"target": "marked"}
@@ -177,7 +177,7 @@ def test_neither_threads_nor_an_interruption_change_the_model(tmp_path, monkeypa
             raise KeyboardInterrupt
         return distance
 
-    monkeypatch.setattr("bigkpca.stages.checkpoint.Checkpoint.due", True)
+    monkeypatch.setattr("bigkpca.engine.stages.checkpoint.Checkpoint.due", True)
     monkeypatch.setattr(DualDescent, "sweep", failing_once)
     with pytest.raises(KeyboardInterrupt):
         fit("markup", rows, BOTH, tmp_path / "run", Threads(3), model={"ridge": 5})

@@ -10,17 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from running import fit, sample
 
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import Memory
 from bigkpca.errors import UserError
-from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
-from bigkpca.learning.discriminative import end_state, stepwise
-from bigkpca.learning.discriminative.delta_rule import EventBatch, Rule, learn
-from bigkpca.learning.discriminative.labels import Index
+from bigkpca.models.ndl import end_state, stepwise, stream
+from bigkpca.models.ndl.delta_rule import EventBatch, Rule, learn
+from bigkpca.models.ndl.labels import Index
+from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
 from bigkpca.runs.planning.checked_job import CheckedJob
-from bigkpca.store.files import Memory
-from bigkpca.tasks.ndl import stream
 
 # Buch 2011, section 2.1.5.2.
 WORDS = ["hand", "hands", "land", "lands", "and", "sad", "as", "lad", "lads", "lass"]

@@ -10,8 +10,8 @@ from running import fit, sample
 from syllables import stems
 
 from bigkpca import Transducer, UserError
-from bigkpca.cluster.workers import Threads
-from bigkpca.decoding.transducer.training import ReaderTraining
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.models.transducer.training import ReaderTraining
 
 SPOKEN = {"target": "phones", "target_symbols": "spaces"}
 ROWS = sample("en_syllables", 2500).select("word", "phones")
@@ -76,11 +76,11 @@ def test_an_interrupted_fit_resumes_to_the_same_model(task, lexicon, tmp_path, m
             raise KeyboardInterrupt
         return visit(training, part, order, epoch)
 
-    monkeypatch.setattr("bigkpca.stages.checkpoint.Checkpoint.due", True)
+    monkeypatch.setattr("bigkpca.engine.stages.checkpoint.Checkpoint.due", True)
     monkeypatch.setattr(ReaderTraining, "visit", failing_once)
     with pytest.raises(KeyboardInterrupt):
         fit(task, rows, lexicon, tmp_path / "run")
-    monkeypatch.setattr("bigkpca.stages.checkpoint.Checkpoint.due", False)
+    monkeypatch.setattr("bigkpca.engine.stages.checkpoint.Checkpoint.due", False)
     resumed, words = fit(task, rows, lexicon, tmp_path / "run"), stems(30)
     assert epochs[:5] == [0, 1, 2, 2, 3]
     assert resumed.predict(words, top=2).equals(undisturbed.predict(words, top=2))

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bigkpca.engine.stages.tall import row_blocks
 from bigkpca.errors import UserError
-from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.dominance import variance_shares
-from bigkpca.model.interpretation.neighbours import leading
-from bigkpca.model.interpretation.rotation import rotate
+from bigkpca.models.kpca.inference import Space
+from bigkpca.models.kpca.interpretation.dominance import variance_shares
+from bigkpca.models.kpca.interpretation.neighbours import leading
+from bigkpca.models.kpca.interpretation.rotation import rotate
 from bigkpca.report.map.choices import MapChoices
-from bigkpca.stages.tall import row_blocks
 
 _OFFERED = 10
 _UNTRIMMED, _TRIMMED = 5000, 0.0002

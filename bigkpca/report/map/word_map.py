@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError, suggest
-from bigkpca.intake.columns import TOKENS, users_columns
 from bigkpca.lexicon.guess.survey import FREQUENCY
-from bigkpca.model.inference import Space
-from bigkpca.model.interpretation.clusters import clusters
-from bigkpca.model.interpretation.dominance import dominance_notes
-from bigkpca.model.interpretation.loadings import LabelFeatures
-from bigkpca.model.interpretation.overview import driving_features
-from bigkpca.model.interpretation.presence import Presence, without_pieces
-from bigkpca.model.plane import total_variance
+from bigkpca.models.kpca.inference import Space
+from bigkpca.models.kpca.interpretation.clusters import clusters
+from bigkpca.models.kpca.interpretation.dominance import dominance_notes
+from bigkpca.models.kpca.interpretation.loadings import LabelFeatures
+from bigkpca.models.kpca.interpretation.overview import driving_features
+from bigkpca.models.kpca.interpretation.presence import Presence, without_pieces
+from bigkpca.models.kpca.plane import total_variance
+from bigkpca.preprocessing.columns import TOKENS, users_columns
 from bigkpca.report.map.axes import MapAxes
 from bigkpca.report.map.choices import MapChoices
 from bigkpca.report.map.colouring import Colouring

@@ -7,9 +7,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from uuid import uuid4
 
-from bigkpca.cluster.workers import Threads, Workers
+from bigkpca.engine.cluster.workers import Threads, Workers
+from bigkpca.engine.stages.execute import drop_scratch, execute, pending
+from bigkpca.engine.stages.receipts import Receipts
+from bigkpca.engine.stages.stage import Stage
+from bigkpca.engine.store.arrays import Store
+from bigkpca.engine.store.files import Files
+from bigkpca.engine.store.ownership import sweep
 from bigkpca.errors import DamageError, UserError
-from bigkpca.intake.columns import LEXICON
+from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.runs.control.heartbeat import Heartbeat, claim
 from bigkpca.runs.control.log import ProgressLines
 from bigkpca.runs.control.status import status
@@ -20,12 +26,6 @@ from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.forecast import Forecast
 from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
 from bigkpca.runs.run import Run
-from bigkpca.stages.execute import drop_scratch, execute, pending
-from bigkpca.stages.receipts import Receipts
-from bigkpca.stages.stage import Stage
-from bigkpca.store.arrays import Store
-from bigkpca.store.files import Files
-from bigkpca.store.ownership import sweep
 
 Progress = Callable[[Stage, float, float], None]
 """Hears a stage, how many of its parts are done, and the seconds left for the stage. Any thread may call it."""

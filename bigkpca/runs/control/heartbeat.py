@@ -10,13 +10,13 @@ from itertools import count
 from typing import Any
 from uuid import uuid4
 
+from bigkpca.engine.store import process
+from bigkpca.engine.store.documents import Documents
+from bigkpca.engine.store.files import Files
+from bigkpca.engine.store.locking import in_use
 from bigkpca.errors import DamageError, UserError
 from bigkpca.runs.control.log import Log, portable
 from bigkpca.stopping import on_stop, stop
-from bigkpca.store import process
-from bigkpca.store.documents import Documents
-from bigkpca.store.files import Files
-from bigkpca.store.locking import in_use
 
 STATE = "control/state"
 ACTIVE = ("queued", "running")

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from bigkpca.engine.store.documents import Documents
+from bigkpca.engine.store.files import Files
 from bigkpca.errors import DamageError
 from bigkpca.runs.sizes_and_times import time_text
-from bigkpca.store.documents import Documents
-from bigkpca.store.files import Files
 
 if TYPE_CHECKING:
-    from bigkpca.stages.stage import Stage
+    from bigkpca.engine.stages.stage import Stage
 
 LOG = "control/log"
 _LINES_KEPT = 2000

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from bigkpca.engine.stages.receipts import Receipts
+from bigkpca.engine.store.documents import Documents
+from bigkpca.engine.store.files import Files
 from bigkpca.runs.control.heartbeat import last_beat
 from bigkpca.runs.manifest import Manifest
-from bigkpca.stages.receipts import Receipts
-from bigkpca.store.documents import Documents
-from bigkpca.store.files import Files
 
 
 def status(files: Files) -> dict[str, Any]:

@@ -6,19 +6,19 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.intake.case import folded
-from bigkpca.intake.columns import LEXICON, as_written
-from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
-from bigkpca.learning.discriminative.attachments import Labelled, attach
 from bigkpca.lexicon.guess.layout import like_lexicon
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
+from bigkpca.models.ldl.meanings import VECTORS
+from bigkpca.models.ndl.attachments import Labelled, attach
+from bigkpca.preprocessing.case import folded
+from bigkpca.preprocessing.columns import LEXICON, as_written
+from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.extend.coding import coded_as_run
 from bigkpca.runs.extend.defaults import with_kept_defaults
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
-from bigkpca.tasks.ldl.meanings import VECTORS
 
 _TYPES = 0.9
 """A lexicon with a smaller share of distinct rows lists tokens."""

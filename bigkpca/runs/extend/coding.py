@@ -6,16 +6,16 @@ from dataclasses import replace
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.intake.alphabet import Alphabet
-from bigkpca.intake.case import folded
-from bigkpca.intake.columns import learnt_rows
-from bigkpca.intake.known import Known
-from bigkpca.intake.lexicon import target_spelling_of
-from bigkpca.intake.screening import Screening
-from bigkpca.intake.traits import traits_of
-from bigkpca.intake.values import Values
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.lexicon.table import Table
+from bigkpca.preprocessing.alphabet import Alphabet
+from bigkpca.preprocessing.case import folded
+from bigkpca.preprocessing.columns import learnt_rows
+from bigkpca.preprocessing.known import Known
+from bigkpca.preprocessing.lexicon import target_spelling_of
+from bigkpca.preprocessing.screening import Screening
+from bigkpca.preprocessing.traits import traits_of
+from bigkpca.preprocessing.values import Values
 from bigkpca.runs.run import Run
 from bigkpca.strings.tags import Notation
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bigkpca.intake.case import decided
+from bigkpca.preprocessing.case import decided
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
 

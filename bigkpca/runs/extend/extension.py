@@ -3,12 +3,14 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from bigkpca.cluster.workers import Workers
+from bigkpca.engine.cluster.workers import Workers
+from bigkpca.engine.gram.choice import survey
+from bigkpca.engine.gram.spec import Gram
+from bigkpca.engine.plan import Functions
+from bigkpca.engine.stages.execute import pending
+from bigkpca.engine.store.files import Files
 from bigkpca.errors import UserError, warn
-from bigkpca.gram.choice import survey
-from bigkpca.gram.spec import Gram
-from bigkpca.intake.columns import LEXICON
-from bigkpca.plan import Functions
+from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.runs.control import driver
 from bigkpca.runs.control.heartbeat import Heartbeat, claim
 from bigkpca.runs.extend.addition import Addition, NothingNew, joined
@@ -17,8 +19,6 @@ from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.run import Run, open_run
-from bigkpca.stages.execute import pending
-from bigkpca.store.files import Files
 
 
 def extend(

@@ -6,10 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from bigkpca.engine.plan import Functions, read_kernel
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.intake.bundles import settled_separators, with_one_order
-from bigkpca.intake.case import folded
-from bigkpca.intake.lexicon import Inputs
 from bigkpca.job.file import parse_job
 from bigkpca.job.keys import Case, Job
 from bigkpca.job.taken import reason_against, refuse_other_keys
@@ -18,7 +16,9 @@ from bigkpca.lexicon.formats.choose import format_of
 from bigkpca.lexicon.read import read_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
-from bigkpca.plan import Functions, read_kernel
+from bigkpca.preprocessing.bundles import settled_separators, with_one_order
+from bigkpca.preprocessing.case import folded
+from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.migration import same_attachment
 from bigkpca.tasks import task_class

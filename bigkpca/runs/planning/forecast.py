@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from bigkpca.cluster.workers import Workers
+from bigkpca.engine.cluster.workers import Workers
+from bigkpca.engine.stages.execute import parts_together
+from bigkpca.engine.stages.stage import Stage
 from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.sizes_and_times import size_text, time_text
-from bigkpca.stages.execute import parts_together
-from bigkpca.stages.stage import Stage
 
 _START_SECONDS = 1.5
 _SERIAL_SHARE = 0.18  # Of a single part, however many threads it has.

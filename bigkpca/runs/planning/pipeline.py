@@ -9,25 +9,25 @@ from typing import Any
 
 import polars as pl
 
-from bigkpca.cluster.workers import Workers
+from bigkpca.engine.cluster.workers import Workers
+from bigkpca.engine.gram.choice import Room
+from bigkpca.engine.gram.tiles import tile_stages
+from bigkpca.engine.plan import Functions, Plan
+from bigkpca.engine.stages.checking import with_receipts
+from bigkpca.engine.stages.execute import pending
+from bigkpca.engine.stages.stage import Cost, Part, Stage
+from bigkpca.engine.store.arrays import Store
+from bigkpca.engine.store.files import Files
 from bigkpca.errors import DamageError, UserError
-from bigkpca.gram.choice import Room
-from bigkpca.gram.tiles import tile_stages
-from bigkpca.intake.case import decided
-from bigkpca.intake.columns import LEXICON, learnt_rows
-from bigkpca.intake.given import with_given_checked
 from bigkpca.job.file import parse_job
 from bigkpca.job.taken import refuse_other_keys
-from bigkpca.plan import Functions, Plan
+from bigkpca.preprocessing.case import decided
+from bigkpca.preprocessing.columns import LEXICON, learnt_rows
+from bigkpca.preprocessing.given import with_given_checked
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.migration import with_stored_folds
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.sizes_and_times import size_text
-from bigkpca.stages.checking import with_receipts
-from bigkpca.stages.execute import pending
-from bigkpca.stages.stage import Cost, Part, Stage
-from bigkpca.store.arrays import Store
-from bigkpca.store.files import Files
 from bigkpca.tasks import task_class
 from bigkpca.tasks.base import Task
 

@@ -13,8 +13,8 @@ from tasks.grammar.planar import learn
 from typer.testing import CliRunner
 
 from bigkpca.cli import app
-from bigkpca.decoding.parses.pcfg import Pcfg, count_rules
-from bigkpca.decoding.parses.ranking import compared, sentences_of
+from bigkpca.models.grammar.parses.pcfg import Pcfg, count_rules
+from bigkpca.models.grammar.parses.ranking import compared, sentences_of
 
 
 def pcfg_of(texts):

@@ -5,10 +5,10 @@ from tasks.grammar.planar import learn
 from typer.testing import CliRunner
 
 from bigkpca.cli import app
-from bigkpca.decoding.parses.ranking import sentences_of
 from bigkpca.errors import UserError
 from bigkpca.kernels.items import Items
-from bigkpca.tasks.grammar.languages import LANGUAGES
+from bigkpca.models.grammar.languages import LANGUAGES
+from bigkpca.models.grammar.parses.ranking import sentences_of
 
 GAPS = "subsequence(2, decay=0.5, edges=False)"
 

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 from running import fit, sample
 
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
 from bigkpca.errors import UserError
+from bigkpca.models.grammar.languages import LANGUAGES
 from bigkpca.runs.migration import migrated
-from bigkpca.tasks.grammar.languages import LANGUAGES
 
 pytestmark = pytest.mark.filterwarnings("ignore::bigkpca.errors.InputWarning")
 

@@ -10,8 +10,8 @@ from tasks.ldl.toy_language import COLUMNS, LINEAR, STEMS, VERBS, matrix, ridge_
 
 from bigkpca.errors import UserError
 from bigkpca.kernels.bags import chain
-from bigkpca.tasks.ldl import nearest
-from bigkpca.tasks.ldl.meanings import add_normal
+from bigkpca.models.ldl import nearest
+from bigkpca.models.ldl.meanings import add_normal
 
 SLIDES = {"word": ["wVn", "tu", "Tri"], "concept": ["one", "two", "three"]}
 SLIDES_S = [[1.0, 0.3, 0.4], [0.2, 1.0, 0.1], [0.1, 0.1, 1.0]]

@@ -6,9 +6,9 @@ import pytest
 from running import fit
 from tasks.ldl.toy_language import COLUMNS, VERBS, matrix
 
+from bigkpca.engine.stages.stage import passing_part
 from bigkpca.errors import UserError
-from bigkpca.learning.discriminative import cells, paradigm_kernel
-from bigkpca.stages.stage import passing_part
+from bigkpca.models.ldl import cells, paradigm_kernel
 
 FIXED = (
     '(bundle("tags") + 1) ** 3 + 5 * column("lexeme") * (bundle("tags") + 1) + 10 * column("lexeme") * column("tags")'

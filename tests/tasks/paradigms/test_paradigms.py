@@ -11,7 +11,7 @@ from sklearn.base import clone
 from tasks.paradigms.conjugations import ENDINGS, KEYS, hidden, verbs
 
 from bigkpca import Paradigms, UserError, open_run
-from bigkpca.cluster.workers import Threads
+from bigkpca.engine.cluster.workers import Threads
 from bigkpca.errors import InputWarning
 from bigkpca.lexicon.guess.layout import read_unseen
 from bigkpca.lexicon.guess.proposals import guess_job

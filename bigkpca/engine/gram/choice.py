@@ -1,0 +1,152 @@
+"""Choosing a route."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bigkpca.engine.gram import costs
+from bigkpca.engine.gram.factored import block_rows
+from bigkpca.engine.gram.landmarks import shape_for_result
+from bigkpca.engine.gram.spec import Gram, KernelSurvey, Route, Rows, even
+from bigkpca.errors import KeyProblem
+from bigkpca.job.keys import ModelKeys
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.metric import Metric, SoftVocabulary
+from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.preprocessing.columns import WEIGHT
+
+_SAMPLE = 4000
+_FOR_FEATURES = 0.35  # Of memory. A fold holds a copy of its own rows.
+_MOST_FEATURES_AN_ITEM = 1e6
+_ROUTES: tuple[Route, ...] = ("factored", "streamed", "stored")
+
+
+@dataclass(frozen=True)
+class Room:
+    """The bytes that a run's parts have: memory in one process, and disk."""
+
+    memory: float
+    disk: float
+
+
+def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: float, room: Room) -> KernelSurvey:
+    """Measure a kernel on a sample, and take the route asked for or the cheapest that fits `passes` of 32 columns."""
+    if keys.route == "factored" and not kernel.factorable:
+        raise KeyProblem("model.route", f'{kernel} cannot list its features. Use "stored", "streamed" or "auto".')
+    sample = items.take(np.random.default_rng(0).permutation(len(items))[:_SAMPLE])
+    per_item = float(kernel.feature_counts(sample).mean()) if kernel.factorable else 0.0
+    features, *metric = _widths(kernel, sample, per_item, len(items))
+    weights = items.frame[WEIGHT].to_numpy() if WEIGHT in items.frame.columns else np.ones(1)
+    few = sample.take(slice(500))
+    diagonal = _diagonal(kernel, few)
+    found = KernelSurvey(
+        route="streamed",
+        reason="",
+        tile=keys.tile,
+        dtype="uint16" if kernel.integer else "float32",
+        scale=float(diagonal.mean()),
+        pair_seconds=kernel.pair_seconds(sample),
+        entries=per_item * len(items),
+        features=features,
+        metric=metric,
+        even=not weights.any() or even(weights[weights > 0]),
+    )
+    whole = costs.feature_memory(Gram("gram", kernel, rows, found))
+    found = replace(found, held=float(np.clip(_FOR_FEATURES * room.memory / max(whole, 1), 0, 1)))
+    if keys.route == "auto":
+        found = _cheapest(Gram("gram", kernel, rows, found), items, keys, passes, room)
+    else:
+        found = replace(found, route=keys.route, reason="the job or its task's defaults ask for it")
+    factored = found.route == "factored"
+    if factored:
+        # Features are float32, and may be as large as the square root of this.
+        _require_below(1e70, diagonal, few)
+    dtype = _tile_type(kernel, diagonal if factored else _diagonal(kernel, items))
+    if dtype == "float32" and (kernel.precise or (not factored and _crowded(kernel, few.take(slice(100))))):
+        dtype = "float64"
+    return replace(found, dtype=dtype, pair_seconds=found.pair_seconds * (2 if dtype == "float64" else 1))
+
+
+def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, room: Room) -> KernelSurvey:
+    seconds, ruled_out = {}, []
+    for route in _ROUTES:
+        routed = replace(gram, survey=replace(gram.survey, route=route))
+        if routed.factored:
+            cost = costs.products(routed, passes, 32)
+        elif keys.approximate and isinstance(keys.components, int):
+            cost = costs.landmarks(routed, *shape_for_result(gram.size, keys.components, keys.landmarks))
+        else:
+            # Landmarks spare most of the passes.
+            cost = costs.products(routed, passes / 4, 64)
+        if route == "stored":
+            cost += costs.filling(routed)
+        if route == "factored" and not gram.kernel.factorable:
+            ruled_out.append("the kernel cannot list its features")
+        elif route == "factored" and _most_features(gram.kernel, items) > _MOST_FEATURES_AN_ITEM:
+            ruled_out.append("its longest items have too many features")
+        elif route == "factored" and cost.memory > 0.6 * room.memory:
+            ruled_out.append("its features would not fit in memory")
+        elif cost.disk > 0.9 * room.disk:
+            ruled_out.append("its tiles would not fit on disk")
+        else:
+            seconds[route] = cost.seconds
+    # Features also make prediction independent of the lexicon's size, which is worth a second.
+    best = min(seconds, key=lambda route: seconds[route] - (route == "factored" and gram.kernel.explicit))
+    reason = "it is the quickest" + (f" left, since {' and '.join(ruled_out)}" if ruled_out else "")
+    return replace(gram.survey, route=best, reason=reason)
+
+
+def _most_features(kernel: Kernel, items: Items) -> float:
+    lengths = [items.frame[name].str.len_bytes().arg_sort().tail(8) for name in {items.input, *kernel.columns}]
+    return float(kernel.feature_counts(items.take(np.concatenate(lengths))).max())
+
+
+def _diagonal(kernel: Kernel, items: Items) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        diagonal = kernel.self_similarities(items)
+    _require_below(1e140, diagonal, items)
+    if 0 < diagonal.max() < 1e-140:
+        raise KeyProblem("model.kernel", "its values are too small to compute with. Put normalized(...) around it.")
+    return diagonal
+
+
+def _require_below(limit: float, diagonal: np.ndarray, items: Items) -> None:
+    if not (diagonal < limit).all():
+        word = items.texts()[int(np.argmin(diagonal < limit))]
+        raise KeyProblem("model.kernel", f'its values overflow for "{word[:40]}". Try a lower decay, length or power.')
+
+
+def _tile_type(kernel: Kernel, diagonal: np.ndarray) -> str:
+    """No entry passes the largest k(x, x), by the Cauchy-Schwarz inequality."""
+    largest = float(diagonal.max())
+    if kernel.integer and largest < 2**32:
+        return np.min_scalar_type(round(largest)).name
+    # In float32, the rounding of a few huge entries would drown the ordinary ones.
+    return "float32" if 1e-12 < largest < min(1e12, 1e4 * np.median(diagonal)) else "float64"
+
+
+def _crowded(kernel: Kernel, items: Items) -> bool:
+    """Whether neighbours lie so close, for their distance from the origin, that float32 would blur them."""
+    gram = kernel.gram(items)
+    distances = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+    return bool(np.median(distances.min(axis=1, initial=np.inf, where=distances > 0)) < 1e-3 * gram.diagonal().mean())
+
+
+def _widths(kernel: Kernel, sample: Items, per_item: float, size: int) -> list[float]:
+    """The lexicon's distinct features, and the terms and memory of their `Metric`, from their growth in a sample."""
+    half = min(len(sample) // 2, block_rows(per_item))
+    if not per_item or half < 16 or per_item > 1e5:
+        return [per_item * size, *[0 if kernel.explicit else 100 * per_item * size] * 2]
+    vocabulary, seen = Vocabulary() if kernel.explicit else SoftVocabulary(), []
+    for rows in (slice(half), slice(half, 2 * half)):
+        vocabulary.rows(kernel.features(sample.take(rows)), add=True)
+        metric = Metric(vocabulary.spellings, vocabulary.spellings) if isinstance(vocabulary, SoftVocabulary) else None
+        seen.append([len(vocabulary), *((metric.terms, metric.memory) if metric else (0, 0))])
+    doublings, widths = math.log2(size / (2 * half)), []
+    for first, second in zip(*seen, strict=True):
+        # The exponent of Heaps' law itself falls slowly with size.
+        exponent = math.log2(max(second, 1) / max(first, 1))
+        widths.append(second * 2 ** (doublings * exponent * min(exponent, 1) ** (doublings / 20)))
+    return widths

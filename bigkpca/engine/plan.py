@@ -1,0 +1,83 @@
+"""What a task needs in order to lay out its stages."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from bigkpca.engine.gram.choice import Room, survey
+from bigkpca.engine.gram.spec import Gram, KernelSurvey, Rows
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.job.keys import Job, ModelKeys
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.expression import parse_kernel
+from bigkpca.lexicon.symbols import Spelling
+from bigkpca.lexicon.table import Table
+from bigkpca.preprocessing.columns import LEXICON
+from bigkpca.preprocessing.lexicon import Inputs, notations_of, spelling_of
+
+Functions = Mapping[str, Callable[[str, str], float]]
+"""A Python user's own kernels, by name. A run stores only the names."""
+
+
+def read_kernel(text: str, functions: Functions, key: str = "model.kernel") -> Kernel:
+    try:
+        return parse_kernel(text, functions=functions)
+    except UserError as error:
+        raise KeyProblem(key, str(error)) from None
+
+
+@dataclass
+class Plan:
+    """A task learns about its lexicon only through `fact` and `estimate`.
+
+    Facts are worked out when a run starts, and stored. So a run that is opened later has the same stages, whatever the
+    machine, and without reading the lexicon. Only a new run has `room`, and only one that was started
+    or resumed from its job has a `lexicon`.
+    """
+
+    job: Job
+    facts: dict[str, Any] = field(default_factory=dict)
+    functions: Functions = field(default_factory=dict)
+    lexicon: Table | None = None
+    room: Room | None = None
+    inputs: Inputs | None = None
+    """The job's files, if the run was started or resumed from its job."""
+    grams: dict[tuple[str, Rows], Gram] = field(default_factory=dict)
+    """Those asked for so far. Their stored tiles are the run's first stages."""
+
+    def fact(self, name: str, find: Callable[[Table], Any]) -> Any:
+        """`find` returns plain JSON values."""
+        if name not in self.facts:
+            assert self.lexicon is not None
+            self.facts[name] = find(self.lexicon)
+        return self.facts[name]
+
+    def estimate(self, name: str, find: Callable[[Table], Any], usual: Any) -> Any:
+        """A fact that bears only on costs. A stored run that lacks it gets the `usual` value."""
+        return self.facts.get(name, usual) if self.lexicon is None else self.fact(name, find)
+
+    @property
+    def memory(self) -> float:
+        """What a part may take. Costs that depend on it matter only to a new run."""
+        return self.room.memory if self.room else math.inf
+
+    def rows(self, column: str | None = None, spelling: Spelling | None = None) -> Rows:
+        """The lexicon as items, with the job's input or another column as their words."""
+        keys = self.job.lexicon
+        size = self.fact("rows", len)
+        return Rows(LEXICON, size, column or keys.input, spelling or spelling_of(keys), notations_of(keys))
+
+    def gram(self, keys: ModelKeys, passes: float, column: str | None = None, spelling: Spelling | None = None) -> Gram:
+        """The Gram matrix of `keys.kernel`. The route is chosen for about so many `passes` of 32 columns."""
+        assert keys.kernel is not None
+        kernel, rows = read_kernel(keys.kernel, self.functions), self.rows(column, spelling)
+        if (str(kernel), rows) not in self.grams:
+            name = f"gram-{len(self.grams) + 1}" if self.grams else "gram"
+
+            def measure(lexicon: Table) -> dict[str, Any]:
+                assert self.room is not None
+                return asdict(survey(kernel, rows, rows.of(lexicon.frame), keys, passes, self.room))
+
+            self.grams[str(kernel), rows] = Gram(name, kernel, rows, KernelSurvey(**self.fact(name, measure)))
+        return self.grams[str(kernel), rows]

@@ -1,0 +1,81 @@
+"""Measuring membership on held-out rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.stages.stage import Cost, Part
+from bigkpca.engine.store.arrays import Store
+from bigkpca.evaluation.base import Block, Evaluation
+from bigkpca.models.base.trials import Trial
+from bigkpca.models.grammar.examples import MEMBER
+from bigkpca.models.grammar.judge import Judge
+from bigkpca.models.grammar.ngrams import NgramModel
+from bigkpca.models.grammar.planar import PlanarModel
+
+Model = PlanarModel | NgramModel
+
+
+class GrammarEvaluation(Evaluation):
+    """What membership and parsing share."""
+
+    def __init__(self, plan: Plan, models: Sequence[Model]) -> None:
+        super().__init__(plan, [model.trial for model in models])
+        self.models = {model.trial.name: model for model in models}
+
+    def cost(self, items_a_row: float = 1) -> Cost:
+        return sum(
+            (model.placing_cost(items_a_row * self.count(model.trial)) for model in self.models.values()), Cost()
+        )
+
+    def node(self, block: Block) -> str:
+        return f"tested/{block.position}"
+
+    def judge(self, part: Part, trial: Trial) -> Judge:
+        return part.shared("judge", trial.name, lambda: self.models[trial.name].judge(part.store))
+
+
+class Membership(GrammarEvaluation):
+    unit = "rows"
+    baselines = ("majority class",)
+    lists_baselines = False
+    columns = ("members", "non_members", "false_negatives", "false_positives", "auc", "rank")
+
+    def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
+        return self.judge(part, trial).verdicts(self.rows.of(self.reading(part, trial, rows).frame))
+
+    def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
+        model = self.models[trial.name]
+        rank = store.layout(f"{model.name}/eigenvalues").shape[0] if isinstance(model, PlanarModel) else None
+        return super().answers(store, lexicon, trial).with_columns(pl.lit(rank, pl.Int32).alias("#rank"))
+
+    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+        """The model learns from members alone, so the baseline gives the commoner answer among the tested rows."""
+        members = lexicon[MEMBER].gather(answers["row"]) == 1
+        answers = answers.with_columns(members)
+        if members.n_unique() > 1:
+            commoner = pl.lit("yes" if 2 * members.sum() >= len(members) else "no")
+            answers = answers.vstack(answers.with_columns(predictor=pl.lit(self.baselines[0]), prediction=commoner))
+        return answers.with_columns(right=(pl.col("prediction") == "yes") == pl.col(MEMBER))
+
+    def figures(self, answers: pl.DataFrame) -> dict[str, pl.Expr]:
+        member, wrong = pl.col(MEMBER), ~pl.col("right")
+        count, others = member.sum().cast(pl.Int64), (~member).sum().cast(pl.Int64)
+        further = pl.col("relative_distance").rank().filter(~member).sum() - others * (others + 1) / 2
+        auc = pl.when(count * others > 0).then(further / (count * others))
+        errors = wrong.filter(member).mean(), wrong.filter(~member).mean()
+        return dict(zip(self.columns, (count, others, *errors, auc, pl.max("#rank")), strict=True))
+
+    def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
+        model = scores[0]
+        if model["rank"] is not None:
+            yield f"Without the held-out rows, the plane has {model['rank']:,} dimensions."
+        if model["members"]:
+            yield f"False negatives: {model['false_negatives']:.1%} of {model['members']:,} members."
+        if model["non_members"]:
+            yield f"False positives: {model['false_positives']:.1%} of {model['non_members']:,} non-members."
+        if model["auc"] is not None:
+            yield f"Area under the ROC curve: {model['auc']:.3f}."

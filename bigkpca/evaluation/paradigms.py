@@ -1,0 +1,93 @@
+"""Testing on held-out lexemes: each form from a few of its lexeme's other cells."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.stages.stage import Cost, Part, Stage
+from bigkpca.engine.store.arrays import Store
+from bigkpca.evaluation.base import OURS, Evaluation
+from bigkpca.evaluation.strings import are_listed
+from bigkpca.models.base.trials import Trial
+from bigkpca.models.paradigms.analogy import KNOWN_CELLS, some_others
+from bigkpca.models.paradigms.completion import Completer
+from bigkpca.models.paradigms.method import Models
+from bigkpca.preprocessing.paradigms import roles
+
+SINGLE = "best single cell"
+_MOST_TESTED = 20_000
+
+
+class ParadigmEvaluation(Evaluation):
+    """The baseline is the same model, told only the most reliable of the same known cells."""
+
+    baselines = (SINGLE,)
+    gives_way = False
+
+    def __init__(self, plan: Plan, models: Models) -> None:
+        super().__init__(plan, models.inflectors.trials[:-1], _MOST_TESTED)
+        self.models, self.related = models, roles(plan.job.lexicon)[:1]
+
+    def stages(self) -> list[Stage]:
+        count, listing = sum(map(self.count, self.trials)), self.models.listing_cost()
+        inflecting = self.models.inflectors.models[self.trials[0].name].predict_cost()
+        seconds = (
+            count * (20 * self.models.source_seconds + inflecting.seconds) + len(self.blocks) * listing.seconds / 4
+        )
+        return [
+            self.stage("evaluate", Cost(seconds, self.models.memory + listing.memory + inflecting.memory, 80 * count))
+        ]
+
+    def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
+        models, lexicon = self.models, self.rows.shared(part).frame
+        cells, names = models.cells, lexicon[roles(models.keys)[1]].gather(rows)
+        completer: Completer = part.shared("predictor", trial.name, lambda: models.load(part.store, trial.name))
+        numbers = part.shared("lexemes", None, lambda: models.lexemes(lexicon))
+        lexemes, wanted = numbers[rows], cells.numbers(names)
+        everything = models.listed(lexicon, np.isin(numbers, lexemes), completer.analogy.alphabet)
+        random, cited = np.random.default_rng(rows[0]), cells.numbers(pl.Series([models.keys.citation or ""]))[0]
+        targets, counts = everything.forms.firsts(lexemes, wanted), random.choice(KNOWN_CELLS, len(rows))
+        forms, owners = some_others(everything.forms, targets, counts, cells.related, random, cited)
+        given = everything.forms.cells[forms]
+        order = np.lexsort((-completer.analogy.index.reliability[wanted[owners], given], owners))
+        single = given == given[order][np.searchsorted(owners[order], owners)]
+
+        (_, cell, form), study = roles(models.keys), self.imputer(part, trial).known
+        supplied = {cell: pl.Series(cells.names).gather(given), form: everything.texts(forms, models.spelling)}
+        read = study.read(pl.DataFrame(supplied), models.keys).frame.select(lexeme=owners, cell=cell, form=form)
+        asked = study.read(names.to_frame(), models.keys).frame[cell]
+
+        def answered(known: pl.DataFrame) -> pl.DataFrame:
+            answers = completer.answers(completer.known(known, len(rows)), np.arange(len(rows)), asked, lexemes)
+            best = [answer.ranking[0] if answer.ranking else ("", 0.0) for answer in answers]
+            return pl.DataFrame(best, schema={"prediction": pl.String, "probability": pl.Float64}, orient="row")
+
+        distinct = np.unique(np.column_stack([owners, given]), axis=0)[:, 0]
+        return answered(read).with_columns(
+            known_cells=np.bincount(distinct, minlength=len(rows)),
+            single=answered(read.filter(single))["prediction"],
+        )
+
+    def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
+        ours = super().answers(store, lexicon, trial)
+        single = ours.drop("probability").with_columns(prediction="single", predictor=pl.lit(SINGLE))
+        return pl.concat([ours, single], how="diagonal_relaxed").drop("single")
+
+    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+        *identity, form = roles(self.models.keys)
+        return answers.with_columns(are_listed(answers, lexicon, identity, form).alias("right"))
+
+    def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
+        yield f"By the number of known cells (`export RUN scores --by known_cells` adds the {SINGLE}):"
+        levels = pl.Series("level", np.searchsorted(KNOWN_CELLS, answers["known_cells"], "right"))
+        counts = pl.col("known_cells")
+        table = (
+            answers.filter(predictor=OURS)
+            .group_by(levels)
+            .agg(low=counts.min(), high=counts.max(), right=pl.mean("right"), size=pl.len())
+        )
+        for _, low, high, right, size in table.sort("level").iter_rows():
+            yield f"  {f'{low} to {high}' if low < high else low:<8} {right:7.2%} of {size:,}"

@@ -1,1 +1,0 @@
-"""What NDL and LDL share: mappings from cues, learnt at once or event by event."""

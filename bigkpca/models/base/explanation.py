@@ -1,0 +1,50 @@
+"""The tables of an explanation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.lexicon.table import beside
+from bigkpca.preprocessing.columns import users_columns
+
+SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`exemplars` has the training rows' columns and `weight`. `features` has `feature` and `weight`.
+
+    `analogies` has the most similar rows that behave like the answer or the runner-up: their columns, which of the
+    two each `supports`, and its `similarity`. It is empty in tasks that learn no answers from examples.
+    """
+
+    answer: str
+    exemplars: pl.DataFrame
+    features: pl.DataFrame
+    analogies: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+
+def exemplar_table(lexicon: pl.DataFrame, weights: np.ndarray) -> pl.DataFrame:
+    """The rows with the largest of `weights` (n_rows,), whatever their sign."""
+    rows = np.argsort(-np.abs(weights), kind="stable")[:SHOWN]
+    rows = rows[weights[rows] != 0]
+    return beside(users_columns(lexicon)[rows], pl.DataFrame({"weight": weights[rows]}))
+
+
+def feature_table(names: Sequence[str] = (), weights: np.ndarray | Sequence[float] = ()) -> pl.DataFrame:
+    """The features with the largest weights, whatever their sign. The weights of a repeated name add up."""
+    table = pl.DataFrame({"feature": names, "weight": weights}, {"feature": pl.String, "weight": pl.Float64})
+    table = table.group_by("feature", maintain_order=True).sum().filter(pl.col("weight") != 0)
+    return table.sort(pl.col("weight").abs(), descending=True, maintain_order=True).head(SHOWN)
+
+
+def contributions(kernel: Kernel, item: Items, vocabulary: Vocabulary, weights: np.ndarray) -> pl.DataFrame:
+    """What an item's features add to a linear score with `weights` (n_features,)."""
+    bags = kernel.features(item)
+    columns = vocabulary.columns(bags.keys)
+    return feature_table(kernel.names(item), np.where(columns < 0, 0, weights[columns]) * bags.values)

@@ -1,0 +1,69 @@
+"""Answering for rows whose values training never saw. `predict` and the evaluation both go through here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from bigkpca.job.keys import Job
+from bigkpca.models.base.rankings import ranked_columns
+from bigkpca.preprocessing.columns import learnt_rows
+from bigkpca.preprocessing.guesses import Guesses, Rhymes
+from bigkpca.preprocessing.known import Known, Reading
+from bigkpca.preprocessing.traits import traits_of
+
+Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
+"""(rows, top) -> the new columns, row for row. Threads may call it together."""
+
+_ANSWERS_AVERAGED = 8
+
+
+@dataclass(frozen=True)
+class Imputer:
+    """`known` describes the training rows, which `lexicon` fetches only if some value must be imputed."""
+
+    job: Job
+    known: Known
+    lexicon: Callable[[], pl.DataFrame]
+
+    def predicted(self, reading: Reading, predict: Predict, top: int) -> pl.DataFrame:
+        """Predict for each row. One with a wholly unknown value gets the mean over the values that it may have."""
+        new = predict(reading.frame, top)
+        if lost := self.lost(reading):
+            new = replaced(new, list(lost), averaged(self.rhymes.guesses(reading.frame, lost), predict, top))
+        return new
+
+    def lost(self, reading: Reading) -> dict[int, list[str]]:
+        """Find the rows that have wholly unknown values, each with the columns of those values."""
+        lost: dict[int, list[str]] = {}
+        for column in self._guessable:
+            for row in (row for row, match in reading.values[column].items() if match.lost):
+                lost.setdefault(row, []).append(column)
+        return lost
+
+    @cached_property
+    def rhymes(self) -> Rhymes:
+        rows = learnt_rows(self.lexicon())
+        whole = rows.filter(pl.col(name).is_in(self.known.values[name].values) for name in self._guessable)
+        return Rhymes(whole if len(whole) else rows, self.job.lexicon.input, self._guessable)
+
+    @property
+    def _guessable(self) -> list[str]:
+        averages = traits_of(self.job).probabilities
+        return [name for name, values in self.known.values.items() if averages and not values.names]
+
+
+def averaged(guesses: Guesses, predict: Predict, top: int) -> dict[str, pl.Series]:
+    """Rank each row's answers by their mean probability over its guesses."""
+    rankings = [found[:top] for found in guesses.rankings(predict(guesses.frame, max(top, _ANSWERS_AVERAGED)))]
+    chances = np.array([[chance for _, chance in found] + [0.0] * (top - len(found)) for found in rankings])
+    return ranked_columns([[text for text, _ in found] for found in rankings], chances, "probability", top)
+
+
+def replaced(frame: pl.DataFrame, rows: list[int], columns: dict[str, pl.Series]) -> pl.DataFrame:
+    """Put new values into some rows of some columns."""
+    order = np.arange(len(frame))
+    order[rows] = len(frame) + np.arange(len(rows))
+    return frame.with_columns(pl.concat([frame[name], new]).gather(order) for name, new in columns.items())

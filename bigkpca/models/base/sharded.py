@@ -1,0 +1,92 @@
+"""One model made of shards, each of which answers for its own words."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from threading import Lock
+
+import numpy as np
+
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.stages.stage import Cost
+from bigkpca.engine.store.arrays import Store
+from bigkpca.kernels.items import Items
+from bigkpca.models.base.explanation import Explanation
+from bigkpca.models.base.method import Method, Predictor, Ranking
+from bigkpca.models.base.shards import Shards
+from bigkpca.models.base.trials import Trial
+
+
+class Sharded:
+    """The model of one trial. A small lexicon has a single shard, and `methods` has one for each."""
+
+    def __init__(self, plan: Plan, trial: Trial, method: Callable[[Plan, Trial], Method]) -> None:
+        keys, training = plan.job.lexicon, trial.training
+        self.trial, self.shards = trial, Shards(keys.input, keys.given, trial.keys.edge or "end")
+        # A sample of a large lexicon is split as a lexicon of its size would be.
+        count = round((trial.keys.shards or 1) * (training.size or training.available) / training.available)
+        if (count := min(count, trial.keys.shards or 1)) > 1:
+            name = f"cuts for {count} shards from the {self.shards.edge}"
+            cuts = plan.fact(name, lambda lexicon: self.shards.cuts_for(lexicon.frame, count))
+            self.shards = replace(self.shards, cuts=tuple(cuts))
+        trials = [replace(trial, training=replace(training, shard=(self.shards, n))) for n in range(len(self.shards))]
+        self.methods = [method(plan, each) for each in (trials if self.shards.cuts else [trial])]
+        self.target = self.methods[0].target
+
+    def predict_cost(self) -> Cost:
+        cost = self.methods[0].predict_cost()
+        return replace(cost, memory=cost.memory + (len(self.methods) - 1) * self.methods[0].fit_cost().disk)
+
+    def load(self, store: Store) -> Predictor:
+        return _Routed(self, store) if self.shards.cuts else self.methods[0].load(store)
+
+    def summary(self, store: Store) -> list[str]:
+        edges = "endings" if self.shards.edge == "end" else "beginnings"
+        split = f"The words are split by their {edges} among {len(self.shards):,} shards, which were fitted apart."
+        names = [method.trial.name for method in self.methods]
+        return [split] * bool(self.shards.cuts) + self.methods[0].summary(store, names)
+
+
+class _Routed(Predictor):
+    """A shard is loaded when its first word comes."""
+
+    def __init__(self, model: Sharded, store: Store) -> None:
+        self._shards, self._lock = model.shards, Lock()
+        self._load = cache(lambda shard: model.methods[shard].load(store))
+
+    def rank(self, items: Items, top: int) -> list[Ranking]:
+        rankings: list[Ranking] = [[]] * len(items)
+        for rows, predictor in self._shares(items):
+            for row, ranking in zip(rows.tolist(), predictor.rank(items.take(rows), top), strict=True):
+                rankings[row] = ranking
+        return rankings
+
+    def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
+        chances = np.zeros(len(items))
+        for rows, predictor in self._shares(items):
+            chances[rows] = predictor.score(items.take(rows), [answers[row] for row in rows])
+        return chances
+
+    def chances(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
+        chances = np.zeros((len(items), max(classes.values()) + 1))
+        for rows, predictor in self._shares(items):
+            chances[rows] = predictor.chances(items.take(rows), classes)
+        return chances
+
+    def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
+        reached = np.zeros(len(items), bool)
+        for rows, predictor in self._shares(items):
+            if (found := predictor.reaches(items.take(rows), [answers[row] for row in rows])) is None:
+                return None
+            reached[rows] = found
+        return reached
+
+    def explain(self, item: Items) -> Explanation:
+        return next(self._shares(item))[1].explain(item)
+
+    def _shares(self, items: Items) -> Iterator[tuple[np.ndarray, Predictor]]:
+        shards = self._shards.of(items.frame)
+        for shard in np.unique(shards).tolist():
+            with self._lock:
+                predictor = self._load(shard)
+            yield np.flatnonzero(shards == shard), predictor

@@ -1,0 +1,72 @@
+"""B, the hidden features of the lexicon's rows, which is never held densely."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from bigkpca.engine.stages.tall import GROUP, column_groups
+from bigkpca.kernels.sparse import Sparse
+
+
+class Hidden(Protocol):
+    """Bᵀ, (n_rows, width)."""
+
+    @property
+    def width(self) -> int: ...
+
+    def columns(self, group: slice) -> np.ndarray:
+        """A new dense (n_rows, group's width)."""
+
+
+@dataclass(frozen=True, eq=False)
+class SparseHidden:
+    matrix: Sparse
+
+    @property
+    def width(self) -> int:
+        return self.matrix.width
+
+    @cached_property
+    def _transposed(self) -> Sparse:
+        return self.matrix.transposed()
+
+    def columns(self, group: slice) -> np.ndarray:
+        return np.ascontiguousarray(self._transposed.rows(group.start, group.stop).dense().T)
+
+
+@dataclass(frozen=True, eq=False)
+class DenseHidden:
+    matrix: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return self.matrix.shape[1]
+
+    def columns(self, group: slice) -> np.ndarray:
+        return self.matrix[:, group].copy()
+
+
+def folded(hidden: Hidden) -> Hidden:
+    """One group of columns that stands for all. Each is a sum with seeded signs, so squared errors keep their sum."""
+    if hidden.width <= GROUP:
+        return hidden
+    signs, (first, *others) = np.random.default_rng(0).choice([-1, 1], hidden.width), column_groups(hidden.width)
+    total = hidden.columns(first)
+    for group in others:
+        total[:, : group.stop - group.start] += hidden.columns(group) * signs[group].astype(total.dtype)
+    return DenseHidden(total)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Loadings (n_those, width) of some training `rows`, each from a model that did not see it. For calibration."""
+
+    rows: np.ndarray
+    loadings: np.ndarray
+
+
+def sample_rows(weights: np.ndarray, most: int) -> np.ndarray:
+    """A fixed random sample of the rows that have weight, ascending."""
+    return np.sort(np.random.default_rng(0).permutation(np.flatnonzero(weights))[:most])

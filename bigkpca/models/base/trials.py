@@ -1,0 +1,108 @@
+"""The models that a job fits: one on all rows, and one for each fold at each point of a sweep."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bigkpca.engine.gram.spec import Gram
+from bigkpca.engine.store.arrays import Store
+from bigkpca.job.keys import Job, ModelKeys
+from bigkpca.models.base.shards import Shards
+from bigkpca.models.kpca.interpretation.components import SPECTRUM
+from bigkpca.preprocessing.columns import FOLD, LEXICON, WEIGHT
+
+MODEL = "model"
+"""The group of the model that `predict` uses."""
+
+Point = dict[str, Any]
+"""Values for the swept keys. Point 0 is empty, and stands for the job's own `[model]`."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """Which rows train: all, or the `available` ones outside a `fold`, or a sample of `size` of these."""
+
+    available: int
+    fold: int | None = None
+    size: int | None = None
+    seed: int = 0
+    shard: tuple[Shards, int] | None = None
+    """Keeps only the rows that one of some shards learns."""
+
+    @property
+    def count(self) -> int:
+        count = min(self.available, self.size or self.available)
+        return self.shard[0].rows_a_shard(count) if self.shard else count
+
+    def nominal_size(self, lexicon_size: int) -> int:
+        """The number of rows that chooses the kind of model, so that a fold tests the kind that the run stores.
+
+        A sample stands for a lexicon of its own size.
+        """
+        return min(lexicon_size, self.size or lexicon_size)
+
+    @property
+    def name(self) -> str:
+        return f"fold-{self.fold}" + (f"-size-{self.size}" if self.size else "")
+
+    @property
+    def group(self) -> str:
+        """Where NDL and LDL keep what they learn from these rows."""
+        return MODEL if self.fold is None else self.stage("fold")
+
+    def stage(self, what: str) -> str:
+        """The name of a stage that each fold has for itself."""
+        return what if self.fold is None else f"{what}-{self.fold + 1}"
+
+    def weights(self, lexicon: pl.DataFrame) -> np.ndarray:
+        """(n_rows,), 0 for rows that do not train. A larger sample contains every smaller one."""
+        weights = lexicon[WEIGHT].to_numpy().copy()
+        if self.fold is not None:
+            weights[self.tested(lexicon)] = 0
+        if self.size:
+            weights[np.random.default_rng(self.seed).permutation(np.flatnonzero(weights))[self.size :]] = 0
+        return self.shard[0].learnt_by(self.shard[1], lexicon, weights) if self.shard else weights
+
+    def stored_weights(self, store: Store) -> np.ndarray:
+        return self.weights(store.read_table(LEXICON, columns=[WEIGHT, FOLD]))
+
+    def tested(self, lexicon: pl.DataFrame) -> np.ndarray:
+        return np.flatnonzero(lexicon[FOLD].to_numpy() == self.fold)
+
+
+@dataclass(frozen=True)
+class Trial:
+    keys: ModelKeys
+    training: Training
+    point: int = 0
+
+    @property
+    def name(self) -> str:
+        fold, shard = self.training.fold, self.training.shard
+        name = MODEL if fold is None else f"trials/point-{self.point}/fold-{fold}"
+        return f"{name}/shard-{shard[1]}" if shard else name
+
+    def spectrum(self, gram: Gram) -> str:
+        """Trials that differ only in components or ridge share a decomposition."""
+        if self.training.fold is None:
+            return SPECTRUM + gram.name.removeprefix("gram")
+        return f"trials/{gram.name}/{self.training.name}"
+
+
+def sweep_points(job: Job) -> list[Point]:
+    axes = {key: values for key, values in job.sweep or () if values}
+    grid = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())] if axes else []
+    return [{}, *grid]
+
+
+def trials_of(job: Job, size: int, fold_sizes: list[int]) -> list[Trial]:
+    """The model on all rows comes last."""
+    trials, seed = [], job.evaluate.seed if job.evaluate else 0
+    for number, point in enumerate(sweep_points(job)):
+        keys = job.model.model_copy(update={key: value for key, value in point.items() if key != "size"})
+        for fold, tested in enumerate(fold_sizes):
+            trials.append(Trial(keys, Training(size - tested, fold, point.get("size"), seed), number))
+    return [*trials, Trial(job.model, Training(size))]

@@ -1,0 +1,77 @@
+"""Cheap measures of how irregular a lexicon is, from which the cost of its edits is planned."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from rapidfuzz.distance import Postfix, Prefix
+
+from bigkpca.engine.plan import Plan
+from bigkpca.lexicon.table import Table
+from bigkpca.models.base.trials import Training, Trial
+from bigkpca.models.edits.wrong_edits import MOST_RIVALS
+from bigkpca.models.ranker.answers import Scale
+
+_STEM = 3  # So many shared symbols are no chance.
+_WORDS_COMPARED = 2000
+
+
+def scale_of(plan: Plan, training: Training) -> Scale:
+    changes, size = _changes_and_rows(plan, training)
+    count = training.count
+    changes = round(changes * (count / size) ** 0.6)
+    irregular, rivals = changes / count, min(20 + changes / 8, MOST_RIVALS)
+    memory = 5 * count * rivals + 150 * rivals * changes
+    weights = min(33 + 600 * irregular, 150)
+    seconds = 1.9e-8 * weights + 4e-10 * changes
+    return Scale(30 + 2 * changes, rivals, weights, seconds, 6e-6 + 3e-4 * irregular, memory)
+
+
+def odd_share(plan: Plan, trial: Trial) -> float:
+    """The share of words that change otherwise than both their neighbours, when sorted from the trial's edge."""
+    keys = plan.job.lexicon
+
+    def measure(lexicon: Table) -> float:
+        word = pl.col(keys.input)
+        pairs = _pairs(
+            plan, lexicon.frame.sort(*keys.given, word if trial.keys.edge == "start" else word.str.reverse())
+        )
+        middles = np.arange(1, len(pairs) - 1, 1 + len(pairs) // _WORDS_COMPARED)
+        changes = (_changes(pairs[middles + step]) for step in (0, -1, 1))
+        return sum(own not in others for own, *others in zip(*changes, strict=True)) / max(len(middles), 1)
+
+    return plan.estimate("odd endings", measure, usual=0.1)
+
+
+def _changes_and_rows(plan: Plan, training: Training) -> tuple[int, int]:
+    """How many distinct ones the lexicon has, or the training's own shard. Rhymes are often irregular together."""
+    if training.shard:
+        shards, number = training.shard
+
+        def count(lexicon: Table) -> list[tuple[int, int]]:
+            owners, pairs = shards.of(lexicon.frame), _pairs(plan, lexicon.frame)
+            shares = (pairs.filter(owners == shard) for shard in range(len(shards)))
+            return [(len(set(_changes(share))), max(len(share), 1)) for share in shares]
+
+        if counts := plan.estimate(f"endings of {len(shards)} shards from the {shards.edge}", count, usual=None):
+            return counts[number]
+    return plan.fact("endings", lambda lexicon: len(set(_changes(_pairs(plan, lexicon.frame))))), plan.rows().size
+
+
+def _pairs(plan: Plan, frame: pl.DataFrame) -> pl.DataFrame:
+    return frame[[plan.job.lexicon.input, str(plan.job.lexicon.target)]]
+
+
+def _changes(pairs: pl.DataFrame) -> Iterator[tuple[str, ...]]:
+    return map(_change, *pairs)
+
+
+def _change(word: str, form: str) -> tuple[str, ...]:
+    """What goes and what comes before the stem, and the same after it."""
+    if (start := Prefix.similarity(word, form)) < _STEM:
+        if (end := Postfix.similarity(word, form)) >= _STEM and not start:
+            return word[:-end], form[:-end], "", ""
+        if (at := form.find(word[:_STEM])) > 0:
+            start = Prefix.similarity(word, form[at:])
+            return "", form[:at], word[start:], form[at + start :]
+    return "", "", word[start:], form[start:]

@@ -1,0 +1,83 @@
+"""The edits that each training row's own edit must outscore."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bigkpca.jit import compiled
+from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.lexicon.words import offsets_of
+from bigkpca.models.edits.allowed import commonest_edits
+from bigkpca.models.edits.changes import applicable
+from bigkpca.models.edits.coding import Stems
+from bigkpca.models.edits.parts import edit_key
+from bigkpca.models.edits.search import Rulebook
+from bigkpca.models.ranker.ranking import Contest
+
+MOST_RIVALS = 250
+"""Of each of the two kinds, for one row."""
+_ROWS_AT_ONCE = 1024
+
+
+def contest_of(
+    book: Rulebook, width: int, stems: Stems, groups: np.ndarray, edits: np.ndarray, progress: Callable[[float], None]
+) -> Contest:
+    """A row's rivals are its edit with one option swapped, and the other edits of its group that fit its word."""
+    attested, numbering = commonest_edits(groups, edits, len(book.pools.offsets) - 1), Vocabulary()
+    room = _ROWS_AT_ONCE * (2 * MOST_RIVALS + 1)
+    listed, keys = np.empty((room, 3), np.int64), np.empty(room, np.uint64)
+    found, fits_row = np.zeros((2, len(book.options.slots)), np.int64)
+    counts, numbers, distinct = np.zeros(len(edits), np.int64), [], []
+    for start in range(0, len(edits), _ROWS_AT_ONCE):
+        progress(start / len(edits))
+        rows, known = np.arange(start, min(start + _ROWS_AT_ONCE, len(edits))), len(numbering)
+        size = _list_rivals(book, attested, stems, groups, edits, rows, (found, fits_row), (counts, listed, keys))
+        numbers.append(numbering.columns(keys[:size], add=True))
+        new = np.flatnonzero(numbers[-1] >= known)
+        distinct.append(np.empty((len(numbering) - known, 3), np.int64))
+        distinct[-1][numbers[-1][new] - known] = listed[new]
+    offsets, rivals = offsets_of(counts), np.concatenate(numbers)
+    spans = np.column_stack([offsets[:-1], offsets[1:]])
+    return Contest(book.parts.matrix(np.concatenate(distinct), width), rivals[offsets[:-1]], spans, rivals)
+
+
+@compiled
+def _list_rivals(
+    book: Rulebook,
+    attested: tuple,
+    stems: Stems,
+    groups: np.ndarray,
+    edits: np.ndarray,
+    rows: np.ndarray,
+    room: tuple,
+    out: tuple,
+) -> int:
+    """List each row's own edit and then its rivals. Returns how many there are in all."""
+    (options, pools, _), (offsets, others), (counts, listed, keys) = book, attested, out
+    # `fits_row` has 1 + the latest row that each option fitted, or 0.
+    (found, fits_row), size = room, 0
+    for row in rows:
+        group, first = groups[row], size
+        own = edits[row, 0], edits[row, 1], edits[row, 2]
+        listed[size, 0], listed[size, 1], listed[size, 2] = own
+        size += 1
+        pool = pools.options[pools.offsets[group] : pools.offsets[group + 1]]
+        for option in found[: applicable(options, pool, stems, row, found)]:
+            fits_row[option] = row + 1
+            if option != own[options.slots[option]] and size - first <= MOST_RIVALS:
+                listed[size, 0], listed[size, 1], listed[size, 2] = own
+                listed[size, options.slots[option]] = option
+                size += 1
+        limit = size + MOST_RIVALS
+        for other in range(offsets[group], offsets[group + 1]):
+            fitting, differing = 0, 0
+            for slot in range(3):
+                fitting += fits_row[others[other, slot]] == row + 1
+                differing += others[other, slot] != edits[row, slot]
+            if fitting == 3 and differing > 1 and size < limit:
+                listed[size, 0], listed[size, 1], listed[size, 2] = others[other, 0], others[other, 1], others[other, 2]
+                size += 1
+        counts[row] = size - first
+    for at in range(size):
+        keys[at] = edit_key((listed[at, 0], listed[at, 1], listed[at, 2]))
+    return size

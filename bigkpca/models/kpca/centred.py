@@ -1,0 +1,147 @@
+"""The weighted, centred training items, as the operator that solvers see."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from bigkpca.engine.gram.factored import Factored
+from bigkpca.engine.gram.passes import Tiled
+from bigkpca.engine.gram.routes import open_gram
+from bigkpca.engine.gram.spec import Gram, even
+from bigkpca.engine.solvers.eigen import dense_matrix
+from bigkpca.engine.stages.stage import Part
+
+DENSE_SIZE = 1200
+"""Up to here, LAPACK is as quick as iterating."""
+Functions = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Linear functions of an item: a `Readout`'s weights and biases (k,), and their values on all rows (n_rows, k)."""
+
+
+class Centred:
+    """W K Wᵀ (Buch 2011, equation 2.32), or the primal (W X)ᵀ (W X), which has the same eigenvalues, if smaller.
+
+    `weights` is (n_rows,). Rows of weight 0, such as held-out ones, take no part but are still projected. Without
+    `centre`, W is diag(√f) alone, as in NDL and LDL.
+    """
+
+    def __init__(
+        self, gram: Gram, part: Part, weights: np.ndarray, centre: bool = True, primal: bool | None = None
+    ) -> None:
+        self.gram, self.whole = gram, open_gram(gram, part)
+        self.rows = np.flatnonzero(weights)
+        self.weights = weights[self.rows]
+        self.all_weights, self.all_shares = weights, weights / weights.sum() * centre
+        self.shares = self.all_shares[self.rows]
+        self._active = self.whole if len(self.rows) == len(weights) else self.whole.restricted(self.rows)
+        self._total = float(self.weights.sum())
+        self._features = None
+        if isinstance(self._active, Factored):
+            # Only in the dual form do very unequal weights stay apart, each in its own row.
+            graded = self.weights.max() > 1e6 * self.weights.min() and len(self.rows) <= 2 * DENSE_SIZE
+            smaller = gram.dimensions(len(self.rows), self._active.width) < len(self.rows)
+            if primal or (primal is None and smaller and not graded):
+                self._features = self._active
+
+    @property
+    def primal(self) -> bool:
+        return self._features is not None
+
+    @property
+    def size(self) -> int:
+        return self._features.width if self._features else len(self.rows)
+
+    @property
+    def memory(self) -> float:
+        """What it holds in this process."""
+        copied = self.gram.factored and self._active is not self.whole
+        return self.whole.memory + copied * self._active.memory
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The narrowest type that solvers may start with."""
+        mild = even(self.weights) and self.gram.survey.dtype != "float64"
+        return np.dtype(np.float32 if mild else np.float64)
+
+    @property
+    def floor(self) -> float:
+        """Eigenvalues up to this may be rounding errors: of the products, or of the tiles."""
+        # Errors add up over the rows that carry the weight.
+        terms = self.weights.sum() / np.linalg.norm(self.weights)
+        of_products = 2 * np.finfo(float).eps * self.weights.sum() * terms
+        of_tiles = 2 * self.gram.rounding * np.median(self.weights) * np.sqrt(len(self.rows))
+        return float(max(of_products, of_tiles) * self.gram.survey.scale)
+
+    def matmat(self, block: np.ndarray) -> np.ndarray:
+        if self._features is None:
+            return self._weigh(self._active.matmat(self._weigh_transposed(block)))
+        weights = None if (self.weights == 1).all() else self.weights.astype(block.dtype)
+        return self._features.scatter(block, self._mean, weights)
+
+    def dense(self) -> np.ndarray:
+        """(size, size), in float64."""
+        if self._features is None:
+            return dense_matrix(self)
+        from bigkpca.engine.solvers.cholesky import add_products
+
+        matrix = np.zeros((self.size, self.size))
+        for number, start in enumerate(self._features.starts[:-1]):
+            block = self._features.block(number)
+            add_products(block, block, self.weights[start : start + block.height], 0, matrix)
+        for feature in np.flatnonzero(self._mean):
+            matrix[feature] -= self._total * self._mean[feature] * self._mean
+        return matrix
+
+    def values(self, block: np.ndarray, report: Callable[[float], None]) -> np.ndarray:
+        """K Wᵀ block on all rows, by a pass over tiles: (size, k) -> (n_rows, k)."""
+        assert isinstance(self.whole, Tiled)
+        return self.whole.matmat(self.coefficients(block), report)
+
+    def sides(self, hidden: np.ndarray) -> np.ndarray:
+        """The right-hand sides of least squares: hidden (n_rows, k) -> (size, k)."""
+        weighed = self._weigh(hidden[self.rows])
+        return self._features.transpose_times(self._weigh_transposed(weighed)) if self._features else weighed
+
+    def functional(self, solution: np.ndarray, values: np.ndarray | None = None) -> Functions:
+        """The functions that solutions (size, k) stand for, which are zero at the training items' mean.
+
+        If the solutions' `values` are known, no pass is needed.
+        """
+        if values is not None:
+            weights = self.coefficients(solution)
+        elif self.primal:
+            assert isinstance(self.whole, Factored)
+            weights, values = solution, self.whole.times(solution)
+        else:
+            weights, values = self.whole.functions(self.coefficients(solution))
+        bias = -self.average(values)
+        values += bias
+        return weights, bias, values
+
+    def coefficients(self, solution: np.ndarray) -> np.ndarray:
+        """A dual solution (size, k) as a combination of all rows, (n_rows, k)."""
+        coefficients = np.zeros((self.gram.size, solution.shape[1]), solution.dtype)
+        coefficients[self.rows] = self._weigh_transposed(solution)
+        return coefficients
+
+    def average(self, values: np.ndarray) -> np.ndarray:
+        """vᵀ values: (n_rows, k) -> (k,), or zeros without centring."""
+        return self.all_shares.astype(values.dtype) @ values
+
+    @cached_property
+    def _mean(self) -> np.ndarray:
+        assert self._features is not None
+        return self._features.transpose_times(self.shares[:, None])[:, 0]
+
+    def _weigh(self, block: np.ndarray) -> np.ndarray:
+        """W block, in place."""
+        block -= self.shares.astype(block.dtype) @ block
+        block *= np.sqrt(self.weights).astype(block.dtype)[:, None]
+        return block
+
+    def _weigh_transposed(self, block: np.ndarray) -> np.ndarray:
+        """Wᵀ block. Centring before the product keeps K's huge mean out of the sums."""
+        roots = np.sqrt(self.weights).astype(block.dtype)
+        weighed = block * roots[:, None]
+        weighed -= np.outer(self.shares.astype(block.dtype), roots @ block)
+        return weighed

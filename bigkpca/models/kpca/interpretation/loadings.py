@@ -1,0 +1,158 @@
+"""How named features and classes load on components."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import scipy
+
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.gram.factored import Factored
+from bigkpca.engine.stages.tall import column_groups
+from bigkpca.errors import UserError
+from bigkpca.kernels.algebra import Constant, Kernel
+from bigkpca.kernels.derived import Difference
+from bigkpca.kernels.grams import Ngram
+from bigkpca.kernels.naming import feature_names
+from bigkpca.kernels.sparse import Sparse, stack
+from bigkpca.kernels.trees import Tree
+from bigkpca.kernels.views import On, Skeleton
+from bigkpca.models.kpca.inference import Space
+from bigkpca.preprocessing.columns import numbered
+
+GAINS, LOSES = "gains ", "loses "
+_MOST_ENTRIES = 5e7  # Of features that the run itself never listed.
+_VALUES_AT_ONCE = 1 << 24
+_ROWS_A_PIECE = 8192
+_MOST_CLASSES = 5000
+
+
+class Features:
+    """The lexicon's features, in order of first appearance.
+
+    They are the kernel's `own` if it can list them. Otherwise n-grams or productions stand in, and are measured by
+    their correlation with a component.
+    """
+
+    def __init__(self, space: Space) -> None:
+        gram = space.gram
+        self.space, self._items = space, gram.rows.read(space.store)
+        self.own = gram.by_feature or (gram.listed and gram.survey.entries <= _MOST_ENTRIES)
+        self._kernel = gram.kernel if self.own else _stand_in(gram.kernel)
+        listed = Factored.of(self._kernel, self._items, Threads())
+        self._keys, self.by_feature = listed.keys, stack(listed.blocks).transposed()
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def loadings(self, group: slice, band: slice = slice(None)) -> np.ndarray:
+        """Xᵀ α for some components and a band of features, (n_band, n_group)."""
+        return _times_alpha(self._band(band), self.space, group)
+
+    def measured(self, loadings: np.ndarray, variances: np.ndarray, band: slice = slice(None)) -> np.ndarray:
+        """What is shown for `loadings` (n_band, k) of components with these `variances` (k,)."""
+        return loadings if self.own else self.correlations(loadings * variances, variances, band)
+
+    def along(self, directions: np.ndarray) -> np.ndarray:
+        """What is shown for unit `directions` (n_components, k) among the first components: (n_features, k)."""
+        values = self.space.values[: len(directions)]
+        weighed = directions if self.own else directions * values[:, None]
+        groups = [group for group in column_groups(len(directions)) if directions[group].any()]
+        products = sum((self.loadings(group) @ weighed[group] for group in groups), np.zeros(1))
+        return products if self.own else self.correlations(products, values @ directions**2)
+
+    def correlations(self, products: np.ndarray, variances: np.ndarray, band: slice = slice(None)) -> np.ndarray:
+        """From Xᵀ diag(f) O, (n_band, k), for any centred coordinates O. A constant feature has 0."""
+        rows, weights = self._band(band).astype(np.float64), self.space.weights[:, None]
+        sums, squares = rows.times(weights), rows._replace(values=rows.values**2).times(weights)
+        spread = squares - sums**2 / weights.sum()
+        return products / np.sqrt(np.where(spread > 1e-9 * squares, spread, np.inf) * variances)
+
+    def names(self, features: np.ndarray) -> pl.Series:
+        rows = np.unique(self.by_feature.columns[self.by_feature.offsets[features]])
+        keys, places = np.unique(self._keys[features], return_inverse=True)
+        return feature_names(self._kernel, self._items.take(rows), keys).gather(places)
+
+    def table(self, values: np.ndarray, prefix: str, first: int = 0) -> Iterator[pl.DataFrame]:
+        """`values` (n_band, k) beside their features' names, from feature number `first` on."""
+        for start in range(0, len(values), _ROWS_A_PIECE):
+            piece = values[start : start + _ROWS_A_PIECE]
+            names = self.names(first + start + np.arange(len(piece))).alias("feature")
+            yield numbered(piece.astype(np.float32), prefix).insert_column(0, names)
+
+    def _band(self, band: slice) -> Sparse:
+        return self.by_feature.rows(*band.indices(len(self))[:2])
+
+
+class LabelFeatures(Features):
+    """The features that label an axis or a group of words. Words that have one lie where its loading points.
+
+    A difference kernel counts a feature that a word loses as negative, which would put its name at the far end from
+    those words. So such a feature is split into two, such as `gains e#` and `loses e#`.
+    """
+
+    def __init__(self, space: Space) -> None:
+        super().__init__(space)
+        self._signs: pl.Series | None = None
+        if any(isinstance(part, Difference) for part in self._kernel.walk()):
+            self._split_by_sign()
+
+    def names(self, features: np.ndarray) -> pl.Series:
+        names = super().names(features)
+        return names if self._signs is None else self._signs.gather(features) + names
+
+    def _split_by_sign(self) -> None:
+        listed, count = self.by_feature, len(self)
+        matrix = scipy.sparse.csr_array((listed.values, listed.columns, listed.offsets), (count, listed.width))
+        halves = scipy.sparse.vstack([matrix.maximum(0), (-matrix).maximum(0)], format="csr")
+        sizes = np.diff(halves.indptr)
+        # Among other terms of a sum, a feature that no word loses need not be a change at all.
+        changes = (sizes[count:] > 0) | _has_only_changes(self._kernel)
+        signs, kept = np.append(np.where(changes, GAINS, ""), np.full(count, LOSES)), np.flatnonzero(sizes)
+        halves = halves[kept]
+        self.by_feature = Sparse(
+            halves.indptr.astype(np.int64), halves.indices.astype(np.uint32), halves.data, listed.width
+        )
+        self._keys, self._signs = self._keys[kept % count], pl.Series(signs[kept].tolist(), dtype=pl.String)
+
+
+def _has_only_changes(kernel: Kernel) -> bool:
+    parts = [part for part in kernel.parts if not isinstance(part, Constant)]
+    return isinstance(kernel, Difference) or (bool(parts) and all(map(_has_only_changes, parts)))
+
+
+def feature_loadings(space: Space) -> Iterator[pl.DataFrame]:
+    """A row for each feature, and a column for each component."""
+    features, count = Features(space), len(space.values)
+    step = max(1, _VALUES_AT_ONCE // count)
+    for start in range(0, len(features), step):
+        band = slice(start, start + step)
+        values = features.measured(features.loadings(slice(0, count), band), space.values, band)
+        yield from features.table(values, "pc", start)
+
+
+def class_loadings(space: Space, labels: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The distinct labels, sorted, and B α (n_classes, n_components), where B says which rows have each."""
+    classes = labels.unique().sort()
+    if not 2 <= len(classes) <= _MOST_CLASSES:
+        raise UserError(f'Classes must number 2 to {_MOST_CLASSES:,}, and "{labels.name}" has {len(classes):,}.')
+    codes = (labels.rank("dense").to_numpy() - 1).astype(np.uint32)
+    hidden = Sparse(np.arange(len(codes) + 1), codes, np.ones(len(codes), np.float32), len(classes))
+    return classes, _times_alpha(hidden.transposed(), space, slice(0, len(space.values)))
+
+
+def _times_alpha(matrix: Sparse, space: Space, group: slice) -> np.ndarray:
+    """(height, n_rows) -> (height, n_group), without all of α in memory."""
+    parts = column_groups(group.stop - group.start)
+    return np.hstack([matrix.times(space.alpha(slice(group.start + p.start, group.start + p.stop))) for p in parts])
+
+
+def _stand_in(kernel: Kernel) -> Kernel:
+    """A small explicit kernel that reads what this one reads."""
+    if isinstance(kernel, Tree):
+        return replace(kernel, decay=1, height=2)
+    if isinstance(kernel, On | Skeleton | Difference):
+        return replace(kernel, kernel=_stand_in(kernel.kernel))
+    parts = sorted(kernel.parts, key=lambda part: part.explicit)
+    return _stand_in(parts[0]) if parts else Ngram(3)

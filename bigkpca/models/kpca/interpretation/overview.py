@@ -1,0 +1,94 @@
+"""What each component holds: its share of the variance, its extreme words, and the features that drive it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from bigkpca.engine.stages.tall import column_groups
+from bigkpca.models.kpca.inference import Space
+from bigkpca.models.kpca.interpretation.loadings import Features, LabelFeatures
+from bigkpca.models.kpca.plane import total_variance
+
+End = list[tuple[str, float]]
+"""Names with their values, the most extreme first."""
+
+
+@dataclass(frozen=True)
+class Component:
+    eigenvalue: float
+    share: float
+    """Of the lexicon's total variance."""
+    high_words: End
+    low_words: End
+    high_features: End
+    low_features: End
+    measure: str
+    """What the features' values are: "loading" or "correlation"."""
+
+
+def describe(
+    space: Space, count: int | None = None, shown: int = 8, features: Features | None = None, total: float | None = None
+) -> list[Component]:
+    """The first `count` components, or all, with up to `shown` words and features at each end.
+
+    A caller that has the space's `features` and `total` variance spares their passes over the lexicon.
+    """
+    values, total, features = space.values[:count], total or total_variance(space), features or LabelFeatures(space)
+    texts = space.gram.rows.read(space.store).frame[space.gram.rows.input]
+    rows = np.flatnonzero(space.weights)
+    rows = rows[texts.gather(rows).is_first_distinct().to_numpy()]
+    words, feature_ends = [], []
+    for group in column_groups(len(values)):
+        words += _ends(space.store.read(f"{space.name}/coordinates", columns=group)[rows], shown)
+        feature_ends += driving_features(features, features.measured(features.loadings(group), values[group]), shown)
+    word_ends = [[(texts[int(rows[row])], value) for row, value in end] for end in words]
+    measure = "loading" if features.own else "correlation"
+    ends = zip(values.tolist(), word_ends[::2], word_ends[1::2], feature_ends[::2], feature_ends[1::2], strict=True)
+    return [Component(value, value / total, a, b, c, d, measure) for value, a, b, c, d in ends]
+
+
+def driving_features(features: Features, loadings: np.ndarray, shown: int) -> list[End]:
+    """For each column of (n_features, k), its high end and then its low end."""
+    ends = _ends(loadings, 3 * shown)
+    wanted = np.unique(np.array([feature for end in ends for feature, _ in end], np.int64))
+    names = dict(zip(wanted.tolist(), features.names(wanted), strict=True))
+    return [_distinct([(names[feature], value) for feature, value in end])[:shown] for end in ends]
+
+
+def overview_table(components: list[Component]) -> pl.DataFrame:
+    def row(number: int, component: Component) -> dict[str, object]:
+        return {
+            "component": number,
+            "eigenvalue": component.eigenvalue,
+            "share": component.share,
+            "high_words": ", ".join(word for word, _ in component.high_words),
+            "low_words": ", ".join(word for word, _ in component.low_words),
+            "high_features": ", ".join(f"{name} ({value:.3f})" for name, value in component.high_features),
+            "low_features": ", ".join(f"{name} ({value:.3f})" for name, value in component.low_features),
+            "measure": component.measure,
+        }
+
+    table = pl.DataFrame([row(number, component) for number, component in enumerate(components, 1)])
+    return table.insert_column(3, table["share"].cum_sum().alias("cumulative_share"))
+
+
+def _distinct(end: End) -> End:
+    """Several terms of a kernel may have a feature of one name. The most extreme stands for them."""
+    firsts: dict[str, float] = {}
+    for name, value in end:
+        firsts.setdefault(name, value)
+    return list(firsts.items())
+
+
+def _ends(values: np.ndarray, shown: int) -> list[list[tuple[int, float]]]:
+    """For each column of (n, k), its most positive rows and then its most negative, with their values."""
+    ends = []
+    for column in values.T:
+        least = 1e-6 * np.abs(column).max()
+        for signed in (np.ascontiguousarray(column), -column):
+            cut = np.partition(signed, -shown)[-shown] if len(signed) > shown else least
+            rows = np.flatnonzero((signed >= cut) & (signed > least))
+            rows = rows[np.argsort(-signed[rows], kind="stable")[:shown]]
+            ends.append(list(zip(rows.tolist(), column[rows].tolist(), strict=True)))
+    return ends

@@ -1,0 +1,66 @@
+"""The components that landmarks give without any pass: a start, a preconditioner, or an approximate result."""
+
+import numpy as np
+
+from bigkpca.engine.gram.landmarks import Landmarks, draw, importance, rows_times
+from bigkpca.engine.solvers.eigen import lapack_threads
+from bigkpca.engine.stages.stage import Part
+from bigkpca.models.kpca.centred import Centred, Functions
+
+CHECKED_ROWS = 400
+
+
+class Nystrom:
+    """The eigenpairs of W F Fᵀ Wᵀ, as an `Approximation` of a `Centred` on the rows. See `Landmarks` for the rest."""
+
+    def __init__(self, centred: Centred, part: Part, shape: tuple[int, int], dtype: np.dtype, memory: float) -> None:
+        self._centred, self._part, weights = centred, part, centred.all_weights
+        self.landmarks = Landmarks(centred.gram, part, weights, shape, dtype, memory)
+        self._mean = self.landmarks.transpose_times(centred.all_shares[:, None].astype(dtype))[:, 0]
+        scatter = np.zeros((len(self._mean),) * 2)
+        for rows, band in self.landmarks.bands():
+            weighed = band - self._mean
+            weighed *= np.sqrt(weights[rows, None]).astype(dtype)
+            scatter += weighed.T @ weighed
+        with lapack_threads(len(scatter)):
+            values, vectors = np.linalg.eigh(scatter)
+        kept = np.flatnonzero(values > max(centred.floor, 16 * np.finfo(dtype).eps * values.max(initial=0)))[::-1]
+        self.values, self._directions = values[kept], vectors[:, kept].astype(dtype)
+        self._whitening = (vectors[:, kept] / np.sqrt(self.values)).astype(dtype)
+
+    @property
+    def level(self) -> float:
+        # Landmarks underrate the lesser eigenvalues, which are then brought down by less than it seems.
+        return float(min(self.values[-1], self.values[len(self.values) // 2] / 20)) if len(self.values) else 0
+
+    def times(self, block: np.ndarray) -> np.ndarray:
+        return self._centred.sides(self.landmarks.times(self._whitening @ block))
+
+    def transpose_times(self, block: np.ndarray) -> np.ndarray:
+        return self._whitening.T @ self.landmarks.transpose_times(self._centred.coefficients(block))
+
+    def functions(self, group: slice) -> Functions:
+        """The coordinates along some of its components. Only landmarks have weight."""
+        directions = self._directions[:, group]
+        values, bias = self.landmarks.times(directions), -self._mean @ directions
+        values += bias
+        weights = np.zeros_like(values)
+        weights[self.landmarks.rows] = self.landmarks.axes @ directions
+        return weights, bias, values
+
+    def variance(self) -> float:
+        """The sum of all the operator's eigenvalues, with the mean as the landmarks see it."""
+        weights = self._centred.all_weights
+        own = importance(self._centred.gram, self._part, weights).sum()
+        return float(own - weights.sum() * (self._mean.astype(np.float64) ** 2).sum())
+
+    def errors(self, group: slice) -> np.ndarray:
+        """‖A u − λ u‖ / λ and 1 − λ / uᵀ A u for some pairs (λ, u), estimated from a fresh sample of rows: (2, k)."""
+        centred, values, weights = self._centred, self.values[group], self._centred.all_weights
+        rows, chances = draw(importance(centred.gram, self._part, weights), CHECKED_ROWS, seed=1)
+        coordinates, masses = self.functions(group)[2], weights[rows] / chances
+        exact = rows_times(centred.gram, self._part, rows, centred.coefficients(centred.sides(coordinates))) / values
+        misses = exact - coordinates[rows]
+        misses -= masses @ misses / masses.sum()
+        gains = np.maximum(masses @ (misses * coordinates[rows]), 0)
+        return np.array([np.sqrt(masses @ misses**2 / values), gains / (values + gains)])

@@ -1,0 +1,102 @@
+"""The hyperplane through the training items, and how far other items are from it (Buch 2011, appendix B.3)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bigkpca.engine.gram.routes import open_gram, without_tiles
+from bigkpca.engine.stages.stage import Part, passing_part
+from bigkpca.kernels.items import Items
+from bigkpca.models.base.targets import sample_rows
+from bigkpca.models.kpca.inference import Space
+from bigkpca.models.kpca.readout import Readout, write_readout
+
+_CALIBRATED = 5000
+_LEAST_NOISE, _MOST_NOISE = 1e-10, 1e-5
+"""Of a squared distance, relative to k(x, x): what rounding always leaves, and the most that it can explain."""
+
+
+def total_variance(space: Space) -> float:
+    """The sum of all eigenvalues, found or not: Σ fᵢ k(xᵢ, xᵢ) − vᵀ K v Σ fᵢ. It takes one pass."""
+    if estimate := space.store.document(f"{space.name}/solver").get("variance"):
+        return max(estimate, float(space.values.sum()))
+    part, gram = passing_part(space.store), without_tiles(space.gram, space.store)
+    with_mean = open_gram(gram, part).matmat(space.shares[:, None])[:, 0]
+    total = space.weights @ (gram.kernel.self_similarities(gram.rows.shared(part)) - with_mean)
+    return max(float(total), float(space.values.sum()))
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Of some items, each (n_items,)."""
+
+    distance: np.ndarray
+    relative: np.ndarray
+    """The distance as a share of the item's own length, √k(x, x)."""
+    fit: np.ndarray
+    """The normalised kernel between the item and its projection."""
+
+
+def fit_plane(part: Part, space: Space) -> None:
+    """Store, within the space's group, a `Readout` of the kernel with the mean, and the training items' distances."""
+    operator, shares = open_gram(space.gram, part), space.shares[:, None]
+    mean, values = operator.functions(shares)
+    with_mean = values[:, 0]
+    write_readout(part, f"{space.name}/mean", operator, 1, slice(0, 1), (mean, np.zeros(1)))
+
+    rows, mean_norm = sample_rows(space.weights, _CALIBRATED), float(space.shares @ with_mean)
+    own = space.gram.kernel.self_similarities(space.gram.rows.shared(part).take(rows))
+    points = space.coordinates(rows).astype(np.float64)
+    squares = own - 2 * with_mean[rows] + mean_norm - (points**2).sum(axis=1)
+    scales = np.where(own > 0, own, mean_norm or 1)
+    worst = float(np.abs(squares / scales).max())
+    noise = max(_LEAST_NOISE, 10 * worst) if worst < _MOST_NOISE else _LEAST_NOISE
+    squares = _left_out(space, rows, points, np.where(squares > noise * scales, squares, 0))
+    part.store.write(f"{space.name}/left-out", np.sort(np.sqrt(squares / scales)))
+    part.store.write_document(f"{space.name}/plane", {"mean": mean_norm, "noise": noise, "exact": worst < _MOST_NOISE})
+
+
+def _left_out(space: Space, rows: np.ndarray, points: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Squared distances of training rows from the plane that the others would span.
+
+    A row of leverage 1 alone holds up a direction, and stands 1 / ‖αᵢ‖ from the rest. That is exact where the plane
+    holds all rows. Otherwise a row's residual grows by 1 / (1 − leverage), to first order.
+    """
+    weights = space.weights[rows]
+    slack = 1 - space.shares[rows] - weights * (points**2 / space.values).sum(axis=1)
+    alone = squares + 1 / np.maximum(weights**2 * (points**2 / space.values**2).sum(axis=1), 1e-300)
+    return np.where(slack < 1e-6, alone, np.minimum(squares / np.maximum(slack, 1e-6) ** 2, alone))
+
+
+class Plane:
+    """What `fit_plane` stored. It is `exact` if it holds all training items, and not only their main directions."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        facts = space.store.document(f"{space.name}/plane")
+        self.exact, self._mean_norm, self._noise = facts["exact"], facts["mean"], facts["noise"]
+        self._with_mean = Readout(space.store, f"{space.name}/mean", space.gram)
+        self.left_out = space.store.read(f"{space.name}/left-out")
+        """Ascending relative distances of training items, each from the plane of the others."""
+
+    def place(self, items: Items) -> Placement:
+        """Distances that rounding can explain are 0."""
+        own, points = self.space.gram.kernel.self_similarities(items), self.space.project(items).astype(np.float64)
+        within, scales = (points**2).sum(axis=1), np.where(own > 0, own, self._mean_norm or 1)
+        squares = own - 2 * self._with_mean(items)[:, 0] + self._mean_norm - within
+        squares[squares <= self._noise * scales] = 0
+        # The biases are minus the mean's products with the components.
+        projected = self._mean_norm - 2 * points @ self.space.project.bias + within
+        lengths = 2 * np.sqrt(own * np.maximum(projected, 0))
+        fit = np.divide(own + projected - squares, lengths, out=np.zeros(len(own)), where=lengths > 0)
+        fit = np.where((squares == 0) & (own > 0), 1, np.clip(fit, -1, 1))
+        return Placement(np.sqrt(squares), np.sqrt(squares / scales), fit)
+
+    def missed(self, item: Items) -> tuple[list[str], np.ndarray]:
+        """Where readouts weigh features: one item's features, and how much more of each it has than its projection."""
+        kernel, project = self.space.gram.kernel, self.space.project
+        bags, names = kernel.features(item), kernel.names(item)
+        keys, firsts, places = np.unique(bags.keys, return_index=True, return_inverse=True)
+        columns = project.vocabulary.columns(keys)
+        projection = self._with_mean.weights[columns, 0] + project.weights[columns] @ project(item)[0]
+        return [names[at] for at in firsts], np.bincount(places, bags.values) - np.where(columns < 0, 0, projection)

@@ -1,0 +1,171 @@
+"""Events from an event file or a corpus, which are never held whole."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from bigkpca.engine.stages.stage import Part
+from bigkpca.engine.store.arrays import Store
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.job.keys import Job
+from bigkpca.kernels.sparse import Sparse
+from bigkpca.lexicon.bad_rows import BadRows
+from bigkpca.lexicon.events import Events, events_of, read_events, read_sentences
+from bigkpca.lexicon.formats.choose import format_of
+from bigkpca.lexicon.table import Table
+from bigkpca.models.ndl.attachments import Labelled, attach
+from bigkpca.models.ndl.labels import Index, flat
+from bigkpca.preprocessing.lexicon import Inputs
+
+EVENTS = "events"
+OUTCOME = "#outcome"
+"""A stream's lexicon lists its cues in the input column and its outcomes in this one, padded with empty cells."""
+BLOCK = 1 << 16
+_MOST_NAMES = 5_000_000
+
+
+@dataclass
+class Census:
+    """What one pass over the events finds."""
+
+    blocks: int = 0
+    rows: int = 0
+    events: int = 0
+    entries: int = 0
+    """Cues in all events together."""
+    stored: int = 0
+    empty: dict[str, list[int]] = field(default_factory=dict)
+    """For cues and for outcomes, how many rows have none, and the line of the first."""
+
+    def add(self, events: Events) -> None:
+        self.blocks, self.rows = self.blocks + 1, self.rows + len(events)
+        self.events += int(events.frequency.sum(dtype=np.float64))
+        cues, outcomes = (lists.list.len().to_numpy() for lists in (events.cues, events.outcomes))
+        self.entries += int(cues @ events.frequency.astype(np.float64))
+        self.stored += int(cues.sum() + outcomes.sum())
+        for side, sizes in (("cues", cues), ("outcomes", outcomes)):
+            if len(empty := np.flatnonzero(sizes == 0)):
+                self.empty.setdefault(side, [0, int(events.lines[empty[0]])])[0] += len(empty)
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """The attachment that holds the events. It reads them a second time to copy them."""
+
+    source: str
+    batches: Callable[[], Iterator[Events]]
+    cues: pl.Series
+    outcomes: pl.Series
+    census: Census
+    digest: str
+
+    @property
+    def size(self) -> int:
+        return 4 * self.census.stored + 24 * self.census.rows
+
+    def write(self, part: Part, name: str) -> None:
+        indexes, digest = {"cues": Index(self.cues), "outcomes": Index(self.outcomes)}, hashlib.sha256()
+        for number, events in enumerate(self.batches()):
+            part.progress(number / self.census.blocks)
+            digest.update(_content(events))
+            part.store.write(f"{name}/{number}/frequency", events.frequency)
+            for side, index in indexes.items():
+                rows = index.indicators(getattr(events, side))[0]
+                part.store.write(f"{name}/{number}/{side}/offsets", rows.offsets)
+                part.store.write(f"{name}/{number}/{side}/columns", rows.columns)
+        if digest.hexdigest() != self.digest:
+            raise UserError(f"{self.source} changed while it was being read. Restore it, or choose another --out.")
+
+
+def read_block(store: Store, number: int, side: str, width: int) -> Sparse:
+    offsets, columns = (store.read(f"{EVENTS}/{number}/{side}/{array}") for array in ("offsets", "columns"))
+    return Sparse(offsets, columns, np.ones(len(columns), np.float32), width)
+
+
+def read_frequencies(store: Store, number: int) -> np.ndarray:
+    return store.read(f"{EVENTS}/{number}/frequency")
+
+
+def read_stream(job: Job, inputs: Inputs, start: Labelled | None) -> Table:
+    """The cues and the outcomes, after those of any starting weights, with the events attached."""
+    name = inputs.table.name if inputs.table is not None else str(inputs.source(job.lexicon).path)
+    joined = r"^$|\s" if job.ndl.source == "corpus" else "^$|_"
+    for label in start.rows.filter(start.rows.str.contains(joined))[:1] if start else ():
+        raise KeyProblem("ndl.start", f'"{label}" cannot be a single cue of these events')
+    census, digest, bad = Census(), hashlib.sha256(), list[BadRows]()
+    cues = outcomes = pl.DataFrame(schema={"name": pl.String, "count": pl.Float64})
+    for events in _batches(job, inputs, bad.extend):
+        census.add(events)
+        digest.update(_content(events))
+        cues = _counted(cues, events.cues, events.frequency)
+        outcomes = cues if job.ndl.source == "corpus" else _counted(outcomes, events.outcomes, events.frequency)
+        if max(len(cues), len(outcomes)) > _MOST_NAMES:
+            raise UserError(f"{name}: over {_MOST_NAMES:,} distinct cues or outcomes, which is the limit.")
+    notes = [f"Events without {side}: {count:,}, first on line {line}." for side, (count, line) in census.empty.items()]
+    names = []
+    earlier = (start.rows, start.columns) if start else (pl.Series(dtype=pl.String),) * 2
+    for side, counts, known in zip(("cues", "outcomes"), (cues, outcomes), earlier, strict=True):
+        kept = counts.filter(pl.col("count") >= job.ndl.min_count)["name"]
+        if not len(kept):
+            often = f" that occur {job.ndl.min_count:,} times" * (job.ndl.min_count > 1)
+            raise UserError(f"{name}: the events have no {side}{often}.")
+        if rare := len(counts) - len(kept):
+            notes.append(f"{side.capitalize()} left out as rarer than {job.ndl.min_count:,}: {rare:,}.")
+        names.append(pl.concat([known, kept]).unique(maintain_order=True))
+    height = max(map(len, names))
+    padded = [side.extend_constant("", height - len(side)) for side in names]
+    frame = pl.DataFrame({job.lexicon.input: padded[0], OUTCOME: padded[1]})
+    stream = Stream(name, lambda: _batches(job, inputs), names[0], names[1], census, digest.hexdigest())
+    return attach(Table(name, frame, np.arange(1, height + 1), tuple(notes), bad=tuple(bad)), EVENTS, stream)
+
+
+def _batches(
+    job: Job, inputs: Inputs, gather: Callable[[Sequence[BadRows]], None] = lambda bad: None
+) -> Iterator[Events]:
+    keys = job.lexicon
+    for events in (_sentences if job.ndl.source == "corpus" else _events)(job, inputs):
+        gather(events.bad)
+        if keys.lowercase:
+            lowered = pl.element().str.to_lowercase().str.normalize("NFC")
+            events = Events(
+                events.cues.list.eval(lowered), events.outcomes.list.eval(lowered), events.frequency, events.lines
+            )
+        if len(events):
+            yield events
+
+
+def _events(job: Job, inputs: Inputs) -> Iterator[Events]:
+    if inputs.table is None:
+        return read_events(inputs.source(job.lexicon), BLOCK)
+    return map(events_of, _pieces(inputs.read(job.lexicon, ["cues", "outcomes"])))
+
+
+def _sentences(job: Job, inputs: Inputs) -> Iterator[Events]:
+    """Every word of a sentence is a cue to every word of it."""
+    column = job.lexicon.input
+    if inputs.table is None:
+        source = inputs.source(job.lexicon)
+        read = read_sentences(source, BLOCK, None if format_of(source) == "words" else column)
+        batches = ((batch.tokens, batch.lines, batch.bad) for batch in read)
+    else:
+        pieces = _pieces(inputs.read(job.lexicon, [column]))
+        batches = ((piece.frame[column].str.extract_all(r"\S+"), piece.lines, ()) for piece in pieces)
+    return (Events(tokens, tokens, np.ones(len(lines), np.int64), lines, bad) for tokens, lines, bad in batches)
+
+
+def _pieces(table: Table) -> Iterator[Table]:
+    return (table.take(slice(start, start + BLOCK)) for start in range(0, len(table), BLOCK))
+
+
+def _counted(counts: pl.DataFrame, lists: pl.Series, frequency: np.ndarray) -> pl.DataFrame:
+    """Names stay in order of first appearance, so late outcomes share groups, whose learning can start late."""
+    new = pl.DataFrame({"name": flat(lists), "count": np.repeat(frequency.astype(float), lists.list.len().to_numpy())})
+    return pl.concat([counts, new]).group_by("name", maintain_order=True).sum()
+
+
+def _content(events: Events) -> bytes:
+    texts = (lists.list.join("\t").str.join("\n").item() for lists in (events.cues, events.outcomes))
+    return "\0".join(texts).encode() + events.frequency.tobytes()

@@ -1,0 +1,87 @@
+"""The search: start at a word, and take the single edit that brings it nearest to its point, until none helps."""
+
+from typing import Protocol
+
+import numpy as np
+
+from bigkpca.jit import allocating
+from bigkpca.lexicon.words import Words
+from bigkpca.models.preimage.moves import Moves, SingleEdits
+
+MOST_STEPS = 200
+_LEAST_GAIN = 1e-6
+
+Found = dict[tuple[str, ...], float]
+"""Words that the search for one point has scored, in the order in which it met them, with their distances."""
+
+
+class Scorer(Protocol):
+    """Measures words against some points."""
+
+    def distances(self, words: Words, points: np.ndarray, edits: SingleEdits) -> np.ndarray:
+        """k(x, x) − 2 Σ ζᵢ k(x, yᵢ) for each edited word x, (n_edits,). `points` (n_words,) says whose point.
+
+        That is the squared distance, less the point's squared length, which is the same for all words.
+        """
+
+
+def search(
+    starts: Words, moves: Moves, scorer: Scorer, beam: int = 1, keep: int = 1, wanted: np.ndarray | None = None
+) -> list[Found]:
+    """Search for all points together, point i from word i. Each step records its `keep` best words.
+
+    A beam of 1 is the thesis's greedy search. A wider one follows that many words, and survives one step without gain.
+    `wanted` (n_points, n_insertable) prunes the edits, as `Moves.edits` describes.
+    """
+    frontier, points = starts.over(moves.insertable), np.arange(len(starts))
+    best = scorer.distances(frontier, points, SingleEdits.none(len(starts))).tolist()
+    found: list[Found] = [{tuple(word): distance} for word, distance in zip(frontier, best, strict=True)]
+    chances = [int(beam > 1)] * len(starts)
+    for _ in range(MOST_STEPS):
+        edits = moves.edits(frontier, None if wanted is None else wanted[points])
+        distances = scorer.distances(frontier, points, edits)
+        # Different edits can give one word, so spare ones are taken.
+        chosen = _nearest(distances, edits.words, 1 if beam == keep == 1 else 2 * max(beam, keep))
+        chosen = chosen[np.lexsort((distances[chosen], points[edits.words[chosen]]))]
+        neighbours, owners = edits.take(chosen).apply(frontier), points[edits.words[chosen]]
+        fresh: dict[int, list[int]] = {}
+        for number, (word, point) in enumerate(zip(map(tuple, neighbours), owners.tolist(), strict=True)):
+            if word not in found[point] and len(fresh.setdefault(point, [])) < max(beam, keep):
+                found[point][word] = float(distances[chosen[number]])
+                fresh[point].append(number)
+        followed = []
+        for point, numbers in fresh.items():
+            if (distance := distances[chosen[numbers[0]]]) < best[point] - _LEAST_GAIN:
+                best[point], chances[point] = distance, int(beam > 1)
+            else:
+                chances[point] -= 1
+            followed += numbers[:beam] * (chances[point] >= 0)
+        if not followed:
+            break
+        frontier, points = neighbours.take(np.array(followed)), owners[followed]
+    return found
+
+
+def ranked(found: Found) -> list[tuple[tuple[str, ...], float]]:
+    """Nearest first. Ties go to the word that was met earlier."""
+    return sorted(found.items(), key=lambda entry: round(entry[1] / _LEAST_GAIN))
+
+
+@allocating
+def _nearest(distances: np.ndarray, words: np.ndarray, count: int) -> np.ndarray:
+    """The `count` nearest edits of each word. Ties go to the earlier edit."""
+    chosen = np.empty(count * (words[-1] + 1) if len(words) else 0, np.int64)
+    first = size = 0
+    for edit in range(len(words)):
+        if edit and words[edit] != words[edit - 1]:
+            first = size
+        if size - first < count:
+            size += 1
+        elif distances[edit] >= distances[chosen[size - 1]]:
+            continue
+        at = size - 1
+        while at > first and distances[chosen[at - 1]] > distances[edit]:
+            chosen[at] = chosen[at - 1]
+            at -= 1
+        chosen[at] = edit
+    return chosen[:size]

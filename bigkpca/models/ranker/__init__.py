@@ -1,0 +1,1 @@
+"""The ranker: a kernel machine that scores candidate answers."""

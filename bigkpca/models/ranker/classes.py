@@ -1,0 +1,127 @@
+"""Classes as candidates: one class for each word, or a set of them."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.stages.stage import Part
+from bigkpca.engine.store.arrays import Store
+from bigkpca.job.keys import Job
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.sparse import Sparse
+from bigkpca.lexicon.words import offsets_of
+from bigkpca.models.base.trials import Trial
+from bigkpca.models.ranker.answers import Answers, Lesson, Scale, Shortlist
+from bigkpca.models.ranker.method import Candidates
+from bigkpca.models.ranker.ranking import Contest
+
+_DOUBTFUL = 6  # The candidate sets differ in this many classes, those whose loadings are nearest to neutral.
+
+
+class ByClasses(Candidates):
+    """`count` classes, in so many distinct `answers`. With a `separator`, an answer lists several, sorted."""
+
+    def __init__(self, plan: Plan, trial: Trial, count: int, answers: int) -> None:
+        self.separator = plan.job.lexicon.classes
+        seconds, memory = (2e-5, 6 * count * answers) if self.separator else (2e-6, 0)
+        # The classes that a feature meets cost time, and those that surprise it cost memory too.
+        surprise = plan.estimate("surprise", lambda table: _surprise(table.frame, plan.job), usual=0.5)
+        met = min(count, trial.training.count) * surprise
+        scale = Scale(count, count, min(count / 2, 25) + met / 20, 1e-7 + 3e-9 * met, seconds, memory)
+        super().__init__(plan, trial, scale)
+
+    def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
+        distinct = {target: number for number, target in enumerate(sorted(set(targets)))}
+        rows = np.array([distinct[target] for target in targets], np.int32)
+        if self.separator is None:
+            return OneClass(list(distinct)).lesson(rows)
+        names = sorted({name for target in distinct for name in target.split(self.separator)})
+        return ClassSet(names, self.separator).lesson(list(distinct), rows)
+
+    def answers(self, store: Store, name: str) -> Answers:
+        names = store.read(f"{name}/classes").tolist()
+        return OneClass(names) if self.separator is None else ClassSet(names, self.separator)
+
+
+def _surprise(frame: pl.DataFrame, job: Job) -> float:
+    """The share of words whose class is not that of their neighbour, sorted from the edge that says more."""
+    word, classes = pl.col(job.lexicon.input), pl.col(str(job.lexicon.target))
+    sorted_classes = (classes.sort_by(key, maintain_order=True) for key in (word, word.str.reverse()))
+    return frame.select(pl.min_horizontal((each != each.shift()).mean() for each in sorted_classes)).item() or 0.0
+
+
+class Classes(Answers):
+    """Each class is a part."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names, self.width = np.array(names, object), len(names)
+        self._numbers = {name: number for number, name in enumerate(names)}
+
+    def save(self, store: Store, name: str) -> None:
+        store.write(f"{name}/classes", self.names)
+
+    def _numbered(self, names: list[str]) -> np.ndarray | None:
+        numbers = [self._numbers.get(name, -1) for name in names]
+        return None if -1 in numbers else np.array(numbers, np.uint32)
+
+
+class OneClass(Classes):
+    @property
+    def whole(self) -> list[str]:
+        return self.names.tolist()
+
+    def lesson(self, right: np.ndarray) -> Lesson:
+        """Every class is a rival of every other."""
+        every = np.arange(self.width, dtype=np.int32)
+        candidates = Sparse(np.arange(self.width + 1), every.view(np.uint32), np.ones(self.width, np.int8), self.width)
+        contest = Contest(candidates, right, np.tile([0, self.width], (len(right), 1)), every)
+        return Lesson(self, candidates.take(right), contest)
+
+    def shortlist(self, items: Items, loadings: np.ndarray, top: int | None = None) -> Shortlist:
+        order = np.argsort(-loadings, axis=1, kind="stable")
+        return Shortlist(self.names[order[:, :top]].tolist(), np.take_along_axis(loadings, order, 1).astype(float))
+
+    def parts(self, items: Items, loadings: np.ndarray, answers: Sequence[str]) -> list[np.ndarray | None]:
+        return [self._numbered([answer]) for answer in answers]
+
+
+class ClassSet(Classes):
+    """Any set but the empty one is a candidate, whether or not a training row has it."""
+
+    def __init__(self, names: list[str], separator: str) -> None:
+        super().__init__(names)
+        self._separator = separator
+
+    def lesson(self, sets: list[str], right: np.ndarray) -> Lesson:
+        """A rival adds or drops one class. Candidates are counted from the right set, which is the last, empty one."""
+        width, members = self.width, [[self._numbers[name] for name in text.split(self._separator)] for text in sets]
+        columns = np.concatenate(members).astype(np.uint32)
+        truth = Sparse(offsets_of([len(some) for some in members]), columns, np.ones(len(columns), np.int8), width)
+        every = np.arange(width, dtype=np.int32)
+        offsets, signs = np.append(np.arange(2 * width + 1), 2 * width), np.repeat(np.array([1, -1], np.int8), width)
+        changes = Sparse(offsets, np.tile(every, 2).view(np.uint32), signs, width)
+        rivals = np.where(truth.dense(), every + width, every).ravel()
+        spans = width * (right[:, None] + np.arange(2))
+        return Lesson(self, truth.take(right), Contest(changes, np.full_like(right, 2 * width), spans, rivals))
+
+    def shortlist(self, items: Items, loadings: np.ndarray, top: int | None = None) -> Shortlist:
+        count, likely = min(_DOUBTFUL, self.width), loadings > 0
+        doubtful = np.argsort(np.abs(loadings), axis=1, kind="stable")[:, :count]
+        flips = (np.arange(2**count)[:, None] >> np.arange(count)) & 1
+        signs = np.where(np.take_along_axis(likely, doubtful, 1), -1.0, 1.0)
+        gains = signs * np.take_along_axis(loadings, doubtful, 1)
+        scores = (loadings * likely).sum(axis=1, keepdims=True) + gains @ flips.T
+        scores[likely.sum(axis=1, keepdims=True) + signs @ flips.T == 0] = -np.inf
+        order = np.argsort(-scores, axis=1, kind="stable")[:, :-1]
+        texts, masks = [], flips.tolist()
+        for row, chosen in enumerate(order[:, :top].tolist()):
+            base, unsure = set(self.names[likely[row]]), self.names[doubtful[row]].tolist()
+            sets = (base.symmetric_difference(compress(unsure, masks[flip])) for flip in chosen)
+            texts.append([self._separator.join(sorted(names)) for names in sets])
+        return Shortlist(texts, np.take_along_axis(scores, order, 1))
+
+    def parts(self, items: Items, loadings: np.ndarray, answers: Sequence[str]) -> list[np.ndarray | None]:
+        return [self._numbered(answer.split(self._separator)) for answer in answers]

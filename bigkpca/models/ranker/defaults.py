@@ -1,0 +1,101 @@
+"""Settling what a job that ranks candidates leaves open."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from bigkpca.engine.plan import Plan
+from bigkpca.errors import KeyProblem
+from bigkpca.job.keys import Job, SweepKeys
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.expression import parse_kernel
+from bigkpca.kernels.items import Items
+from bigkpca.lexicon.table import Table
+from bigkpca.models.base.rules import Rules
+from bigkpca.models.base.trials import Trial
+from bigkpca.models.ranker.default_kernel import default_kernel, telling_edge
+from bigkpca.preprocessing.columns import WEIGHT
+from bigkpca.preprocessing.lexicon import spelling_of
+
+_MOST_FEATURES_A_WORD = 5000
+_SMALLEST_SHARD, _ROWS_A_GROUP = 10_000, 40
+_WORK_A_SHARD, _WORK_A_FEATURE = 4e8, 30
+
+
+def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> tuple[Job, Table]:
+    """Settle the kernel, the loss, and its components or shards. See `default_kernel` for `further`."""
+    frame = lexicon.frame
+    if job.model.kernel is None:
+        job = job.defaults("model", edge="auto")
+        known = frame.filter(pl.col(WEIGHT) > 0)
+        edge = telling_edge(job.lexicon, known, rules) if job.model.edge == "auto" else str(job.model.edge)
+        job = job.changed("model", kernel=str(default_kernel(job.lexicon, frame, edge, *further)))
+    else:
+        job = job.changed("model", edge=None) if job.model.edge == "auto" else job
+        read = parse_kernel(str(job.model.kernel)).columns
+        for name in (name for name in job.lexicon.given if name not in read):
+            note = f'The kernel does not read the given column "{name}". To learn from it, add column("{name}") to it.'
+            lexicon = replace(lexicon, notes=(*lexicon.notes, note))
+    sample = Items(frame, job.lexicon.input, spelling_of(job.lexicon)).sample(200)
+    key, obstacle = next(_against_margin(job), ("", ""))
+    if job.model.loss == "margin" and obstacle:
+        raise KeyProblem(key, f'{obstacle} needs loss = "squared", but the job has loss = "margin"')
+    features = 0.0 if obstacle else max(parse_kernel(text).feature_counts(sample).mean() for _, text in job.kernels)
+    if job.model.loss is None and features > _MOST_FEATURES_A_WORD:
+        key, obstacle = "model.kernel", f"a kernel with over {_MOST_FEATURES_A_WORD:,} features a word"
+    if job.model.loss != "squared" and not obstacle:
+        shards = _shard_count(job, frame, rules, features)
+        return with_epochs(job.changed("model", loss="margin", route="factored"), shards), lexicon
+    note = f'The loss is "squared", not the usual "margin", since {key} asks for {obstacle}. The answers will differ.'
+    lexicon = replace(lexicon, notes=(*lexicon.notes, *[note] * (job.model.loss is None)))
+    return job.defaults("model", loss="squared", components="all"), lexicon
+
+
+def with_epochs(job: Job, shards: int) -> Job:
+    """For a learner that trains by epochs. It goes past its schedule only if the job sets a tolerance."""
+    return job.defaults("model", shards=shards, epochs=1000 if "tolerance" in job.model.model_fields_set else None)
+
+
+def with_own_edge(plan: Plan, trial: Trial, rules: Rules, *further: Kernel) -> Trial:
+    """Each fold takes the default kernel's edge from its own training rows, so no tested answer has a say."""
+    job, training = plan.job, replace(trial.training, size=None)
+    if job.model.edge != "auto":
+        return trial
+
+    def choose(lexicon: Table) -> dict[str, str]:
+        edge = telling_edge(job.lexicon, lexicon.frame.filter(training.weights(lexicon.frame) > 0), rules)
+        return {"edge": edge, "kernel": str(default_kernel(job.lexicon, lexicon.frame, edge, *further))}
+
+    chosen = plan.fact("edge" if training.fold is None else f"edge of fold {training.fold}", choose)
+    swept = {"kernel": trial.keys.kernel} if trial.keys.kernel != job.model.kernel else {}
+    return replace(trial, keys=trial.keys.model_copy(update=chosen | swept))
+
+
+def _shard_count(job: Job, frame: pl.DataFrame, rules: Rules, features: float) -> int:
+    """A row costs its features times the answers that they meet, so a lexicon of many answers gets smaller shards."""
+    sample = frame.sample(min(len(frame), 2000), seed=0)
+    answers = len(set(map(rules.of, sample[job.lexicon.input], sample[str(job.lexicon.target)])))
+    groups = frame.n_unique(list(job.lexicon.given)) if job.lexicon.given else 1
+    rows = max(
+        _SMALLEST_SHARD, min(_ROWS_A_GROUP * groups, 100_000), _WORK_A_SHARD / (features * (_WORK_A_FEATURE + answers))
+    )
+    # An even number keeps two cores busy to the end.
+    return 2 * int(len(frame) / rows / 2 + 0.25) or 1
+
+
+def _against_margin(job: Job) -> Iterator[tuple[str, str]]:
+    """The keys that only the squared loss can honour, each with what it asks for."""
+    keys, sweep = job.model, job.sweep or SweepKeys()
+    asked = {
+        "model.components": (keys.components is not None, "a choice of components"),
+        "sweep.components": (sweep.components, "a choice of components"),
+        "model.route": (keys.route in ("stored", "streamed"), "a route with tiles"),
+        "model.solver": (keys.solver != "auto", "a choice of solver"),
+        "model.ridge": (keys.ridge == 0, "a ridge of 0"),
+        "sweep.ridge": (0 in sweep.ridge, "a ridge of 0"),
+    }
+    yield from ((key, what) for key, (found, what) in asked.items() if found)
+    yield from (
+        (key, "a kernel with no explicit features") for key, text in job.kernels if not parse_kernel(text).explicit
+    )

@@ -1,0 +1,131 @@
+"""`loss = "margin"`: loadings that rank each right answer above its rivals, from explicit features."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from bigkpca.engine.gram.factored import feature_rows
+from bigkpca.engine.gram.spec import Gram
+from bigkpca.engine.stages.stage import Cost, Part
+from bigkpca.engine.store.arrays import Store
+from bigkpca.jit import compiled
+from bigkpca.kernels.items import Items
+from bigkpca.kernels.sparse import Sparse, stack
+from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.models.base.targets import HeldOut
+from bigkpca.models.kpca.readout import kernel_times
+from bigkpca.models.ranker.answers import Lesson
+from bigkpca.models.ranker.learner import Judge, Learner, Loadings, calibration_rows
+from bigkpca.models.ranker.ranking import SCHEDULE, SUPPORTS, Contest, Ranker, mean_squared_length
+from bigkpca.optim.calibration import Calibration
+from bigkpca.optim.epochs import ridge_of, set_aside, train_to_convergence, training_summary
+
+_NEGLIGIBLE = 2e-3  # Of the length of the weights that one row alone would get. Smaller weights are not stored.
+
+
+class Margin(Learner):
+    neutral = 0.0
+
+    def fit_cost(self) -> Cost:
+        size, scale, survey = self.trial.training.count, self.scale, self.gram.survey
+        entries, weights = survey.entries * size / self.gram.size, self._weight_bytes
+        features = survey.features * (size / self.gram.size) ** 0.7
+        seconds = entries * scale.entry_seconds * (0.7 if self.trial.training.shard else 1) + size * 1e-8 * scale.rivals
+        memory = 8 * entries + max(8 * entries, weights) + 8 * SUPPORTS * size + 40 * features
+        return Cost(seconds, memory + 5e7, 6 * features + weights / 8)
+
+    def predict_cost(self) -> Cost:
+        survey = self.gram.survey
+        seconds = survey.entries / self.gram.size * (1e-7 + 5e-9 * self.scale.weight_bytes)
+        return Cost(seconds, 40 * survey.features + self._weight_bytes / 3 + 5e7)
+
+    @property
+    def _weight_bytes(self) -> float:
+        size = self.trial.training.count
+        # Beyond some tens of thousands of rows, ever fewer of them bring a surprise.
+        return self.gram.survey.entries * size / self.gram.size * self.scale.weight_bytes * min(1, (5e4 / size) ** 0.25)
+
+    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
+        known, vocabulary, name = np.flatnonzero(weights), Vocabulary(), self.trial.name
+        features = stack(list(feature_rows(self.gram.kernel, lexicon.take(known), vocabulary, True, part.threads)))
+        scale = mean_squared_length(features)
+        ridge = ridge_of(self.trial.keys, scale)
+        # As in ridge regression, the loss is weighed against ridge × mean weight × |W|².
+        costs = weights[known] / weights[known].mean() / (2 * ridge)
+        ranker = Ranker(features, lesson.contest, costs, brisk=self.trial.training.shard is not None)
+        aside = set_aside(lexicon.frame[lexicon.input].gather(known), calibration_rows(lesson.answers.width))
+
+        def calibrate() -> dict[str, float]:
+            return asdict(judge(HeldOut(known[aside], ranker.loadings(np.flatnonzero(aside)))))
+
+        outcome = train_to_convergence(part.step("epochs", 0.1, 1), ranker, SCHEDULE, self.trial.keys, aside, calibrate)
+        calibration = Calibration(**outcome.pop("judged"))
+        matrix = ranker.table.sparse(_NEGLIGIBLE * scale**0.5 / (scale + ridge))
+        used = np.flatnonzero(np.diff(matrix.offsets))
+        part.store.write(f"{name}/keys", vocabulary.keys[used])
+        _write_sparse(part.store, f"{name}/weights", matrix._replace(offsets=np.append(0, matrix.offsets[used + 1])))
+        if self.trial.training.fold is None:
+            _write_supports(part.store, f"{name}/supports", ranker, lesson.contest, known)
+        part.store.write_document(f"{name}/fit", {"ridge": ridge, "width": matrix.width, **outcome})
+        return calibration
+
+    def summary(self, fits: list[dict[str, Any]]) -> list[str]:
+        return training_summary(fits, self.trial.keys)
+
+    def load(self, store: Store) -> Loadings:
+        return _Weights(store, self.trial.name, self.gram)
+
+
+def _write_supports(store: Store, name: str, ranker: Ranker, contest: Contest, known: np.ndarray) -> None:
+    rows, rivals, values = ranker.supports()
+    candidates, pairs = np.unique(np.concatenate([contest.right[rows], rivals]), return_inverse=True)
+    _write_sparse(store, f"{name}/candidates", contest.candidates.take(candidates))
+    store.write(f"{name}/triples", np.column_stack([known[rows], *pairs.reshape(2, -1)]).astype(np.int32))
+    store.write(f"{name}/values", values)
+
+
+def _write_sparse(store: Store, name: str, matrix: Sparse) -> None:
+    for field in Sparse._fields[:3]:
+        store.write(f"{name}/{field}", getattr(matrix, field))
+
+
+class _Weights(Loadings):
+    def __init__(self, store: Store, name: str, gram: Gram) -> None:
+        self._store, self._name, self._gram = store, name, gram
+        self._width = store.document(f"{name}/fit")["width"]
+        self._vocabulary, self._matrix = Vocabulary(store.read(f"{name}/keys")), self._read("weights")
+
+    def __call__(self, items: Items) -> np.ndarray:
+        loadings, done = np.zeros((len(items), self._width), np.float32), 0
+        for rows in feature_rows(self._gram.kernel, items, self._vocabulary, add=False):
+            _add_product(rows, self._matrix, loadings[done:])
+            done += rows.height
+        return loadings
+
+    def exemplars(self, item: Items, direction: np.ndarray) -> np.ndarray:
+        """What each row adds to the direction, through its dual variables."""
+        rows, right, rivals = self._store.read(f"{self._name}/supports/triples").T
+        scores = self._read("supports/candidates").astype(np.float32).times(direction[:, None])[:, 0]
+        pulls = self._store.read(f"{self._name}/supports/values") * (scores[right] - scores[rivals])
+        weights = np.bincount(rows, pulls, self._gram.size).astype(float)
+        pulling = np.flatnonzero(weights)
+        others = self._gram.rows.read(self._store).take(pulling)
+        weights[pulling] *= kernel_times(self._gram.kernel, others, item, np.ones((1, 1)))[:, 0]
+        return weights
+
+    def features(self, directions: np.ndarray) -> tuple[Vocabulary, np.ndarray]:
+        return self._vocabulary, self._matrix.times(directions)
+
+    def _read(self, name: str) -> Sparse:
+        offsets, columns, values = (self._store.read(f"{self._name}/{name}/{field}") for field in Sparse._fields[:3])
+        return Sparse(offsets, columns, values, self._width)
+
+
+@compiled
+def _add_product(rows: Sparse, matrix: Sparse, product: np.ndarray) -> None:
+    for row in range(len(rows.offsets) - 1):
+        for entry in range(rows.offsets[row], rows.offsets[row + 1]):
+            feature, value = rows.columns[entry], rows.values[entry]
+            for at in range(matrix.offsets[feature], matrix.offsets[feature + 1]):
+                product[row, matrix.columns[np.uint64(at)]] += value * matrix.values[np.uint64(at)]

@@ -1,0 +1,214 @@
+"""The one loop of every learner that goes over its rows again and again.
+
+A few words sit out the first epochs. They calibrate the probabilities and then join in, so one fit serves for both.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import polars as pl
+
+from bigkpca.engine.stages.checkpoint import State
+from bigkpca.engine.stages.stage import Part
+from bigkpca.job.keys import ModelKeys
+
+_RIDGE = 0.1  # Of the mean k(x, x). Accuracy hardly moves within a factor of three either way.
+_MOST_ASIDE = 2000
+MAX_EPOCHS = 1000
+ANNEALING = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
+"""The damping of each epoch at the end of a round of training."""
+_STEADY_SHORTFALL = 0.02  # A round that moves the shortfall by less than this share of the margin is the last.
+
+
+class Trainee(Protocol):
+    """A loss with its weights."""
+
+    def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
+        """Learn from `rows`, in their order, passing over any that need no visit. Returns the residual.
+
+        That is how far a row's score was from where the loss wants it, on average. It is 0 at the optimum.
+        """
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+class Errors(NamedTuple):
+    """What an epoch found at its visits. `residual` is as in `Trainee.visit`.
+
+    `shortfall` is the root mean square of how far the rows' scores fell short of the margin.
+    """
+
+    residual: float
+    shortfall: float = 0.0
+
+
+class DualOptimizer(Trainee, Protocol):
+    """A trainee that does dual coordinate descent on a convex loss."""
+
+    usual_residual: float
+    """If the schedule ends at no more than this, further epochs would not change the accuracy."""
+
+    def descend(self, part: Part, rows: np.ndarray, epoch: int, damping: float) -> Errors:
+        """Visit all the `rows`. A row of mean weight takes a step that is about `damping` times too short."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Epochs take about these `shares` of the time. The words set aside join in at the epoch `joining`."""
+
+    shares: tuple[float, ...]
+    joining: int
+
+
+class _Training:
+    """Runs epochs and saves checkpoints. After a kill, the same calls skip what was done and return the same values."""
+
+    def __init__(self, part: Part, trainee: Trainee, schedule: Schedule, aside: np.ndarray) -> None:
+        self._part, self._trainee, self._aside = part, trainee, aside
+        self._ends = np.cumsum([0, *schedule.shares]) / sum(schedule.shares)
+        self._scheduled = self.epochs = 0
+        self._checkpoint = part.checkpoint.within("training")
+        self._history: list[Errors] = []
+        self._judged: Any = None
+        if state := self._checkpoint.load():
+            self._history, self._judged = [Errors(*errors) for errors in state.pop("history")], state.pop("judged")
+            trainee.restore(state)
+
+    @property
+    def errors(self) -> Errors:
+        """Those of the last epoch."""
+        return self._history[self.epochs - 1]
+
+    @property
+    def outcome(self) -> dict[str, Any]:
+        return {"epochs": self.epochs, "residual": self.errors.residual, "judged": self._judged}
+
+    def follow_schedule(self, until: int) -> None:
+        """Run the schedule's epochs, up to the one numbered `until`."""
+        while self._scheduled < until:
+            self._run(lambda part, rows, _: Errors(self._trainee.visit(part, rows, self._scheduled)), shares=1)
+            self._scheduled += 1
+
+    def descend(self, optimizer: DualOptimizer, damping: float) -> None:
+        """Run an epoch outside the schedule."""
+        self._run(partial(optimizer.descend, damping=damping), shares=0)
+
+    def admit_held_out(self, judge: Callable[[], Any]) -> None:
+        if self.epochs == len(self._history):
+            self._judged = judge()
+        self._aside = np.zeros_like(self._aside)
+
+    def _run(self, epoch: Callable[[Part, np.ndarray, int], Errors], shares: int) -> None:
+        if self.epochs == len(self._history):
+            rows = np.random.default_rng(self.epochs).permutation(np.flatnonzero(~self._aside))
+            step = self._part.step(str(self.epochs), self._ends[self._scheduled], self._ends[self._scheduled + shares])
+            self._history.append(Errors(*map(float, epoch(step, rows, self.epochs))))
+            if self._checkpoint.due:
+                self._checkpoint.save(history=self._history, judged=self._judged, **self._trainee.state())
+        self.epochs += 1
+
+
+def train(
+    part: Part, trainee: Trainee, schedule: Schedule, aside: np.ndarray, judge: Callable[[], Any]
+) -> dict[str, Any]:
+    """Go through the schedule. A killed fit resumes.
+
+    `judge` is called once, before the rows `aside` (n_rows,) join in. The result has its JSON value as `judged`,
+    and the number of `epochs` and the last `residual`.
+    """
+    training = _Training(part, trainee, schedule, aside)
+    training.follow_schedule(schedule.joining)
+    training.admit_held_out(judge)
+    training.follow_schedule(len(schedule.shares))
+    return training.outcome
+
+
+def train_to_convergence(
+    part: Part,
+    optimizer: DualOptimizer,
+    schedule: Schedule,
+    keys: ModelKeys,
+    aside: np.ndarray,
+    judge: Callable[[], Any],
+) -> dict[str, Any]:
+    """Train as `train` does, and go on until further epochs would not matter. The result says if it `converged`.
+
+    A job that sets `epochs` goes on to its `tolerance` instead, within so many epochs.
+    """
+    training, usual = _Training(part, optimizer, schedule, aside), optimizer.usual_residual
+    limit = max(keys.epochs or MAX_EPOCHS, schedule.joining + 1)
+    training.follow_schedule(schedule.joining)
+    # The weights that are calibrated must be like the final ones. The rest of the schedule would leave about a third
+    # of the residual.
+    if training.errors.residual > 3 * usual:
+        _train_in_rounds(training, optimizer, limit // 2, usual / 2, stop_if_steady=True)
+    training.admit_held_out(judge)
+    training.follow_schedule(min(len(schedule.shares), schedule.joining + limit - training.epochs))
+    converged = training.errors.residual <= usual
+    if keys.epochs or not converged:
+        tolerance = keys.tolerance if keys.epochs else usual / 10
+        converged |= _train_in_rounds(training, optimizer, limit, tolerance, stop_if_steady=not keys.epochs)
+    return training.outcome | {"converged": converged or training.errors.residual <= usual / 2}
+
+
+def _train_in_rounds(
+    training: _Training, optimizer: DualOptimizer, limit: int, tolerance: float, stop_if_steady: bool
+) -> bool:
+    """Run ever longer rounds of epochs, and return whether they met the tolerance or no longer moved the shortfall.
+
+    Where the kernel cannot tell rows with different answers apart, the dual variables take a hundred epochs or more to
+    settle, and until then the weights follow whichever rows came last. Shrinking steps average that noise away in a
+    few epochs, as in stochastic gradient descent. So each round has full steps first, and then anneals them.
+    """
+    full_epochs, previous, steady = 2, np.inf, False
+    while training.epochs < limit and not (steady and stop_if_steady):
+        dampings, left = (1.0,) * full_epochs + ANNEALING, limit - training.epochs
+        for damping in dampings[-left:]:
+            training.descend(optimizer, damping)
+            if training.errors.residual <= tolerance:
+                return True
+        if left >= len(dampings):
+            steady = abs(training.errors.shortfall - previous) <= _STEADY_SHORTFALL
+        full_epochs, previous = 2 * full_epochs + 2, training.errors.shortfall
+    return steady
+
+
+def set_aside(words: pl.Series, most: int = _MOST_ASIDE) -> np.ndarray:
+    """Whether each row is among a fifth of them, or `most`. The rows of one word stay together."""
+    numbers = words.cast(pl.Enum(words.unique(maintain_order=True))).to_physical().to_numpy()
+    sizes = np.bincount(numbers)
+    order = np.random.default_rng(0).permutation(len(sizes))
+    chosen = np.zeros(len(sizes), bool)
+    chosen[order] = np.cumsum(sizes[order]) <= min(len(words) // 5, most)
+    return chosen[numbers]
+
+
+def ridge_of(keys: ModelKeys, scale: float) -> float:
+    """The job's ridge, or else the usual one for features whose mean squared length is `scale`."""
+    return _RIDGE * scale if keys.ridge is None else keys.ridge
+
+
+def training_summary(fits: list[dict[str, Any]], keys: ModelKeys) -> list[str]:
+    """From the documents `fit` of a model's shards, which hold the `ridge` and what `train_to_convergence` returns."""
+    ridge = f"Loss: {keys.loss}. Ridge: {np.mean([fit['ridge'] for fit in fits]):.3g}"
+    if "epochs" not in fits[0]:
+        return [f"{ridge}."]
+    epochs, residual = (max(fit[name] for fit in fits) for name in ("epochs", "residual"))
+    # Runs of format versions 1 and 2 do not say whether they converged.
+    if not all(fit.get("converged", fit["residual"] <= 0.1) for fit in fits):
+        ending = ", short of convergence, which may cost accuracy. Raise `epochs` to go on"
+    elif keys.epochs:
+        ending = (
+            f" at a residual of {residual:.2g}, {'within' if residual <= keys.tolerance else 'above'} the tolerance"
+        )
+    else:
+        ending = ""
+    return [
+        ridge + (", a tenth of the mean k(x, x)." if keys.ridge is None else "."),
+        f"Training stopped after {epochs:,} epochs{ending}.",
+    ]

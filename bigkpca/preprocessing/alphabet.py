@@ -1,0 +1,118 @@
+"""The symbols that training saw, and what is made of others."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+import regex
+
+from bigkpca.strings.phonology import characters_of
+
+# The characters of each group are typed for one another: in the IPA, as punctuation, and in Latin and Cyrillic.
+_LOOK_ALIKES = (
+    *("ɡg", "ː:꞉∶", "'’ʼˈ‘ʹ′´", "ʻ‘'", "əǝә", "ɛεԑ", "ɑα", "ɣγ", "ɸφ", "ǃ!", "ǀ|", "ðẟ", "\u0361\u035c"),
+    *("-‐‑–", " \u00a0\u202f", "șş", "țţ", "یي", "کك"),
+    *("aа", "eе", "oо", "pр", "cс", "xх", "yу", "iі", "jј", "ëё", "ïї"),
+)
+_PHONE_LENGTH = 3
+_MOST_NON_LETTERS = 0.3  # Of a word's characters. Spaces between all of its letters make a larger share.
+
+INVISIBLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}]")
+NON_LETTER = regex.compile(rf"[^\p{{L}}\p{{M}}]|{INVISIBLE.pattern}")
+_UNREADABLE = regex.compile(rf"(?! )\p{{Z}}|{INVISIBLE.pattern}")
+
+
+def visible(text: str) -> str:
+    """The text with each invisible character, and each space but the usual one, written like U+200B."""
+    return _UNREADABLE.sub(lambda found: f"U+{ord(found[0]):04X}", text)
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    """`symbols` are whole symbols if words are `spaced`, and otherwise characters."""
+
+    symbols: Sequence[str]
+    spaced: bool
+    closed: bool
+    """Whether a new word should hardly ever bring a new symbol. It often does in Chinese, or in sentences."""
+    takes_non_letters: bool = False
+    """Whether the model drops or copies the spaces and punctuation that training never saw."""
+
+    @classmethod
+    def of(cls, words: pl.Series, spaced: bool) -> "Alphabet":
+        if spaced:
+            counts = dict(words.str.split(" ").explode().value_counts().iter_rows())
+        else:
+            points = np.bincount(np.frombuffer(words.str.join("").item().encode("utf-32-le"), np.uint32))
+            counts = {}
+            for point in np.flatnonzero(points):
+                for character in characters_of(chr(point)):
+                    counts[character] = counts.get(character, 0) + points[point]
+        once = sum(count == 1 for count in counts.values())
+        return cls(sorted(filter(None, counts)), spaced, bool(once <= 0.1 * len(words)))
+
+    def strangers(self, words: pl.Series) -> dict[int, list[str]]:
+        """For each row that has any, its distinct unknown symbols."""
+        texts = words.to_list()
+        every = set(" ".join(texts).split() if self.spaced else "".join(texts))
+        if not (new := {symbol for symbol in every - self._known if not self._combines(symbol)}):
+            return {}
+        rows = enumerate(text.split() for text in texts) if self.spaced else enumerate(texts)
+        return {row: [s for s in dict.fromkeys(word) if s in new] for row, word in rows if not new.isdisjoint(word)}
+
+    def is_miscoded(self, word: str, strangers: Sequence[str]) -> bool:
+        """Whether a word's unknown symbols suggest another coding. A few that the model takes care of do not."""
+        if self.spaced or not self.takes_non_letters:
+            return True
+        return any(map(str.isalnum, strangers)) or sum(map(word.count, strangers)) > _MOST_NON_LETTERS * len(word)
+
+    def look_alike(self, symbol: str) -> str | None:
+        """The known symbol that an unknown one was typed for."""
+        twin = symbol.translate(self._twins)
+        return next((s for s in (twin, *self._in_own_case(twin)) if s in self._known), None)
+
+    def mended(self, word: str, strangers: Sequence[str]) -> str:
+        """With look-alikes replaced, and with the spaces that were left out between known phones."""
+        symbols = word.split() if self.spaced else word
+        read = [(self.look_alike(symbol) or symbol) if symbol in strangers else symbol for symbol in symbols]
+        if not self.spaced:
+            return unicodedata.normalize("NFC", "".join(read))
+        return " ".join(self.divided(word) or read)
+
+    def divided(self, word: str) -> list[str] | None:
+        """A word without spaces as known phones, the longest first, if it is made of them."""
+        if not self.spaced or " " in word or self._phones is None:
+            return None
+        phones = self._phones.findall(word := word.translate(self._twins))
+        return phones if "".join(phones) == word and len(phones) > 1 else None
+
+    def _combines(self, symbol: str) -> bool:
+        return not self.spaced and self._known.issuperset(unicodedata.normalize("NFD", symbol))
+
+    def _in_own_case(self, symbol: str) -> list[str]:
+        """Case is no contrast among phones that are all in capitals, as ARPAbet's are."""
+        return [symbol.upper()] if self.spaced and self._all_capitals else []
+
+    @cached_property
+    def _all_capitals(self) -> bool:
+        return "".join(self.symbols).isupper()
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.symbols)
+
+    @cached_property
+    def _twins(self) -> dict[int, str]:
+        seen = set("".join(self.symbols))
+        pairs = ((new, old) for group in _LOOK_ALIKES for new in group for old in group if old in seen)
+        return {ord(new): old for new, old in reversed(list(pairs)) if new not in seen}
+
+    @cached_property
+    def _phones(self) -> re.Pattern[str] | None:
+        if sum(map(len, self.symbols)) > _PHONE_LENGTH * len(self.symbols):
+            return None
+        return re.compile("|".join(map(re.escape, sorted(self.symbols, key=len, reverse=True))))

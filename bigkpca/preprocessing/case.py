@@ -1,0 +1,258 @@
+"""Deciding from a lexicon whether its letter case is only spelling."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import replace
+
+import polars as pl
+
+from bigkpca.job.keys import Case, Job
+from bigkpca.kernels.expression import parse_kernel
+from bigkpca.lexicon.columns import WRITTEN
+from bigkpca.lexicon.table import Table
+from bigkpca.preprocessing.capitals import SHAPES, Capitals, shape_of, surroundings
+from bigkpca.preprocessing.columns import as_written, learnt_rows
+from bigkpca.preprocessing.lexicon import target_spelling_of
+from bigkpca.preprocessing.paradigms import roles
+from bigkpca.preprocessing.traits import traits_of
+
+_SAMPLE = 10_000
+_CAPITAL = r"[\p{Lu}\p{Lt}]"
+_INNER_CAPITAL = r"[\p{Ll}--ß]\pM*\p{Lu}|\p{Lu}{2}[\p{Ll}--ß]{2}|\pL[@{}|^~$&*<>]\p{Lu}"
+_ONLY_IPA = "[ːˈˌɪʊʃʒʁɹɾʌɡɐɑɒʔɕʂʰʲ]"
+_LATE_CAPITAL = r"^\P{Lu}*\p{Ll}[\pM:@{}]*\p{Lu}"  # The first capital follows a small letter, or a sign of SAMPA.
+_SPACED_PHONES = r"^\S{1,3}( \S{1,3})+$"
+_FEWEST_LETTERS = 10
+"""Of a natural language."""
+_MISFITS = 0.02
+"""The share of targets that may have other capitals than their inputs, as slips and oddities."""
+_RARE = 0.2
+"""Words of a shape with a smaller share, such as names, teach a model little about other words of that shape."""
+
+SUMMARIES: dict[Case, str] = {
+    "follow": 'Letter case is only spelling: answers take their question\'s capitals (lexicon.case = "follow").',
+    "ignore": 'Letter case is only spelling, and is ignored in the input (lexicon.case = "ignore").',
+    "keep": 'Letter case is kept: a capital is a symbol of its own (lexicon.case = "keep").',
+}
+
+
+def decided(job: Job, lexicon: pl.DataFrame) -> Case:
+    """The job's `case`, or else the one that suits the lexicon."""
+    if (case := _by_most_rows(job, lexicon)) != "follow" or job.lexicon.case:
+        return case
+    paired, pairs = _paired(job, lexicon)
+    habits = _habits(paired, pairs, True)
+    if not _erases_a_symbol(habits, paired, pairs):
+        return case
+    idle = bool(habits.turns) or not pairs[paired.lexicon.input].str.contains(_CAPITAL).any()
+    return "ignore" if idle and job.task != "paradigms" else "keep"
+
+
+def _by_most_rows(job: Job, lexicon: pl.DataFrame) -> Case:
+    """The job's `case`, or else the one that suits all but a few of the rows."""
+    inputs_are_answers = job.task == "paradigms"
+    job, lexicon = _paired(job, lexicon)
+    keys = job.lexicon
+    if keys.case:
+        return "ignore" if keys.case == "follow" and not _has_forms(job) else keys.case
+    if keys.lowercase or keys.symbols != "letters" or not spells_words(job, lexicon) or _names_capitals(job):
+        return "keep"
+    rows = _sample(lexicon)
+    words = rows[keys.input]
+    formal = traits_of(job).answers == "verdicts" and len(set("".join(words))) < _FEWEST_LETTERS
+    if formal or _is_transcription(words):
+        return "keep"
+    if not _has_forms(job):
+        return "keep" if keys.target and _tells_classes(words, rows[keys.target]) else "ignore"
+    targets = rows[str(keys.target)]
+    sounds = _share(targets, _ONLY_IPA) > 0.2 or keys.target_symbols not in (None, keys.symbols)
+    if not sounds and _fit(_habits(job, lexicon, True), words, targets):
+        return "follow"
+    idle = sounds or _is_transcription(targets) or not words.str.contains(_CAPITAL).any()
+    return "ignore" if idle and not inputs_are_answers else "keep"
+
+
+def folded(job: Job, lexicon: Table) -> Table:
+    """The lexicon as the model sees it. A column that loses capitals is also kept as it was written."""
+    if not traits_of(job).folds or job.lexicon.case in (None, "keep"):
+        return lexicon
+    frame = lexicon.frame
+    for column in _columns(job, job.lexicon.case == "follow"):
+        if (words := lexicon.frame[column]).str.contains(_CAPITAL).any():
+            lower = Capitals(turkic=_is_turkic(lexicon.frame[job.lexicon.input])).lower
+            small = pl.Series(column, list(map(lower, words.to_list())), pl.String)
+            frame = frame.with_columns(small, words.alias(WRITTEN + column))
+    return replace(lexicon, frame=frame)
+
+
+def capitals_of(job: Job, lexicon: pl.DataFrame) -> Capitals:
+    """For a run's own copy of its lexicon, whether or not that was folded."""
+    job, lexicon = _paired(job, lexicon)
+    written = as_written(lexicon)
+    if (case := _by_most_rows(job, written)) == "keep":
+        return Capitals()
+    seen = pl.concat([lexicon[column] for column in _columns(job, case == "follow")])
+    habits = replace(_habits(job, written, case == "follow"), shapes=["lower"], sharp=_sharp(seen))
+    if (traits_of(job).folds and job.lexicon.case) or not seen.str.contains(_CAPITAL).any():
+        return habits
+    shapes = {word: shape for word in seen.to_list() if (shape := shape_of(word))}
+    usual = [shape for shape, count in Counter(shapes.values()).most_common() if count >= _RARE * len(shapes)]
+    return replace(habits, shapes=usual, names=sorted(word for word in shapes if shapes[word] not in usual), turns={})
+
+
+def listed_capitals(capitals: Capitals, job: Job, lexicon: pl.DataFrame) -> dict[str, list[str]]:
+    """The words whose targets have other capitals than their answers would get, each with those targets."""
+    if not capitals.follow:
+        return {}
+    pairs = as_written(learnt_rows(lexicon)).select(word=job.lexicon.input, target=job.lexicon.target)
+    if not capitals.turns:
+        shapes = (r"^\P{Lu}*$", r"^\p{Lu}\p{Ll}+$")
+        pairs = pairs.remove(pl.any_horizontal(pl.all_horizontal(pl.all().str.contains(shape)) for shape in shapes))
+    listed: dict[str, list[str]] = {}
+    for word, target in pairs.iter_rows():
+        if capitals.like(target, word) != target:
+            listed.setdefault(word, []).append(target)
+    return listed
+
+
+def has_phones(job: Job, lexicon: pl.DataFrame) -> bool:
+    """Whether the targets are transcriptions, and not words in some script."""
+    if target_spelling_of(job.lexicon).symbols != "letters":
+        return True
+    targets = as_written(_sample(lexicon))[str(job.lexicon.target)]
+    return _is_transcription(targets) or _share(targets, _SPACED_PHONES) > 0.5
+
+
+def spells_words(job: Job, lexicon: pl.DataFrame) -> bool:
+    """Whether the input holds words, and not trees or lists of cues."""
+    return job.ndl.source == "lexicon" and _share(lexicon[job.lexicon.input].head(100), r"^\(.*\s.*\)$") < 0.9
+
+
+def _paired(job: Job, lexicon: pl.DataFrame) -> tuple[Job, pl.DataFrame]:
+    """Paradigms as a lexicon of `inflect`: each form is the target of its citation form, or of its lexeme's first."""
+    if job.task != "paradigms":
+        return job, lexicon
+    keys, (lexeme, _, form) = job.lexicon, roles(job.lexicon)
+    written = as_written(lexicon)
+    first = written[keys.citation] if keys.citation else written.select(pl.first(form).over(lexeme)).to_series()
+    pairs = written.with_columns(first.zip_with(first != "", written[form]).alias("#first"))
+    return job.model_copy(update={"task": "inflect"}).changed("lexicon", input="#first", target=form), pairs
+
+
+def _has_forms(job: Job) -> bool:
+    return traits_of(job).answers == "forms" and job.lexicon.target is not None
+
+
+def _columns(job: Job, follow: bool) -> list[str]:
+    return list(filter(None, [job.lexicon.input, job.lexicon.target if follow else None]))
+
+
+def _sample(lexicon: pl.DataFrame) -> pl.DataFrame:
+    rows = learnt_rows(lexicon)
+    return rows.sample(_SAMPLE, seed=0) if len(rows) > _SAMPLE else rows
+
+
+def _share(words: pl.Series, pattern: str) -> float:
+    return int(words.str.contains(pattern).sum()) / max(len(words), 1)
+
+
+def _names_capitals(job: Job) -> bool:
+    """Whether the job tells a capital from its small letter, or hands words to a function that may."""
+    symbols = {*job.lexicon.multigraphs, *job.lexicon.marks}
+    if job.grammar.language or any(symbol.lower() not in symbols for symbol in symbols):
+        return True
+    for _, text in job.kernels:
+        if "pairwise(" in text:
+            return True
+        quoted = {one or other for one, other in re.findall(r""""([^"]*)"|'([^']*)'""", text)}
+        if any(name != name.lower() for name in quoted - set(parse_kernel(text).columns)):
+            return True
+    return False
+
+
+def _is_transcription(words: pl.Series) -> bool:
+    """Spelling has few capitals inside words, and the IPA has none at all."""
+    inner, capitals = _share(words, _INNER_CAPITAL), _share(words, _CAPITAL)
+    if inner >= 0.1 or (inner >= max(0.01, 1.5 / len(words)) and inner >= capitals / 5):
+        return True
+    return _share(words, _ONLY_IPA) > 0.2
+
+
+def _tells_classes(words: pl.Series, classes: pl.Series) -> bool:
+    """Whether capitals help to guess the class by more than chance, as they do with names among other words."""
+    rows = pl.DataFrame({"capital": words.str.contains(_CAPITAL), "class": classes})
+    counts = rows.group_by("capital", "class").len()
+    gain = int(counts.group_by("capital").agg(pl.max("len"))["len"].sum()) - classes.unique_counts().to_numpy().max()
+    return bool(gain > 2 * math.sqrt(rows["capital"].unique_counts().to_numpy().min()))
+
+
+def _is_turkic(words: pl.Series) -> bool:
+    return _share(words, "[ıİ]") >= 0.01
+
+
+def _habits(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
+    keys = job.lexicon
+    habits = Capitals(follow=follow, turkic=_is_turkic(lexicon[keys.input]))
+    if not follow:
+        return habits
+    word, target = pl.col(keys.input), pl.col(str(keys.target))
+    short = lexicon.filter(word.str.contains(r"^[\p{Lu}\d]{2,8}$"), target.str.contains(r"[\p{Ll}--ß]"))
+    habits, rows = replace(habits, acronyms=sorted(set(short[keys.input]))), _sample(lexicon)
+    phrases = rows.filter(target.str.contains(r"[\s-]")).select(word, target.alias("#target"))
+    choices = habits, replace(habits, every_part=True), replace(habits, by_word=True)
+    habits = min(choices, key=lambda choice: _misfits(choice, *phrases))
+    words, targets = rows[keys.input], rows[str(keys.target)]
+    if _fit(habits, words, targets):
+        return habits
+    # A question in capitals gets an answer in capitals, unless that is how the inputs are written.
+    shouted = 2 * sum(shape_of(word) == "upper" for word in words) > len(words)
+    asked = [shape for shape in SHAPES if shouted or shape != "upper"]
+    turned = (replace(habits, turns=dict.fromkeys(asked, shape)) for shape in ("lower", "title", "upper"))
+    return next((choice for choice in turned if _fit(choice, words, targets)), habits)
+
+
+def _erases_a_symbol(habits: Capitals, job: Job, lexicon: pl.DataFrame) -> bool:
+    """Whether the targets' own capitals, however rare, are symbols like the S of SAMPA, and not slips or names.
+
+    They are if two stand inside targets that begin small, or if one letter makes up most of them and recurs. A
+    transcription of words that have no capitals needs just one.
+    """
+    word, target = pl.col("word"), pl.col("target")
+    pairs = learnt_rows(lexicon).select(word=job.lexicon.input, target=job.lexicon.target)
+    late = target.str.contains(_LATE_CAPITAL) & ~word.str.contains(_LATE_CAPITAL)
+    pairs = pairs.filter(late | (target.str.count_matches(_CAPITAL) > word.str.count_matches(_CAPITAL)))
+    # A word counts once, since all forms of a name have its capital.
+    pairs = pairs.unique("word", keep="first", maintain_order=True)
+    if len(pairs.filter(late)) >= 2:
+        return True
+    if job.task == "transduce" and not habits.turns and not lexicon[job.lexicon.input].str.contains(_CAPITAL).any():
+        return len(pairs) > 0
+    erased = Counter[str]()
+    for asked, written in _sample(pairs).iter_rows():
+        if shape_of(written) != "upper":
+            erased.update(set(filter(str.isupper, Counter(written) - Counter(habits.like(written, asked)))))
+    return max(erased.values(), default=0) >= max(3, 2 / 3 * erased.total())
+
+
+def _fit(habits: Capitals, words: pl.Series, targets: pl.Series) -> bool:
+    return _misfits(habits, words, targets) <= _MISFITS * len(words)
+
+
+def _misfits(habits: Capitals, words: pl.Series, targets: pl.Series) -> int:
+    cased = words.str.contains(_CAPITAL) | targets.str.contains(_CAPITAL) | bool(habits.turns)
+    pairs = zip(words.filter(cased), targets.filter(cased), strict=True)
+    return sum(habits.like(target, word) != target for word, target in pairs)
+
+
+def _sharp(words: pl.Series) -> dict[str, str]:
+    if not words.str.contains("ß", literal=True).any():
+        return {}
+    leads, nears = Counter[str](), {}
+    for word in words.filter(words.str.contains("ß|ss")).str.to_lowercase():
+        for found in re.finditer("ß|ss", word):
+            near, far = surroundings(found)
+            leads.update(dict.fromkeys((near, far), 1 if found[0] == "ß" else -1))
+            nears[far] = near
+    unusual = (place for place in leads if (leads[place] > 0) != (place in nears and leads[nears[place]] > 0))
+    return {place: "ß" if leads[place] > 0 else "ss" for place in unusual}

@@ -1,0 +1,104 @@
+"""Counting what is unknown in a file of questions, and refusing one that is plainly coded differently."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from bigkpca.errors import UserError, warn
+from bigkpca.job.keys import LexiconKeys
+from bigkpca.lexicon.table import Table
+from bigkpca.preprocessing.alphabet import visible
+from bigkpca.preprocessing.known import Known
+from bigkpca.preprocessing.lexicon import normalised
+from bigkpca.strings.phonology import is_letter
+
+_FEWEST_ROWS = 30
+_NEARLY_ALL = 0.9
+_MOST_HELD = 1_000_000
+"""Rows. If so many at the start of a file are miscoded, the rest is not waited for."""
+_LETTERS_ON_PURPOSE = 2
+"""An experiment may well put a foreign sound or two into all of its words."""
+
+
+class Screening:
+    """Of one file. `columns` are those that the model reads. With `blanks`, an empty word gets no answer."""
+
+    def __init__(self, known: Known, keys: LexiconKeys, columns: Sequence[str], blanks: bool) -> None:
+        self._known, self._keys, self._columns, self._blanks = known, keys, list(columns), blanks
+        self._rows = 0
+        self._causes: Counter[str] = Counter()
+        """For each column, the rows in which it is miscoded."""
+        self._refusals: dict[str, UserError] = {}
+        self._strangers: set[str] = set()
+        self._counts: Counter[str] = Counter()
+        self._firsts: dict[str, str] = {}
+
+    def passed(self, tables: Iterable[Table]) -> Iterator[Table]:
+        """The same tables, held back for as long as the file looks miscoded. At its end, the notes are warnings."""
+        held: list[Table] = []
+        for table in tables:
+            self.add(table)
+            held.append(table)
+            if not self._refusal():
+                yield from held
+                held.clear()
+            elif sum(map(len, held)) > _MOST_HELD:
+                break
+        for note in self.notes():
+            warn(note)
+
+    def add(self, table: Table) -> None:
+        keys, frame = self._keys, normalised(table, self._keys).frame[self._columns]
+        reading = self._known.read(frame, keys)
+        self._rows += len(table)
+        if rows := sorted({*reading.symbols, *(row for found in reading.values.values() for row in found)}):
+            example = f" ({reading.unknown()[rows[0]][:60]})"
+            self._count("Rows with symbols or values that training never saw", table, rows, example)
+        if self._blanks and len(empty := (frame[keys.input] == "").arg_true()):
+            self._count(f'Rows without an answer, because "{keys.input}" is empty', table, empty.to_list())
+        self._add_symbols(table, reading.symbols)
+        for column, matches in reading.values.items():
+            values = self._known.values[column]
+            if values.closed and (rows := [row for row, match in matches.items() if match.lost and match.value]):
+                message = f'"{column}" is "{table.frame[column][rows[0]]}", which training never saw'
+                self._blame(column, table, rows, message, f"The known values are {_listed(values.values)}.")
+
+    def notes(self) -> list[str]:
+        """Raises if the file is to be refused."""
+        if refusal := self._refusal():
+            raise refusal
+        return [f"{what}: {count:,}, {self._firsts[what]}." for what, count in self._counts.items()]
+
+    def _add_symbols(self, table: Table, strangers: dict[int, list[str]]) -> None:
+        alphabet, column = self._known.alphabet, self._keys.input
+        if not strangers or alphabet is None or not alphabet.closed:
+            return
+        new = {symbol for symbol in set().union(*strangers.values()) if not alphabet.look_alike(symbol)}
+        words, rows = table.frame[column], [row for row, symbols in strangers.items() if not new.isdisjoint(symbols)]
+        if rows := [row for row in rows if alphabet.is_miscoded(words[row], [s for s in strangers[row] if s in new])]:
+            self._strangers.update(sorted(new)[: _LETTERS_ON_PURPOSE + 1])
+            word, symbol = words[rows[0]], next(s for s in strangers[rows[0]] if s in new)
+            message = f'"{word[:40]}" has the symbol "{visible(symbol[:40])}", which training never saw'
+            spaces = "Put spaces between the symbols. " if alphabet.spaced and " " not in word else ""
+            self._blame(column, table, rows, message, f"{spaces}The known symbols are {_listed(alphabet.symbols)}.")
+
+    def _count(self, what: str, table: Table, rows: Sequence[int], example: str = "") -> None:
+        self._counts[what] += len(rows)
+        self._firsts.setdefault(what, f"first on line {table.lines[rows[0]]}{example}")
+
+    def _blame(self, column: str, table: Table, rows: Sequence[int], message: str, advice: str) -> None:
+        self._causes[column] += len(rows)
+        reason = f'Nearly all rows are like this, so "{column}" is coded otherwise than in the lexicon.'
+        self._refusals.setdefault(column, table.error(rows[0], f"{message}. {reason} {advice}"))
+
+    def _refusal(self) -> UserError | None:
+        few = len(self._strangers) <= _LETTERS_ON_PURPOSE
+        on_purpose = few and all(is_letter(symbol) and len(symbol) <= 2 for symbol in self._strangers)
+        for column, count in self._causes.items():
+            nearly_all = self._rows >= _FEWEST_ROWS and count >= _NEARLY_ALL * self._rows
+            if nearly_all and not (column == self._keys.input and on_purpose):
+                return self._refusals[column]
+        return None
+
+
+def _listed(known: Sequence[str], most: int = 60) -> str:
+    return ", ".join(f'"{text}"' for text in known[:most]) + f" and {len(known) - most:,} more" * (len(known) > most)

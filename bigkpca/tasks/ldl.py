@@ -1,0 +1,171 @@
+"""The task `ldl`: mappings between forms and meanings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from bigkpca.engine.gram.spec import Gram
+from bigkpca.engine.plan import Plan, read_kernel
+from bigkpca.engine.stages.stage import Stage
+from bigkpca.engine.store.arrays import Export, Store
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.evaluation.ldl import LdlEvaluation
+from bigkpca.evaluation.results import result_exports, result_lines
+from bigkpca.job.keys import Job
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.symbols import Spelling
+from bigkpca.lexicon.table import Table
+from bigkpca.models.base.rankings import ranked_columns
+from bigkpca.models.kpca.regression import PASSES
+from bigkpca.models.ldl.defaults import LEARNT, LINEAR, completed, cue_kernel
+from bigkpca.models.ldl.exports import exports_of
+from bigkpca.models.ldl.keys import KEYS
+from bigkpca.models.ldl.learning import Mappings, invention_stage
+from bigkpca.models.ldl.lexicon import Design, Lexicon, Shape
+from bigkpca.models.ldl.meanings import VECTORS, Lexomes
+from bigkpca.models.ldl.model import Model
+from bigkpca.models.ldl.paradigms import shape_of
+from bigkpca.models.ldl.paths.cues import Cues, Script
+from bigkpca.models.ldl.reading import STARTS, read_ldl_lexicon
+from bigkpca.models.ndl.attachments import copy_stage, node_of, without_paths
+from bigkpca.models.ndl.labels import distinct
+from bigkpca.models.ndl.stepwise import unused_start
+from bigkpca.preprocessing.columns import WEIGHT
+from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised
+from bigkpca.tasks.base import Measure, Predict, Task
+
+
+class Ldl(Task):
+    takes = KEYS
+    evaluation: LdlEvaluation
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        keys, script, self._lexomes = self.job.ldl, Script.of(self.job), Lexomes.of(self.job)
+        cues, entries, lexomes, dimensions = plan.fact("sizes", self._sizes)
+        self._events = plan.fact("events", lambda lexicon: float(np.rint(lexicon.frame[WEIGHT]).sum()))
+        passes, sounds = PASSES * dimensions / 32, None
+        self.gram = plan.gram(self.job.model, passes, script.column, script.spelling)
+        if self.gram.by_feature and self.gram.kernel == cue_kernel(self.job):
+            # The survey could only estimate them.
+            self.gram = replace(self.gram, survey=replace(self.gram.survey, features=cues))
+        if keys.via:
+            model = self.job.model.model_copy(update={"kernel": str(cue_kernel(self.job))})
+            sounds = plan.gram(model, passes, keys.via, Spelling(keys.via_symbols))
+        meanings, shape = None, None
+        if keys.meaning_kernel == LEARNT:
+            shape = Shape(*plan.fact("paradigms", lambda lexicon: list(shape_of(self._lexomes, lexicon.frame))))
+        elif keys.meaning_kernel != LINEAR:
+            meanings = self._meaning_gram(plan, PASSES * cues / 32)
+        sizes, unguarded = (cues, entries, lexomes, dimensions), self.facts.get("unguarded production", False)
+        self._design = Design(self.job, self.gram, meanings, sounds, *sizes, shape, unguarded)
+        self.evaluation = LdlEvaluation(plan, self._design)
+        self._all_rows = self.evaluation.trials[-1].training
+        self._room = plan.memory
+        self._copies = [copy_stage(plan, node_of(key)) for key in STARTS if getattr(keys, key)]
+        self._copies.append(copy_stage(plan, VECTORS) if self._lexomes.loaded else invention_stage(self._design))
+
+    @classmethod
+    def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
+        return read_ldl_lexicon(job, inputs, kernels)
+
+    @classmethod
+    def portable(cls, job: Job) -> Job:
+        return without_paths(super().portable(job), "path", *STARTS).without("ldl", "format", "encoding")
+
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        return completed(job, lexicon)
+
+    def stages(self) -> list[Stage]:
+        stages = list(self._copies)
+        for trial in self.evaluation.trials:
+            stages += [
+                *Mappings(self._design, trial.training).stages(self._events, self._room),
+                self.evaluation.stage_of(trial),
+            ]
+        return stages
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self._lexomes.columns
+
+    def admit(self, table: Table) -> pl.DataFrame:
+        """Rows to produce from have the meaning columns, and rows to measure have the form."""
+        table, meanings = normalised(table, self.job.lexicon), self._design.meanings
+        for gram in filter(None, [self.gram, meanings]):
+            column = gram.rows.input if gram is meanings else self.job.lexicon.input
+            if {column, *gram.kernel.columns} <= set(table.frame.columns):
+                table = fit_for(table, gram.kernel, self.job.lexicon, column)
+        return table.frame
+
+    def predictor(self, store: Store) -> Predict:
+        model = self.model(store)
+        model.prepare()
+
+        def predict(frame: pl.DataFrame, top: int) -> pl.DataFrame:
+            columns = ranked_columns(*model.produce(frame, top), "correlation", top)
+            return pl.DataFrame({**columns, "unknown_meanings": model.unseen_meanings(frame)})
+
+        return predict
+
+    def measurer(self, store: Store, paths: bool = True) -> Measure:
+        from bigkpca.models.ldl.measures import Measures
+
+        if paths and self.gram.kernel.columns:
+            raise UserError("A kernel that reads other columns cannot hear a new form. Add --no-paths.")
+        return self._of_forms(Measures(self.model(store), paths))
+
+    def comparer(self, store: Store, by: str) -> Measure:
+        """One row -> the `similarity` and `distance` of all the lexicon's rows, `by` "form" or "meaning"."""
+        from bigkpca.models.ldl.measures import Measures
+
+        measures = Measures(self.model(store), paths=False)
+        return self._of_forms(measures.like_in_form if by == "form" else measures.like_in_meaning)
+
+    def exports(self) -> dict[str, Export]:
+        return exports_of(self._design, self._all_rows) | result_exports(self.evaluation)
+
+    def summary(self, store: Store) -> list[str]:
+        design, keys, mappings = self._design, self.job.ldl, Mappings(self._design, self._all_rows)
+        linear = keys.meaning_kernel == LINEAR
+        through = "is linear" if linear else "has a kernel on the meaning columns"
+        lines = [f"Cues: {design.cues:,}. Dimensions of meaning: {design.dimensions:,}. Production {through}."]
+        if linear and keys.meanings == "simulated" and design.lexomes > 2 * design.dimensions:
+            lines.append(f"That is too few dimensions to produce {design.lexomes:,} lexomes well. Raise `dimensions`.")
+        for key, labels in zip(STARTS, (mappings.comprehension.labels, mappings.production.labels), strict=True):
+            lines += unused_start(store, node_of(key), labels(store)) if getattr(keys, key) else []
+        return lines + result_lines(self.evaluation, store)
+
+    def model(self, store: Store) -> Model:
+        return Model(Lexicon(self._design, store), self._all_rows)
+
+    def _of_forms(self, of: Callable[[pl.DataFrame], pl.DataFrame]) -> Measure:
+        required = (self.job.lexicon.input, *self.gram.kernel.columns)
+        return Measure(required, tuple(column for column in self.inputs if column not in required), of)
+
+    def _sizes(self, lexicon: Table) -> list[int]:
+        """The cues, the entries of C, the lexomes and the dimensions."""
+        cues = Cues(Script.of(self.job).items(lexicon.frame), self.job.ldl.grams)
+        if self._lexomes.loaded:
+            return [len(cues), len(cues.chains.cues), *lexicon.attachments[VECTORS].values.shape]
+        lexomes = len(distinct(self._lexomes.lists(lexicon.frame)))
+        return [len(cues), len(cues.chains.cues), lexomes, self.job.ldl.dimensions or lexomes]
+
+    def _meaning_gram(self, plan: Plan, passes: float) -> Gram:
+        """String kernels read the first meaning column."""
+        key, text = "ldl.meaning_kernel", self.job.ldl.meaning_kernel
+        assert text is not None
+        kernel = read_kernel(text, plan.functions, key)
+        if others := [column for column in kernel.columns if column not in self.inputs]:
+            raise KeyProblem(key, f'it reads "{others[0]}", which is not among the meaning columns')
+        if plan.room and plan.lexicon:
+            fit_for(plan.lexicon, kernel, self.job.lexicon, self.inputs[0])
+        route = "factored" if self.job.ldl.learning == "widrow-hoff" else "auto"
+        try:
+            model = self.job.model.model_copy(update={"kernel": text, "route": route})
+            return plan.gram(model, passes, self.inputs[0], Spelling())
+        except KeyProblem as problem:
+            raise KeyProblem(key, problem.message) from None

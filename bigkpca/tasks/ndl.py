@@ -1,0 +1,204 @@
+"""The task `ndl`: weights from cues to outcomes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+import polars as pl
+
+from bigkpca.engine.plan import Plan
+from bigkpca.engine.stages.stage import Stage
+from bigkpca.engine.store.arrays import Export, Store
+from bigkpca.errors import KeyProblem, UserError
+from bigkpca.evaluation.ndl import NdlEvaluation
+from bigkpca.evaluation.results import result_exports, result_lines
+from bigkpca.evaluation.splits import with_folds
+from bigkpca.job.keys import Job
+from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.columns import Bundle
+from bigkpca.lexicon.table import Table
+from bigkpca.models.base.explanation import Explanation, contributions, feature_table
+from bigkpca.models.base.rankings import ranked_columns
+from bigkpca.models.base.trials import trials_of
+from bigkpca.models.kpca.readout import Readout
+from bigkpca.models.kpca.regression import PASSES
+from bigkpca.models.ndl.activations import Activations
+from bigkpca.models.ndl.attachments import attach, copy_stage, starting_weights, without_paths
+from bigkpca.models.ndl.delta_rule import Rule
+from bigkpca.models.ndl.keys import KEYS, learning_of
+from bigkpca.models.ndl.labels import Index, Matrix, distinct, labelled, row_slices
+from bigkpca.models.ndl.mapping import (
+    EventSchedule,
+    Mapping,
+    Outputs,
+    as_events,
+    model_defaults,
+)
+from bigkpca.models.ndl.outcomes import Outcomes
+from bigkpca.models.ndl.stepwise import history, require_few_events, unused_start
+from bigkpca.models.ndl.stream import EVENTS, Census, read_stream
+from bigkpca.models.ndl.streamed import Streamed
+from bigkpca.preprocessing.columns import WEIGHT, fold_sizes, users_columns
+from bigkpca.preprocessing.lexicon import Inputs
+from bigkpca.tasks.base import Measure, Predict, Task
+
+NETWORK = "model/weights"
+"""The group that holds the weights learnt from all rows."""
+
+
+class Ndl(Task):
+    takes = KEYS
+    evaluation: NdlEvaluation | None
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self._keys, self._outcomes = self.job.ndl, Outcomes.of(self.job)
+        self._room = plan.memory
+        self._copies = [copy_stage(plan, "start")] if self._keys.start else []
+        self._network: Mapping | Streamed
+        if self._keys.source == "lexicon":
+            width = plan.fact("outcomes", lambda lexicon: len(distinct(self._outcomes.lists(lexicon.frame))))
+            self._events = plan.fact("events", lambda lexicon: float(np.rint(lexicon.frame[WEIGHT]).sum()))
+            self.gram = plan.gram(self.job.model, PASSES * width / 32)
+            outputs = Outputs(width, self._outcomes.values, self._outcomes.labels)
+            trials, mappings = trials_of(self.job, self.rows.size, plan.fact("folds", fold_sizes)), []
+            for trial in trials:
+                what = f"weights-point-{trial.point}" if trial.point else "weights"
+                mappings.append(Mapping(what, trial.training, plan.gram(trial.keys, PASSES * width / 32), outputs))
+            self.evaluation, self._network = NdlEvaluation(plan, trials, mappings), mappings[-1]
+        else:
+            census = Census(**plan.fact("census", lambda lexicon: asdict(lexicon.attachments[EVENTS].census)))
+            cues = plan.fact("cues", lambda lexicon: len(lexicon.attachments[EVENTS].cues))
+            width = plan.fact("outcomes", lambda lexicon: len(lexicon.attachments[EVENTS].outcomes))
+            self.gram, self._events = plan.gram(self.job.model, 1), census.events
+            self._network = Streamed(NETWORK, self.gram, cues, width, census, self.job.model.ridge or 0)
+            self._copies.append(copy_stage(plan, EVENTS))
+
+    @classmethod
+    def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
+        if job.ndl.source == "events" and job.lexicon.input.lower() != "cues":
+            raise KeyProblem(
+                "lexicon.input", 'an event file has the columns cues and outcomes, so write input = "cues"'
+            )
+        start = starting_weights(job, inputs, "start")
+        if job.ndl.source == "lexicon":
+            table = super().read(job, inputs, kernels)
+            without = (Outcomes.of(job).lists(table.frame).list.len() == 0).to_numpy()
+            if without.all():
+                raise UserError(f"{table.name}: no row has an outcome.")
+            table = table.noting(without, "Rows without an outcome")
+        else:
+            table = read_stream(job, inputs, start)
+        return attach(table, "start", start) if start else table
+
+    @classmethod
+    def portable(cls, job: Job) -> Job:
+        return without_paths(super().portable(job), "start")
+
+    @classmethod
+    def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
+        job, keys = job.changed("ndl", learning=learning_of(job)), job.ndl
+        stepwise, stream = job.ndl.learning == "rescorla-wagner", lexicon.attachments.get(EVENTS)
+        if stepwise:
+            if stream:
+                require_few_events(stream.census.events, keys.epochs, "ndl.learning")
+            else:
+                lexicon = as_events(lexicon, keys.epochs, "ndl.learning")
+            job = job.defaults("ndl", order="listed" if stream else "shuffled")
+        if job.evaluate:
+            lexicon = with_folds(lexicon, job.evaluate, [job.lexicon.input])
+        cues = Bundle(job.lexicon.input, " " if keys.source == "corpus" else "_") if stream else "binary(ngram(2))"
+        return model_defaults(job, str(cues), 0.0, stepwise), lexicon
+
+    def stages(self) -> list[Stage]:
+        keys, pace, stages = self._keys, None, list(self._copies)
+        if keys.learning == "rescorla-wagner":
+            rule = Rule(keys.alpha * keys.betas[0], keys.alpha * keys.betas[1], keys.maximum)
+            pace = EventSchedule(rule, keys, self._events, "ndl.alpha", "start" if keys.start else None)
+        if isinstance(self._network, Streamed):
+            return [*stages, self._network.stage(pace)]
+        assert self.evaluation is not None
+        for trial in self.evaluation.trials:
+            stages.append(self.evaluation.mappings[trial.name].stage(trial.keys, pace, self._room))
+            stages.append(self.evaluation.stage_of(trial))
+        return stages
+
+    def predictor(self, store: Store) -> Predict:
+        activations = self.activations(store)
+
+        def predict(frame: pl.DataFrame, top: int) -> pl.DataFrame:
+            items = self.rows.of(frame)
+            numbers, values = activations.best(items, top)
+            columns = ranked_columns(activations.outcomes.to_numpy()[numbers].tolist(), values, "activation", top)
+            return pl.DataFrame({**columns, "unknown_cues": activations.unknown_cues(items)})
+
+        return predict
+
+    @property
+    def extent(self) -> str:
+        return super().extent if self.evaluation else f"{self._events:,.0f} events"
+
+    @property
+    def scored(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.inputs, *self._outcomes.columns]))
+
+    @property
+    def class_columns(self) -> dict[str, str | None]:
+        return {column: self.job.ndl.separator for column in self._outcomes.columns if column not in self.inputs}
+
+    def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
+        measure = self.measurer(store).of
+        return lambda frame: measure(frame)[["activation"]]
+
+    def measurer(self, store: Store, paths: bool = True) -> Measure:
+        activations = self.activations(store)
+        index = Index(activations.outcomes)
+
+        def measure(frame: pl.DataFrame) -> pl.DataFrame:
+            items, absent = self.rows.of(frame), [c for c in self._outcomes.columns if c not in frame]
+            own, unknown = index.indicators(
+                self._outcomes.lists(frame.with_columns(pl.lit("").alias(c) for c in absent))
+            )
+            counts = {"unknown_cues": activations.unknown_cues(items), "unknown_outcomes": unknown}
+            return pl.DataFrame(activations.measures(items, own) | counts, nan_to_null=True)
+
+        return Measure(self.inputs, self._outcomes.columns, measure)
+
+    def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
+        activations, item, features = self.activations(store), self.rows.of(row), feature_table()
+        best = int(activations.best(item, 1)[0][0, 0])
+        if self.gram.by_feature:
+            readout = Readout(store, NETWORK, self.gram, slice(best, best + 1))
+            features = contributions(self.gram.kernel, item, readout.vocabulary, readout.weights[:, 0])
+        return Explanation(activations.outcomes[best], pl.DataFrame(schema={"weight": pl.Float64}), features)
+
+    def exports(self) -> dict[str, Export]:
+        exports: dict[str, Export] = {"weights": lambda store: self._matrix(store).pieces(f"{NETWORK}/weights")}
+        if self._keys.history:
+            exports["history"] = lambda store: history(self._matrix(store), NETWORK)
+        if self.evaluation:
+            exports["activations"] = self._all_activations
+        return exports | result_exports(self.evaluation)
+
+    def summary(self, store: Store) -> list[str]:
+        height, width = store.layout(f"{NETWORK}/weights").shape
+        events = store.document(f"{NETWORK}/fit").get("events")
+        how = "at equilibrium" if events is None else f"after {events:,} events"
+        lines = [f"Weights from {height:,} {'cues' if self.gram.by_feature else 'words'} to {width:,} outcomes, {how}."]
+        if self._keys.start:
+            lines += unused_start(store, "start", self._network.labels(store))
+        return lines + result_lines(self.evaluation, store)
+
+    def activations(self, store: Store) -> Activations:
+        outcomes = self._outcomes.labels(store) if self.evaluation else self._network.labels(store)[1]
+        return Activations(store, NETWORK, self.gram, outcomes)
+
+    def _matrix(self, store: Store) -> Matrix:
+        cues, outcomes = self._network.labels(store)
+        return Matrix(store, cues.alias("cue"), outcomes)
+
+    def _all_activations(self, store: Store) -> Iterator[pl.DataFrame]:
+        activations, items = self.activations(store), self.rows.read(store)
+        for rows in row_slices(len(items), len(activations.outcomes)):
+            values = np.hstack([band for _, band in activations.bands(items.take(rows))])
+            yield labelled(users_columns(items.frame[rows]), values, activations.outcomes)

@@ -1,0 +1,94 @@
+"""A large lexicon as shards."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from running import fit, sample
+
+from bigkpca.engine.cluster.workers import Threads
+from bigkpca.engine.store.files import Memory
+from bigkpca.job.file import parse_job
+from bigkpca.models.base.shards import Shards
+from bigkpca.preprocessing.lexicon import Inputs
+from bigkpca.runs.planning.checked_job import CheckedJob
+from bigkpca.runs.planning.pipeline import Pipeline
+from bigkpca.runs.rows import as_table
+
+PLURAL = {"input": "singular", "target": "plural", "given": ["gender"]}
+
+
+@given(
+    st.lists(st.text("abä", max_size=5), min_size=1, max_size=80), st.integers(1, 9), st.sampled_from(["start", "end"])
+)
+def test_every_shard_has_words_and_learns_its_own(words, count, edge):
+    frame = pl.DataFrame({"word": words})
+    shards = Shards("word", (), edge, tuple(Shards("word", (), edge).cuts_for(frame, count)))
+    assert set(shards.of(frame)) == set(range(len(shards)))
+    assert len(shards) <= count
+    weights = np.arange(len(words)) % 2 + 0.0
+    for shard in range(len(shards)):
+        learnt, own = shards.learnt_by(shard, frame, weights), shards.of(frame) == shard
+        assert (learnt[own] == weights[own]).all()
+        assert not learnt[weights == 0].any()
+
+
+def test_a_rare_given_value_reaches_every_shard():
+    frame = sample("de_nouns", 9000).with_columns(
+        gender=pl.when(pl.int_range(9000) < 5).then(pl.lit("x")).otherwise("gender")
+    )
+    shards = Shards("singular", ("gender",), "end", tuple(Shards("singular", (), "end").cuts_for(frame, 4)))
+    for shard in range(4):
+        learnt = shards.learnt_by(shard, frame, np.ones(9000))
+        assert learnt[:5].all()
+        assert learnt.sum() <= shards.rows_a_shard(9000) < 5000
+
+
+def test_shards_answer_as_one_model_does_whatever_the_workers():
+    rows = sample("de_nouns", 4500)
+    known, new = rows[:4000], rows[4000:]
+    alone, together = (fit("inflect", known, PLURAL, workers=Threads(n), model={"shards": 3}) for n in (1, 3))
+    answers = alone.predict(new)
+    assert answers.equals(together.predict(new))
+    whole = fit("inflect", known, PLURAL).predict(new)
+    assert (answers["prediction"] == new["plural"]).mean() > (whole["prediction"] == new["plural"]).mean() - 0.02
+    scored = alone.score(new.with_columns(plural=answers["prediction"]))
+    assert scored["probability"].to_list() == pytest.approx(answers["probability"].to_list())
+    assert alone.explain("blaum", gender="m").answer == "bläume"
+    assert "among 3 shards" in alone.summary()
+
+
+def test_shards_are_evaluated_explained_and_exported():
+    keys = {"model": {"shards": 2}, "evaluate": {"test": 0.2}}
+    genders = fit("classify", sample("de_nouns", 2000), {"input": "singular", "target": "gender"}, **keys)
+    assert set(genders.export("loadings")["shard"]) == {0, 1}
+    assert genders.export("scores")["accuracy"][0] > 0.7
+    lexicon = {"input": "phones", "target": "syllables", "symbols": "spaces"}
+    syllables = fit("markup", sample("en_syllables", 2000), lexicon, **keys)
+    assert syllables.export("scores")["accuracy"][0] > 0.8
+    assert len(syllables.explain("b æ s t ɪ k").exemplars)
+
+
+def test_the_most_irregular_shard_is_fitted_first(tmp_path):
+    nouns = sample("de_nouns", 1200).unique("singular", maintain_order=True)["singular"]
+    irregular = nouns.str.reverse().rank() > len(nouns) / 2
+    rows = pl.DataFrame({"word": nouns, "form": (nouns + nouns.str.head(2)).zip_with(irregular, nouns + "s")})
+    model = {"shards": 2, "edge": "end", "output": "edits"}
+    fit("inflect", rows, {"target": "form"}, tmp_path, Threads(1), model=model)
+    regular_done, irregular_done = ((tmp_path / f"control/receipts/fit/0/{n}").stat().st_mtime_ns for n in (0, 1))
+    assert irregular_done < regular_done
+
+
+def test_a_large_regular_lexicon_is_planned_without_a_full_transducer():
+    def share_of_a_full_one(forms):
+        job = parse_job({"task": "inflect", "lexicon": {"input": "word", "target": "form"}})
+        table = as_table(pl.DataFrame({"word": nouns, "form": forms}), ["word"])
+        pipeline = Pipeline.new(CheckedJob.of(job, Inputs(table=table)), Threads(1), Memory())
+        method = pipeline.task.model.methods[0]
+        return (method.fit_cost().seconds - method.edits.fit_cost().seconds) / method.transduction.fit_cost().seconds
+
+    nouns = sample("de_nouns", 20_000)["singular"]
+    for regular in (nouns + "s", "ma" + nouns, "ge" + nouns + "t"):
+        assert share_of_a_full_one(regular) < 0.2
+    assert share_of_a_full_one(nouns + nouns.str.head(1)) > 0.9
