@@ -10,7 +10,7 @@ from lexicons import bundled, nouns
 from bigkpca import open_run
 from bigkpca.engine.gram.routes import open_gram
 from bigkpca.engine.stages.execute import blas_threads
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 
 
 def against_sparse_pca() -> tuple[Measured, Measured]:
@@ -34,7 +34,7 @@ def stored_pass(size: int = 24_576, columns: int = 64) -> tuple[float, float]:
             folder / "run",
         )
         run = open_run(folder / "run")
-        gram, part = run.task.gram, passing_part(run.store)
+        gram, part = run.task.gram, on_request_part(run.store)
         block, tile = np.ones((size, columns), np.float32), np.ones((gram.tile, gram.tile), np.float32)
 
         def alone() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bigkpca.engine.gram.choice import Room, survey
+from bigkpca.engine.gram.choice import Resources, survey
 from bigkpca.engine.gram.spec import Gram, KernelSurvey, Rows
 from bigkpca.errors import KeyProblem, UserError
 from bigkpca.job.keys import Job, ModelKeys
@@ -32,7 +32,7 @@ class Plan:
     """A task learns about its lexicon only through `fact` and `estimate`.
 
     Facts are worked out when a run starts, and stored. So a run that is opened later has the same stages, whatever the
-    machine, and without reading the lexicon. Only a new run has `room`, and only one that was started
+    machine, and without reading the lexicon. Only a new run has `resources`, and only one that was started
     or resumed from its job has a `lexicon`.
     """
 
@@ -40,7 +40,7 @@ class Plan:
     facts: dict[str, Any] = field(default_factory=dict)
     functions: Functions = field(default_factory=dict)
     lexicon: Table | None = None
-    room: Room | None = None
+    resources: Resources | None = None
     inputs: Inputs | None = None
     """The job's files, if the run was started or resumed from its job."""
     grams: dict[tuple[str, Rows], Gram] = field(default_factory=dict)
@@ -60,7 +60,7 @@ class Plan:
     @property
     def memory(self) -> float:
         """What a part may take. Costs that depend on it matter only to a new run."""
-        return self.room.memory if self.room else math.inf
+        return self.resources.memory if self.resources else math.inf
 
     def rows(self, column: str | None = None, spelling: Spelling | None = None) -> Rows:
         """The lexicon as items, with the job's input or another column as their words."""
@@ -76,8 +76,8 @@ class Plan:
             name = f"gram-{len(self.grams) + 1}" if self.grams else "gram"
 
             def measure(lexicon: Table) -> dict[str, Any]:
-                assert self.room is not None
-                return asdict(survey(kernel, rows, rows.of(lexicon.frame), keys, passes, self.room))
+                assert self.resources is not None
+                return asdict(survey(kernel, rows, rows.of(lexicon.frame), keys, passes, self.resources))
 
             self.grams[str(kernel), rows] = Gram(name, kernel, rows, KernelSurvey(**self.fact(name, measure)))
         return self.grams[str(kernel), rows]

@@ -18,14 +18,14 @@ from bigkpca.estimators.jobs import finished, plain_keys, workers_for
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.preprocessing.lexicon import Inputs
-from bigkpca.runs.answering import BATCH, Answering, batches
+from bigkpca.runs.answering import BATCH, BatchPredictor, batches
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.rows import TARGET as TARGET
 from bigkpca.runs.rows import WORD, as_table, collected, is_table, listed, named_columns, one_column, respelt
 from bigkpca.runs.run import Run, open_run
 
 WEIGHT = "sample_weight"
-_VALUES_A_BATCH = 4_000_000
+_VALUES_PER_BATCH = 4_000_000
 
 
 class Estimator(BaseEstimator):
@@ -127,9 +127,9 @@ class Estimator(BaseEstimator):
         columns = self._rows(rows)
         return self.run_.predict(columns, top, workers=self._workers())
 
-    def _stacked(self, ask: Callable[[Answering, Table], np.ndarray], table: Table, width: int = 0) -> np.ndarray:
+    def _stacked(self, ask: Callable[[BatchPredictor, Table], np.ndarray], table: Table, width: int = 0) -> np.ndarray:
         """The rows that `ask` gives for each batch, in one array, which is never held twice."""
-        tables, matrix, start = batches(table, min(BATCH, _VALUES_A_BATCH // (width + 1) + 64)), None, 0
+        tables, matrix, start = batches(table, min(BATCH, _VALUES_PER_BATCH // (width + 1) + 64)), None, 0
         if set(self.run_.task.inputs) <= set(table.frame.columns):
             tables = self.run_.questions.screening().passed(tables)
         for block in self.run_.map(ask, tables, self._workers()):

@@ -15,7 +15,7 @@ from bigkpca.models.ldl.defaults import LINEAR
 from bigkpca.models.ldl.meanings import VECTORS, dimension_labels
 from bigkpca.models.ndl.activations import Activations
 from bigkpca.models.ndl.attachments import Labelled
-from bigkpca.runs.answering import BATCH, Answering
+from bigkpca.runs.answering import BATCH, BatchPredictor
 from bigkpca.runs.rows import FORM, as_table, collected, listed, named_columns, one_column
 from bigkpca.tasks.ldl import Ldl
 from bigkpca.tasks.ndl import Ndl
@@ -87,11 +87,11 @@ class NDL(_Discriminative):
         return self._share_right(X, TARGET, y, sample_weight, self.run_.job.ndl.separator)
 
 
-def _activations(run: Answering) -> Activations:
+def _activations(run: BatchPredictor) -> Activations:
     return run.loaded(cast(Ndl, run.task).activations)
 
 
-def _activated(run: Answering, table: Table) -> np.ndarray:
+def _activated(run: BatchPredictor, table: Table) -> np.ndarray:
     items = run.task.rows.of(run.questions.read(table).frame)
     return np.hstack([band for _, band in _activations(run).bands(items)])
 
@@ -156,12 +156,12 @@ class LDL(_Discriminative):
         return share_right([row.tobytes() for row in _matrix(X)], answers, self.predict(X), sample_weight)
 
 
-def _produced(run: Answering, vectors: np.ndarray) -> np.ndarray:
+def _produced(run: BatchPredictor, vectors: np.ndarray) -> np.ndarray:
     forms, _ = run.loaded(cast(Ldl, run.task).model).produce(pl.DataFrame(height=len(vectors)), 1, vectors)
     return np.array([found[0] if found else "" for found in forms], object)
 
 
-def _comprehended(run: Answering, table: Table) -> np.ndarray:
+def _comprehended(run: BatchPredictor, table: Table) -> np.ndarray:
     model = run.loaded(cast(Ldl, run.task).model)
     return model.comprehend(model.lexicon.script.items(run.questions.read(table).frame))
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from bigkpca.estimators.base import Estimator
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
-from bigkpca.runs.answering import Answering
+from bigkpca.runs.answering import BatchPredictor
 from bigkpca.runs.rows import as_table
 
 
@@ -72,6 +72,6 @@ class KernelPCA(TransformerMixin, Estimator):
         return np.array([f"pc{number + 1}" for number in range(len(self.eigenvalues_))], object)
 
 
-def _coordinates(run: Answering, table: Table) -> np.ndarray:
+def _coordinates(run: BatchPredictor, table: Table) -> np.ndarray:
     found = run.questions.predicted(table, run.loaded(run.task.predictor), 1)
     return found[:, table.frame.width :].to_numpy()

@@ -14,7 +14,7 @@ from bigkpca.estimators.base import TARGET, Estimator, Labels, is_continuous, jo
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.columns import LEXICON
-from bigkpca.runs.answering import Answering
+from bigkpca.runs.answering import BatchPredictor
 from bigkpca.runs.rows import as_table, one_column
 from bigkpca.tasks.classify import Classify
 
@@ -155,8 +155,10 @@ def _classes(store: Store) -> list[str]:
     return store.read_table(LEXICON, columns=[TARGET])[TARGET].unique().to_list()
 
 
-def _probabilities(run: Answering, table: Table, classes: dict[str, int]) -> np.ndarray:
+def _probabilities(run: BatchPredictor, table: Table, classes: dict[str, int]) -> np.ndarray:
     predictor = run.loaded(cast(Classify, run.task).model.load)
-    chances = run.questions.chances(table, lambda frame: predictor.chances(run.task.rows.of(frame), classes))
-    chances[~chances.any(axis=1)] = 1  # An empty word has no answer.
-    return np.divide(chances, chances.sum(axis=1, keepdims=True), out=chances)
+    probabilities = run.questions.probabilities(
+        table, lambda frame: predictor.probabilities(run.task.rows.of(frame), classes)
+    )
+    probabilities[~probabilities.any(axis=1)] = 1  # An empty word has no answer.
+    return np.divide(probabilities, probabilities.sum(axis=1, keepdims=True), out=probabilities)

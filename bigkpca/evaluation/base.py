@@ -17,7 +17,7 @@ from bigkpca.models.base.imputation import Imputer
 from bigkpca.models.base.targets import sample_rows
 from bigkpca.models.base.trials import Trial
 from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, as_written, fold_sizes
-from bigkpca.preprocessing.known import Known, Reading
+from bigkpca.preprocessing.known import InputNormalizer, Reading
 
 OURS = "model"
 """The predictor that is no baseline."""
@@ -87,9 +87,9 @@ class Evaluation(ABC):
         """The rows that a fold's model may be tested on, as a mask (n_rows,)."""
         return (lexicon[WEIGHT] > 0 if fold is None else lexicon[FOLD] == fold).to_numpy()
 
-    def study(self, job: Job, lexicon: pl.DataFrame) -> Known:
+    def study(self, job: Job, lexicon: pl.DataFrame) -> InputNormalizer:
         """Find what the task needs to know of some training rows in order to read questions."""
-        return Known.of(job, lexicon)
+        return InputNormalizer.of(job, lexicon)
 
     def imputer(self, part: Part, trial: Trial) -> Imputer:
         """Study the trial's training rows alone, as a run does with its lexicon before it answers questions."""

@@ -26,9 +26,9 @@ class GrammarEvaluation(Evaluation):
         super().__init__(plan, [model.trial for model in models])
         self.models = {model.trial.name: model for model in models}
 
-    def cost(self, items_a_row: float = 1) -> Cost:
+    def cost(self, items_per_row: float = 1) -> Cost:
         return sum(
-            (model.placing_cost(items_a_row * self.count(model.trial)) for model in self.models.values()), Cost()
+            (model.placing_cost(items_per_row * self.count(model.trial)) for model in self.models.values()), Cost()
         )
 
     def node(self, block: Block) -> str:

@@ -18,7 +18,7 @@ from bigkpca.models.paradigms.method import Models
 from bigkpca.preprocessing.paradigms import roles
 
 SINGLE = "best single cell"
-_MOST_TESTED = 20_000
+_MAX_TESTED = 20_000
 
 
 class ParadigmEvaluation(Evaluation):
@@ -28,7 +28,7 @@ class ParadigmEvaluation(Evaluation):
     gives_way = False
 
     def __init__(self, plan: Plan, models: Models) -> None:
-        super().__init__(plan, models.inflectors.trials[:-1], _MOST_TESTED)
+        super().__init__(plan, models.inflectors.trials[:-1], _MAX_TESTED)
         self.models, self.related = models, roles(plan.job.lexicon)[:1]
 
     def stages(self) -> list[Stage]:

@@ -22,7 +22,7 @@ from bigkpca.preprocessing.columns import FOLD, NEVER
 
 _COUNTS = ("exact", "found", "shared")
 _SAMPLE = 500
-_SECONDS_AN_ITEM_AND_SPLIT = 1e-9
+_SECONDS_PER_ITEM_AND_SPLIT = 1e-9
 
 
 def right_rows(lexicon: pl.DataFrame, keys: GrammarKeys) -> np.ndarray:
@@ -64,10 +64,10 @@ class Parsing(GrammarEvaluation):
         else:
             self.related = (SENTENCE,)
 
-    def cost(self, items_a_row: float = 1) -> Cost:
+    def cost(self, items_per_row: float = 1) -> Cost:
         each = self._keys.candidates if self._keys.parses == "cfg" else self.rows.size / sum(self.sizes.values())
         placing, sentences = super().cost(each), sum(map(self.count, self.trials))
-        seconds = sentences * (self._chart[0] * _SECONDS_AN_ITEM_AND_SPLIT + 3e-4 * each)
+        seconds = sentences * (self._chart[0] * _SECONDS_PER_ITEM_AND_SPLIT + 3e-4 * each)
         return Cost(placing.seconds + seconds, placing.memory + 4 * self._chart[1])
 
     def eligible(self, lexicon: pl.DataFrame, fold: int | None) -> np.ndarray:

@@ -23,7 +23,7 @@ from bigkpca.preprocessing.columns import FOLD, LEXICON, NEVER, TOKENS, as_writt
 SERIES = ("tested", "score", "top", "predictor")
 """The answers that agree in these columns make one row of scores."""
 BY_TYPE, BY_TOKEN = pl.repeat(1.0, pl.len()), pl.col(TOKENS)
-_MOST_VALUES, _BANDS = 12, 5  # A column of more distinct numbers is cut into bands.
+_MAX_VALUES, _BANDS = 12, 5  # A column of more distinct numbers is cut into bands.
 SHARED_HEAD = "shared_head"
 """Scores can be had by this column, which says whether a training word has the same head as the tested word."""
 _MIN_HEAD_GAP = 0.01
@@ -161,9 +161,9 @@ class Results:
             lead, low, high, p = differences(pairs, ["tested"], BY_TYPE).row(0)
             verdict = "not significant" if p >= 0.05 else "significant" if lead > 0 else "significantly behind"
             points = f"{100 * lead:+.2f} points ({100 * low:+.2f} to {100 * high:+.2f})"
-            chance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+            probability = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
             sample = ", on its sample" if len(pairs) < scores[0]["words"] else ""
-            yield f"Lead over the best baseline, {best}{sample}: {points}, {verdict} ({chance})."
+            yield f"Lead over the best baseline, {best}{sample}: {points}, {verdict} ({probability})."
 
     def _new_heads(self, answers: pl.DataFrame) -> Iterator[str]:
         """Give the model's accuracy on words with new heads, if it is clearly lower than on the other words."""
@@ -251,7 +251,7 @@ def _bands(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     except UserError:
         return cells, cells.rank("ordinal").arg_sort()
     values = np.unique(numbers[filled])
-    if len(values) > _MOST_VALUES and cells.name != "fold":
+    if len(values) > _MAX_VALUES and cells.name != "fold":
         tops = np.unique(np.quantile(numbers[filled], np.arange(1, _BANDS + 1) / _BANDS, method="inverted_cdf"))
         bottoms = values[np.searchsorted(values, [-np.inf, *tops[:-1]], side="right")]
         names = [f"{low:.10g}" + f" to {top:.10g}" * bool(low < top) for low, top in zip(bottoms, tops, strict=True)]

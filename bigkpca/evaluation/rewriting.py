@@ -19,10 +19,10 @@ from bigkpca.models.base.targets import sample_rows
 from bigkpca.models.base.trials import Training
 from bigkpca.models.transducer.alignment import Costs
 from bigkpca.models.transducer.coding import pieces
-from bigkpca.preprocessing.known import Known
+from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import target_spelling_of
 
-_MOST_LEARNT = 200_000
+_MAX_LEARNT = 200_000
 _CONTEXT = (0, 1, -1, 2, -2, 3, -3)
 """The neighbours that a context takes in, one after another."""
 
@@ -35,7 +35,7 @@ class RewritingEvaluation(StringEvaluation):
         ratios = Ratios(self._symbol_errors, {"symbol_error_rate": ("errors", "symbols")})
         super().__init__(plan, models, identity, ClassRules(), ratios)
 
-    def study(self, job: Job, lexicon: pl.DataFrame) -> Known:
+    def study(self, job: Job, lexicon: pl.DataFrame) -> InputNormalizer:
         return super().study(job, lexicon).for_dictionary(job, lexicon)
 
     def _symbol_errors(self, answers: list[str], predictions: list[str]) -> pl.DataFrame:
@@ -45,7 +45,7 @@ class RewritingEvaluation(StringEvaluation):
 
     def guesses(self, lexicon: pl.DataFrame, training: Training) -> list[tuple[np.ndarray, list[str]]]:
         items, tested = self.rows.of(lexicon), self.baseline_rows(lexicon, training)
-        known = items.take(sample_rows(training.weights(lexicon), _MOST_LEARNT))
+        known = items.take(sample_rows(training.weights(lexicon), _MAX_LEARNT))
         return [(tested, texts) for texts in rewritings(known, self.target, items.take(tested), self.spelling)]
 
     def confusion(self, answers: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from pydantic import Field
 from bigkpca.job.ndl import LearningKeys, Rate
 from bigkpca.job.section import Amount, Text
 
-MOST_DIMENSIONS = 50_000
+MAX_DIMENSIONS = 50_000
 
 Support = Annotated[float, Field(allow_inf_nan=False)]
 Few = Annotated[int, Field(ge=1, le=1000, strict=True)]
@@ -23,7 +23,7 @@ class LdlKeys(LearningKeys):
     path: Text | None = None
     format: str = "auto"
     encoding: str = "utf-8"
-    dimensions: Annotated[int, Field(ge=2, le=MOST_DIMENSIONS, strict=True)] | None = None
+    dimensions: Annotated[int, Field(ge=2, le=MAX_DIMENSIONS, strict=True)] | None = None
     spread: Annotated[Amount, Field(le=1e6)] = 4.0
     noise: Annotated[Amount, Field(le=1e6)] = 1.0
     diagonal: bool = True

@@ -15,8 +15,8 @@ from bigkpca.kernels.forest import Forest
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.lexicon.words import offsets_of, take_runs
 
-_MOST_NODES = 1 << 15  # Of the trees that are grouped together, so that their tables stay in the cache.
-_MOST_PAIRS = 1 << 23  # Of nodes whose counts are held at once.
+_MAX_NODES = 1 << 15  # Of the trees that are grouped together, so that their tables stay in the cache.
+_MAX_PAIRS = 1 << 23  # Of nodes whose counts are held at once.
 
 
 class Nodes(NamedTuple):
@@ -54,7 +54,7 @@ def fragment_tile(a: Nodes, b: Nodes, decay: float, height: int | None, dtype: n
     tile = np.empty((len(a.offsets) - 1, len(b.offsets) - 1), dtype)
     largest = int(np.diff(a.offsets).max(initial=1))
     sweeps = 1 if height is None or height > largest else height - 1
-    for rows in _parts(b.offsets, min(_MOST_NODES, _MOST_PAIRS // largest)):
+    for rows in _parts(b.offsets, min(_MAX_NODES, _MAX_PAIRS // largest)):
         part, productions = b.trees(rows), Vocabulary()
         groups = productions.columns(part.keys, add=True)
         order = np.argsort(groups, kind="stable")

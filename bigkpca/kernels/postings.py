@@ -10,7 +10,7 @@ from bigkpca.kernels.sparse import Sparse, add_rows
 from bigkpca.kernels.vocabulary import Vocabulary
 
 # A vector unit sweeps about this many bytes of a dense row in the time that one posting takes.
-_BYTES_A_POSTING = 48
+_BYTES_PER_POSTING = 48
 
 
 class Postings:
@@ -28,7 +28,7 @@ class Postings:
         """Inner products, (n_self, n_other). The few frequent features are dense rows, and the rest posting lists."""
         postings = other.by_feature.astype(dtype)
         row_bytes = postings.width * postings.values.itemsize
-        frequent = np.flatnonzero(np.diff(postings.offsets) * _BYTES_A_POSTING > row_bytes)
+        frequent = np.flatnonzero(np.diff(postings.offsets) * _BYTES_PER_POSTING > row_bytes)
         dense_row = np.full(postings.height, -1, np.int32)
         dense_row[frequent] = np.arange(len(frequent))
         rows = self.by_item.astype(dtype)

@@ -22,7 +22,7 @@ from bigkpca.strings.phonology import sound_features, sound_similarities
 _LONGEST_SUBSEQUENCE, _LONGEST_WORD, _LONGEST_FOR_ALL_SUBSEQUENCES = 32, 2000, 400
 _LARGE_ALPHABET = 1000  # Beyond it, a small tile is cheaper with an alphabet of its own.
 _LONGEST_LISTED = 5  # Beyond it, one long compound has millions of features.
-_MOST_FEATURES = 5_000_000
+_MAX_FEATURES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ class _Matched(Kernel):
 
     def _listed(self, items: Items, spell: bool) -> tuple[Bags, np.ndarray]:
         counts = self.feature_counts(items)
-        if counts.max(initial=0) > _MOST_FEATURES:
+        if counts.max(initial=0) > _MAX_FEATURES:
             raise UserError(
-                f'"{items.texts()[counts.argmax()][:40]}" has over {_MOST_FEATURES:,} features under this {self.name} '
+                f'"{items.texts()[counts.argmax()][:40]}" has over {_MAX_FEATURES:,} features under this {self.name} '
                 'kernel, which are too many to list. Shorten it, or train with route = "stored".'
             )
         return list_subsequences(self._matching, items.words, counts, spell)

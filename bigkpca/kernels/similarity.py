@@ -11,7 +11,7 @@ from bigkpca.kernels.checks import require_number, require_semidefinite
 
 Entries = tuple[tuple[str, str, float], ...]
 
-_MOST_SYMBOLS = 400
+_MAX_SYMBOLS = 400
 
 
 def read_entries(frame: pl.DataFrame, path: str) -> Entries:
@@ -51,8 +51,8 @@ def checked_entries(table: object) -> Entries:
         if values.setdefault((a, b), float(value)) != value:
             raise UserError(f'the similarity of "{a}" and "{b}" is both {values[a, b]} and {value}. Keep one.')
     entries = tuple(sorted((a, b, value) for (a, b), value in values.items() if value != (a == b)))
-    if len({symbol for entry in entries for symbol in entry[:2]}) > _MOST_SYMBOLS:
-        raise UserError(f"a similarity table may have {_MOST_SYMBOLS} symbols at most")
+    if len({symbol for entry in entries for symbol in entry[:2]}) > _MAX_SYMBOLS:
+        raise UserError(f"a similarity table may have {_MAX_SYMBOLS} symbols at most")
     fix = "Shrink the similarities between different symbols."
     require_semidefinite("the similarity table", table_similarities(entries)[1], fix)
     return entries

@@ -15,7 +15,7 @@ from bigkpca.kernels.forest import Forest
 from bigkpca.kernels.fragments import Nodes, fragment_tile
 from bigkpca.kernels.items import Items
 
-_MOST_NODES, _GREATEST_HEIGHT = 5000, 100
+_MAX_NODES, _GREATEST_HEIGHT = 5000, 100
 _NEVER_OVERFLOWS = 900  # A tree with this many productions has fewer than 2 ** 900 fragments at each node.
 _CHECKED_AT_ONCE = 8192
 
@@ -58,8 +58,8 @@ class Tree(Kernel):
 
     def _too_large(self, forest: Forest) -> Iterator[tuple[int, str]]:
         for row in np.flatnonzero(forest.labels.lengths > _NEVER_OVERFLOWS).tolist():
-            if (size := forest.labels.lengths[row]) > _MOST_NODES:
-                yield row, f"the tree has {size} nodes, and {self} takes {_MOST_NODES} at most. Split it."
+            if (size := forest.labels.lengths[row]) > _MAX_NODES:
+                yield row, f"the tree has {size} nodes, and {self} takes {_MAX_NODES} at most. Split it."
                 continue
             nodes = Nodes.of(forest.take(slice(row, row + 1)))
             if not fragment_tile(nodes, nodes, self.decay, self.height, np.float64)[0, 0] < 1e300:

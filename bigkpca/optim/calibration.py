@@ -27,9 +27,9 @@ class Calibration:
         runner_up = np.where(right | ~present, np.inf, gaps).argmin(axis=1)
 
         def loss(temperature: float) -> float:
-            chances = cls(temperature).probabilities(scores) + 1e-300
-            rivals = np.log(chances[np.arange(len(scores)), runner_up])
-            return -float(((1 - doubt) * np.log((chances * right).sum(axis=1)) + doubt * rivals).sum())
+            probabilities = cls(temperature).probabilities(scores) + 1e-300
+            rivals = np.log(probabilities[np.arange(len(scores)), runner_up])
+            return -float(((1 - doubt) * np.log((probabilities * right).sum(axis=1)) + doubt * rivals).sum())
 
         coarse = min(np.median(gaps[present & (gaps > 0)]) * 2.0 ** np.arange(-9, 4), key=loss)
         return cls(float(min(coarse * 2.0 ** np.linspace(-0.8, 0.8, 13), key=loss)), float(reach))

@@ -16,17 +16,17 @@ from bigkpca.engine.stages.stage import Part
 from bigkpca.job.keys import ModelKeys
 
 _RIDGE = 0.1  # Of the mean k(x, x). Accuracy hardly moves within a factor of three either way.
-_MOST_ASIDE = 2000
+_MAX_ASIDE = 2000
 MAX_EPOCHS = 1000
 ANNEALING = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 """The damping of each epoch at the end of a round of training."""
 _STEADY_SHORTFALL = 0.02  # A round that moves the shortfall by less than this share of the margin is the last.
 
 
-class Trainee(Protocol):
+class Optimizer(Protocol):
     """A loss with its weights."""
 
-    def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
+    def run_epoch(self, part: Part, rows: np.ndarray, epoch: int) -> float:
         """Learn from `rows`, in their order, passing over any that need no visit. Returns the residual.
 
         That is how far a row's score was from where the loss wants it, on average. It is 0 at the optimum.
@@ -38,7 +38,7 @@ class Trainee(Protocol):
 
 
 class Errors(NamedTuple):
-    """What an epoch found at its visits. `residual` is as in `Trainee.visit`.
+    """What an epoch found at its visits. `residual` is as in `Optimizer.run_epoch`.
 
     `shortfall` is the root mean square of how far the rows' scores fell short of the margin.
     """
@@ -47,7 +47,7 @@ class Errors(NamedTuple):
     shortfall: float = 0.0
 
 
-class DualOptimizer(Trainee, Protocol):
+class DualOptimizer(Optimizer, Protocol):
     """A trainee that does dual coordinate descent on a convex loss."""
 
     usual_residual: float
@@ -68,8 +68,8 @@ class Schedule:
 class _Training:
     """Runs epochs and saves checkpoints. After a kill, the same calls skip what was done and return the same values."""
 
-    def __init__(self, part: Part, trainee: Trainee, schedule: Schedule, aside: np.ndarray) -> None:
-        self._part, self._trainee, self._aside = part, trainee, aside
+    def __init__(self, part: Part, optimizer: Optimizer, schedule: Schedule, aside: np.ndarray) -> None:
+        self._part, self._trainee, self._aside = part, optimizer, aside
         self._ends = np.cumsum([0, *schedule.shares]) / sum(schedule.shares)
         self._scheduled = self.epochs = 0
         self._checkpoint = part.checkpoint.within("training")
@@ -77,7 +77,7 @@ class _Training:
         self._judged: Any = None
         if state := self._checkpoint.load():
             self._history, self._judged = [Errors(*errors) for errors in state.pop("history")], state.pop("judged")
-            trainee.restore(state)
+            optimizer.restore(state)
 
     @property
     def errors(self) -> Errors:
@@ -91,7 +91,7 @@ class _Training:
     def follow_schedule(self, until: int) -> None:
         """Run the schedule's epochs, up to the one numbered `until`."""
         while self._scheduled < until:
-            self._run(lambda part, rows, _: Errors(self._trainee.visit(part, rows, self._scheduled)), shares=1)
+            self._run(lambda part, rows, _: Errors(self._trainee.run_epoch(part, rows, self._scheduled)), shares=1)
             self._scheduled += 1
 
     def descend(self, optimizer: DualOptimizer, damping: float) -> None:
@@ -114,14 +114,14 @@ class _Training:
 
 
 def train(
-    part: Part, trainee: Trainee, schedule: Schedule, aside: np.ndarray, judge: Callable[[], Any]
+    part: Part, optimizer: Optimizer, schedule: Schedule, aside: np.ndarray, judge: Callable[[], Any]
 ) -> dict[str, Any]:
     """Go through the schedule. A killed fit resumes.
 
     `judge` is called once, before the rows `aside` (n_rows,) join in. The result has its JSON value as `judged`,
     and the number of `epochs` and the last `residual`.
     """
-    training = _Training(part, trainee, schedule, aside)
+    training = _Training(part, optimizer, schedule, aside)
     training.follow_schedule(schedule.joining)
     training.admit_held_out(judge)
     training.follow_schedule(len(schedule.shares))
@@ -178,7 +178,7 @@ def _train_in_rounds(
     return steady
 
 
-def set_aside(words: pl.Series, most: int = _MOST_ASIDE) -> np.ndarray:
+def set_aside(words: pl.Series, most: int = _MAX_ASIDE) -> np.ndarray:
     """Whether each row is among a fifth of them, or `most`. The rows of one word stay together."""
     numbers = words.cast(pl.Enum(words.unique(maintain_order=True))).to_physical().to_numpy()
     sizes = np.bincount(numbers)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-LEAST_REST = 1e-4
+MIN_REST = 1e-4
 """The answers that are not listed always keep this much."""
 _STEPS = 12
 _USUAL_REACH = (3.5, 1.0, 1.0)
@@ -22,7 +22,7 @@ class Mixture:
     reach: tuple[float, ...] = _USUAL_REACH
 
     def fitted(self, opinions: np.ndarray, rows: np.ndarray, right: np.ndarray, firmness: float) -> "Mixture":
-        """To held-out answers, with this mixture as the prior. See `chances`. `right` is boolean, (n_answers,)."""
+        """To held-out answers, with this mixture as the prior. See `probabilities`. `right` is (n_answers,)."""
         if not len(rows):
             return self
         owners = np.unique(rows, return_inverse=True)[1]
@@ -38,11 +38,11 @@ class Mixture:
         reach = _logit(either, pairs, outcomes, np.array(self.reach), np.array(_REACH_FIRMNESS))
         return Mixture(tuple(weights.tolist()), tuple(reach.tolist()))
 
-    def chances(self, opinions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def probabilities(self, opinions: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`opinions` is (n_answers, n_models), and `rows` ascend and say whose each answer is. -> (n_answers,)."""
         owners, scores = np.unique(rows, return_inverse=True)[1], (opinions * self.weights).sum(axis=1)
         reach = np.exp(-np.logaddexp(0, -(_signs(scores, owners) * self.reach).sum(axis=1)))
-        return np.exp(scores - _partitions(scores, owners)[owners]) * np.clip(reach, 1e-9, 1 - LEAST_REST)[owners]
+        return np.exp(scores - _partitions(scores, owners)[owners]) * np.clip(reach, 1e-9, 1 - MIN_REST)[owners]
 
 
 def _maxima(scores: np.ndarray, owners: np.ndarray) -> np.ndarray:
@@ -77,11 +77,11 @@ def _logit(
     weights = prior
     for _ in range(_STEPS if len(owners) else 0):
         scores = features @ weights
-        chances = np.exp(scores - _partitions(scores, owners)[owners])
-        means = np.column_stack([np.bincount(owners, chances * column) for column in features.T])
+        probabilities = np.exp(scores - _partitions(scores, owners)[owners])
+        means = np.column_stack([np.bincount(owners, probabilities * column) for column in features.T])
         spread = features - means[owners]
-        slope = (chances - right) @ features + firmness * (weights - prior)
-        step = np.linalg.solve((spread.T * chances) @ spread + np.diag(firmness), slope)
+        slope = (probabilities - right) @ features + firmness * (weights - prior)
+        step = np.linalg.solve((spread.T * probabilities) @ spread + np.diag(firmness), slope)
         weights = min((weights - share * step for share in (0, 1, 0.3, 0.05)), key=loss)
         if np.abs(step).max() < 1e-3:
             break

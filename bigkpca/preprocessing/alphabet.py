@@ -19,7 +19,7 @@ _LOOK_ALIKES = (
     *("aа", "eе", "oо", "pр", "cс", "xх", "yу", "iі", "jј", "ëё", "ïї"),
 )
 _PHONE_LENGTH = 3
-_MOST_NON_LETTERS = 0.3  # Of a word's characters. Spaces between all of its letters make a larger share.
+_MAX_NON_LETTERS = 0.3  # Of a word's characters. Spaces between all of its letters make a larger share.
 
 INVISIBLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}]")
 NON_LETTER = regex.compile(rf"[^\p{{L}}\p{{M}}]|{INVISIBLE.pattern}")
@@ -68,7 +68,7 @@ class Alphabet:
         """Whether a word's unknown symbols suggest another coding. A few that the model takes care of do not."""
         if self.spaced or not self.takes_non_letters:
             return True
-        return any(map(str.isalnum, strangers)) or sum(map(word.count, strangers)) > _MOST_NON_LETTERS * len(word)
+        return any(map(str.isalnum, strangers)) or sum(map(word.count, strangers)) > _MAX_NON_LETTERS * len(word)
 
     def look_alike(self, symbol: str) -> str | None:
         """The known symbol that an unknown one was typed for."""

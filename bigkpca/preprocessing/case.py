@@ -23,7 +23,7 @@ _INNER_CAPITAL = r"[\p{Ll}--ß]\pM*\p{Lu}|\p{Lu}{2}[\p{Ll}--ß]{2}|\pL[@{}|^~$&*
 _ONLY_IPA = "[ːˈˌɪʊʃʒʁɹɾʌɡɐɑɒʔɕʂʰʲ]"
 _LATE_CAPITAL = r"^\P{Lu}*\p{Ll}[\pM:@{}]*\p{Lu}"  # The first capital follows a small letter, or a sign of SAMPA.
 _SPACED_PHONES = r"^\S{1,3}( \S{1,3})+$"
-_FEWEST_LETTERS = 10
+_MIN_LETTERS = 10
 """Of a natural language."""
 _MISFITS = 0.02
 """The share of targets that may have other capitals than their inputs, as slips and oddities."""
@@ -60,7 +60,7 @@ def _by_most_rows(job: Job, lexicon: pl.DataFrame) -> Case:
         return "keep"
     rows = _sample(lexicon)
     words = rows[keys.input]
-    formal = traits_of(job).answers == "verdicts" and len(set("".join(words))) < _FEWEST_LETTERS
+    formal = traits_of(job).answers == "verdicts" and len(set("".join(words))) < _MIN_LETTERS
     if formal or _is_transcription(words):
         return "keep"
     if not _has_forms(job):

@@ -14,11 +14,11 @@ _NEIGHBOURS = 20
 _GAIN = 5
 """How much more a neighbour counts for each further character that it shares."""
 _LONGEST_ENDING = 12
-_MOST_GUESSES = 4
+_MAX_GUESSES = 4
 
 
 @dataclass(frozen=True)
-class Guesses:
+class Imputations:
     """`frame` has a few rows for each row asked about: `owners` says for which, and `shares` how likely each is."""
 
     frame: pl.DataFrame
@@ -32,14 +32,16 @@ class Guesses:
         """From the columns `prediction`, `probability`, `prediction_2` and so on: the answers by their mean."""
         sums: list[dict[str, float]] = [{} for _ in range(self.owners[-1] + 1)]
         for name in (name for name in answers.columns if name.startswith("prediction")):
-            chances = (self.shares * answers[name.replace("prediction", "probability")].to_numpy()).tolist()
-            for owner, text, chance in zip(self.owners.tolist(), answers[name].to_list(), chances, strict=True):
+            probabilities = (self.shares * answers[name.replace("prediction", "probability")].to_numpy()).tolist()
+            for owner, text, probability in zip(
+                self.owners.tolist(), answers[name].to_list(), probabilities, strict=True
+            ):
                 if text:
-                    sums[owner][text] = sums[owner].get(text, 0) + chance
+                    sums[owner][text] = sums[owner].get(text, 0) + probability
         return [sorted(found.items(), key=lambda entry: -entry[1]) for found in sums]
 
 
-class Rhymes:
+class SuffixImputer:
     """A word's likely values are those of the words that end most like it."""
 
     def __init__(self, lexicon: pl.DataFrame, word: str, columns: Sequence[str]) -> None:
@@ -49,12 +51,12 @@ class Rhymes:
         self._endings = self._rows[word].to_list()
         self._values = {column: self._rows[column].to_list() for column in columns}
 
-    def guesses(self, frame: pl.DataFrame, lost: Mapping[int, Sequence[str]]) -> Guesses:
+    def guesses(self, frame: pl.DataFrame, lost: Mapping[int, Sequence[str]]) -> Imputations:
         """For some rows of the frame, each with the columns whose values say nothing."""
         owners, shares, endings = [], [], frame[self._word].str.reverse().to_list()
         cells: dict[str, list[str | None]] = {column: [] for column in self._values}
         for owner, (row, columns) in enumerate(lost.items()):
-            likely = self._votes(endings[row][:_LONGEST_ENDING], columns).most_common(_MOST_GUESSES)
+            likely = self._votes(endings[row][:_LONGEST_ENDING], columns).most_common(_MAX_GUESSES)
             for values, votes in likely:
                 owners.append(owner)
                 shares.append(votes / sum(votes for _, votes in likely))
@@ -63,7 +65,7 @@ class Rhymes:
                     cells[column].append(guessed.get(column))
         rows = frame[np.array(list(lost))[owners]]
         filled = (pl.Series(column, texts, pl.String).fill_null(rows[column]) for column, texts in cells.items())
-        return Guesses(rows.with_columns(filled), np.array(owners), np.array(shares))
+        return Imputations(rows.with_columns(filled), np.array(owners), np.array(shares))
 
     def _votes(self, ending: str, columns: Sequence[str]) -> Counter[tuple[str, ...]]:
         place, votes = bisect_left(self._endings, ending), Counter[tuple[str, ...]]()

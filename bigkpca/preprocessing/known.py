@@ -17,7 +17,7 @@ from bigkpca.preprocessing.lexicon import notations_of
 from bigkpca.preprocessing.paradigms import citations, roles
 from bigkpca.preprocessing.values import Match, Values
 
-_MOST_STORED = 5000
+_MAX_STORED = 5000
 """Symbols, values and names. More would slow down every opening of the run, so they are found again when needed."""
 
 
@@ -40,13 +40,13 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Known:
+class InputNormalizer:
     capitals: Capitals = field(default_factory=Capitals)
     alphabet: Alphabet | None = None
     values: Mapping[str, Values] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, job: Job, lexicon: pl.DataFrame) -> "Known":
+    def of(cls, job: Job, lexicon: pl.DataFrame) -> "InputNormalizer":
         """Study the rows that a model learns from, as the run keeps them."""
         if job.ndl.source != "lexicon":
             return cls()
@@ -57,7 +57,7 @@ class Known:
         values = {column: _values(job, rows, column, separator) for column, separator in categories.items()}
         return cls(capitals_of(job, lexicon), alphabet, values)
 
-    def for_dictionary(self, job: Job, lexicon: pl.DataFrame) -> "Known":
+    def for_dictionary(self, job: Job, lexicon: pl.DataFrame) -> "InputNormalizer":
         """Add what a model needs that answers listed words from the lexicon and copes with stray characters."""
         capitals = replace(self.capitals, listed=listed_capitals(self.capitals, job, lexicon))
         return replace(
@@ -67,11 +67,11 @@ class Known:
     def fact(self) -> dict[str, Any] | None:
         lists = [self.alphabet.symbols if self.alphabet else (), *(values.values for values in self.values.values())]
         return (
-            asdict(self) if sum(map(len, [*lists, self.capitals.names, self.capitals.listed])) <= _MOST_STORED else None
+            asdict(self) if sum(map(len, [*lists, self.capitals.names, self.capitals.listed])) <= _MAX_STORED else None
         )
 
     @classmethod
-    def from_fact(cls, fact: Mapping[str, Any]) -> "Known":
+    def from_fact(cls, fact: Mapping[str, Any]) -> "InputNormalizer":
         values = {column: Values(**keys) for column, keys in fact["values"].items()}
         return cls(Capitals(**fact["capitals"]), fact["alphabet"] and Alphabet(**fact["alphabet"]), values)
 

@@ -128,7 +128,7 @@ def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str], fille
     table, weights = _weighed(table, keys)
     table = normalised(replace(table, frame=table.frame[kept].hstack(weights)), keys)
     if keys.variants:
-        table = _one_row_a_variant(table, keys.target or keys.input, keys.variants)
+        table = _one_row_per_variant(table, keys.target or keys.input, keys.variants)
     return table
 
 
@@ -198,7 +198,7 @@ def _weighed(table: Table, keys: LexiconKeys) -> tuple[Table, pl.DataFrame]:
     return table, pl.DataFrame({WEIGHT: np.log1p(weights) if keys.log_weight else weights, TOKENS: weights})
 
 
-def _one_row_a_variant(table: Table, column: str, separator: str) -> Table:
+def _one_row_per_variant(table: Table, column: str, separator: str) -> Table:
     """The variants of a cell share its row's weight."""
     variants = pieces_of(table.frame[column], separator)
     forms = variants.list.filter(~(pl.element().is_in(NEVER_WORDS) | pl.element().str.contains(DASHES)))

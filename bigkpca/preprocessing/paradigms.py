@@ -13,7 +13,7 @@ CITATION = "#citation"
 """The lexicon's column of citation forms, as the model sees them."""
 CONTEXT = "#context"
 """Marks the rows that come with a batch of questions only to say what else is known of its lexemes."""
-MOST_FORMS = 10_000
+MAX_FORMS = 10_000
 """Of one lexeme."""
 UNFILLED = ["", *MISSING, *MISSING_OR_WORDS]
 """What stands for a form that nobody has given."""
@@ -63,6 +63,6 @@ def citations(frame: pl.DataFrame, keys: LexiconKeys) -> pl.DataFrame:
 def require_few_forms(table: Table, keys: LexiconKeys) -> None:
     names = table.frame[roles(keys)[0]]
     counts = names.to_frame().select(pl.len().over(names.name)).to_series()
-    for row in ((counts > MOST_FORMS) & (names != "")).arg_true()[:1]:
-        message = f'the lexeme "{names[row][:40]}" has {counts[row]:,} rows, and the limit is {MOST_FORMS:,}.'
+    for row in ((counts > MAX_FORMS) & (names != "")).arg_true()[:1]:
+        message = f'the lexeme "{names[row][:40]}" has {counts[row]:,} rows, and the limit is {MAX_FORMS:,}.'
         raise table.error(row, f'{message} Check that "{names.name}" is the column that names each paradigm.')

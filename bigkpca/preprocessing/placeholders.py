@@ -16,7 +16,7 @@ MISSING_OR_WORDS = ("NA", "N/A", "n/a", "NaN", "NULL", "?")
 """Marks of a missing form that some lexicons list as words."""
 DASHES = r"^[-‐‑‒–—―−]+$"
 
-_FEWEST_REPEATS = 3
+_MIN_REPEATS = 3
 
 
 def without_placeholders(table: Table, words: Sequence[str], target: str | None) -> Table:
@@ -57,6 +57,6 @@ def _doubtful_inputs(cells: pl.Series) -> pl.Series:
     in_capitals = 2 * others.str.contains(r"^\P{Ll}*\p{Lu}\P{Ll}*$").sum() > len(others)
     for mark, count in cells.filter(doubtful).alias("mark").value_counts().iter_rows():
         like_words = in_capitals and mark.isupper() if mark[0].isalpha() else has_punctuation
-        if count >= _FEWEST_REPEATS and len(others) and not like_words:
+        if count >= _MIN_REPEATS and len(others) and not like_words:
             marks.append(mark)
     return cells.is_in(marks)

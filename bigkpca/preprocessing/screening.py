@@ -7,13 +7,13 @@ from bigkpca.errors import UserError, warn
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.alphabet import visible
-from bigkpca.preprocessing.known import Known
+from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import normalised
 from bigkpca.strings.phonology import is_letter
 
-_FEWEST_ROWS = 30
+_MIN_ROWS = 30
 _NEARLY_ALL = 0.9
-_MOST_HELD = 1_000_000
+_MAX_HELD = 1_000_000
 """Rows. If so many at the start of a file are miscoded, the rest is not waited for."""
 _LETTERS_ON_PURPOSE = 2
 """An experiment may well put a foreign sound or two into all of its words."""
@@ -22,7 +22,7 @@ _LETTERS_ON_PURPOSE = 2
 class Screening:
     """Of one file. `columns` are those that the model reads. With `blanks`, an empty word gets no answer."""
 
-    def __init__(self, known: Known, keys: LexiconKeys, columns: Sequence[str], blanks: bool) -> None:
+    def __init__(self, known: InputNormalizer, keys: LexiconKeys, columns: Sequence[str], blanks: bool) -> None:
         self._known, self._keys, self._columns, self._blanks = known, keys, list(columns), blanks
         self._rows = 0
         self._causes: Counter[str] = Counter()
@@ -41,7 +41,7 @@ class Screening:
             if not self._refusal():
                 yield from held
                 held.clear()
-            elif sum(map(len, held)) > _MOST_HELD:
+            elif sum(map(len, held)) > _MAX_HELD:
                 break
         for note in self.notes():
             warn(note)
@@ -94,7 +94,7 @@ class Screening:
         few = len(self._strangers) <= _LETTERS_ON_PURPOSE
         on_purpose = few and all(is_letter(symbol) and len(symbol) <= 2 for symbol in self._strangers)
         for column, count in self._causes.items():
-            nearly_all = self._rows >= _FEWEST_ROWS and count >= _NEARLY_ALL * self._rows
+            nearly_all = self._rows >= _MIN_ROWS and count >= _NEARLY_ALL * self._rows
             if nearly_all and not (column == self._keys.input and on_purpose):
                 return self._refusals[column]
         return None

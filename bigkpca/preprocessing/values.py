@@ -10,8 +10,8 @@ import polars as pl
 
 from bigkpca.strings.tags import Notation
 
-_MOST_IN_A_CLOSED_SET = 20
-_ROWS_FOR_A_VALUE = 5
+_MAX_PER_CLOSED_SET = 20
+_ROWS_PER_VALUE = 5
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,10 @@ class Values:
         # A few empty cells are gaps. Many are a value like any other.
         counts = counts.filter((pl.col("value") != "") | (4 * pl.col("count") >= pl.mean("count")))
         separator = notation.separator if notation.splits(counts["value"]) and not (whole and notation.flat) else None
-        ample = len(cells) >= _ROWS_FOR_A_VALUE * len(counts)
+        ample = len(cells) >= _ROWS_PER_VALUE * len(counts)
         composed = bool(separator) and not whole
-        names = not composed and (_resemble(cells, words) or (not ample and len(counts) > _MOST_IN_A_CLOSED_SET))
-        closed = composed or (ample and not names and len(counts) <= _MOST_IN_A_CLOSED_SET)
+        names = not composed and (_resemble(cells, words) or (not ample and len(counts) > _MAX_PER_CLOSED_SET))
+        closed = composed or (ample and not names and len(counts) <= _MAX_PER_CLOSED_SET)
         return cls(counts["value"].to_list(), separator, names, closed, notation.flat, whole)
 
     def match(self, cell: str) -> Match:

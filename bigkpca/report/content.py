@@ -20,7 +20,7 @@ from bigkpca.report.subject import Subject
 
 _COMPONENTS = 10
 _CLASSES = 12
-_MOST_ERRORS = 10_000
+_MAX_ERRORS = 10_000
 
 
 @dataclass(frozen=True)
@@ -92,9 +92,9 @@ def _errors(errors: pl.DataFrame, tested: int) -> Chapter:
     errors, text = errors.drop("tested", "reachable", strict=False), f"{len(errors):,} of {tested:,} held-out words."
     if "probability" in errors.columns:
         errors, text = errors.sort("probability", descending=True), f"{text} The most confident come first."
-    if len(errors) > _MOST_ERRORS:
-        text += f" Only {_MOST_ERRORS:,} are here, and the export predictions has all."
-    return Chapter("errors", "Errors", text, table=errors.head(_MOST_ERRORS), searchable=True)
+    if len(errors) > _MAX_ERRORS:
+        text += f" Only {_MAX_ERRORS:,} are here, and the export predictions has all."
+    return Chapter("errors", "Errors", text, table=errors.head(_MAX_ERRORS), searchable=True)
 
 
 def _predictability(table: pl.DataFrame) -> Chapter:

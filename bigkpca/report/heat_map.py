@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 
 from bigkpca.report.figures import new_figure, short
 
-MOST_LABELS = 80
+MAX_LABELS = 80
 _MIN_SCALE = 0.5
 """The colours span at least this many bits, so that tiny differences in a regular table do not look like structure."""
 
@@ -20,7 +20,7 @@ def clustered(table: pl.DataFrame) -> tuple[list[str], np.ndarray]:
     np.fill_diagonal(entropies, 0)
     filled = np.nan_to_num(entropies, nan=2 * np.nanmax(entropies) + 1)
     distances = (filled + filled.T)[np.triu_indices(len(cells), 1)]
-    order = leaves_list(linkage(distances, "average", optimal_ordering=len(cells) <= MOST_LABELS))
+    order = leaves_list(linkage(distances, "average", optimal_ordering=len(cells) <= MAX_LABELS))
     return cells[order].to_list(), entropies[np.ix_(order, order)]
 
 
@@ -29,7 +29,7 @@ def heat_map(table: pl.DataFrame) -> Figure:
     figure, axes = new_figure(float(np.clip(2.5 + 0.25 * len(cells), 3, 7)))
     scale = max(np.nanmax(entropies), _MIN_SCALE)
     image = axes.imshow(entropies, cmap="viridis_r", vmin=0, vmax=scale, interpolation="none")
-    places = range(0, len(cells), -(-len(cells) // MOST_LABELS))
+    places = range(0, len(cells), -(-len(cells) // MAX_LABELS))
     labels, size = [short(cells[place]) for place in places], min(9, 300 / len(places))
     axes.set_xticks(places, labels, rotation=90, fontsize=size)
     axes.set_yticks(places, labels, fontsize=size)

@@ -20,21 +20,21 @@ from bigkpca.lexicon.table import Table, beside
 from bigkpca.runs.lexeme_questions import questions_of
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
-from bigkpca.runs.questions import Questions
+from bigkpca.runs.questions import PredictionPipeline
 from bigkpca.runs.unreachable import Scored, with_note
 from bigkpca.tasks.base import Measure, Task
 
 BATCH = 4096
 """Rows that are predicted together."""
-MOST_ANSWERS = 5000
-_ANSWERS_A_BATCH = 200_000
-_BYTES_A_BATCH = 150e6  # An allowance for a batch's features, candidates and results.
+MAX_ANSWERS = 5000
+_ANSWERS_PER_BATCH = 200_000
+_BYTES_PER_BATCH = 150e6  # An allowance for a batch's features, candidates and results.
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Answering:
+class BatchPredictor:
     """Each part of the model is loaded once, when it is first needed. Without `workers`, all cores are used."""
 
     store: Store
@@ -49,7 +49,7 @@ class Answering:
         return self.pipeline.task
 
     @cached_property
-    def questions(self) -> Questions:
+    def questions(self) -> PredictionPipeline:
         """Reads new rows as the lexicon would have put them."""
         return questions_of(self.task, self.store)
 
@@ -61,11 +61,11 @@ class Answering:
             return self._parts[load, arguments]
 
     def map(
-        self, ask: Callable[["Answering", Any], Result], batches: Iterable[Any], workers: Workers | None = None
+        self, ask: Callable[["BatchPredictor", Any], Result], batches: Iterable[Any], workers: Workers | None = None
     ) -> Generator[Result, None, None]:
         """`ask(run, batch)` for each batch, in order. For a cluster, `ask` is pickled."""
         workers = workers or Threads()
-        together = max(1, int((workers.memory - self.pipeline.overhead) // _BYTES_A_BATCH))
+        together = max(1, int((workers.memory - self.pipeline.overhead) // _BYTES_PER_BATCH))
         if workers.local:
             with blas_threads(1, solving=False):
                 yield from workers.map(partial(ask, self), batches, together)
@@ -84,8 +84,8 @@ class Answering:
         self, tables: Iterable[Table], top: int, workers: Workers | None = None
     ) -> Generator[pl.DataFrame, None, None]:
         """For batches that have been screened."""
-        if not isinstance(top, Integral) or not 1 <= top <= MOST_ANSWERS:
-            raise UserError(f"`top` must be from 1 to {MOST_ANSWERS:,}, not {top}.")
+        if not isinstance(top, Integral) or not 1 <= top <= MAX_ANSWERS:
+            raise UserError(f"`top` must be from 1 to {MAX_ANSWERS:,}, not {top}.")
         return self.map(partial(_predicted, top=top), tables, workers)
 
     def scores(self, tables: Iterable[Table], workers: Workers | None = None) -> Iterator[pl.DataFrame]:
@@ -100,7 +100,7 @@ class Answering:
 
 def batch_rows(top: int) -> int:
     """How many rows are predicted together, so that a batch takes the same memory whatever `top` is."""
-    return max(1, min(BATCH, _ANSWERS_A_BATCH // max(top, 1)))
+    return max(1, min(BATCH, _ANSWERS_PER_BATCH // max(top, 1)))
 
 
 def batches(table: Table, size: int | None = None) -> Iterator[Table]:
@@ -108,11 +108,11 @@ def batches(table: Table, size: int | None = None) -> Iterator[Table]:
     return (table.take(slice(start, start + size)) for start in range(0, max(len(table), 1), size))
 
 
-def _predicted(run: Answering, table: Table, top: int) -> pl.DataFrame:
+def _predicted(run: BatchPredictor, table: Table, top: int) -> pl.DataFrame:
     return run.questions.predicted(table, run.loaded(run.task.predictor), top)
 
 
-def _scored(run: Answering, table: Table) -> Scored:
+def _scored(run: BatchPredictor, table: Table) -> Scored:
     return run.questions.scored(table, run.loaded(run.task.scorer))
 
 
@@ -120,7 +120,7 @@ def _scored(run: Answering, table: Table) -> Scored:
 class _Remote:
     """Asks in another process, which opens the run once."""
 
-    ask: Callable[[Answering, Any], Any]
+    ask: Callable[[BatchPredictor, Any], Any]
     store: Store
     manifest: Manifest
     functions: Functions
@@ -128,7 +128,9 @@ class _Remote:
     label = "predict"
 
     def __call__(self, batch: Any) -> Any:
-        run = self.memo.get("run", None, lambda: Answering(self.store, Pipeline.stored(self.manifest, self.functions)))
+        run = self.memo.get(
+            "run", None, lambda: BatchPredictor(self.store, Pipeline.stored(self.manifest, self.functions))
+        )
         blas_threads(1, solving=False)
         return self.ask(run, batch)
 

@@ -24,14 +24,14 @@ from bigkpca.preprocessing.paradigms import (
     roles,
 )
 from bigkpca.preprocessing.screening import Screening
-from bigkpca.runs.questions import Questions
+from bigkpca.runs.questions import PredictionPipeline
 from bigkpca.runs.rows import as_table, respelt
 from bigkpca.runs.unreachable import Scored, Unreachable
 from bigkpca.tasks.base import Predict, Task
 
 
-def questions_of(task: Task, store: Store) -> Questions:
-    return (LexemeQuestions if task.job.task == "paradigms" else Questions)(task, store)
+def questions_of(task: Task, store: Store) -> PredictionPipeline:
+    return (LexemeQuestions if task.job.task == "paradigms" else PredictionPipeline)(task, store)
 
 
 class _Screening(Screening):
@@ -41,7 +41,7 @@ class _Screening(Screening):
 
 
 @dataclass(frozen=True)
-class LexemeQuestions(Questions):
+class LexemeQuestions(PredictionPipeline):
     def screening(self) -> Screening:
         keys = self.task.job.lexicon
         return _Screening(self.known, keys, roles(keys), False)

@@ -13,8 +13,8 @@ from bigkpca.lexicon.table import Table, beside
 from bigkpca.models.base.imputation import Imputer, averaged, replaced
 from bigkpca.models.base.reachability import CHANGE, REACHABLE
 from bigkpca.preprocessing.columns import LEXICON
-from bigkpca.preprocessing.guesses import Guesses
-from bigkpca.preprocessing.known import Known, Reading
+from bigkpca.preprocessing.guesses import Imputations
+from bigkpca.preprocessing.known import InputNormalizer, Reading
 from bigkpca.preprocessing.screening import Screening
 from bigkpca.preprocessing.traits import Traits, traits_of
 from bigkpca.runs.unreachable import Scored, Unreachable
@@ -22,14 +22,14 @@ from bigkpca.tasks.base import Predict, Task
 
 
 @dataclass(frozen=True)
-class Questions:
+class PredictionPipeline:
     task: Task
     store: Store
 
     @cached_property
-    def known(self) -> Known:
+    def known(self) -> InputNormalizer:
         fact = self.task.facts.get("known")
-        return Known.from_fact(fact) if fact else self.task.study(self.store.read_table(LEXICON))
+        return InputNormalizer.from_fact(fact) if fact else self.task.study(self.store.read_table(LEXICON))
 
     def screening(self) -> Screening:
         return Screening(self.known, self.task.job.lexicon, self.task.inputs, self._blanks)
@@ -56,14 +56,14 @@ class Questions:
         new = self._blanked(table, new)
         return self._finished(table, reading, new.drop(CHANGE, strict=False)), Unreachable.of(new, table.lines)
 
-    def chances(self, table: Table, chances: Callable[[pl.DataFrame], np.ndarray]) -> np.ndarray:
+    def probabilities(self, table: Table, probabilities: Callable[[pl.DataFrame], np.ndarray]) -> np.ndarray:
         """As `scored`, for several answers at once: (n_rows, n_answers). An empty word gets zeros."""
         reading = self.read(table)
-        found = chances(reading.frame)
+        found = probabilities(reading.frame)
         if lost := self._imputer.lost(reading):
             guesses, rows = self._imputer.rhymes.guesses(reading.frame, lost), np.array(list(lost))
             found[rows] = 0
-            np.add.at(found, rows[guesses.owners], guesses.shares[:, None] * chances(guesses.frame))
+            np.add.at(found, rows[guesses.owners], guesses.shares[:, None] * probabilities(guesses.frame))
         if self._blanks:
             found[(table.frame[self.task.job.lexicon.input] == "").to_numpy()] = 0
         return found
@@ -123,7 +123,7 @@ def _predictions(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if name.rstrip("0123456789") in ("prediction", "prediction_")]
 
 
-def _averaged_scores(guesses: Guesses, scores: pl.DataFrame) -> dict[str, pl.Series]:
+def _averaged_scores(guesses: Imputations, scores: pl.DataFrame) -> dict[str, pl.Series]:
     """An answer is reachable if it is so under any of its row's guesses."""
     means = {"probability": pl.Series(guesses.mean(scores["probability"]))}
     if REACHABLE not in scores:

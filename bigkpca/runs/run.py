@@ -26,7 +26,7 @@ from bigkpca.models.kpca.plane import total_variance
 from bigkpca.preprocessing.case import SUMMARIES
 from bigkpca.preprocessing.columns import LEXICON, identities, users_columns
 from bigkpca.preprocessing.traits import traits_of
-from bigkpca.runs.answering import Answering, batch_rows, batches
+from bigkpca.runs.answering import BatchPredictor, batch_rows, batches
 from bigkpca.runs.column_types import Types, given_types, typed, written_types
 from bigkpca.runs.control.status import status
 from bigkpca.runs.lexeme_questions import LexemeQuestions
@@ -71,7 +71,7 @@ def _files(location: str | Path | Files) -> Files:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Run(Answering):
+class Run(BatchPredictor):
     """Methods that take `rows` accept a sequence of words, a dict of columns, or a polars or pandas data frame."""
 
     as_text: bool = False
@@ -344,7 +344,7 @@ class Run(Answering):
         return list(filter(None, [self.job.lexicon.input, self.job.lexicon.target]))
 
 
-def _measured(run: Answering, table: Table, paths: bool) -> pl.DataFrame:
+def _measured(run: BatchPredictor, table: Table, paths: bool) -> pl.DataFrame:
     return next(run.measured(run.loaded(run.task.measurer, paths), [table]))
 
 

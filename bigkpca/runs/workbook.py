@@ -10,16 +10,16 @@ import polars as pl
 
 from bigkpca.errors import UserError
 
-MOST_ROWS = 1_048_575
+MAX_ROWS = 1_048_575
 """Below the header."""
-_MOST_COLUMNS = 16_384
+_MAX_COLUMNS = 16_384
 _LONGEST_CELL = 32_767
 _ADVICE = "End --out in .tsv or .parquet."
 
 
 def require_rows_fit(rows: int, out: Path) -> None:
-    if rows > MOST_ROWS:
-        raise UserError(f"{out}: the table has more than {MOST_ROWS:,} rows, which is all that Excel takes. {_ADVICE}")
+    if rows > MAX_ROWS:
+        raise UserError(f"{out}: the table has more than {MAX_ROWS:,} rows, which is all that Excel takes. {_ADVICE}")
 
 
 def write_workbook(pieces: Iterable[pl.DataFrame], file: BinaryIO, folder: Path, out: Path) -> None:
@@ -46,8 +46,8 @@ def _write_archive(pieces: Iterable[pl.DataFrame], file: BinaryIO, folder: Path,
         sheet.freeze_panes(1, 0)
         for number, piece in enumerate(pieces):
             require_rows_fit(row - 1 + piece.height if number else piece.height, out)
-            if piece.width > _MOST_COLUMNS:
-                raise UserError(f"{out}: the table has over {_MOST_COLUMNS:,} columns, too many for Excel. {_ADVICE}")
+            if piece.width > _MAX_COLUMNS:
+                raise UserError(f"{out}: the table has over {_MAX_COLUMNS:,} columns, too many for Excel. {_ADVICE}")
             for cells in piece.rows() if number else [piece.columns, *piece.rows()]:
                 for column, cell in enumerate(cells):
                     if not isinstance(cell, str):

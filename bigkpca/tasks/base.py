@@ -18,7 +18,7 @@ from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.kpca.inference import Space
-from bigkpca.preprocessing.known import Known
+from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised, placeholder_filter, read_lexicon
 
 Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
@@ -104,9 +104,9 @@ class Task(ABC):
         """The columns whose answers are classes, each with the separator of several in a cell."""
         return {}
 
-    def study(self, lexicon: pl.DataFrame) -> Known:
+    def study(self, lexicon: pl.DataFrame) -> InputNormalizer:
         """What it takes to read questions as the lexicon would have put them."""
-        return Known.of(self.job, lexicon)
+        return InputNormalizer.of(self.job, lexicon)
 
     def admit(self, table: Table) -> pl.DataFrame:
         """New rows, checked and normalised as the lexicon was."""

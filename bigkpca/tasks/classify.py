@@ -15,14 +15,14 @@ from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.models.base import rules
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.ranker.class_loadings import class_feature_loadings
-from bigkpca.models.ranker.classes import ByClasses
+from bigkpca.models.ranker.classes import ClassRanker
 from bigkpca.models.ranker.default_kernel import MIDDLE
 from bigkpca.models.ranker.defaults import with_defaults, with_own_edge
 from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 
-MOST_CLASSES = 5000
+MAX_CLASSES = 5000
 
 
 class Classify(Supervised):
@@ -49,11 +49,11 @@ class Classify(Supervised):
     def settled(self, plan: Plan, trial: Trial) -> Trial:
         return with_own_edge(plan, trial, rules.ClassRules(), MIDDLE)
 
-    def method(self, plan: Plan, trial: Trial) -> ByClasses:
+    def method(self, plan: Plan, trial: Trial) -> ClassRanker:
         keys = self.job.lexicon
         count = plan.fact("classes", lambda lexicon: _count_classes(lexicon, keys))
         answers = plan.fact("answers", lambda lexicon: lexicon.frame[str(keys.target)].n_unique())
-        return ByClasses(plan, trial, count, answers)
+        return ClassRanker(plan, trial, count, answers)
 
     def rules(self, plan: Plan) -> rules.Rules:
         return rules.ClassRules()
@@ -91,9 +91,9 @@ def _check_classes(table: Table, keys: LexiconKeys) -> None:
             f'this row and all others have the class "{cells[int(known[0])]}" in "{keys.target}", so there is nothing '
             "to learn. Check lexicon.target and lexicon.where.",
         )
-    if (count := _count_classes(table, keys)) > MOST_CLASSES:
+    if (count := _count_classes(table, keys)) > MAX_CLASSES:
         raise KeyProblem(
             "lexicon.target",
-            f'"{keys.target}" has {count:,} classes, and the limit is {MOST_CLASSES:,}. For word forms use the task '
+            f'"{keys.target}" has {count:,} classes, and the limit is {MAX_CLASSES:,}. For word forms use the task '
             '"inflect", and for several classes in a cell set lexicon.classes.',
         )

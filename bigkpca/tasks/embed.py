@@ -42,7 +42,7 @@ class Embed(Task):
 
     def stages(self) -> list[Stage]:
         cost = self._decomposition.cost(self.rows.size)
-        return [Stage(SPECTRUM, 1, partial(_decompose, self._decomposition), cost, steers=self.gram.tiled)]
+        return [Stage(SPECTRUM, 1, partial(_decompose, self._decomposition), cost, runs_on_driver=self.gram.tiled)]
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -119,8 +119,10 @@ class Grammar(Task):
     def stages(self) -> list[Stage]:
         costs = [model.fit_cost(self._members) for model in self._models]
         planes = [model for model in self._models if isinstance(model, PlanarModel)]
-        steers = any(model.decomposition.gram.tiled for model in planes)
-        fitting = Stage.of_unequal_parts(SPECTRUM if planes else "ngrams", costs, partial(_fit, self._models), steers)
+        runs_on_driver = any(model.decomposition.gram.tiled for model in planes)
+        fitting = Stage.of_unequal_parts(
+            SPECTRUM if planes else "ngrams", costs, partial(_fit, self._models), runs_on_driver
+        )
         return [fitting, *([self.evaluation.stage("evaluate", self.evaluation.cost())] if self.evaluation else [])]
 
     @property

@@ -8,7 +8,7 @@ from bigkpca.lexicon.table import Table
 from bigkpca.models.base.method import Method
 from bigkpca.models.base.rules import Endings, Rules
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.edits.answers import ByEdits
+from bigkpca.models.edits.answers import EditRanker
 from bigkpca.models.ranker.default_kernel import MIDDLE
 from bigkpca.models.ranker.defaults import with_defaults, with_own_edge
 from bigkpca.models.transducer.inflection import Inflection
@@ -53,7 +53,7 @@ class Inflect(Supervised):
         if trial.keys.output == "mixed":
             return Inflection(plan, trial)
         if trial.keys.output == "edits":
-            return ByEdits(plan, trial)
+            return EditRanker(plan, trial)
         from bigkpca.models.preimage.method import Leg, Preimages
         from bigkpca.models.preimage.moves import Moves
 

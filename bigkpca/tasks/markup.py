@@ -17,13 +17,13 @@ from bigkpca.models.preimage.method import DEFAULTS, Preimages
 from bigkpca.models.preimage.schemes import legs, with_partial_markings
 from bigkpca.models.ranker.defaults import with_epochs
 from bigkpca.models.tagger.marks import Placements, find_marks, well_marked, without_marked_inputs
-from bigkpca.models.tagger.method import MOST_MARKS, BySites
+from bigkpca.models.tagger.method import MAX_MARKS, Tagger
 from bigkpca.models.tagger.speller import Speller
 from bigkpca.preprocessing.lexicon import spelling_of
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 
-_ROWS_A_SHARD = 800_000
+_ROWS_PER_SHARD = 800_000
 
 
 class Mark(Supervised):
@@ -57,7 +57,7 @@ class Mark(Supervised):
         job, lexicon = super().complete(job, lexicon)
         if job.model.output != "ngrams":
             job = job.defaults("model", output="edits", loss="margin")
-            return with_epochs(job, math.ceil(len(lexicon) / _ROWS_A_SHARD)), lexicon
+            return with_epochs(job, math.ceil(len(lexicon) / _ROWS_PER_SHARD)), lexicon
         if job.model.scheme == "iterative":
             targets = Items(lexicon.frame, str(job.lexicon.target), spelling_of(job.lexicon))
             lexicon = with_partial_markings(lexicon, targets, _marks(job, lexicon))
@@ -66,13 +66,13 @@ class Mark(Supervised):
     def method(self, plan: Plan, trial: Trial) -> Method:
         if trial.keys.output == "ngrams":
             return Preimages(plan, trial, legs(plan, trial, self.marks))
-        if len(self.marks) > MOST_MARKS:
+        if len(self.marks) > MAX_MARKS:
             raise KeyProblem(
                 "lexicon.target",
-                f"it has {len(self.marks):,} symbols that the inputs lack, and the limit is {MOST_MARKS} marks. "
+                f"it has {len(self.marks):,} symbols that the inputs lack, and the limit is {MAX_MARKS} marks. "
                 'For freer changes, use task = "inflect".',
             )
-        return BySites(plan, trial, self.marks)
+        return Tagger(plan, trial, self.marks)
 
     def rules(self, plan: Plan) -> Placements:
         target = str(self.job.lexicon.target)

@@ -45,7 +45,7 @@ from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Predict, Task, split_columns
 from bigkpca.tasks.transduce import without_long_pairs
 
-MOST_CELLS = 2500
+MAX_CELLS = 2500
 NO_FORM, OTHER_CLASS, NO_RULE = "no known form", "no known cell of this class", "no learnt change fits"
 
 
@@ -96,8 +96,8 @@ class ParadigmsTask(Task):
         lexeme, cell, _ = roles(job.lexicon)
         for column in (lexeme, cell):
             lexicon = lexicon.set_aside(lexicon.frame[column] == "", f'"{column}" is empty')
-        if (count := lexicon.frame[cell].n_unique()) > MOST_CELLS:
-            message = f'"{cell}" has {count:,} values, and the limit is {MOST_CELLS:,} cells'
+        if (count := lexicon.frame[cell].n_unique()) > MAX_CELLS:
+            message = f'"{cell}" has {count:,} values, and the limit is {MAX_CELLS:,} cells'
             raise KeyProblem("lexicon.cell", f"{message}. Check the column, or select some rows with lexicon.where.")
         require_few_forms(lexicon, job.lexicon)
         return _without_long_forms(lexicon, job.lexicon)
@@ -193,9 +193,11 @@ class ParadigmsTask(Task):
             forms = forms.filter(~frame[CONTEXT].gather(forms["row"]))
             answers = completer.answers(known, forms["lexeme"].to_numpy(), forms["cell"])
             texts = forms["form"].to_list()
-            chances, reached = (ask(answers, forms["cell"], texts) for ask in (completer.chances, completer.reaches))
-            chances[[not (answer.ranking or answer.base) for answer in answers]] = np.nan
-            sums = np.bincount(forms["row"], chances, len(frame)).astype(float)
+            probabilities, reached = (
+                ask(answers, forms["cell"], texts) for ask in (completer.probabilities, completer.reaches)
+            )
+            probabilities[[not (answer.ranking or answer.base) for answer in answers]] = np.nan
+            sums = np.bincount(forms["row"], probabilities, len(frame)).astype(float)
             sums[np.bincount(forms["row"], minlength=len(frame)) == 0] = np.nan
             flags = reachability(
                 forms["row"].to_numpy(),

@@ -102,10 +102,13 @@ class Supervised(Task):
         stages = []
         if spectra:
             costs = [decomposition.cost(training.count) for decomposition, training in spectra]
-            steers = any(decomposition.gram.tiled for decomposition, _ in spectra)
-            stages.append(Stage.of_unequal_parts(SPECTRUM, costs, partial(_decompose, spectra), steers))
-        costs, steers = [method.fit_cost() for method in methods], any(method.steers for method in methods)
-        stages.append(Stage.of_unequal_parts("fit", costs, partial(_fit, methods), steers))
+            runs_on_driver = any(decomposition.gram.tiled for decomposition, _ in spectra)
+            stages.append(Stage.of_unequal_parts(SPECTRUM, costs, partial(_decompose, spectra), runs_on_driver))
+        costs, runs_on_driver = (
+            [method.fit_cost() for method in methods],
+            any(method.runs_on_driver for method in methods),
+        )
+        stages.append(Stage.of_unequal_parts("fit", costs, partial(_fit, methods), runs_on_driver))
         return stages + (self.evaluation.stages() if self.evaluation else [])
 
     def _decompositions(self) -> list[tuple[Decomposition, Training]]:
@@ -132,8 +135,8 @@ class Supervised(Task):
             answers = pieces_of(frame[target], keys.variants)
             rows = np.repeat(np.arange(len(frame)), answers.list.len().to_numpy())
             items, texts = self.rows.of(frame[rows]), answers.explode(empty_as_null=False).to_list()
-            chances = np.bincount(rows, predictor.score(items, texts), len(frame)).astype(float)
-            scores = pl.DataFrame({"probability": chances})
+            probabilities = np.bincount(rows, predictor.score(items, texts), len(frame)).astype(float)
+            scores = pl.DataFrame({"probability": probabilities})
             if (reached := predictor.reaches(items, texts)) is None:
                 return scores
 

@@ -21,12 +21,12 @@ from bigkpca.models.base.trials import Trial
 from bigkpca.models.ranker.defaults import with_epochs
 from bigkpca.models.transducer.dictionary import Dictionary
 from bigkpca.models.transducer.method import LONGEST_PAIR, Transduction
-from bigkpca.preprocessing.known import Known
+from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import without_longer
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 
-_ROWS_A_SHARD = 800_000
+_ROWS_PER_SHARD = 800_000
 
 
 class Transduce(Supervised):
@@ -39,7 +39,7 @@ class Transduce(Supervised):
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
-        return with_epochs(job, math.ceil(len(lexicon) / _ROWS_A_SHARD)), lexicon
+        return with_epochs(job, math.ceil(len(lexicon) / _ROWS_PER_SHARD)), lexicon
 
     def model_of(self, plan: Plan, trial: Trial) -> Sharded:
         return super().model_of(plan, trial) if self._alone else Dictionary(plan, trial, self.method)
@@ -63,7 +63,7 @@ class Transduce(Supervised):
         column = self.job.lexicon.input
         return super().admit(without_long_pairs(table, column)).with_columns(pl.col(column).alias(WRITTEN + column))
 
-    def study(self, lexicon: pl.DataFrame) -> Known:
+    def study(self, lexicon: pl.DataFrame) -> InputNormalizer:
         known = super().study(lexicon)
         return known if self._alone else known.for_dictionary(self.job, lexicon)
 

@@ -26,8 +26,8 @@ import bigkpca
 from bigkpca import LDL, NDL, Classifier, KernelPCA, UserError
 from bigkpca.estimators import jobs, progress
 from bigkpca.estimators.base import Estimator
-from bigkpca.runs.answering import Answering
-from bigkpca.runs.questions import Questions
+from bigkpca.runs.answering import BatchPredictor
+from bigkpca.runs.questions import PredictionPipeline
 
 NOUNS = pd.DataFrame(sample("de_nouns", 300).to_dict(as_series=False))
 WORDS, GENDERS = NOUNS["singular"], NOUNS["gender"]
@@ -134,8 +134,14 @@ CALLS = [
 @pytest.mark.parametrize("limit", [{"n_jobs": 1}, {"n_jobs": 4, "memory": "100MB"}])
 @pytest.mark.parametrize(("model", "call"), CALLS)
 def test_answers_keep_to_n_jobs_and_memory(model, call, limit, monkeypatch):
-    model, threads, read = clone(model).fit(WORDS[:40], GENDERS[:40]).set_params(**limit), set(), Questions.read
-    monkeypatch.setattr(Questions, "read", lambda *given: threads.add(threading.current_thread()) or read(*given))
+    model, threads, read = (
+        clone(model).fit(WORDS[:40], GENDERS[:40]).set_params(**limit),
+        set(),
+        PredictionPipeline.read,
+    )
+    monkeypatch.setattr(
+        PredictionPipeline, "read", lambda *given: threads.add(threading.current_thread()) or read(*given)
+    )
     call(model)
     assert threads == {threading.current_thread()}
 
@@ -145,8 +151,8 @@ def test_answers_come_from_the_client_while_it_is_open(tmp_path, monkeypatch):
     models = [
         clone(m).set_params(run=tmp_path / str(n)).fit(WORDS[:40], GENDERS[:40]) for n, (m, _) in enumerate(CALLS)
     ]
-    opened, init, found = [], Answering.__init__, []
-    monkeypatch.setattr(Answering, "__init__", lambda *given: opened.append(1) or init(*given))
+    opened, init, found = [], BatchPredictor.__init__, []
+    monkeypatch.setattr(BatchPredictor, "__init__", lambda *given: opened.append(1) or init(*given))
     with Client(processes=False, n_workers=1, threads_per_worker=1, **local) as client:
         for model, (_, call) in zip(models, CALLS, strict=True):
             found.append(call(model.set_params(client=client)))

@@ -106,7 +106,7 @@ def test_numbers_get_a_scale_and_anything_else_gets_classes(cells, ticks, grey):
 
 def test_a_page_that_would_be_too_large_keeps_every_word_and_says_what_it_drops(run, tmp_path, monkeypatch):
     whole = data_of(run.report(tmp_path / "map.html"))
-    monkeypatch.setattr(payload, "_LEAST_BYTES", 28_000)
+    monkeypatch.setattr(payload, "_MIN_BYTES", 28_000)
     data = data_of(run.report(tmp_path / "map.html"))
     assert data["words"] == whole["words"] == NOUNS["singular"].to_list()
     assert 0 < data["features"]["count"] < whole["features"]["count"]

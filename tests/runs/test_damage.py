@@ -13,7 +13,7 @@ from running import bigkpca, fit, sample
 
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.gram.tiles import tile_reader
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.engine.store.files import files_at
 from bigkpca.errors import DamageError, UserError
 from bigkpca.runs.control.log import portable
@@ -137,7 +137,7 @@ def test_a_chunk_of_another_lexicon_is_never_taken_for_the_runs_own(subject, cop
 
 
 def test_work_on_request_may_read_what_it_wrote_over_a_stored_array(subject):
-    store = passing_part(open_run(subject.whole).store).store
+    store = on_request_part(open_run(subject.whole).store).store
     store.write("spectrum/eigenvalues", store.read("spectrum/eigenvalues")[:2])
     assert len(store.read("spectrum/eigenvalues")) == 2
 

@@ -147,7 +147,7 @@ def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
 
 
 def test_what_excel_cannot_hold_is_refused(run, words, tmp_path, monkeypatch):
-    monkeypatch.setattr("bigkpca.runs.workbook.MOST_ROWS", 44)
+    monkeypatch.setattr("bigkpca.runs.workbook.MAX_ROWS", 44)
     with pytest.raises(UserError, match="more than 44 rows"):
         predict_file(open_run(run), words, tmp_path / "out.xlsx", ONE)
     with pytest.raises(UserError, match="more than 44 rows"):

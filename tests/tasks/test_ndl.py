@@ -217,7 +217,7 @@ def test_shuffled_tokens_approach_the_equilibrium():
 def test_every_order_has_each_token_once(counts):
     counts = np.array(counts)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stepwise, "_EVENTS_A_LESSON", 4)
+        patch.setattr(stepwise, "_EVENTS_PER_LESSON", 4)
         listed, shuffled = (
             [row for order in orders for row in order]
             for orders in (stepwise.listed(counts), stepwise.shuffled(counts, np.random.default_rng(0)))

@@ -62,7 +62,7 @@ class Cluster:
         return max(1, sum(worker["nthreads"] for worker in self._workers().values()))
 
     @property
-    def slots_a_process(self) -> int:
+    def slots_per_process(self) -> int:
         return max((worker["nthreads"] for worker in self._workers().values()), default=1)
 
     @property

@@ -25,7 +25,7 @@ class Workers(Protocol):
         """The bytes that one process may hold."""
 
     @property
-    def slots_a_process(self) -> int: ...
+    def slots_per_process(self) -> int: ...
 
     @property
     def local(self) -> bool:
@@ -102,7 +102,7 @@ class Threads:
         """Threads share this process's code and files."""
 
     @property
-    def slots_a_process(self) -> int:
+    def slots_per_process(self) -> int:
         return self.slots
 
     def map(

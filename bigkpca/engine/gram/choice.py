@@ -19,19 +19,21 @@ from bigkpca.preprocessing.columns import WEIGHT
 
 _SAMPLE = 4000
 _FOR_FEATURES = 0.35  # Of memory. A fold holds a copy of its own rows.
-_MOST_FEATURES_AN_ITEM = 1e6
+_MAX_FEATURES_PER_ITEM = 1e6
 _ROUTES: tuple[Route, ...] = ("factored", "streamed", "stored")
 
 
 @dataclass(frozen=True)
-class Room:
+class Resources:
     """The bytes that a run's parts have: memory in one process, and disk."""
 
     memory: float
     disk: float
 
 
-def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: float, room: Room) -> KernelSurvey:
+def survey(
+    kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: float, resources: Resources
+) -> KernelSurvey:
     """Measure a kernel on a sample, and take the route asked for or the cheapest that fits `passes` of 32 columns."""
     if keys.route == "factored" and not kernel.factorable:
         raise KeyProblem("model.route", f'{kernel} cannot list its features. Use "stored", "streamed" or "auto".')
@@ -54,9 +56,9 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
         even=not weights.any() or even(weights[weights > 0]),
     )
     whole = costs.feature_memory(Gram("gram", kernel, rows, found))
-    found = replace(found, held=float(np.clip(_FOR_FEATURES * room.memory / max(whole, 1), 0, 1)))
+    found = replace(found, held=float(np.clip(_FOR_FEATURES * resources.memory / max(whole, 1), 0, 1)))
     if keys.route == "auto":
-        found = _cheapest(Gram("gram", kernel, rows, found), items, keys, passes, room)
+        found = _cheapest(Gram("gram", kernel, rows, found), items, keys, passes, resources)
     else:
         found = replace(found, route=keys.route, reason="the job or its task's defaults ask for it")
     factored = found.route == "factored"
@@ -69,7 +71,7 @@ def survey(kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: fl
     return replace(found, dtype=dtype, pair_seconds=found.pair_seconds * (2 if dtype == "float64" else 1))
 
 
-def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, room: Room) -> KernelSurvey:
+def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, resources: Resources) -> KernelSurvey:
     seconds, ruled_out = {}, []
     for route in _ROUTES:
         routed = replace(gram, survey=replace(gram.survey, route=route))
@@ -84,11 +86,11 @@ def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, room: Ro
             cost += costs.filling(routed)
         if route == "factored" and not gram.kernel.factorable:
             ruled_out.append("the kernel cannot list its features")
-        elif route == "factored" and _most_features(gram.kernel, items) > _MOST_FEATURES_AN_ITEM:
+        elif route == "factored" and _most_features(gram.kernel, items) > _MAX_FEATURES_PER_ITEM:
             ruled_out.append("its longest items have too many features")
-        elif route == "factored" and cost.memory > 0.6 * room.memory:
+        elif route == "factored" and cost.memory > 0.6 * resources.memory:
             ruled_out.append("its features would not fit in memory")
-        elif cost.disk > 0.9 * room.disk:
+        elif cost.disk > 0.9 * resources.disk:
             ruled_out.append("its tiles would not fit on disk")
         else:
             seconds[route] = cost.seconds

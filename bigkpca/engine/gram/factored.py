@@ -16,12 +16,12 @@ from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.lexicon.words import offsets_of
 
-_ENTRIES_A_BLOCK = 250_000
+_ENTRIES_PER_BLOCK = 250_000
 
 
-def block_rows(features_an_item: float) -> int:
+def block_rows(features_per_item: float) -> int:
     """How many items to take at once, so that their features stay in cache."""
-    return int(np.clip(_ENTRIES_A_BLOCK // max(features_an_item, 1), 1, 8192))
+    return int(np.clip(_ENTRIES_PER_BLOCK // max(features_per_item, 1), 1, 8192))
 
 
 def feature_rows(

@@ -14,7 +14,7 @@ from bigkpca.engine.stages.stage import Part
 from bigkpca.engine.store.arrays import Store
 
 BAND = 8192
-_ROWS_A_TILE = 1024
+_ROWS_PER_TILE = 1024
 _HEAVIEST = 100  # Times the median. More would only push the other landmarks' directions into the rounding.
 
 
@@ -88,9 +88,9 @@ class _Band:
         name = gram.name, self.columns.tobytes()
         others = self.memo.get("columns", name, lambda: kernel.encode(items.take(self.columns)))
         band = items.take(slice(start, start + BAND))
-        for first in range(0, len(band), _ROWS_A_TILE):
+        for first in range(0, len(band), _ROWS_PER_TILE):
             stop_if_abandoned()
-            rows = slice(first, first + _ROWS_A_TILE)
+            rows = slice(first, first + _ROWS_PER_TILE)
             tile = kernel.tile(kernel.encode(band.take(rows)), others, gram.tile_type(dtype))
             yield rows, tile.astype(dtype, copy=False)
 
@@ -105,8 +105,8 @@ class Landmarks:
         self, gram: Gram, part: Part, weights: np.ndarray, shape: tuple[int, int], dtype: np.dtype, memory: float
     ) -> None:
         """`shape` is the most landmarks, and the most directions."""
-        self.rows, chances = draw(importance(gram, part, weights), shape[0])
-        masses = weights[self.rows] / chances
+        self.rows, probabilities = draw(importance(gram, part, weights), shape[0])
+        masses = weights[self.rows] / probabilities
         matrix = gram.kernel.gram(gram.rows.shared(part).take(self.rows))
         self.axes = _main_axes(matrix, masses, shape[1], dtype)
         self._store, self._bands, self.memory = part.checkpoint.store, list[np.ndarray | None](), 0

@@ -73,7 +73,7 @@ def tile_stages(gram: Gram) -> list[Stage]:
     if gram.survey.route != "stored":
         return []
     cost, new = costs.filling(gram), 1 - gram.inherited_tiles / gram.tiles
-    seconds = new * cost.seconds + (1 - new) * cost.disk * costs.SECONDS_A_BYTE_WRITTEN
+    seconds = new * cost.seconds + (1 - new) * cost.disk * costs.SECONDS_PER_BYTE_WRITTEN
     cost = replace(cost, seconds=seconds, disk=new * cost.disk)
     return [Stage(gram.name, gram.tiles, partial(_store_tile, gram), cost, exact=True, disposable=True)]
 

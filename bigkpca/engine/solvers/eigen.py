@@ -11,7 +11,7 @@ from bigkpca.engine.stages.operator import Operator
 from bigkpca.errors import UserError
 
 FLOAT64 = np.dtype(np.float64)
-DENSE_BYTES_AN_ENTRY = 36
+DENSE_BYTES_PER_ENTRY = 36
 """The matrix, LAPACK's copy and workspace, and the eigenvectors, in float64."""
 
 

@@ -11,7 +11,7 @@ from bigkpca.engine.stages.operator import Approximation, Operator
 from bigkpca.engine.stages.stage import Part
 from bigkpca.errors import UserError
 
-_MOST_PASSES = 20_000
+_MAX_PASSES = 20_000
 
 
 class Solver(Protocol):
@@ -101,7 +101,7 @@ class ConjugateGradients:
         solution, residual, direction = state["solution"], state["residual"], state["direction"]
         size, passes = state["size"], state["passes"]
         while (active := (norms := _dots(residual, residual)) > goal).any():
-            if passes == _MOST_PASSES:
+            if passes == _MAX_PASSES:
                 raise UserError(f"The least squares did not converge in {passes:,} passes. Set a larger `ridge`.")
             part.progress(1 - math.log(max((norms[active] / goal[active]).max(), 1)) / -math.log(self.tolerance**2))
             # A preconditioner would lead out of A's range, and so away from the least norm.

@@ -4,8 +4,8 @@ import numpy as np
 
 from bigkpca.errors import UserError
 
-_MOST_ROUNDS = 5000
-_LEAST_GAIN = 1e-8
+_MAX_ROUNDS = 5000
+_MIN_GAIN = 1e-8
 
 
 def varimax(loadings: np.ndarray) -> np.ndarray:
@@ -17,17 +17,17 @@ def varimax(loadings: np.ndarray) -> np.ndarray:
     # Symmetric loadings sit on a saddle, which the identity would never leave.
     rotation = _nearest_orthogonal(np.eye(count) + 0.01 * np.random.default_rng(0).standard_normal((count, count)))
     loadings, reached = loadings / (np.abs(loadings).max() or 1), -np.inf
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         rotated = loadings @ rotation
         squares = rotated * rotated
         squares -= squares.mean(axis=0)
         criterion = np.vdot(squares, squares)
-        if abs(criterion - reached) <= _LEAST_GAIN * criterion + 1e-20:
+        if abs(criterion - reached) <= _MIN_GAIN * criterion + 1e-20:
             return rotation * _signs(rotated)
         gradient = loadings.T @ (rotated * squares)
         # A pull towards the present rotation keeps the rounds from swinging between two.
         rotation, reached = _nearest_orthogonal(gradient + np.linalg.norm(gradient, 2) / 2 * rotation), criterion
-    raise UserError(f"VARIMAX did not converge in {_MOST_ROUNDS:,} rounds. Rotate fewer components.")
+    raise UserError(f"VARIMAX did not converge in {_MAX_ROUNDS:,} rounds. Rotate fewer components.")
 
 
 def towards(loadings: np.ndarray, noise: float) -> np.ndarray:

@@ -18,7 +18,7 @@ class Basis:
         self._blocks_held = blocks
         self._shape, self._dtype = (width, size), dtype
         # Memory is taken a slab at a time: large enough for fast products, and small enough not to be wasted.
-        self._blocks_a_slab = max(1, 256 // width)
+        self._blocks_per_slab = max(1, 256 // width)
         self._slabs: list[np.ndarray] = []
         self._blocks = self._saved = 0
 
@@ -40,10 +40,10 @@ class Basis:
 
     def _append(self, block: np.ndarray) -> None:
         if self._blocks < self._blocks_held:
-            if self._blocks % self._blocks_a_slab == 0:
-                count = min(self._blocks_a_slab, self._blocks_held - self._blocks)
+            if self._blocks % self._blocks_per_slab == 0:
+                count = min(self._blocks_per_slab, self._blocks_held - self._blocks)
                 self._slabs.append(np.empty((count, *self._shape), self._dtype))
-            room = self._slabs[-1][self._blocks % self._blocks_a_slab]
+            room = self._slabs[-1][self._blocks % self._blocks_per_slab]
             for start in range(0, block.shape[1], _TRANSPOSED_AT_ONCE):
                 room[:, start : start + _TRANSPOSED_AT_ONCE] = block[:, start : start + _TRANSPOSED_AT_ONCE]
         else:
@@ -55,7 +55,7 @@ class Basis:
         block = first // self._width
         while block < self._blocks:
             if block < self._blocks_held:
-                slab, at = divmod(block, self._blocks_a_slab)
+                slab, at = divmod(block, self._blocks_per_slab)
                 panel = self._slabs[slab][at : at + self._blocks - block].reshape(-1, self._shape[1])
             else:
                 panel = self._read(block)
@@ -64,7 +64,7 @@ class Basis:
 
     def save(self) -> None:
         for block in range(self._saved, min(self._blocks, self._blocks_held)):
-            slab, at = divmod(block, self._blocks_a_slab)
+            slab, at = divmod(block, self._blocks_per_slab)
             self._store.write(str(block), self._slabs[slab][at], chunk_rows=self._width)
         self._saved = self._blocks
 

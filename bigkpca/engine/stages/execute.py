@@ -22,7 +22,7 @@ from bigkpca.engine.store.files import unsynced
 from bigkpca.engine.store.ownership import METADATA, outside_other_runs
 
 SCRATCH = "scratch"
-_SECONDS_A_CALL = 0.2  # Quicker parts travel together, which spares the scheduler.
+_SECONDS_PER_CALL = 0.2  # Quicker parts travel together, which spares the scheduler.
 
 
 class Watcher(Protocol):
@@ -75,7 +75,7 @@ def parts_together(stage: Stage, workers: Workers, room: float) -> int:
     Finished parts count too. So a resumed part gets the same threads and memory, and its sums round alike.
     """
     fitting = int(room // max(stage.cost.memory, 1))
-    return 1 if stage.steers else max(1, min(workers.slots_a_process, stage.parts, fitting))
+    return 1 if stage.runs_on_driver else max(1, min(workers.slots_per_process, stage.parts, fitting))
 
 
 def _execute_stage(
@@ -88,11 +88,11 @@ def _execute_stage(
         under_way[part] = share
         watch(stage, done + sum(under_way.copy().values()))
 
-    threads = Threads(workers.slots_a_process // together, int(room / together))
+    threads = Threads(workers.slots_per_process // together, int(room / together))
     call = _Call(stage, store, threads, Memo())
-    if stage.steers or workers.local:
-        call = replace(call, steered=workers if stage.steers else None, report=report)
-    hosts = Threads(1) if stage.steers else workers
+    if stage.runs_on_driver or workers.local:
+        call = replace(call, steered=workers if stage.runs_on_driver else None, report=report)
+    hosts = Threads(1) if stage.runs_on_driver else workers
     watch(stage, done)
     try:
         with blas_threads(threads.slots), closing(hosts.map(call, _batches(stage, parts, hosts), together)) as results:
@@ -109,7 +109,7 @@ def _batches(stage: Stage, parts: np.ndarray, workers: Workers) -> Iterator[list
     if stage.lengths:
         parts = parts[np.argsort(-np.array(stage.lengths)[parts], kind="stable")]
     seconds = stage.cost.seconds / stage.parts + 0.003
-    size = max(1, min(int(_SECONDS_A_CALL / seconds), len(parts) // (8 * workers.slots)))
+    size = max(1, min(int(_SECONDS_PER_CALL / seconds), len(parts) // (8 * workers.slots)))
     return (parts[start : start + size].tolist() for start in range(0, len(parts), size))
 
 

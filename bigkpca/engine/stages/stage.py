@@ -20,13 +20,13 @@ class Cost:
     seconds: float = 0
     memory: float = 0
     disk: float = 0
-    comfort: float = 0
+    optional_memory: float = 0
     """Further memory that a part uses if it may, rather than spill."""
 
     def __add__(self, other: "Cost") -> "Cost":
         """One piece of work after another."""
-        memory, comfort = max(self.memory, other.memory), max(self.comfort, other.comfort)
-        return Cost(self.seconds + other.seconds, memory, self.disk + other.disk, comfort)
+        memory, optional_memory = max(self.memory, other.memory), max(self.optional_memory, other.optional_memory)
+        return Cost(self.seconds + other.seconds, memory, self.disk + other.disk, optional_memory)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Part:
         return self.memo.get(kind, name, make)
 
 
-def passing_part(store: Store) -> Part:
+def on_request_part(store: Store) -> Part:
     """A part for work done on request. What it writes stays in memory, so a read-only run serves too."""
     layered, threads = replace(store, files=Overlay(store.files)), Threads()
     return Part(0, layered, Checkpoint(layered.within("scratch/request")), threads, threads, Memo())
@@ -95,7 +95,7 @@ class Stage:
     parts: int
     work: Callable[[Part], None]
     cost: Cost = field(default_factory=Cost)
-    steers: bool = False
+    runs_on_driver: bool = False
     """Parts run in the driver, one after another, and spread their own passes over the workers."""
     exact: bool = False
     """A part always writes the same bytes, so redoing it leaves later stages valid."""
@@ -106,7 +106,9 @@ class Stage:
 
     @classmethod
     def of_unequal_parts(
-        cls, name: str, costs: Sequence[Cost], work: Callable[[Part], None], steers: bool = False
+        cls, name: str, costs: Sequence[Cost], work: Callable[[Part], None], runs_on_driver: bool = False
     ) -> "Stage":
         """`costs` has one for each part."""
-        return cls(name, len(costs), work, sum(costs, Cost()), steers, lengths=tuple(cost.seconds for cost in costs))
+        return cls(
+            name, len(costs), work, sum(costs, Cost()), runs_on_driver, lengths=tuple(cost.seconds for cost in costs)
+        )

@@ -13,7 +13,7 @@ from bigkpca.engine.store.documents import Documents
 from bigkpca.errors import DamageError
 
 _CHUNK_BYTES = 1 << 23
-_TEXTS_A_CHUNK = 1 << 17
+_TEXTS_PER_CHUNK = 1 << 17
 _ALL = slice(None)
 _SHARED_AXES = {"coordinates": ["row", "component"], "eigenvalues": ["component"]}
 
@@ -45,7 +45,7 @@ class Store(Documents):
     def write(self, name: str, values: np.ndarray, chunk_rows: int | None = None) -> None:
         """Write a whole array, in chunks of rows. An array of objects holds strings."""
         text, rest = values.dtype == object, [max(1, size) for size in values.shape[1:]]
-        rows = chunk_rows or (_TEXTS_A_CHUNK if text else _CHUNK_BYTES // (values.itemsize * math.prod(rest)))
+        rows = chunk_rows or (_TEXTS_PER_CHUNK if text else _CHUNK_BYTES // (values.itemsize * math.prod(rest)))
         layout = Layout(values.shape, (max(1, min(rows, len(values))), *rest), TEXT if text else values.dtype.name)
         self._write_array(name, layout)
         for index in np.ndindex(layout.grid):

@@ -15,7 +15,7 @@ from bigkpca.errors import UserError
 _PASSING = {408, 429, 500, 502, 503, 504}
 _BUSY = {"RequestTimeout", "SlowDown", "InternalError", "ServiceUnavailable"}
 """S3's own words for a passing fault, which show that the address is right. The first has the status 400."""
-_KEYS_A_REQUEST = 1000
+_KEYS_PER_REQUEST = 1000
 _answering: dict[str, bool] = {}
 """Whether a run's outage is waited out. Before any answer the address may be wrong, and one long wait is enough."""
 
@@ -47,8 +47,8 @@ class Bucket:
 
     def delete(self, *keys: str) -> None:
         self._require_lease()
-        for start in range(0, len(keys), _KEYS_A_REQUEST):
-            doomed = [{"Key": f"{self._root}/{key}"} for key in keys[start : start + _KEYS_A_REQUEST]]
+        for start in range(0, len(keys), _KEYS_PER_REQUEST):
+            doomed = [{"Key": f"{self._root}/{key}"} for key in keys[start : start + _KEYS_PER_REQUEST]]
             for error in self._call("delete_objects", Delete={"Objects": doomed}).get("Errors", ()):
                 raise UserError(f"{self}: S3 would not delete {error['Key']}: {error['Message']}")
 

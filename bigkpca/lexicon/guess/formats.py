@@ -5,9 +5,9 @@ import polars as pl
 from bigkpca.lexicon.formats import aligner_lines
 from bigkpca.lexicon.formats.lists import hyphen_of
 from bigkpca.lexicon.formats.trees import COMMENT
-from bigkpca.lexicon.guess.survey import MOST_CODES, Survey, are_phones, grows_with, most, phone_sizes, sample_of
+from bigkpca.lexicon.guess.survey import MAX_CODES, Survey, are_phones, grows_with, most, phone_sizes, sample_of
 
-_FEWEST_LINES = 20  # With fewer, it is mere chance which pieces of the lines recur.
+_MIN_LINES = 20  # With fewer, it is mere chance which pieces of the lines recur.
 _CMU_LINE = r"^\S+( \d+)? +([A-Z]{1,2} )*[A-Z]{2}[012]( [A-Z]{1,2}[012]?)*\s*$"
 
 
@@ -46,7 +46,7 @@ def _as_dictionary(lines: pl.Series) -> pl.DataFrame | None:
         return None
     if most(lines.str.contains(r"\t[^\t]*\pL[^\t]*\t\S")) or are_phones(words):
         return None
-    if lengths.max() == 2 and len(inventory) <= MOST_CODES and not most(lines.str.contains("\t")):
+    if lengths.max() == 2 and len(inventory) <= MAX_CODES and not most(lines.str.contains("\t")):
         return None
     if most(words.str.to_lowercase().is_in(inventory.str.to_lowercase().implode())) and not _are_new(words):
         return None
@@ -61,7 +61,7 @@ def _has_phones(entries: pl.DataFrame) -> bool:
 
 
 def _are_new(words: pl.Series) -> bool:
-    return len(words) >= _FEWEST_LINES and words.n_unique() > 0.7 * len(words)
+    return len(words) >= _MIN_LINES and words.n_unique() > 0.7 * len(words)
 
 
 def _pieces_recur(entries: pl.DataFrame) -> bool:

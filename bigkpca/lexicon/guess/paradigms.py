@@ -7,8 +7,8 @@ from typing import Any
 from bigkpca.lexicon.columns import name_key
 from bigkpca.lexicon.guess.survey import ALIKE, Survey, most
 
-_FEWEST_FORMS = 4  # For each lexeme, on average. With fewer, the lemma says nearly all there is.
-_FEWEST_COLUMNS = 3
+_MIN_FORMS = 4  # For each lexeme, on average. With fewer, the lemma says nearly all there is.
+_MIN_COLUMNS = 3
 _VARIANT = re.compile(r"variant|alternat|(^|[ _.])alt($|[ _.])", re.IGNORECASE)
 
 
@@ -29,7 +29,7 @@ def long_keys(
     # Where several columns make up a cell, no one of them tells a lexeme's forms apart.
     if cell is None or (filled := frame.n_unique([lexeme, cell])) < 0.7 * frame.n_unique([lexeme, form]):
         return None
-    if filled < (1.1 if insists else _FEWEST_FORMS) * frame[lexeme].n_unique() and not (insists and len(others) == 1):
+    if filled < (1.1 if insists else _MIN_FORMS) * frame[lexeme].n_unique() and not (insists and len(others) == 1):
         return None
     spelt_alike = table.symbols(lexeme) == table.symbols(form) and not most(table.cells(lexeme).str.contains(r"[\d_]"))
     cited = {"citation": lexeme} if spelt_alike and table.similarity(lexeme, form) > 0.7 * ALIKE else {}
@@ -41,7 +41,7 @@ def wide_keys(table: Survey, words: list[str], insists: bool) -> dict[str, Any] 
     columns = [name for name in table.named("text") if not _VARIANT.search(name)]
     for word in words[:3]:
         cells = [name for name in columns if name == word or table.relation(word, name) == "form"]
-        if len(cells) >= (2 if insists else _FEWEST_COLUMNS):
+        if len(cells) >= (2 if insists else _MIN_COLUMNS):
             # A column that repeats the word is no sign of a paradigm, but may be a cell, such as the nominative.
             cells = [name for name in columns if name in cells or table.similarity(word, name) == 1]
             lexeme = _named(table, "lexeme", "lemma", "id")

@@ -23,7 +23,7 @@ FREQUENCY = re.compile(r"fre[qk]|count|token|weight|occurrence", re.IGNORECASE)
 NUMBER = r"^[-+]?\d[\d.,]*([eE][-+]?\d+)?$"
 ALIKE = 0.55
 """Forms of one word have at least this similarity, on average."""
-MOST_CODES = 12
+MAX_CODES = 12
 """A column of so few different numbers holds classes."""
 MISSING = ["", "NA", "NaN", "nan"]
 _SAMPLE = 2000
@@ -142,8 +142,8 @@ def _foretell(ones: list[str], others: list[str]) -> bool:
     for one, other in zip(ones, others, strict=False):
         guessed += [last[one] == other] if one in last else []
         last[one] = other
-    chance = sum(count**2 for count in Counter(others).values()) / max(len(others), 1) ** 2
-    return len(guessed) >= 5 and fmean(guessed) > chance + 0.4 * (1 - chance) + 1e-9
+    probability = sum(count**2 for count in Counter(others).values()) / max(len(others), 1) ** 2
+    return len(guessed) >= 5 and fmean(guessed) > probability + 0.4 * (1 - probability) + 1e-9
 
 
 def _kind(column: pl.Series) -> Kind:
@@ -151,10 +151,10 @@ def _kind(column: pl.Series) -> Kind:
     if (distinct := cells.n_unique()) < min(2, len(column)):
         return "constant"
     training, development, test = split_parts(cells)
-    if distinct <= MOST_CODES and training.any() and (development | test).any():
+    if distinct <= MAX_CODES and training.any() and (development | test).any():
         return "split"
     if (cells.str.contains(NUMBER) | cells.is_in(MISSING)).all():
-        return "code" if distinct <= MOST_CODES and not FREQUENCY.search(column.name) else "number"
+        return "code" if distinct <= MAX_CODES and not FREQUENCY.search(column.name) else "number"
     if most(cells.str.contains(r"^\(.*\(.*\)$")):
         return "tree"
     return "category" if distinct <= max(3, len(cells) / 3) else "text"

@@ -10,8 +10,8 @@ import polars as pl
 from bigkpca.job.keys import Job
 from bigkpca.models.base.rankings import ranked_columns
 from bigkpca.preprocessing.columns import learnt_rows
-from bigkpca.preprocessing.guesses import Guesses, Rhymes
-from bigkpca.preprocessing.known import Known, Reading
+from bigkpca.preprocessing.guesses import Imputations, SuffixImputer
+from bigkpca.preprocessing.known import InputNormalizer, Reading
 from bigkpca.preprocessing.traits import traits_of
 
 Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
@@ -25,7 +25,7 @@ class Imputer:
     """`known` describes the training rows, which `lexicon` fetches only if some value must be imputed."""
 
     job: Job
-    known: Known
+    known: InputNormalizer
     lexicon: Callable[[], pl.DataFrame]
 
     def predicted(self, reading: Reading, predict: Predict, top: int) -> pl.DataFrame:
@@ -44,10 +44,10 @@ class Imputer:
         return lost
 
     @cached_property
-    def rhymes(self) -> Rhymes:
+    def rhymes(self) -> SuffixImputer:
         rows = learnt_rows(self.lexicon())
         whole = rows.filter(pl.col(name).is_in(self.known.values[name].values) for name in self._guessable)
-        return Rhymes(whole if len(whole) else rows, self.job.lexicon.input, self._guessable)
+        return SuffixImputer(whole if len(whole) else rows, self.job.lexicon.input, self._guessable)
 
     @property
     def _guessable(self) -> list[str]:
@@ -55,11 +55,13 @@ class Imputer:
         return [name for name, values in self.known.values.items() if averages and not values.names]
 
 
-def averaged(guesses: Guesses, predict: Predict, top: int) -> dict[str, pl.Series]:
+def averaged(guesses: Imputations, predict: Predict, top: int) -> dict[str, pl.Series]:
     """Rank each row's answers by their mean probability over its guesses."""
     rankings = [found[:top] for found in guesses.rankings(predict(guesses.frame, max(top, _ANSWERS_AVERAGED)))]
-    chances = np.array([[chance for _, chance in found] + [0.0] * (top - len(found)) for found in rankings])
-    return ranked_columns([[text for text, _ in found] for found in rankings], chances, "probability", top)
+    probabilities = np.array(
+        [[probability for _, probability in found] + [0.0] * (top - len(found)) for found in rankings]
+    )
+    return ranked_columns([[text for text, _ in found] for found in rankings], probabilities, "probability", top)
 
 
 def replaced(frame: pl.DataFrame, rows: list[int], columns: dict[str, pl.Series]) -> pl.DataFrame:

@@ -31,12 +31,12 @@ class Predictor(ABC):
     @abstractmethod
     def explain(self, item: Items) -> Explanation: ...
 
-    def chances(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
+    def probabilities(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
         """The probability of every class, (n_items, n_classes), in the column that `classes` gives it."""
-        chances = np.zeros((len(items), max(classes.values()) + 1))
+        probabilities = np.zeros((len(items), max(classes.values()) + 1))
         for row, ranking in enumerate(self.rank(items, len(classes))):
-            chances[row, [classes[name] for name, _ in ranking]] = [chance for _, chance in ranking]
-        return chances
+            probabilities[row, [classes[name] for name, _ in ranking]] = [probability for _, probability in ranking]
+        return probabilities
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
         """Whether each answer is one that the model could give at all, if it can tell."""
@@ -51,7 +51,7 @@ class Method(ABC):
         self.rows = plan.rows()
         assert plan.job.lexicon.target is not None
         self.target = plan.job.lexicon.target
-        self.steers = False
+        self.runs_on_driver = False
         """Whether `fit` makes passes over tiles."""
         self.spectra: list[tuple[Gram, int]] = []
         """The components that must exist before `fit`, each at `trial.spectrum(gram)`."""

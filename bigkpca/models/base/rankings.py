@@ -26,8 +26,8 @@ def ranked_columns(answers: list[list[str]], values: np.ndarray, name: str, top:
 
 
 def ranking_columns(rankings: list[list[tuple[str, float]]], top: int) -> pl.DataFrame:
-    chances = np.zeros((len(rankings), top))
+    probabilities = np.zeros((len(rankings), top))
     for row, ranking in enumerate(rankings):
-        chances[row, : len(ranking)] = [chance for _, chance in ranking]
+        probabilities[row, : len(ranking)] = [probability for _, probability in ranking]
     answers = [[answer for answer, _ in ranking] for ranking in rankings]
-    return pl.DataFrame(ranked_columns(answers, chances, "probability", top))
+    return pl.DataFrame(ranked_columns(answers, probabilities, "probability", top))

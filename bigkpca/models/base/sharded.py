@@ -62,16 +62,16 @@ class _Routed(Predictor):
         return rankings
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
-        chances = np.zeros(len(items))
+        probabilities = np.zeros(len(items))
         for rows, predictor in self._shares(items):
-            chances[rows] = predictor.score(items.take(rows), [answers[row] for row in rows])
-        return chances
+            probabilities[rows] = predictor.score(items.take(rows), [answers[row] for row in rows])
+        return probabilities
 
-    def chances(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
-        chances = np.zeros((len(items), max(classes.values()) + 1))
+    def probabilities(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
+        probabilities = np.zeros((len(items), max(classes.values()) + 1))
         for rows, predictor in self._shares(items):
-            chances[rows] = predictor.chances(items.take(rows), classes)
-        return chances
+            probabilities[rows] = predictor.probabilities(items.take(rows), classes)
+        return probabilities
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
         reached = np.zeros(len(items), bool)

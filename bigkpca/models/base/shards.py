@@ -14,7 +14,7 @@ from rapidfuzz.distance import Prefix
 from bigkpca.preprocessing.columns import identities
 
 _LEEWAY = 0.12  # A cut may move by this share of a shard, to where its neighbours have least in common.
-_COMMON_ROWS, _COMMON_ROWS_A_GROUP = 1000, 12
+_COMMON_ROWS, _COMMON_ROWS_PER_GROUP = 1000, 12
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Shards:
     def __len__(self) -> int:
         return len(self.cuts) + 1
 
-    def rows_a_shard(self, size: int) -> int:
+    def rows_per_shard(self, size: int) -> int:
         """About the most that one shard learns of so many rows."""
         return min(size, int((1 + 2 * _LEEWAY) * size / len(self)) + 2 * _COMMON_ROWS)
 
@@ -62,7 +62,7 @@ class Shards:
             groups = pl.Series("group", identities(frame, self.given)[order]).to_frame()
             places = groups.select(pl.int_range(pl.len()).over("group")).to_series().to_numpy()
             # Where nearly every row has values of its own, the sample must not become the lexicon.
-            first = np.flatnonzero(places < _COMMON_ROWS_A_GROUP)
+            first = np.flatnonzero(places < _COMMON_ROWS_PER_GROUP)
             learnt[order[first[np.argsort(places[first], kind="stable")][: len(order) // len(self)]]] = True
         return weights * learnt
 

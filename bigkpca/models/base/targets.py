@@ -10,7 +10,7 @@ from bigkpca.engine.stages.tall import GROUP, column_groups
 from bigkpca.kernels.sparse import Sparse
 
 
-class Hidden(Protocol):
+class Targets(Protocol):
     """Bᵀ, (n_rows, width)."""
 
     @property
@@ -21,7 +21,7 @@ class Hidden(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class SparseHidden:
+class SparseTargets:
     matrix: Sparse
 
     @property
@@ -37,7 +37,7 @@ class SparseHidden:
 
 
 @dataclass(frozen=True, eq=False)
-class DenseHidden:
+class DenseTargets:
     matrix: np.ndarray
 
     @property
@@ -48,7 +48,7 @@ class DenseHidden:
         return self.matrix[:, group].copy()
 
 
-def folded(hidden: Hidden) -> Hidden:
+def folded(hidden: Targets) -> Targets:
     """One group of columns that stands for all. Each is a sum with seeded signs, so squared errors keep their sum."""
     if hidden.width <= GROUP:
         return hidden
@@ -56,7 +56,7 @@ def folded(hidden: Hidden) -> Hidden:
     total = hidden.columns(first)
     for group in others:
         total[:, : group.stop - group.start] += hidden.columns(group) * signs[group].astype(total.dtype)
-    return DenseHidden(total)
+    return DenseTargets(total)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Training:
     @property
     def count(self) -> int:
         count = min(self.available, self.size or self.available)
-        return self.shard[0].rows_a_shard(count) if self.shard else count
+        return self.shard[0].rows_per_shard(count) if self.shard else count
 
     def nominal_size(self, lexicon_size: int) -> int:
         """The number of rows that chooses the kind of model, so that a fold tests the kind that the run stores.

@@ -10,11 +10,11 @@ import numpy as np
 from bigkpca.lexicon.words import offsets_of
 from bigkpca.models.edits.changes import INNER, NO_CHANGE, SLOTS, Change, Option
 
-MOST_OPTIONS = 3000
+MAX_OPTIONS = 3000
 """Rarer options are left out, which bounds the work for a word."""
-_MOST_EDITS = 2000
+_MAX_EDITS = 2000
 _COMMON_SHARE = 0.02
-_MOST_MELODIES = 8  # Of one affix, and of the alternants of one melody.
+_MAX_MELODIES = 8  # Of one affix, and of the alternants of one melody.
 
 Melody = tuple[int, str, str]
 """An affix's slot, and the vowels of its old and new texts."""
@@ -39,7 +39,7 @@ def allowed_options(
     # Every pool has the changes in stems that recur, and the affixes that are common in the whole lexicon.
     least = [1 if slot == INNER else max(1, _COMMON_SHARE * len(edits)) for slot in SLOTS]
     recurring = [option for option in by_frequency if overall[option] > least[options[option][0]]]
-    pools = [[option for option, _ in counts.most_common(MOST_OPTIONS)] for counts in own[:count]]
+    pools = [[option for option, _ in counts.most_common(MAX_OPTIONS)] for counts in own[:count]]
     numbers = {option: number for number, option in enumerate(options)}
     if count > 1:
         for pool, variants in zip(
@@ -47,7 +47,7 @@ def allowed_options(
         ):
             pool += [numbers.setdefault(variant, len(numbers)) for variant in variants]
     unchanged = range(len(NO_CHANGE))
-    pools = [list(dict.fromkeys([*unchanged, *pool, *recurring]))[:MOST_OPTIONS] for pool in (*pools, by_frequency)]
+    pools = [list(dict.fromkeys([*unchanged, *pool, *recurring]))[:MAX_OPTIONS] for pool in (*pools, by_frequency)]
     return list(numbers), Allowed(offsets_of([len(pool) for pool in pools]), np.concatenate(pools))
 
 
@@ -55,7 +55,7 @@ def commonest_edits(groups: np.ndarray, edits: np.ndarray, count: int, least: in
     """Offsets (count + 1,) into each group's distinct edits (n_edits, 3) of `least` uses, the commonest first."""
     kept: list[list[list[int]]] = [[] for _ in range(count)]
     for (group, *edit), times in _uses(groups, edits):
-        if times >= least and len(kept[group]) < _MOST_EDITS:
+        if times >= least and len(kept[group]) < _MAX_EDITS:
             kept[group].append(edit)
     flat = np.array([edit for some in kept for edit in some], np.int64).reshape(-1, 3)
     return offsets_of([len(some) for some in kept]), flat
@@ -84,11 +84,11 @@ def _vowel_variants(pools: list[list[Option]], vowels: set[str]) -> Iterator[lis
         for slot, change in pool:
             frames[refilled(change, repeat(min(vowels, default="")))].append(melody(slot, change))
         for melodies in frames.values():
-            for one, other in permutations(melodies[:_MOST_MELODIES], 2):
+            for one, other in permutations(melodies[:_MAX_MELODIES], 2):
                 alternants[one][other] += 1
     for pool in affixes:
         yield [
             (slot, (refilled(change, iter(old + new)),))
             for slot, change in pool
-            for (_, old, new), _ in alternants[melody(slot, change)].most_common(_MOST_MELODIES)
+            for (_, old, new), _ in alternants[melody(slot, change)].most_common(_MAX_MELODIES)
         ]

@@ -11,29 +11,29 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.words import Words
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.edits.allowed import MOST_OPTIONS, Allowed, allowed_options
+from bigkpca.models.edits.allowed import MAX_OPTIONS, Allowed, allowed_options
 from bigkpca.models.edits.changes import Options
 from bigkpca.models.edits.coding import PLACEHOLDERS, Stems, split, vowel_flags
 from bigkpca.models.edits.induction import induce_edits
 from bigkpca.models.edits.irregularity import scale_of
 from bigkpca.models.edits.parts import Parts, name_parts
 from bigkpca.models.edits.search import Rulebook, best_edits, best_forms
-from bigkpca.models.edits.wrong_edits import MOST_RIVALS, contest_of
-from bigkpca.models.ranker.answers import Answers, Lesson, Shortlist
+from bigkpca.models.edits.wrong_edits import MAX_NEGATIVES, contest_of
+from bigkpca.models.ranker.answers import Answers, Shortlist, TrainingSet
 from bigkpca.models.ranker.method import Candidates
 from bigkpca.strings.tags import Notation
 
 _FORMS = 16
-_MOST_COMPARED = 1000
+_MAX_COMPARED = 1000
 _SMALLEST_GROUP = 4  # Fewer rows say too little about which options their `given` values take.
 
 
-class ByEdits(Candidates):
+class EditRanker(Candidates):
     def __init__(self, plan: Plan, trial: Trial) -> None:
         self.given = plan.job.lexicon.given
         super().__init__(plan, trial, scale_of(plan, trial.training))
 
-    def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
+    def training_set(self, part: Part, items: Items, targets: list[str]) -> TrainingSet:
         return learn_edits(part, items, targets, self.given)
 
     def answers(self, store: Store, name: str) -> Answers:
@@ -46,7 +46,7 @@ class ByEdits(Candidates):
         return Edits(self.given, alphabet, groups, options, pools, read("parts"), read("joint"))
 
 
-def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, ...]) -> Lesson:
+def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, ...]) -> TrainingSet:
     words, forms = split(items.texts(), items.spelling), split(targets, items.spelling)
     alphabet = (*PLACEHOLDERS, *sorted({*words.counts(), *forms.counts()}))
     words, forms = words.over(alphabet), forms.over(alphabet)
@@ -61,16 +61,16 @@ def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, 
     options, pools = allowed_options(options, edits, groups, large, vowels)
     answers = Edits(given, alphabet, names, Options.of(options), pools, *name_parts(options, edits, vowels))
     progress = part.step("rivals", 0.7, 1).progress
-    contest = contest_of(answers.book, answers.width, Stems.of(words), groups, edits, progress)
+    ranking_problem = contest_of(answers.book, answers.width, Stems.of(words), groups, edits, progress)
     caps = {
-        f"Groups of rows whose rarer options were left out, beyond {MOST_OPTIONS:,}": (
-            np.diff(pools.offsets)[: max(large + (large < len(names)), 1)] >= MOST_OPTIONS
+        f"Groups of rows whose rarer options were left out, beyond {MAX_OPTIONS:,}": (
+            np.diff(pools.offsets)[: max(large + (large < len(names)), 1)] >= MAX_OPTIONS
         ),
-        f"Rows that were not set against their rarer rivals, beyond {MOST_RIVALS}": np.diff(contest.spans)
-        > MOST_RIVALS,
+        f"Rows that were not set against their rarer rivals, beyond {MAX_NEGATIVES}": np.diff(ranking_problem.spans)
+        > MAX_NEGATIVES,
     }
     truth = answers.book.parts.matrix(edits, answers.width)
-    return Lesson(answers, truth, contest, {what: int(found.sum()) for what, found in caps.items()}, edits)
+    return TrainingSet(answers, truth, ranking_problem, {what: int(found.sum()) for what, found in caps.items()}, edits)
 
 
 class Edits(Answers):
@@ -134,7 +134,7 @@ def likest(contexts: list[str], names: list[str], notations: Sequence[Notation])
     """Each context's place in `names`. A new one takes that of the name most like it, or else the place after them."""
     numbers = {name: number for number, name in enumerate(names)}
     if new := set(contexts) - set(numbers):
-        known = [_tags(name, notations) for name in names[:_MOST_COMPARED]]
+        known = [_tags(name, notations) for name in names[:_MAX_COMPARED]]
         for context in new:
             tags = _tags(context, notations)
             likeness = [len(tags & other) / len(tags | other) for other in known]

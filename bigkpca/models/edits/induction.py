@@ -60,7 +60,7 @@ class _Analyses:
         self.numbers: dict[Option, int] = defaultdict(count(len(NO_CHANGE)).__next__)
         self.numbers.update((option, number) for number, option in enumerate(NO_CHANGE))
         self.rows = np.zeros(0, np.int64)
-        self._analyses_a_row, self._options_a_slot, self._options = array("i"), array("i"), array("i")
+        self._analyses_per_row, self._options_per_slot, self._options = array("i"), array("i"), array("i")
 
     def analyse(self, rows: np.ndarray, progress: Callable[[float], None]) -> None:
         flags, words, numbers = vowel_flags(self._forms.alphabet), self._words.take(rows), self.numbers
@@ -70,25 +70,25 @@ class _Analyses:
                 progress(at / len(rows))
             pieces = [word[start:stop] for start, stop in stems.pieces[at].tolist()]
             analyses = list(Pair(word, forms[at], stems.anchors[at].tolist(), pieces).analyses(flags))
-            self._analyses_a_row.append(len(analyses))
+            self._analyses_per_row.append(len(analyses))
             for analysis in analyses:
-                self._options_a_slot.extend(map(len, analysis))
+                self._options_per_slot.extend(map(len, analysis))
                 self._options.extend([numbers[slot, way] for slot, ways in enumerate(analysis) for way in ways])
         self.rows = np.concatenate([self.rows, rows])
 
     def assign(self, rows: np.ndarray, edits: np.ndarray) -> None:
         """Add rows that have one edit each, (n_rows, 3)."""
-        self._analyses_a_row.extend([1] * len(rows))
-        self._options_a_slot.extend([1] * edits.size)
+        self._analyses_per_row.extend([1] * len(rows))
+        self._options_per_slot.extend([1] * edits.size)
         self._options.extend(edits.ravel().tolist())
         self.rows = np.concatenate([self.rows, rows])
 
     def choose(self) -> np.ndarray:
         """An edit for each of `rows`, by hard expectation maximisation. At first, a row supports all its options."""
         options = np.array(self._options, np.int64)
-        slot_offsets, row_offsets = offsets_of(self._options_a_slot), offsets_of(self._analyses_a_row)
+        slot_offsets, row_offsets = offsets_of(self._options_per_slot), offsets_of(self._analyses_per_row)
         rows = np.repeat(np.arange(len(self.rows)), np.diff(slot_offsets[3 * row_offsets]))
-        inside = np.repeat(np.arange(len(self._options_a_slot)) % 3 == INNER, self._options_a_slot)
+        inside = np.repeat(np.arange(len(self._options_per_slot)) % 3 == INNER, self._options_per_slot)
         groups = self._groups[self.rows]
         in_group = np.unique(groups[rows] * len(self.numbers) + options, return_inverse=True)[1]
         group_sizes = np.bincount(groups)[groups[rows]]

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Postfix, Prefix
 from bigkpca.engine.plan import Plan
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.trials import Training, Trial
-from bigkpca.models.edits.wrong_edits import MOST_RIVALS
+from bigkpca.models.edits.wrong_edits import MAX_NEGATIVES
 from bigkpca.models.ranker.answers import Scale
 
 _STEM = 3  # So many shared symbols are no chance.
@@ -20,11 +20,11 @@ def scale_of(plan: Plan, training: Training) -> Scale:
     changes, size = _changes_and_rows(plan, training)
     count = training.count
     changes = round(changes * (count / size) ** 0.6)
-    irregular, rivals = changes / count, min(20 + changes / 8, MOST_RIVALS)
-    memory = 5 * count * rivals + 150 * rivals * changes
+    irregular, negatives = changes / count, min(20 + changes / 8, MAX_NEGATIVES)
+    memory = 5 * count * negatives + 150 * negatives * changes
     weights = min(33 + 600 * irregular, 150)
     seconds = 1.9e-8 * weights + 4e-10 * changes
-    return Scale(30 + 2 * changes, rivals, weights, seconds, 6e-6 + 3e-4 * irregular, memory)
+    return Scale(30 + 2 * changes, negatives, weights, seconds, 6e-6 + 3e-4 * irregular, memory)
 
 
 def odd_share(plan: Plan, trial: Trial) -> float:

@@ -13,7 +13,7 @@ from bigkpca.models.edits.changes import Option
 
 _OLD_TEXT, _JUNCTURE = 1, 2  # Columns of `Parts.own`.
 _JOINT_KINDS = 3
-MOST_PARTS = 3 * 5 + _JOINT_KINDS
+MAX_PARTS = 3 * 5 + _JOINT_KINDS
 
 
 class Parts(NamedTuple):
@@ -30,7 +30,7 @@ class Parts(NamedTuple):
 
     def matrix(self, edits: np.ndarray, width: int) -> Sparse:
         """(n_edits, 3) -> (n_edits, width)."""
-        offsets, columns = np.zeros(len(edits) + 1, np.int64), np.empty(len(edits) * MOST_PARTS, np.uint32)
+        offsets, columns = np.zeros(len(edits) + 1, np.int64), np.empty(len(edits) * MAX_PARTS, np.uint32)
         _list_all(self, edits, offsets, columns)
         return Sparse(offsets, columns[: offsets[-1]], np.ones(offsets[-1], np.int8), width)
 

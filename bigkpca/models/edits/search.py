@@ -9,7 +9,7 @@ from bigkpca.jit import allocating, compiled, inner
 from bigkpca.models.edits.allowed import Allowed
 from bigkpca.models.edits.changes import INNER, PREFIX, SUFFIX, Options, applicable, equal, spell, write_new
 from bigkpca.models.edits.coding import Stems
-from bigkpca.models.edits.parts import MOST_PARTS, Parts, list_parts
+from bigkpca.models.edits.parts import MAX_PARTS, Parts, list_parts
 
 BEAM = (3, 6, 6)
 """How many options of each slot are combined."""
@@ -26,7 +26,7 @@ def best_forms(book: Rulebook, stems: Stems, groups: np.ndarray, loadings: np.nd
 
     Form j of word i is run number i × n_forms + j of `symbols` and `offsets`.
     """
-    found, listed = np.zeros(len(book.options.slots), np.int64), np.zeros(MOST_PARTS, np.uint32)
+    found, listed = np.zeros(len(book.options.slots), np.int64), np.zeros(MAX_PARTS, np.uint32)
     beams, beam_scores = np.zeros((3, max(BEAM)), np.int64), np.zeros((3, max(BEAM)))
     edits, totals = np.zeros((math.prod(BEAM) + 1, 3), np.int64), np.zeros(math.prod(BEAM) + 1)
     _best_forms(book, stems, groups, loadings, (found, listed, beams, beam_scores, edits, totals), out)
@@ -78,7 +78,7 @@ def best_edits(
 ) -> np.ndarray:
     """The best edit from each word's pool that makes its form, (n_words, 3), or -1s. One row of loadings serves all."""
     (options, pools, parts), (symbols, offsets) = book, forms
-    found, listed = np.zeros(len(options.slots), np.int64), np.zeros(MOST_PARTS, np.uint32)
+    found, listed = np.zeros(len(options.slots), np.int64), np.zeros(MAX_PARTS, np.uint32)
     edits = np.zeros((len(groups), 3), np.int64)
     for row in range(len(groups)):
         pool = pools.options[pools.offsets[groups[row]] : pools.offsets[groups[row] + 1]]

@@ -12,19 +12,19 @@ from bigkpca.models.edits.changes import applicable
 from bigkpca.models.edits.coding import Stems
 from bigkpca.models.edits.parts import edit_key
 from bigkpca.models.edits.search import Rulebook
-from bigkpca.models.ranker.ranking import Contest
+from bigkpca.models.ranker.ranking import RankingProblem
 
-MOST_RIVALS = 250
+MAX_NEGATIVES = 250
 """Of each of the two kinds, for one row."""
 _ROWS_AT_ONCE = 1024
 
 
 def contest_of(
     book: Rulebook, width: int, stems: Stems, groups: np.ndarray, edits: np.ndarray, progress: Callable[[float], None]
-) -> Contest:
+) -> RankingProblem:
     """A row's rivals are its edit with one option swapped, and the other edits of its group that fit its word."""
     attested, numbering = commonest_edits(groups, edits, len(book.pools.offsets) - 1), Vocabulary()
-    room = _ROWS_AT_ONCE * (2 * MOST_RIVALS + 1)
+    room = _ROWS_AT_ONCE * (2 * MAX_NEGATIVES + 1)
     listed, keys = np.empty((room, 3), np.int64), np.empty(room, np.uint64)
     found, fits_row = np.zeros((2, len(book.options.slots)), np.int64)
     counts, numbers, distinct = np.zeros(len(edits), np.int64), [], []
@@ -36,9 +36,9 @@ def contest_of(
         new = np.flatnonzero(numbers[-1] >= known)
         distinct.append(np.empty((len(numbering) - known, 3), np.int64))
         distinct[-1][numbers[-1][new] - known] = listed[new]
-    offsets, rivals = offsets_of(counts), np.concatenate(numbers)
+    offsets, negatives = offsets_of(counts), np.concatenate(numbers)
     spans = np.column_stack([offsets[:-1], offsets[1:]])
-    return Contest(book.parts.matrix(np.concatenate(distinct), width), rivals[offsets[:-1]], spans, rivals)
+    return RankingProblem(book.parts.matrix(np.concatenate(distinct), width), negatives[offsets[:-1]], spans, negatives)
 
 
 @compiled
@@ -64,11 +64,11 @@ def _list_rivals(
         pool = pools.options[pools.offsets[group] : pools.offsets[group + 1]]
         for option in found[: applicable(options, pool, stems, row, found)]:
             fits_row[option] = row + 1
-            if option != own[options.slots[option]] and size - first <= MOST_RIVALS:
+            if option != own[options.slots[option]] and size - first <= MAX_NEGATIVES:
                 listed[size, 0], listed[size, 1], listed[size, 2] = own
                 listed[size, options.slots[option]] = option
                 size += 1
-        limit = size + MOST_RIVALS
+        limit = size + MAX_NEGATIVES
         for other in range(offsets[group], offsets[group + 1]):
             fitting, differing = 0, 0
             for slot in range(3):

@@ -23,8 +23,8 @@ from bigkpca.preprocessing.columns import WEIGHT
 
 _FOLDS = 10
 _CALIBRATED = 5000
-_SECONDS_A_WINDOW, _SECONDS_A_SYMBOL = 2.5e-6, 3e-7
-_BYTES_A_WINDOW, _BYTES_A_SYMBOL, _STORED_A_WINDOW = 350, 25, 50
+_SECONDS_PER_WINDOW, _SECONDS_PER_SYMBOL = 2.5e-6, 3e-7
+_BYTES_PER_WINDOW, _BYTES_PER_SYMBOL, _STORED_PER_WINDOW = 350, 25, 50
 _DRAWN = 256
 _CHOICES_AT_ONCE = 200_000
 _LONGEST_DRAWN = 200
@@ -52,11 +52,13 @@ class NgramModel:
     def fit_cost(self, members: int) -> Cost:
         # Distinct windows grow more slowly than the lexicon, by about this power.
         windows, fits = min(self.symbols, 8 * self.symbols**0.75), 1 + min(_FOLDS, -(-_CALIBRATED * _FOLDS // members))
-        seconds = fits * (windows * _SECONDS_A_WINDOW + self.symbols * _SECONDS_A_SYMBOL)
-        return Cost(seconds, windows * _BYTES_A_WINDOW + self.symbols * _BYTES_A_SYMBOL, windows * _STORED_A_WINDOW)
+        seconds = fits * (windows * _SECONDS_PER_WINDOW + self.symbols * _SECONDS_PER_SYMBOL)
+        return Cost(
+            seconds, windows * _BYTES_PER_WINDOW + self.symbols * _BYTES_PER_SYMBOL, windows * _STORED_PER_WINDOW
+        )
 
     def placing_cost(self, items: float) -> Cost:
-        return Cost(items * self.symbols / self.rows.size * _SECONDS_A_WINDOW, self.fit_cost(self.rows.size).disk)
+        return Cost(items * self.symbols / self.rows.size * _SECONDS_PER_WINDOW, self.fit_cost(self.rows.size).disk)
 
     def fit(self, part: Part) -> None:
         """Rows of one word add up their weights."""

@@ -57,8 +57,8 @@ class Nystrom:
     def errors(self, group: slice) -> np.ndarray:
         """‖A u − λ u‖ / λ and 1 − λ / uᵀ A u for some pairs (λ, u), estimated from a fresh sample of rows: (2, k)."""
         centred, values, weights = self._centred, self.values[group], self._centred.all_weights
-        rows, chances = draw(importance(centred.gram, self._part, weights), CHECKED_ROWS, seed=1)
-        coordinates, masses = self.functions(group)[2], weights[rows] / chances
+        rows, probabilities = draw(importance(centred.gram, self._part, weights), CHECKED_ROWS, seed=1)
+        coordinates, masses = self.functions(group)[2], weights[rows] / probabilities
         exact = rows_times(centred.gram, self._part, rows, centred.coefficients(centred.sides(coordinates))) / values
         misses = exact - coordinates[rows]
         misses -= masses @ misses / masses.sum()

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bigkpca.engine.gram.routes import open_gram, without_tiles
-from bigkpca.engine.stages.stage import Part, passing_part
+from bigkpca.engine.stages.stage import Part, on_request_part
 from bigkpca.kernels.items import Items
 from bigkpca.models.base.targets import sample_rows
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.readout import Readout, write_readout
 
 _CALIBRATED = 5000
-_LEAST_NOISE, _MOST_NOISE = 1e-10, 1e-5
+_MIN_NOISE, _MAX_NOISE = 1e-10, 1e-5
 """Of a squared distance, relative to k(x, x): what rounding always leaves, and the most that it can explain."""
 
 
@@ -20,7 +20,7 @@ def total_variance(space: Space) -> float:
     """The sum of all eigenvalues, found or not: Σ fᵢ k(xᵢ, xᵢ) − vᵀ K v Σ fᵢ. It takes one pass."""
     if estimate := space.store.document(f"{space.name}/solver").get("variance"):
         return max(estimate, float(space.values.sum()))
-    part, gram = passing_part(space.store), without_tiles(space.gram, space.store)
+    part, gram = on_request_part(space.store), without_tiles(space.gram, space.store)
     with_mean = open_gram(gram, part).matmat(space.shares[:, None])[:, 0]
     total = space.weights @ (gram.kernel.self_similarities(gram.rows.shared(part)) - with_mean)
     return max(float(total), float(space.values.sum()))
@@ -50,10 +50,10 @@ def fit_plane(part: Part, space: Space) -> None:
     squares = own - 2 * with_mean[rows] + mean_norm - (points**2).sum(axis=1)
     scales = np.where(own > 0, own, mean_norm or 1)
     worst = float(np.abs(squares / scales).max())
-    noise = max(_LEAST_NOISE, 10 * worst) if worst < _MOST_NOISE else _LEAST_NOISE
+    noise = max(_MIN_NOISE, 10 * worst) if worst < _MAX_NOISE else _MIN_NOISE
     squares = _left_out(space, rows, points, np.where(squares > noise * scales, squares, 0))
     part.store.write(f"{space.name}/left-out", np.sort(np.sqrt(squares / scales)))
-    part.store.write_document(f"{space.name}/plane", {"mean": mean_norm, "noise": noise, "exact": worst < _MOST_NOISE})
+    part.store.write_document(f"{space.name}/plane", {"mean": mean_norm, "noise": noise, "exact": worst < _MAX_NOISE})
 
 
 def _left_out(space: Space, rows: np.ndarray, points: np.ndarray, squares: np.ndarray) -> np.ndarray:

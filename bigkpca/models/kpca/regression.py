@@ -6,7 +6,7 @@ import numpy as np
 
 from bigkpca.engine.gram import costs
 from bigkpca.engine.gram.spec import Gram
-from bigkpca.engine.solvers.eigen import DENSE_BYTES_AN_ENTRY, FLOAT64
+from bigkpca.engine.solvers.eigen import DENSE_BYTES_PER_ENTRY, FLOAT64
 from bigkpca.engine.solvers.least_squares import ConjugateGradients, Direct, Factorised, Sketch, Solver
 from bigkpca.engine.stages.operator import Approximation
 from bigkpca.engine.stages.stage import Cost, Part
@@ -14,7 +14,7 @@ from bigkpca.engine.stages.tall import GROUP, column_groups
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.items import Items
-from bigkpca.models.base.targets import HeldOut, Hidden, folded, sample_rows
+from bigkpca.models.base.targets import HeldOut, Targets, folded, sample_rows
 from bigkpca.models.kpca.centred import DENSE_SIZE, Centred, Functions
 from bigkpca.models.kpca.nystrom import Nystrom
 from bigkpca.models.kpca.readout import kernel_times, write_readout
@@ -46,12 +46,12 @@ class Regression:
             raise KeyProblem("model.ridge", f"0 with all components needs listed features or at most {most:,} words")
         products = costs.products(gram, size / 16 + groups if direct else self._passes * (2 * groups + 2), columns)
         held = 2 * products.memory + 2 * gram.itemsize * columns * (2 * gram.size + functions)
-        held += DENSE_BYTES_AN_ENTRY * size**2 if direct else gram.itemsize * size * (8 * columns + 256)
+        held += DENSE_BYTES_PER_ENTRY * size**2 if direct else gram.itemsize * size * (8 * columns + 256)
         disk = (8 if direct or self._precise else gram.itemsize) * width * functions
         cost = Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, disk)
         return cost + costs.landmarks(gram, *_shape(size)) if gram.tiled and not direct else cost
 
-    def fit(self, part: Part, weights: np.ndarray, hidden: Hidden, calibrate: bool = False) -> HeldOut | None:
+    def fit(self, part: Part, weights: np.ndarray, hidden: Targets, calibrate: bool = False) -> HeldOut | None:
         """If `calibrate`, also predict some training rows without them."""
         centred, system, ridge, held_out = self._centred(part, weights), None, self.keys.ridge, None
         if ridge is None or calibrate:
@@ -133,7 +133,7 @@ class Regression:
         return _System(centred, ConjugateGradients(centred, self.keys.tolerance / 10, near), dtype)
 
     def _search(
-        self, part: Part, system: "_System | None", weights: np.ndarray, hidden: Hidden, calibrate: bool
+        self, part: Part, system: "_System | None", weights: np.ndarray, hidden: Targets, calibrate: bool
     ) -> tuple[float, HeldOut]:
         ridges = ridge_grid(self.gram.survey.scale, weights) if self.keys.ridge is None else [self.keys.ridge]
         hidden = hidden if calibrate else folded(hidden)
@@ -198,7 +198,7 @@ def _descend(
 
 
 def _leave_one_out(
-    system: _System, weights: np.ndarray, hidden: Hidden, groups: list[slice], ridges: list[float]
+    system: _System, weights: np.ndarray, hidden: Targets, groups: list[slice], ridges: list[float]
 ) -> tuple[float, HeldOut]:
     centred, direct, rows = system.centred, system.solver, sample_rows(weights, _HELD_OUT)
     assert isinstance(direct, Direct)

@@ -9,7 +9,7 @@ import numpy as np
 from bigkpca.engine.gram import costs, landmarks
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.solvers import davidson
-from bigkpca.engine.solvers.eigen import DENSE_BYTES_AN_ENTRY, Eigenpairs, WantedPairs, dense_eigenpairs
+from bigkpca.engine.solvers.eigen import DENSE_BYTES_PER_ENTRY, Eigenpairs, WantedPairs, dense_eigenpairs
 from bigkpca.engine.solvers.krylov import WIDTH, WORKING_BLOCKS, Pace, expected_vectors, krylov_eigenpairs
 from bigkpca.engine.stages.stage import Cost, Part
 from bigkpca.engine.stages.tall import GROUP, column_groups, write_group
@@ -19,7 +19,7 @@ from bigkpca.models.kpca.centred import DENSE_SIZE, Centred, Functions
 from bigkpca.models.kpca.nystrom import CHECKED_ROWS, Nystrom
 from bigkpca.models.kpca.readout import write_readout
 
-_MOST_FROM_LANDMARKS = 256  # Components. For more, blocks would be too wide, and Lanczos needs no more columns.
+_MAX_FROM_LANDMARKS = 256  # Components. For more, blocks would be too wide, and Lanczos needs no more columns.
 _FLOAT32_SPAN = 5e3  # Eigenvalues that span more need float64 products.
 
 
@@ -53,15 +53,17 @@ class Decomposition:
         functions, size = gram.functions, gram.dimensions(size)
         itemsize = gram.itemsize
         stored = itemsize * count * (gram.size + functions)
-        finish = Cost(stored * costs.SECONDS_A_BYTE_WRITTEN, 2 * stored * min(1, GROUP / count), stored)
+        finish = Cost(stored * costs.SECONDS_PER_BYTE_WRITTEN, 2 * stored * min(1, GROUP / count), stored)
         passing = costs.products(gram, len(column_groups(count)), GROUP)
         if self._approximate:
             near = costs.landmarks(gram, *self._shape(size))
             checks = len(column_groups(count)) * costs.columns(gram, CHECKED_ROWS, GROUP)
-            return Cost(near.seconds + checks + finish.seconds, near.memory + 2 * finish.memory, stored, near.comfort)
+            return Cost(
+                near.seconds + checks + finish.seconds, near.memory + 2 * finish.memory, stored, near.optional_memory
+            )
         if self._dense(size):
             solve = costs.products(gram, 2 * size / 512, 512).seconds + 10 * size**3 / costs.FLOPS
-            held = finish.memory + DENSE_BYTES_AN_ENTRY * size**2 + 8192 * functions
+            held = finish.memory + DENSE_BYTES_PER_ENTRY * size**2 + 8192 * functions
             return finish + Cost(passing.seconds + solve, passing.memory + held)
         width, vectors = self._pace.width, expected_vectors(count, self._pace.width)
         held = passing.memory + max(itemsize * WORKING_BLOCKS * size * width + 16 * vectors**2, finish.memory)
@@ -69,11 +71,14 @@ class Decomposition:
             near, width = costs.landmarks(gram, *self._shape(size)), davidson.block_width(count)
             solve = near.seconds + costs.products(gram, davidson.PASSES, width).seconds
             solve += itemsize * size * width * (20 * width + 3 * self._shape(size)[1]) / costs.FLOPS
-            wanted = near.comfort + itemsize * (davidson.WORKING_BLOCKS + 2 * davidson.PASSES + 2) * gram.size * width
-            return finish + Cost(solve, max(held, near.memory), comfort=max(0, wanted + passing.memory - held))
+            wanted = (
+                near.optional_memory
+                + itemsize * (davidson.WORKING_BLOCKS + 2 * davidson.PASSES + 2) * gram.size * width
+            )
+            return finish + Cost(solve, max(held, near.memory), optional_memory=max(0, wanted + passing.memory - held))
         solve = passing.seconds + costs.products(gram, vectors / width, width).seconds
         solve += (itemsize * size * vectors * (vectors + count) / 2 + 25 * vectors**3) / costs.FLOPS
-        return finish + Cost(solve, held, comfort=itemsize * size * vectors)
+        return finish + Cost(solve, held, optional_memory=itemsize * size * vectors)
 
     def fit(self, part: Part, weights: np.ndarray) -> None:
         centred = Centred(self.gram, part, weights)
@@ -108,7 +113,7 @@ class Decomposition:
         return automatic or self.keys.solver == "dense"
 
     def _from_landmarks(self, size: int) -> bool:
-        return self.gram.tiled and self.count <= _MOST_FROM_LANDMARKS and size >= 12 * davidson.block_width(self.count)
+        return self.gram.tiled and self.count <= _MAX_FROM_LANDMARKS and size >= 12 * davidson.block_width(self.count)
 
     def _shape(self, size: int) -> tuple[int, int]:
         """How many landmarks to take, and how many of their directions."""

@@ -9,7 +9,7 @@ import polars as pl
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.models.ndl.labels import Index, distinct
 
-MOST_CELLS = 512
+MAX_CELLS = 512
 """So many of the commonest cells have weights of their own. Any other is interpolated from them."""
 OWN_VARIANCE = 10.0
 """Of a form, beyond what its lexeme's other forms say about it, before anything is learnt."""
@@ -50,7 +50,7 @@ class MeaningCells:
         self._hashes, firsts, numbers, counts = np.unique(hashes, True, True, True)
         order = np.lexsort((firsts, -counts))
         self._numbers = np.argsort(order)
-        self.training, self._common = Places(ranks, self._numbers[numbers], tags), tags.take(firsts[order[:MOST_CELLS]])
+        self.training, self._common = Places(ranks, self._numbers[numbers], tags), tags.take(firsts[order[:MAX_CELLS]])
         used, columns = np.unique(self._common.columns, return_inverse=True)
         # The last row, of zeros, serves every tag that no common cell has.
         self._rows = np.full(len(rarity), len(used), np.uint32)

@@ -8,7 +8,7 @@ import polars as pl
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.splits import with_folds
 from bigkpca.job.keys import Job
-from bigkpca.job.ldl import MOST_DIMENSIONS
+from bigkpca.job.ldl import MAX_DIMENSIONS
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.derived import Binary
 from bigkpca.kernels.expression import parse_kernel
@@ -23,8 +23,8 @@ from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT
 
 LINEAR, LEARNT = "linear", "learnt"
 RIDGE = 0.02
-_DIMENSIONS, _MOST_BY_DEFAULT = 300, 8000
-_MOST_VALUES = 500_000_000  # Of S, by default.
+_DIMENSIONS, _MAX_BY_DEFAULT = 300, 8000
+_MAX_VALUES = 500_000_000  # Of S, by default.
 
 
 def cue_kernel(job: Job) -> Kernel:
@@ -37,14 +37,14 @@ def completed(job: Job, lexicon: Table) -> tuple[Job, Table]:
     if stepwise:
         lexicon = as_events(lexicon, keys.epochs, "ldl.learning")
     count = len(distinct(lexomes.lists(lexicon.frame)))
-    if keys.meanings == "binary" and not 2 <= count <= MOST_DIMENSIONS:
-        raise KeyProblem("ldl.meanings", f'"binary" takes 2 to {MOST_DIMENSIONS:,} lexomes. Use "simulated".')
+    if keys.meanings == "binary" and not 2 <= count <= MAX_DIMENSIONS:
+        raise KeyProblem("ldl.meanings", f'"binary" takes 2 to {MAX_DIMENSIONS:,} lexomes. Use "simulated".')
     if stepwise and keys.meaning_kernel == LEARNT:
         raise KeyProblem("ldl.meaning_kernel", f'"{LEARNT}" needs learning = "endstate". Write out a kernel instead.')
     job = job.defaults("ldl", meaning_kernel=LINEAR if lexomes.loaded or stepwise else LEARNT)
     if keys.meanings == "simulated":
         # A linear G keeps only as many lexomes apart as it has dimensions.
-        wanted = min(count, _MOST_BY_DEFAULT, _MOST_VALUES // len(lexicon)) if job.ldl.meaning_kernel == LINEAR else 0
+        wanted = min(count, _MAX_BY_DEFAULT, _MAX_VALUES // len(lexicon)) if job.ldl.meaning_kernel == LINEAR else 0
         job = job.defaults("ldl", dimensions=max(wanted, _DIMENSIONS))
     if stepwise:
         job = job.defaults("ldl", order="shuffled", production_rate=_stable_rate(job, lexicon))

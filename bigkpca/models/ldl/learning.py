@@ -7,7 +7,7 @@ import numpy as np
 
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
-from bigkpca.models.base.targets import DenseHidden
+from bigkpca.models.base.targets import DenseTargets
 from bigkpca.models.base.trials import Training
 from bigkpca.models.kpca.readout import Readout
 from bigkpca.models.ldl.lexicon import Design
@@ -80,14 +80,14 @@ class Mappings:
         design = self.design
         return Outputs(design.dimensions, design.meaning_values, read_dimensions, design.vector_memory)
 
-    def _heard(self, store: Store) -> DenseHidden:
+    def _heard(self, store: Store) -> DenseTargets:
         assert self.sounds is not None
         gram = self.sounds.gram
         readout, items = Readout(store, self.sounds.name, gram), gram.rows.read(store)
         heard = np.empty((gram.size, self.design.dimensions), np.float32)
         for rows in row_slices(*heard.shape):
             heard[rows] = readout(items.take(rows))
-        return DenseHidden(heard)
+        return DenseTargets(heard)
 
 
 def invention_stage(design: Design) -> Stage:

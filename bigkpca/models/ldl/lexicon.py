@@ -12,7 +12,7 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Constant
 from bigkpca.kernels.columns import Bundle, Column
-from bigkpca.models.base.targets import SparseHidden
+from bigkpca.models.base.targets import SparseTargets
 from bigkpca.models.base.trials import Training
 from bigkpca.models.ldl.cells import MeaningCells
 from bigkpca.models.ldl.defaults import cue_kernel
@@ -84,8 +84,8 @@ class Design:
         lexicon = Lexicon(self, store)
         return lexicon.meanings(lexicon.frame)
 
-    def cue_values(self, store: Store) -> SparseHidden:
-        return SparseHidden(Lexicon(self, store).cues.matrix)
+    def cue_values(self, store: Store) -> SparseTargets:
+        return SparseTargets(Lexicon(self, store).cues.matrix)
 
     def cue_labels(self, store: Store) -> pl.Series:
         return Lexicon(self, store).cues.labels(self.forms.rows.spelling)

@@ -7,14 +7,14 @@ import numpy as np
 from bigkpca.engine.gram import costs
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
-from bigkpca.models.base.targets import SparseHidden
+from bigkpca.models.base.targets import SparseTargets
 from bigkpca.models.base.trials import Training
 from bigkpca.models.ldl.lexicon import Design, Lexicon
 from bigkpca.models.ldl.meanings import read_dimensions
 from bigkpca.models.ldl.model import PRODUCTION
 from bigkpca.models.ndl.labels import as_sparse, row_slices
 from bigkpca.models.ndl.mapping import EventSchedule, Tokens
-from bigkpca.models.ndl.stepwise import Labels, Material
+from bigkpca.models.ndl.stepwise import EventSource, Labels
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,11 @@ class LinearProduction:
         solution = Cholesky(matrix, (self.design.job.model.ridge or 0) * weights[weights > 0].mean())(sides.T)
         part.store.write(f"{self.name}/weights", solution)
 
-    def _material(self, part: Part) -> Material:
+    def _material(self, part: Part) -> EventSource:
         store = part.store
         lexicon = Lexicon(self.design, store)
         tokens = Tokens(
-            as_sparse(lexicon.semantics), SparseHidden(lexicon.cues.matrix), self.training.stored_weights(store)
+            as_sparse(lexicon.semantics), SparseTargets(lexicon.cues.matrix), self.training.stored_weights(store)
         )
         keys = np.arange(self.design.dimensions, dtype=np.uint64)
         return tokens.material(keys, lexicon.keys.order == "shuffled", lambda: self.labels(store))

@@ -16,11 +16,11 @@ from bigkpca.engine.stages.stage import Part
 from bigkpca.jit import allocating
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.words import offsets_of
-from bigkpca.models.ldl.cells import MOST_CELLS, OWN_VARIANCE, MeaningCells, Places
+from bigkpca.models.ldl.cells import MAX_CELLS, OWN_VARIANCE, MeaningCells, Places
 
 ROUNDS = 12
 """Of expectation maximisation."""
-VALUES_A_BATCH = 500_000
+VALUES_PER_BATCH = 500_000
 SAMPLE_VALUES = 4_000_000
 """Σ is learnt from as many lexemes as have so many pairs of a word and a common cell."""
 _PRIOR_LEXEMES, _COMMON_SHARE = 3.0, 0.05
@@ -150,7 +150,7 @@ class MeaningParadigms:
         sizes = np.diff(self._starts)[blocks]
         for size in np.unique(sizes):
             starts = self._starts[blocks[sizes == size]]
-            step = max(1, VALUES_A_BATCH // (size * max(size, len(self.cells))))
+            step = max(1, VALUES_PER_BATCH // (size * max(size, len(self.cells))))
             for first in range(0, len(starts), step):
                 yield starts[first : first + step, None] + np.arange(size)
 
@@ -166,7 +166,7 @@ class MeaningParadigms:
         """Each block's first row, and then the number of rows. A huge paradigm is cut into even blocks."""
         sizes = np.unique(self.places.lexemes, return_counts=True)[1]
         places = np.arange(len(self.noise)) - np.repeat(offsets_of(sizes)[:-1], sizes)
-        lengths = np.ceil(sizes / np.ceil(sizes / MOST_CELLS)).astype(np.int64)
+        lengths = np.ceil(sizes / np.ceil(sizes / MAX_CELLS)).astype(np.int64)
         return np.append(np.flatnonzero(places % np.repeat(lengths, sizes) == 0), len(places))
 
     @cached_property

@@ -8,11 +8,11 @@ from bigkpca.engine.gram import costs
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
 from bigkpca.models.base.trials import Training
-from bigkpca.models.ldl.cells import MOST_CELLS
+from bigkpca.models.ldl.cells import MAX_CELLS
 from bigkpca.models.ldl.lexicon import Design, Lexicon, Shape
 from bigkpca.models.ldl.meanings import Lexomes
 from bigkpca.models.ldl.model import PARADIGMS
-from bigkpca.models.ldl.paradigm_kernel import ROUNDS, SAMPLE_VALUES, VALUES_A_BATCH
+from bigkpca.models.ldl.paradigm_kernel import ROUNDS, SAMPLE_VALUES, VALUES_PER_BATCH
 from bigkpca.models.ndl.labels import distinct
 from bigkpca.models.ndl.stepwise import Labels
 
@@ -26,10 +26,10 @@ def shape_of(lexomes: Lexomes, frame: pl.DataFrame) -> Shape:
         others = [other for other in lists if other != column or other not in plain]
         return frame.select(others).n_unique() if others else 1
 
-    rivals = list(lists) if first not in plain else plain if cells(first) > MOST_CELLS else [first]
+    rivals = list(lists) if first not in plain else plain if cells(first) > MAX_CELLS else [first]
     column = max(rivals, key=lambda rival: len(distinct(lists[rival])))
-    sizes = frame[column].value_counts(name="#rows")["#rows"].clip(upper_bound=MOST_CELLS).to_numpy().astype(float)
-    return Shape(column, min(cells(column), MOST_CELLS), float(sizes @ sizes / sizes.sum()))
+    sizes = frame[column].value_counts(name="#rows")["#rows"].clip(upper_bound=MAX_CELLS).to_numpy().astype(float)
+    return Shape(column, min(cells(column), MAX_CELLS), float(sizes @ sizes / sizes.sum()))
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class ParadigmProduction:
         a_row = 8 * (shape.cells + shape.forms) ** 2 / costs.FLOPS + 2e-8 * (shape.cells + 2 * shape.forms)
         seconds = (2 * design.size + ROUNDS * sampled) * a_row + 3e-6 * design.size
         means = 8 * shape.cells * design.cues
-        batch = min(VALUES_A_BATCH, design.size * max(shape.cells, shape.forms))
+        batch = min(VALUES_PER_BATCH, design.size * max(shape.cells, shape.forms))
         memory = 2 * design.cue_memory + 400 * design.size + 4 * means + 16 * sampled * shape.forms + 100 * batch
         return Stage(self.training.stage(PARADIGMS), 1, self._fit, Cost(seconds, memory, means))
 

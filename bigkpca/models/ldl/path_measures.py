@@ -8,7 +8,7 @@ from bigkpca.kernels.items import Items
 from bigkpca.models.ldl.model import Model, RankedForms
 from bigkpca.models.ldl.paths.cues import Chains
 
-_LEAST_SUPPORT = 0.001
+_MIN_SUPPORT = 0.001
 _NUMBERS = (
     "SCPP",
     "path_sum",
@@ -74,7 +74,7 @@ def _described(model: Model, found: RankedForms, own: range, supports: np.ndarra
         "no_path": "",
     }
     # A weak cue may have a support near or below 0, which would give the ratio any size or sign.
-    floor = -np.inf if model.lexicon.design.unguarded else max(model.lexicon.keys.threshold, _LEAST_SUPPORT)
+    floor = -np.inf if model.lexicon.design.unguarded else max(model.lexicon.keys.threshold, _MIN_SUPPORT)
     for suffix, values in (("", steps), ("_chat", form[best])):
         row[f"path_sum{suffix}"], row[f"mean_word_support{suffix}"] = values.sum(), values.mean()
         weakest = max(values.min(), floor)

@@ -37,7 +37,7 @@ def attach(table: Table, name: str, attachment: Attachment) -> Table:
 def copy_stage(plan: Plan, name: str) -> Stage:
     size = plan.fact(f"{name} bytes", lambda lexicon: lexicon.attachments[name].size)
     work = partial(_copy, name, plan.lexicon.attachments[name] if plan.lexicon else None)
-    return Stage(name, 1, work, Cost(2e-8 * size, min(size, 3e8), size), steers=True, exact=True)
+    return Stage(name, 1, work, Cost(2e-8 * size, min(size, 3e8), size), runs_on_driver=True, exact=True)
 
 
 def _copy(name: str, attachment: Attachment | None, part: Part) -> None:

@@ -9,14 +9,14 @@ from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.stages.stage import Cost, Part
 from bigkpca.engine.stages.tall import GROUP, column_groups
 from bigkpca.job.keys import ModelKeys
-from bigkpca.models.base.targets import Hidden
+from bigkpca.models.base.targets import Targets
 from bigkpca.models.kpca.centred import DENSE_SIZE, Centred
 from bigkpca.models.kpca.readout import write_readout
 from bigkpca.models.kpca.regression import Regression
 
-_PASSES_AT_RIDGE_1, _MOST_PASSES = 250, 8000
+_PASSES_AT_RIDGE_1, _MAX_PASSES = 250, 8000
 """About what conjugate gradients take on the n-grams of real words. On tiles, landmarks spare most of them."""
-_SECONDS_A_STEP = 1.2e-8
+_SECONDS_PER_STEP = 1.2e-8
 """Of one entry of their vectors."""
 
 
@@ -43,9 +43,9 @@ class EndState:
         if not self._factors(size, width, room):
             return replace(other, seconds=self._iterating_seconds(size, width))
         least = min(factoring.memory, other.memory)
-        return replace(factoring, memory=least, comfort=factoring.memory - least)
+        return replace(factoring, memory=least, optional_memory=factoring.memory - least)
 
-    def fit(self, part: Part, weights: np.ndarray, outputs: Hidden) -> None:
+    def fit(self, part: Part, weights: np.ndarray, outputs: Targets) -> None:
         from bigkpca.engine.solvers.cholesky import Cholesky
 
         centred = Centred(self.gram, part, weights, centre=False)
@@ -91,6 +91,6 @@ class EndState:
         return Cost(seconds, held + max(building, 8 * size**2 * (once - 1)))
 
     def _iterating_seconds(self, size: int, width: int) -> float:
-        each = min(_PASSES_AT_RIDGE_1 / (self.keys.ridge or 1e-9) ** 0.5, _MOST_PASSES) / (5 if self.gram.tiled else 1)
+        each = min(_PASSES_AT_RIDGE_1 / (self.keys.ridge or 1e-9) ** 0.5, _MAX_PASSES) / (5 if self.gram.tiled else 1)
         passes, columns = each * len(column_groups(width)), min(width, GROUP)
-        return costs.products(self.gram, passes, columns).seconds + passes * size * columns * _SECONDS_A_STEP
+        return costs.products(self.gram, passes, columns).seconds + passes * size * columns * _SECONDS_PER_STEP

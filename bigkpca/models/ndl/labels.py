@@ -18,7 +18,7 @@ from bigkpca.lexicon.table import beside
 from bigkpca.lexicon.words import offsets_of
 from bigkpca.strings.tags import Notation
 
-_VALUES_A_PIECE = 4_000_000
+_VALUES_PER_PIECE = 4_000_000
 
 
 def tags_of(frame: pl.DataFrame, columns: Mapping[str, Notation], qualified: bool = False) -> pl.Series:
@@ -85,7 +85,7 @@ def feature_labels(gram: Gram, store: Store) -> pl.Series:
 
 def row_slices(height: int, width: int) -> list[slice]:
     """Few enough rows at a time to print or to hold densely. There is at least one slice."""
-    step = max(1, _VALUES_A_PIECE // max(width, 1))
+    step = max(1, _VALUES_PER_PIECE // max(width, 1))
     return [slice(start, start + step) for start in range(0, max(height, 1), step)]
 
 

@@ -18,12 +18,12 @@ from bigkpca.job.keys import Job, ModelKeys
 from bigkpca.job.ndl import LearningKeys
 from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.lexicon.table import Table
-from bigkpca.models.base.targets import Hidden, SparseHidden
+from bigkpca.models.base.targets import SparseTargets, Targets
 from bigkpca.models.base.trials import Training
 from bigkpca.models.ndl.delta_rule import EventBatch, Rule
 from bigkpca.models.ndl.end_state import EndState
 from bigkpca.models.ndl.labels import as_sparse, feature_labels
-from bigkpca.models.ndl.stepwise import Labels, Material, Stepwise, listed, require_few_events, shuffled
+from bigkpca.models.ndl.stepwise import EventSource, Labels, Stepwise, listed, require_few_events, shuffled
 from bigkpca.preprocessing.columns import WEIGHT
 
 # Rare cues have small residuals long before their weights are right.
@@ -35,7 +35,7 @@ class Outputs:
     """What a mapping predicts: its `values` (n_rows, width), their `labels`, and the `memory` that they take."""
 
     width: int
-    values: Callable[[Store], Hidden]
+    values: Callable[[Store], Targets]
     labels: Callable[[Store], pl.Series]
     memory: float = 0
 
@@ -50,7 +50,7 @@ class EventSchedule:
     rate_key: str
     start: str | None = None
 
-    def course(self, name: str, width: int, material: Callable[[Part], Material]) -> Stepwise:
+    def course(self, name: str, width: int, material: Callable[[Part], EventSource]) -> Stepwise:
         return Stepwise(name, width, material, self.rule, self.keys, self.rate_key, self.start)
 
 
@@ -79,7 +79,9 @@ class Mapping:
             return course.stage(name, gram.survey.features, entries, memory)
         end = EndState(self.name, gram, keys)
         cost = end.cost(outputs.width, room - outputs.memory)
-        return Stage(name, 1, _AtOnce(self, end), replace(cost, memory=cost.memory + outputs.memory), steers=gram.tiled)
+        return Stage(
+            name, 1, _AtOnce(self, end), replace(cost, memory=cost.memory + outputs.memory), runs_on_driver=gram.tiled
+        )
 
     def labels(self, store: Store) -> Labels:
         return feature_labels(self.gram, store), self.outputs.labels(store)
@@ -100,7 +102,7 @@ class _Rows:
     mapping: Mapping
     shuffle: bool
 
-    def __call__(self, part: Part) -> Material:
+    def __call__(self, part: Part) -> EventSource:
         mapping, store = self.mapping, part.store
         features = open_gram(mapping.gram, part)
         assert isinstance(features, Factored)
@@ -113,10 +115,10 @@ class Tokens:
     """Each row is an event as many times as its weight, rounded."""
 
     cues: Sparse
-    outcomes: Hidden
+    outcomes: Targets
     weights: np.ndarray
 
-    def material(self, keys: np.ndarray, shuffle: bool, labels: Callable[[], Labels]) -> Material:
+    def material(self, keys: np.ndarray, shuffle: bool, labels: Callable[[], Labels]) -> EventSource:
         counts = np.rint(self.weights).astype(np.int64)
 
         def lessons(group: slice, random: np.random.Generator) -> Iterator[EventBatch]:
@@ -124,10 +126,10 @@ class Tokens:
             for order in shuffled(counts, random) if shuffle else listed(counts):
                 yield EventBatch(self.cues, outcomes, order)
 
-        return Material(keys, int(counts.sum()), lessons, labels)
+        return EventSource(keys, int(counts.sum()), lessons, labels)
 
     def _outcomes(self, group: slice) -> Sparse:
-        if isinstance(self.outcomes, SparseHidden):
+        if isinstance(self.outcomes, SparseTargets):
             return self.outcomes.matrix
         rows = as_sparse(self.outcomes.columns(group))
         return rows._replace(columns=rows.columns + np.uint32(group.start))

@@ -6,7 +6,7 @@ import polars as pl
 
 from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job
-from bigkpca.models.base.targets import SparseHidden
+from bigkpca.models.base.targets import SparseTargets
 from bigkpca.models.ndl.labels import Index, distinct, tags_of
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.preprocessing.lexicon import notations_of
@@ -34,6 +34,6 @@ class Outcomes:
     def labels(self, store: Store) -> pl.Series:
         return distinct(self.lists(store.read_table(LEXICON, columns=self.columns)))
 
-    def values(self, store: Store) -> SparseHidden:
+    def values(self, store: Store) -> SparseTargets:
         lists = self.lists(store.read_table(LEXICON, columns=self.columns))
-        return SparseHidden(Index(distinct(lists)).indicators(lists)[0])
+        return SparseTargets(Index(distinct(lists)).indicators(lists)[0])

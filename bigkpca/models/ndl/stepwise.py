@@ -15,9 +15,9 @@ from bigkpca.models.ndl.attachments import Labelled, read_labels
 from bigkpca.models.ndl.delta_rule import EventBatch, Rule, learn
 from bigkpca.models.ndl.labels import Index, Matrix
 
-MOST_EVENTS = 10**11
-_EVENTS_A_LESSON = 1 << 18
-_SECONDS_A_WEIGHT = 4e-10
+MAX_EVENTS = 10**11
+_EVENTS_PER_LESSON = 1 << 18
+_SECONDS_PER_WEIGHT = 4e-10
 _DIVERGED = 1e15
 
 Labels = tuple[pl.Series, pl.Series]
@@ -25,7 +25,7 @@ Labels = tuple[pl.Series, pl.Series]
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class EventSource:
     """An epoch has `events` events. `lessons` gives them for a group of outcomes, and `keys` (n_cues,) the cues."""
 
     keys: np.ndarray
@@ -40,7 +40,7 @@ class Stepwise:
 
     name: str
     width: int
-    material: Callable[[Part], Material]
+    material: Callable[[Part], EventSource]
     rule: Rule
     keys: LearningKeys
     rate_key: str
@@ -48,7 +48,7 @@ class Stepwise:
 
     def stage(self, name: str, cues: float, entries: float, memory: float) -> Stage:
         """For so many `cues`, with so many `entries` in an epoch's events, and material that takes so much `memory`."""
-        seconds = entries * self.keys.epochs * self.width * _SECONDS_A_WEIGHT
+        seconds = entries * self.keys.epochs * self.width * _SECONDS_PER_WEIGHT
         cost = Cost(seconds, memory + 24 * GROUP * cues, 8 * cues * self.width * (1 + self.keys.history))
         return Stage(name, len(column_groups(self.width)), self.learn, cost)
 
@@ -76,7 +76,7 @@ class Stepwise:
             part.store.write_document(f"{self.name}/fit", {"events": total, "history": sorted(set(marks) - {0})})
 
     def _lessons(
-        self, material: Material, group: slice, marks: list[int], done: int
+        self, material: EventSource, group: slice, marks: list[int], done: int
     ) -> Iterator[tuple[EventBatch, int]]:
         """Those after `done` events, cut at the `marks`, each with the number of events at its end."""
         random, start = np.random.default_rng(self.keys.seed), 0
@@ -89,7 +89,7 @@ class Stepwise:
                         done = end
                 start = stop
 
-    def _start(self, part: Part, material: Material, group: slice) -> np.ndarray:
+    def _start(self, part: Part, material: EventSource, group: slice) -> np.ndarray:
         weights = np.zeros((len(material.keys), group.stop - group.start))
         if self.start is None:
             return weights
@@ -98,7 +98,7 @@ class Stepwise:
         weights[np.ix_(*here)] = values[np.ix_(rows[here[0]], columns[group][here[1]])]
         return weights
 
-    def _aligned(self, store: Store, material: Material) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _aligned(self, store: Store, material: EventSource) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The starting weights, and the row and the column there of each cue and each outcome, or -1."""
         assert self.start is not None
         start, (cues, outcomes) = Labelled.read(store, self.start), material.labels()
@@ -108,22 +108,22 @@ class Stepwise:
 def listed(counts: np.ndarray) -> Iterator[np.ndarray]:
     """Each row as often as `counts` (n_rows,) says, in order, a bounded number at a time."""
     ends = np.cumsum(counts)
-    for start in range(0, int(counts.sum()), _EVENTS_A_LESSON):
-        yield np.repeat(np.arange(len(counts)), np.diff(np.clip(ends - start, 0, _EVENTS_A_LESSON), prepend=0))
+    for start in range(0, int(counts.sum()), _EVENTS_PER_LESSON):
+        yield np.repeat(np.arange(len(counts)), np.diff(np.clip(ends - start, 0, _EVENTS_PER_LESSON), prepend=0))
 
 
 def shuffled(counts: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
     """The same in a uniformly random order: each token falls into a random lesson, which is then shuffled."""
     left = counts.copy()
-    for lessons in range(-(-int(counts.sum()) // _EVENTS_A_LESSON), 0, -1):
+    for lessons in range(-(-int(counts.sum()) // _EVENTS_PER_LESSON), 0, -1):
         taken = random.binomial(left, 1 / lessons)
         left -= taken
         yield random.permutation(np.repeat(np.arange(len(counts)), taken))
 
 
 def require_few_events(events: float, epochs: int, key: str) -> None:
-    if events * epochs > MOST_EVENTS:
-        raise KeyProblem(key, f"this makes {events * epochs:.3g} events, and the limit is {MOST_EVENTS:.0e}")
+    if events * epochs > MAX_EVENTS:
+        raise KeyProblem(key, f"this makes {events * epochs:.3g} events, and the limit is {MAX_EVENTS:.0e}")
     if events == 0:
         raise KeyProblem(key, "there is no event to learn from, since every frequency rounds to 0")
 

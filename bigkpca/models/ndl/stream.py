@@ -24,7 +24,7 @@ EVENTS = "events"
 OUTCOME = "#outcome"
 """A stream's lexicon lists its cues in the input column and its outcomes in this one, padded with empty cells."""
 BLOCK = 1 << 16
-_MOST_NAMES = 5_000_000
+_MAX_NAMES = 5_000_000
 
 
 @dataclass
@@ -102,8 +102,8 @@ def read_stream(job: Job, inputs: Inputs, start: Labelled | None) -> Table:
         digest.update(_content(events))
         cues = _counted(cues, events.cues, events.frequency)
         outcomes = cues if job.ndl.source == "corpus" else _counted(outcomes, events.outcomes, events.frequency)
-        if max(len(cues), len(outcomes)) > _MOST_NAMES:
-            raise UserError(f"{name}: over {_MOST_NAMES:,} distinct cues or outcomes, which is the limit.")
+        if max(len(cues), len(outcomes)) > _MAX_NAMES:
+            raise UserError(f"{name}: over {_MAX_NAMES:,} distinct cues or outcomes, which is the limit.")
     notes = [f"Events without {side}: {count:,}, first on line {line}." for side, (count, line) in census.empty.items()]
     names = []
     earlier = (start.rows, start.columns) if start else (pl.Series(dtype=pl.String),) * 2

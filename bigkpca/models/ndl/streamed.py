@@ -14,7 +14,7 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.models.ndl.delta_rule import EventBatch
 from bigkpca.models.ndl.mapping import EventSchedule
-from bigkpca.models.ndl.stepwise import Labels, Material, listed
+from bigkpca.models.ndl.stepwise import EventSource, Labels, listed
 from bigkpca.models.ndl.stream import OUTCOME, Census, read_block, read_frequencies
 from bigkpca.preprocessing.columns import LEXICON
 
@@ -54,7 +54,7 @@ class Streamed:
     def _keys(self, store: Store) -> np.ndarray:
         return self.gram.kernel.features(self.gram.rows.read(store)).keys
 
-    def _material(self, part: Part) -> Material:
+    def _material(self, part: Part) -> EventSource:
         store = part.store
 
         @lru_cache(maxsize=_BLOCKS_KEPT if self.census.blocks <= _BLOCKS_KEPT else 0)
@@ -67,7 +67,7 @@ class Streamed:
                 cues, outcomes, frequencies = block(number)
                 yield from (EventBatch(cues, outcomes, order) for order in listed(frequencies))
 
-        return Material(self._keys(store), self.census.events, lessons, lambda: self.labels(store))
+        return EventSource(self._keys(store), self.census.events, lessons, lambda: self.labels(store))
 
     def _equilibrium(self, part: Part) -> None:
         """Solve A F Aᵀ W = A F Bᵀ (Buch 2011, algorithm 6)."""

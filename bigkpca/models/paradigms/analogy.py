@@ -40,13 +40,13 @@ _PULL = 3.0
 
 
 class FormShortlist(NamedTuple):
-    """The forms for n questions: `keys` and `chances` (n, k), which are 0 where there is none, and `origins`.
+    """The forms for n questions: `keys` and `probabilities` (n, k), which are 0 where there is none, and `origins`.
 
     `cells` (n, n_sources) are those that were consulted, or -1, and `shares` their shares of the votes.
     """
 
     keys: np.ndarray
-    chances: np.ndarray
+    probabilities: np.ndarray
     origins: np.ndarray
     cells: np.ndarray
     shares: np.ndarray
@@ -54,7 +54,7 @@ class FormShortlist(NamedTuple):
     @property
     def best(self) -> np.ndarray:
         """The keys of the likeliest forms, (n, 1)."""
-        return np.take_along_axis(self.keys, self.chances.argmax(axis=1)[:, None], 1)
+        return np.take_along_axis(self.keys, self.probabilities.argmax(axis=1)[:, None], 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from bigkpca.strings.tags import Notations
 
 _INFLECTED = 6
 _SURE = 0.99  # Where analogy is so sure, inflection is not asked for its forms.
-_LEAST_SHARE = 1e-6
+_MIN_SHARE = 1e-6
 _SHARE_FROM_BASE = 0.7  # Of the base's votes. From that cell alone, inflection does better than analogy.
 
 
@@ -85,15 +85,15 @@ class Completer:
             for row, forms in enumerate(found)
         ]
 
-    def chances(self, answers: Sequence[Answer], wanted: pl.Series, forms: Sequence[str]) -> np.ndarray:
+    def probabilities(self, answers: Sequence[Answer], wanted: pl.Series, forms: Sequence[str]) -> np.ndarray:
         """The probability of each question's own form."""
         listed = [dict(answer.ranking).get(form) for answer, form in zip(answers, forms, strict=True)]
-        chances = np.array([chance or 0.0 for chance in listed])
-        if rows := [row for row, chance in enumerate(listed) if chance is None and answers[row].base]:
+        probabilities = np.array([probability or 0.0 for probability in listed])
+        if rows := [row for row, probability in enumerate(listed) if probability is None and answers[row].base]:
             items = self._items([answers[row].base for row in rows], wanted.gather(rows))
             shares = self.inflector.score(items, [forms[row] for row in rows])
-            chances[rows] = shares * [answers[row].rest for row in rows]
-        return chances
+            probabilities[rows] = shares * [answers[row].rest for row in rows]
+        return probabilities
 
     def reaches(self, answers: Sequence[Answer], wanted: pl.Series, forms: Sequence[str]) -> np.ndarray:
         """Whether an analogy or the inflection of its base makes each question's own form."""
@@ -118,12 +118,16 @@ class Completer:
         """Each question's forms with their chances, and the share of its votes that came from its cell's base."""
         rows = np.flatnonzero(questions[:, 1] >= 0)
         found: FormShortlist = self.analogy.shortlist(known.forms, questions[rows])
-        forms, shares, listed = [dict[str, float]() for _ in questions], np.zeros(len(questions)), found.chances > 1e-6
+        forms, shares, listed = (
+            [dict[str, float]() for _ in questions],
+            np.zeros(len(questions)),
+            found.probabilities > 1e-6,
+        )
         bases = np.array(self.cells.bases)[questions[rows, 1]]
         shares[rows] = np.minimum((found.shares * (found.cells == bases[:, None])).sum(axis=1), 1)
         owners, texts = rows[np.nonzero(listed)[0]].tolist(), self.spelt(known, found.origins[listed])
-        for row, text, chance in zip(owners, texts, found.chances[listed].tolist(), strict=True):
-            forms[row][text] = forms[row].get(text, 0) + chance
+        for row, text, probability in zip(owners, texts, found.probabilities[listed].tolist(), strict=True):
+            forms[row][text] = forms[row].get(text, 0) + probability
         return forms, shares
 
     def _bases(self, known: KnownForms, questions: np.ndarray, wanted: pl.Series) -> list[str]:
@@ -162,8 +166,8 @@ class Completer:
 
 def _mixed(analogies: dict[str, float], inflected: dict[str, float], share: float, base: str) -> Answer:
     """Inflection gets its `share`, and the chance that no analogy is right."""
-    chances = {form: (1 - max(share, _LEAST_SHARE)) * chance for form, chance in analogies.items()}
-    rest = 1 - sum(chances.values())
-    for form, chance in inflected.items():
-        chances[form] = chances.get(form, 0) + rest * chance
-    return Answer(sorted(chances.items(), key=lambda entry: (-entry[1], entry[0])), rest, base)
+    probabilities = {form: (1 - max(share, _MIN_SHARE)) * probability for form, probability in analogies.items()}
+    rest = 1 - sum(probabilities.values())
+    for form, probability in inflected.items():
+        probabilities[form] = probabilities.get(form, 0) + rest * probability
+    return Answer(sorted(probabilities.items(), key=lambda entry: (-entry[1], entry[0])), rest, base)

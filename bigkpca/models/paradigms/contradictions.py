@@ -45,11 +45,14 @@ class Contradictions:
             forms = forms[: _BLOCK if reach is _GLANCE else _EXAMINED]
             lexemes, cells = known.lexemes[forms], known.cells[forms]
             found = analogy.shortlist(known, np.column_stack([lexemes, cells, lexemes]), reach)
-            own, best = (found.chances * (found.keys == known.keys[forms, None])).sum(axis=1), found.chances.max(axis=1)
+            own, best = (
+                (found.probabilities * (found.keys == known.keys[forms, None])).sum(axis=1),
+                found.probabilities.max(axis=1),
+            )
             doubts = (best - own) * ~known.are_in(found.best, lexemes, cells)[:, 0]
             order = np.argsort(-doubts, kind="stable")[: np.count_nonzero(doubts)]
             forms = forms[order]
-        origins = found.origins[order, found.chances[order].argmax(axis=1)]
+        origins = found.origins[order, found.probabilities[order].argmax(axis=1)]
         texts = list(map(self.models.spelling.join, analogy.spelt(known, analogy.alphabet, origins)))
         table = {"form": forms, "prediction": pl.Series(texts, dtype=pl.String), "probability": best[order]}
         part.store.write_table(f"contradicted/{part.index}", pl.DataFrame(table | {"form_probability": own[order]}))

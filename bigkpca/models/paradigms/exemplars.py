@@ -25,8 +25,8 @@ from bigkpca.models.paradigms.proportions import (
 BY_END, BY_START = range(2)
 TESTS = 3e6
 """About so many proportions are tried, to find how reliable the cells are."""
-_TESTS_A_PAIR = 12, 300
-_MOST_PASSED = 4000  # Forms whose lexemes lack the wanted cell.
+_TESTS_PER_PAIR = 12, 300
+_MAX_PASSED = 4000  # Forms whose lexemes lack the wanted cell.
 _NONE, _SEVERAL, _GRAM_SLOTS = -2, -3, 1 << 18
 _PLACINGS = len(PLACINGS)
 
@@ -52,7 +52,7 @@ class FormIndex(NamedTuple):
         orders = [texts.select(pl.arg_sort_by("cell", key, maintain_order=True)).to_series() for key in keys]
         sizes = np.bincount(forms.cells, minlength=len(related))
         index = cls(offsets_of(sizes), np.array(orders, np.int32), np.zeros(related.shape, np.float32), _grams(forms))
-        tests, slate = int(np.clip(TESTS / related.sum(), *_TESTS_A_PAIR)), slate_for(forms, forms)
+        tests, slate = int(np.clip(TESTS / related.sum(), *_TESTS_PER_PAIR)), slate_for(forms, forms)
         for cell in range(len(related)):
             progress(cell / len(related))
             strides = np.maximum(np.minimum(sizes, sizes[cell]) // tests, 1) * related[cell]
@@ -174,7 +174,7 @@ def add_nearest(
         before = same < len(word) and (same == len(text) or text[at] < word[place])
         low, high = (middle + 1, high) if before else (low, middle)
     low, left, right = low - 1, -2, -2
-    for _ in range(min(len(order), _MOST_PASSED)):
+    for _ in range(min(len(order), _MAX_PASSED)):
         if count == len(found):
             break
         if left == -2:

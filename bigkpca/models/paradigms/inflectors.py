@@ -19,7 +19,7 @@ from bigkpca.preprocessing.columns import FOLD, LEXICON, WEIGHT, fold_sizes
 from bigkpca.tasks.inflect import Inflect
 
 # Where paradigms are full, analogy needs little help, so a sample serves.
-_FEWEST_ROWS, _ROWS_A_LEXEME = 10_000, 2
+_MIN_ROWS, _ROWS_PER_LEXEME = 10_000, 2
 _SPELLING = {"symbols", "multigraphs", "marks"}
 
 
@@ -47,7 +47,7 @@ class Inflectors:
             same = lexicon[FOLD].gather(pairs["row"]) == lexicon[FOLD].gather(pairs["base_row"])
             cited = np.array(self._cells.names)[pairs["of"].to_numpy()] == self._keys.citation
             pairs = pairs.filter(same.to_numpy() | cited)
-        most = max(_FEWEST_ROWS, _ROWS_A_LEXEME * forms["lexeme"].n_unique())
+        most = max(_MIN_ROWS, _ROWS_PER_LEXEME * forms["lexeme"].n_unique())
         pairs = pairs[np.random.default_rng(0).permutation(len(pairs))]
         pairs = pairs.sort(pl.int_range(pl.len()).over("cell"), maintain_order=True).head(most).sort("row", "cell")
         names = pl.Series(self._cells.names).gather(pairs["cell"])

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.engine.plan import Plan
-from bigkpca.engine.stages.stage import Cost, Part, Stage, passing_part
+from bigkpca.engine.stages.stage import Cost, Part, Stage, on_request_part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.evaluation.intervals import bounded_mean_interval, wilson_interval
 from bigkpca.lexicon.table import Table
@@ -72,7 +72,7 @@ class Predictability:
         if self._stored:
             table = self._read(store)
         else:
-            part = passing_part(store)
+            part = on_request_part(store)
             table = self._computed(PairTests(self.models.analogy(part)), part)
         names = pl.Series(self.models.cells.names)
         low, high = wilson_interval(table["accuracy"].to_numpy(), table["lexemes"].to_numpy().clip(1))
@@ -155,16 +155,16 @@ class PairTests:
         """Make these tests, and give a row of figures for each pair of cells that they could test."""
         testable = self.shared[self.cells[sources], self.cells[targets]] >= MIN_SHARED
         sources, targets = sources[testable], targets[testable]
-        right, chances = np.zeros(len(sources)), np.zeros(len(sources))
+        right, probabilities = np.zeros(len(sources)), np.zeros(len(sources))
         for start in range(0, len(sources), _TESTS_PER_BATCH):
             batch = slice(start, start + _TESTS_PER_BATCH)
-            right[batch], chances[batch] = self._answers(sources[batch], targets[batch])
+            right[batch], probabilities[batch] = self._answers(sources[batch], targets[batch])
         keys = np.ravel_multi_index((self.cells[sources], self.cells[targets]), self.shared.shape)
         keys, pairs, counts = np.unique(keys, return_inverse=True, return_counts=True)
         known, wanted = np.unravel_index(keys, self.shared.shape)
         # A change that no other lexeme shows is as surprising as one lexeme among all that have both cells.
         most_bits = np.log2(self.shared[known, wanted] + 1)
-        bits = -np.log2(chances.clip(2 ** -most_bits[pairs], 1))
+        bits = -np.log2(probabilities.clip(2 ** -most_bits[pairs], 1))
         # Polars would add in an order that depends on its threads.
         accuracy, entropy, squares = (np.bincount(pairs, value, len(keys)) / counts for value in (right, bits, bits**2))
         low, high = bounded_mean_interval(entropy, squares, counts, most_bits)
@@ -179,5 +179,5 @@ class PairTests:
         forms, offsets = take_runs(self.form_starts, distinct)
         asked = known.regrouped(forms, np.repeat(np.arange(len(distinct)), np.diff(offsets)), len(distinct))
         found = self.analogy.shortlist(asked, np.column_stack([owners, wanted, lexemes]))
-        chances = (found.chances * known.are_in(found.keys, lexemes, wanted)).sum(axis=1)
-        return known.are_in(found.best, lexemes, wanted)[:, 0], chances
+        probabilities = (found.probabilities * known.are_in(found.keys, lexemes, wanted)).sum(axis=1)
+        return known.are_in(found.best, lexemes, wanted)[:, 0], probabilities

@@ -12,8 +12,8 @@ from bigkpca.models.paradigms.method import Models
 from bigkpca.models.paradigms.predictability import MIN_SHARED, shared_lexemes
 
 _FORMS, _MISTAKES = 3000, 400  # Those that judge a set, and those of its mistakes that choose its next cell.
-_CANDIDATES, _FINALISTS, _MOST_CELLS, _MOST_CLASSES = 60, 3, 6, 12
-_LEAST_GAIN = 0.002
+_CANDIDATES, _FINALISTS, _MAX_CELLS, _MAX_CLASSES = 60, 3, 6, 12
+_MIN_GAIN = 0.002
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class PrincipalParts:
         """Those with most forms, largest first."""
         classes, sizes = np.array(self.models.cells.classes), np.array(self.models.cells.sizes)
         return np.argsort(-np.bincount(classes[classes >= 0], sizes[classes >= 0]), kind="stable")[
-            :_MOST_CLASSES
+            :_MAX_CLASSES
         ].tolist()
 
     def stage(self) -> Stage:
@@ -53,18 +53,18 @@ class PrincipalParts:
             return dict(zip(cells, found, strict=True))
 
         # A form that a set cannot be tested on is no mistake, so gaps in the table do not call for further cells.
-        while len(chosen) < _MOST_CELLS and not right[tested].all():
+        while len(chosen) < _MAX_CELLS and not right[tested].all():
             wrong = np.flatnonzero(tested & ~right)[:_MISTAKES]
             promise = (analogy.index.reliability[wanted[wrong]] + (wanted[wrong, None] == np.arange(len(own)))).sum(
                 axis=0
             )
             promise[chosen] = 0
-            part.progress(len(chosen) / _MOST_CELLS)
+            part.progress(len(chosen) / _MAX_CELLS)
             candidates = np.argsort(-promise, kind="stable")[: min(_CANDIDATES, np.count_nonzero(promise))].tolist()
             mended = with_each(candidates, wrong)
             tried = with_each(sorted(mended, key=lambda cell: -mended[cell].sum())[:_FINALISTS], np.arange(len(forms)))
             best = max(tried, key=lambda cell: tried[cell][tested].sum(), default=-1)
-            if best < 0 or tried[best][tested].mean() < right[tested].mean() + _LEAST_GAIN:
+            if best < 0 or tried[best][tested].mean() < right[tested].mean() + _MIN_GAIN:
                 break
             chosen, right = [*chosen, best], tried[best]
             # A later cell can make an earlier one needless.

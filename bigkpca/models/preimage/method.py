@@ -28,7 +28,7 @@ from bigkpca.models.kpca.inference import Inference, Space, fit_inference
 from bigkpca.models.kpca.spectrum import expected_passes
 from bigkpca.models.preimage.moves import Moves, SingleEdits
 from bigkpca.models.preimage.scorers import PairwiseScorer, feature_scorer
-from bigkpca.models.preimage.search import MOST_STEPS, Found, Scorer, ranked, search
+from bigkpca.models.preimage.search import MAX_STEPS, Found, Scorer, ranked, search
 from bigkpca.optim.calibration import Calibration
 
 DEFAULTS = {"kernel": "ngram(4)", "components": 1000}
@@ -102,10 +102,10 @@ class Preimages(Method):
         ridge = store.document(f"{self.trial.name}/leg-0/fit")["ridge"]
         lines = [f"Ridge: {ridge:.3g}, chosen from the training rows."] if self.keys.ridge is None else []
         pairs = self.rows.of(store.read_table(self.rows.table, columns=[self.rows.input, self.target]).unique())
-        long = pairs.frame.select(pl.max_horizontal(pl.all().str.len_chars()) > MOST_STEPS).to_series()
+        long = pairs.frame.select(pl.max_horizontal(pl.all().str.len_chars()) > MAX_STEPS).to_series()
         pairs = pairs.take(long.arg_true().to_numpy())
-        far = sum(steps > MOST_STEPS for steps in map(Levenshtein.distance, pairs.words, pairs.on(self.target).words))
-        return lines + [f"Pairs that differ by more than the {MOST_STEPS} steps of a search: {far:,}."] * bool(far)
+        far = sum(steps > MAX_STEPS for steps in map(Levenshtein.distance, pairs.words, pairs.on(self.target).words))
+        return lines + [f"Pairs that differ by more than the {MAX_STEPS} steps of a search: {far:,}."] * bool(far)
 
 
 def _hidden_features(store: Store, name: str, gram: Gram, targets: Items) -> Sparse:
@@ -194,19 +194,23 @@ class _PreimagePredictor(Predictor):
         rankings: list[Ranking] = []
         for _, _, found in self._searches(items, max(top, _CANDIDATES)):
             for words in map(ranked, found):
-                chances = self.calibration.probabilities(-np.array([[distance for _, distance in words]]))[0].tolist()
-                rankings.append([(items.spelling.join(w), p) for (w, _), p in zip(words[:top], chances, strict=False)])
+                probabilities = self.calibration.probabilities(-np.array([[distance for _, distance in words]]))[
+                    0
+                ].tolist()
+                rankings.append(
+                    [(items.spelling.join(w), p) for (w, _), p in zip(words[:top], probabilities, strict=False)]
+                )
         return rankings
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
-        chances, asked = np.empty(len(items)), items.spelling.split(answers)
+        probabilities, asked = np.empty(len(items)), items.spelling.split(answers)
         for rows, scorer, found in self._searches(items, _CANDIDATES):
             words = asked.take(rows)
             own = scorer.distances(words, np.arange(len(rows)), SingleEdits.none(len(rows)))
             for row, word, distance, rivals in zip(rows, map(tuple, words), own, found, strict=True):
                 distances = [distance, *(other for rival, other in rivals.items() if rival != word)]
-                chances[row] = self.calibration.probabilities(-np.array([distances]))[0, 0]
-        return chances
+                probabilities[row] = self.calibration.probabilities(-np.array([distances]))[0, 0]
+        return probabilities
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray:
         """Moves insert only symbols of the training targets, so an answer must have all others from its word."""

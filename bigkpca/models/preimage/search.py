@@ -8,8 +8,8 @@ from bigkpca.jit import allocating
 from bigkpca.lexicon.words import Words
 from bigkpca.models.preimage.moves import Moves, SingleEdits
 
-MOST_STEPS = 200
-_LEAST_GAIN = 1e-6
+MAX_STEPS = 200
+_MIN_GAIN = 1e-6
 
 Found = dict[tuple[str, ...], float]
 """Words that the search for one point has scored, in the order in which it met them, with their distances."""
@@ -36,8 +36,8 @@ def search(
     frontier, points = starts.over(moves.insertable), np.arange(len(starts))
     best = scorer.distances(frontier, points, SingleEdits.none(len(starts))).tolist()
     found: list[Found] = [{tuple(word): distance} for word, distance in zip(frontier, best, strict=True)]
-    chances = [int(beam > 1)] * len(starts)
-    for _ in range(MOST_STEPS):
+    probabilities = [int(beam > 1)] * len(starts)
+    for _ in range(MAX_STEPS):
         edits = moves.edits(frontier, None if wanted is None else wanted[points])
         distances = scorer.distances(frontier, points, edits)
         # Different edits can give one word, so spare ones are taken.
@@ -51,11 +51,11 @@ def search(
                 fresh[point].append(number)
         followed = []
         for point, numbers in fresh.items():
-            if (distance := distances[chosen[numbers[0]]]) < best[point] - _LEAST_GAIN:
-                best[point], chances[point] = distance, int(beam > 1)
+            if (distance := distances[chosen[numbers[0]]]) < best[point] - _MIN_GAIN:
+                best[point], probabilities[point] = distance, int(beam > 1)
             else:
-                chances[point] -= 1
-            followed += numbers[:beam] * (chances[point] >= 0)
+                probabilities[point] -= 1
+            followed += numbers[:beam] * (probabilities[point] >= 0)
         if not followed:
             break
         frontier, points = neighbours.take(np.array(followed)), owners[followed]
@@ -64,7 +64,7 @@ def search(
 
 def ranked(found: Found) -> list[tuple[tuple[str, ...], float]]:
     """Nearest first. Ties go to the word that was met earlier."""
-    return sorted(found.items(), key=lambda entry: round(entry[1] / _LEAST_GAIN))
+    return sorted(found.items(), key=lambda entry: round(entry[1] / _MIN_GAIN))
 
 
 @allocating

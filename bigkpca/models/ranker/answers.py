@@ -9,7 +9,7 @@ import numpy as np
 from bigkpca.engine.store.arrays import Store
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
-from bigkpca.models.ranker.ranking import Contest
+from bigkpca.models.ranker.ranking import RankingProblem
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,12 @@ class Answers(ABC):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """What a learner gets for the training rows. `truth` (n_rows, width) is Bᵀ, the parts of the right answers."""
 
     answers: Answers
     truth: Sparse
-    contest: Contest
+    ranking_problem: RankingProblem
     caps: dict[str, int] = field(default_factory=dict)
     """How often each limit cut something off, by the words that say so."""
     needs: np.ndarray | None = None
@@ -70,7 +70,7 @@ class Scale:
     """Rough sizes, for planning."""
 
     width: int
-    rivals: float
+    negatives: float
     """Of one row."""
     weight_bytes: float
     """What the margin loss holds in weights, for each feature of each row."""

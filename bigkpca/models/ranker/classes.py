@@ -14,14 +14,14 @@ from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.words import offsets_of
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.ranker.answers import Answers, Lesson, Scale, Shortlist
+from bigkpca.models.ranker.answers import Answers, Scale, Shortlist, TrainingSet
 from bigkpca.models.ranker.method import Candidates
-from bigkpca.models.ranker.ranking import Contest
+from bigkpca.models.ranker.ranking import RankingProblem
 
 _DOUBTFUL = 6  # The candidate sets differ in this many classes, those whose loadings are nearest to neutral.
 
 
-class ByClasses(Candidates):
+class ClassRanker(Candidates):
     """`count` classes, in so many distinct `answers`. With a `separator`, an answer lists several, sorted."""
 
     def __init__(self, plan: Plan, trial: Trial, count: int, answers: int) -> None:
@@ -33,13 +33,13 @@ class ByClasses(Candidates):
         scale = Scale(count, count, min(count / 2, 25) + met / 20, 1e-7 + 3e-9 * met, seconds, memory)
         super().__init__(plan, trial, scale)
 
-    def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
+    def training_set(self, part: Part, items: Items, targets: list[str]) -> TrainingSet:
         distinct = {target: number for number, target in enumerate(sorted(set(targets)))}
         rows = np.array([distinct[target] for target in targets], np.int32)
         if self.separator is None:
-            return OneClass(list(distinct)).lesson(rows)
+            return OneClass(list(distinct)).training_set(rows)
         names = sorted({name for target in distinct for name in target.split(self.separator)})
-        return ClassSet(names, self.separator).lesson(list(distinct), rows)
+        return ClassSet(names, self.separator).training_set(list(distinct), rows)
 
     def answers(self, store: Store, name: str) -> Answers:
         names = store.read(f"{name}/classes").tolist()
@@ -73,12 +73,12 @@ class OneClass(Classes):
     def whole(self) -> list[str]:
         return self.names.tolist()
 
-    def lesson(self, right: np.ndarray) -> Lesson:
+    def training_set(self, right: np.ndarray) -> TrainingSet:
         """Every class is a rival of every other."""
         every = np.arange(self.width, dtype=np.int32)
         candidates = Sparse(np.arange(self.width + 1), every.view(np.uint32), np.ones(self.width, np.int8), self.width)
-        contest = Contest(candidates, right, np.tile([0, self.width], (len(right), 1)), every)
-        return Lesson(self, candidates.take(right), contest)
+        ranking_problem = RankingProblem(candidates, right, np.tile([0, self.width], (len(right), 1)), every)
+        return TrainingSet(self, candidates.take(right), ranking_problem)
 
     def shortlist(self, items: Items, loadings: np.ndarray, top: int | None = None) -> Shortlist:
         order = np.argsort(-loadings, axis=1, kind="stable")
@@ -95,7 +95,7 @@ class ClassSet(Classes):
         super().__init__(names)
         self._separator = separator
 
-    def lesson(self, sets: list[str], right: np.ndarray) -> Lesson:
+    def training_set(self, sets: list[str], right: np.ndarray) -> TrainingSet:
         """A rival adds or drops one class. Candidates are counted from the right set, which is the last, empty one."""
         width, members = self.width, [[self._numbers[name] for name in text.split(self._separator)] for text in sets]
         columns = np.concatenate(members).astype(np.uint32)
@@ -103,9 +103,11 @@ class ClassSet(Classes):
         every = np.arange(width, dtype=np.int32)
         offsets, signs = np.append(np.arange(2 * width + 1), 2 * width), np.repeat(np.array([1, -1], np.int8), width)
         changes = Sparse(offsets, np.tile(every, 2).view(np.uint32), signs, width)
-        rivals = np.where(truth.dense(), every + width, every).ravel()
+        negatives = np.where(truth.dense(), every + width, every).ravel()
         spans = width * (right[:, None] + np.arange(2))
-        return Lesson(self, truth.take(right), Contest(changes, np.full_like(right, 2 * width), spans, rivals))
+        return TrainingSet(
+            self, truth.take(right), RankingProblem(changes, np.full_like(right, 2 * width), spans, negatives)
+        )
 
     def shortlist(self, items: Items, loadings: np.ndarray, top: int | None = None) -> Shortlist:
         count, likely = min(_DOUBTFUL, self.width), loadings > 0

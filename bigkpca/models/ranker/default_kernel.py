@@ -18,7 +18,7 @@ from bigkpca.preprocessing.lexicon import notations_of
 Edge = Callable[[int], Kernel]
 MIDDLE = 0.02 * ngram(3)
 """A class may depend on the middle of a word too, and so may an inflection whose class is not given."""
-_MOST_GIVEN = 20
+_MAX_GIVEN = 20
 _MANY_ROWS = 500
 _SAMPLE = 5000
 
@@ -53,8 +53,8 @@ def _rough_shape(near: Edge, far: Edge) -> Kernel:
 
 
 def _contexts(given: tuple[str, ...], tagged: set[str]) -> Kernel:
-    if len(given) > _MOST_GIVEN:
-        raise KeyProblem("lexicon.given", f"the default kernel takes {_MOST_GIVEN} columns at most. Set model.kernel.")
+    if len(given) > _MAX_GIVEN:
+        raise KeyProblem("lexicon.given", f"the default kernel takes {_MAX_GIVEN} columns at most. Set model.kernel.")
     terms: list[Kernel] = []
     for name in given:
         terms.append(column(name))

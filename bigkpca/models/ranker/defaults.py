@@ -18,9 +18,9 @@ from bigkpca.models.ranker.default_kernel import default_kernel, telling_edge
 from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.preprocessing.lexicon import spelling_of
 
-_MOST_FEATURES_A_WORD = 5000
-_SMALLEST_SHARD, _ROWS_A_GROUP = 10_000, 40
-_WORK_A_SHARD, _WORK_A_FEATURE = 4e8, 30
+_MAX_FEATURES_PER_WORD = 5000
+_SMALLEST_SHARD, _ROWS_PER_GROUP = 10_000, 40
+_WORK_PER_SHARD, _WORK_PER_FEATURE = 4e8, 30
 
 
 def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> tuple[Job, Table]:
@@ -42,8 +42,8 @@ def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> t
     if job.model.loss == "margin" and obstacle:
         raise KeyProblem(key, f'{obstacle} needs loss = "squared", but the job has loss = "margin"')
     features = 0.0 if obstacle else max(parse_kernel(text).feature_counts(sample).mean() for _, text in job.kernels)
-    if job.model.loss is None and features > _MOST_FEATURES_A_WORD:
-        key, obstacle = "model.kernel", f"a kernel with over {_MOST_FEATURES_A_WORD:,} features a word"
+    if job.model.loss is None and features > _MAX_FEATURES_PER_WORD:
+        key, obstacle = "model.kernel", f"a kernel with over {_MAX_FEATURES_PER_WORD:,} features a word"
     if job.model.loss != "squared" and not obstacle:
         shards = _shard_count(job, frame, rules, features)
         return with_epochs(job.changed("model", loss="margin", route="factored"), shards), lexicon
@@ -78,7 +78,9 @@ def _shard_count(job: Job, frame: pl.DataFrame, rules: Rules, features: float) -
     answers = len(set(map(rules.of, sample[job.lexicon.input], sample[str(job.lexicon.target)])))
     groups = frame.n_unique(list(job.lexicon.given)) if job.lexicon.given else 1
     rows = max(
-        _SMALLEST_SHARD, min(_ROWS_A_GROUP * groups, 100_000), _WORK_A_SHARD / (features * (_WORK_A_FEATURE + answers))
+        _SMALLEST_SHARD,
+        min(_ROWS_PER_GROUP * groups, 100_000),
+        _WORK_PER_SHARD / (features * (_WORK_PER_FEATURE + answers)),
     )
     # An even number keeps two cores busy to the end.
     return 2 * int(len(frame) / rows / 2 + 0.25) or 1

@@ -13,7 +13,7 @@ from bigkpca.kernels.items import Items
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.models.base.targets import HeldOut
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.ranker.answers import Lesson, Scale
+from bigkpca.models.ranker.answers import Scale, TrainingSet
 from bigkpca.optim.calibration import Calibration
 
 Judge = Callable[[HeldOut], Calibration]
@@ -51,7 +51,9 @@ class Learner(ABC):
     def predict_cost(self) -> Cost: ...
 
     @abstractmethod
-    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
+    def fit(
+        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, judge: Judge
+    ) -> Calibration:
         """The lesson has a row for each nonzero weight. Returns what `judge` makes of some held-out loadings."""
 
     @abstractmethod

@@ -15,9 +15,9 @@ from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.models.base.targets import HeldOut
 from bigkpca.models.kpca.readout import kernel_times
-from bigkpca.models.ranker.answers import Lesson
+from bigkpca.models.ranker.answers import TrainingSet
 from bigkpca.models.ranker.learner import Judge, Learner, Loadings, calibration_rows
-from bigkpca.models.ranker.ranking import SCHEDULE, SUPPORTS, Contest, Ranker, mean_squared_length
+from bigkpca.models.ranker.ranking import SCHEDULE, SUPPORTS, Ranker, RankingProblem, mean_squared_length
 from bigkpca.optim.calibration import Calibration
 from bigkpca.optim.epochs import ridge_of, set_aside, train_to_convergence, training_summary
 
@@ -31,7 +31,9 @@ class Margin(Learner):
         size, scale, survey = self.trial.training.count, self.scale, self.gram.survey
         entries, weights = survey.entries * size / self.gram.size, self._weight_bytes
         features = survey.features * (size / self.gram.size) ** 0.7
-        seconds = entries * scale.entry_seconds * (0.7 if self.trial.training.shard else 1) + size * 1e-8 * scale.rivals
+        seconds = (
+            entries * scale.entry_seconds * (0.7 if self.trial.training.shard else 1) + size * 1e-8 * scale.negatives
+        )
         memory = 8 * entries + max(8 * entries, weights) + 8 * SUPPORTS * size + 40 * features
         return Cost(seconds, memory + 5e7, 6 * features + weights / 8)
 
@@ -46,15 +48,17 @@ class Margin(Learner):
         # Beyond some tens of thousands of rows, ever fewer of them bring a surprise.
         return self.gram.survey.entries * size / self.gram.size * self.scale.weight_bytes * min(1, (5e4 / size) ** 0.25)
 
-    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
+    def fit(
+        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, judge: Judge
+    ) -> Calibration:
         known, vocabulary, name = np.flatnonzero(weights), Vocabulary(), self.trial.name
         features = stack(list(feature_rows(self.gram.kernel, lexicon.take(known), vocabulary, True, part.threads)))
         scale = mean_squared_length(features)
         ridge = ridge_of(self.trial.keys, scale)
         # As in ridge regression, the loss is weighed against ridge × mean weight × |W|².
         costs = weights[known] / weights[known].mean() / (2 * ridge)
-        ranker = Ranker(features, lesson.contest, costs, brisk=self.trial.training.shard is not None)
-        aside = set_aside(lexicon.frame[lexicon.input].gather(known), calibration_rows(lesson.answers.width))
+        ranker = Ranker(features, training_set.ranking_problem, costs, brisk=self.trial.training.shard is not None)
+        aside = set_aside(lexicon.frame[lexicon.input].gather(known), calibration_rows(training_set.answers.width))
 
         def calibrate() -> dict[str, float]:
             return asdict(judge(HeldOut(known[aside], ranker.loadings(np.flatnonzero(aside)))))
@@ -66,7 +70,7 @@ class Margin(Learner):
         part.store.write(f"{name}/keys", vocabulary.keys[used])
         _write_sparse(part.store, f"{name}/weights", matrix._replace(offsets=np.append(0, matrix.offsets[used + 1])))
         if self.trial.training.fold is None:
-            _write_supports(part.store, f"{name}/supports", ranker, lesson.contest, known)
+            _write_supports(part.store, f"{name}/supports", ranker, training_set.ranking_problem, known)
         part.store.write_document(f"{name}/fit", {"ridge": ridge, "width": matrix.width, **outcome})
         return calibration
 
@@ -77,10 +81,12 @@ class Margin(Learner):
         return _Weights(store, self.trial.name, self.gram)
 
 
-def _write_supports(store: Store, name: str, ranker: Ranker, contest: Contest, known: np.ndarray) -> None:
-    rows, rivals, values = ranker.supports()
-    candidates, pairs = np.unique(np.concatenate([contest.right[rows], rivals]), return_inverse=True)
-    _write_sparse(store, f"{name}/candidates", contest.candidates.take(candidates))
+def _write_supports(
+    store: Store, name: str, ranker: Ranker, ranking_problem: RankingProblem, known: np.ndarray
+) -> None:
+    rows, negatives, values = ranker.supports()
+    candidates, pairs = np.unique(np.concatenate([ranking_problem.right[rows], negatives]), return_inverse=True)
+    _write_sparse(store, f"{name}/candidates", ranking_problem.candidates.take(candidates))
     store.write(f"{name}/triples", np.column_stack([known[rows], *pairs.reshape(2, -1)]).astype(np.int32))
     store.write(f"{name}/values", values)
 
@@ -105,9 +111,9 @@ class _Weights(Loadings):
 
     def exemplars(self, item: Items, direction: np.ndarray) -> np.ndarray:
         """What each row adds to the direction, through its dual variables."""
-        rows, right, rivals = self._store.read(f"{self._name}/supports/triples").T
+        rows, right, negatives = self._store.read(f"{self._name}/supports/triples").T
         scores = self._read("supports/candidates").astype(np.float32).times(direction[:, None])[:, 0]
-        pulls = self._store.read(f"{self._name}/supports/values") * (scores[right] - scores[rivals])
+        pulls = self._store.read(f"{self._name}/supports/values") * (scores[right] - scores[negatives])
         weights = np.bincount(rows, pulls, self._gram.size).astype(float)
         pulling = np.flatnonzero(weights)
         others = self._gram.rows.read(self._store).take(pulling)

@@ -20,14 +20,14 @@ from bigkpca.models.base.targets import HeldOut
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.kpca.regression import PASSES
 from bigkpca.models.kpca.spectrum import expected_passes
-from bigkpca.models.ranker.answers import Answers, Lesson, Scale
+from bigkpca.models.ranker.answers import Answers, Scale, TrainingSet
 from bigkpca.models.ranker.learner import Learner, Loadings
 from bigkpca.models.ranker.margin import Margin
 from bigkpca.models.ranker.squared import AllComponents, SomeComponents
 from bigkpca.optim.calibration import Calibration
 
 _LOADINGS_AT_ONCE = 1_000_000
-_FEWEST_TO_CALIBRATE = 20
+_MIN_TO_CALIBRATE = 20
 _USUAL_CALIBRATION = Calibration(temperature=0.2)
 
 Witness = Callable[[np.ndarray, list[Ranking]], None]
@@ -47,10 +47,10 @@ class Candidates(Method):
         elif isinstance(count, int):
             self.learner, self.spectra = SomeComponents(trial, self.gram, scale), [(self.gram, count)]
         else:
-            self.learner, self.steers = AllComponents(trial, self.gram, scale), self.gram.tiled
+            self.learner, self.runs_on_driver = AllComponents(trial, self.gram, scale), self.gram.tiled
 
     @abstractmethod
-    def lesson(self, part: Part, items: Items, targets: list[str]) -> Lesson:
+    def training_set(self, part: Part, items: Items, targets: list[str]) -> TrainingSet:
         """Find the answers that some training rows make possible."""
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Candidates(Method):
     def fit_cost(self) -> Cost:
         cost, scale, size = self.learner.fit_cost(), self.scale, self.trial.training.count
         memory = cost.memory + 300 * size + scale.memory
-        return Cost(cost.seconds + size * scale.seconds, memory, cost.disk, cost.comfort)
+        return Cost(cost.seconds + size * scale.seconds, memory, cost.disk, cost.optional_memory)
 
     def predict_cost(self) -> Cost:
         cost = self.learner.predict_cost()
@@ -69,28 +69,28 @@ class Candidates(Method):
     def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray, witness: Witness | None = None) -> None:
         items, name = self.rows.of(lexicon), self.trial.name
         known = items.take(np.flatnonzero(weights))
-        lesson = self.lesson(part.step("answers", 0, 0.2), known, known.texts(self.target))
-        lesson.answers.save(part.store, f"{name}/answers")
-        part.store.write_document(f"{name}/answers", {"caps": lesson.caps})
-        judge = partial(self._calibrate, lesson, items, np.flatnonzero(weights), witness)
-        calibration = self.learner.fit(part.step("loadings", 0.2, 1), items, weights, lesson, judge)
+        training_set = self.training_set(part.step("answers", 0, 0.2), known, known.texts(self.target))
+        training_set.answers.save(part.store, f"{name}/answers")
+        part.store.write_document(f"{name}/answers", {"caps": training_set.caps})
+        judge = partial(self._calibrate, training_set, items, np.flatnonzero(weights), witness)
+        calibration = self.learner.fit(part.step("loadings", 0.2, 1), items, weights, training_set, judge)
         part.store.write_document(f"{name}/calibration", asdict(calibration))
 
     def _calibrate(
-        self, lesson: Lesson, lexicon: Items, known: np.ndarray, witness: Witness | None, held_out: HeldOut
+        self, training_set: TrainingSet, lexicon: Items, known: np.ndarray, witness: Witness | None, held_out: HeldOut
     ) -> Calibration:
         items = lexicon.take(held_out.rows)
-        found = lesson.answers.shortlist(items, _evidence(held_out.loadings, self.learner))
+        found = training_set.answers.shortlist(items, _evidence(held_out.loadings, self.learner))
         right = np.zeros(found.scores.shape, bool)
         for row, (texts, answer) in enumerate(zip(found.texts, items.texts(self.target), strict=True)):
             if answer in texts:
                 right[row, texts.index(answer)] = True
         # An answer that is a candidate only thanks to the rows set aside would not be one for a new word.
-        found.scores[right & lesson.unsupported(np.searchsorted(known, held_out.rows))[:, None]] = -np.inf
-        calibration = Calibration.fit(found.scores, right) if len(items) >= _FEWEST_TO_CALIBRATE else _USUAL_CALIBRATION
+        found.scores[right & training_set.unsupported(np.searchsorted(known, held_out.rows))[:, None]] = -np.inf
+        calibration = Calibration.fit(found.scores, right) if len(items) >= _MIN_TO_CALIBRATE else _USUAL_CALIBRATION
         if witness:
-            chances, order = calibration.probabilities(found.scores).tolist(), np.argsort(held_out.rows)
-            pairs = (zip(found.texts[row], chances[row], strict=False) for row in order)
+            probabilities, order = calibration.probabilities(found.scores).tolist(), np.argsort(held_out.rows)
+            pairs = (zip(found.texts[row], probabilities[row], strict=False) for row in order)
             witness(held_out.rows[order], [[pair for pair in ranking if pair[1]] for ranking in pairs])
         return calibration
 
@@ -124,12 +124,12 @@ class CandidatePredictor(Predictor):
         rankings: list[Ranking] = []
         for _, some, evidence in self._blocks(items):
             found = self.answers.shortlist(some, evidence, top)
-            chances = self.calibration.probabilities(found.scores)[:, :top].tolist()
-            rankings += [list(zip(*row, strict=False)) for row in zip(found.texts, chances, strict=True)]
+            probabilities = self.calibration.probabilities(found.scores)[:, :top].tolist()
+            rankings += [list(zip(*row, strict=False)) for row in zip(found.texts, probabilities, strict=True)]
         return rankings
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
-        chances = np.zeros(len(items))
+        probabilities = np.zeros(len(items))
         for rows, some, evidence in self._blocks(items):
             found, asked = self.answers.shortlist(some, evidence), answers[rows]
             # An answer that is not on the shortlist joins it, in a last column.
@@ -139,16 +139,16 @@ class CandidatePredictor(Predictor):
                     places[row] = found.texts[row].index(asked[row])
                 elif parts is not None:
                     scores[row, -1] = evidence[row, parts].sum()
-            chances[rows] = self.calibration.probabilities(scores)[np.arange(len(some)), places]
-        return chances
+            probabilities[rows] = self.calibration.probabilities(scores)[np.arange(len(some)), places]
+        return probabilities
 
-    def chances(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
+    def probabilities(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
         if (names := self.answers.whole) is None:
-            return super().chances(items, classes)
-        chances, columns = np.zeros((len(items), max(classes.values()) + 1)), [classes[name] for name in names]
+            return super().probabilities(items, classes)
+        probabilities, columns = np.zeros((len(items), max(classes.values()) + 1)), [classes[name] for name in names]
         for rows, _, evidence in self._blocks(items):
-            chances[rows, columns] = self.calibration.probabilities(evidence.astype(float))
-        return chances
+            probabilities[rows, columns] = self.calibration.probabilities(evidence.astype(float))
+        return probabilities
 
     def explain(self, item: Items) -> Explanation:
         """Features are weighed by what they add to the answer's lead over the runner-up."""

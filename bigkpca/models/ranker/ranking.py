@@ -26,21 +26,21 @@ _BRISK_BARS = (-np.inf, -np.inf, 0.02, -np.inf, 0.02, 0.1, 0.1)
 _STEEP_SLOPE = 0.3
 SCHEDULE = Schedule((8, 6, 3, 4, 2, 2, 2, 1), joining=3)
 _STEPS = 6
-_LEAST_SLOPE = 0.02  # Within the schedule, a flatter slope is not worth a step.
+_MIN_SLOPE = 0.02  # Within the schedule, a flatter slope is not worth a step.
 _VISITS_AT_ONCE = 4096
-_ROOM_AN_ENTRY, _MOST_ROOM = 32, 1 << 28
+_ROOM_PER_ENTRY, _MAX_ROOM = 32, 1 << 28
 
 
-class Contest(NamedTuple):
-    """`candidates` is (n_candidates, n_parts), with int8 values. `right` (n_rows,) and `rivals` are int32 rows of it.
+class RankingProblem(NamedTuple):
+    """`candidates` is (n_candidates, n_parts) in int8. `right` (n_rows,) and `negatives` are int32 rows of it.
 
-    Row i's rivals are `rivals[spans[i, 0]:spans[i, 1]]`. Rows may share them, and the right one may be among them.
+    Row i's rivals are `negatives[spans[i, 0]:spans[i, 1]]`. Rows may share them, and the right one may be among them.
     """
 
     candidates: Sparse
     right: np.ndarray
     spans: np.ndarray
-    rivals: np.ndarray
+    negatives: np.ndarray
 
 
 class Duals(NamedTuple):
@@ -71,9 +71,9 @@ class _Room(NamedTuple):
     live: np.ndarray
 
     @classmethod
-    def of(cls, width: int, rivals: int) -> "_Room":
+    def of(cls, width: int, negatives: int) -> "_Room":
         of_parts = *np.zeros((3, width), np.float32), *np.zeros((2, width), np.int64)
-        return cls._make([*of_parts, np.zeros(rivals, np.float32), np.zeros(rivals, np.int64)])
+        return cls._make([*of_parts, np.zeros(negatives, np.float32), np.zeros(negatives, np.int64)])
 
 
 class Ranker:
@@ -81,17 +81,19 @@ class Ranker:
 
     usual_residual = 0.2
 
-    def __init__(self, features: Sparse, contest: Contest, costs: np.ndarray, brisk: bool = False) -> None:
+    def __init__(
+        self, features: Sparse, ranking_problem: RankingProblem, costs: np.ndarray, brisk: bool = False
+    ) -> None:
         """`features` is (n_rows, n_features) in float32, and `costs` (n_rows,) are positive."""
-        self._features, self._contest, self._costs = features, contest, costs
+        self._features, self._contest, self._costs = features, ranking_problem, costs
         self._stiffness = mean_squared_length(features) * float(costs.mean())
         self._bars = _BRISK_BARS if brisk else _BARS
-        self._most_rivals = int(np.diff(contest.spans).max())
+        self._most_rivals = int(np.diff(ranking_problem.spans).max())
         shape = features.height, min(SUPPORTS, self._most_rivals)
         self.duals = Duals(np.zeros(shape, np.int32), np.zeros(shape, np.float32), *np.ones((2, shape[0]), np.float32))
         # Ample room, since a table that outgrows it is copied.
-        width = contest.candidates.width
-        self._room = min(_ROOM_AN_ENTRY * len(features.values), 2 * features.width * width, _MOST_ROOM) + 1024
+        width = ranking_problem.candidates.width
+        self._room = min(_ROOM_PER_ENTRY * len(features.values), 2 * features.width * width, _MAX_ROOM) + 1024
         self.table = WeightTable.of(np.zeros((features.width, 2), np.int64), np.zeros(0, np.uint32), width, self._room)
 
     def state(self) -> State:
@@ -101,19 +103,19 @@ class Ranker:
         self.duals = Duals(*(state[name] for name in Duals._fields))
         self.table = WeightTable.of(state["heads"], state["arena"], self.table.width, self._room)
 
-    def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
+    def run_epoch(self, part: Part, rows: np.ndarray, epoch: int) -> float:
         """Run one epoch of the schedule.
 
         Its residual is a root mean square, since a few rows with steep slopes do more harm than many with gentle ones.
         """
         if epoch < len(self._bars):
-            self._sweep(part, rows[self.duals.shortfalls[rows] > self._bars[epoch]], _LEAST_SLOPE, damping=1)
+            self._sweep(part, rows[self.duals.shortfalls[rows] > self._bars[epoch]], _MIN_SLOPE, damping=1)
             return _root_mean_square(self.duals.slopes[rows])
         # Annealing only some rows would hide how unsettled the model is, so the residual is taken before it.
         residual, steep = _root_mean_square(self.duals.slopes[rows]), rows[self.duals.slopes[rows] > _STEEP_SLOPE]
         for number, damping in enumerate(ANNEALING):
             step = part.step(str(number), number / len(ANNEALING), (number + 1) / len(ANNEALING))
-            self._sweep(step, np.random.default_rng(number).permutation(steep), _LEAST_SLOPE, damping)
+            self._sweep(step, np.random.default_rng(number).permutation(steep), _MIN_SLOPE, damping)
         return residual
 
     def descend(self, part: Part, rows: np.ndarray, epoch: int, damping: float) -> Errors:
@@ -142,8 +144,8 @@ class Ranker:
     def supports(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The row, rival and value of each nonzero dual variable. W = Σ value × features ⊗ (right − rival)."""
         rows, slots = np.nonzero(self.duals.values)
-        rivals = self._contest.rivals[self._contest.spans[rows, 0] + self.duals.places[rows, slots]]
-        return rows, rivals, self.duals.values[rows, slots]
+        negatives = self._contest.negatives[self._contest.spans[rows, 0] + self.duals.places[rows, slots]]
+        return rows, negatives, self.duals.values[rows, slots]
 
 
 def mean_squared_length(features: Sparse) -> float:
@@ -173,7 +175,7 @@ def _loadings(table: WeightTable, features: Sparse, rows: np.ndarray, loadings: 
 def _visit(
     rows: np.ndarray,
     features: Sparse,
-    contest: Contest,
+    ranking_problem: RankingProblem,
     costs: np.ndarray,
     table: WeightTable,
     duals: Duals,
@@ -187,10 +189,10 @@ def _visit(
     """
     least, stiffness = limits
     width, (loadings, steps, scratch, changed, met_by, values, live) = table.width, room
-    for visit in range(len(rows)):
-        row = rows[visit]
+    for run_epoch in range(len(rows)):
+        row = rows[run_epoch]
         if not has_room(table, features, row):
-            return visit
+            return run_epoch
         for part in range(width):
             loadings[part] = 0
         add_loadings(table, features, row, loadings)
@@ -199,11 +201,14 @@ def _visit(
             duals.places[row, slot], duals.values[row, slot] = 0, 0
 
         # Only rivals that are within the margin, or that bear on W, are looked at again.
-        right, rivals = contest.right[row], contest.rivals[contest.spans[row, 0] : contest.spans[row, 1]]
-        bar, worst, count = _score(contest.candidates, right, loadings) - 1, -np.inf, 0
-        for place in range(len(rivals)):
-            if rivals[place] != right:
-                shortfall = _score(contest.candidates, rivals[place], loadings) - bar
+        right, negatives = (
+            ranking_problem.right[row],
+            ranking_problem.negatives[ranking_problem.spans[row, 0] : ranking_problem.spans[row, 1]],
+        )
+        bar, worst, count = _score(ranking_problem.candidates, right, loadings) - 1, -np.inf, 0
+        for place in range(len(negatives)):
+            if negatives[place] != right:
+                shortfall = _score(ranking_problem.candidates, negatives[place], loadings) - bar
                 worst = max(worst, shortfall, 0.0 if values[place] else -np.inf)
                 if shortfall > 0 or values[place]:
                     live[count] = place
@@ -216,9 +221,9 @@ def _visit(
         for entry in range(features.offsets[row], features.offsets[row + 1]):
             norm += features.values[entry] * features.values[entry]
         problem = (
-            contest.candidates,
+            ranking_problem.candidates,
             right,
-            rivals,
+            negatives,
             live[:count],
             max(norm, stiffness / costs[row]),
             0.5 / costs[row],
@@ -250,19 +255,19 @@ def _descend(
 
     `steps` gains what W must, for each unit of a feature.
     """
-    (candidates, right, rivals, live, norm, softness, least), first = problem, 0.0
+    (candidates, right, negatives, live, norm, softness, least), first = problem, 0.0
     for place in live:
         supports -= values[place] > 0
     for step in range(_STEPS):
         bar, best, steepest = _score(candidates, right, loadings) - 1, -1, 0.0
         for place in live:
-            slope = _score(candidates, rivals[place], loadings) - bar - softness * values[place]
+            slope = _score(candidates, negatives[place], loadings) - bar - softness * values[place]
             if (values[place] > 0 or (slope > 0 and supports > 0)) and abs(slope) > abs(steepest):
                 best, steepest = place, slope
         first = first if step else abs(steepest)
         if abs(steepest) < least:
             break
-        pair, distance = ((right, 1), (rivals[best], -1)), 0.0
+        pair, distance = ((right, 1), (negatives[best], -1)), 0.0
         for candidate, sign in pair:
             for entry in range(candidates.offsets[candidate], candidates.offsets[candidate + 1]):
                 part, value = candidates.columns[entry], sign * candidates.values[entry]

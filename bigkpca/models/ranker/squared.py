@@ -7,15 +7,15 @@ import numpy as np
 
 from bigkpca.engine.gram import costs
 from bigkpca.engine.gram.routes import without_tiles
-from bigkpca.engine.stages.stage import Cost, Part, passing_part
+from bigkpca.engine.stages.stage import Cost, Part, on_request_part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.vocabulary import Vocabulary
-from bigkpca.models.base.targets import SparseHidden
+from bigkpca.models.base.targets import SparseTargets
 from bigkpca.models.kpca.inference import Inference, Space, fit_inference
 from bigkpca.models.kpca.readout import Readout
 from bigkpca.models.kpca.regression import Regression
-from bigkpca.models.ranker.answers import Lesson
+from bigkpca.models.ranker.answers import TrainingSet
 from bigkpca.models.ranker.learner import Judge, Learner, Loadings, calibration_rows
 from bigkpca.optim.calibration import Calibration
 
@@ -31,14 +31,16 @@ class _Squared(Learner):
 class AllComponents(_Squared):
     def fit_cost(self) -> Cost:
         cost = self._regression.cost(self.trial.training.count, self.scale.width)
-        return Cost(cost.seconds, cost.memory + 64_000 * self.scale.width, cost.disk, cost.comfort)
+        return Cost(cost.seconds, cost.memory + 64_000 * self.scale.width, cost.disk, cost.optional_memory)
 
     def predict_cost(self) -> Cost:
         return costs.reading(self.gram, self.scale.width)
 
-    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
+    def fit(
+        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, judge: Judge
+    ) -> Calibration:
         held_out = self._regression.fit(
-            part, weights, SparseHidden(lesson.truth.spread(weights).astype(np.float32)), calibrate=True
+            part, weights, SparseTargets(training_set.truth.spread(weights).astype(np.float32)), calibrate=True
         )
         assert held_out is not None
         return judge(held_out)
@@ -63,7 +65,7 @@ class _Regressed(Loadings):
     def exemplars(self, item: Items, direction: np.ndarray) -> np.ndarray:
         trial, gram = self.learner.trial, without_tiles(self.learner.gram, self.store)
         weights = trial.training.stored_weights(self.store)
-        return Regression(trial.name, gram, trial.keys).exemplars(passing_part(self.store), weights, item)
+        return Regression(trial.name, gram, trial.keys).exemplars(on_request_part(self.store), weights, item)
 
     def features(self, directions: np.ndarray) -> tuple[Vocabulary, np.ndarray]:
         return self.readout.vocabulary, self.readout.weights @ directions
@@ -85,8 +87,10 @@ class SomeComponents(_Squared):
         reading, entries = costs.reading(self.gram, count), count * self.scale.width
         return Cost(reading.seconds + 2 * entries / costs.FLOPS, reading.memory + 8 * entries)
 
-    def fit(self, part: Part, lexicon: Items, weights: np.ndarray, lesson: Lesson, judge: Judge) -> Calibration:
-        hidden, space = lesson.truth.spread(weights).astype(np.float32), self._space(part.store, weights)
+    def fit(
+        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, judge: Judge
+    ) -> Calibration:
+        hidden, space = training_set.truth.spread(weights).astype(np.float32), self._space(part.store, weights)
         inference = fit_inference(part, self.trial.name, space, hidden, self.trial.keys.ridge)
         return judge(inference.held_out(hidden, calibration_rows(hidden.width)))
 

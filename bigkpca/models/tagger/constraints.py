@@ -15,7 +15,7 @@ FIRST, INSIDE, LAST = range(3)
 _FIRM = 4.0
 _SOFT_NUCLEUS = 0.2  # Too little to overrule a sure score, so that regular exceptions can be learnt.
 _SOFT_COUNT = 1.0
-_MOST_COUNTED = 3  # Each counted mark doubles the states.
+_MAX_COUNTED = 3  # Each counted mark doubles the states.
 
 
 class Constraints(NamedTuple):
@@ -74,7 +74,7 @@ def _counted_outputs(counts: np.ndarray) -> list[tuple[int, float, float]]:
     for output in np.argsort(-having, kind="stable").tolist():
         if repeated := _cost(repeating[output] / max(having[output], 1), _SOFT_COUNT):
             counted.append((output, repeated, _cost(1 - having[output] / len(counts), _SOFT_COUNT)))
-    return counted[:_MOST_COUNTED]
+    return counted[:_MAX_COUNTED]
 
 
 def _cost(broken: float, soft: float) -> float:

@@ -13,7 +13,7 @@ from bigkpca.models.tagger.labels import outputs_of
 from bigkpca.models.tagger.model import SiteModel
 
 _BLOCK_SITES = 32_768
-_MOST_SITES = 8
+_MAX_SITES = 8
 _CONTEXT = 8
 
 
@@ -34,7 +34,7 @@ class Contrast:
     def of(cls, model: SiteModel, word: Sites) -> "Contrast":
         best, next_best = model.phonology.outputs[model.lattice(word).best(2)[0]].astype(int)
         differing = (best != next_best).any(axis=1) & model.phonology.open_sites(word.words)
-        places, slots = (found[:_MOST_SITES] for found in word.slots(np.arange(1), differing, model.bits))
+        places, slots = (found[:_MAX_SITES] for found in word.slots(np.arange(1), differing, model.bits))
         return cls(model, word, places, slots, (best - next_best)[places])
 
     def features(self, given: Sequence[str], join: Callable[[list[str]], str]) -> pl.DataFrame:

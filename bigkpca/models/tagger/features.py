@@ -75,7 +75,7 @@ _TEMPLATES = np.array(TEMPLATES, np.uint32)
 _CROSSED = np.array([TEMPLATES.index(template) for template in CROSSED], np.uint32)
 
 
-def features_a_site(n_given: int) -> int:
+def features_per_site(n_given: int) -> int:
     return len(TEMPLATES) + n_given * len(CROSSED)
 
 
@@ -116,7 +116,7 @@ class Sites:
         """
         lengths = self.firsts[rows + 1] - self.firsts[rows] - 1
         sites = np.empty(lengths.sum() + len(rows), np.int64)
-        slots = np.empty((len(sites), features_a_site(self.given.shape[1])), np.uint32)
+        slots = np.empty((len(sites), features_per_site(self.given.shape[1])), np.uint32)
         powers = np.cumprod(np.r_[np.uint64(1), np.full(lengths.max(initial=0) + 2 * REACH, BASE)])
         words = self.words.symbols, self.words.offsets, self.given
         found = _fill_slots(words, rows, wanted, self._codes, powers, _TEMPLATES, _CROSSED, bits, sites, slots)

@@ -16,7 +16,7 @@ from bigkpca.models.base.explanation import Explanation, exemplar_table
 from bigkpca.models.base.method import Method, Predictor, Ranking
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.tagger.explanation import Contrast
-from bigkpca.models.tagger.features import Sites, features_a_site
+from bigkpca.models.tagger.features import Sites, features_per_site
 from bigkpca.models.tagger.labels import Marked, outputs_of
 from bigkpca.models.tagger.lattice import Lattice
 from bigkpca.models.tagger.model import Phonology, SiteModel
@@ -25,33 +25,33 @@ from bigkpca.models.tagger.training import Examples, fit_sites, table_bits
 from bigkpca.optim.calibration import Calibration
 from bigkpca.optim.epochs import set_aside, training_summary
 
-MOST_MARKS = 64
-_MOST_LABELS = 512
+MAX_MARKS = 64
+_MAX_LABELS = 512
 _BLOCK_SITES = 8192
-_MOST_RANKED_SITES = 2_000_000  # A word's sites times the alternatives asked for.
+_MAX_RANKED_SITES = 2_000_000  # A word's sites times the alternatives asked for.
 
 
-class BySites(Method):
+class Tagger(Method):
     def __init__(self, plan: Plan, trial: Trial, marks: Sequence[str]) -> None:
         super().__init__(plan, trial)
         self.marks, self.given = tuple(marks), self.job.lexicon.given
-        self._sites_a_word: float = plan.fact("sites a word", lambda table: _mean_sites(self.rows.of(table.frame)))
+        self._sites_per_word: float = plan.fact("sites a word", lambda table: _mean_sites(self.rows.of(table.frame)))
 
     def fit_cost(self) -> Cost:
-        words, marks, features = self.trial.training.count, len(self.marks), features_a_site(len(self.given))
-        sites = words * self._sites_a_word
+        words, marks, features = self.trial.training.count, len(self.marks), features_per_site(len(self.given))
+        sites = words * self._sites_per_word
         visits = sites * (3 if self.keys.loss == "margin" else 6) / 2
         seconds = 0.05 + 7e-7 * sites + 8e-9 * visits * features * (1 + marks)
         # Most weights and duals are 0, so they compress to half or less.
         return Cost(seconds, 1e8 + 6 * self._slots + sites * (45 + 7 * marks), (self._slots + sites * marks) / 2)
 
     def predict_cost(self) -> Cost:
-        marks, features = len(self.marks), features_a_site(len(self.given))
-        return Cost(3e-6 + 1e-9 * self._sites_a_word * (10 * features + 300 * marks), 5e7 + self._slots)
+        marks, features = len(self.marks), features_per_site(len(self.given))
+        return Cost(3e-6 + 1e-9 * self._sites_per_word * (10 * features + 300 * marks), 5e7 + self._slots)
 
     @property
     def _slots(self) -> int:
-        features = self.trial.training.count * self._sites_a_word / 2 * features_a_site(len(self.given))
+        features = self.trial.training.count * self._sites_per_word / 2 * features_per_site(len(self.given))
         return len(self.marks) << table_bits(features, len(self.marks))
 
     def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
@@ -90,15 +90,15 @@ def _mean_sites(items: Items) -> float:
 def _require_learnable(marked: Marked, target: str) -> None:
     if len(marked.labels) == 1:
         raise UserError(f'No training row has a mark in "{target}". Give more marked words, or hold fewer out.')
-    if len(marked.labels) > _MOST_LABELS or len(outputs_of(marked.labels)[0]) > MOST_MARKS:
+    if len(marked.labels) > _MAX_LABELS or len(outputs_of(marked.labels)[0]) > MAX_MARKS:
         raise UserError(
-            f'"{target}" has too many different runs of marks between two symbols. The limit is {_MOST_LABELS} runs, '
-            f'made of {MOST_MARKS} marks, counting repeats. For freer changes, use task = "inflect".'
+            f'"{target}" has too many different runs of marks between two symbols. The limit is {_MAX_LABELS} runs, '
+            f'made of {MAX_MARKS} marks, counting repeats. For freer changes, use task = "inflect".'
         )
 
 
 class _SitePredictor(Predictor):
-    def __init__(self, method: BySites, store: Store) -> None:
+    def __init__(self, method: Tagger, store: Store) -> None:
         facts = store.document(f"{method.trial.name}/fit")
         self._method, self._store = method, store
         self._model = SiteModel.read(store, f"{method.trial.name}/sites")
@@ -107,25 +107,29 @@ class _SitePredictor(Predictor):
         self._speller = Speller(method.rows.spelling, tuple(facts["joined"]))
 
     def rank(self, items: Items, top: int) -> list[Ranking]:
-        if (longest := int(items.words.lengths.max(initial=1))) * top > _MOST_RANKED_SITES:
-            raise UserError(f"A word of {longest:,} symbols allows a `top` of {_MOST_RANKED_SITES // longest} at most.")
+        if (longest := int(items.words.lengths.max(initial=1))) * top > _MAX_RANKED_SITES:
+            raise UserError(f"A word of {longest:,} symbols allows a `top` of {_MAX_RANKED_SITES // longest} at most.")
         rankings: list[Ranking] = [[] for _ in range(len(items))]
         for rows, sites, lattice in self._lattices(items):
             labels, scores = lattice.best(top)
-            for at, chances, exist in zip(labels, self._chances(lattice, scores), np.isfinite(scores), strict=True):
+            for at, probabilities, exist in zip(
+                labels, self._chances(lattice, scores), np.isfinite(scores), strict=True
+            ):
                 answers = map(self._speller.spell, Marked(sites.words, self._labels, at).targets())
-                for row, answer, chance, exists in zip(rows.tolist(), answers, chances.tolist(), exist, strict=True):
+                for row, answer, probability, exists in zip(
+                    rows.tolist(), answers, probabilities.tolist(), exist, strict=True
+                ):
                     if exists:
-                        rankings[row].append((answer, chance))
+                        rankings[row].append((answer, probability))
         return rankings
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
         """An answer that is not its word with known runs of marks has no chance."""
         asked, reached = self._marked(items, answers)
-        chances, possible = np.zeros(len(items)), np.flatnonzero(reached)
+        probabilities, possible = np.zeros(len(items)), np.flatnonzero(reached)
         for rows, _, lattice in self._lattices(items.take(possible)):
-            chances[possible[rows]] = self._chances(lattice, lattice.scores(asked.take(possible[rows]).at))
-        return chances
+            probabilities[possible[rows]] = self._chances(lattice, lattice.scores(asked.take(possible[rows]).at))
+        return probabilities
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray:
         return self._marked(items, answers)[1]

@@ -14,8 +14,8 @@ TOLERANCE = 0.05
 """A rule that a larger share of words break is no rule."""
 SLIPS = 0.0005
 """A rule that no larger share of words break is firm."""
-_MOST_SYMBOLS = 255
-_MOST_BOUNDARIES = 3
+_MAX_SYMBOLS = 255
+_MAX_BOUNDARIES = 3
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Syllables:
 
 
 def common_symbols(words: Words) -> list[str]:
-    return [symbol for symbol, _ in Counter(words.counts()).most_common(_MOST_SYMBOLS)]
+    return [symbol for symbol, _ in Counter(words.counts()).most_common(_MAX_SYMBOLS)]
 
 
 def find_syllables(sample: Marked) -> Syllables:
@@ -57,7 +57,7 @@ def find_syllables(sample: Marked) -> Syllables:
         return Syllables(nuclei, boundaries, *_faults(words, starts, is_nucleus))
 
     marks = tuple(dict.fromkeys(mark for label in sample.labels for mark in label))
-    choices = dict.fromkeys([*((mark,) for mark in marks[:_MOST_BOUNDARIES]), marks])
+    choices = dict.fromkeys([*((mark,) for mark in marks[:_MAX_BOUNDARIES]), marks])
     return max(map(divided_by, choices), key=_regularity)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from bigkpca.engine.stages.stage import Part
 from bigkpca.job.keys import ModelKeys
 from bigkpca.models.tagger.dual_descent import DualDescent, Objective
-from bigkpca.models.tagger.features import Sites, features_a_site
+from bigkpca.models.tagger.features import Sites, features_per_site
 from bigkpca.models.tagger.labels import Marked
 from bigkpca.models.tagger.model import Phonology, SiteModel
 from bigkpca.optim.calibration import Calibration
@@ -58,14 +58,14 @@ class SiteDescent(DualDescent):
         shares = np.maximum(examples.weights / examples.weights.mean(), 1e-30).astype(np.float32)
         objective = Objective(outputs, np.repeat(shares, np.diff(examples.sites.firsts)), ridge, margin)
         self._open = int(examples.open_sites.sum())
-        n_features = self._open * features_a_site(examples.given.shape[1])
+        n_features = self._open * features_per_site(examples.given.shape[1])
         super().__init__(objective, 1 << table_bits(n_features, outputs.shape[1]))
 
     @property
     def model(self) -> SiteModel:
         return SiteModel(self._examples.phonology, self.table)
 
-    def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
+    def run_epoch(self, part: Part, rows: np.ndarray, epoch: int) -> float:
         # A block is made before its own sites are visited, and no other block changes their activity.
         wanted = self.active if epoch in _ACTIVE_EPOCHS else self._examples.open_sites
         return self._sweep_sites(part, rows, wanted, epoch, damping=1).residual
@@ -82,7 +82,7 @@ class SiteDescent(DualDescent):
 
 def fit_sites(part: Part, examples: Examples, keys: ModelKeys, aside: np.ndarray) -> tuple[SiteDescent, dict[str, Any]]:
     """The trained descent, and what the document `fit` says of it."""
-    ridge = ridge_of(keys, features_a_site(0))
+    ridge = ridge_of(keys, features_per_site(0))
     descent, judges = SiteDescent(examples, ridge, keys.loss == "margin"), examples.take(np.flatnonzero(aside))
     outcome = train_to_convergence(
         part, descent, _SCHEDULE, keys, aside, lambda: asdict(_calibrate(descent.model, judges))

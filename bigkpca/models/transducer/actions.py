@@ -11,9 +11,9 @@ from bigkpca.models.transducer.symbols import counts_as_vowel, marks_of
 DELETE, COPY, STOP, INSERT, REPLACE = range(5)
 """`INSERT + 2 c` writes the symbol c, and `REPLACE + 2 c` also passes over a symbol of the input."""
 
-MOST_CHOICES = 96
+MAX_CHOICES = 96
 ECHOES = 5
-_MOST_LANES, _MOST_KINDS = 64, 11
+_MAX_LANES, _MAX_KINDS = 64, 11
 _FEW_SIGHTINGS = 4  # A symbol that was read so seldom may also do what others often do.
 _USUAL_CHOICES = 32
 _BIGRAM_BASE = 1 << 26
@@ -91,7 +91,7 @@ class Menus(NamedTuple):
         read, taken, counts = read[order], taken[order], counts[order]
         usual = _by_frequency(taken, counts)
         insertions = [action for action in usual if action >= INSERT and action % 2 == INSERT % 2]
-        usual = [action for action in usual if action != STOP][: _MOST_LANES if copying else _USUAL_CHOICES]
+        usual = [action for action in usual if action != STOP][: _MAX_LANES if copying else _USUAL_CHOICES]
         bounds, menus = np.searchsorted(read, np.arange(size + 3)), []
         for symbol in range(size + 2):
             own = slice(bounds[symbol], bounds[symbol + 1])
@@ -100,7 +100,7 @@ class Menus(NamedTuple):
             else:
                 always = [DELETE, COPY] if copying else [DELETE]
                 further = usual if copying or counts[own].sum() <= _FEW_SIGHTINGS else []
-            menus.append(list(dict.fromkeys([*always, *taken[own].tolist(), *further]))[:MOST_CHOICES])
+            menus.append(list(dict.fromkeys([*always, *taken[own].tolist(), *further]))[:MAX_CHOICES])
         offsets, actions = offsets_of(list(map(len, menus))), np.concatenate(menus).astype(np.int32)
 
         kinds = Words.of([[f"{counts_as_vowel(symbol)} {marks_of(symbol)}" for symbol in alphabet]]).symbols
@@ -112,8 +112,8 @@ class Menus(NamedTuple):
             return (actions, kinds[written] * (actions != COPY)) if copying else (written, kinds[written])
 
         (deeds, sorts), listed = roles(taken, read), roles(actions, np.repeat(np.arange(size + 2), np.diff(offsets)))
-        second = ECHOES + _ranks(listed[1], _by_frequency(sorts, counts), _MOST_KINDS)
-        first = second.max() + 1 + _ranks(listed[0], _by_frequency(deeds, counts), _MOST_LANES)
+        second = ECHOES + _ranks(listed[1], _by_frequency(sorts, counts), _MAX_KINDS)
+        first = second.max() + 1 + _ranks(listed[0], _by_frequency(deeds, counts), _MAX_LANES)
         return cls(offsets, actions, np.column_stack([first, second]).astype(np.int32))
 
     @property

@@ -10,8 +10,8 @@ from bigkpca.models.transducer.actions import COPY, DELETE, INSERT, REPLACE, STO
 
 # Stems keep their consonants more often than their vowels, and a lone shared vowel is chance.
 _VOWEL_GAIN, _CONSONANT_GAIN, _STRETCH_COST = 2.9, 6.0, 5.5
-_MOST_CELLS = 1 << 22
-_MOST_SAMPLED_CELLS = 400_000
+_MAX_CELLS = 1 << 22
+_MAX_SAMPLED_CELLS = 400_000
 _PATHS_AT_ONCE = 50_000
 _ROUNDS = 4
 _UNSEEN = 14.0  # The cost of an action that was never taken, in nats.
@@ -46,7 +46,7 @@ class Costs(NamedTuple):
         size = len(words.alphabet)
         order = np.random.default_rng(0).permutation(len(words))
         cells = np.cumsum(((words.lengths + 1) * (answers.lengths + 1))[order])
-        sample = order[: np.searchsorted(cells, _MOST_SAMPLED_CELLS * np.clip(size / 100, 1, 10)) + 1]
+        sample = order[: np.searchsorted(cells, _MAX_SAMPLED_CELLS * np.clip(size / 100, 1, 10)) + 1]
         words, answers = words.take(sample), answers.take(sample)
         costs = cls._of(*_cooccurrences(words, answers), size)
         costs.passing[:, DELETE], costs.writing[:, 0] = 3, costs.writing[:, 1] + 3
@@ -59,7 +59,7 @@ class Costs(NamedTuple):
         totals = np.bincount(read, counts, size + 2)
         nats = np.minimum(np.log(totals[read] + 0.5) - np.log(counts), _UNSEEN)
         passing = np.full((size + 2, 2), (_UNSEEN / 2, _UNSEEN * 0.7), np.float32)
-        writing = np.full((min(1 << ((size + 2) ** 2).bit_length(), _MOST_CELLS), 2), _UNSEEN, np.float32)
+        writing = np.full((min(1 << ((size + 2) ** 2).bit_length(), _MAX_CELLS), 2), _UNSEEN, np.float32)
         passed, writes = taken < STOP, taken >= INSERT
         passing[read[passed], taken[passed]] = nats[passed]
         written, kinds = np.divmod(taken[writes] - INSERT, 2)

@@ -19,7 +19,7 @@ from bigkpca.models.transducer.reader import Reader
 from bigkpca.preprocessing.columns import users_columns
 
 _SHOWN = 5
-_MOST_CONSULTED, _ROWS_AT_ONCE = 200_000, 4096
+_MAX_CONSULTED, _ROWS_AT_ONCE = 200_000, 4096
 _COUNTED = ("before", "after", "vowels-before", "vowels-after")
 
 
@@ -48,7 +48,7 @@ class _Fork:
         reader.walk(coded, upto, first=step, trace=trace)
         entries = reader.menus.at(int(upto.read(coded.words, -1)[-1]))
         menu = reader.menus.actions[entries].tolist()
-        others = [menu[at] for at in np.argsort(-trace.chances[0, : len(menu)]) if menu[at] != own[step]]
+        others = [menu[at] for at in np.argsort(-trace.probabilities[0, : len(menu)]) if menu[at] != own[step]]
         actions = (int(own[step]), *([int(rival[step])] if shared else others[:1]))
         counts = coded.tags.offsets[1 + reader.templates.crossings]
         leads = []
@@ -98,8 +98,8 @@ def explain_choice(model: FittedTransducer, item: Items, answers: Sequence[str],
     """By the reader that is surer of the first of one or two `answers`. Rows with the item's `given` values count."""
     given, coded = model.signature.given, model.code(item)
     answers, rows = list(answers) or [""], np.zeros(max(len(answers), 1), np.int64)
-    chances = model.log_chances(coded, rows, answers)[0]
-    end = int((chances[0] - chances[1:].sum(axis=0)).argmax())
+    probabilities = model.log_chances(coded, rows, answers)[0]
+    end = int((probabilities[0] - probabilities[1:].sum(axis=0)).argmax())
     own, paths = model.paths(coded, rows, answers, end)
     fork = _Fork.of(model.readers[end], bool(end), own, paths)
     single, pairs = tags_of([item.texts(column)[0] for column in given], [item.notations[column] for column in given])
@@ -107,7 +107,7 @@ def explain_choice(model: FittedTransducer, item: Items, answers: Sequence[str],
     features = fork.features(own, tags)
 
     alike = np.logical_and.reduce([np.ones(len(learnt), bool), *(learnt.frame[c] == item.frame[c][0] for c in given)])
-    learnt = (learnt.take(np.flatnonzero(alike)) if alike.any() else learnt).sample(_MOST_CONSULTED)
+    learnt = (learnt.take(np.flatnonzero(alike)) if alike.any() else learnt).sample(_MAX_CONSULTED)
     blocks = (learnt.take(slice(start, start + _ROWS_AT_ONCE)) for start in range(0, len(learnt), _ROWS_AT_ONCE))
     likenesses = np.hstack(
         [

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bigkpca.lexicon.words import text_keys
-from bigkpca.models.transducer.actions import INSERT, MOST_CHOICES, Menus, Paths
+from bigkpca.models.transducer.actions import INSERT, MAX_CHOICES, Menus, Paths
 from bigkpca.models.transducer.coding import Coded
-from bigkpca.models.transducer.features import FACTS, MOST_TAGS
+from bigkpca.models.transducer.features import FACTS, MAX_TAGS
 from bigkpca.models.transducer.gated_mlp import FACTORS, visit_items
 
 _FAR = ("in-5", "in+5", "class-5", "class-4", "class-3", "class+4", "class+5")
@@ -52,13 +52,13 @@ class Steps:
         items = facts, spans, first + paths.actions, np.repeat(weights.astype(np.float32), lengths)
         return cls(items, _rows(coded.tags.keys, count, menus), first + menus.actions, np.zeros(len(facts), np.float32))
 
-    def visit(
+    def run_epoch(
         self, vectors: np.ndarray, squares: np.ndarray, order: np.ndarray, pace: tuple[float, float, int]
     ) -> None:
-        used, sums = np.empty(len(FACTS) + MOST_TAGS, np.int64), np.empty((5, FACTORS), np.float32)
-        room = used, sums, np.empty(MOST_CHOICES, np.float32)
+        used, sums = np.empty(len(FACTS) + MAX_TAGS, np.int64), np.empty((5, FACTORS), np.float32)
+        room = used, sums, np.empty(MAX_CHOICES, np.float32)
         visit_items(vectors, squares, self.items, self.tags, self.classes, order, pace, room, self.taken)
 
-    def chances(self, vectors: np.ndarray) -> np.ndarray:
-        self.visit(vectors, np.zeros(0, np.float32), np.arange(len(self.taken)), (0.0, 0.0, 0))
+    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+        self.run_epoch(vectors, np.zeros(0, np.float32), np.arange(len(self.taken)), (0.0, 0.0, 0))
         return self.taken

@@ -23,8 +23,8 @@ FACTS = (
 move, `change` all actions since the last copy, `shape` those with all vowels alike, and `changes` all but copies.
 `out-mark` is the last of `marks_of` written, and `out-marks` their set. `before` and `after` count symbols."""
 
-_MOST_FACTS = 8
-MOST_TAGS, _MOST_PAIRED = 40, 10
+_MAX_FACTS = 8
+MAX_TAGS, _MAX_PAIRED = 40, 10
 
 # Each line is a feature. One star crosses it with each tag and the whole bundle, and two with each pair of tags too.
 _WHEN_COPYING = """
@@ -128,7 +128,7 @@ class Templates(NamedTuple):
     @classmethod
     def of(cls, copying: bool) -> "Templates":
         lines = (_WHEN_COPYING if copying else _WHEN_REWRITING).strip().splitlines()
-        facts = np.zeros((len(lines), _MOST_FACTS), np.int32)
+        facts = np.zeros((len(lines), _MAX_FACTS), np.int32)
         for row, line in zip(facts, lines, strict=True):
             names = line.strip("*").split()
             row[: len(names)] = list(map(FACTS.index, names))
@@ -148,8 +148,8 @@ def tags_of(cells: Sequence[str], notations: Sequence[Notation]) -> tuple[list[s
         parts += [f"{column}={tag}" for tag in inner]
     whole = [f"{column}={cell}" for column, cell in enumerate(cells)]
     single = dict.fromkeys([*[" & ".join(whole)] * bool(cells), *whole, *tags, *parts])
-    pairs = map(" & ".join, combinations(sorted(list(dict.fromkeys(tags))[:_MOST_PAIRED]), 2))
-    return list(single)[:MOST_TAGS], [pair for pair in pairs if pair not in single]
+    pairs = map(" & ".join, combinations(sorted(list(dict.fromkeys(tags))[:_MAX_PAIRED]), 2))
+    return list(single)[:MAX_TAGS], [pair for pair in pairs if pair not in single]
 
 
 class Tags(NamedTuple):

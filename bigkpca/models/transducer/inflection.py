@@ -12,24 +12,24 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.models.base.method import Method, Predictor, Ranking
 from bigkpca.models.base.targets import sample_rows
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.edits.answers import ByEdits
+from bigkpca.models.edits.answers import EditRanker
 from bigkpca.models.edits.irregularity import odd_share
 from bigkpca.models.transducer.method import Transduction
 from bigkpca.models.transducer.training import BRIEF
 
 _ROWS_FOR_THE_REST = 3000
 """A transducer that only shares out what the edits leave learns from so many rows, over all shards."""
-_FEWEST_ROWS = 300
+_MIN_ROWS = 300
 _DOUBLED = 0.05
-_ERRORS_A_ROW, _MOST_ERRORS = 2e-6, 0.2  # See `Inflection._tolerated`.
+_ERRORS_PER_ROW, _MAX_ERRORS = 2e-6, 0.2  # See `Inflection._tolerated`.
 
 
 class Inflection(Method):
     def __init__(self, plan: Plan, trial: Trial) -> None:
         super().__init__(plan, trial)
-        self.edits = ByEdits(plan, trial)
+        self.edits = EditRanker(plan, trial)
         self.transduction = Transduction(plan, trial, inflecting=True)
-        self.steers, self.spectra = self.edits.steers, self.edits.spectra
+        self.runs_on_driver, self.spectra = self.edits.runs_on_driver, self.edits.spectra
         self._odd = odd_share(plan, trial)
 
     def fit_cost(self) -> Cost:
@@ -41,8 +41,10 @@ class Inflection(Method):
         small = self.transduction.workload.fit_cost(self._rows_for_the_rest, BRIEF, second_opinion=False)
         # Edits err about as often as a word changes unlike its neighbours, but seldom on more than a sixth.
         expected = self._odd / (0.6 + 6 * self._odd)
-        chance = expected**4 / (expected**4 + self._tolerated**4) if self._tolerated else 1
-        return self.edits.fit_cost() + replace(full, seconds=chance * full.seconds + (1 - chance) * small.seconds)
+        probability = expected**4 / (expected**4 + self._tolerated**4) if self._tolerated else 1
+        return self.edits.fit_cost() + replace(
+            full, seconds=probability * full.seconds + (1 - probability) * small.seconds
+        )
 
     def predict_cost(self) -> Cost:
         edits, transducer = self.edits.predict_cost(), self.transduction.predict_cost()
@@ -68,7 +70,7 @@ class Inflection(Method):
         answers = lexicon[self.target].gather(rows)
         wrong = sum(not ranking or ranking[0][0] != answer for ranking, answer in zip(rankings, answers, strict=True))
         needed = wrong >= len(rows) * self._tolerated
-        reduplicating = self._doubles_words(lexicon[sample_rows(weights, _FEWEST_ROWS)])
+        reduplicating = self._doubles_words(lexicon[sample_rows(weights, _MIN_ROWS)])
         if needed and not reduplicating:
             known = np.flatnonzero(weights)
             self.transduction.fit_items(
@@ -84,11 +86,11 @@ class Inflection(Method):
     def _tolerated(self) -> float:
         """The share of held-out words that the edits may get wrong alone. It grows with a transducer's cost."""
         size = self.trial.training.nominal_size(self.rows.size)
-        return min(size * _ERRORS_A_ROW, _MOST_ERRORS) if size > _ROWS_FOR_THE_REST else 0
+        return min(size * _ERRORS_PER_ROW, _MAX_ERRORS) if size > _ROWS_FOR_THE_REST else 0
 
     @property
     def _rows_for_the_rest(self) -> int:
-        return max(_ROWS_FOR_THE_REST // (self.keys.shards or 1), _FEWEST_ROWS)
+        return max(_ROWS_FOR_THE_REST // (self.keys.shards or 1), _MIN_ROWS)
 
     def _doubles_words(self, sample: pl.DataFrame) -> bool:
         """A transducer reads its word once, so it would veto the edits' full reduplication."""

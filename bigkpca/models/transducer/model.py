@@ -60,11 +60,11 @@ class FittedTransducer:
         forms = pieces(answers, self.signature.spelling).over(coded.words.alphabet)
         short = np.flatnonzero(coded.words.lengths[rows] * forms.lengths <= _LONGEST**2)
         coded, forms = coded.over(forms.alphabet), forms.take(short)
-        chances, reached = np.full((len(rows), 2), _TOO_LONG), np.zeros((len(rows), 2), bool)
+        probabilities, reached = np.full((len(rows), 2), _TOO_LONG), np.zeros((len(rows), 2), bool)
         for end, reader in enumerate(self.readers):
             found = reader.log_chances(coded.facing(bool(end)), rows[short], facing(forms, bool(end)))
-            chances[short, end], reached[short, end] = found
-        return chances, reached
+            probabilities[short, end], reached[short, end] = found
+        return probabilities, reached
 
     def reaches(self, coded: Coded, answers: Sequence[str]) -> np.ndarray:
         """Whether learnt actions lead from each word to its answer, (n_words,).

@@ -12,7 +12,7 @@ from bigkpca.kernels.items import Items
 from bigkpca.lexicon.columns import WRITTEN
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.method import Predictor, Ranking
-from bigkpca.models.transducer.predictor import LEAST_CHANCE
+from bigkpca.models.transducer.predictor import MIN_CHANCE
 from bigkpca.preprocessing.alphabet import INVISIBLE, NON_LETTER
 
 
@@ -72,7 +72,7 @@ class CopyingNonLetters(Predictor):
         ]
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
-        return np.maximum(self._product(items, answers, self.model.score), LEAST_CHANCE)
+        return np.maximum(self._product(items, answers, self.model.score), MIN_CHANCE)
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
         return self._product(items, answers, self.model.reaches) > 0

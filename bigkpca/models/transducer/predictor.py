@@ -12,12 +12,12 @@ from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.method import Predictor, Ranking
 from bigkpca.models.transducer.explanation import explain_choice
 from bigkpca.models.transducer.model import FittedTransducer
-from bigkpca.optim.mixture import LEAST_REST, Mixture
+from bigkpca.optim.mixture import MIN_REST, Mixture
 
 _ALL = 64  # No shortlist is longer.
 _ROWS_AT_ONCE = 2048
 _FAINTEST_EDIT = 0.003  # An edit that is less likely counts as no edit.
-LEAST_CHANCE = 1e-300
+MIN_CHANCE = 1e-300
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class Shortlists:
         pairs = zip(offered, model.propose(coded), strict=True)
         lists = [list(filter(None, dict.fromkeys([*some, *more]))) for some, more in pairs]
         rows, texts = np.repeat(np.arange(len(items)), list(map(len, lists))), list(chain.from_iterable(lists))
-        chances = [offered[row].get(text, _FAINTEST_EDIT) for row, text in zip(rows.tolist(), texts, strict=True)]
-        by_edits = np.log(chances) if edits else np.zeros(len(texts))
+        probabilities = [offered[row].get(text, _FAINTEST_EDIT) for row, text in zip(rows.tolist(), texts, strict=True)]
+        by_edits = np.log(probabilities) if edits else np.zeros(len(texts))
         by_readers, reached = model.log_chances(coded, rows, texts)
         # An edit may copy symbols that a reader cannot write. If the edits are sure, that has no grounds to object.
         best = np.full((len(items), 2), -np.inf)
         np.maximum.at(best, rows, np.where(reached, by_readers, -np.inf))
-        excused = ~reached & (np.array(chances) > 0.5)[:, None]
+        excused = ~reached & (np.array(probabilities) > 0.5)[:, None]
         by_readers = np.where(excused, np.nan_to_num(best[rows], neginf=0), by_readers)
         learnt = np.isin(coded.tags.whole, bundles)[rows]
         return cls(rows, texts, np.column_stack([by_readers, by_edits * learnt, by_edits * ~learnt]))
@@ -71,17 +71,17 @@ class Mixed(Predictor):
     def rank(self, items: Items, top: int) -> list[Ranking]:
         if self.mixture is None:
             assert self.edits
-            return [[(text, (1 - LEAST_REST) * p) for text, p in ranking] for ranking in self.edits.rank(items, top)]
+            return [[(text, (1 - MIN_REST) * p) for text, p in ranking] for ranking in self.edits.rank(items, top)]
         rankings: list[Ranking] = [[] for _ in range(len(items))]
         for start, some in _blocks(items):
             found = Shortlists.of(self.model(), some, self.edits.rank(some, _ALL) if self.edits else None, self.bundles)
-            chances, rows = self.mixture.chances(found.opinions, found.rows), (start + found.rows).tolist()
-            for at in np.argsort(-chances, kind="stable").tolist():
-                rankings[rows[at]].append((found.texts[at], max(float(chances[at]), LEAST_CHANCE)))
+            probabilities, rows = self.mixture.probabilities(found.opinions, found.rows), (start + found.rows).tolist()
+            for at in np.argsort(-probabilities, kind="stable").tolist():
+                rankings[rows[at]].append((found.texts[at], max(float(probabilities[at]), MIN_CHANCE)))
         return [ranking[:top] for ranking in rankings]
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
-        chances = np.zeros(len(items))
+        probabilities = np.zeros(len(items))
         for start, some in _blocks(items):
             lists, asked = list(map(dict, self.rank(some, _ALL))), answers[start : start + len(some)]
             found = np.array([listed.get(answer, np.nan) for listed, answer in zip(lists, asked, strict=True)])
@@ -89,17 +89,17 @@ class Mixed(Predictor):
                 found[rows] = self._unlisted(
                     some.take(np.array(rows)), [asked[r] for r in rows], [lists[r] for r in rows]
                 )
-            chances[start : start + len(some)] = found
-        return np.maximum(chances, LEAST_CHANCE)
+            probabilities[start : start + len(some)] = found
+        return np.maximum(probabilities, MIN_CHANCE)
 
     def _unlisted(self, items: Items, answers: list[str], lists: list[dict[str, float]]) -> np.ndarray:
         model, count = self.model(), len(items)
         owners = np.repeat(np.arange(count), list(map(len, lists)))
         rows, texts = np.append(np.arange(count), owners), [*answers, *chain.from_iterable(lists)]
-        chances = np.exp(model.log_chances(model.code(items), rows, texts)[0]).mean(axis=1)
+        probabilities = np.exp(model.log_chances(model.code(items), rows, texts)[0]).mean(axis=1)
         rests = np.array([1 - sum(listed.values()) for listed in lists])
         # The floor only lowers a share, and keeps rounding errors small.
-        return rests * chances[:count] / np.maximum(1 - np.bincount(owners, chances[count:], count), 1e-3)
+        return rests * probabilities[:count] / np.maximum(1 - np.bincount(owners, probabilities[count:], count), 1e-3)
 
     def explain(self, item: Items) -> Explanation:
         """By the edits if they give the same answer, and otherwise by the transducer."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bigkpca.lexicon.words import Words, offsets_of, take_runs
-from bigkpca.models.transducer.actions import DELETE, INSERT, MOST_CHOICES, STOP, Menus, Paths, passes
+from bigkpca.models.transducer.actions import DELETE, INSERT, MAX_CHOICES, STOP, Menus, Paths, passes
 from bigkpca.models.transducer.alignment import Costs
 from bigkpca.models.transducer.coding import Coded
 from bigkpca.models.transducer.factored import Steps, fact_rows
@@ -18,7 +18,7 @@ _PATHS_AT_ONCE = 512
 _FAINTEST = 5.0  # A path is dropped once it is so many nats behind the best.
 _SILENCE = 30.0  # The search passes over an empty answer unless it is so many nats ahead.
 _STRAY = 1e-4  # The chance of an action that is drawn blindly, whatever the menu.
-_NATS_A_CHARACTER = np.log(2 * 0x110000)
+_NATS_PER_CHARACTER = np.log(2 * 0x110000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +53,13 @@ class Reader:
         walk(*model, coded.tape, coded.tags, paths, order, first, learning, trace or self.trace(coded), room, taken)
         return taken
 
-    def trace(self, coded: Coded, facts: int = 1, chances: int = 1) -> Trace:
+    def trace(self, coded: Coded, facts: int = 1, probabilities: int = 1) -> Trace:
         """Room for so many steps' facts, if more than one, and chances."""
         most = len(self.templates.facts) * int((coded.tags.offsets[3::3] - coded.tags.offsets[:-1:3]).max(initial=0))
-        slots = np.empty((3, max(most + 1, MOST_CHOICES)), np.int64)
-        return Trace(np.empty((facts, len(FACTS)), np.uint64), np.empty((chances, MOST_CHOICES), np.float32), *slots)
+        slots = np.empty((3, max(most + 1, MAX_CHOICES)), np.int64)
+        return Trace(
+            np.empty((facts, len(FACTS)), np.uint64), np.empty((probabilities, MAX_CHOICES), np.float32), *slots
+        )
 
     def log_chances(self, coded: Coded, rows: np.ndarray, answers: Words) -> tuple[np.ndarray, np.ndarray]:
         """Of the cheapest path to each answer, for the word `rows[i]`: (n_answers,). All are finite. And whether
@@ -67,7 +69,7 @@ class Reader:
         """
         paths, size = self.costs.align(coded.words, rows, answers), self.menus.size
         # A blind draw is one of five kinds, and then a known symbol or any text, character by character.
-        spelt = np.array([len(symbol) for symbol in answers.alphabet]) * _NATS_A_CHARACTER
+        spelt = np.array([len(symbol) for symbol in answers.alphabet]) * _NATS_PER_CHARACTER
         spelt[:size] = np.log(max(size, 1))
         blind = np.log(_STRAY / 5) - np.append(np.zeros(INSERT), np.repeat(spelt + np.log(2), 2))[paths.actions]
         taken = (self._both_opinions(coded, paths) if len(self.vectors) else self.walk(coded, paths)).astype(float)
@@ -77,7 +79,7 @@ class Reader:
     def _both_opinions(self, coded: Coded, paths: Paths) -> np.ndarray:
         """Their geometric mean, which sums to at most 1 as each does."""
         linear, steps = self.steps(coded, paths, np.ones(len(paths.rows)))
-        return np.sqrt(linear * steps.chances(self.vectors))
+        return np.sqrt(linear * steps.probabilities(self.vectors))
 
     def steps(self, coded: Coded, paths: Paths, weights: np.ndarray) -> tuple[np.ndarray, Steps]:
         """What `walk` returns, and the steps as the second opinion sees them."""
@@ -97,13 +99,13 @@ class Reader:
         history, best = np.zeros((len(rows), 0), np.int32), np.full(len(words), -np.inf)
         ended = [(rows[:0], history[:0], scores[:0])]
         while len(rows):
-            steps, trace = history.shape[1], self.trace(coded, chances=len(rows))
+            steps, trace = history.shape[1], self.trace(coded, probabilities=len(rows))
             history = np.pad(history, ((0, 0), (0, 1)), constant_values=STOP)
             self.walk(coded, _paths(rows, history), first=steps, trace=trace)
             at_hand = np.where(places == words.offsets[rows + 1], menus.size + 1, symbols[places])
             entries, offsets = take_runs(menus.offsets, at_hand)
             parents = np.repeat(np.arange(len(rows)), np.diff(offsets))
-            totals = scores[parents] + np.log(trace.chances[parents, entries - menus.offsets[at_hand][parents]])
+            totals = scores[parents] + np.log(trace.probabilities[parents, entries - menus.offsets[at_hand][parents]])
             actions = menus.actions[entries]
             if (grown := steps - (places - words.offsets[rows]) >= self.growth).any():
                 totals[grown[parents] & ~passes(actions) & (actions != STOP)] = -np.inf

@@ -26,10 +26,10 @@ _PACES = {True: (0.05, 0.4), False: (0.1, 0.3)}
 """The rate and the dropout, when copying and when not."""
 _FACTOR_RATE, _FACTOR_DROPOUT = 0.06, 0.25
 _EASY, _EASY_VISITS = 0.995, 0.3
-_MOST_FACTORED = 15_000  # Rows. With more, the features do as well alone, in less time.
-_MOST_REPEATED = 3000
+_MAX_FACTORED = 15_000  # Rows. With more, the features do as well alone, in less time.
+_MAX_REPEATED = 3000
 _HEAVIEST = 1e4
-_LEAST_KEPT = {True: 0.25, False: 0.8}
+_MIN_KEPT = {True: 0.25, False: 0.8}
 _ROWS_AT_ONCE = 20_000
 
 
@@ -46,7 +46,7 @@ class Recipe:
 
     @classmethod
     def for_size(cls, rows: int) -> "Recipe":
-        return cls(factored=rows <= _MOST_FACTORED, repeated=rows <= _MOST_REPEATED)
+        return cls(factored=rows <= _MAX_FACTORED, repeated=rows <= _MAX_REPEATED)
 
 
 BRIEF = Recipe(brief=True)
@@ -69,7 +69,7 @@ def _suits_copying(items: Items, signature: Signature, inflecting: bool) -> bool
     some = items.sample(500)
     words, answers = pieces(some.texts(), some.spelling), pieces(some.texts(signature.target), signature.spelling)
     kept = sum(map(LCSseq.similarity, words, answers)) / max(len(words.symbols), 1)
-    return items.spelling == signature.spelling and kept >= _LEAST_KEPT[inflecting or bool(signature.given)]
+    return items.spelling == signature.spelling and kept >= _MIN_KEPT[inflecting or bool(signature.given)]
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Workload:
         some = items.sample(500)
         coded, answers = Coded.of(some, signature.given), pieces(some.texts(signature.target), signature.spelling)
         steps = 2 + np.maximum(coded.words.lengths, answers.lengths).mean()
-        return cls(float(steps), _features_a_step(coded, Templates.of(bool(signature.given))))
+        return cls(float(steps), _features_per_step(coded, Templates.of(bool(signature.given))))
 
     def fit_cost(self, rows: int, recipe: Recipe, second_opinion: bool) -> Cost:
         steps, slots = rows * self.steps, 2 << table_bits(rows * self.steps * self.features)
@@ -99,7 +99,7 @@ class Workload:
         return Cost(self.steps * (8e-6 + 8e-8 * self.features), 1e8 + 5 * slots)
 
 
-def _features_a_step(coded: Coded, templates: Templates) -> float:
+def _features_per_step(coded: Coded, templates: Templates) -> float:
     tags = np.diff(coded.tags.offsets).reshape(-1, 3).cumsum(axis=1)[coded.tags.bundles].mean(axis=0)
     return float(tags[templates.crossings].sum())
 
@@ -112,10 +112,12 @@ class _SecondOpinion:
     squares: np.ndarray
     steps: Steps
 
-    def visit(self, steps: np.ndarray, epoch: int) -> None:
+    def run_epoch(self, steps: np.ndarray, epoch: int) -> None:
         random = np.random.default_rng(epoch)
         due = steps[(self.steps.taken[steps] < _EASY) | (random.random(len(steps)) < _EASY_VISITS)]
-        self.steps.visit(self.vectors, self.squares, random.permutation(due), (_FACTOR_RATE, _FACTOR_DROPOUT, epoch))
+        self.steps.run_epoch(
+            self.vectors, self.squares, random.permutation(due), (_FACTOR_RATE, _FACTOR_DROPOUT, epoch)
+        )
 
 
 @dataclass(eq=False)
@@ -136,7 +138,7 @@ class _Pupil:
         paths = costs.align(words, np.arange(len(words)), answers)
         menus, steps = Menus.of(*count_actions(paths, words, size), words.alphabet, copying), len(paths.actions)
         growth = int((np.diff(paths.offsets) - words.lengths).max()) + 4
-        length = (1 << table_bits(steps * _features_a_step(coded, templates))) + MARGIN
+        length = (1 << table_bits(steps * _features_per_step(coded, templates))) + MARGIN
         table, squares = np.zeros(length, np.float32), np.zeros(length, np.float32)
         learning = Learning(squares, weights, np.zeros(steps, np.uint8), *_PACES[copying], 0)
         vectors = first_vectors(factored * vector_count(menus, 13 if steps < 40_000 else 14), len(menus.actions))
@@ -145,11 +147,11 @@ class _Pupil:
             second = _SecondOpinion(vectors, np.zeros(len(vectors), np.float32), reader.steps(coded, paths, weights)[1])
         return cls(reader, coded, paths, learning, np.ones(steps, np.float32), second)
 
-    def visit(self, rows: np.ndarray, epoch: int) -> None:
+    def run_epoch(self, rows: np.ndarray, epoch: int) -> None:
         stop_if_abandoned()
         self.reader.walk(self.coded, self.paths, rows, 0, self.learning._replace(seed=epoch + 1), taken=self.taken)
         if self.second:
-            self.second.visit(take_runs(self.paths.offsets, rows)[0], epoch)
+            self.second.run_epoch(take_runs(self.paths.offsets, rows)[0], epoch)
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -161,7 +163,7 @@ class _Pupil:
 
 
 class ReaderTraining:
-    """A `Trainee`. Its readers share nothing, so they learn at once. `model` changes as they do."""
+    """A `Optimizer`. Its readers share nothing, so they learn at once. `model` changes as they do."""
 
     def __init__(
         self, part: Part, items: Items, weights: np.ndarray, signature: Signature, inflecting: bool, recipe: Recipe
@@ -183,13 +185,13 @@ class ReaderTraining:
         bigrams = np.unique(self._pupils[0].paths.bigrams()).tolist() if copying else []
         self.model = FittedTransducer(signature, alphabet, tuple(pupil.reader for pupil in self._pupils), bigrams)
 
-    def visit(self, part: Part, rows: np.ndarray, epoch: int) -> float:
+    def run_epoch(self, part: Part, rows: np.ndarray, epoch: int) -> float:
         if self._fresh and epoch == self.schedule.joining:
             self.restore(self._fresh)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part.progress(start / len(rows))
             some = rows[start : start + _ROWS_AT_ONCE]
-            list(part.threads.map(lambda pupil: pupil.visit(some, epoch), self._pupils))  # noqa: B023
+            list(part.threads.map(lambda pupil: pupil.run_epoch(some, epoch), self._pupils))  # noqa: B023
         return 1 - float(np.mean([pupil.taken.mean() for pupil in self._pupils]))
 
     def state(self) -> State:

@@ -7,18 +7,18 @@ import numpy as np
 from bigkpca.jit import compiled, inner
 from bigkpca.kernels.bags import chain
 from bigkpca.kernels.grams import EDGE
-from bigkpca.models.transducer.actions import COPY, DELETE, ECHOES, INSERT, MOST_CHOICES, STOP
+from bigkpca.models.transducer.actions import COPY, DELETE, ECHOES, INSERT, MAX_CHOICES, STOP
 from bigkpca.models.transducer.features import FACTS, REACH
 from bigkpca.models.transducer.softmax import VECTOR, add_weights, descend
 
-MARGIN = MOST_CHOICES + VECTOR
+MARGIN = MAX_CHOICES + VECTOR
 """The length of a table beyond its last slot."""
 _HAND, _CLASS, _OUT, _ACT, _OUT_VOWEL = map(FACTS.index, ("in+0", "class+0", "out-1", "act-1", "out-vowel-1"))
 _INSERTED, _CHANGE, _CHANGES, _VOWEL = map(FACTS.index, ("inserted", "change", "changes", "vowel-2"))
 _COUNTS, _FIRST, _WORD = map(FACTS.index, ("vowels-before", "first", "word"))
 _OUT_CLASS, _MARK, _MARKS, _SHAPE = map(FACTS.index, ("out-class-1", "out-mark", "out-marks", "shape"))
 _ECHOED = tuple(map(FACTS.index, ("", "vowel+1", "out-vowel-1", "in+0", "out-1")))
-_MOST_VOWELS, _MOST_BEFORE, _MOST_AFTER, _FURTHEST_VOWEL = 3, 4, 6, 16
+_MAX_VOWELS, _MAX_BEFORE, _MAX_AFTER, _FURTHEST_VOWEL = 3, 4, 6, 16
 _SURE = 0.998
 _RESTS = 2
 
@@ -45,13 +45,13 @@ class Learning(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """What a walk leaves behind. The scored steps' `facts` and their menus' `chances` reuse their rows if need be.
+    """What a walk leaves behind. The scored steps' `facts` and their menus' `probabilities` reuse their rows at need.
 
     The slots of a step's `own` and `shared` features, and each action's lane in `echoes`, are those of the last.
     """
 
     facts: np.ndarray
-    chances: np.ndarray
+    probabilities: np.ndarray
     own: np.ndarray
     shared: np.ndarray
     echoes: np.ndarray
@@ -73,15 +73,15 @@ def _look(tape: Tape, start: int, stop: int, place: int, facts: np.ndarray) -> N
         facts[_VOWEL + 2 * side] = facts[_VOWEL + 2 * side + 1] = EDGE
         for distance in range(1, _FURTHEST_VOWEL):
             at = place + way * distance
-            if not start <= at < stop or found == _MOST_VOWELS:
+            if not start <= at < stop or found == _MAX_VOWELS:
                 break
             if vowels[symbols[at]]:
                 if found < 2:
                     facts[_VOWEL + 1 + side + way * found] = keys[symbols[at]]
                 found += 1
         facts[_COUNTS + side] = found
-    facts[_COUNTS + 2] = place - start if place - start < _MOST_BEFORE else _MOST_BEFORE
-    facts[_COUNTS + 3] = stop - place if stop - place < _MOST_AFTER else _MOST_AFTER
+    facts[_COUNTS + 2] = place - start if place - start < _MAX_BEFORE else _MAX_BEFORE
+    facts[_COUNTS + 3] = stop - place if stop - place < _MAX_AFTER else _MAX_AFTER
 
 
 @inner
@@ -156,7 +156,7 @@ def walk(
     """
     menu_offsets, choices, lanes = menus
     (rows, actions, offsets), (squares, weights, rests, rate, dropout, seed) = paths, learning
-    (symbols, starts, keys, _, _), (seen, chances, own, shared, echoes) = tape, trace
+    (symbols, starts, keys, _, _), (seen, probabilities, own, shared, echoes) = tape, trace
     facts, own_sums, shared_sums = room
     mask, other, scored = np.uint64(len(table) - MARGIN - 1), len(menu_offsets) - 3, 0
     bar, scale = np.uint64(dropout * 256), np.float32(1 / (1 - dropout))
@@ -192,7 +192,7 @@ def walk(
                             echoes[at] = echo if key == facts[_ECHOED[echo]] else echoes[at]
                 add_weights(table, own, n_own, size, own_sums)
                 add_weights(table, shared, n_shared, width, shared_sums)
-                most, total, out, shared_sums[0] = np.float32(-np.inf), np.float32(0), scored % len(chances), 0
+                most, total, out, shared_sums[0] = np.float32(-np.inf), np.float32(0), scored % len(probabilities), 0
                 for at in range(size):
                     score = shared_sums[lanes[menu + at, 0]] + shared_sums[lanes[menu + at, 1]]
                     own_sums[at] = scale * (own_sums[at] + score + shared_sums[echoes[at]])
@@ -201,24 +201,24 @@ def walk(
                     gap = own_sums[at] - most
                     own_sums[at] = np.float32(1e-7) if gap < -16 else np.exp(gap)
                     total += own_sums[at]
-                chance = np.float32(0)
+                probability = np.float32(0)
                 for at in range(size):
-                    chances[out, at] = own_sums[at] / total
-                    chance = chances[out, at] if choices[menu + at] == action else chance
-                taken[step] = chance
+                    probabilities[out, at] = own_sums[at] / total
+                    probability = probabilities[out, at] if choices[menu + at] == action else probability
+                taken[step] = probability
                 if len(seen) > 1:
                     for fact in range(len(facts)):
                         seen[scored, fact] = facts[fact]
                 scored += 1
 
                 # Learn. The sums now take the gradients, and lane 0, which is no echo, takes none.
-                if rate and chance > _SURE:
+                if rate and probability > _SURE:
                     rests[step] = _RESTS
-                elif rate and chance:
+                elif rate and probability:
                     for lane in range(width):
                         shared_sums[lane] = 0
                     for at in range(size):
-                        own_sums[at] = slope = chances[out, at] - np.float32(choices[menu + at] == action)
+                        own_sums[at] = slope = probabilities[out, at] - np.float32(choices[menu + at] == action)
                         shared_sums[lanes[menu + at, 0]] += slope
                         shared_sums[lanes[menu + at, 1]] += slope
                         shared_sums[echoes[at]] += slope

@@ -9,8 +9,8 @@ from typing import Any
 
 from bigkpca.errors import UserError, suggest
 
-MOST_AXES = 30
-MOST_CLUSTERS = 100
+MAX_AXES = 30
+MAX_CLUSTERS = 100
 _LISTS = {
     "axes": (Integral, "a list of whole numbers"),
     "labels": (str, "a list of words"),
@@ -55,10 +55,10 @@ class MapChoices:
     def __post_init__(self) -> None:
         if self.varimax and self.towards is not None:
             raise UserError("Rotate either by `varimax` or `towards` a column, not both.")
-        if not len(set(self.axes)) == len(self.axes) <= MOST_AXES:
-            raise UserError(f"`axes` takes up to {MOST_AXES} different numbers, such as 3,4.")
-        if self.clusters is not None and not 2 <= self.clusters <= MOST_CLUSTERS:
-            raise UserError(f"`clusters` must be from 2 to {MOST_CLUSTERS}, not {self.clusters}.")
+        if not len(set(self.axes)) == len(self.axes) <= MAX_AXES:
+            raise UserError(f"`axes` takes up to {MAX_AXES} different numbers, such as 3,4.")
+        if self.clusters is not None and not 2 <= self.clusters <= MAX_CLUSTERS:
+            raise UserError(f"`clusters` must be from 2 to {MAX_CLUSTERS}, not {self.clusters}.")
         if (edges := self.window) and not (
             len(edges) == 4 and all(map(math.isfinite, edges)) and edges[0] < edges[1] and edges[2] < edges[3]
         ):

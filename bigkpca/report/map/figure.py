@@ -15,7 +15,7 @@ from bigkpca.report.map.colouring import OTHERS, Colouring
 from bigkpca.report.map.labels import place_labels
 from bigkpca.report.map.word_map import NO_COLOUR, WordMap
 
-_MOST_VECTOR_DOTS = 5000
+_MAX_VECTOR_DOTS = 5000
 _LABEL_GRID = (8, 13)
 
 
@@ -49,7 +49,7 @@ def _dots(axes: Axes, points: np.ndarray, rows: np.ndarray, colouring: Colouring
     """In random order, so that no class hides another."""
     rows, size = np.random.default_rng(0).permutation(rows), max(len(rows), 1)
     colours = to_rgba_array(colouring.palette)[colouring.shades[colouring.codes[rows]]] if colouring else COLOURS[0]
-    area, many = float(np.clip(400 / np.sqrt(size), 0.8, 24)), size > _MOST_VECTOR_DOTS
+    area, many = float(np.clip(400 / np.sqrt(size), 0.8, 24)), size > _MAX_VECTOR_DOTS
     x, y = points[rows].T
     axes.scatter(x, y, s=area, c=colours, linewidths=0, alpha=0.55 if many else 0.7, rasterized=many)
 

@@ -11,10 +11,10 @@ import numpy as np
 from bigkpca.report.map.colouring import Colouring
 from bigkpca.report.map.word_map import CLUSTER, LENGTH, NO_COLOUR, WordMap
 
-_LEAST_BYTES, _BYTES_A_WORD = 11e6, 86
+_MIN_BYTES, _BYTES_PER_WORD = 11e6, 86
 """For the data. With the rest of the page, that keeps 75,000 words under 15 MB and 300,000 under 30 MB."""
 _FOR_FEATURES = 0.2
-_BYTES_AN_OCCURRENCE = 1.4
+_BYTES_PER_OCCURRENCE = 1.4
 
 
 def payload(word_map: WordMap) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def payload(word_map: WordMap) -> dict[str, Any]:
         "command": f"bigkpca figure {shlex.quote(word_map.subject.name)} {word_map.choices.options}".strip()
         + " --no-words" * (words is None),
     }
-    allowed = max(_LEAST_BYTES, _BYTES_A_WORD * len(axes.points))
+    allowed = max(_MIN_BYTES, _BYTES_PER_WORD * len(axes.points))
     room = allowed - _size(data)
     columns = {name: _column(name, word_map.colouring(name)) for name in word_map.colours}
     needed, left_out = (word_map.colour, CLUSTER, LENGTH), []
@@ -74,7 +74,7 @@ def _column(name: str, colouring: Colouring) -> dict[str, Any]:
 
 
 def _features(word_map: WordMap, room: float) -> dict[str, Any]:
-    presence = word_map.presence.within(int(room / _BYTES_AN_OCCURRENCE))
+    presence = word_map.presence.within(int(room / _BYTES_PER_OCCURRENCE))
     while True:
         by_word = presence.matrix.tocsc()
         packed = {

@@ -102,10 +102,10 @@ class WordMap:
     @cached_property
     def order(self) -> np.ndarray:
         """The rows in the order in which they earn a label: heavy or frequent words first, or else short ones."""
-        chance = np.random.default_rng(0).random(len(self._texts))
+        probability = np.random.default_rng(0).random(len(self._texts))
         if not self.subject.words:
-            return np.argsort(chance)
-        keys = [self._texts.str.len_chars().to_numpy() + 16 * chance]
+            return np.argsort(probability)
+        keys = [self._texts.str.len_chars().to_numpy() + 16 * probability]
         for name in [name for name in self._columns.columns if FREQUENCY.search(name)][:1]:
             keys.append(-self._columns[name].cast(pl.Float64, strict=False).fill_null(0).to_numpy())
         return np.lexsort([*keys, -self.space.weights])

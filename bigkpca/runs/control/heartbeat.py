@@ -22,7 +22,7 @@ STATE = "control/state"
 ACTIVE = ("queued", "running")
 _CANCEL = "control/cancel"
 _POLL = 0.5
-_POLLS_A_BEAT = 4
+_POLLS_PER_BEAT = 4
 _CANCELLED_STATUS = 130
 
 
@@ -145,7 +145,7 @@ class Heartbeat:
                 return
             with self._turn, suppress(OSError, UserError):
                 self.cancelled |= self.files.get(_CANCEL) == self._attempt.encode()
-                if poll % _POLLS_A_BEAT == 0 and not self._ended.is_set():
+                if poll % _POLLS_PER_BEAT == 0 and not self._ended.is_set():
                     self.write()
             if self.cancelled:
                 stop(_CANCELLED_STATUS)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 LOG = "control/log"
 _LINES_KEPT = 2000
-_SECONDS_A_LINE = 15
+_SECONDS_PER_LINE = 15
 
 _ADDRESS = re.compile(r"\b\w+://\S*[^\s.,:)'\"]|\b\d{1,3}(\.\d{1,3}){3}\b")
 _FOLDERS = re.compile(r"(?<![\w./])(?:[A-Za-z]:\\|~?/)(?:[^/\\\n\"':]*[^/\\\s\"':][/\\])*(?=\S)")
@@ -85,6 +85,6 @@ class ProgressLines:
             if share >= 1 and not self._ended:
                 self._ended = True
                 self._say(f"{stage.name}: done in {time_text(now - self._started)}")
-            elif share < 1 and now - self._said > _SECONDS_A_LINE:
+            elif share < 1 and now - self._said > _SECONDS_PER_LINE:
                 self._said = now
                 self._say(f"{stage.name}: {share:.0%}, {time_text(seconds_left)} left")

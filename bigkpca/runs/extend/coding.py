@@ -11,7 +11,7 @@ from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.alphabet import Alphabet
 from bigkpca.preprocessing.case import folded
 from bigkpca.preprocessing.columns import learnt_rows
-from bigkpca.preprocessing.known import Known
+from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import target_spelling_of
 from bigkpca.preprocessing.screening import Screening
 from bigkpca.preprocessing.traits import traits_of
@@ -36,7 +36,7 @@ def coded_as_run(new: Table, old: Run, lexicon: pl.DataFrame) -> Table:
         symbols = target_spelling_of(keys).symbols
         alphabet = Alphabet.of(learnt_rows(lexicon)[keys.target], symbols == "spaces")
         as_input = keys.model_copy(update={"input": keys.target, "target": None, "symbols": symbols})
-        _screen(folded(old.job, new), Known(alphabet=alphabet), as_input)
+        _screen(folded(old.job, new), InputNormalizer(alphabet=alphabet), as_input)
     for column, values in known.values.items():
         new = _respelt(new, column, values)
     return new
@@ -52,7 +52,7 @@ def _closed_classes(old: Run, lexicon: pl.DataFrame) -> Mapping[str, Values]:
     return closed
 
 
-def _screen(new: Table, known: Known, keys: LexiconKeys) -> None:
+def _screen(new: Table, known: InputNormalizer, keys: LexiconKeys) -> None:
     screening = Screening(known, keys, list(dict.fromkeys([keys.input, *known.values])), blanks=False)
     screening.add(new)
     try:

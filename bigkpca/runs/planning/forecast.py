@@ -19,15 +19,15 @@ class Forecast:
 
     def seconds(self, stage: Stage) -> float:
         workers, together = self.workers, self._together(stage)
-        if stage.steers:
+        if stage.runs_on_driver:
             return stage.cost.seconds / workers.slots
-        at_once = min(stage.parts, together * workers.slots // workers.slots_a_process)
-        threads = workers.slots_a_process // together
+        at_once = min(stage.parts, together * workers.slots // workers.slots_per_process)
+        threads = workers.slots_per_process // together
         return stage.cost.seconds / at_once * (_SERIAL_SHARE + (1 - _SERIAL_SHARE) / threads)
 
     def memory(self, stage: Stage) -> float:
         """The peak of one process."""
-        parts = self._together(stage) * (stage.cost.memory + stage.cost.comfort)
+        parts = self._together(stage) * (stage.cost.memory + stage.cost.optional_memory)
         return min(self.pipeline.overhead + parts, max(self.workers.memory, self.pipeline.overhead + stage.cost.memory))
 
     def lines(self) -> list[str]:

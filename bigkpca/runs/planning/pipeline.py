@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from bigkpca.engine.cluster.workers import Workers
-from bigkpca.engine.gram.choice import Room
+from bigkpca.engine.gram.choice import Resources
 from bigkpca.engine.gram.tiles import tile_stages
 from bigkpca.engine.plan import Functions, Plan
 from bigkpca.engine.stages.checking import with_receipts
@@ -56,8 +56,8 @@ class Pipeline:
             refuse_other_keys(task_class(job.task).takes, checked.job, job)
         facts = {"lexicon bytes": int(lexicon.frame.estimated_size()), "read as": checked.read_as} | (known or {})
         facts |= {"aliases": checked.aliases} if checked.aliases else {}
-        room = Room(workers.memory - _overhead(facts), files.free_bytes())
-        plan = Plan(job, facts, checked.functions, lexicon, room, checked.inputs)
+        resources = Resources(workers.memory - _overhead(facts), files.free_bytes())
+        plan = Plan(job, facts, checked.functions, lexicon, resources, checked.inputs)
         task, stages = _lay_out(plan, lexicon.frame)
         plan.fact("known", lambda lexicon: task.study(lexicon.frame).fact())
         plan.fact("rows of weight 0", lambda _: len(checked.lexicon) - len(learnt_rows(checked.lexicon.frame)))
@@ -122,7 +122,7 @@ def _overhead(facts: dict) -> float:
 def _lay_out(plan: Plan, frame: pl.DataFrame | None) -> tuple[Task, list[Stage]]:
     task = task_class(plan.job.task)(plan)
     own, size = task.stages(), plan.facts["lexicon bytes"]
-    copy = Stage(LEXICON, 1, partial(_copy_lexicon, frame), Cost(2e-8 * size, 0, size), steers=True, exact=True)
+    copy = Stage(LEXICON, 1, partial(_copy_lexicon, frame), Cost(2e-8 * size, 0, size), runs_on_driver=True, exact=True)
     return task, [copy, *(stage for gram in plan.grams.values() for stage in tile_stages(gram)), *own]
 
 

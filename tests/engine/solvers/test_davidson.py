@@ -4,7 +4,7 @@ import pytest
 from bigkpca.engine.solvers.davidson import davidson_eigenpairs
 from bigkpca.engine.solvers.eigen import WantedPairs
 from bigkpca.engine.solvers.least_squares import Sketch
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Memory
 
@@ -38,7 +38,7 @@ def near(lacking=()):
 
 @pytest.mark.parametrize("lacking", [[], [0], [19], [5, 17, 18, 19], range(200)], ids=str)
 def test_components_that_the_start_lacks_are_found(lacking):
-    pairs = davidson_eigenpairs(Diagonal(), SIZE, WantedPairs(20), near(lacking), passing_part(Store(Memory())))
+    pairs = davidson_eigenpairs(Diagonal(), SIZE, WantedPairs(20), near(lacking), on_request_part(Store(Memory())))
     assert pairs.values == pytest.approx(VALUES[:20], rel=1e-4)
     assert pairs.images(slice(None)) == pytest.approx(VALUES[:, None] * pairs.vectors(slice(None)), abs=1e-12)
 
@@ -46,8 +46,8 @@ def test_components_that_the_start_lacks_are_found(lacking):
 @pytest.mark.parametrize("memory", [10**9, 0])
 def test_it_resumes_after_its_last_pass_whether_or_not_its_basis_fits(monkeypatch, memory):
     monkeypatch.setattr("bigkpca.engine.stages.checkpoint.Checkpoint.due", True)
-    whole, resumed, part = Diagonal(), Diagonal(), passing_part(Store(Memory()))
-    expected = davidson_eigenpairs(whole, SIZE, WantedPairs(20), near([3]), passing_part(Store(Memory())))
+    whole, resumed, part = Diagonal(), Diagonal(), on_request_part(Store(Memory()))
+    expected = davidson_eigenpairs(whole, SIZE, WantedPairs(20), near([3]), on_request_part(Store(Memory())))
     part = part.reserving(part.threads.memory - memory)
     with pytest.raises(KeyboardInterrupt):
         davidson_eigenpairs(Diagonal(fail_at=3), SIZE, WantedPairs(20), near([3]), part)

@@ -42,7 +42,7 @@ def test_a_rare_given_value_reaches_every_shard():
     for shard in range(4):
         learnt = shards.learnt_by(shard, frame, np.ones(9000))
         assert learnt[:5].all()
-        assert learnt.sum() <= shards.rows_a_shard(9000) < 5000
+        assert learnt.sum() <= shards.rows_per_shard(9000) < 5000
 
 
 def test_shards_answer_as_one_model_does_whatever_the_workers():

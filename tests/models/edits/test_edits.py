@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Memory
 from bigkpca.kernels.items import Items
@@ -64,7 +64,7 @@ def unpacked(options):
 
 def lesson_of(pairs):
     words, forms = map(list, zip(*pairs, strict=True))
-    return learn_edits(passing_part(Store(Memory())), Items.of(words), forms, ())
+    return learn_edits(on_request_part(Store(Memory())), Items.of(words), forms, ())
 
 
 def fitting(book, pair):
@@ -74,8 +74,8 @@ def fitting(book, pair):
     return [[option for option in fit if book.options.slots[option] == slot] for slot in range(3)]
 
 
-def parts_of(lesson, edit):
-    return lesson.answers.book.parts.matrix(np.array([edit]), lesson.answers.width).columns
+def parts_of(training_set, edit):
+    return training_set.answers.book.parts.matrix(np.array([edit]), training_set.answers.width).columns
 
 
 def test_pieces_follow_the_edges_and_the_outer_vowels():
@@ -131,15 +131,15 @@ def test_pairs_beyond_the_sample_get_edits_that_make_their_forms(pairs):
 
 @given(lexicons, texts, st.integers(0, 99))
 def test_the_shortlist_has_the_best_forms_of_the_beam(pairs, word, seed):
-    lesson, pair = lesson_of(pairs), pair_of(word)
-    answers, options = lesson.answers, unpacked(lesson.answers.book.options)
+    training_set, pair = lesson_of(pairs), pair_of(word)
+    answers, options = training_set.answers, unpacked(training_set.answers.book.options)
     loadings = np.random.default_rng(seed).normal(size=(1, answers.width)).astype(np.float32)
     own = loadings[0, answers.book.parts.own].sum(axis=1)
     slots, best = fitting(answers.book, pair), {}
     beams = [sorted(slot, key=lambda option: -own[option])[:size] for slot, size in zip(slots, BEAM, strict=True)]
     for edit in [(0, 1, 2), *product(*beams)]:
         if form := spell_twin(pair, [options[option] for option in edit]):
-            best[form] = max(best.get(form, -np.inf), loadings[0, parts_of(lesson, edit)].sum())
+            best[form] = max(best.get(form, -np.inf), loadings[0, parts_of(training_set, edit)].sum())
     found = answers.shortlist(Items.of([word]), loadings)
     forms = sorted(best, key=lambda form: -best[form])[: found.scores.shape[1]]
     assert list(map(coded, found.texts[0])) == forms
@@ -159,13 +159,13 @@ def test_a_form_is_reached_exactly_if_some_edit_makes_it(pairs, word):
 
 @given(lexicons)
 def test_rivals_swap_one_option_or_are_other_rows_edits(pairs):
-    lesson, (words, forms) = lesson_of(pairs), zip(*pairs, strict=True)
+    training_set, (words, forms) = lesson_of(pairs), zip(*pairs, strict=True)
     edits = induction.induce_edits(encoded(words), encoded(forms), np.zeros(len(words), int), float)[1].tolist()
-    candidates, right, spans, rivals = lesson.contest
+    candidates, right, spans, negatives = training_set.ranking_problem
     for row, word in enumerate(words):
-        slots = fitting(lesson.answers.book, pair_of(word))
+        slots = fitting(training_set.answers.book, pair_of(word))
         expected = [e for e in product(*slots) if list(e) in edits or np.not_equal(e, edits[row]).sum() == 1]
-        listed = [tuple(candidates.rows(rival, rival + 1).columns) for rival in rivals[slice(*spans[row])]]
-        assert sorted(listed) == sorted(tuple(parts_of(lesson, edit)) for edit in expected)
-        own = lesson.answers.book.parts.own[edits[row]].ravel().tolist()
+        listed = [tuple(candidates.rows(negative, negative + 1).columns) for negative in negatives[slice(*spans[row])]]
+        assert sorted(listed) == sorted(tuple(parts_of(training_set, edit)) for edit in expected)
+        own = training_set.answers.book.parts.own[edits[row]].ravel().tolist()
         assert candidates.rows(right[row], right[row] + 1).columns.tolist()[:-3] == own

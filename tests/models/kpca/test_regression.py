@@ -9,18 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from running import sample
 
-from bigkpca.engine.gram.choice import Room, survey
+from bigkpca.engine.gram.choice import Resources, survey
 from bigkpca.engine.gram.spec import Gram, Rows
 from bigkpca.engine.gram.tiles import tile_stages
 from bigkpca.engine.solvers.cholesky import Cholesky, add_products
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Memory
 from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.symbols import Spelling
-from bigkpca.models.base.targets import DenseHidden
+from bigkpca.models.base.targets import DenseTargets
 from bigkpca.models.kpca import regression
 from bigkpca.models.kpca.readout import Readout
 
@@ -34,9 +34,9 @@ class Problem:
         keys, rows = ModelKeys(tile=64, **keys), Rows("lexicon", SIZE, "singular", Spelling())
         self.kernel, self.items, self.centre = parse_kernel(kernel), rows.of(NOUNS), centre
         gram = Gram(
-            "gram", self.kernel, rows, survey(self.kernel, rows, rows.of(NOUNS[:SIZE]), keys, 1, Room(1e9, 1e9))
+            "gram", self.kernel, rows, survey(self.kernel, rows, rows.of(NOUNS[:SIZE]), keys, 1, Resources(1e9, 1e9))
         )
-        self.part = passing_part(Store(Memory()))
+        self.part = on_request_part(Store(Memory()))
         self.part.store.write_table("lexicon", NOUNS[:SIZE])
         for stage in tile_stages(gram):
             for index in range(stage.parts):
@@ -46,7 +46,7 @@ class Problem:
         self.hidden = np.tile(genders, width)[:, :width]
 
     def fit(self, weights=WEIGHTS, part=None, **options):
-        return self.model.fit(part or self.part, weights, DenseHidden(self.hidden), **options)
+        return self.model.fit(part or self.part, weights, DenseTargets(self.hidden), **options)
 
     @property
     def predicted(self):

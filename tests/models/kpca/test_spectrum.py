@@ -8,7 +8,7 @@ from running import fit, sample
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.solvers.eigen import WantedPairs
 from bigkpca.engine.solvers.krylov import Pace, krylov_eigenpairs
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Memory
 from bigkpca.errors import UserError
@@ -149,21 +149,21 @@ class Diagonal:
 
 def test_an_eigenvalue_with_more_copies_than_a_block_has_columns_is_found_every_time():
     values = np.concatenate([np.full(50, 9.0), 5 / np.arange(1, 1951)])
-    pairs = krylov_eigenpairs(Diagonal(values), WantedPairs(60), Pace(), passing_part(Store(Memory())))
+    pairs = krylov_eigenpairs(Diagonal(values), WantedPairs(60), Pace(), on_request_part(Store(Memory())))
     assert pairs.values == pytest.approx(values[:60], rel=1e-5)
 
 
 def test_an_indefinite_matrix_is_named_as_such():
     with pytest.raises(UserError, match="not positive semi-definite"):
-        krylov_eigenpairs(Diagonal(np.linspace(5, -1, 900)), WantedPairs(5), Pace(), passing_part(Store(Memory())))
+        krylov_eigenpairs(Diagonal(np.linspace(5, -1, 900)), WantedPairs(5), Pace(), on_request_part(Store(Memory())))
 
 
 @pytest.mark.parametrize("memory", [10**9, 0])
 def test_the_solver_resumes_from_its_checkpoint_whether_or_not_its_basis_fits(monkeypatch, memory):
     monkeypatch.setenv("BIGKPCA_CHECKPOINT_SECONDS", "0")
     values, wanted = 1 / np.arange(1.0, 2001), WantedPairs(40)
-    whole, part = Diagonal(values), passing_part(Store(Memory()))
-    expected = krylov_eigenpairs(whole, wanted, Pace(), passing_part(Store(Memory())))
+    whole, part = Diagonal(values), on_request_part(Store(Memory()))
+    expected = krylov_eigenpairs(whole, wanted, Pace(), on_request_part(Store(Memory())))
     part = part.reserving(part.threads.memory - memory)
     with pytest.raises(KeyboardInterrupt):
         krylov_eigenpairs(Diagonal(values, fail_at=5), wanted, Pace(), part)

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Memory
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.words import offsets_of
-from bigkpca.models.ranker.ranking import SUPPORTS, Contest, Ranker
+from bigkpca.models.ranker.ranking import SUPPORTS, Ranker, RankingProblem
 from bigkpca.models.ranker.weight_table import WeightTable
 
 
@@ -27,15 +27,15 @@ def problem(seed, width, count=6):
     features = generator.random((12, 9)) * (generator.random((12, 9)) < 0.4)
     candidates = generator.integers(-1, 2, (count, width)) * (generator.random((count, width)) < 4 / width)
     right, costs = generator.integers(count, size=12).astype(np.int32), generator.uniform(0.2, 1, 12)
-    contest = Contest(
+    ranking_problem = RankingProblem(
         sparse(candidates, np.int8), right, np.tile([0, count], (12, 1)), np.arange(count, dtype=np.int32)
     )
-    return features, candidates, right, costs, Ranker(sparse(features, np.float32), contest, costs)
+    return features, candidates, right, costs, Ranker(sparse(features, np.float32), ranking_problem, costs)
 
 
 def trained(ranker, epochs):
     for epoch in range(epochs):
-        part, rows = passing_part(Store(Memory())), np.random.default_rng(epoch).permutation(12)
+        part, rows = on_request_part(Store(Memory())), np.random.default_rng(epoch).permutation(12)
         ranker.descend(part, rows, epoch, damping=4 if epoch % 4 == 3 else 1)
     return ranker
 
@@ -44,9 +44,9 @@ def trained(ranker, epochs):
 def test_weights_are_the_sum_that_the_dual_variables_define(seed, width, count):
     features, candidates, right, _, ranker = problem(seed, width, count)
     weights = np.zeros((9, width))
-    for row, rival, value in zip(*trained(ranker, 4).supports(), strict=True):
+    for row, negative, value in zip(*trained(ranker, 4).supports(), strict=True):
         assert value > 0
-        weights += value * np.outer(features[row], candidates[right[row]] - candidates[rival])
+        weights += value * np.outer(features[row], candidates[right[row]] - candidates[negative])
     assert ranker.table.sparse().dense() == pytest.approx(weights, abs=1e-4)
     assert ranker.loadings(np.arange(12)) == pytest.approx(features @ weights, abs=1e-4)
 

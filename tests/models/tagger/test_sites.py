@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Memory
 from bigkpca.lexicon.words import Words, text_keys
@@ -91,7 +91,7 @@ def test_descent_reaches_the_minimum_of_its_objective(margin, seed):
     random, ridge = np.random.default_rng(seed), 2.0
     slots = (random.integers(4, size=(30, 3)) + np.array([0, 4, 8])).astype(np.uint32)
     outputs, weights = slots[:, :2] % 4 < 2, random.uniform(0.5, 2, 30).astype(np.float32)
-    descent, part = DualDescent(Objective(outputs, weights, ridge, margin), 12), passing_part(Store(Memory()))
+    descent, part = DualDescent(Objective(outputs, weights, ridge, margin), 12), on_request_part(Store(Memory()))
     descent.sweep(part, [lambda: (np.arange(30), slots)] * 80, 0)
 
     def objective(flat):

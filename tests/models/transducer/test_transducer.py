@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Memory
 from bigkpca.kernels.items import Items
@@ -66,10 +66,10 @@ def test_a_readers_chances_of_all_strings_sum_to_at_most_one(copying):
     items = Items.of(words)
     forms = items.frame["word"] + "ж" if copying else items.frame["word"].str.replace_all("a", "ж")
     items = Items(items.frame.with_columns(form=forms), "word", Spelling())
-    part = passing_part(Store(Memory()))
+    part = on_request_part(Store(Memory()))
     training = ReaderTraining(part, items, np.ones(16), Signature((), "form", Spelling()), False, Recipe.for_size(16))
     for epoch in range(10):
-        training.visit(part, np.arange(16), epoch)
+        training.run_epoch(part, np.arange(16), epoch)
     model, answers = training.model, ["".join(each) for size in range(7) for each in product("abжz", repeat=size)]
     logs = model.log_chances(model.code(Items.of(["aba"])), np.zeros(len(answers), np.int64), answers)[0]
     assert training.copying == copying

@@ -6,7 +6,7 @@ import pytest
 from running import fit
 from tasks.ldl.toy_language import COLUMNS, VERBS, matrix
 
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.errors import UserError
 from bigkpca.models.ldl import cells, paradigm_kernel
 
@@ -65,8 +65,8 @@ def test_it_finds_the_lexeme_in_any_layout(meaning):
 
 
 def test_rare_cells_and_huge_paradigms_keep_their_forms(monkeypatch):
-    monkeypatch.setattr(cells, "MOST_CELLS", 5)
-    monkeypatch.setattr(paradigm_kernel, "MOST_CELLS", 5)
+    monkeypatch.setattr(cells, "MAX_CELLS", 5)
+    monkeypatch.setattr(paradigm_kernel, "MAX_CELLS", 5)
     assert produced(VERBS, VERBS, COLUMNS["meaning"])[0] == 1
 
 
@@ -81,7 +81,7 @@ def test_a_cell_that_training_lacks_is_put_together_from_its_tags():
 def test_an_interrupted_fit_carries_on_to_the_same_weights(monkeypatch):
     monkeypatch.setenv("BIGKPCA_CHECKPOINT_SECONDS", "0")
     run = fit("ldl", VERBS, COLUMNS)
-    model, part = run.task.model(run.store), passing_part(run.store)
+    model, part = run.task.model(run.store), on_request_part(run.store)
     paradigms = model.lexicon.paradigms(model.training)
     with monkeypatch.context() as patched:
         patched.setattr(paradigm_kernel, "ROUNDS", 1)

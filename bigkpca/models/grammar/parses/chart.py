@@ -11,7 +11,7 @@ from bigkpca.jit import allocating, compiled, inner
 
 _LEXICAL = -1
 _CLOSE = -1
-_STEPS_A_WORD = 24  # Bounds a derivation, which cycles of unary rules could lengthen without end.
+_STEPS_PER_WORD = 24  # Bounds a derivation, which cycles of unary rules could lengthen without end.
 
 
 class RuleTable(NamedTuple):
@@ -42,7 +42,7 @@ def best_parses(rules: RuleTable, lexical: np.ndarray, most: int) -> list[tuple[
     size = len(lexical)
     chart = np.full((size * (size + 1) // 2, rules.items), np.inf, np.float32)
     _fill(rules, lexical, chart)
-    codes = np.empty((most, 3 * _STEPS_A_WORD * (size + 1)), np.int32)
+    codes = np.empty((most, 3 * _STEPS_PER_WORD * (size + 1)), np.int32)
     lengths, costs = np.zeros(most, np.int64), np.full(most, np.inf)
     _enumerate(rules, lexical, chart, codes, lengths, costs)
     return [(codes[number, : lengths[number]], float(costs[number])) for number in np.flatnonzero(lengths)]

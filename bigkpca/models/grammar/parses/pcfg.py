@@ -90,11 +90,11 @@ class Pcfg:
             if labels:
                 shares[list(labels)] += list(labels.values())
                 shares /= shares.sum()
-        chances = shares * (seen.total() or 1) / self._totals
+        probabilities = shares * (seen.total() or 1) / self._totals
         if _BARE + word in self._ids:
-            chances[self._ids[_BARE + word]] = 1
+            probabilities[self._ids[_BARE + word]] = 1
         with np.errstate(divide="ignore"):
-            return -np.log(chances)
+            return -np.log(probabilities)
 
 
 def _kinds(word: str) -> list[str]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from bigkpca.engine.gram.routes import without_tiles
 from bigkpca.engine.gram.spec import Gram
-from bigkpca.engine.stages.stage import passing_part
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.engine.stages.tall import row_blocks
 from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.job.keys import ModelKeys
@@ -30,7 +30,7 @@ def lexicon_weights(store: Store) -> np.ndarray:
 
 
 def space_on_request(store: Store, gram: Gram) -> Space:
-    part, gram, weights = passing_part(store), without_tiles(gram, store), lexicon_weights(store)
+    part, gram, weights = on_request_part(store), without_tiles(gram, store), lexicon_weights(store)
     Decomposition(SPECTRUM, gram, _COMPONENTS_ON_REQUEST, ModelKeys()).fit(part, weights)
     return Space(part.store, SPECTRUM, gram, weights)
 

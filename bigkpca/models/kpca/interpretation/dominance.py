@@ -8,7 +8,7 @@ from bigkpca.preprocessing.columns import as_written
 _CHECKED = 10
 _FEW, _MOST = 3, 0.5
 """So few words that hold so much of a component's variance make it."""
-_LEAST_ROWS = 50  # In a smaller lexicon every component is a few words.
+_MIN_ROWS = 50  # In a smaller lexicon every component is a few words.
 
 
 def variance_shares(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -19,7 +19,7 @@ def variance_shares(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def dominance_notes(space: Space, words: bool = True) -> list[str]:
     """What to tell the user about the first components, with or without naming the `words`."""
-    if np.count_nonzero(space.weights) < _LEAST_ROWS:
+    if np.count_nonzero(space.weights) < _MIN_ROWS:
         return []
     rows = space.gram.rows
     points = space.store.read(f"{space.name}/coordinates", columns=slice(min(_CHECKED, len(space.values))))

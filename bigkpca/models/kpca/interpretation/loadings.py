@@ -22,10 +22,10 @@ from bigkpca.models.kpca.inference import Space
 from bigkpca.preprocessing.columns import numbered
 
 GAINS, LOSES = "gains ", "loses "
-_MOST_ENTRIES = 5e7  # Of features that the run itself never listed.
+_MAX_ENTRIES = 5e7  # Of features that the run itself never listed.
 _VALUES_AT_ONCE = 1 << 24
-_ROWS_A_PIECE = 8192
-_MOST_CLASSES = 5000
+_ROWS_PER_PIECE = 8192
+_MAX_CLASSES = 5000
 
 
 class Features:
@@ -38,7 +38,7 @@ class Features:
     def __init__(self, space: Space) -> None:
         gram = space.gram
         self.space, self._items = space, gram.rows.read(space.store)
-        self.own = gram.by_feature or (gram.listed and gram.survey.entries <= _MOST_ENTRIES)
+        self.own = gram.by_feature or (gram.listed and gram.survey.entries <= _MAX_ENTRIES)
         self._kernel = gram.kernel if self.own else _stand_in(gram.kernel)
         listed = Factored.of(self._kernel, self._items, Threads())
         self._keys, self.by_feature = listed.keys, stack(listed.blocks).transposed()
@@ -76,8 +76,8 @@ class Features:
 
     def table(self, values: np.ndarray, prefix: str, first: int = 0) -> Iterator[pl.DataFrame]:
         """`values` (n_band, k) beside their features' names, from feature number `first` on."""
-        for start in range(0, len(values), _ROWS_A_PIECE):
-            piece = values[start : start + _ROWS_A_PIECE]
+        for start in range(0, len(values), _ROWS_PER_PIECE):
+            piece = values[start : start + _ROWS_PER_PIECE]
             names = self.names(first + start + np.arange(len(piece))).alias("feature")
             yield numbered(piece.astype(np.float32), prefix).insert_column(0, names)
 
@@ -135,8 +135,8 @@ def feature_loadings(space: Space) -> Iterator[pl.DataFrame]:
 def class_loadings(space: Space, labels: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """The distinct labels, sorted, and B α (n_classes, n_components), where B says which rows have each."""
     classes = labels.unique().sort()
-    if not 2 <= len(classes) <= _MOST_CLASSES:
-        raise UserError(f'Classes must number 2 to {_MOST_CLASSES:,}, and "{labels.name}" has {len(classes):,}.')
+    if not 2 <= len(classes) <= _MAX_CLASSES:
+        raise UserError(f'Classes must number 2 to {_MAX_CLASSES:,}, and "{labels.name}" has {len(classes):,}.')
     codes = (labels.rank("dense").to_numpy() - 1).astype(np.uint32)
     hidden = Sparse(np.arange(len(codes) + 1), codes, np.ones(len(codes), np.float32), len(classes))
     return classes, _times_alpha(hidden.transposed(), space, slice(0, len(space.values)))

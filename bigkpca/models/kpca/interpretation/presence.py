@@ -8,8 +8,8 @@ import scipy
 
 from bigkpca.models.kpca.interpretation.loadings import GAINS, LOSES, Features
 
-_MOST_FEATURES = 20_000
-_LEAST_LEAD = 0.2
+_MAX_FEATURES = 20_000
+_MIN_LEAD = 0.2
 _NEARLY = 0.75
 
 
@@ -35,7 +35,7 @@ class Presence:
         sums = matrix @ ((points - points.mean(axis=0)) / np.where(spread > 0, spread, 1)).astype(np.float32)
         telling = np.flatnonzero((counts > 1) & (counts < len(points)))
         fit = np.square(sums[telling]).sum(axis=1) / (counts[telling] * (1 - counts[telling] / len(points)))
-        kept = telling[np.argsort(-fit, kind="stable")[:_MOST_FEATURES]]
+        kept = telling[np.argsort(-fit, kind="stable")[:_MAX_FEATURES]]
         return cls(matrix[kept], features.names(kept).to_list() if len(kept) else [])
 
     def within(self, entries: int) -> "Presence":
@@ -48,7 +48,7 @@ class Presence:
         inside, size = self.matrix @ members.astype(np.float32), np.count_nonzero(members)
         lead = inside / size - (np.diff(self.matrix.indptr) - inside) / max(len(members) - size, 1)
         best = np.argsort(-lead, kind="stable")[:100]
-        return without_pieces([(self.names[at], lead[at]) for at in best if lead[at] > _LEAST_LEAD])[:most]
+        return without_pieces([(self.names[at], lead[at]) for at in best if lead[at] > _MIN_LEAD])[:most]
 
 
 def without_pieces(features: Sequence[tuple[str, float]]) -> list[str]:

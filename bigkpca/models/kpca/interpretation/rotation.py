@@ -17,7 +17,7 @@ from bigkpca.models.kpca.interpretation.overview import driving_features
 from bigkpca.models.kpca.interpretation.presence import without_pieces
 from bigkpca.preprocessing.columns import numbered, users_columns
 
-_FOR_VARIMAX, _MOST_FOR_VARIMAX = 10, 100
+_FOR_VARIMAX, _MAX_FOR_VARIMAX = 10, 100
 _SUMMARISED = 10
 _NOISE = 1e-5
 _FACTOR = "factor"
@@ -80,8 +80,8 @@ def rotate(space: Space, towards: str | None = None, components: int | None = No
     if numeric:
         raise UserError("`numeric` describes the column to rotate towards, so name one.")
     space = leading(space, min(_FOR_VARIMAX, len(space.values)) if components is None else components)
-    if len(space.values) > _MOST_FOR_VARIMAX:
-        raise UserError(f"VARIMAX takes up to {_MOST_FOR_VARIMAX} components, not {len(space.values):,}.")
+    if len(space.values) > _MAX_FOR_VARIMAX:
+        raise UserError(f"VARIMAX takes up to {_MAX_FOR_VARIMAX} components, not {len(space.values):,}.")
     matrix = rotations.varimax(Features(space).loadings(slice(0, len(space.values))))
     return Rotation(space, matrix[:, np.argsort(-space.values @ matrix**2, kind="stable")])
 
