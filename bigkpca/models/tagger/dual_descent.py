@@ -83,7 +83,7 @@ def _descend(
                 score += table[slots[row, feature], output]
             new = np.float32(old + (wanted - score - softness * old) / curvature)
             if not margin or wanted * score < 1:
-                loss += (wanted - score) ** 2
+                loss += (wanted - float(score)) ** 2
             if margin and wanted * new < 0:
                 new = np.float32(0)
             if new != old:
