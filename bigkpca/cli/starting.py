@@ -31,14 +31,16 @@ def init(
     from bigkpca.lexicon.formats.choose import format_of
     from bigkpca.lexicon.guess.job_text import job_text
     from bigkpca.lexicon.guess.layout import read_unseen
-    from bigkpca.lexicon.guess.proposals import guess_job
     from bigkpca.runs.outputs import written_aside
+    from bigkpca.tasks import TASKS, task_class
+    from bigkpca.tasks.proposing import guess_job
 
     out = out or file.with_name(file.name.removesuffix(".gz")).with_suffix(".toml")
     if out.exists():
         raise UserError(f"{out} exists already. Choose another with --out.")
     source = ReadingOptions(format, encoding, sheet, header).source(file)
-    source, table = read_unseen(source, list(filter(None, (word, target))), hyphenated=task == "markup")
+    hyphenated = bool(task and task_class(task).expects_hyphenated_lists)
+    source, table = read_unseen(source, list(filter(None, (word, target))), hyphenated)
     frame = table.frame
     (task, guess), path = guess_job(frame, format_of(source), task, word, target), file.absolute()
     with suppress(ValueError):  # On Windows, there is no relative path to another drive.
@@ -46,7 +48,7 @@ def init(
     read_as = {key: getattr(source, key) for key in ("format", "encoding", "sheet", "header")}
     keys = {"path": path.as_posix()} | {k: v for k, v in read_as.items() if v not in ("auto", "utf-8", None, ())}
     with written_aside(out) as aside:
-        aside.write_text(job_text(task, guess, keys), encoding="utf-8")
+        aside.write_text(job_text(task, guess, keys, TASKS), encoding="utf-8")
     how = "with no header, as" if source.header else f"in the format {source.format}, as" if "format" in keys else "as"
     print(f"Read {len(frame):,} rows {how} {', '.join(frame.columns[:30])}.")
     for note in table.notes:

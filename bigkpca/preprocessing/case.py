@@ -75,7 +75,7 @@ def _by_most_rows(job: Job, lexicon: pl.DataFrame) -> Case:
 
 def folded(job: Job, lexicon: Table) -> Table:
     """The lexicon as the model sees it. A column that loses capitals is also kept as it was written."""
-    if not traits_of(job).folds or job.lexicon.case in (None, "keep"):
+    if not traits_of(job).folds_case or job.lexicon.case in (None, "keep"):
         return lexicon
     frame = lexicon.frame
     for column in _columns(job, job.lexicon.case == "follow"):
@@ -94,7 +94,7 @@ def capitals_of(job: Job, lexicon: pl.DataFrame) -> Capitals:
         return Capitals()
     seen = pl.concat([lexicon[column] for column in _columns(job, case == "follow")])
     habits = replace(_habits(job, written, case == "follow"), shapes=["lower"], sharp=_sharp(seen))
-    if (traits_of(job).folds and job.lexicon.case) or not seen.str.contains(_CAPITAL).any():
+    if (traits_of(job).folds_case and job.lexicon.case) or not seen.str.contains(_CAPITAL).any():
         return habits
     shapes = {word: shape for word in seen.to_list() if (shape := shape_of(word))}
     usual = [shape for shape, count in Counter(shapes.values()).most_common() if count >= _RARE * len(shapes)]

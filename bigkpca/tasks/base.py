@@ -1,9 +1,9 @@
 """What every task provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 import polars as pl
 
@@ -15,11 +15,13 @@ from bigkpca.evaluation.base import Evaluation
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import Keys
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.guess.proposals import Guess, Request
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.kpca.inference import Space
 from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised, placeholder_filter, read_lexicon
+from bigkpca.preprocessing.traits import Traits
 
 Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
 """(rows, top) -> the new columns, row for row. Threads may call it together."""
@@ -34,6 +36,24 @@ class Measure:
     of: Callable[[pl.DataFrame], pl.DataFrame]
 
 
+class GrammarTools(Protocol):
+    """What a task offers if it can generate strings and rank parses."""
+
+    @property
+    def ranked(self) -> tuple[str, ...]:
+        """The columns that `rank` needs."""
+
+    @property
+    def parsed(self) -> tuple[str, ...]:
+        """The columns that `parse` needs."""
+
+    def generate(self, store: Store, count: int, seed: int) -> pl.DataFrame: ...
+
+    def rank(self, store: Store, table: Table) -> pl.DataFrame: ...
+
+    def parse(self, store: Store, table: Table, top: int) -> Iterator[pl.DataFrame]: ...
+
+
 class Task(ABC):
     """A new run calls `read`, `portable`, `screen` and `complete`, then builds the task. A stored run only builds."""
 
@@ -41,13 +61,33 @@ class Task(ABC):
     """The keys that a job may set. A new run refuses all others."""
     kept_by_extend: ClassVar[tuple[str, ...]] = ("model.loss",)
     """The keys that choose the kind of model. Added rows do not change them."""
+    expects_hyphenated_lists: ClassVar[bool] = False
+    """Whether `init`, when asked for this task, reads a plain list as words such as hy-phen."""
+    no_proposal: ClassVar[str] = 'No column looks like the answers for "{task}". Name one with --target.'
+    """The error that `init` gives if it is asked for this task, and `propose` finds no job."""
 
     def __init__(self, plan: Plan) -> None:
         """Ask the plan for all facts and Gram matrices here."""
         self.job, self.facts = plan.job, plan.facts
+        self.traits = self.traits_of(plan.job)
         self.rows = plan.rows()
         self.evaluation: Evaluation | None = None
         self.kernels = [read_kernel(text, plan.functions) for text in filter(None, [plan.job.model.kernel])]
+
+    @classmethod
+    @abstractmethod
+    def traits_of(cls, job: Job) -> Traits:
+        """Declare how the task's rows and questions are to be read. The job's defaults may still be open."""
+
+    @classmethod
+    def propose(cls, request: Request) -> Guess | None:
+        """Propose keys for `init` to write, or return None if the table does not suit this task."""
+        return None
+
+    @classmethod
+    def usual_request(cls, request: Request) -> Request | None:
+        """If the table's format is meant for this task, return the request with the format's usual columns."""
+        return None
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
@@ -104,6 +144,35 @@ class Task(ABC):
         """The columns whose answers are classes, each with the separator of several in a cell."""
         return {}
 
+    @property
+    def class_target(self) -> str | None:
+        """The target column, if the task classifies words by it. Reports colour by it, and may name its values."""
+        return None
+
+    @property
+    def extendable(self) -> bool:
+        """Whether the run was made from a table of words, to which `extend` can add rows."""
+        return True
+
+    @property
+    def added_columns(self) -> tuple[str, ...]:
+        """The columns by which `extend` recognises the layout of a file of new rows."""
+        keys = self.job.lexicon
+        return tuple(filter(None, (keys.input, keys.target, *keys.given, *keys.meaning)))
+
+    @property
+    def learns_stepwise(self) -> bool:
+        """Whether rows are learning events, so that `extend` keeps those that the run already has."""
+        return False
+
+    def job_for_added_rows(self, asked: Job, vectors: str | None, run: str) -> Job:
+        """Adapt the job as it was `asked` to read the rows, and any file of `vectors`, that extend the `run`."""
+        if not self.extendable:
+            raise UserError(f"{run} was not made from a lexicon table, so it takes no more rows. Start a new run.")
+        if vectors:
+            raise UserError(f"{run} reads no vectors. Leave out --vectors.")
+        return asked.changed("lexicon", dataset=None, sample=None)
+
     def study(self, lexicon: pl.DataFrame) -> InputNormalizer:
         """What it takes to read questions as the lexicon would have put them."""
         return InputNormalizer.of(self.job, lexicon)
@@ -125,6 +194,13 @@ class Task(ABC):
     def measurer(self, store: Store, paths: bool = True) -> Measure:
         """Predictors of reaction times. Without `paths`, those that need a search for forms are left out."""
         raise UserError(f'The task "{self.job.task}" has no measures. The tasks "ndl" and "ldl" do.')
+
+    def comparer(self, store: Store, by: str) -> Measure | None:
+        """Return the task's own comparison of one row with the lexicon, or None if components are to be compared."""
+        return None
+
+    def as_grammar(self) -> GrammarTools:
+        raise UserError(f'Only the task "grammar" generates and parses, and this is a run of "{self.job.task}".')
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         raise UserError(f'The task "{self.job.task}" has nothing to explain. See `export`.')

@@ -11,6 +11,7 @@ from bigkpca.engine.store.arrays import Export
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import Job, LexiconKeys
 from bigkpca.job.taken import keys_of
+from bigkpca.lexicon.guess.proposals import Guess, Request, supervised_guess
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.models.base import rules
 from bigkpca.models.base.trials import Trial
@@ -19,6 +20,7 @@ from bigkpca.models.ranker.classes import ClassRanker
 from bigkpca.models.ranker.default_kernel import MIDDLE
 from bigkpca.models.ranker.defaults import with_defaults, with_own_edge
 from bigkpca.preprocessing.columns import WEIGHT
+from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 
@@ -27,6 +29,14 @@ MAX_CLASSES = 5000
 
 class Classify(Supervised):
     takes = (*shared.SUPERVISED, keys_of("lexicon", "classes"), *shared.RANKING)
+
+    @classmethod
+    def traits_of(cls, job: Job) -> Traits:
+        return Traits("labels", kernel_reads_numbers=True)
+
+    @classmethod
+    def propose(cls, request: Request) -> Guess | None:
+        return supervised_guess("class", request)
 
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:
@@ -45,6 +55,10 @@ class Classify(Supervised):
     @property
     def class_columns(self) -> dict[str, str | None]:
         return {str(self.job.lexicon.target): self.job.lexicon.classes}
+
+    @property
+    def class_target(self) -> str | None:
+        return self.job.lexicon.target
 
     def settled(self, plan: Plan, trial: Trial) -> Trial:
         return with_own_edge(plan, trial, rules.ClassRules(), MIDDLE)

@@ -10,12 +10,15 @@ from bigkpca.engine.stages.stage import Part, Stage
 from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
+from bigkpca.lexicon.guess.named_formats import is_cldf
+from bigkpca.lexicon.guess.proposals import TREE_KERNEL, Guess, Request
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation, contributions, exemplar_table, feature_table
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.components import SPECTRUM, component_exports, lexicon_weights, spectrum_summary
 from bigkpca.models.kpca.spectrum import Decomposition, expected_passes
 from bigkpca.preprocessing.columns import numbered
+from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Predict, Task
 
@@ -35,6 +38,21 @@ class Embed(Task):
         count = keys.components if isinstance(keys.components, int) else self.rows.size
         self.gram = plan.gram(keys, expected_passes(count))
         self._decomposition = Decomposition(SPECTRUM, self.gram, count, keys)
+
+    @classmethod
+    def traits_of(cls, job: Job) -> Traits:
+        # The task decomposes the kernel of the words as they were given, capitals included.
+        return Traits("coordinates", needs_word=False, probabilities=False, folds_case=False)
+
+    @classmethod
+    def propose(cls, request: Request) -> Guess | None:
+        word = request.words[0]
+        kernel = TREE_KERNEL if request.table.kinds[word] == "tree" else "ngram(4, shortest=2)"
+        return Guess({"input": word}, {"model": {"kernel": f"normalized({kernel})", "components": 50}})
+
+    @classmethod
+    def usual_request(cls, request: Request) -> Request | None:
+        return request if is_cldf(request.table.frame.columns) and not request.target else None
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:

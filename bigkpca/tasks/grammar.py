@@ -1,5 +1,6 @@
 """The task `grammar`: a language, learnt from positive examples (Buch 2011, chapter 7)."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,13 +16,15 @@ from bigkpca.evaluation.membership import GrammarEvaluation, Membership, Model
 from bigkpca.evaluation.parsing import Parsing, sentences_by_fold
 from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.job.keys import EvaluateKeys, Job
+from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.guess.proposals import TREE_KERNEL, Guess, Request
+from bigkpca.lexicon.guess.survey import most
 from bigkpca.lexicon.table import Table, beside
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.trials import Trial, trials_of
 from bigkpca.models.grammar import examples
-from bigkpca.models.grammar.keys import KEYS
 from bigkpca.models.grammar.ngrams import NgramModel
 from bigkpca.models.grammar.parses import ranking
 from bigkpca.models.grammar.planar import PlanarModel
@@ -31,15 +34,44 @@ from bigkpca.models.kpca.interpretation.components import SPECTRUM, component_ex
 from bigkpca.models.kpca.spectrum import Decomposition, expected_passes
 from bigkpca.preprocessing.columns import WEIGHT, fold_sizes, learnt_rows
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, spelling_of
+from bigkpca.preprocessing.traits import Traits
+from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Predict, Task
 
 _COMPONENTS = 300
 _FEW_SYMBOLS = 8
 _SENTENCES_AT_ONCE = 64
+_VERDICTS = {"yes", "no", "true", "false", "grammatical", "ungrammatical"}
+
+_PLANE = Condition('with model = "plane" in [grammar]', lambda job: job.grammar.model != "ngrams")
 
 
 class Grammar(Task):
-    takes = KEYS
+    takes = (
+        *shared.LEXICON,
+        shared.FILE.only(Condition("for a file, and not for a `language`", lambda job: not job.grammar.language)),
+        keys_of("lexicon", "target"),
+        keys_of("lexicon", "given").only(Condition("with a kernel that reads those columns", lambda job: job.kernels)),
+        *shared.SPLIT,
+        shared.HEADS,
+        shared.LEARNING_CURVE,
+        shared.KERNEL.only(_PLANE),
+        shared.COMPONENTS.only(_PLANE),
+        keys_of("model", "route", "solver", "tolerance", "tile", "refine", "landmarks").only(_PLANE),
+        shared.TILE,
+        shared.LANDMARKS,
+        keys_of("grammar", "model", "language", "member", "threshold", "parses"),
+        keys_of("grammar", "function_tags", "sentence").only(_PLANE),
+        keys_of("grammar", "recall").only(
+            Condition("without a `threshold`", lambda job: job.grammar.threshold is None)
+        ),
+        keys_of("grammar", "train", "test", "seed").only(
+            Condition("with a `language`", lambda job: job.grammar.language)
+        ),
+        keys_of("grammar", "candidates", "longest", "pcfg_weight").only(
+            Condition('with parses = "cfg"', lambda job: job.grammar.parses == "cfg")
+        ),
+    )
     kept_by_extend = ("grammar.model",)
     evaluation: GrammarEvaluation | None
 
@@ -76,6 +108,31 @@ class Grammar(Task):
         name = SPECTRUM if fold is None else trial.name if trial.point else f"folds/{fold}"
         gram = plan.gram(model, expected_passes(count) * fits)
         return PlanarModel(Decomposition(name, gram, count, model), self.job.grammar, trial)
+
+    @classmethod
+    def traits_of(cls, job: Job) -> Traits:
+        generated = bool(job.grammar.language)
+        return Traits(
+            "verdicts", needs_word=False, probabilities=False, folds_case=False, case_is_distinctive=generated
+        )
+
+    @classmethod
+    def propose(cls, request: Request) -> Guess | None:
+        table = request.table
+        trees = [name for name in request.words if table.kinds[name] == "tree"]
+        if not (request.insists or (trees and not request.target)):
+            return None
+        phones = [name for name, kind in table.known_symbols.items() if kind == "spaces" and name in request.words]
+        word = (trees or phones or request.words)[0]
+        guess = Guess({"input": word}, {"model": {"kernel": TREE_KERNEL}} if trees else {})
+        # Whether its pieces are phones or words, a grammar is about their order.
+        if not trees and most(table.cells(word).str.contains(" ")):
+            guess.lexicon["symbols"] = "spaces"
+        judged = (name for name in request.classes if set(table.cells(name).str.to_lowercase()) <= _VERDICTS)
+        member = (name for name in judged if re.search("grammatical|member|accept|correct|right", name, re.IGNORECASE))
+        if target := request.target or next(member, None):
+            guess.lexicon["target"], guess.evaluated = target, True
+        return guess
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
@@ -134,6 +191,10 @@ class Grammar(Task):
         """Without `member`, each cell must say yes or no, in any of several ways."""
         return {} if self.job.grammar.member is None else {str(self.job.lexicon.target): None}
 
+    @property
+    def extendable(self) -> bool:
+        return not self.job.grammar.language
+
     def admit(self, table: Table) -> pl.DataFrame:
         return super().admit(examples.plain_labels(table, self.job))
 
@@ -150,6 +211,9 @@ class Grammar(Task):
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         return self._model.judge(store).explain(self.rows.of(row), self.rows.read(store))
+
+    def as_grammar(self) -> "Grammar":
+        return self
 
     def generate(self, store: Store, count: int, seed: int) -> pl.DataFrame:
         """Up to `count` members that the lexicon lacks."""
@@ -250,7 +314,7 @@ def _require_strings_alone(job: Job, lexicon: Table) -> None:
 
 def _default_kernel(job: Job, lexicon: Table) -> str:
     if job.grammar.parses or examples.look_like_trees(lexicon.frame[job.lexicon.input]):
-        return "tree(height=2)"
+        return TREE_KERNEL
     return "subsequence(2, edges=False)" if job.grammar.language else "ngram(3, shortest=2)"
 
 

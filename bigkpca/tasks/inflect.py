@@ -4,6 +4,8 @@ from bigkpca.engine.plan import Plan
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.guess.named_formats import INFLECTION_FORMATS
+from bigkpca.lexicon.guess.proposals import Guess, Request, supervised_guess
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.method import Method
 from bigkpca.models.base.rules import Endings, Rules
@@ -12,6 +14,7 @@ from bigkpca.models.edits.answers import EditRanker
 from bigkpca.models.ranker.default_kernel import MIDDLE
 from bigkpca.models.ranker.defaults import with_defaults, with_own_edge
 from bigkpca.models.transducer.inflection import Inflection
+from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 from bigkpca.tasks.transduce import without_long_pairs
@@ -26,6 +29,18 @@ class Inflect(Supervised):
         keys_of("model", "beam", "prune", "substitutions").only(shared.PREIMAGES),
         shared.PREIMAGE_LOSS,
     )
+
+    @classmethod
+    def traits_of(cls, job: Job) -> Traits:
+        return Traits("forms", kernel_reads_numbers=True)
+
+    @classmethod
+    def propose(cls, request: Request) -> Guess | None:
+        return supervised_guess("form", request)
+
+    @classmethod
+    def usual_request(cls, request: Request) -> Request | None:
+        return request.between("lemma", "form") if request.format in INFLECTION_FORMATS else None
 
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:

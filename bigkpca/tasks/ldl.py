@@ -14,14 +14,15 @@ from bigkpca.errors import KeyProblem, UserError
 from bigkpca.evaluation.ldl import LdlEvaluation
 from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.job.keys import Job
+from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.guess.proposals import Guess, Request
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.rankings import ranked_columns
 from bigkpca.models.kpca.regression import PASSES
 from bigkpca.models.ldl.defaults import LEARNT, LINEAR, completed, cue_kernel
 from bigkpca.models.ldl.exports import exports_of
-from bigkpca.models.ldl.keys import KEYS
 from bigkpca.models.ldl.learning import Mappings, invention_stage
 from bigkpca.models.ldl.lexicon import Design, Lexicon, Shape
 from bigkpca.models.ldl.meanings import VECTORS, Lexomes
@@ -34,11 +35,55 @@ from bigkpca.models.ndl.labels import distinct
 from bigkpca.models.ndl.stepwise import unused_start
 from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised
+from bigkpca.preprocessing.traits import Traits
+from bigkpca.strings.tags import separator_of
+from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Measure, Predict, Task
 
 
+def _with(key: str, *values: str) -> Condition:
+    """The condition that a key of `[ldl]` has one of these values."""
+    listed = " or ".join(f'"{value}"' for value in values)
+    return Condition(f"with {key} = {listed}", lambda job: getattr(job.ldl, key) in values)
+
+
+def _is_random(job: Job) -> bool:
+    return job.ldl.meanings == "simulated" or (job.ldl.learning == "widrow-hoff" and job.ldl.order != "listed")
+
+
 class Ldl(Task):
-    takes = KEYS
+    takes = (
+        *shared.LEXICON,
+        keys_of("lexicon", "meaning", "tags"),
+        *shared.SPLIT,
+        keys_of("model", "kernel", "ridge", "route"),
+        keys_of("model", "solver", "tolerance").only(_with("learning", "endstate")),
+        keys_of("model", "tile").only(
+            Condition(
+                'on a route with tiles, such as route = "stored"',
+                lambda job: job.model.route != "factored" or job.ldl.meaning_kernel not in ("linear", "learnt"),
+            )
+        ),
+        keys_of("ldl", "grams", "syllables", "via", "meanings", "separator", "meaning_kernel", "learning"),
+        keys_of("ldl", "via_symbols").only(Condition("with `via`", lambda job: job.ldl.via)),
+        keys_of("ldl", "dimensions").only(_with("meanings", "simulated", "ndl")),
+        keys_of("ldl", "spread", "noise").only(_with("meanings", "simulated")),
+        keys_of("ldl", "path").only(_with("meanings", "vectors", "ndl")),
+        keys_of("ldl", "format", "encoding").only(_with("meanings", "vectors")),
+        keys_of("ldl", "diagonal").only(_with("meanings", "ndl")),
+        keys_of("ldl", "seed").only(Condition("with simulated meanings or shuffled events", _is_random)),
+        keys_of("ldl", "rate", "production_rate", "order", "epochs", "history", "start", "production_start").only(
+            _with("learning", "widrow-hoff")
+        ),
+        # The measures of paths heed `threshold` and the tolerances whatever `paths` is.
+        keys_of("ldl", "paths", "ranking", "adjacency", "beam", "candidates", "threshold", "max_tolerance"),
+        keys_of("ldl", "tolerance").only(
+            Condition("with a `max_tolerance` above 0", lambda job: job.ldl.max_tolerance)
+        ),
+        keys_of("ldl", "neighbours").only(_with("paths", "build")),
+        keys_of("ldl", "similarity", "homophones", "top", "sample"),
+        keys_of("ldl", "careful", "shared_cues").only(Condition("with an [evaluate] table", lambda job: job.evaluate)),
+    )
     evaluation: LdlEvaluation
 
     def __init__(self, plan: Plan) -> None:
@@ -68,6 +113,33 @@ class Ldl(Task):
         self._copies.append(copy_stage(plan, VECTORS) if self._lexomes.loaded else invention_stage(self._design))
 
     @classmethod
+    def traits_of(cls, job: Job) -> Traits:
+        # Capitals are kept, as in the programs that LDL is compared with. Vectors are looked up by spelling.
+        return Traits(
+            "labels",
+            probabilities=False,
+            folds_case=False,
+            other_word_columns=tuple(filter(None, [job.ldl.via])),
+            categories=job.lexicon.meaning,
+            meaning_separator=job.ldl.separator,
+            whole_values=not job.ldl.separator,
+        )
+
+    @classmethod
+    def propose(cls, request: Request) -> Guess | None:
+        if not request.insists:
+            return None
+        word = request.form
+        if not (lemma := request.target or request.lemma_of(word)):
+            return Guess({"input": word})
+        features = [name for name in request.classes if name not in (word, lemma)]
+        guess = Guess({"input": word, "meaning": [lemma, *features]}, evaluated=bool(features))
+        separators = (separator_of(request.table.cells(name).unique(maintain_order=True)) for name in features)
+        if separator := next(filter(None, separators), None):
+            guess.tables["ldl"] = {"separator": separator}
+        return guess
+
+    @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
         return read_ldl_lexicon(job, inputs, kernels)
 
@@ -91,6 +163,17 @@ class Ldl(Task):
     @property
     def inputs(self) -> tuple[str, ...]:
         return self._lexomes.columns
+
+    @property
+    def learns_stepwise(self) -> bool:
+        return self.job.ldl.learning == "widrow-hoff"
+
+    def job_for_added_rows(self, asked: Job, vectors: str | None, run: str) -> Job:
+        if not asked.ldl.path:
+            return super().job_for_added_rows(asked, vectors, run)
+        if not vectors:
+            raise UserError(f"{run} has only the vectors of its own lexomes. Give their source again with --vectors.")
+        return super().job_for_added_rows(asked, None, run).changed("ldl", path=vectors)
 
     def admit(self, table: Table) -> pl.DataFrame:
         """Rows to produce from have the meaning columns, and rows to measure have the form."""

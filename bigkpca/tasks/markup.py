@@ -10,6 +10,9 @@ from bigkpca.evaluation.strings import Ratios
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.guess.paradigms import wide_keys
+from bigkpca.lexicon.guess.proposals import Guess, Request, supervised_guess
+from bigkpca.lexicon.guess.survey import most
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.method import Method
 from bigkpca.models.base.trials import Trial
@@ -20,10 +23,16 @@ from bigkpca.models.tagger.marks import Placements, find_marks, well_marked, wit
 from bigkpca.models.tagger.method import MAX_MARKS, Tagger
 from bigkpca.models.tagger.speller import Speller
 from bigkpca.preprocessing.lexicon import spelling_of
+from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 
 _ROWS_PER_SHARD = 800_000
+_USUAL_COLUMNS = {
+    "cmudict": ("phones", "stress"),
+    "festival": ("phones", "syllables"),
+    "hyphenated": ("word", "hyphenated"),
+}
 
 
 class Mark(Supervised):
@@ -42,10 +51,34 @@ class Mark(Supervised):
         shared.TILE,
         shared.LANDMARKS,
     )
+    expects_hyphenated_lists = True
+    no_proposal = (
+        'No column looks like the answers for "{task}". Name one with --target, or give a list of words such as '
+        "hy-phen."
+    )
 
     def __init__(self, plan: Plan) -> None:
         self.marks: list[str] = plan.fact("marks", lambda lexicon: _marks(plan.job, lexicon))
         super().__init__(plan)
+
+    @classmethod
+    def traits_of(cls, job: Job) -> Traits:
+        return Traits("forms")
+
+    @classmethod
+    def propose(cls, request: Request) -> Guess | None:
+        """Decline if the marked column is likely just a variant spelling, beside a paradigm or other answers."""
+        if not (guess := supervised_guess("marked", request)) or request.insists or request.target:
+            return guess
+        table, word = request.table, guess.lexicon["input"]
+        rare = most(table.rows[word] == table.rows[guess.lexicon["target"]])
+        if wide_keys(table, [word], False) or (rare and any(request.pairs("form"))):
+            return None
+        return guess
+
+    @classmethod
+    def usual_request(cls, request: Request) -> Request | None:
+        return request.directed(*_USUAL_COLUMNS[request.format]) if request.format in _USUAL_COLUMNS else None
 
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:

@@ -1,5 +1,6 @@
 """The task `ndl`: weights from cues to outcomes."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 
@@ -14,8 +15,11 @@ from bigkpca.evaluation.ndl import NdlEvaluation
 from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
 from bigkpca.job.keys import Job
+from bigkpca.job.taken import Condition, Keys, keys_of
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.columns import Bundle
+from bigkpca.lexicon.columns import name_key
+from bigkpca.lexicon.guess.proposals import Guess, Request
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation, contributions, feature_table
 from bigkpca.models.base.rankings import ranked_columns
@@ -25,7 +29,6 @@ from bigkpca.models.kpca.regression import PASSES
 from bigkpca.models.ndl.activations import Activations
 from bigkpca.models.ndl.attachments import attach, copy_stage, starting_weights, without_paths
 from bigkpca.models.ndl.delta_rule import Rule
-from bigkpca.models.ndl.keys import KEYS, learning_of
 from bigkpca.models.ndl.labels import Index, Matrix, distinct, labelled, row_slices
 from bigkpca.models.ndl.mapping import (
     EventSchedule,
@@ -40,14 +43,47 @@ from bigkpca.models.ndl.stream import EVENTS, Census, read_stream
 from bigkpca.models.ndl.streamed import Streamed
 from bigkpca.preprocessing.columns import WEIGHT, fold_sizes, users_columns
 from bigkpca.preprocessing.lexicon import Inputs
+from bigkpca.preprocessing.traits import Traits
+from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Measure, Predict, Task
 
 NETWORK = "model/weights"
 """The group that holds the weights learnt from all rows."""
+_CLASS_NAME = re.compile("class|gender|categor|label|outcome", re.IGNORECASE)
+
+
+def _learning_of(job: Job) -> str:
+    """The job's `learning`, or else the default for its source."""
+    return job.ndl.learning or ("equilibrium" if job.ndl.source == "lexicon" else "rescorla-wagner")
+
+
+_LEXICON = Condition('with source = "lexicon"', lambda job: job.ndl.source == "lexicon")
+_STREAM = Condition('with source = "events" or "corpus"', lambda job: job.ndl.source != "lexicon")
+_EQUILIBRIUM = Condition('with learning = "equilibrium"', lambda job: _learning_of(job) == "equilibrium")
+_STEPWISE = Condition('with learning = "rescorla-wagner"', lambda job: _learning_of(job) == "rescorla-wagner")
 
 
 class Ndl(Task):
-    takes = KEYS
+    takes = (
+        *shared.SOURCE,
+        keys_of("ndl", "source", "learning"),
+        shared.ROWS.only(_LEXICON),
+        shared.SYMBOLS.only(_LEXICON),
+        keys_of("lexicon", "target", "meaning").only(_LEXICON),
+        Keys(("evaluate",), _LEXICON),
+        *shared.SPLIT,
+        shared.HEADS,
+        shared.LEARNING_CURVE,
+        shared.KERNEL.only(_LEXICON),
+        keys_of("model", "route", "solver", "tolerance", "tile").only(_LEXICON),
+        keys_of("ndl", "separator", "sample", "order", "seed").only(_LEXICON),
+        keys_of("ndl", "min_count").only(_STREAM),
+        shared.RIDGE.only(_EQUILIBRIUM),
+        keys_of("model", "solver", "tolerance").only(_EQUILIBRIUM),
+        shared.TILE,
+        keys_of("ndl", "alpha", "betas", "maximum", "order", "seed", "epochs", "history", "start").only(_STEPWISE),
+        keys_of("ndl", "seed").only(Condition('with order = "shuffled"', lambda job: job.ndl.order != "listed")),
+    )
     evaluation: NdlEvaluation | None
 
     def __init__(self, plan: Plan) -> None:
@@ -75,6 +111,28 @@ class Ndl(Task):
             self._copies.append(copy_stage(plan, EVENTS))
 
     @classmethod
+    def traits_of(cls, job: Job) -> Traits:
+        # Capitals are kept, as in the programs that NDL is compared with.
+        return Traits("labels", probabilities=False, folds_case=False, reads_words=job.ndl.source == "lexicon")
+
+    @classmethod
+    def propose(cls, request: Request) -> Guess | None:
+        names = {name_key(name): name for name in request.table.kinds}
+        if {"cues", "outcomes"} <= names.keys() and not (request.word or request.target):
+            return Guess({"input": names["cues"]}, {"ndl": {"source": "events"}}, streamed=True)
+        if not request.insists:
+            return None
+        if not request.target and request.table.holds_sentences(request.words[0]):
+            return Guess({"input": request.words[0]}, {"ndl": {"source": "corpus"}}, streamed=True)
+        word = request.form
+        # Numbers are more often measures than outcomes, so they count only under a name such as "class".
+        labels = request.table.named("category")
+        classes = [name for name in request.classes if name != word and (name in labels or _CLASS_NAME.search(name))]
+        if target := request.target or request.lemma_of(word) or next(iter(classes), None):
+            return Guess({"input": word, "target": target}, evaluated=request.table.kinds[target] != "text")
+        return Guess({"input": word})
+
+    @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
         if job.ndl.source == "events" and job.lexicon.input.lower() != "cues":
             raise KeyProblem(
@@ -97,7 +155,7 @@ class Ndl(Task):
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
-        job, keys = job.changed("ndl", learning=learning_of(job)), job.ndl
+        job, keys = job.changed("ndl", learning=_learning_of(job)), job.ndl
         stepwise, stream = job.ndl.learning == "rescorla-wagner", lexicon.attachments.get(EVENTS)
         if stepwise:
             if stream:
@@ -145,6 +203,14 @@ class Ndl(Task):
     @property
     def class_columns(self) -> dict[str, str | None]:
         return {column: self.job.ndl.separator for column in self._outcomes.columns if column not in self.inputs}
+
+    @property
+    def extendable(self) -> bool:
+        return self.job.ndl.source == "lexicon"
+
+    @property
+    def learns_stepwise(self) -> bool:
+        return self.job.ndl.learning == "rescorla-wagner"
 
     def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
         measure = self.measurer(store).of

@@ -17,6 +17,9 @@ from bigkpca.evaluation.splits import with_folds
 from bigkpca.job.keys import Job, LexiconKeys
 from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.guess.named_formats import INFLECTION_FORMATS
+from bigkpca.lexicon.guess.paradigms import long_keys, wide_keys
+from bigkpca.lexicon.guess.proposals import Guess, Request
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.rankings import ranking_columns
@@ -41,6 +44,7 @@ from bigkpca.preprocessing.paradigms import (
     require_few_forms,
     roles,
 )
+from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Predict, Task, split_columns
 from bigkpca.tasks.transduce import without_long_pairs
@@ -61,6 +65,7 @@ class ParadigmsTask(Task):
         keys_of("model", "output").only(Condition('as "mixed" or "edits"', lambda job: job.model.output != "ngrams")),
         keys_of("model", "ridge").only(Condition("above 0", lambda job: job.model.ridge != 0)),
     )
+    no_proposal = "Paradigms need columns of lexemes, cells and forms, or a column of forms for each cell."
     evaluation: ParadigmEvaluation | None
 
     def __init__(self, plan: Plan) -> None:
@@ -74,6 +79,22 @@ class ParadigmsTask(Task):
             "principal-parts": PrincipalParts(self.models),
             "contradicted": Contradictions(self.models, self.job),
         }
+
+    @classmethod
+    def traits_of(cls, job: Job) -> Traits:
+        return Traits("forms", by_lexeme=True, categories=(roles(job.lexicon)[1],))
+
+    @classmethod
+    def propose(cls, request: Request) -> Guess | None:
+        if request.target:
+            return None
+        keys = long_keys(request.table, request.word, request.form, request.lemma_of, request.insists)
+        keys = keys or wide_keys(request.table, request.words, request.insists)
+        return Guess(keys, evaluated=True) if keys else None
+
+    @classmethod
+    def usual_request(cls, request: Request) -> Request | None:
+        return request if request.format in INFLECTION_FORMATS else None
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
@@ -128,6 +149,10 @@ class ParadigmsTask(Task):
     @property
     def inputs(self) -> tuple[str, ...]:
         return columns_read(self.job.lexicon)
+
+    @property
+    def added_columns(self) -> tuple[str, ...]:
+        return self.inputs
 
     @property
     def gaps(self) -> tuple[str, ...]:

@@ -159,7 +159,7 @@ class Supervised(Task):
         return space_on_request(store, self._gram)
 
     def exports(self) -> dict[str, Export]:
-        components = component_exports(self.space, self.job.lexicon.target if self.job.task == "classify" else None)
+        components = component_exports(self.space, self.class_target)
         exports = components | result_exports(self.evaluation)
         if evaluation := self.evaluation:
             exports["confusion"] = lambda store: [evaluation.confusion(Results(evaluation, store).own())]

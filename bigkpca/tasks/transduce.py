@@ -12,6 +12,8 @@ from bigkpca.evaluation.strings import StringEvaluation
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
 from bigkpca.lexicon.columns import WRITTEN
+from bigkpca.lexicon.guess.named_formats import INFLECTION_FORMATS, is_cldf
+from bigkpca.lexicon.guess.proposals import Guess, Request, supervised_guess
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.method import Method
@@ -23,14 +25,47 @@ from bigkpca.models.transducer.dictionary import Dictionary
 from bigkpca.models.transducer.method import LONGEST_PAIR, Transduction
 from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import without_longer
+from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 
 _ROWS_PER_SHARD = 800_000
+_USUAL_COLUMNS = {
+    "cmudict": ("word", "transcription"),
+    **dict.fromkeys(("aligner", "wikipron", "festival"), ("word", "phones")),
+    **dict.fromkeys(INFLECTION_FORMATS, ("lemma", "form")),
+}
 
 
 class Transduce(Supervised):
     takes = (*shared.SUPERVISED, keys_of("lexicon", "target_symbols"), keys_of("model", "shards"), shared.SHARD_EDGE)
+
+    @classmethod
+    def traits_of(cls, job: Job) -> Traits:
+        return Traits("forms", transcribes=True)
+
+    @classmethod
+    def propose(cls, request: Request) -> Guess | None:
+        forms = request.insists and not any(request.pairs("rewritten")) and any(request.pairs("form"))
+        if not (guess := supervised_guess("form" if forms else "rewritten", request)):
+            return None
+        keys, symbols = guess.lexicon, request.table.symbols
+        if not (request.word or request.target) and symbols(keys["input"]) == "spaces" != symbols(keys["target"]):
+            # Spelling comes before sound, unless the table itself begins with the phones.
+            keys["input"], keys["target"] = sorted(
+                (keys["input"], keys["target"]), key=request.table.frame.columns.index
+            )
+        if symbols(keys["target"]) != symbols(keys["input"]):
+            keys["target_symbols"] = symbols(keys["target"])
+        return guess
+
+    @classmethod
+    def usual_request(cls, request: Request) -> Request | None:
+        columns = request.table.frame.columns
+        if is_cldf(columns):
+            wanted = (request.insists or request.target) and "Segments" in columns and request.word != "Segments"
+            return request.between("Form", "Segments") if wanted else None
+        return request.between(*_USUAL_COLUMNS[request.format]) if request.format in _USUAL_COLUMNS else None
 
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:

@@ -1,9 +1,10 @@
 """A guess as a commented job file."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
-from bigkpca.lexicon.guess.proposals import PROPOSALS, Guess
+from bigkpca.lexicon.guess.proposals import Guess
 
 _COMMENTS = {
     "header": "the file has none, so its first row is an entry",
@@ -18,9 +19,9 @@ _COMMENTS = {
 }
 
 
-def job_text(task: str, guess: Guess, source: dict[str, Any]) -> str:
-    """`source` holds the keys that say where the lexicon is."""
-    lines = [f"task = {_value(task)}  # or {', '.join(sorted(PROPOSALS.keys() - {task}))}"]
+def job_text(task: str, guess: Guess, source: dict[str, Any], tasks: Iterable[str]) -> str:
+    """Write the job as TOML. `source` holds the keys that locate the lexicon. A comment offers the other `tasks`."""
+    lines = [f"task = {_value(task)}  # or {', '.join(sorted(set(tasks) - {task}))}"]
     for name, keys in ({"lexicon": source | guess.lexicon, "model": {}} | guess.tables).items():
         lines += ["", _commented(f"[{name}]", f"[{name}]")]
         lines += [_commented(f"{key} = {_value(value)}", key) for key, value in keys.items()]

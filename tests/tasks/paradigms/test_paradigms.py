@@ -14,13 +14,13 @@ from bigkpca import Paradigms, UserError, open_run
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.errors import InputWarning
 from bigkpca.lexicon.guess.layout import read_unseen
-from bigkpca.lexicon.guess.proposals import guess_job
 from bigkpca.lexicon.source import Source
 from bigkpca.report.heat_map import clustered
 from bigkpca.runs import answering
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
 from bigkpca.runs.rows import as_table
+from bigkpca.tasks.proposing import guess_job
 
 VERBS, NEW = verbs(300), verbs(30, seed=1)
 PLURALS = "V;PRS;PL", "V;PST;PL"
