@@ -1,89 +1,61 @@
-"""Probabilities for a shortlist of answers from the opinions of several models."""
+"""Combining several models' log probabilities for shortlisted answers, as a weighted product of experts."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from bigkpca.optim.conditional_logit import fit_conditional_logit, maxima, softmax
+
 MIN_REST = 1e-4
-"""The answers that are not listed always keep this much."""
-_STEPS = 12
-_USUAL_REACH = (3.5, 1.0, 1.0)
-_REACH_FIRMNESS = (0.3, 2.0, 1.0)
+"""The answers that are not listed always keep this much probability."""
+_REACH_PRIOR, _REACH_PRECISION = (3.5, 1.0, 1.0), (0.3, 2.0, 1.0)
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """A softmax over the opinions times `weights`, times the chance that the right answer is listed at all.
+    """An answer's probability is its share of its shortlist, times the probability that the list has the right answer.
 
-    That chance is logistic in `reach` times 1, the list's log partition and its best answer's log share.
+    The share is a softmax of the models' log probabilities times their `weights`. The second factor is a logistic
+    regression on `_reach_features`, with the coefficients `reach`.
     """
 
     weights: tuple[float, ...]
-    reach: tuple[float, ...] = _USUAL_REACH
+    reach: tuple[float, ...] = _REACH_PRIOR
 
-    def fitted(self, opinions: np.ndarray, rows: np.ndarray, right: np.ndarray, firmness: float) -> "Mixture":
-        """To held-out answers, with this mixture as the prior. See `probabilities`. `right` is (n_answers,)."""
+    def fitted(self, log_probabilities: np.ndarray, rows: np.ndarray, right: np.ndarray, precision: float) -> "Mixture":
+        """Fit a mixture to held-out shortlists, with this one as the mean of a Gaussian prior of that `precision`.
+
+        `right` (n_answers,) marks the right answers. The other arrays are as in `probabilities`.
+        """
         if not len(rows):
             return self
-        owners = np.unique(rows, return_inverse=True)[1]
-        reached = np.bincount(owners, right) > 0
-        kept = reached[owners]
-        firm = np.full(len(self.weights), firmness)
-        weights = _logit(opinions[kept], owners[kept], right[kept], np.array(self.weights), firm)
-        # Words that are set aside whole can be unlike those to come, so no model is ever silenced.
-        weights = np.maximum(weights, np.array(self.weights) / 2)
-        signs = _signs(opinions @ weights, owners)
-        either = np.stack([signs, np.zeros_like(signs)], axis=1).reshape(-1, signs.shape[1])
-        outcomes, pairs = np.column_stack([reached, ~reached]).ravel(), np.arange(len(either)) // 2
-        reach = _logit(either, pairs, outcomes, np.array(self.reach), np.array(_REACH_FIRMNESS))
+        sizes, prior = np.unique(rows, return_counts=True)[1], np.array(self.weights)
+        # Held-out words can be unlike those to come, so every model keeps at least half of its prior weight.
+        weights = np.maximum(fit_conditional_logit(log_probabilities, sizes, right, prior, precision), prior / 2)
+        # Logistic regression is a choice between two options, of which the second has only zeros as features.
+        features, reached = _reach_features(log_probabilities @ weights, sizes), maxima(right, sizes)
+        reach = fit_conditional_logit(
+            np.stack([features, np.zeros_like(features)], axis=1).reshape(-1, features.shape[1]),
+            np.full(len(sizes), 2),
+            np.column_stack([reached, ~reached]).ravel(),
+            np.array(self.reach),
+            np.array(_REACH_PRECISION),
+        )
         return Mixture(tuple(weights.tolist()), tuple(reach.tolist()))
 
-    def probabilities(self, opinions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """`opinions` is (n_answers, n_models), and `rows` ascend and say whose each answer is. -> (n_answers,)."""
-        owners, scores = np.unique(rows, return_inverse=True)[1], (opinions * self.weights).sum(axis=1)
-        reach = np.exp(-np.logaddexp(0, -(_signs(scores, owners) * self.reach).sum(axis=1)))
-        return np.exp(scores - _partitions(scores, owners)[owners]) * np.clip(reach, 1e-9, 1 - MIN_REST)[owners]
+    def probabilities(self, log_probabilities: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Combine the models: (n_answers, n_models) -> (n_answers,). `rows` ascend, and name each answer's item."""
+        sizes, scores = np.unique(rows, return_counts=True)[1], (log_probabilities * self.weights).sum(axis=1)
+        reach = np.exp(-np.logaddexp(0, -(_reach_features(scores, sizes) * self.reach).sum(axis=1)))
+        return softmax(scores, sizes)[0] * np.repeat(np.clip(reach, 1e-9, 1 - MIN_REST), sizes)
 
 
-def _maxima(scores: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    most = np.full(owners.max(initial=-1) + 1, -np.inf)
-    np.maximum.at(most, owners, scores)
-    return most
+def _reach_features(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Describe each shortlist by an intercept, the models' agreement, and its best answer's log share: (n_lists, 3).
 
-
-def _partitions(scores: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    most = _maxima(scores, owners)
-    return most + np.log(np.bincount(owners, np.exp(scores - most[owners]), len(most)) + 1e-300)
-
-
-def _signs(scores: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Of whether each list has the right answer, (n_lists, 3)."""
-    partitions = _partitions(scores, owners)
-    # A first doubt says more than a further one.
-    return np.column_stack(
-        [np.ones(len(partitions)), -np.log(0.02 + np.abs(partitions)) - 2, _maxima(scores, owners) - partitions]
-    )
-
-
-def _logit(
-    features: np.ndarray, owners: np.ndarray, right: np.ndarray, prior: np.ndarray, firmness: np.ndarray
-) -> np.ndarray:
-    """The weights of a conditional logit under a Gaussian prior, by Newton's method. One row of each owner is right."""
-
-    def loss(weights: np.ndarray) -> float:
-        scores = features @ weights
-        return (_partitions(scores, owners)[owners] - scores)[right].sum() + firmness @ (weights - prior) ** 2 / 2
-
-    weights = prior
-    for _ in range(_STEPS if len(owners) else 0):
-        scores = features @ weights
-        probabilities = np.exp(scores - _partitions(scores, owners)[owners])
-        means = np.column_stack([np.bincount(owners, probabilities * column) for column in features.T])
-        spread = features - means[owners]
-        slope = (probabilities - right) @ features + firmness * (weights - prior)
-        step = np.linalg.solve((spread.T * probabilities) @ spread + np.diag(firmness), slope)
-        weights = min((weights - share * step for share in (0, 1, 0.3, 0.05)), key=loss)
-        if np.abs(step).max() < 1e-3:
-            break
-    # The last digits depend on how a machine's BLAS adds.
-    return weights.round(4)
+    The log partition is near 0 where the models agree and the list holds all their probability. Its size enters by
+    its logarithm, since the step from no disagreement to a little says more than that from much to more.
+    """
+    log_partitions = softmax(scores, sizes)[1]
+    agreement = -np.log(0.02 + np.abs(log_partitions)) - 2
+    return np.column_stack([np.ones(len(sizes)), agreement, maxima(scores, sizes) - log_partitions])
