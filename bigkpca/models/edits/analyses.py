@@ -6,10 +6,22 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from bigkpca.models.edits.alignment import alignments
 from bigkpca.models.edits.changes import Change
-from bigkpca.models.edits.coding import CUT_PREFIX, END, FIRST_VOWEL, LAST_MATCH, LAST_VOWEL, ONSET, START, VOWEL
+from bigkpca.models.edits.coding import (
+    CUT_PREFIX,
+    END,
+    FIRST_VOWEL,
+    LAST_MATCH,
+    LAST_VOWEL,
+    ONSET,
+    START,
+    VOWEL,
+    as_symbols,
+)
+from bigkpca.strings.alignment import best_blocks
 
+Block = tuple[int, int, int]
+"""Where a shared stretch starts in the word, where it starts in the form, and its length."""
 Choices = list[tuple[Change, ...]]
 """Different ways to state what happens in one slot."""
 Gap = tuple[int, str, str]
@@ -17,6 +29,7 @@ Gap = tuple[int, str, str]
 
 # So much of an ending's old and new text may instead be a change in the stem's last symbols.
 _STEM_OLD, _STEM_NEW = 2, 3
+_MAX_SLIDE = 8
 
 
 @dataclass(frozen=True)
@@ -70,3 +83,28 @@ class Pair:
             # An infix can part a copied onset from its vowel.
             copies.append(chr(VOWEL).join(new.replace(onset, chr(ONSET), 1).rsplit(vowel, 1)))
         return [new, *copies]
+
+
+def alignments(word: str, form: str, vowel_flags: np.ndarray) -> list[list[Block]]:
+    """The best blocks, less up to two at either end, and each of these with one gap slid to the left or right."""
+    if form.startswith(word):
+        return [[(0, 0, len(word))]]
+    blocks = [(i, j, length) for i, j, length in best_blocks(as_symbols(word), as_symbols(form), vowel_flags).tolist()]
+    if not blocks:
+        return [[(0, 0, 0)]]
+    count, longest = len(blocks), max(range(len(blocks)), key=lambda number: blocks[number][2])
+    starts = sorted({0, min(1, longest), longest})
+    stops = sorted({max(stop, longest + 1) for stop in (0, count - 2, count - 1, count)})
+    runs = [blocks[start:stop] for start in starts for stop in stops]
+    return runs + [slid for run in runs for slid in _slides(word, form, run)]
+
+
+def _slides(word: str, form: str, run: list[Block]) -> Iterator[list[Block]]:
+    for gap in range(len(run) - 1):
+        (i, j, left), (p, q, right) = run[gap : gap + 2]
+        for shifts in (range(-1, -min(left, _MAX_SLIDE), -1), range(1, min(right, _MAX_SLIDE))):
+            for shift in shifts:
+                gained = (p + shift, q + shift) if shift < 0 else (i + left + shift - 1, j + left + shift - 1)
+                if word[gained[0]] != form[gained[1]]:
+                    break
+                yield [*run[:gap], (i, j, left + shift), (p + shift, q + shift, right - shift), *run[gap + 2 :]]

@@ -54,7 +54,7 @@ def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, 
     contexts = _contexts(items, given)
     # Groups are numbered from the largest, and the small ones share the last pool.
     names, sizes = map(list, zip(*Counter(contexts).most_common(), strict=True))
-    groups, large = likest(contexts, names, ()), sum(size >= _SMALLEST_GROUP for size in sizes)
+    groups, large = closest_groups(contexts, names, ()), sum(size >= _SMALLEST_GROUP for size in sizes)
 
     options, edits = induce_edits(words, forms, groups, part.step("edits", 0, 0.7).progress)
     groups = np.minimum(groups, large)
@@ -121,7 +121,9 @@ class Edits(Answers):
 
     def _encode(self, items: Items) -> tuple[Words, Stems, np.ndarray]:
         words = split(items.texts(), items.spelling).over(self._alphabet)
-        groups = likest(_contexts(items, self._given), self._groups, [items.notations[name] for name in self._given])
+        groups = closest_groups(
+            _contexts(items, self._given), self._groups, [items.notations[name] for name in self._given]
+        )
         return words, Stems.of(words), np.minimum(groups, len(self.book.pools.offsets) - 2)
 
 
@@ -130,7 +132,7 @@ def _contexts(items: Items, given: tuple[str, ...]) -> list[str]:
     return ["\t".join(values) for values in zip(*map(items.texts, given), strict=True)] if given else [""] * len(items)
 
 
-def likest(contexts: list[str], names: list[str], notations: Sequence[Notation]) -> np.ndarray:
+def closest_groups(contexts: list[str], names: list[str], notations: Sequence[Notation]) -> np.ndarray:
     """Each context's place in `names`. A new one takes that of the name most like it, or else the place after them."""
     numbers = {name: number for number, name in enumerate(names)}
     if new := set(contexts) - set(numbers):

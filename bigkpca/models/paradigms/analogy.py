@@ -12,7 +12,7 @@ from bigkpca.lexicon.words import Words, take_runs
 from bigkpca.models.paradigms.exemplars import FormIndex, slate_for
 from bigkpca.models.paradigms.forms import Forms
 from bigkpca.models.paradigms.votes import FORM_FEATURES, VOTE_FEATURES, Ballot, Reach, cast, shortlist, spell
-from bigkpca.optim.conditional_logit import fit_choices
+from bigkpca.optim.conditional_logit import fit_conditional_logit
 
 USUAL_REACH = Reach()
 KNOWN_CELLS = np.array([1, 2, 4, 8, 16])
@@ -95,14 +95,14 @@ class Analogy:
         if not features:
             return _VOTE_WEIGHTS[row]
         sizes = np.array(list(map(len, right)))
-        return fit_choices(np.concatenate(features), sizes, np.concatenate(right), _VOTE_WEIGHTS[row], _PULL)
+        return fit_conditional_logit(np.concatenate(features), sizes, np.concatenate(right), _VOTE_WEIGHTS[row], _PULL)
 
     def _fit_forms(self, asked: Forms, questions: np.ndarray, row: int) -> np.ndarray:
         keys, _, features, cells, _ = self._found(asked, questions, USUAL_REACH)
         right = self.known.are_in(keys, questions[:, 2], questions[:, 1])
         right = np.column_stack([right, ~right.any(axis=1)])
         listed = _listed(keys) & (_several(cells) == row)[:, None]
-        return fit_choices(features[listed], listed.sum(axis=1), right[listed], _FORM_WEIGHTS[row], _PULL)
+        return fit_conditional_logit(features[listed], listed.sum(axis=1), right[listed], _FORM_WEIGHTS[row], _PULL)
 
     def _found(self, asked: Forms, questions: np.ndarray, reach: Reach) -> tuple[np.ndarray, ...]:
         count, ballot = len(questions), Ballot.of(self.known, asked, reach)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.job.keys import LexiconKeys
-from bigkpca.models.edits.answers import likest
+from bigkpca.models.edits.answers import closest_groups
 from bigkpca.preprocessing.columns import identities
 from bigkpca.preprocessing.lexicon import notations_of
 from bigkpca.preprocessing.paradigms import citations, roles
@@ -66,7 +66,7 @@ class Cells:
 
     def likest(self, names: Sequence[str], among: np.ndarray) -> np.ndarray:
         """For each name, the cell of `among` that shares most tags with it, or -1 if none shares any."""
-        return np.append(among, -1)[likest(list(names), [self.names[cell] for cell in among], [self.notation])]
+        return np.append(among, -1)[closest_groups(list(names), [self.names[cell] for cell in among], [self.notation])]
 
 
 def _related(names: Sequence[str], notation: Notation) -> np.ndarray:

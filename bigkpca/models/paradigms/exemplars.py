@@ -8,7 +8,6 @@ import polars as pl
 
 from bigkpca.jit import allocating, inlined, inner
 from bigkpca.lexicon.words import Words, offsets_of
-from bigkpca.models.edits.alignment import alignment_room
 from bigkpca.models.edits.coding import as_strings
 from bigkpca.models.paradigms.forms import SPACES, Forms, first_in, key_of, text_of
 from bigkpca.models.paradigms.proportions import (
@@ -21,6 +20,7 @@ from bigkpca.models.paradigms.proportions import (
     shared_start,
     solve,
 )
+from bigkpca.strings.alignment import alignment_buffers
 
 BY_END, BY_START = range(2)
 TESTS = 3e6
@@ -66,7 +66,7 @@ class FormIndex(NamedTuple):
 def slate_for(known: Forms, asked: Forms) -> Slate:
     """Enough for any proportion of two known forms and an asked one."""
     of_known, of_asked = (np.diff(forms.offsets).max(initial=0) for forms in (known, asked))
-    return Slate(np.empty(of_known + of_asked + 2, np.int32), np.zeros(3, np.int64), *alignment_room(of_known))
+    return Slate(np.empty(of_known + of_asked + 2, np.int32), np.zeros(3, np.int64), *alignment_buffers(of_known))
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.jit import inlined, inner
-from bigkpca.models.edits.alignment import list_blocks
+from bigkpca.strings.alignment import list_blocks
 
 FROM_END, LAST_MATCH, FROM_START, FIRST_WORD = PLACINGS = range(4)
 """Where a change inside `a` falls in the word. With the last, the word is a phrase whose other words stay."""
@@ -15,7 +15,7 @@ _STEM = 2  # So long a shared beginning needs no aligning.
 
 
 class Slate(NamedTuple):
-    """What `solve` writes on: the answer's `form`, its `counts` (3,), and an `alignment_room`."""
+    """What `solve` writes on: the answer's `form`, its `counts` (3,), and an `alignment_buffers`."""
 
     form: np.ndarray
     counts: np.ndarray

@@ -15,12 +15,12 @@ from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.words import offsets_of
 from bigkpca.models.edits import coding, induction
-from bigkpca.models.edits.alignment import best_blocks
 from bigkpca.models.edits.analyses import Pair
 from bigkpca.models.edits.answers import learn_edits
 from bigkpca.models.edits.changes import Options
 from bigkpca.models.edits.coding import PLACEHOLDERS, Stems, as_strings, as_symbols, split, vowel_flags
 from bigkpca.models.edits.search import BEAM
+from bigkpca.strings.alignment import best_blocks
 
 ALPHABET = (*PLACEHOLDERS, *sorted("aäkt中"))
 FLAGS = vowel_flags(ALPHABET)
