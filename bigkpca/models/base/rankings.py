@@ -4,16 +4,6 @@ import numpy as np
 import polars as pl
 
 
-def descending(values: np.ndarray, top: int) -> np.ndarray:
-    """The columns of each row's largest values, best first: (n, m) -> (n, min(top, m))."""
-    if top == 1:
-        return values.argmax(axis=1)[:, None]
-    if top >= values.shape[1]:
-        return np.argsort(-values, axis=1, kind="stable")
-    best = np.sort(np.argpartition(values, -top, axis=1)[:, -top:], axis=1)
-    return np.take_along_axis(best, descending(np.take_along_axis(values, best, 1), top), 1)
-
-
 def ranked_columns(answers: list[list[str]], values: np.ndarray, name: str, top: int) -> dict[str, pl.Series]:
     """`prediction` and `name`, and then the same with `_2` and so on. `values` (n_rows, at most top) may hold NaN."""
     columns = {}

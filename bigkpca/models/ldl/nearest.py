@@ -7,7 +7,7 @@ import numpy as np
 
 from bigkpca.jit import allocating
 from bigkpca.kernels.sparse import Sparse, add_rows
-from bigkpca.models.base.rankings import descending
+from bigkpca.strings.top_k import top_k_by_row
 
 Similarity = Literal["correlation", "cosine", "euclidean"]
 VALUES_AT_ONCE = 16_000_000
@@ -83,7 +83,7 @@ class Nearest:
             values = self.similarities(vectors[batch], similarity)
             if among is not None:
                 values[:, ~among] = -np.inf
-            found.append(descending(values, top if among is None else min(top, int(among.sum()))))
+            found.append(top_k_by_row(values, top if among is None else min(top, int(among.sum()))))
         return np.concatenate(found)
 
     def _times(self, vectors: np.ndarray) -> np.ndarray:

@@ -12,9 +12,9 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
-from bigkpca.models.base.rankings import descending
 from bigkpca.models.kpca.readout import Readout
 from bigkpca.models.ndl.labels import presence
+from bigkpca.strings.top_k import top_k_by_row
 
 BAND = 512
 
@@ -44,7 +44,7 @@ class Activations:
                 band = band[:, own - start]
             if not len(own):
                 continue
-            order = descending(band, top)
+            order = top_k_by_row(band, top)
             numbers, values = np.hstack([numbers, own[order]]), np.hstack([values, np.take_along_axis(band, order, 1)])
             order = np.lexsort((numbers if ranks is None else ranks[numbers], -values))[:, :top]
             numbers, values = np.take_along_axis(numbers, order, 1), np.take_along_axis(values, order, 1)

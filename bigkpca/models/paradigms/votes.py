@@ -32,6 +32,7 @@ from bigkpca.models.paradigms.proportions import (
     shared_end,
     shared_start,
 )
+from bigkpca.strings.top_k import insert_top_k
 
 VOTE_FEATURES = 31
 """0-5 and 30: the change's placing and size. 6-8: the context shared before it. 9-16 and 29: their shared
@@ -62,6 +63,7 @@ class Ballot(NamedTuple):
     origins: np.ndarray
     voters: np.ndarray
     sources: np.ndarray
+    reliabilities: np.ndarray
     pairs: np.ndarray
     slate: Slate
     remembered: np.ndarray
@@ -76,6 +78,7 @@ class Ballot(NamedTuple):
             origins=np.zeros((most, 4), np.int64),
             voters=np.zeros(most, np.int64),
             sources=np.zeros(reach.sources, np.int64),
+            reliabilities=np.zeros(reach.sources),
             pairs=np.zeros((pairs, 2), np.int64),
             slate=slate_for(known, asked),
             remembered=np.full((_REMEMBERED, 2), -1, np.int64),
@@ -83,19 +86,12 @@ class Ballot(NamedTuple):
 
 
 @inlined
-def _choose_sources(reliability: np.ndarray, asked: Forms, lexeme: int, sources: np.ndarray) -> int:
+def _choose_sources(reliability: np.ndarray, asked: Forms, lexeme: int, ballot: Ballot) -> int:
     """The lexeme's most reliable forms, best first."""
     count = 0
     for word in range(asked.starts[lexeme], asked.starts[lexeme + 1]):
-        trust, at = reliability[asked.cells[word]], count
-        if trust > 0:
-            while at and reliability[asked.cells[sources[at - 1]]] < trust:
-                if at < len(sources):
-                    sources[at] = sources[at - 1]
-                at -= 1
-            if at < len(sources):
-                sources[at] = word
-            count = min(count + 1, len(sources))
+        if (trust := reliability[asked.cells[word]]) > 0:
+            count = insert_top_k(ballot.reliabilities, ballot.sources, count, trust, word)
     return count
 
 
@@ -118,7 +114,7 @@ def _agreement(known: Forms, a: int, asked: Forms, word: int, other: int, ballot
 def cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, reach: Reach, ballot: Ballot) -> tuple:
     """Fill the ballot. Returns the numbers of votes and of sources."""
     wanted, barred, reliability = question[1], question[2], index.reliability[question[1]]
-    sources, votes = _choose_sources(reliability, asked, question[0], ballot.sources), 0
+    sources, votes = _choose_sources(reliability, asked, question[0], ballot), 0
     features, counts, pairs = ballot.features, ballot.slate.counts, ballot.pairs
     for voter in range(sources):
         word = ballot.sources[voter]

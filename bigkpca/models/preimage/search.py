@@ -7,6 +7,7 @@ import numpy as np
 from bigkpca.jit import allocating
 from bigkpca.lexicon.words import Words
 from bigkpca.models.preimage.moves import Moves, SingleEdits
+from bigkpca.strings.top_k import insert_top_k
 
 MAX_STEPS = 200
 _MIN_GAIN = 1e-6
@@ -71,17 +72,10 @@ def ranked(found: Found) -> list[tuple[tuple[str, ...], float]]:
 def _nearest(distances: np.ndarray, words: np.ndarray, count: int) -> np.ndarray:
     """The `count` nearest edits of each word. Ties go to the earlier edit."""
     chosen = np.empty(count * (words[-1] + 1) if len(words) else 0, np.int64)
-    first = size = 0
+    scores, best, first, kept = np.empty(count), chosen, 0, 0
     for edit in range(len(words)):
         if edit and words[edit] != words[edit - 1]:
-            first = size
-        if size - first < count:
-            size += 1
-        elif distances[edit] >= distances[chosen[size - 1]]:
-            continue
-        at = size - 1
-        while at > first and distances[chosen[at - 1]] > distances[edit]:
-            chosen[at] = chosen[at - 1]
-            at -= 1
-        chosen[at] = edit
-    return chosen[:size]
+            first, kept = first + kept, 0
+            best = chosen[first:]
+        kept = insert_top_k(scores, best, kept, -distances[edit], edit)
+    return chosen[: first + kept]

@@ -6,6 +6,7 @@ import numpy as np
 
 from bigkpca.jit import allocating, compiled
 from bigkpca.models.tagger.constraints import LAST, Constraints, positions_of
+from bigkpca.strings.top_k import insert_top_k
 
 
 class Lattice(NamedTuple):
@@ -80,19 +81,13 @@ def _search(steps: tuple, firsts: np.ndarray, completions: np.ndarray, labels: n
         states[now, 0], so_far[now, 0] = 0, 0.0
         for site in range(firsts[word], firsts[word + 1]):
             position, nucleus, kept = positions[site], before_nucleus[site], 0
+            chosen = choices[site]
             for rank in range(width):
                 state = states[now, rank]
                 for label in range(n_labels):
                     rest = 0.0 if position == LAST else completions[site + 1, moves[state, label, nucleus]]
                     promise = so_far[now, rank] + gains[site, label] - costs[position, state, label, nucleus] + rest
-                    at = kept
-                    while at and promises[at - 1] < promise:
-                        if at < top:
-                            promises[at], choices[site, at] = promises[at - 1], choices[site, at - 1]
-                        at -= 1
-                    if at < top:
-                        promises[at], choices[site, at] = promise, rank * n_labels + label
-                        kept = min(kept + 1, top)
+                    kept = insert_top_k(promises, chosen, kept, promise, rank * n_labels + label)
             for at in range(kept):
                 rank, label = choices[site, at] // n_labels, choices[site, at] % n_labels
                 state = states[now, rank]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.jit import allocating, compiled, inner
+from bigkpca.strings.top_k import insert_top_k
 
 _LEXICAL = -1
 _CLOSE = -1
@@ -92,20 +93,6 @@ def _choice_cost(
     return rules.costs[choice] + chart[_cell(start, stop), rules.bodies[choice]]
 
 
-@inner
-def _offer(costs: np.ndarray, plans: np.ndarray, parent: int, step: int, choice: int, cost: float) -> None:
-    """Insert a plan among those after `parent`, which stay sorted. The dearest drops out."""
-    at = len(costs) - 1
-    if at == parent or not cost < costs[at]:
-        return
-    while at > parent + 1 and costs[at - 1] > cost:
-        costs[at] = costs[at - 1]
-        for field in range(3):
-            plans[at, field] = plans[at - 1, field]
-        at -= 1
-    costs[at], plans[at, 0], plans[at, 1], plans[at, 2] = cost, parent, step, choice
-
-
 @allocating
 def _enumerate(
     rules: RuleTable, lexical: np.ndarray, chart: np.ndarray, codes: np.ndarray, lengths: np.ndarray, costs: np.ndarray
@@ -115,12 +102,16 @@ def _enumerate(
     """
     size, labels = lexical.shape
     most_steps = codes.shape[1] // 3
-    choices, plans = np.zeros((len(costs), most_steps), np.int64), np.full((len(costs), 3), -1, np.int64)
-    costs[0] = chart[_cell(0, size), 0]
+    # A plan packs a parent parse, the step at which it differs, and its choice there. Its score is minus its cost.
+    n_choices = max(len(rules.costs), size) - _LEXICAL
+    choices, plans, scores = np.zeros((len(costs), most_steps), np.int64), np.zeros(len(costs), np.int64), -costs
+    scores[0] = -chart[_cell(0, size), 0]
     for number in range(len(costs)):
+        costs[number] = -scores[number]
         if costs[number] == np.inf:
             return
-        parent, turn, step, length = plans[number, 0], plans[number, 1], 0, 0
+        parent, turn = divmod(plans[number] // n_choices, most_steps) if number else (-1, -1)
+        later_scores, later_plans, step, length = scores[number + 1 :], plans[number + 1 :], 0, 0
         agenda: list[tuple] = [(0, 0, size)]
         while len(agenda) and step < most_steps:
             item, start, stop = agenda.pop()
@@ -128,7 +119,7 @@ def _enumerate(
                 codes[number, length], length = 2 * item + 1, length + 1
                 continue
             if step <= turn:
-                choice = choices[parent, step] if step < turn else plans[number, 2]
+                choice = choices[parent, step] if step < turn else plans[number] % n_choices + _LEXICAL
             else:
                 first = np.int64(rules.starts[item]) - 1 if item < labels else start + 1
                 last = np.int64(rules.starts[item + 1]) if item < labels else stop
@@ -138,7 +129,9 @@ def _enumerate(
                         other = _LEXICAL if item < labels and at == first else at
                         cost = np.float64(_choice_cost(rules, lexical, chart, item, start, stop, other))
                         if offering and other != choice:
-                            _offer(costs, plans, number, step, other, costs[number] + (cost - best))
+                            score = -(costs[number] + (cost - best))
+                            plan = (number * most_steps + step) * n_choices + other - _LEXICAL
+                            insert_top_k(later_scores, later_plans, len(later_scores), score, plan)
                         elif cost < best:
                             choice, best = other, cost
             choices[number, step], step = choice, step + 1

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import allocating, inner
+from bigkpca.jit import allocating
 from bigkpca.lexicon.words import offsets_of
+from bigkpca.strings.top_k import insert_top_k
 
 
 class Graph(NamedTuple):
@@ -55,16 +56,6 @@ def find_paths(graph: Graph, supports: np.ndarray, limits: Limits, slots: np.nda
     return CuePaths(kept[kept >= 0], offsets_of((kept >= 0).sum(axis=1)), found.nonzero()[0], scores[found])
 
 
-@inner
-def _insert(scores: np.ndarray, steps: np.ndarray, score: float, step: int) -> None:
-    """Put a step among those that descend by score, at the cost of the last. Ties go to the earlier."""
-    at = len(scores) - 1
-    while at > 0 and scores[at - 1] < score:
-        scores[at], steps[at] = scores[at - 1], steps[at - 1]
-        at -= 1
-    scores[at], steps[at] = score, step
-
-
 @allocating
 def _search(
     graph: Graph, supports: np.ndarray, slots: np.ndarray, limits: Limits, paths: np.ndarray, ends: np.ndarray
@@ -100,9 +91,9 @@ def _search(
                     if earlier:
                         total = min(total, sums[node])
                     if final and total * scale > finished[-1]:
-                        _insert(finished, last_steps, total * scale, node * size + cue)
+                        insert_top_k(finished, last_steps, beam, total * scale, node * size + cue)
                     elif not final and total > longer[-1]:
-                        _insert(longer, steps, total, node * size + cue)
+                        insert_top_k(longer, steps, beam, total, node * size + cue)
             alive = 0
             while alive < beam and longer[alive] > -np.inf:
                 node, parent, cue = (position + 1) * beam + alive, steps[alive] // size, steps[alive] % size
