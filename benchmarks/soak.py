@@ -15,9 +15,9 @@ from polars.testing import assert_frame_equal
 
 from bigkpca import UserError, open_run
 from bigkpca.engine.store.files import files_at
+from bigkpca.engine.store.root import holds_run
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import inspect
-from bigkpca.runs.manifest import holds_run
 
 NOUNS = 'lexicon = {dataset = "de_nouns", input = "singular", sample = 3000%s}\n'
 PLURAL, GENDER = NOUNS % ', target = "plural"', NOUNS % ', target = "gender"'

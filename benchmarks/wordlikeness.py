@@ -15,10 +15,10 @@ from bigkpca.engine.store.files import Memory
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.datasets import dataset_source
 from bigkpca.lexicon.read import read_table
+from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
 from bigkpca.runs.planning.checked_job import CheckedJob
-from bigkpca.runs.rows import as_table
 
 HELD_OUT = 2000
 

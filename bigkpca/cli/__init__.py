@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 import typer
 
-import bigkpca
 from bigkpca.cli import comparing, growing, interpreting, maintenance, measures, reporting, results, running, starting
 from bigkpca.errors import InputWarning, UserError
 
@@ -25,7 +24,9 @@ for commands in (starting, running, maintenance, growing, results, comparing, in
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"bigkpca {bigkpca.__version__}")
+        from importlib.metadata import version
+
+        print(f"bigkpca {version('bigkpca')}")
         raise typer.Exit
 
 

@@ -26,7 +26,7 @@ def measures(
     """Print the items' columns and the measures of an NDL or LDL run."""
     from bigkpca.lexicon.read import read_batches
     from bigkpca.lexicon.table import lined_up
-    from bigkpca.runs.answering import BATCH
+    from bigkpca.prediction.batches import BATCH
     from bigkpca.runs.run import open_run
 
     opened = open_run(run)

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from bigkpca.engine.stages.progress import Progress
 from bigkpca.engine.stages.stage import Stage
-from bigkpca.runs.control.driver import Progress
 from bigkpca.runs.control.log import ProgressLines
 from bigkpca.runs.sizes_and_times import time_text
 from bigkpca.stopping import on_stop

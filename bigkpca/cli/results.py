@@ -44,7 +44,7 @@ def predict(
     """Print the file's columns and a prediction for each row. With --out, a stopped command resumes."""
     from bigkpca.lexicon.read import read_batches
     from bigkpca.lexicon.table import lined_up
-    from bigkpca.runs.answering import batch_rows
+    from bigkpca.prediction.batches import batch_rows
     from bigkpca.runs.run import open_run
 
     opened = open_run(run)
@@ -55,7 +55,7 @@ def predict(
             emit(lined_up(partial(opened.predictions, top=top, workers=workers), tables))
             return
         from bigkpca.cli.progress import shown_progress
-        from bigkpca.runs.predicting import predict_file
+        from bigkpca.prediction.output.resumable import predict_file
 
         with shown_progress() as progress:
             notes = predict_file(opened, source, out, workers, top, progress, force)
@@ -77,7 +77,7 @@ def score(
     """Print the probability of each row's own target."""
     from bigkpca.lexicon.read import read_batches
     from bigkpca.lexicon.table import lined_up
-    from bigkpca.runs.answering import BATCH
+    from bigkpca.prediction.batches import BATCH
     from bigkpca.runs.run import open_run
 
     opened = open_run(run)

@@ -31,7 +31,7 @@ def init(
     from bigkpca.lexicon.formats.choose import format_of
     from bigkpca.lexicon.guess.job_text import job_text
     from bigkpca.lexicon.guess.layout import read_unseen
-    from bigkpca.runs.outputs import written_aside
+    from bigkpca.prediction.output.atomic import written_aside
     from bigkpca.tasks import TASKS, task_class
     from bigkpca.tasks.proposing import guess_job
 

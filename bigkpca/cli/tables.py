@@ -31,7 +31,7 @@ def emit(
     pieces: Iterable["pl.DataFrame"], out: Path | None = None, made_from: Path | None = None, *, force: bool = False
 ) -> None:
     """Print a table, or save it as `out`."""
-    from bigkpca.runs.tables import save_table, write_tsv
+    from bigkpca.prediction.output.tables import save_table, write_tsv
 
     if out is None:
         write_tsv(pieces, sys.stdout.buffer)

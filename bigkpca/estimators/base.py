@@ -17,11 +17,11 @@ from bigkpca.errors import UserError
 from bigkpca.estimators.jobs import finished, plain_keys, workers_for
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.table import Table, pieces_of
+from bigkpca.prediction.batches import BATCH, BatchPredictor, batches
+from bigkpca.prediction.rows import TARGET as TARGET
+from bigkpca.prediction.rows import WORD, as_table, collected, is_table, listed, named_columns, one_column, respelt
 from bigkpca.preprocessing.lexicon import Inputs
-from bigkpca.runs.answering import BATCH, BatchPredictor, batches
 from bigkpca.runs.planning.checked_job import CheckedJob
-from bigkpca.runs.rows import TARGET as TARGET
-from bigkpca.runs.rows import WORD, as_table, collected, is_table, listed, named_columns, one_column, respelt
 from bigkpca.runs.run import Run, open_run
 
 WEIGHT = "sample_weight"

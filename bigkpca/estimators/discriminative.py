@@ -15,8 +15,8 @@ from bigkpca.models.ldl.defaults import LINEAR
 from bigkpca.models.ldl.meanings import VECTORS, dimension_labels
 from bigkpca.models.ndl.activations import Activations
 from bigkpca.models.ndl.attachments import Labelled
-from bigkpca.runs.answering import BATCH, BatchPredictor
-from bigkpca.runs.rows import FORM, as_table, collected, listed, named_columns, one_column
+from bigkpca.prediction.batches import BATCH, BatchPredictor
+from bigkpca.prediction.rows import FORM, as_table, collected, listed, named_columns, one_column
 from bigkpca.tasks.ldl import Ldl
 from bigkpca.tasks.ndl import Ndl
 

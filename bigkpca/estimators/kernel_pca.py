@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from bigkpca.estimators.base import Estimator
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
-from bigkpca.runs.answering import BatchPredictor
-from bigkpca.runs.rows import as_table
+from bigkpca.prediction.batches import BatchPredictor
+from bigkpca.prediction.rows import as_table
 
 
 class KernelPCA(TransformerMixin, Estimator):

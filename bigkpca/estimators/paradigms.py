@@ -8,8 +8,8 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.estimators.base import Estimator, joined
+from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.paradigms import UNFILLED
-from bigkpca.runs.rows import as_table
 
 
 class Paradigms(Estimator):

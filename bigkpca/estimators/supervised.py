@@ -13,9 +13,9 @@ from bigkpca.errors import UserError
 from bigkpca.estimators.base import TARGET, Estimator, Labels, is_continuous, joined
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
+from bigkpca.prediction.batches import BatchPredictor
+from bigkpca.prediction.rows import as_table, one_column
 from bigkpca.preprocessing.columns import LEXICON
-from bigkpca.runs.answering import BatchPredictor
-from bigkpca.runs.rows import as_table, one_column
 from bigkpca.tasks.classify import Classify
 
 

@@ -10,10 +10,11 @@ from bigkpca.engine.stages.stage import Stage
 from bigkpca.engine.store.documents import GROUP, ROOT, Documents, seal, unseal
 from bigkpca.engine.store.files import Files, Overlay
 from bigkpca.engine.store.ownership import SPARE
+from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import UserError
 from bigkpca.runs.control.heartbeat import STATE, last_beat
 from bigkpca.runs.control.log import LOG
-from bigkpca.runs.manifest import Manifest, holds_run
+from bigkpca.runs.manifest import Manifest
 
 RECORDS = ""
 """Stands for the stage of a file that no part writes, such as the manifest or a plain group."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bigkpca.engine.cluster.workers import Workers
 from bigkpca.engine.stages.execute import drop_scratch
+from bigkpca.engine.stages.progress import Progress, quietly
 from bigkpca.engine.stages.receipts import Receipts, written_by
 from bigkpca.engine.store.documents import Documents
 from bigkpca.engine.store.files import Files
@@ -19,7 +20,7 @@ from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
 
 
-def repair(files: Files, workers: Workers, progress: driver.Progress = driver.quietly) -> list[Damage]:
+def repair(files: Files, workers: Workers, progress: Progress = quietly) -> list[Damage]:
     """Recompute whatever is damaged, take the run to its end, and return what was damaged."""
     if not (found := inspect(files)):
         return []

@@ -8,11 +8,10 @@ from bigkpca.engine.store.documents import ROOT, Documents
 from bigkpca.engine.store.files import Files
 from bigkpca.engine.store.generations import prefix_of
 from bigkpca.engine.store.locking import LOCK
-from bigkpca.engine.store.ownership import SPARE, half_written
+from bigkpca.engine.store.ownership import half_written
+from bigkpca.engine.store.root import FORMAT, holds_run
 from bigkpca.errors import DamageError, UserError
 from bigkpca.runs.migration import VERSION, migrated
-
-FORMAT = "bigkpca run"
 
 
 @dataclass(frozen=True)
@@ -85,10 +84,6 @@ class Manifest:
     @property
     def _attributes(self) -> dict[str, Any]:
         return {"format": FORMAT, "version": VERSION, "manifest": asdict(self)}
-
-
-def holds_run(files: Files) -> bool:
-    return any(FORMAT.encode() in (files.get(key) or b"") for key in (ROOT, SPARE))
 
 
 def require_ours(files: Files) -> None:

@@ -13,7 +13,7 @@ from bigkpca.engine.plan import Functions
 from bigkpca.engine.stages.checking import with_receipts
 from bigkpca.engine.stages.receipts import Receipts
 from bigkpca.engine.store.arrays import Store
-from bigkpca.engine.store.files import Files, files_at
+from bigkpca.engine.store.files import Files, Memory, files_at
 from bigkpca.errors import UserError, suggest
 from bigkpca.evaluation.results import Results
 from bigkpca.job.keys import Job
@@ -23,22 +23,23 @@ from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.overview import Component, describe
 from bigkpca.models.kpca.plane import total_variance
+from bigkpca.prediction.batches import BatchPredictor, batch_rows, batches
+from bigkpca.prediction.column_types import Types, given_types, typed, written_types
+from bigkpca.prediction.paradigms import LexemeQuestions
+from bigkpca.prediction.rows import Asked, as_table, matched, named_columns, respelt, with_gaps
 from bigkpca.preprocessing.case import SUMMARIES
 from bigkpca.preprocessing.columns import LEXICON, identities, users_columns
 from bigkpca.preprocessing.traits import traits_of
-from bigkpca.runs.answering import BatchPredictor, batch_rows, batches
-from bigkpca.runs.column_types import Types, given_types, typed, written_types
 from bigkpca.runs.control.status import status
-from bigkpca.runs.lexeme_questions import LexemeQuestions
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
-from bigkpca.runs.rows import Asked, as_table, matched, named_columns, respelt, with_gaps
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from bigkpca.evaluation.comparison import Comparison
     from bigkpca.models.kpca.interpretation.rotation import Rotation
+    from bigkpca.report.subject import Subject
     from bigkpca.tasks.grammar import Grammar
     from bigkpca.tasks.ldl import Ldl
 
@@ -58,7 +59,7 @@ def open_run(location: str | Path | Files, functions: Functions | None = None, *
         state = status(files)["state"]
         advice = "Wait for it." if state in ("queued", "running") else f"Run `bigkpca resume {files}`."
         raise UserError(f"{files} is {state}, so it has no result yet. {advice}")
-    return Run(store, Pipeline.stored(manifest, functions), as_text, manifest.aliases)
+    return replace(Run.of(store, Pipeline.stored(manifest, functions)), as_text=as_text, aliases=manifest.aliases)
 
 
 def run_status(location: str | Path | Files) -> dict[str, Any]:
@@ -74,15 +75,21 @@ def _files(location: str | Path | Files) -> Files:
 class Run(BatchPredictor):
     """Methods that take `rows` accept a sequence of words, a dict of columns, or a polars or pandas data frame."""
 
+    pipeline: Pipeline
     as_text: bool = False
     aliases: Mapping[str, str] = field(default_factory=dict)
     """For columns that an estimator has named, what the user calls them."""
+
+    @classmethod
+    def of(cls, store: Store, pipeline: Pipeline) -> "Run":
+        """Wrap a pipeline whose stages are all done. Users call `open_run` instead."""
+        return cls(store, pipeline.task, pipeline.plan.functions, pipeline.overhead, pipeline)
 
     def __repr__(self) -> str:
         return f"<Run of {self.job.task} on {self.task.extent}, in {self.store.files}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopened, (self.store.files, self.pipeline.plan.functions, self.as_text, self.aliases)
+        return _reopened, (self.store.files, self.functions, self.as_text, self.aliases)
 
     @property
     def job(self) -> Job:
@@ -251,9 +258,9 @@ class Run(BatchPredictor):
 
         The map takes the `choices` of `figure`. Without `words`, none is shown. `force` replaces any file.
         """
-        from bigkpca.runs.reporting import Reporter
+        from bigkpca.prediction.output.reports import save_report
 
-        return Reporter(self.store, self.pipeline, lambda: self.space, words, force).report(choices, out, figures)
+        return save_report(self._subject(words), choices, out, figures, force)
 
     def figure(
         self, out: str | Path | None = None, *, words: bool = True, force: bool = False, **choices: Any
@@ -262,9 +269,16 @@ class Run(BatchPredictor):
 
         `choices` are `axes`, `colour`, `clusters`, `labels` and `window`, and `varimax` or those of `rotate`.
         """
-        from bigkpca.runs.reporting import Reporter
+        from bigkpca.prediction.output.reports import draw_map
 
-        return Reporter(self.store, self.pipeline, lambda: self.space, words, force).figure(choices, out)
+        return draw_map(self._subject(words), choices, out, force)
+
+    def _subject(self, words: bool) -> "Subject":
+        from bigkpca.report.subject import Subject
+
+        files, manifest = self.store.files, self.pipeline.manifest
+        name = "run" if isinstance(files, Memory) else Path(str(files)).resolve().name
+        return Subject(name, self.task, self.store, lambda: self.space, manifest.notes, manifest.versions, words)
 
     def generate(self, count: int = 20, seed: int = 0) -> pl.DataFrame:
         """Up to `count` new members of a `grammar` run's language."""

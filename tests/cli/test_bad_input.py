@@ -8,8 +8,8 @@ from bigkpca.cli.options import checked_job
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import Folder, files_at
 from bigkpca.errors import UserError
+from bigkpca.prediction.output.tables import save_table
 from bigkpca.runs.control import driver
-from bigkpca.runs.tables import save_table
 
 JOB = """task = "embed"
 [lexicon]

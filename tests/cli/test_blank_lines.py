@@ -30,7 +30,7 @@ def runs(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def small_batches(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("bigkpca.runs.answering.BATCH", 2)
+    monkeypatch.setattr("bigkpca.prediction.batches.BATCH", 2)
 
 
 def write(name, rows):

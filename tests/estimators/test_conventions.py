@@ -26,8 +26,8 @@ import bigkpca
 from bigkpca import LDL, NDL, Classifier, KernelPCA, UserError
 from bigkpca.estimators import jobs, progress
 from bigkpca.estimators.base import Estimator
-from bigkpca.runs.answering import BatchPredictor
-from bigkpca.runs.questions import PredictionPipeline
+from bigkpca.prediction.batches import BatchPredictor
+from bigkpca.prediction.pipeline import PredictionPipeline
 
 NOUNS = pd.DataFrame(sample("de_nouns", 300).to_dict(as_series=False))
 WORDS, GENDERS = NOUNS["singular"], NOUNS["gender"]

@@ -10,9 +10,9 @@ from bigkpca.errors import UserError
 from bigkpca.evaluation.splits import split_line, with_folds
 from bigkpca.job.file import parse_job
 from bigkpca.job.keys import EvaluateKeys
+from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.columns import FOLD, WEIGHT
 from bigkpca.runs.migration import with_stored_folds
-from bigkpca.runs.rows import as_table
 
 
 def split(columns, given=(), **keys):

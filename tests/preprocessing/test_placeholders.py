@@ -5,10 +5,10 @@ from running import fit
 
 from bigkpca.errors import UserError
 from bigkpca.job.file import parse_job
+from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.planning.checked_job import CheckedJob
-from bigkpca.runs.rows import as_table
 
 STEMS = [start + vowel + end for start in "bdkm" for vowel in "aeo" for end in ("lk", "mp", "sh")]
 MARKS = ["#DEF#", "#MISSING#", "#N/A", "—", "--", "NA", "?"]

@@ -12,6 +12,7 @@ from bigkpca.cli import app
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import Folder, files_at
 from bigkpca.errors import UserError
+from bigkpca.prediction.rows import as_table
 from bigkpca.runs import maintenance
 from bigkpca.runs.control import driver
 from bigkpca.runs.control.status import status
@@ -20,7 +21,6 @@ from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import discard, extend
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
-from bigkpca.runs.rows import as_table
 from bigkpca.runs.run import open_run
 
 NOUNS = sample("de_nouns", 330)

@@ -7,9 +7,9 @@ from running import fit, sample
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import files_at
 from bigkpca.errors import UserError
+from bigkpca.prediction.rows import as_table
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
-from bigkpca.runs.rows import as_table
 from bigkpca.runs.run import open_run
 
 ALL = sample("de_nouns", 300).with_columns(marked=pl.col("singular").str.replace(r"^(..)", "$1-"))

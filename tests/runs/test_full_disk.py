@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 from bigkpca.cli import app
 from bigkpca.errors import UserError
+from bigkpca.prediction.output.tables import save_table
 from bigkpca.runs.run import open_run
-from bigkpca.runs.tables import save_table
 
 resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")

@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 
 from bigkpca.cli import app
 from bigkpca.errors import UserError
-from bigkpca.runs.tables import save_table
+from bigkpca.prediction.output.tables import save_table
 
 NOUNS = sample("de_nouns", 48)
 PREDICTIONS = pl.DataFrame({"word": ["wug"], "prediction": ["wugs"], "probability": [0.9]})

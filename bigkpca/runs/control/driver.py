@@ -1,7 +1,7 @@
 """Taking a run to its end, from wherever it stands."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,11 +9,13 @@ from uuid import uuid4
 
 from bigkpca.engine.cluster.workers import Threads, Workers
 from bigkpca.engine.stages.execute import drop_scratch, execute, pending
+from bigkpca.engine.stages.progress import Progress, quietly
 from bigkpca.engine.stages.receipts import Receipts
 from bigkpca.engine.stages.stage import Stage
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Files
 from bigkpca.engine.store.ownership import sweep
+from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import DamageError, UserError
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.runs.control.heartbeat import Heartbeat, claim
@@ -21,20 +23,13 @@ from bigkpca.runs.control.log import ProgressLines
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import find_damage, forget, restore_manifest
 from bigkpca.runs.generations import publish
-from bigkpca.runs.manifest import Manifest, holds_run, require_ours
+from bigkpca.runs.manifest import Manifest, require_ours
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.forecast import Forecast
 from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
 from bigkpca.runs.run import Run
 
-Progress = Callable[[Stage, float, float], None]
-"""Hears a stage, how many of its parts are done, and the seconds left for the stage. Any thread may call it."""
-
 _PROBE = "control/probe"
-
-
-def quietly(stage: Stage, done: float, seconds_left: float) -> None:
-    pass
 
 
 def run(checked: CheckedJob, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
@@ -56,7 +51,7 @@ def resume(pipeline: Pipeline, files: Files, workers: Workers, progress: Progres
     store = pipeline.store(files)
     copy = Receipts(store, LEXICON)
     if status(files)["state"] == "finished" and not copy.damaged(0):
-        return Run(store, pipeline)
+        return Run.of(store, pipeline)
     with claim(files):
         if copy.has(0) and copy.damaged(0):
             if pipeline.plan.lexicon is None:
@@ -75,7 +70,7 @@ def drive(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress
             try:
                 execute(stages, store, workers, workers.memory - pipeline.overhead, clock)
                 publish(pipeline.manifest, files)
-                return Run(store, pipeline)
+                return Run.of(store, pipeline)
             except DamageError as error:
                 if error.key in mended:
                     raise

@@ -8,6 +8,7 @@ from bigkpca.engine.gram.choice import survey
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.plan import Functions
 from bigkpca.engine.stages.execute import pending
+from bigkpca.engine.stages.progress import Progress, quietly
 from bigkpca.engine.store.files import Files
 from bigkpca.errors import UserError, warn
 from bigkpca.preprocessing.columns import LEXICON
@@ -25,7 +26,7 @@ def extend(
     files: Files,
     rows: Addition,
     workers: Workers,
-    progress: driver.Progress = driver.quietly,
+    progress: Progress = quietly,
     functions: Functions | None = None,
 ) -> Run:
     """Add rows, or carry on adding them. If the run already has this addition, it is only opened."""

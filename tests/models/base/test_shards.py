@@ -11,10 +11,10 @@ from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import Memory
 from bigkpca.job.file import parse_job
 from bigkpca.models.base.shards import Shards
+from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.pipeline import Pipeline
-from bigkpca.runs.rows import as_table
 
 PLURAL = {"input": "singular", "target": "plural", "given": ["gender"]}
 

@@ -15,11 +15,11 @@ from bigkpca.engine.cluster.workers import Threads
 from bigkpca.errors import InputWarning
 from bigkpca.lexicon.guess.layout import read_unseen
 from bigkpca.lexicon.source import Source
+from bigkpca.prediction import batches
+from bigkpca.prediction.rows import as_table
 from bigkpca.report.heat_map import clustered
-from bigkpca.runs import answering
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
-from bigkpca.runs.rows import as_table
 from bigkpca.tasks.proposing import guess_job
 
 VERBS, NEW = verbs(300), verbs(30, seed=1)
@@ -69,7 +69,7 @@ def test_empty_cells_are_filled_from_all_known_ones(run):
 def test_answers_depend_neither_on_the_order_of_rows_nor_on_batches(run, monkeypatch):
     asked = hidden(NEW, "V;PRS;SG", *PLURALS).with_row_index()
     whole = run.predict(asked, top=2)
-    monkeypatch.setattr(answering, "BATCH", 7)
+    monkeypatch.setattr(batches, "BATCH", 7)
     shuffled = run.predict(asked.sample(fraction=1, shuffle=True, seed=0), top=2)
     assert_frame_equal(shuffled.sort(pl.col("index").cast(int)), whole)
 

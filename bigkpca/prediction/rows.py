@@ -12,7 +12,7 @@ import polars as pl
 from bigkpca.errors import UserError, warn
 from bigkpca.lexicon.columns import Wanted, name_key
 from bigkpca.lexicon.table import Table
-from bigkpca.runs.column_types import Types, typed
+from bigkpca.prediction.column_types import Types, typed
 
 WORD, TARGET, FORM = "word", "target", "form"
 """What estimators call the columns that come without a table."""

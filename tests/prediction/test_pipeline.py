@@ -8,10 +8,10 @@ from running import bigkpca, fit, sample
 from bigkpca import InputWarning, UserError
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import files_at
+from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.values import Match, Values
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
-from bigkpca.runs.rows import as_table
 from bigkpca.strings.tags import Notation
 
 PLURAL = {"input": "singular", "target": "plural"}

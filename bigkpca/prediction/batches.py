@@ -10,18 +10,19 @@ from typing import Any, TypeVar
 import polars as pl
 
 from bigkpca.engine.cluster.workers import Threads, Workers
-from bigkpca.engine.plan import Functions
+from bigkpca.engine.plan import Functions, Plan
 from bigkpca.engine.stages.execute import blas_threads
 from bigkpca.engine.stages.memo import Memo
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Files
+from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import UserError
+from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table, beside
-from bigkpca.runs.lexeme_questions import questions_of
-from bigkpca.runs.manifest import Manifest
-from bigkpca.runs.planning.pipeline import Pipeline
-from bigkpca.runs.questions import PredictionPipeline
-from bigkpca.runs.unreachable import Scored, with_note
+from bigkpca.prediction.paradigms import questions_of
+from bigkpca.prediction.pipeline import PredictionPipeline
+from bigkpca.prediction.unreachable import Scored, with_note
+from bigkpca.tasks import task_class
 from bigkpca.tasks.base import Measure, Task
 
 BATCH = 4096
@@ -38,15 +39,14 @@ class BatchPredictor:
     """Each part of the model is loaded once, when it is first needed. Without `workers`, all cores are used."""
 
     store: Store
-    pipeline: Pipeline
+    task: Task
+    functions: Functions
+    """The Python function of each `pairwise` kernel."""
+    overhead: float
+    """The memory that a process needs before it does any work."""
     _parts: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)
     _loading: threading.RLock = field(default_factory=threading.RLock, init=False, compare=False)
     _memo: Memo = field(default_factory=Memo, init=False, compare=False)
-
-    @property
-    def task(self) -> Task:
-        """What the run's task knows how to do. It is no stable interface."""
-        return self.pipeline.task
 
     @cached_property
     def questions(self) -> PredictionPipeline:
@@ -65,13 +65,13 @@ class BatchPredictor:
     ) -> Generator[Result, None, None]:
         """`ask(run, batch)` for each batch, in order. For a cluster, `ask` is pickled."""
         workers = workers or Threads()
-        together = max(1, int((workers.memory - self.pipeline.overhead) // _BYTES_PER_BATCH))
+        together = max(1, int((workers.memory - self.overhead) // _BYTES_PER_BATCH))
         if workers.local:
             with blas_threads(1, solving=False):
                 yield from workers.map(partial(ask, self), batches, together)
             return
         workers.admit(partial(_require_run, self.store.files))
-        remote = _Remote(ask, self.store, self.pipeline.manifest, self.pipeline.plan.functions, self._memo)
+        remote = _Remote(ask, self.store, self.task.job, self.task.facts, self.functions, self._memo)
         yield from workers.map(remote, batches, together)
 
     def predictions(
@@ -122,18 +122,22 @@ class _Remote:
 
     ask: Callable[[BatchPredictor, Any], Any]
     store: Store
-    manifest: Manifest
+    job: Job
+    facts: dict[str, Any]
     functions: Functions
     memo: Memo
     label = "predict"
 
     def __call__(self, batch: Any) -> Any:
-        run = self.memo.get(
-            "run", None, lambda: BatchPredictor(self.store, Pipeline.stored(self.manifest, self.functions))
-        )
+        run = self.memo.get("run", None, self._open)
         blas_threads(1, solving=False)
         return self.ask(run, batch)
 
+    def _open(self) -> BatchPredictor:
+        task = task_class(self.job.task)(Plan(self.job, dict(self.facts), self.functions))
+        return BatchPredictor(self.store, task, self.functions, overhead=0)
+
 
 def _require_run(files: Files) -> None:
-    Manifest.published(files)
+    if not holds_run(files):
+        raise UserError(f"{files} is not a bigkpca run.")

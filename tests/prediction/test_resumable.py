@@ -15,13 +15,13 @@ from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import Folder, files_at
 from bigkpca.errors import UserError
 from bigkpca.lexicon.source import Source
-from bigkpca.runs.answering import BATCH
+from bigkpca.prediction.batches import BATCH
+from bigkpca.prediction.output.resumable import PARTS, predict_file
+from bigkpca.prediction.output.tables import save_table
+from bigkpca.prediction.rows import as_table
 from bigkpca.runs.extend.addition import Addition
 from bigkpca.runs.extend.extension import extend
-from bigkpca.runs.predicting import PARTS, predict_file
-from bigkpca.runs.rows import as_table
 from bigkpca.runs.run import open_run
-from bigkpca.runs.tables import save_table
 
 NOUNS = sample("de_nouns", 100)
 ONE = Threads(1)
@@ -59,7 +59,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture
 def words(tmp_path, monkeypatch):
-    monkeypatch.setattr("bigkpca.runs.answering.BATCH", 10)
+    monkeypatch.setattr("bigkpca.prediction.batches.BATCH", 10)
     return write_words(tmp_path / "words.tsv", 45)
 
 
@@ -147,7 +147,7 @@ def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
 
 
 def test_what_excel_cannot_hold_is_refused(run, words, tmp_path, monkeypatch):
-    monkeypatch.setattr("bigkpca.runs.workbook.MAX_ROWS", 44)
+    monkeypatch.setattr("bigkpca.prediction.output.workbook.MAX_ROWS", 44)
     with pytest.raises(UserError, match="more than 44 rows"):
         predict_file(open_run(run), words, tmp_path / "out.xlsx", ONE)
     with pytest.raises(UserError, match="more than 44 rows"):

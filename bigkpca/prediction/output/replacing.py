@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bigkpca.errors import UserError
 from bigkpca.jit.cache import cache_folder
-from bigkpca.runs.outputs import written_aside
+from bigkpca.prediction.output.atomic import written_aside
 
 
 def require_replaceable(out: Path, force: bool) -> Path | None:

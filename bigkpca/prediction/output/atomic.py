@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bigkpca.engine.store.files import DISK_FULL, files_at
+from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import UserError
-from bigkpca.runs.manifest import holds_run
 
 _ENDINGS_IN_RUNS = ("", ".json")
 

@@ -7,15 +7,16 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import tee
 from pathlib import Path
 
 import polars as pl
 
 from bigkpca.engine.cluster.workers import Workers
+from bigkpca.engine.stages.progress import Progress, quietly
 from bigkpca.engine.stages.stage import Stage
-from bigkpca.engine.store.documents import checksum, seal, unseal
+from bigkpca.engine.store.documents import Documents, checksum, seal, unseal
 from bigkpca.engine.store.files import Files, files_at
 from bigkpca.engine.store.locking import LOCK, in_use
 from bigkpca.engine.store.ownership import half_written
@@ -23,11 +24,9 @@ from bigkpca.errors import UserError
 from bigkpca.lexicon.read import read_batches
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
-from bigkpca.runs.answering import batch_rows
-from bigkpca.runs.control.driver import Progress, quietly
-from bigkpca.runs.run import Run
-from bigkpca.runs.tables import require_writable, save_table
-from bigkpca.runs.workbook import require_rows_fit
+from bigkpca.prediction.batches import BatchPredictor, batch_rows
+from bigkpca.prediction.output.tables import require_writable, save_table
+from bigkpca.prediction.output.workbook import require_rows_fit
 
 PARTS = ".bigkpca-parts"
 """Ends the name of the folder, beside the output, that holds the batches which are done."""
@@ -35,7 +34,7 @@ _OWN = re.compile(r"origin\.json|batches/\d+|\.[^/]+\.partial/[^/]+")
 
 
 def predict_file(
-    run: Run,
+    run: BatchPredictor,
     source: Source,
     out: Path,
     workers: Workers,
@@ -61,7 +60,7 @@ def predict_file(
     folder = out.resolve().with_name(out.resolve().name + PARTS)
     parts = _Parts(files_at(folder))
     with _sole_writer(parts.files, out), _removed_if_unused(parts, folder):
-        manifest = asdict(run.pipeline.manifest)
+        manifest = Documents(run.store.files, run.store.prefix).document("")
         parts.require_same({"the run": _hash(manifest), str(source.path): _hash(digests), "--top": top})
         waiting = [number for number in range(len(digests)) if parts.data(number) is None]
         tables = run.questions.gathered(read_batches(source, run.task.inputs, batch_rows(top)))

@@ -8,9 +8,9 @@ from typing import BinaryIO, cast
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.runs.outputs import require_place
-from bigkpca.runs.replacing import require_replaceable, saving
-from bigkpca.runs.workbook import write_workbook
+from bigkpca.prediction.output.atomic import require_place
+from bigkpca.prediction.output.replacing import require_replaceable, saving
+from bigkpca.prediction.output.workbook import write_workbook
 
 _NOT_WRITTEN = {
     *(".xls", ".xlsb", ".xlsm", ".ods", ".numbers", ".doc", ".docx", ".html", ".pdf", ".json", ".jsonl", ".xml"),

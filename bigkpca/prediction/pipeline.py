@@ -12,12 +12,12 @@ from bigkpca.errors import UserError
 from bigkpca.lexicon.table import Table, beside
 from bigkpca.models.base.imputation import Imputer, averaged, replaced
 from bigkpca.models.base.reachability import CHANGE, REACHABLE
+from bigkpca.prediction.unreachable import Scored, Unreachable
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.preprocessing.guesses import Imputations
 from bigkpca.preprocessing.known import InputNormalizer, Reading
 from bigkpca.preprocessing.screening import Screening
 from bigkpca.preprocessing.traits import Traits, traits_of
-from bigkpca.runs.unreachable import Scored, Unreachable
 from bigkpca.tasks.base import Predict, Task
 
 

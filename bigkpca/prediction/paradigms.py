@@ -11,6 +11,9 @@ from bigkpca.errors import UserError
 from bigkpca.lexicon.table import Table, beside, concatenate
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.reachability import CHANGE
+from bigkpca.prediction.pipeline import PredictionPipeline
+from bigkpca.prediction.rows import as_table, respelt
+from bigkpca.prediction.unreachable import Scored, Unreachable
 from bigkpca.preprocessing.columns import LEXICON, as_written
 from bigkpca.preprocessing.known import Reading
 from bigkpca.preprocessing.paradigms import (
@@ -24,9 +27,6 @@ from bigkpca.preprocessing.paradigms import (
     roles,
 )
 from bigkpca.preprocessing.screening import Screening
-from bigkpca.runs.questions import PredictionPipeline
-from bigkpca.runs.rows import as_table, respelt
-from bigkpca.runs.unreachable import Scored, Unreachable
 from bigkpca.tasks.base import Predict, Task
 
 
