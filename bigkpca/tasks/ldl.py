@@ -244,7 +244,7 @@ class Ldl(Task):
         kernel = read_kernel(text, plan.functions, key)
         if others := [column for column in kernel.columns if column not in self.inputs]:
             raise KeyProblem(key, f'it reads "{others[0]}", which is not among the meaning columns')
-        if plan.room and plan.lexicon:
+        if plan.resources and plan.lexicon:
             fit_for(plan.lexicon, kernel, self.job.lexicon, self.inputs[0])
         route = "factored" if self.job.ldl.learning == "widrow-hoff" else "auto"
         try:

@@ -30,7 +30,7 @@ class Inflectors:
         self._keys, self._cells = plan.job.lexicon, cells
         table = plan.lexicon and Table("", pairs := self._pairs(plan.lexicon.frame), np.zeros(len(pairs), np.int64))
         facts = plan.fact("inflection", lambda _: _first_facts(plan.job, table, cells.notation.separator))
-        own = Plan(parse_job(facts["job"]), facts, plan.functions, table, plan.room)
+        own = Plan(parse_job(facts["job"]), facts, plan.functions, table, plan.resources)
         task, folds = Inflect(own), len(plan.facts["folds"])
         trials = trials_of(own.job, own.rows().size, [*facts["tested"], *[0] * folds][:folds])
         self.models = {trial.name: Sharded(own, task.settled(own, trial), task.method) for trial in trials}

@@ -100,14 +100,14 @@ def _reusing(gram: Gram, new: Pipeline, old: Run) -> dict[str, Any] | None:
         return None
     if was.size < was.survey.tile or len(pending(tiles, old.store)):
         return None
-    assert plan.lexicon is not None and plan.room is not None
+    assert plan.lexicon is not None and plan.resources is not None
     columns = list({gram.rows.input, *gram.kernel.columns})
     same = (str(was.kernel), replace(was.rows, size=gram.size)) == (str(gram.kernel), gram.rows)
     if not same or not old.store.read_table(was.rows.table)[columns].equals(plan.lexicon.frame[columns][: was.size]):
         return None
     found, keys = gram.survey, plan.job.model.model_copy(update={"route": "stored", "tile": was.survey.tile})
     if (found.route, found.tile) != (keys.route, keys.tile):
-        found = survey(gram.kernel, gram.rows, gram.rows.of(plan.lexicon.frame), keys, 0, plan.room)
+        found = survey(gram.kernel, gram.rows, gram.rows.of(plan.lexicon.frame), keys, 0, plan.resources)
     # Old integers are exact whatever the new type is. Old floats must have the precision that solvers count on.
     if was.survey.dtype != found.dtype and not was.survey.dtype.startswith("uint"):
         return None
