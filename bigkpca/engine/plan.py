@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from bigkpca.engine.gram.choice import Resources, survey
 from bigkpca.engine.gram.spec import Gram, KernelSurvey, Rows
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.job.keys import Job, ModelKeys
+from bigkpca.job.keys import Job, LexiconKeys, ModelKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.lexicon.symbols import Spelling
@@ -45,6 +45,16 @@ class Plan:
     """The job's files, if the run was started or resumed from its job."""
     grams: dict[tuple[str, Rows], Gram] = field(default_factory=dict)
     """Those asked for so far. Their stored tiles are the run's first stages."""
+    derived_keys: LexiconKeys | None = None
+
+    @property
+    def lexicon_keys(self) -> LexiconKeys:
+        """The columns and the spelling of the table that is planned for. Models read these, and not the job's."""
+        return self.derived_keys or self.job.lexicon
+
+    def derived(self, table: Table | None, keys: LexiconKeys, facts: dict[str, Any]) -> "Plan":
+        """Give a plan with its own facts, for a model that learns from a table that is made from the lexicon."""
+        return replace(self, lexicon=table, derived_keys=keys, facts=facts, grams={})
 
     def fact(self, name: str, find: Callable[[Table], Any]) -> Any:
         """`find` returns plain JSON values."""
@@ -64,7 +74,7 @@ class Plan:
 
     def rows(self, column: str | None = None, spelling: Spelling | None = None) -> Rows:
         """The lexicon as items, with the job's input or another column as their words."""
-        keys = self.job.lexicon
+        keys = self.lexicon_keys
         size = self.fact("rows", len)
         return Rows(LEXICON, size, column or keys.input, spelling or spelling_of(keys), notations_of(keys))
 

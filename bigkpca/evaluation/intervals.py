@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bigkpca.optim.intervals import Z_95, wilson_interval
+
 GROUP = "#group"
-_Z = 1.959964
 _DOUBT = 0.15
 """The weight, in groups, of the prior that a group's answers all agree. It matters only while few groups err."""
 _EXACT = 8
@@ -35,31 +36,9 @@ def shares(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.Da
         size = total**2 / np.clip(varying, alone, np.maximum(together, sums["scatter"] / (spread + doubt)))
         # The groups' excess over independent answers is itself an estimate.
         excess = 1 - size * alone / total**2
-        z = _Z + excess * (stdtrit(np.maximum(groups - 1, 1), 0.975) - _Z)
+        z = Z_95 + excess * (stdtrit(np.maximum(groups - 1, 1), 0.975) - Z_95)
         low, high = wilson_interval(share, size, z)
     return pl.DataFrame({"accuracy": share, "low": np.nan_to_num(low, nan=0), "high": np.nan_to_num(high, nan=1)})
-
-
-def wilson_interval(share: np.ndarray, size: np.ndarray, z: np.ndarray | float = _Z) -> tuple[np.ndarray, np.ndarray]:
-    """Give the low and high ends of Wilson's interval for shares of `size` independent answers."""
-    centre = (size * share + z**2 / 2) / (size + z**2)
-    margin = z * np.sqrt(size * share * (1 - share) + z**2 / 4) / (size + z**2)
-    return (centre - margin).clip(0, share), (centre + margin).clip(share, 1)
-
-
-def bounded_mean_interval(
-    mean: np.ndarray, mean_square: np.ndarray, size: np.ndarray, limit: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give the low and high ends of an interval for means of `size` independent values from 0 to `limit`.
-
-    As Agresti and Coull do for shares, it adds about two values at each end of the range. So it allows for rare large
-    values, even if the sample has none.
-    """
-    added, total = _Z**2 / 2, size + _Z**2
-    centre = (size * mean + added * limit) / total
-    variance = (size * mean_square + added * limit**2) / total - centre**2
-    margin = _Z * np.sqrt(variance / total)
-    return (centre - margin).clip(0, mean), (centre + margin).clip(mean, limit)
 
 
 def differences(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.DataFrame:

@@ -60,6 +60,12 @@ def _keep_stored_pairs(manifest: Stored) -> None:
             manifest["facts"]["pairs"] = {"parts": stage["total"], "whole": True}
 
 
+def _keep_inflection_settings(manifest: Stored) -> None:
+    """Version 2 stored a whole job for the inflection model of `paradigms`. Only its `[model]` is needed."""
+    if inflection := manifest["facts"].get("inflection"):
+        inflection["settings"] = inflection.pop("job")["model"]
+
+
 def _keep_unguarded_production(manifest: Stored) -> None:
     """LDL gave a form for a meaning of which it knew nothing, and put no bound on `lwlr`."""
     if manifest["job"]["task"] == "ldl":
@@ -101,8 +107,7 @@ def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "T
 def _keep_flat_tags(manifest: Stored) -> None:
     """Up to version 2, bundles were cut at each `;`, even inside brackets, and each order of tags was a cell."""
     facts = manifest["facts"]
-    for job in filter(None, [manifest["job"], facts.get("inflection", {}).get("job")]):
-        job["lexicon"]["tags"] = "flat"
+    manifest["job"]["lexicon"]["tags"] = "flat"
     for values in (facts.get("known") or {}).get("values", {}).values():
         values["flat"] = True
 
@@ -118,6 +123,7 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
         _keep_flat_tags,
         _note_missing_defaults,
         _keep_stored_pairs,
+        _keep_inflection_settings,
         _keep_unguarded_production,
         _keep_transducer_alone,
     ],

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 from scipy.stats import binomtest, chi2
 
-from bigkpca.evaluation.intervals import GROUP, bounded_mean_interval, differences, shares
+from bigkpca.evaluation.intervals import GROUP, differences, shares
+from bigkpca.optim.intervals import bounded_mean_interval
 
 REPEATS, EACH = 1000, pl.repeat(1.0, pl.len())
 SIZES = {

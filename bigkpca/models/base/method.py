@@ -49,8 +49,8 @@ class Method(ABC):
     def __init__(self, plan: Plan, trial: Trial) -> None:
         self.job, self.trial, self.keys = plan.job, trial, trial.keys
         self.rows = plan.rows()
-        assert plan.job.lexicon.target is not None
-        self.target = plan.job.lexicon.target
+        assert plan.lexicon_keys.target is not None
+        self.target = plan.lexicon_keys.target
         self.runs_on_driver = False
         """Whether `fit` makes passes over tiles."""
         self.spectra: list[tuple[Gram, int]] = []

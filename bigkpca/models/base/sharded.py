@@ -21,7 +21,7 @@ class Sharded:
     """The model of one trial. A small lexicon has a single shard, and `methods` has one for each."""
 
     def __init__(self, plan: Plan, trial: Trial, method: Callable[[Plan, Trial], Method]) -> None:
-        keys, training = plan.job.lexicon, trial.training
+        keys, training = plan.lexicon_keys, trial.training
         self.trial, self.shards = trial, Shards(keys.input, keys.given, trial.keys.edge or "end")
         # A sample of a large lexicon is split as a lexicon of its size would be.
         count = round((trial.keys.shards or 1) * (training.size or training.available) / training.available)

@@ -30,7 +30,7 @@ _SMALLEST_GROUP = 4  # Fewer rows say too little about which options their `give
 
 class EditRanker(Candidates):
     def __init__(self, plan: Plan, trial: Trial) -> None:
-        self.given = plan.job.lexicon.given
+        self.given = plan.lexicon_keys.given
         super().__init__(plan, trial, scale_of(plan, trial.training))
 
     def training_set(self, part: Part, items: Items, targets: list[str]) -> TrainingSet:

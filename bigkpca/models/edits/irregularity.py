@@ -29,7 +29,7 @@ def scale_of(plan: Plan, training: Training) -> Scale:
 
 def odd_share(plan: Plan, trial: Trial) -> float:
     """The share of words that change otherwise than both their neighbours, when sorted from the trial's edge."""
-    keys = plan.job.lexicon
+    keys = plan.lexicon_keys
 
     def measure(lexicon: Table) -> float:
         word = pl.col(keys.input)
@@ -59,7 +59,7 @@ def _changes_and_rows(plan: Plan, training: Training) -> tuple[int, int]:
 
 
 def _pairs(plan: Plan, frame: pl.DataFrame) -> pl.DataFrame:
-    return frame[[plan.job.lexicon.input, str(plan.job.lexicon.target)]]
+    return frame[[plan.lexicon_keys.input, str(plan.lexicon_keys.target)]]
 
 
 def _changes(pairs: pl.DataFrame) -> Iterator[tuple[str, ...]]:

@@ -1,4 +1,7 @@
-"""The model of `inflect` that a run of `paradigms` has: each cell from its base, by the cell's tags."""
+"""The inflection model of a run, which makes each cell's form from the form in its base cell.
+
+It is the model of the task `inflect`, trained on a table of `base`, `cell` and `form` that is made from the lexicon.
+"""
 
 from typing import Any
 
@@ -7,52 +10,97 @@ import polars as pl
 
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Part, Stage
+from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import KeyProblem
-from bigkpca.job.file import parse_job
-from bigkpca.job.keys import Job, LexiconKeys, Separators
+from bigkpca.job.keys import LexiconKeys, ModelKeys, Separators
+from bigkpca.kernels.items import Items
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.method import Method
+from bigkpca.models.base.rules import Endings
 from bigkpca.models.base.sharded import Sharded
-from bigkpca.models.base.trials import Trial, trials_of
+from bigkpca.models.base.trials import Training, Trial
+from bigkpca.models.edits.answers import EditRanker
 from bigkpca.models.paradigms.cells import Cells, listed_forms
+from bigkpca.models.ranker.default_kernel import default_kernel, telling_edge
+from bigkpca.models.ranker.defaults import shard_count, with_epochs, with_own_edge
+from bigkpca.models.transducer.inflection import Inflection
 from bigkpca.preprocessing.columns import FOLD, LEXICON, WEIGHT, fold_sizes
-from bigkpca.tasks.inflect import Inflect
+from bigkpca.preprocessing.lexicon import spelling_of
 
-# Where paradigms are full, analogy needs little help, so a sample serves.
+# A large lexicon of full paradigms is served well by analogy, so the inflection model learns from a sample of it.
 _MIN_ROWS, _ROWS_PER_LEXEME = 10_000, 2
-_SPELLING = {"symbols", "multigraphs", "marks"}
+_KEPT = "kept inflection settings"
 
 
 class Inflectors:
-    """`models` has one for each trial's name. They learn from a table of `base`, `cell` and `form`."""
+    """`models` has an inflection model for each of the `trials`, by name. The one on all rows comes last."""
 
     def __init__(self, plan: Plan, cells: Cells) -> None:
-        self._keys, self._cells = plan.job.lexicon, cells
+        self._job, self._cells = plan.job, cells
+        keys = plan.job.lexicon
+        tags: Separators = "flat" if keys.tags == "flat" else {"cell": cells.notation.separator}
+        spelling = keys.model_dump(include={"symbols", "multigraphs", "marks"})
+        self._pair_keys = LexiconKeys(input="base", target="form", given=("cell",), tags=tags, **spelling)
+
         table = plan.lexicon and Table("", pairs := self._pairs(plan.lexicon.frame), np.zeros(len(pairs), np.int64))
-        facts = plan.fact("inflection", lambda _: _first_facts(plan.job, table, cells.notation.separator))
-        own = Plan(parse_job(facts["job"]), facts, plan.functions, table, plan.resources)
-        task, folds = Inflect(own), len(plan.facts["folds"])
-        trials = trials_of(own.job, own.rows().size, [*facts["tested"], *[0] * folds][:folds])
-        self.models = {trial.name: Sharded(own, task.settled(own, trial), task.method) for trial in trials}
-        self.trials: list[Trial] = trials
-        self.coverage = min(own.rows().size / (sum(cells.sizes) - max(cells.sizes)), 1)
+        self._facts = plan.fact("inflection", lambda _: self._survey(table, plan.facts.get(_KEPT, {})))
+        own = plan.derived(table, self._pair_keys, self._facts)
+        settings, size, tested = ModelKeys(**self._facts["settings"]), own.rows().size, self._facts["tested"]
+        folds = [
+            Training(size - (tested[fold] if fold < len(tested) else 0), fold)
+            for fold in range(len(plan.facts["folds"]))
+        ]
+        self.trials = [Trial(settings, training) for training in (*folds, Training(size))]
+        method = Inflection if settings.output == "mixed" else EditRanker
+        self.models = {trial.name: Sharded(own, with_own_edge(own, trial, Endings()), method) for trial in self.trials}
+        self.coverage = min(size / (sum(cells.sizes) - max(cells.sizes)), 1)
+        """The share of the lexicon's inflected forms that the sample holds."""
 
     def _pairs(self, lexicon: pl.DataFrame) -> pl.DataFrame:
-        forms = listed_forms(lexicon, self._keys, self._cells, (lexicon[WEIGHT] > 0).to_numpy())
-        bases = forms.select("lexeme", of="cell", base="form", base_row="row").unique(["lexeme", "of"], keep="first")
-        forms = forms.with_columns(of=np.array(self._cells.bases)[forms["cell"].to_numpy()])
-        pairs = forms.join(bases, ["lexeme", "of"], maintain_order="left")
+        """Pair each form with its lexeme's base form, and sample the pairs evenly over the cells."""
+        keys, cells = self._job.lexicon, self._cells
+        forms = listed_forms(lexicon, keys, cells, (lexicon[WEIGHT] > 0).to_numpy())
+        bases = forms.select("lexeme", base_cell="cell", base="form", base_row="row")
+        bases = bases.unique(["lexeme", "base_cell"], keep="first")
+        forms = forms.with_columns(base_cell=np.array(cells.bases)[forms["cell"].to_numpy()])
+        pairs = forms.join(bases, ["lexeme", "base_cell"], maintain_order="left")
         if FOLD in lexicon:
-            # A split may part a lexeme, and a tested form must not train as another's base.
+            # A split may cut through a lexeme, and a tested form must not train as another form's base.
             same = lexicon[FOLD].gather(pairs["row"]) == lexicon[FOLD].gather(pairs["base_row"])
-            cited = np.array(self._cells.names)[pairs["of"].to_numpy()] == self._keys.citation
+            cited = np.array(cells.names)[pairs["base_cell"].to_numpy()] == keys.citation
             pairs = pairs.filter(same.to_numpy() | cited)
-        most = max(_MIN_ROWS, _ROWS_PER_LEXEME * forms["lexeme"].n_unique())
+        limit = max(_MIN_ROWS, _ROWS_PER_LEXEME * forms["lexeme"].n_unique())
         pairs = pairs[np.random.default_rng(0).permutation(len(pairs))]
-        pairs = pairs.sort(pl.int_range(pl.len()).over("cell"), maintain_order=True).head(most).sort("row", "cell")
-        names = pl.Series(self._cells.names).gather(pairs["cell"])
-        own = lexicon[[name for name in (WEIGHT, FOLD) if name in lexicon]][pairs["row"]]
-        return pairs.select("base", "form", cell=names).hstack(own)
+        pairs = pairs.sort(pl.int_range(pl.len()).over("cell"), maintain_order=True).head(limit).sort("row", "cell")
+        weights_and_folds = lexicon[[name for name in (WEIGHT, FOLD) if name in lexicon]][pairs["row"]]
+        return pairs.select("base", "form", cell=pl.Series(cells.names).gather(pairs["cell"])).hstack(weights_and_folds)
+
+    def _survey(self, pairs: Table | None, kept: dict[str, Any]) -> dict[str, Any]:
+        assert pairs is not None
+        if not len(pairs):
+            raise KeyProblem("lexicon.lexeme", "no lexeme has forms in two cells, so there is nothing to learn")
+        if len(pairs) in (tested := fold_sizes(pairs)):
+            raise KeyProblem("evaluate", "the split leaves no lexeme with two cells to train on")
+        return {"settings": self._settings(pairs.frame) | kept, "tested": tested}
+
+    def _settings(self, pairs: pl.DataFrame) -> dict[str, Any]:
+        """Give the job's `[model]`, with the defaults that suit these pairs filled in."""
+        job, keys = self._job.defaults("model", output="mixed", edge="auto"), self._pair_keys
+        edge = telling_edge(keys, pairs, Endings()) if job.model.edge == "auto" else str(job.model.edge)
+        kernel = default_kernel(keys, pairs, edge)
+        features = kernel.feature_counts(Items(pairs, keys.input, spelling_of(keys)).sample(200)).mean()
+        job = job.changed("model", kernel=str(kernel), loss="margin", route="factored")
+        return with_epochs(job, shard_count(keys, pairs, Endings(), features)).model.model_dump(mode="json")
+
+    def facts_kept_by_extend(self, store: Store) -> dict[str, Any]:
+        """Keep each stored setting for which the run's own rows would get another default today."""
+        stored = ModelKeys(**self._facts["settings"]).model_dump(mode="json")
+        today = self._settings(self._pairs(store.read_table(LEXICON)))
+        kept = {key: value for key, value in stored.items() if today[key] != value}
+        if "kernel" in kept and stored["edge"] == "auto":
+            # Choosing the edge again would also bring today's kernel.
+            kept["edge"] = self._facts["edge"]["edge"]
+        return {_KEPT: kept}
 
     def stage(self) -> Stage:
         return Stage.of_unequal_parts("fit", [method.fit_cost() for method in self._methods], self._fit)
@@ -65,17 +113,3 @@ class Inflectors:
         method = self._methods[part.index]
         pairs = part.shared("pairs", None, lambda: self._pairs(part.store.read_table(LEXICON)))
         method.fit(part, pairs, method.trial.training.weights(pairs))
-
-
-def _first_facts(job: Job, pairs: Table | None, separator: str) -> dict[str, Any]:
-    assert pairs is not None
-    if not len(pairs):
-        raise KeyProblem("lexicon.lexeme", "no lexeme has forms in two cells, so there is nothing to learn")
-    if len(pairs) in (tested := fold_sizes(pairs)):
-        raise KeyProblem("evaluate", "the split leaves no lexeme with two cells to train on")
-    tags: Separators = "flat" if job.lexicon.tags == "flat" else {"cell": separator}
-    spelling = job.lexicon.model_dump(include=_SPELLING)
-    keys = LexiconKeys(input="base", target="form", given=("cell",), tags=tags, **spelling)
-    own, _ = Inflect.complete(Job(task="inflect", lexicon=keys, model=job.model), pairs)
-    # Without folds, the task `inflect` lays out no evaluation of its own.
-    return {"job": own.model_dump(mode="json", exclude_none=True), "folds": [], "tested": tested}

@@ -6,11 +6,11 @@ import polars as pl
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part, Stage, on_request_part
 from bigkpca.engine.store.arrays import Store
-from bigkpca.evaluation.intervals import bounded_mean_interval, wilson_interval
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import take_runs
 from bigkpca.models.paradigms.analogy import Analogy
 from bigkpca.models.paradigms.method import Models
+from bigkpca.optim.intervals import bounded_mean_interval, wilson_interval
 from bigkpca.preprocessing.paradigms import citations, roles
 
 MAX_TESTS = 10_000_000

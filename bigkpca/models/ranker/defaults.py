@@ -7,7 +7,7 @@ import polars as pl
 
 from bigkpca.engine.plan import Plan
 from bigkpca.errors import KeyProblem
-from bigkpca.job.keys import Job, SweepKeys
+from bigkpca.job.keys import Job, LexiconKeys, SweepKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
@@ -45,7 +45,7 @@ def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> t
     if job.model.loss is None and features > _MAX_FEATURES_PER_WORD:
         key, obstacle = "model.kernel", f"a kernel with over {_MAX_FEATURES_PER_WORD:,} features a word"
     if job.model.loss != "squared" and not obstacle:
-        shards = _shard_count(job, frame, rules, features)
+        shards = shard_count(job.lexicon, frame, rules, features)
         return with_epochs(job.changed("model", loss="margin", route="factored"), shards), lexicon
     note = f'The loss is "squared", not the usual "margin", since {key} asks for {obstacle}. The answers will differ.'
     lexicon = replace(lexicon, notes=(*lexicon.notes, *[note] * (job.model.loss is None)))
@@ -59,24 +59,24 @@ def with_epochs(job: Job, shards: int) -> Job:
 
 def with_own_edge(plan: Plan, trial: Trial, rules: Rules, *further: Kernel) -> Trial:
     """Each fold takes the default kernel's edge from its own training rows, so no tested answer has a say."""
-    job, training = plan.job, replace(trial.training, size=None)
-    if job.model.edge != "auto":
+    keys, training = plan.lexicon_keys, replace(trial.training, size=None)
+    if trial.keys.edge != "auto":
         return trial
 
     def choose(lexicon: Table) -> dict[str, str]:
-        edge = telling_edge(job.lexicon, lexicon.frame.filter(training.weights(lexicon.frame) > 0), rules)
-        return {"edge": edge, "kernel": str(default_kernel(job.lexicon, lexicon.frame, edge, *further))}
+        edge = telling_edge(keys, lexicon.frame.filter(training.weights(lexicon.frame) > 0), rules)
+        return {"edge": edge, "kernel": str(default_kernel(keys, lexicon.frame, edge, *further))}
 
     chosen = plan.fact("edge" if training.fold is None else f"edge of fold {training.fold}", choose)
-    swept = {"kernel": trial.keys.kernel} if trial.keys.kernel != job.model.kernel else {}
+    swept = {"kernel": trial.keys.kernel} if trial.point and trial.keys.kernel != plan.job.model.kernel else {}
     return replace(trial, keys=trial.keys.model_copy(update=chosen | swept))
 
 
-def _shard_count(job: Job, frame: pl.DataFrame, rules: Rules, features: float) -> int:
+def shard_count(keys: LexiconKeys, frame: pl.DataFrame, rules: Rules, features: float) -> int:
     """A row costs its features times the answers that they meet, so a lexicon of many answers gets smaller shards."""
     sample = frame.sample(min(len(frame), 2000), seed=0)
-    answers = len(set(map(rules.of, sample[job.lexicon.input], sample[str(job.lexicon.target)])))
-    groups = frame.n_unique(list(job.lexicon.given)) if job.lexicon.given else 1
+    answers = len(set(map(rules.of, sample[keys.input], sample[str(keys.target)])))
+    groups = frame.n_unique(list(keys.given)) if keys.given else 1
     rows = max(
         _SMALLEST_SHARD,
         min(_ROWS_PER_GROUP * groups, 100_000),

@@ -46,7 +46,7 @@ class Transduction(Method):
 
     def __init__(self, plan: Plan, trial: Trial, inflecting: bool = False) -> None:
         super().__init__(plan, trial)
-        keys = self.job.lexicon
+        keys = plan.lexicon_keys
         self.signature, self.inflecting = Signature(keys.given, self.target, target_spelling_of(keys)), inflecting
         measured = plan.fact("steps", lambda table: asdict(Workload.of(self.rows.of(table.frame), self.signature)))
         self.workload = Workload(**measured)
