@@ -50,10 +50,11 @@ class JobFile:
             raise self.locate(problem) from None
 
     def resolve(self, key: str, path: str) -> Path:
-        """A path in the file is relative to the file, and one on the command line to the current folder."""
+        """Resolve a path: one in the file is relative to the file, and one from `--set` to the current folder."""
         return (Path() if self._is_set(key) else self.path.parent) / Path(path).expanduser()
 
     def locate(self, problem: KeyProblem) -> UserError:
+        """Turn a problem with a key into an error that names the line, or the setting, where the key was given."""
         if self._is_set(problem.key):
             return UserError(f"--set {problem}")
         table, best = "", ""
@@ -79,6 +80,7 @@ def bundled_jobs() -> dict[str, Path]:
 
 
 def parse_job(keys: dict[str, Any]) -> Job:
+    """Validate a job's tables, and raise a `KeyProblem` for the most telling error."""
     try:
         return Job.model_validate(keys)
     except ValidationError as failure:
@@ -104,6 +106,7 @@ def parse_size(size: str | int) -> int:
 
 
 def _keys_at(place: list[str]) -> list[str]:
+    """List the keys that the table at `place` may have."""
     section: type[BaseModel] = Job
     for field in place:
         if field in section.model_fields:
@@ -114,7 +117,7 @@ def _keys_at(place: list[str]) -> list[str]:
 
 
 def _apply(setting: str, keys: dict[str, Any]) -> None:
-    """A value is TOML where it can be, and otherwise text. No value removes the key."""
+    """Apply one `KEY=VALUE` setting. The value is TOML if it parses, and else text. An empty one removes the key."""
     key, equals, text = (piece.strip() for piece in setting.partition("="))
     if not equals:
         raise UserError(f'--set takes KEY=VALUE, as in model.components=200, not "{setting}"')

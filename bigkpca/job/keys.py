@@ -1,4 +1,4 @@
-"""The keys of a job. docs/jobs.md describes each one."""
+"""A job, and the keys of the tables that all tasks share. docs/jobs.md describes each one."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -15,9 +15,10 @@ Case = Literal["follow", "ignore", "keep"]
 Separators = dict[str, str] | Literal["flat"]
 
 _SWITCHES = ("evaluate", "sweep")
+"""The tables that have an effect even when they are empty."""
 
 
-class Condition(Section):
+class RowFilter(Section):
     """A row is kept if its cell meets every condition given."""
 
     among: Several[str] | None = None
@@ -60,7 +61,7 @@ class LexiconKeys(Section):
     tags: Separators = Field(default_factory=dict)
     variants: Text | None = None
     classes: Text | None = None
-    where: dict[str, Condition] = Field(default_factory=dict)
+    where: dict[str, RowFilter] = Field(default_factory=dict)
     sample: Count | None = None
     skip_bad_rows: bool = False
 
@@ -140,7 +141,10 @@ class SweepKeys(Section):
 
 
 class Job(Section):
-    task: Literal["embed", "classify", "inflect", "transduce", "paradigms", "markup", "grammar", "ndl", "ldl"]
+    """A whole job file. It is frozen, so its methods return changed copies."""
+
+    task: str
+    """One of the names in `bigkpca.tasks.TASKS`, which is checked when the task is looked up."""
     lexicon: LexiconKeys
     model: ModelKeys = Field(default_factory=ModelKeys)
     evaluate: EvaluateKeys | None = None
@@ -163,14 +167,14 @@ class Job(Section):
 
     @property
     def as_given(self) -> dict[str, Any]:
-        """The tables with the keys that were set, even to their defaults, as JSON. An empty list sets nothing."""
+        """The keys that were set, even to their defaults, as JSON tables. An empty list counts as not set."""
         tables = self.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude={"task"})
         tables = {name: {k: v for k, v in keys.items() if v not in ([], {})} for name, keys in tables.items()}
         return {"task": self.task} | {name: keys for name, keys in tables.items() if keys or name in _SWITCHES}
 
     @property
     def set_keys(self) -> list[str]:
-        """Those of `as_given`, each as `table.key`, after the tables that have an effect even when they are empty."""
+        """The names of the `_SWITCHES` that are present, and then of the keys in `as_given`, each as `table.key`."""
         tables = {name: keys for name, keys in self.as_given.items() if name != "task"}
         switches = [name for name in _SWITCHES if name in tables]
         return [*switches, *(f"{name}.{key}" for name, keys in tables.items() for key in keys)]
@@ -182,7 +186,7 @@ class Job(Section):
         return {f"{name}.{key}": value for name, keys in tables.items() for key, value in keys}
 
     def defaults(self, table: str, **keys: Any) -> "Job":
-        """A copy with these values for the keys that have none."""
+        """Return a copy in which those of these keys that are None have the given values."""
         return self.changed(table, **{k: v for k, v in keys.items() if getattr(getattr(self, table), k) is None})
 
     @property

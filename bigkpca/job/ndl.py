@@ -10,7 +10,7 @@ Rate = Annotated[float, Field(gt=0, le=1)]
 
 
 class LearningKeys(Section):
-    """What `[ndl]` and `[ldl]` share."""
+    """The keys that `[ndl]` and `[ldl]` share."""
 
     separator: Text | None = None
     sample: Count = 5000

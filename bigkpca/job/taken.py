@@ -9,7 +9,10 @@ from bigkpca.job.keys import Job
 
 @dataclass(frozen=True)
 class Condition:
-    """`holds` is asked before and after the defaults are filled in, so it must pass a value that is still open."""
+    """A condition under which a task takes a key.
+
+    `holds` is called before and after the defaults are filled in, so it must accept a value that is still None.
+    """
 
     text: str
     """It completes the sentence "The task takes it only …"."""
@@ -24,6 +27,7 @@ class Keys:
     condition: Condition | None = None
 
     def only(self, condition: Condition) -> "Keys":
+        """Restrict these keys to the jobs that meet the condition."""
         return Keys(self.names, condition)
 
 
@@ -32,7 +36,7 @@ def keys_of(table: str, *names: str) -> Keys:
 
 
 def reason_against(key: str, declared: Iterable[Keys], job: Job) -> str | None:
-    """Why the job would ignore this key, or None if it takes it."""
+    """Say why the task would ignore this key in this job, or return None if it takes it."""
     if not (groups := [keys for keys in declared if key in keys.names]):
         return f'does not apply to the task "{job.task}"'
     for condition in (keys.condition for keys in groups):

@@ -29,7 +29,7 @@ class BadRows:
 
 
 def refusal(found: Sequence[BadRows], advice: str = "") -> UserError:
-    """One error for all these rows, in the file's order. Each check has a share of the list."""
+    """Make one error that lists the first bad rows in the file's order, with some from every check that failed."""
     count, share = sum(len(bad.lines) for bad in found), max(_LISTED // len(found), 1)
     each = _LISTED if count <= _LISTED else share
     rows = [(bad.name, *row) for bad in found for row in zip(bad.lines.tolist(), bad.reasons[:each], strict=False)]

@@ -20,7 +20,7 @@ _USUAL_NAMES = re.compile(
 
 
 def is_reserved(column: str) -> bool:
-    """Whether a name has the form of those that tasks add to the lexicon."""
+    """Whether a name looks like those of the columns that tasks add to the lexicon, such as `#weight`."""
     return bool(re.fullmatch(r"#[a-z][a-z0-9-]*", column)) or column.startswith(WRITTEN)
 
 
@@ -39,12 +39,12 @@ class MissingColumn(UserError):
 
 
 def name_key(name: str) -> str:
-    """What is left of a name when case, outer spaces and the encoding of accents are ignored."""
+    """Reduce a name for comparison, ignoring case, outer spaces and the encoding of accents."""
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 def is_usual_name(cell: str) -> bool:
-    """Whether columns of lexicons are often called so, as with `Word`, `lemma2` or `plural_form`."""
+    """Whether a cell is a common name for a lexicon's column, such as `Word`, `lemma2` or `plural_form`."""
     return all(_USUAL_NAMES.fullmatch(part) for part in re.split(r"[ _.]", name_key(cell).rstrip("0123456789 _")))
 
 
@@ -77,7 +77,7 @@ class Wanted:
         return [f"{place}: these columns are missing, and count as empty: {names}."]
 
     def rename(self, header: Sequence[str], place: str) -> list[str]:
-        """Distinct names for a header's columns, the wanted ones spelt as they were asked for."""
+        """Give each column of a header a distinct name, and spell the wanted ones as they were asked for."""
         found = [unicodedata.normalize("NFC", name).strip() for name in header]
         if missing := self.missing(found):
             advice = suggest(missing[0], [name[:40] for name in found if name])

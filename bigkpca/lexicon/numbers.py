@@ -9,7 +9,7 @@ MISSING = ["", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "None",
 
 
 def parse_numbers(cells: pl.Series, typed: bool) -> tuple[np.ndarray, np.ndarray, str]:
-    """Text (n,) -> float64 (n,), a mask (n,) of the cells that are at fault, and why they are.
+    """Parse text (n,) into float64 (n,), and also return a mask (n,) of the faulty cells and the reason.
 
     The whole column decides whether 1,234 has decimals or thousands.
     """
@@ -30,7 +30,7 @@ def parse_numbers(cells: pl.Series, typed: bool) -> tuple[np.ndarray, np.ndarray
 
 
 def _read(text: pl.Series, decimal: str, thousands: str) -> np.ndarray:
-    """The numbers under one convention, with NaN where a cell does not follow it."""
+    """Parse the numbers under one convention, with NaN where a cell does not follow it."""
     group = rf"[{thousands}'’\s]"
     grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+([{decimal}]\d*)?$")
     if grouped.any():

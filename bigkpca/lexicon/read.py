@@ -21,7 +21,7 @@ def read_table(source: Source, columns: Sequence[str], optional: Sequence[str] =
 
 
 def gather_table(source: Source, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """As `read_table`, but rows that cannot be read are set aside, for the caller to settle."""
+    """Like `read_table`, but set aside the rows that cannot be read. The caller must call `Table.settled`."""
     if source.path.is_file():
         check_size(source, source.path.stat().st_size)
     blocks, size = [], 0.0
@@ -53,7 +53,7 @@ def gather_batches(source: Source, columns: Sequence[str], rows: int, optional: 
 
 
 def _mention_total(table: Table) -> Table:
-    """A spreadsheet's last row may be a sum, but "total" is also a word, so it stays and the user is told."""
+    """Add a note if the last row may be a spreadsheet's sum. It is kept, since "total" is also a word."""
     if len(table) < 2 or table.frame.width < 2 or (label := table.frame[-1, 0]).lower() not in ("total", "sum"):
         return table
     note = f'{table.name}:{table.lines[-1]}: the last row, "{label}", was read as an entry. Remove it if it is a sum.'
@@ -61,7 +61,7 @@ def _mention_total(table: Table) -> Table:
 
 
 def blocks_of(source: Source, wanted: Wanted) -> Iterator[Table]:
-    """The rows in pieces of the reader's own size."""
+    """Read the rows in blocks of the reader's own size, with the wanted columns named as they were asked for."""
     aliases = {name_key(name): alias for name, alias in source.aliases}
     own = {name: aliases[name_key(name)] for name in (*wanted.columns, *wanted.optional) if name_key(name) in aliases}
     for name in (name for name, _ in source.aliases if name not in wanted):

@@ -19,7 +19,7 @@ class Source:
     gaps: tuple[str, ...] = ()
     """Wanted columns that the file may lack, and that are then read as empty."""
     skip_bad_rows: bool = False
-    """For a file that no job names, in place of the job's key."""
+    """Whether to leave out bad rows. This replaces the job's key for a file that no job names."""
     encoding_key: str | None = "[lexicon], or the option --encoding"
     """Where the user can name an encoding, if anywhere."""
     errors: str = "strict"

@@ -1,4 +1,4 @@
-"""What the cells of a column call the rows that train, that serve development and that are tested."""
+"""Recognising the labels of training, development and test rows in a column."""
 
 import polars as pl
 
@@ -6,5 +6,5 @@ _NAMES = ("train(ing)?|trn", "dev(el(opment)?)?|val(id(ation)?)?", "test(ing)?|t
 
 
 def split_parts(cells: pl.Series) -> list[pl.Series]:
-    """Whether each cell says train, dev and test, in any usual way. A name may go on, as in `test_ood`."""
+    """Return three masks, of the cells that say train, dev and test. A label may have a suffix, as in `test_ood`."""
     return [cells.str.contains(rf"(?i)^({name})(\b|_|\d|set)") for name in _NAMES]

@@ -20,12 +20,15 @@ _WORDS_AT_ONCE = 32_768  # Bounds the Python strings that are alive together.
 _IPA_TAIL = r"(?:[\u035c\u0361]\p{L}|[[\p{M}\p{Lm}˞:]--[ˈˌ]])*"
 _TAILS = {"letters": r"\p{M}*", "ipa": _IPA_TAIL}
 _PATTERNS = {"letters": r"\X", "ipa": rf"[ˈˌ'.|‖‿\s\0]|.{_IPA_TAIL}"}
-_JOINS_PER_NEIGHBOUR = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LV}\p{GCB=LVT}]")
+_JOINS_A_NEIGHBOUR = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LV}\p{GCB=LVT}]")
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """`multigraphs` are single symbols. `marks` are symbols of their own even where they are written as diacritics."""
+    """A way to divide text into symbols, and to join them again.
+
+    `multigraphs` are single symbols. `marks` are symbols of their own even where they are written as diacritics.
+    """
 
     symbols: Literal["letters", "spaces", "ipa"] = "letters"
     multigraphs: tuple[str, ...] = ()
@@ -64,7 +67,7 @@ class Spelling:
             points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
             used = np.flatnonzero(np.bincount(points))
             characters = "".join(map(chr, used))
-            if not _JOINS_PER_NEIGHBOUR.search(characters):
+            if not _JOINS_A_NEIGHBOUR.search(characters):
                 id_of_point = np.zeros(used[-1] + 1, np.int32)
                 id_of_point[used] = [ids[character] for character in characters]
                 return id_of_point[points]

@@ -57,23 +57,26 @@ class Table:
         return UserError(f"{self.name}:{self.lines[row]}: {message}")
 
     def set_aside(self, found: np.ndarray | pl.Series, reason: Reason, whole: bool = True) -> "Table":
-        """Without the bad rows `found` (n_rows,). Raises if the table gathers none, or is `whole` and has no other."""
+        """Remove the bad rows `found` (n_rows,), and record them in `bad`.
+
+        Raise at once if the table does not gather bad rows, or if it is the `whole` file and no row would be left.
+        """
         if not (mask := np.asarray(found)).any():
             return self
         bad = (*(self.bad or ()), BadRows.of(self.name, self.lines, np.flatnonzero(mask), reason))
-        # Line 0 stands for the rows that a run already has, which it never gives up.
+        # When a run is extended, its old rows have line 0. They must never be left out.
         if self.bad is None or (whole and mask.all()) or not bad[-1].lines.all():
             raise refusal(bad)
         return replace(self.take(~mask), bad=bad)
 
     def settled(self, skip: bool = False, advice: str = "") -> "Table":
-        """End the gathering: raise for all the rows that were set aside, or `skip` them with a note."""
+        """Stop gathering bad rows: raise one error for all that were set aside, or `skip` them with a note."""
         if self.bad and not skip:
             raise refusal(self.bad, advice)
         return replace(self, bad=None, notes=(*self.notes, left_out_note(self.bad)) if self.bad else self.notes)
 
     def noting(self, found: np.ndarray, what: str, shown: str | None = None) -> "Table":
-        """With a note that counts the rows `found` (n_rows,), if any, and quotes the first in the column `shown`."""
+        """Add a note that counts the rows `found` (n_rows,), if any, and quotes the first in the column `shown`."""
         if not found.any():
             return self
         first = int(found.argmax())
@@ -92,7 +95,7 @@ class Table:
         values, found, cause = parse_numbers(cells, self.typed)
         if not found.any():
             return self, values
-        # Such rows are not bad, and to leave them out would lose just the most frequent words.
+        # An ambiguous number always raises, since skipping such rows would lose the most frequent words.
         table = replace(self, bad=None) if cause == AMBIGUOUS else self
         return table.set_aside(found, lambda row: f'"{cells[row]}" in the column "{column}" {cause}').with_numbers(
             column
@@ -117,13 +120,13 @@ def concatenate(tables: Sequence[Table]) -> Table:
 def lined_up(
     answer: Callable[[Iterable[Table]], Iterable[pl.DataFrame]], tables: Iterable[Table]
 ) -> Iterator[pl.DataFrame]:
-    """The answers to the batches of a file, with its blank lines put back."""
+    """Answer the batches of a file, and put its blank lines back so that the output lines up with it."""
     asked, kept = tee(tables)
     return (next(kept).with_blank_rows(piece) for piece in answer(asked))
 
 
 def pieces_of(cells: pl.Series, separator: str | None) -> pl.Series:
-    """Each cell as a list of its distinct pieces that are not empty, or without a separator of itself."""
+    """Split each cell into a list of its distinct, non-empty pieces. Without a separator, a cell is one piece."""
     if separator is None:
         return cells.to_frame().select(pl.concat_list(pl.all())).to_series()
     pieces = cells.str.split(separator).list.eval(pl.element().str.strip_chars())
@@ -131,7 +134,7 @@ def pieces_of(cells: pl.Series, separator: str | None) -> pl.Series:
 
 
 def beside(frame: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """The new columns after the user's. They keep their names, so a column of the user's gives way on a clash."""
+    """Append the new columns to the user's. On a clash of names, the user's column gets the prefix `input_`."""
     taken, renamed = {*frame.columns, *new.columns}, {}
     for column in set(frame.columns) & set(new.columns):
         renamed[column] = next(name for n in range(1, len(taken) + 1) if (name := "input_" * n + column) not in taken)

@@ -36,7 +36,9 @@ class Vectors:
 
 
 @dataclass
-class _Choice:
+class _WordFilter:
+    """Picks the wanted words from each block of a file, and counts the tokens that do not decode."""
+
     keep: pl.Series | None
     lowercase: bool
     beyond_ascii: int = 0
@@ -56,7 +58,10 @@ class _Choice:
         return words, words != "" if self.keep is None else words.is_in(self.keep.implode())
 
     def loses_words(self, found: pl.Series) -> bool:
-        """Trainers cut a few tokens in mid-character. If most do not decode, the encoding is another."""
+        """Whether the file is in another encoding, so that some wanted words were not found.
+
+        Trainers cut a few tokens in mid-character, so only a majority of undecodable tokens counts.
+        """
         if 2 * len(self.undecoded) <= self.beyond_ascii:
             return False
         missing = None if self.keep is None else self.keep.filter(~self.keep.is_in(found.implode()))
@@ -72,21 +77,21 @@ def read_vectors(
     """
     if source.suffix == ".bin":
         raise UserError(f"{source.path}: binary vectors are not supported. Use the text version, often named *.vec.")
-    choose = _Choice(None if keep is None else pl.Series(list(keep), dtype=pl.String).unique(), lowercase)
+    select = _WordFilter(None if keep is None else pl.Series(list(keep), dtype=pl.String).unique(), lowercase)
     named_as_table = column is not None or source.suffix in (".csv", ".tsv") or format_of(source) != "table"
     is_text = source.format in TEXT_FORMATS or (source.format == "auto" and not named_as_table)
     notes: list[str] = []
     source = replace(source, errors="replace")
     blocks, size = [], 0
-    for block in _text_blocks(source, choose, notes) if is_text else _table_blocks(source, choose, column, notes):
+    for block in _text_blocks(source, select, notes) if is_text else _table_blocks(source, select, column, notes):
         blocks.append(block)
         if (size := size + block[1].size) > MAX_NUMBERS:
             raise UserError(f"{source.path}: over {MAX_NUMBERS:,} numbers to hold. Use fewer words or dimensions.")
     if not blocks:
         raise UserError(f"{source.path}: the file has no vectors. Each line needs a word and its numbers.")
     words = pl.concat([words for words, _ in blocks], rechunk=True)
-    if choose.loses_words(words):
-        raise not_text(source, choose.undecoded[0])
+    if select.loses_words(words):
+        raise not_text(source, select.undecoded[0])
     first = words.is_first_distinct()
     masks = np.split(first.to_numpy(), np.cumsum([len(words) for words, _ in blocks])[:-1])
     values = np.concatenate([part if mask.all() else part[mask] for (_, part), mask in zip(blocks, masks, strict=True)])
@@ -94,7 +99,7 @@ def read_vectors(
     return Vectors(words.filter(first).alias("word"), values, tuple(notes))
 
 
-def _text_blocks(source: Source, choose: _Choice, notes: list[str]) -> Iterator[tuple[pl.Series, np.ndarray]]:
+def _text_blocks(source: Source, select: _WordFilter, notes: list[str]) -> Iterator[tuple[pl.Series, np.ndarray]]:
     text = pl.col("text")
     width, promised, count = 0, None, 0
     # Tokens may hold any white space, so only a newline ends a line, and the word is all before the numbers.
@@ -112,8 +117,8 @@ def _text_blocks(source: Source, choose: _Choice, notes: list[str]) -> Iterator[
         count += lines.height
         if lines["text"].str.contains("\t", literal=True).any():
             lines = lines.with_columns(text.str.replace_all("\t", " ", literal=True))
-        parts = _words_and_vectors(source, lines, width, choose)
-        words, mask = choose(parts["word"], parts[LINE].to_numpy())
+        parts = _words_and_vectors(source, lines, width, select)
+        words, mask = select(parts["word"], parts[LINE].to_numpy())
         parts = parts.filter(mask)
         cells = parts.select(pl.col("vector").str.split(" ")).explode("vector").drop_nulls()
         yield words, _numbers(Table(str(source.path), cells, np.repeat(parts[LINE].to_numpy(), width)), width)
@@ -128,7 +133,7 @@ def _numbers_after_word(line: str) -> int:
     )
 
 
-def _words_and_vectors(source: Source, lines: pl.DataFrame, width: int, choose: _Choice) -> pl.DataFrame:
+def _words_and_vectors(source: Source, lines: pl.DataFrame, width: int, select: _WordFilter) -> pl.DataFrame:
     """The columns `word` and `vector`. A line of the wrong length is refused only if its word is wanted."""
     text = pl.col("text")
     lines = lines.with_columns(spaces=text.str.count_matches(" ", literal=True))
@@ -143,13 +148,13 @@ def _words_and_vectors(source: Source, lines: pl.DataFrame, width: int, choose: 
         # In a token such as "route 66" the number is whole.
         wrong=(extra < 0) | text.str.contains(r"^\S+ -?\d*[.,]\d+([eE][-+]?\d+)? "),
     )
-    wanted = pl.col("wrong") & choose.wanted(parts["word"].filter(odd))[1]
+    wanted = pl.col("wrong") & select.wanted(parts["word"].filter(odd))[1]
     refuse_rows(source.path, uneven, wanted, f"expected a word and {width} numbers, with one space before each.")
     return pl.concat([parts.filter(~odd), uneven.filter(~pl.col("wrong")).drop("wrong")]).sort(LINE)
 
 
 def _table_blocks(
-    source: Source, choose: _Choice, column: str | None, notes: list[str]
+    source: Source, select: _WordFilter, column: str | None, notes: list[str]
 ) -> Iterator[tuple[pl.Series, np.ndarray]]:
     for table in read_batches(source, [column] if column else [], _TABLE_ROWS):
         name = column or table.frame.columns[0]
@@ -158,10 +163,10 @@ def _table_blocks(
             raise UserError(f"{table.name}: a table of vectors needs a column of words and one for each dimension.")
         if any(re.fullmatch(r"-?\d+[.,]\d+", dimension) for dimension in dimensions):
             header = (name, *map(str, range(len(dimensions))))
-            yield from _table_blocks(replace(source, header=header), choose, name, notes)
+            yield from _table_blocks(replace(source, header=header), select, name, notes)
             return
         notes += table.notes
-        words, mask = choose(table.frame[name], table.lines)
+        words, mask = select(table.frame[name], table.lines)
         kept = table.take(mask)
         # The cells are read as one column, so that all of them settle which decimal mark the file uses.
         order = np.arange(len(kept) * len(dimensions)).reshape(len(dimensions), -1).T.ravel()

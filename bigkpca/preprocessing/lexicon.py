@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError, suggest
-from bigkpca.job.keys import Condition, Job, LexiconKeys
+from bigkpca.job.keys import Job, LexiconKeys, RowFilter
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.derived import Difference
 from bigkpca.kernels.items import Items
@@ -166,7 +166,7 @@ def leave_out_empty(table: Table, column: str) -> Table:
     return table.noting(empty, f'Rows left out because "{column}" is empty').take(~empty)
 
 
-def _select(table: Table, column: str, condition: Condition) -> Table:
+def _select(table: Table, column: str, condition: RowFilter) -> Table:
     cells = table.frame[column]
     kept = ~cells.is_in(condition.without)
     if condition.among is not None:

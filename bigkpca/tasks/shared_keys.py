@@ -69,7 +69,7 @@ RANKING = (
         )
     ),
 )
-"""Those of a model that ranks candidates by a kernel, under either loss."""
+"""The keys of a model that ranks candidates by a kernel, under either loss."""
 
 
 def _shards_by_edge(job: Job) -> bool:

@@ -5,7 +5,6 @@ import json
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -18,14 +17,12 @@ from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import Memory
 from bigkpca.errors import UserError
 from bigkpca.job.file import parse_job
-from bigkpca.job.keys import Job
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.pipeline import Pipeline
-from bigkpca.tasks import task_class
+from bigkpca.tasks import TASKS, task_class
 
-TASKS = get_args(Job.model_fields["task"].annotation)
 NOUNS = sample("de_nouns", 400).filter(pl.col("singular").str.len_chars() < 9)[:30]
 NUMBER = pl.int_range(pl.len())
 ROWS = (

@@ -42,7 +42,7 @@ def split_entries(lines: pl.Series) -> pl.DataFrame:
 
 
 def _split_off_words(lines: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """A word ends before the first tab and the file's numbers, or in a line without a tab at the first space."""
+    """Split each line after its word, which ends before the numbers and the first tab, or else at the first space."""
     count = _usual_count(lines.str.extract(rf"^[^\t]+?((?: +{_NUMBER})*) *\t"))
     numbers = f"(?: +{_NUMBER}){{{count}}}" if count else rf"(?: +{_NUMBER})* +(?:0\.\d+|1\.0+)(?: +{_NUMBER})*"
     tabbed = lines.str.extract(rf"^([^\t]+?)(?: +{_OUTPUT_SYMBOL})?(?:{numbers})? *\t")

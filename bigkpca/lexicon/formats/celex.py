@@ -52,7 +52,7 @@ def _join(rows: pl.DataFrame, more: pl.DataFrame, key: str = "id") -> pl.DataFra
 
 
 def _marked(transcription: pl.Expr) -> pl.Expr:
-    """DISC has one character for each phoneme. A space ends a syllable too, and secondary stress is dropped."""
+    """Turn DISC into spaced phones with marks. A space ends a syllable too, and secondary stress is dropped."""
     symbols = transcription.str.replace_all('"', "", literal=True).str.strip_chars(" -").str.replace_all("[ -]+", ".")
     return symbols.str.extract_all(".").list.join(" ")
 

@@ -138,7 +138,7 @@ def _holds_rows(cell: str, separator: str, width: int) -> bool:
 
 
 def _notes(source: Source, text: str, header: Header, column: str) -> list[str]:
-    """In a table of one column, a header or a title looks like any entry."""
+    """Tell the user how a file of one column was read, since its header or title looks like any entry."""
     lines = [line for line in _head(text)[: header.line - 1 if header.line else None] if line.strip()]
     if not header.line:
         return [word_list_note(source.path, line, column) for line in lines[:1]]

@@ -60,9 +60,9 @@ def find_header(head: Sequence[str], wanted: Wanted, is_csv: bool) -> Header:
 
 
 def imply_header(head: Sequence[str], names: Sequence[str], spaces: bool = False) -> Header:
-    """For a file without a header: one that stands just above the first row with more than one cell.
+    """Make a header for a file without one, placed just above the first row that has more than one cell.
 
-    With `spaces`, these may separate the cells, if nothing else does.
+    With `spaces`, spaces may separate the cells if nothing else does.
     """
     splits, widths, separator = _survey(head)
     if len(names) == 1:
@@ -82,7 +82,7 @@ def implied_line(rows: Sequence[Header], entry: Header) -> int:
 
 
 def one_column(header: Header, text: str, is_csv: bool) -> Header:
-    """In a list, a quote is an ordinary character, as in DISC, unless all of `text` is quoted as a program would."""
+    """Decide whether a one-column file is quoted. If not, a quote is an ordinary character, as in DISC."""
     if '"' not in text:
         return replace(header, separator="," if is_csv else "\t", quoted=is_csv)
     lines = pl.Series([text]).str.split("\n").explode().str.strip_chars()
@@ -118,12 +118,12 @@ def _survey(head: Sequence[str]) -> tuple[dict[str, list[Header]], dict[str, int
     splits = {mark: [_split(line, i + 1, mark) for i, line in enumerate(head)] for mark in _SEPARATORS + " "}
     widths = {mark: _usual_width(rows) for mark, rows in splits.items()}
 
-    def merit(mark: str) -> tuple[bool, int]:
-        """One that cuts all lines alike beats one that only stands in some cells, as in V;IND;PST."""
+    def separator_score(mark: str) -> tuple[bool, int]:
+        """Rank a separator that cuts all lines alike above one that is only in some cells, as in V;IND;PST."""
         counts = {len(row.names) for row in splits[mark][:-1] if row.width}
         return counts == {widths[mark]} != {1}, widths[mark]
 
-    return splits, widths, "\t" if widths["\t"] > 1 else max(_SEPARATORS, key=merit)
+    return splits, widths, "\t" if widths["\t"] > 1 else max(_SEPARATORS, key=separator_score)
 
 
 def _split(line: str, number: int, separator: str) -> Header:
@@ -137,7 +137,7 @@ def _split(line: str, number: int, separator: str) -> Header:
 
 
 def _has_row_names(rows: Sequence[Header]) -> bool:
-    """R's write.table numbers the rows, in a column that its header leaves out."""
+    """Whether the rows are numbered in a column that the header leaves out, as R's write.table does."""
     first, body = rows[0], [row for row in rows[1:-1] if row.width]
     if first.width < 2 or first.separator == "," or not any(row.width > first.width for row in body):
         return False
@@ -150,7 +150,7 @@ def _usual_width(rows: Sequence[Header]) -> int:
 
 
 def _may_head_one_column(head: Sequence[str], index: int) -> bool:
-    """In a word list the column's name may be just another word, so only one title may come before it."""
+    """Whether this line may be the header of a word list, and not an entry: at most one title precedes it."""
     above = [line.strip() for line in head[:index]]
     titles = list(filter(None, above))
     return index <= _TITLE_LINES and (not titles or (len(titles) == 1 and (" " in titles[0] or not above[-1])))

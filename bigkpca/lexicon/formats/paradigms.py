@@ -21,7 +21,7 @@ _NOT_FORMS = ["#DEF#", "#MISSING#"]
 
 
 def read_unimorph(source: Source, wanted: Wanted) -> Iterator[Table]:
-    """Releases differ in whether the form or the features come second, so the cells decide."""
+    """Read lemmas, forms and features. Releases differ in the order of the last two, so it is found from the cells."""
     table = read_headerless(source, ["lemma", "2", "3", "4"])
     advice = "a UniMorph line is a lemma, a form and features such as N;PL, with tabs between them."
     table = without(table, pl.col("4") != "", advice)

@@ -40,7 +40,7 @@ def read_aligner(source: Source, wanted: Wanted) -> Iterator[Table]:
 
 
 def read_cmudict(source: Source, wanted: Wanted) -> Iterator[Table]:
-    """CMUdict has no syllable boundaries, so the mark in `stress` comes just before the vowel."""
+    """Read CMUdict. It has no syllable boundaries, so the mark in `stress` comes just before the vowel."""
     advice = 'a CMUdict line is a word and its ARPAbet phones, such as "blick B L IH1 K".'
     table = _entry_lines(source, single_spaced(pl.col("text")), "^;;;|^##")
     table = _parse(_without_placeholders(table, pl.col("text")), _CMU_ENTRY, advice)

@@ -44,7 +44,7 @@ def selected(table: Table, *columns: pl.Expr | str, **named: pl.Expr | str) -> T
 
 
 def refuse_rows(name: object, rows: pl.DataFrame, bad: pl.Expr, message: str) -> None:
-    """Raise for the rows where `bad` holds, in a file that cannot do without any."""
+    """Raise for the rows where `bad` holds, in a format whose bad rows cannot be skipped."""
     if len(lines := rows.filter(bad)[LINE].to_numpy()):
         raise refusal([BadRows.of(name, lines, np.arange(len(lines)), message)])
 

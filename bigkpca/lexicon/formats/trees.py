@@ -39,7 +39,7 @@ def read_trees(source: Source, wanted: Wanted) -> Iterator[Table]:
     spans, faults = _trees(data, 0, len(data))
     if faults:
         first, (spans, faults) = faults, _trees_by_margin(data)
-        # Where inner brackets stand at the margin too, the pieces lack as many ( as they lack ).
+        # If inner brackets stand at the margin too, cutting there causes many faults of both kinds.
         if not spans or (len({why for _, why in faults}) > 1 and len(faults) > max(4, len(spans) / 20)):
             raise refusal(bad_rows(first))
     trees = pl.Series([data[start:end].decode() for start, end in spans], dtype=pl.String)

@@ -51,7 +51,7 @@ def read_workbook(source: Source, wanted: Wanted) -> Iterator[Table]:
 
 
 def _check_extent(source: Source) -> None:
-    """A sheet is loaded as a full rectangle, so one stray cell far away could exhaust the memory."""
+    """Refuse a huge sheet. It is loaded as a full rectangle, so one stray cell could exhaust the memory."""
     with ZipFile(source.path) as archive:
         check_size(source, sum(member.file_size for member in archive.infolist()))
         for name in archive.namelist():
@@ -85,7 +85,7 @@ def _find_sheet(book: "ExcelReader", source: Source, wanted: Wanted) -> tuple[st
 
 
 def _implied(head: list[Header], names: tuple[str, ...]) -> Header:
-    """For a sheet without a header: one above its first full row, from its first column that is in use."""
+    """Make a header for a sheet without one: above its first full row, from its first column that is in use."""
     if not (row := widest_row(head)).width:
         return row
     first = min(i for row in head for i, cell in enumerate(row.names) if cell.strip())

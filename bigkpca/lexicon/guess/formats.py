@@ -1,4 +1,4 @@
-"""Telling a text's format from its lines."""
+"""Recognising a text's format from its lines."""
 
 import polars as pl
 
@@ -12,6 +12,7 @@ _CMU_LINE = r"^\S+( \d+)? +([A-Z]{1,2} )*[A-Z]{2}[012]( [A-Z]{1,2}[012]?)*\s*$"
 
 
 def format_of_lines(all_lines: pl.Series, hyphenated: bool) -> str | None:
+    """Recognise a named format from a file's lines. With `hyphenated`, a plain list is expected to be hyphenated."""
     if (lines := sample_of(all_lines)).is_empty():
         return None
     if lines[0] == "MNCL":
@@ -33,12 +34,12 @@ def format_of_lines(all_lines: pl.Series, hyphenated: bool) -> str | None:
 
 
 def may_be_dictionary(lines: pl.Series) -> bool:
-    """Whether each line has a word of its own, and then pieces that recur as phones do."""
+    """Whether the lines begin with distinct words, and go on with pieces that recur as phones do."""
     return (dictionary := _as_dictionary(lines)) is not None and _pieces_recur(dictionary)
 
 
 def _as_dictionary(lines: pl.Series) -> pl.DataFrame | None:
-    """The lines as `word` and `phones`, unless they are a table's rows, or begin with what also comes later."""
+    """Split the lines into `word` and `phones`, or return None if they look like a table or like bare phones."""
     entries = aligner_lines.split_entries(lines).drop_nulls()
     words, pieces = entries["word"], entries["phones"].str.split(" ")
     inventory, lengths = pieces.explode().unique(), pieces.list.len()
@@ -48,25 +49,26 @@ def _as_dictionary(lines: pl.Series) -> pl.DataFrame | None:
         return None
     if lengths.max() == 2 and len(inventory) <= MAX_CODES and not most(lines.str.contains("\t")):
         return None
-    if most(words.str.to_lowercase().is_in(inventory.str.to_lowercase().implode())) and not _are_new(words):
+    if most(words.str.to_lowercase().is_in(inventory.str.to_lowercase().implode())) and not _are_headwords(words):
         return None
     is_word = (phone_sizes(words) > 2) | words.str.contains(r"\p{Han}|\p{Hangul}")
-    return entries if most(is_word) or _are_new(words) else None
+    return entries if most(is_word) or _are_headwords(words) else None
 
 
 def _has_phones(entries: pl.DataFrame) -> bool:
-    """Phones are short. Longer symbols, such as syllables, count if they recur and longer words have more of them."""
+    """Whether the pieces are phones, or longer symbols that recur and whose number grows with the word's length."""
     lengths = entries["phones"].str.count_matches(" ")
     return are_phones(entries["phones"]) or (_pieces_recur(entries) and grows_with(lengths, entries["word"]))
 
 
-def _are_new(words: pl.Series) -> bool:
+def _are_headwords(words: pl.Series) -> bool:
+    """Whether there are enough words, and most are distinct, as the headwords of a dictionary are."""
     return len(words) >= _MIN_LINES and words.n_unique() > 0.7 * len(words)
 
 
 def _pieces_recur(entries: pl.DataFrame) -> bool:
     pieces = entries["phones"].str.split(" ").explode()
-    return _are_new(entries["word"]) and 3 * pieces.n_unique() < len(pieces)
+    return _are_headwords(entries["word"]) and 3 * pieces.n_unique() < len(pieces)
 
 
 def _dictionary_format(lines: pl.Series) -> str:
@@ -83,7 +85,7 @@ def _dictionary_format(lines: pl.Series) -> str:
 
 
 def are_sentences(lines: pl.Series) -> bool:
-    """Unlike a table's rows, some of them have no comma."""
+    """Whether the lines are sentences. Unlike a table's rows, they do not all have a separator."""
     if most(lines.str.contains("\t")) or spaced_width(lines[1:]):
         return False
     tabular = any(lines.str.contains(mark, literal=True).sum() > 0.95 * len(lines) for mark in ",;|")
@@ -91,6 +93,7 @@ def are_sentences(lines: pl.Series) -> bool:
 
 
 def format_of_columns(table: Survey) -> str | None:
+    """Recognise WikiPron or UniMorph from the columns of a table without a header."""
     names = table.frame.columns
     if len(names) == 2 and [table.symbols(name) == "spaces" for name in names] == [False, True]:
         return "wikipron"
@@ -99,7 +102,7 @@ def format_of_columns(table: Survey) -> str | None:
 
 
 def spaced_width(lines: pl.Series) -> int | None:
-    """Spaces separate columns if all lines have equally many, as in a frequency list, and are not just phones."""
+    """Count the columns if spaces separate them: all lines have equally many pieces, which are not phones."""
     counts = lines.str.count_matches(r"\S+")
     even = len(lines) > 3 and counts.n_unique() == 1 and counts[0] > 1
     return counts[0] if even and not are_phones(lines) else None

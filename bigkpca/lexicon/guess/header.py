@@ -29,7 +29,11 @@ SURE = 1.0
 
 
 def header_evidence(rows: pl.DataFrame) -> float:
-    """How far the first row names its columns. To be merely unlike the other rows, as `go went` is, is not enough."""
+    """Score the evidence that the first row is a header, on the scale of `SURE`.
+
+    Usual names count for it, and so do cells of another kind than their columns. Cells that resemble each other as
+    forms do, and a first cell in sorted order, count against it.
+    """
     if rows.is_empty():
         return SURE
     first, table = rows.row(0, named=True), Survey(rows[1:])
@@ -64,7 +68,7 @@ def _count_names(cells: list[str]) -> int:
 
 
 def _unlike(cell: str, table: Survey, name: str) -> float:
-    """How far a first cell is of another kind than the rest of its column."""
+    """Score how far a first cell is of another kind than the rest of its column. Negative means the same kind."""
     cells, kind = table.frame[name].filter(table.frame[name] != ""), table.kinds[name]
     if not cell:
         # A column of row names often has no name itself.
@@ -94,7 +98,7 @@ def _scripts(text: str) -> set[str]:
 
 
 def _is_label(cell: str, others: pl.Series) -> bool:
-    """Names such as V;PST;1 and prs_2sg resemble each other as forms do, but have signs that their columns lack."""
+    """Whether a cell is a label such as V;PST;1 or prs_2sg, with signs that the rest of its column lacks."""
     return bool(re.search(_LABEL_SIGN, cell)) and not others.str.contains(_LABEL_SIGN).any()
 
 
@@ -105,6 +109,7 @@ def _is_odd(cell: str, others: pl.Series) -> bool:
 
 
 def column_names(table: Survey) -> tuple[str, ...]:
+    """Invent names for the columns of a table without a header, from what they hold."""
     names: list[str] = []
     first = next(iter(table.named("text") or table.named("category")), None)
     for number, (column, kind) in enumerate(table.kinds.items(), 1):

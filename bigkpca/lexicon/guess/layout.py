@@ -32,9 +32,9 @@ _LIKE_LISTS = ("trees", "cmudict", "aligner", "hyphenated")
 
 
 def read_unseen(source: Source, named: Sequence[str], hyphenated: bool = False) -> tuple[Source, Table]:
-    """The source with the `format` or `header` that it needs, and its rows, less any bad ones.
+    """Guess the `format` or `header` of a new file, and return the completed source and its good rows.
 
-    The user has `named` some columns. With `hyphenated`, a plain list is expected to be so.
+    The user has `named` some columns. With `hyphenated`, a plain list is expected to hold hyphenated words.
     """
     names = list(named)
     if not (named and _has_header(source, named)):
@@ -60,7 +60,7 @@ def _has_header(source: Source, columns: Sequence[str]) -> bool:
 
 
 def _laid_out(source: Source, hyphenated: bool, named: bool) -> tuple[Source, list[str]]:
-    """The source as it should be read, and any names that its header must be sought by."""
+    """Return the source as it should be read, and any column names by which its header must be sought."""
     if source.header or format_of(source) not in ("table", "xlsx") or not source.path.is_file():
         return source, []
     is_text = format_of(source) == "table"
@@ -119,7 +119,7 @@ def _shown(rows: Sequence[Sequence[str]]) -> str:
 
 
 def like_lexicon(source: Source, read_as: Mapping[str, Any], columns: Sequence[str]) -> Source:
-    """A file for a run, read as its lexicon was if it has that shape and no header of its own."""
+    """Give a file the format or header of a run's lexicon, if it has the same shape and no header of its own."""
     format, header = read_as.get("format", "table"), tuple(read_as.get("header", ()))
     if source.format != "auto" or source.header or not (header or format not in ("table", "xlsx", "parquet")):
         return source

@@ -1,4 +1,4 @@
-"""Telling a table of paradigms, long or wide."""
+"""Recognising a table of paradigms, long or wide."""
 
 import re
 from collections.abc import Callable
@@ -20,7 +20,10 @@ def _named(table: Survey, *names: str) -> str | None:
 def long_keys(
     table: Survey, asked: str | None, likeliest: str, lemma_of: Callable[[str], str | None], insists: bool
 ) -> dict[str, Any] | None:
-    """The user may have `asked` for a column of forms, and may insist on the task."""
+    """Propose the keys for a table with one row for each form, or return None if it does not look like one.
+
+    `asked` is the column of forms that the user has named, and `likeliest` the one to take otherwise.
+    """
     form, frame = asked or _named(table, "form", "orth_form", "phon_form") or likeliest, table.frame
     if not (lexeme := _named(table, "lexeme", "lemma") or lemma_of(form)) or lexeme == form:
         return None
@@ -37,7 +40,7 @@ def long_keys(
 
 
 def wide_keys(table: Survey, words: list[str], insists: bool) -> dict[str, Any] | None:
-    """The columns that hold forms of one of the first `words`."""
+    """Propose the keys for a table with one column for each cell: those that hold forms of one of the `words`."""
     columns = [name for name in table.named("text") if not _VARIANT.search(name)]
     for word in words[:3]:
         cells = [name for name in columns if name == word or table.relation(word, name) == "form"]

@@ -15,7 +15,7 @@ _IDENTIFIER = re.compile(r"(^|[ _.])id$", re.IGNORECASE)
 
 @dataclass
 class Guess:
-    """`lexicon` and `tables` hold keys to set, and `hints` keys of the lexicon to offer, with what they do."""
+    """A proposed job. `lexicon` and `tables` hold keys to set, and `hints` keys to offer as comments."""
 
     lexicon: dict[str, Any]
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -59,6 +59,7 @@ class Request:
         return [name for name in self.table.named("category", "code") if not self.table.is_length(name, self.words[0])]
 
     def pairs(self, relation: Relation) -> Iterator[tuple[str, str]]:
+        """Yield the possible inputs and targets that stand in the `relation`, likeliest first."""
         # In a table of paradigms the lemmas repeat, as categories do.
         lemmas = [] if self.word else [name for name in self.table.named("category") if name not in self.words]
         codes = self.table.named("code") if self.insists else []
@@ -68,7 +69,7 @@ class Request:
                 yield a, b
 
     def lemma_of(self, word: str) -> str | None:
-        """A column that names each form's lexeme."""
+        """Find a column that names the lexeme of each form in the column `word`."""
         table = self.table
         for name in (name for name in table.named("text", "category") if name != word):
             fewer = table.frame[name].n_unique() < 0.9 * table.frame[word].n_unique()

@@ -32,6 +32,8 @@ _PHONETIC = r"[ˈˌːʰʷʲʃʒʁʔŋɾɹθəɪʊ\u0361]"
 
 @dataclass(frozen=True)
 class Survey:
+    """What a sample of a table's rows shows of its columns, and of the relations between them."""
+
     frame: pl.DataFrame
     known_symbols: Mapping[str, Symbols] = field(default_factory=dict)
     """The symbols of the columns for which the file's format settles them."""
@@ -67,7 +69,7 @@ class Survey:
         )
 
     def relation(self, word: str, target: str) -> Relation | None:
-        """Whether `target` is `word` with marks added, its class, another form of it, or it in other symbols."""
+        """Tell whether `target` is `word` with marks added, its class, another form of it, or a transcription."""
         pairs = self.rows.filter((self.rows[word] != "") & (self.rows[target] != ""))
         if pairs.is_empty() or pairs[word].equals(pairs[target]):
             return None
@@ -87,12 +89,12 @@ class Survey:
         return "rewritten" if alike or self._spells(word, target, pairs) else None
 
     def _spells(self, word: str, target: str, pairs: pl.DataFrame) -> bool:
-        """Whether a word's first or last symbol foretells its target's, as a gloss's would not."""
+        """Whether a word's first or last symbol predicts its target's, as in a transcription but not in a gloss."""
         if "tree" in (self.kinds[word], self.kinds[target]) or self.holds_sentences(target):
             return False
         spelt = [Spelling(self.symbols(name)).split(pairs[name].to_list()) for name in (word, target)]
         # In the first part of a sorted list, all words begin alike.
-        return any(_foretell(*([each[end] for each in words if each] for words in spelt)) for end in (0, -1))
+        return any(_predicts(*([each[end] for each in words if each] for words in spelt)) for end in (0, -1))
 
     def is_length(self, name: str, word: str) -> bool:
         """Whether a column counts a word's letters, phones or syllables, and so is no class."""
@@ -101,6 +103,7 @@ class Survey:
         )
 
     def similarity(self, a: str, b: str) -> float:
+        """The mean normalized Indel similarity of two columns, over the rows in which both are filled."""
         pairs = zip(self.rows[a], self.rows[b], strict=True)
         return fmean([Indel.normalized_similarity(*pair) for pair in pairs if all(pair)] or [0])
 
@@ -136,14 +139,17 @@ def _is_small_letter(symbol: str) -> bool:
     return unicodedata.category(symbol[0]) == "Ll"
 
 
-def _foretell(ones: list[str], others: list[str]) -> bool:
-    """Far better than chance. Each row is guessed from an earlier one, which a large alphabet cannot flatter."""
+def _predicts(ones: list[str], others: list[str]) -> bool:
+    """Whether the symbols `ones` predict the `others` far better than chance.
+
+    Each row is predicted from the last earlier row with the same symbol, so a large alphabet cannot inflate the score.
+    """
     last, guessed = dict[str, str](), []
     for one, other in zip(ones, others, strict=False):
         guessed += [last[one] == other] if one in last else []
         last[one] = other
-    probability = sum(count**2 for count in Counter(others).values()) / max(len(others), 1) ** 2
-    return len(guessed) >= 5 and fmean(guessed) > probability + 0.4 * (1 - probability) + 1e-9
+    chance = sum(count**2 for count in Counter(others).values()) / max(len(others), 1) ** 2
+    return len(guessed) >= 5 and fmean(guessed) > chance + 0.4 * (1 - chance) + 1e-9
 
 
 def _kind(column: pl.Series) -> Kind:
