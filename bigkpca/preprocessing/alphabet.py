@@ -1,4 +1,4 @@
-"""The symbols that training saw, and what is made of others."""
+"""The symbols that training saw, and the repair of words that have others."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ _LOOK_ALIKES = (
     *("-‐‑–", " \u00a0\u202f", "șş", "țţ", "یي", "کك"),
     *("aа", "eе", "oо", "pр", "cс", "xх", "yу", "iі", "jј", "ëё", "ïї"),
 )
-_PHONE_LENGTH = 3
+_MAX_MEAN_PHONE_LENGTH = 3  # Spaced symbols that are longer than this are words, and not phones.
 _MAX_NON_LETTERS = 0.3  # Of a word's characters. Spaces between all of its letters make a larger share.
 
 INVISIBLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}]")
@@ -27,13 +27,13 @@ _UNREADABLE = regex.compile(rf"(?! )\p{{Z}}|{INVISIBLE.pattern}")
 
 
 def visible(text: str) -> str:
-    """The text with each invisible character, and each space but the usual one, written like U+200B."""
+    """Write each invisible character, and each space but the usual one, as its code point, such as U+200B."""
     return _UNREADABLE.sub(lambda found: f"U+{ord(found[0]):04X}", text)
 
 
 @dataclass(frozen=True)
 class Alphabet:
-    """`symbols` are whole symbols if words are `spaced`, and otherwise characters."""
+    """The known symbols: whole symbols if words are `spaced`, and otherwise characters."""
 
     symbols: Sequence[str]
     spaced: bool
@@ -44,6 +44,7 @@ class Alphabet:
 
     @classmethod
     def of(cls, words: pl.Series, spaced: bool) -> "Alphabet":
+        """Collect the symbols. The alphabet is `closed` if few occur only once, as in the Good-Turing estimate."""
         if spaced:
             counts = dict(words.str.split(" ").explode().value_counts().iter_rows())
         else:
@@ -56,7 +57,7 @@ class Alphabet:
         return cls(sorted(filter(None, counts)), spaced, bool(once <= 0.1 * len(words)))
 
     def strangers(self, words: pl.Series) -> dict[int, list[str]]:
-        """For each row that has any, its distinct unknown symbols."""
+        """Map each row that has unknown symbols to the distinct ones that it has."""
         texts = words.to_list()
         every = set(" ".join(texts).split() if self.spaced else "".join(texts))
         if not (new := {symbol for symbol in every - self._known if not self._combines(symbol)}):
@@ -71,12 +72,12 @@ class Alphabet:
         return any(map(str.isalnum, strangers)) or sum(map(word.count, strangers)) > _MAX_NON_LETTERS * len(word)
 
     def look_alike(self, symbol: str) -> str | None:
-        """The known symbol that an unknown one was typed for."""
-        twin = symbol.translate(self._twins)
-        return next((s for s in (twin, *self._in_own_case(twin)) if s in self._known), None)
+        """Find the known symbol that an unknown one was probably typed for, such as ɡ for g."""
+        replaced = symbol.translate(self._replacements)
+        return next((s for s in (replaced, *self._in_own_case(replaced)) if s in self._known), None)
 
     def mended(self, word: str, strangers: Sequence[str]) -> str:
-        """With look-alikes replaced, and with the spaces that were left out between known phones."""
+        """Replace look-alikes among a word's unknown symbols, and put missing spaces between known phones."""
         symbols = word.split() if self.spaced else word
         read = [(self.look_alike(symbol) or symbol) if symbol in strangers else symbol for symbol in symbols]
         if not self.spaced:
@@ -84,17 +85,18 @@ class Alphabet:
         return " ".join(self.divided(word) or read)
 
     def divided(self, word: str) -> list[str] | None:
-        """A word without spaces as known phones, the longest first, if it is made of them."""
+        """Split a word without spaces into known phones, longest match first, or return None if that fails."""
         if not self.spaced or " " in word or self._phones is None:
             return None
-        phones = self._phones.findall(word := word.translate(self._twins))
+        phones = self._phones.findall(word := word.translate(self._replacements))
         return phones if "".join(phones) == word and len(phones) > 1 else None
 
     def _combines(self, symbol: str) -> bool:
+        """Whether a character is composed of a known letter and known diacritics."""
         return not self.spaced and self._known.issuperset(unicodedata.normalize("NFD", symbol))
 
     def _in_own_case(self, symbol: str) -> list[str]:
-        """Case is no contrast among phones that are all in capitals, as ARPAbet's are."""
+        """Offer the symbol in capitals if all known phones are, as in ARPAbet."""
         return [symbol.upper()] if self.spaced and self._all_capitals else []
 
     @cached_property
@@ -106,13 +108,13 @@ class Alphabet:
         return frozenset(self.symbols)
 
     @cached_property
-    def _twins(self) -> dict[int, str]:
+    def _replacements(self) -> dict[int, str]:
         seen = set("".join(self.symbols))
         pairs = ((new, old) for group in _LOOK_ALIKES for new in group for old in group if old in seen)
         return {ord(new): old for new, old in reversed(list(pairs)) if new not in seen}
 
     @cached_property
     def _phones(self) -> re.Pattern[str] | None:
-        if sum(map(len, self.symbols)) > _PHONE_LENGTH * len(self.symbols):
+        if sum(map(len, self.symbols)) > _MAX_MEAN_PHONE_LENGTH * len(self.symbols):
             return None
         return re.compile("|".join(map(re.escape, sorted(self.symbols, key=len, reverse=True))))

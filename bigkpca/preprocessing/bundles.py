@@ -44,6 +44,7 @@ def with_one_order(job: Job, lexicon: Table) -> Table:
 
 
 def _respellings(job: Job, frame: pl.DataFrame, column: str, notation: Notation) -> dict[str, str]:
+    """Map each bundle to the commonest one with the same tags, unless their order is a contrast."""
     firsts: dict[tuple[str, ...], str] = {}
     counts = frame[column].alias("value").value_counts()
     values = counts.sort("count", "value", descending=[True, False])["value"]
@@ -56,7 +57,8 @@ def _respellings(job: Job, frame: pl.DataFrame, column: str, notation: Notation)
 def _contrasting(job: Job, frame: pl.DataFrame, column: str, respelt: dict[str, str]) -> set[str]:
     """Find the bundles whose order is a contrast, as that of subject and object is in `1sg.3pl` and `3pl.1sg`.
 
-    Of the words that are listed under several orders, two or more, and most, have other forms under each.
+    The order is a contrast if most of the words that are listed under several orders, and at least two, have
+    different forms under them.
     """
     keys = job.lexicon
     word, form = roles(keys)[::2] if job.task == "paradigms" else (keys.input, keys.target)

@@ -19,7 +19,7 @@ _PART = re.compile(r"[^\s-]+")
 
 
 def shape_of(word: str) -> str | None:
-    """One of `SHAPES`, or None for a word without letters that have case."""
+    """Classify a word's capitalisation as one of `SHAPES`, or as None if it has no letters that have case."""
     if word.islower():
         return "lower"
     if word[1:].islower():
@@ -31,33 +31,33 @@ def shape_of(word: str) -> str | None:
 
 
 def surroundings(found: re.Match[str]) -> tuple[str, str]:
-    """What tells ß from ss: the letter after it, with two letters before it and with four."""
+    """Return the narrow and the wide context of a ß or ss: two or four letters before it, and one after."""
     before, after = found.string[: found.start()], found.string[found.end() :][:1]
     return f"{before[-2:]}_{after}", f"{before[-4:]:>4}_{after}"
 
 
 @dataclass(frozen=True)
 class Capitals:
-    """How a lexicon uses capitals. By default they are a contrast, so that nothing is changed."""
+    """How a lexicon uses capitals. The defaults treat them as distinctive, so that no word is changed."""
 
     shapes: Sequence[str] = SHAPES
-    """Those that the model often saw, commonest first. A word of another shape is given the first."""
+    """The shapes that the model often saw, commonest first. A word of another shape is given the first."""
     names: Sequence[str] = ()
     """The words of other shapes that it saw, which stay as they are."""
     follow: bool = False
     """Whether answers take their question's capitals."""
     turns: Mapping[str, str] = field(default_factory=dict)
-    """The shape of the answers to questions of some shapes, where the targets all have one, as in laufen, Läufer."""
+    """Maps a question's shape to its answer's, if the targets all have one shape, as in laufen, Läufer."""
     turkic: bool = False
     """Whether I goes with ı, and İ with i."""
     every_part: bool = False
-    """Whether a part that an answer adds gets a capital too, as in Buku-Buku."""
+    """Whether a word that an answer adds gets a capital too, as in Buku-Buku."""
     by_word: bool = False
     """Whether a capital stays with its own word when that is no longer the first, as in Rad fahren, fährt Rad."""
     acronyms: Sequence[str] = ()
     """Words in capitals whose endings stay small, as in CDs."""
     sharp: Mapping[str, str] = field(default_factory=dict)
-    """What SS stands for in some `surroundings`, the wider ones first. In all others it is ss."""
+    """Whether SS stands for ß or ss in some `surroundings`. A wide context beats a narrow one, and ss is the default."""
     listed: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For some words, their targets as the lexicon writes them, where `like` would give other capitals."""
 
@@ -66,14 +66,14 @@ class Capitals:
         return unicodedata.normalize("NFC", word.lower())
 
     def recast(self, words: pl.Series) -> pl.Series:
-        """The words in a shape that the model knows."""
+        """Give each word a capitalisation that the model knows."""
         if len(self.shapes) == len(SHAPES):
             return words
         cast = [word if self._is_familiar(word) else self._usual(word) for word in words.to_list()]
         return pl.Series(words.name, cast, pl.String)
 
     def targets(self, targets: pl.Series, words: pl.Series) -> pl.Series:
-        """Recast as well. Each SS is read as it was in the recast word."""
+        """Recast the targets of some recast words. Each SS becomes ß or ss, as it did in the word."""
         cast = self.recast(targets).to_list()
         for row in targets.str.contains("SS", literal=True).arg_true() if self.sharp else ():
             first, *rest = _SHARP.split(cast[row])
@@ -82,7 +82,7 @@ class Capitals:
         return pl.Series(targets.name, cast, pl.String)
 
     def answers(self, answers: pl.Series, questions: pl.Series) -> pl.Series:
-        """The model's answers, with the capitals of each question that was recast."""
+        """Give the model's answers the capitals of their questions, where those were recast."""
         if not self.follow:
             return answers
         pairs = zip(answers.to_list(), questions.to_list(), strict=True)
@@ -95,7 +95,7 @@ class Capitals:
         return self.like(answer, question) if answer and (self.turns or not self._is_familiar(question)) else answer
 
     def like(self, answer: str, question: str) -> str:
-        """An answer in any case, spelt with the question's capitals."""
+        """Spell an answer, in whatever case it comes, with the question's capitals."""
         answer, shape = self.lower(answer), shape_of(question)
         if shape and shape in self.turns:
             return self._shaped(answer, self.turns[shape])
@@ -118,7 +118,7 @@ class Capitals:
     def _usual(self, word: str) -> str:
         small = self.lower(word)
         if self.sharp and shape_of(word) == "upper":
-            small = re.sub("ss", self._s, small)
+            small = re.sub("ss", self._sharp_s, small)
         return self._shaped(small, self.shapes[0])
 
     def _shaped(self, small: str, shape: str) -> str:
@@ -137,13 +137,14 @@ class Capitals:
         return word
 
     def _word_by_word(self, words: list[str], question: str) -> str:
+        """Give the capitals of each word of the question to the most similar word of the answer."""
         for asked in (word for word in question.split(" ") if shape_of(word) not in (None, "lower")):
             at = int(np.argmax([SequenceMatcher(None, self.lower(asked), word).ratio() for word in words]))
             words[at] = self.like(words[at], asked)
         return " ".join(words)
 
     def _aligned(self, answer: str, question: str) -> str:
-        """A capital stays on its letter, but one that begins a part moves to the front of any prefix."""
+        """Copy capitals along an alignment. One that begins a word moves to the front of any added prefix."""
         letters, asked, answered = list(answer), list(map(self._base, question)), list(map(self._base, answer))
         leads = question[0].istitle() and not question[1:2].istitle()
         for _, start, stop, first, last in SequenceMatcher(None, asked, answered, autojunk=False).get_opcodes():
@@ -169,6 +170,6 @@ class Capitals:
     def _acronyms(self) -> frozenset[str]:
         return frozenset(self.acronyms)
 
-    def _s(self, found: re.Match[str]) -> str:
+    def _sharp_s(self, found: re.Match[str]) -> str:
         near, far = surroundings(found)
         return self.sharp.get(far) or self.sharp.get(near, "ss")

@@ -24,7 +24,7 @@ _ONLY_IPA = "[ːˈˌɪʊʃʒʁɹɾʌɡɐɑɒʔɕʂʰʲ]"
 _LATE_CAPITAL = r"^\P{Lu}*\p{Ll}[\pM:@{}]*\p{Lu}"  # The first capital follows a small letter, or a sign of SAMPA.
 _SPACED_PHONES = r"^\S{1,3}( \S{1,3})+$"
 _MIN_LETTERS = 10
-"""Of a natural language."""
+"""Strings with fewer distinct letters are taken for a formal language."""
 _MISFITS = 0.02
 """The share of targets that may have other capitals than their inputs, as slips and oddities."""
 _RARE = 0.2
@@ -38,19 +38,19 @@ SUMMARIES: dict[Case, str] = {
 
 
 def decided(job: Job, lexicon: pl.DataFrame) -> Case:
-    """The job's `case`, or else the one that suits the lexicon."""
+    """Return the job's `case`, or else choose the one that suits the lexicon."""
     if (case := _by_most_rows(job, lexicon)) != "follow" or job.lexicon.case:
         return case
     paired, pairs = _paired(job, lexicon)
-    habits = _habits(paired, pairs, True)
-    if not _erases_a_symbol(habits, paired, pairs):
+    capitals = _fit_capitals(paired, pairs, True)
+    if not _erases_a_symbol(capitals, paired, pairs):
         return case
-    idle = bool(habits.turns) or not pairs[paired.lexicon.input].str.contains(_CAPITAL).any()
-    return "ignore" if idle and job.task != "paradigms" else "keep"
+    uninformative = bool(capitals.turns) or not pairs[paired.lexicon.input].str.contains(_CAPITAL).any()
+    return "ignore" if uninformative and job.task != "paradigms" else "keep"
 
 
 def _by_most_rows(job: Job, lexicon: pl.DataFrame) -> Case:
-    """The job's `case`, or else the one that suits all but a few of the rows."""
+    """Return the job's `case`, or else choose the one that suits all but a few of the rows."""
     inputs_are_answers = job.task == "paradigms"
     job, lexicon = _paired(job, lexicon)
     keys = job.lexicon
@@ -67,14 +67,14 @@ def _by_most_rows(job: Job, lexicon: pl.DataFrame) -> Case:
         return "keep" if keys.target and _tells_classes(words, rows[keys.target]) else "ignore"
     targets = rows[str(keys.target)]
     sounds = _share(targets, _ONLY_IPA) > 0.2 or keys.target_symbols not in (None, keys.symbols)
-    if not sounds and _fit(_habits(job, lexicon, True), words, targets):
+    if not sounds and _explains(_fit_capitals(job, lexicon, True), words, targets):
         return "follow"
-    idle = sounds or _is_transcription(targets) or not words.str.contains(_CAPITAL).any()
-    return "ignore" if idle and not inputs_are_answers else "keep"
+    uninformative = sounds or _is_transcription(targets) or not words.str.contains(_CAPITAL).any()
+    return "ignore" if uninformative and not inputs_are_answers else "keep"
 
 
 def folded(job: Job, lexicon: Table) -> Table:
-    """The lexicon as the model sees it. A column that loses capitals is also kept as it was written."""
+    """Lower the case of the words that the model sees. A column that changes is also kept as it was written."""
     if not traits_of(job).folds_case or job.lexicon.case in (None, "keep"):
         return lexicon
     frame = lexicon.frame
@@ -87,22 +87,22 @@ def folded(job: Job, lexicon: Table) -> Table:
 
 
 def capitals_of(job: Job, lexicon: pl.DataFrame) -> Capitals:
-    """For a run's own copy of its lexicon, whether or not that was folded."""
+    """Learn how a run's own copy of its lexicon uses capitals, whether or not its case was folded."""
     job, lexicon = _paired(job, lexicon)
     written = as_written(lexicon)
     if (case := _by_most_rows(job, written)) == "keep":
         return Capitals()
     seen = pl.concat([lexicon[column] for column in _columns(job, case == "follow")])
-    habits = replace(_habits(job, written, case == "follow"), shapes=["lower"], sharp=_sharp(seen))
+    capitals = replace(_fit_capitals(job, written, case == "follow"), shapes=["lower"], sharp=_sharp_contexts(seen))
     if (traits_of(job).folds_case and job.lexicon.case) or not seen.str.contains(_CAPITAL).any():
-        return habits
+        return capitals
     shapes = {word: shape for word in seen.to_list() if (shape := shape_of(word))}
     usual = [shape for shape, count in Counter(shapes.values()).most_common() if count >= _RARE * len(shapes)]
-    return replace(habits, shapes=usual, names=sorted(word for word in shapes if shapes[word] not in usual), turns={})
+    return replace(capitals, shapes=usual, names=sorted(word for word in shapes if shapes[word] not in usual), turns={})
 
 
 def listed_capitals(capitals: Capitals, job: Job, lexicon: pl.DataFrame) -> dict[str, list[str]]:
-    """The words whose targets have other capitals than their answers would get, each with those targets."""
+    """Find the words whose targets have other capitals than `capitals` would give them, with those targets."""
     if not capitals.follow:
         return {}
     pairs = as_written(learnt_rows(lexicon)).select(word=job.lexicon.input, target=job.lexicon.target)
@@ -158,7 +158,7 @@ def _share(words: pl.Series, pattern: str) -> float:
 
 
 def _names_capitals(job: Job) -> bool:
-    """Whether the job tells a capital from its small letter, or hands words to a function that may."""
+    """Whether the job's symbols or kernels tell a capital from its small letter."""
     symbols = {*job.lexicon.multigraphs, *job.lexicon.marks}
     if job.grammar.language or any(symbol.lower() not in symbols for symbol in symbols):
         return True
@@ -172,7 +172,7 @@ def _names_capitals(job: Job) -> bool:
 
 
 def _is_transcription(words: pl.Series) -> bool:
-    """Spelling has few capitals inside words, and the IPA has none at all."""
+    """Whether words look like SAMPA or DISC, by their inner capitals, or like the IPA, by its own letters."""
     inner, capitals = _share(words, _INNER_CAPITAL), _share(words, _CAPITAL)
     if inner >= 0.1 or (inner >= max(0.01, 1.5 / len(words)) and inner >= capitals / 5):
         return True
@@ -191,28 +191,29 @@ def _is_turkic(words: pl.Series) -> bool:
     return _share(words, "[ıİ]") >= 0.01
 
 
-def _habits(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
+def _fit_capitals(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
+    """Find the rule that best predicts the targets' capitals from the inputs'."""
     keys = job.lexicon
-    habits = Capitals(follow=follow, turkic=_is_turkic(lexicon[keys.input]))
+    capitals = Capitals(follow=follow, turkic=_is_turkic(lexicon[keys.input]))
     if not follow:
-        return habits
+        return capitals
     word, target = pl.col(keys.input), pl.col(str(keys.target))
     short = lexicon.filter(word.str.contains(r"^[\p{Lu}\d]{2,8}$"), target.str.contains(r"[\p{Ll}--ß]"))
-    habits, rows = replace(habits, acronyms=sorted(set(short[keys.input]))), _sample(lexicon)
+    capitals, rows = replace(capitals, acronyms=sorted(set(short[keys.input]))), _sample(lexicon)
     phrases = rows.filter(target.str.contains(r"[\s-]")).select(word, target.alias("#target"))
-    choices = habits, replace(habits, every_part=True), replace(habits, by_word=True)
-    habits = min(choices, key=lambda choice: _misfits(choice, *phrases))
+    choices = capitals, replace(capitals, every_part=True), replace(capitals, by_word=True)
+    capitals = min(choices, key=lambda choice: _misfits(choice, *phrases))
     words, targets = rows[keys.input], rows[str(keys.target)]
-    if _fit(habits, words, targets):
-        return habits
+    if _explains(capitals, words, targets):
+        return capitals
     # A question in capitals gets an answer in capitals, unless that is how the inputs are written.
-    shouted = 2 * sum(shape_of(word) == "upper" for word in words) > len(words)
-    asked = [shape for shape in SHAPES if shouted or shape != "upper"]
-    turned = (replace(habits, turns=dict.fromkeys(asked, shape)) for shape in ("lower", "title", "upper"))
-    return next((choice for choice in turned if _fit(choice, words, targets)), habits)
+    mostly_upper = 2 * sum(shape_of(word) == "upper" for word in words) > len(words)
+    asked = [shape for shape in SHAPES if mostly_upper or shape != "upper"]
+    turned = (replace(capitals, turns=dict.fromkeys(asked, shape)) for shape in ("lower", "title", "upper"))
+    return next((choice for choice in turned if _explains(choice, words, targets)), capitals)
 
 
-def _erases_a_symbol(habits: Capitals, job: Job, lexicon: pl.DataFrame) -> bool:
+def _erases_a_symbol(capitals: Capitals, job: Job, lexicon: pl.DataFrame) -> bool:
     """Whether the targets' own capitals, however rare, are symbols like the S of SAMPA, and not slips or names.
 
     They are if two stand inside targets that begin small, or if one letter makes up most of them and recurs. A
@@ -226,33 +227,34 @@ def _erases_a_symbol(habits: Capitals, job: Job, lexicon: pl.DataFrame) -> bool:
     pairs = pairs.unique("word", keep="first", maintain_order=True)
     if len(pairs.filter(late)) >= 2:
         return True
-    if job.task == "transduce" and not habits.turns and not lexicon[job.lexicon.input].str.contains(_CAPITAL).any():
+    if job.task == "transduce" and not capitals.turns and not lexicon[job.lexicon.input].str.contains(_CAPITAL).any():
         return len(pairs) > 0
     erased = Counter[str]()
     for asked, written in _sample(pairs).iter_rows():
         if shape_of(written) != "upper":
-            erased.update(set(filter(str.isupper, Counter(written) - Counter(habits.like(written, asked)))))
+            erased.update(set(filter(str.isupper, Counter(written) - Counter(capitals.like(written, asked)))))
     return max(erased.values(), default=0) >= max(3, 2 / 3 * erased.total())
 
 
-def _fit(habits: Capitals, words: pl.Series, targets: pl.Series) -> bool:
-    return _misfits(habits, words, targets) <= _MISFITS * len(words)
+def _explains(capitals: Capitals, words: pl.Series, targets: pl.Series) -> bool:
+    return _misfits(capitals, words, targets) <= _MISFITS * len(words)
 
 
-def _misfits(habits: Capitals, words: pl.Series, targets: pl.Series) -> int:
-    cased = words.str.contains(_CAPITAL) | targets.str.contains(_CAPITAL) | bool(habits.turns)
+def _misfits(capitals: Capitals, words: pl.Series, targets: pl.Series) -> int:
+    cased = words.str.contains(_CAPITAL) | targets.str.contains(_CAPITAL) | bool(capitals.turns)
     pairs = zip(words.filter(cased), targets.filter(cased), strict=True)
-    return sum(habits.like(target, word) != target for word, target in pairs)
+    return sum(capitals.like(target, word) != target for word, target in pairs)
 
 
-def _sharp(words: pl.Series) -> dict[str, str]:
+def _sharp_contexts(words: pl.Series) -> dict[str, str]:
+    """Learn in which contexts SS stands for ß, by a majority of the words. Only the exceptions are kept."""
     if not words.str.contains("ß", literal=True).any():
         return {}
-    leads, nears = Counter[str](), {}
+    votes, nears = Counter[str](), {}
     for word in words.filter(words.str.contains("ß|ss")).str.to_lowercase():
         for found in re.finditer("ß|ss", word):
             near, far = surroundings(found)
-            leads.update(dict.fromkeys((near, far), 1 if found[0] == "ß" else -1))
+            votes.update(dict.fromkeys((near, far), 1 if found[0] == "ß" else -1))
             nears[far] = near
-    unusual = (place for place in leads if (leads[place] > 0) != (place in nears and leads[nears[place]] > 0))
-    return {place: "ß" if leads[place] > 0 else "ss" for place in unusual}
+    unusual = (place for place in votes if (votes[place] > 0) != (place in nears and votes[nears[place]] > 0))
+    return {place: "ß" if votes[place] > 0 else "ss" for place in unusual}

@@ -9,7 +9,7 @@ from bigkpca.lexicon.columns import WRITTEN, is_reserved
 from bigkpca.lexicon.table import Table
 
 LEXICON = "lexicon"
-"""The run's table. Columns that a task adds have names that begin with `#`."""
+"""The name of the run's table. Columns that a task adds have names that begin with `#`."""
 WEIGHT = "#weight"
 TOKENS = "#tokens"
 """The weight column's numbers before any logarithm, if the job has one."""
@@ -19,29 +19,33 @@ NEVER = -1
 
 
 def as_written(frame: pl.DataFrame) -> pl.DataFrame:
-    """The lexicon with its capitals back."""
+    """Restore the columns whose capitals or order of tags were changed for the model."""
     kept = [column for column in frame.columns if column.startswith(WRITTEN)]
     return frame.with_columns(frame[column].alias(column.removeprefix(WRITTEN)) for column in kept).drop(kept)
 
 
 def learnt_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    """Keep the rows that have a weight above 0."""
     return frame.filter(pl.col(WEIGHT) > 0) if WEIGHT in frame.columns and not frame[WEIGHT].to_numpy().all() else frame
 
 
 def users_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """Keep only the user's columns, as they were written."""
     return as_written(frame)[[column for column in frame.columns if not is_reserved(column)]]
 
 
 def numbered(values: np.ndarray, prefix: str = "pc") -> pl.DataFrame:
+    """Turn (n_rows, n_columns) into a table with the columns pc1, pc2 and so on."""
     return pl.DataFrame(values, schema=[f"{prefix}{number + 1}" for number in range(values.shape[1])], orient="row")
 
 
 def identities(frame: pl.DataFrame, columns: Sequence[str]) -> np.ndarray:
-    """A number from 0 for each distinct combination of values, (n_rows,)."""
+    """Number the distinct combinations of values in some columns from 0, and give each row's number, (n_rows,)."""
     return frame[list(columns)].to_struct().rank("dense").to_numpy().astype(np.int64) - 1
 
 
 def fold_sizes(table: Table) -> list[int]:
+    """Count the rows that each fold holds out. The list is empty if the job has no split."""
     if FOLD not in table.frame.columns:
         return []
     folds = table.frame[FOLD].to_numpy()

@@ -13,7 +13,7 @@ from bigkpca.preprocessing.traits import traits_of
 
 _NUMBER = r"^[-+−]?(\d+([.,'’ ]\d+)*|\.\d+)([eE][-+]?\d+)?$"
 _MAX_PLAIN_CODES = 6
-"""So few whole numbers are codes, as of persons, tones or declensions."""
+"""A column with so few distinct whole numbers holds codes, such as persons, tones or declensions."""
 _MAX_RARE_CODES = 20
 _MIN_ROWS_PER_CODE = 5
 

@@ -1,4 +1,4 @@
-"""From a table as it was read to the lexicon that a run keeps."""
+"""Turning a table as it was read into the lexicon that a run keeps."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -57,7 +57,7 @@ class Inputs:
         return Source(self.locate("lexicon.path", keys.path), keys.format, keys.encoding, keys.sheet, keys.header)
 
     def read(self, keys: LexiconKeys, columns: Sequence[str]) -> Table:
-        """With the columns to `keep` as well. The table gathers its bad rows, until it is `settled`."""
+        """Read the `columns` and those to `keep`. The table gathers its bad rows until it is `settled`."""
         if self.table is None:
             table = gather_table(self.source(keys), columns, keys.keep)
             table = leave_out_empty(table, keys.input) if keys.input in columns else table
@@ -83,6 +83,7 @@ class Inputs:
 
 
 def without_longer(table: Table, column: str, most: int, reason: str) -> Table:
+    """Set aside the rows that have more than `most` characters in the column."""
     return table.set_aside(table.frame[column].str.len_chars() > most, reason)
 
 
@@ -99,7 +100,7 @@ def target_spelling_of(keys: LexiconKeys) -> Spelling:
 
 
 def placeholder_filter(job: Job, kernels: Iterable[Kernel]) -> Callable[[Table], Table]:
-    """It leaves out the rows with a placeholder in a column that the job reads as words."""
+    """Make a function that leaves out the rows with a placeholder in a column that the job reads as words."""
     target = job.lexicon.target if traits_of(job).answers == "forms" else None
     read = [part.column for kernel in kernels for part in kernel.walk() if isinstance(part, On | Difference)]
     words = list(filter(None, [job.lexicon.input, target, job.ldl.via if job.task == "ldl" else None, *read]))
@@ -107,7 +108,7 @@ def placeholder_filter(job: Job, kernels: Iterable[Kernel]) -> Callable[[Table],
 
 
 def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str], filled: Callable[[Table], Table]) -> Table:
-    """The rows that the job selects, with the columns that it names, the columns `others`, and `WEIGHT`.
+    """Read the rows that the job selects, with the columns that it names, the columns `others`, and `WEIGHT`.
 
     `filled` leaves out the placeholders, which it sees as they were written.
     """
@@ -133,7 +134,7 @@ def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str], fille
 
 
 def normalised(table: Table, keys: LexiconKeys) -> Table:
-    """Words as the model sees them, in training and in prediction."""
+    """Normalise the spaces and any `lowercase` of words, alike in training and in prediction."""
     for column in (c for c in (keys.input, keys.target) if c in table.frame.columns):
         words = table.frame[column]
         if (spelling_of if column == keys.input else target_spelling_of)(keys).symbols == "spaces":
@@ -147,7 +148,7 @@ def normalised(table: Table, keys: LexiconKeys) -> Table:
 
 
 def fit_for(table: Table, kernel: Kernel, keys: LexiconKeys, column: str | None = None) -> Table:
-    """The rows that a kernel can take, with the numbers that it reads spelt as Python does."""
+    """Set aside the rows that a kernel cannot take, and respell the numbers that it reads as Python does."""
     for name in kernel.numeric_columns:
         table, numbers = table.with_numbers(name)
         table = replace(table, frame=table.frame.with_columns(pl.Series(name, numbers).cast(pl.String)))
@@ -187,6 +188,7 @@ def _select(table: Table, column: str, condition: RowFilter) -> Table:
 
 
 def _weighed(table: Table, keys: LexiconKeys) -> tuple[Table, pl.DataFrame]:
+    """Set aside the rows with a bad weight, and return the others with their `WEIGHT` and `TOKENS`."""
     if keys.weight is None:
         return table, pl.DataFrame({WEIGHT: np.ones(len(table))})
     table, numbers = table.with_numbers(keys.weight)
@@ -199,7 +201,7 @@ def _weighed(table: Table, keys: LexiconKeys) -> tuple[Table, pl.DataFrame]:
 
 
 def _one_row_per_variant(table: Table, column: str, separator: str) -> Table:
-    """The variants of a cell share its row's weight."""
+    """Give each variant of a cell a row of its own, with an equal share of the weight."""
     variants = pieces_of(table.frame[column], separator)
     forms = variants.list.filter(~(pl.element().is_in(NEVER_WORDS) | pl.element().str.contains(DASHES)))
     variants = forms.zip_with(forms.list.len() > 0, variants)

@@ -14,28 +14,29 @@ CITATION = "#citation"
 CONTEXT = "#context"
 """Marks the rows that come with a batch of questions only to say what else is known of its lexemes."""
 MAX_FORMS = 10_000
-"""Of one lexeme."""
+"""The most rows that one lexeme may have."""
 UNFILLED = ["", *MISSING, *MISSING_OR_WORDS]
 """What stands for a form that nobody has given."""
 
 
 def roles(keys: LexiconKeys) -> tuple[str, str, str]:
-    """The long table's columns of lexemes, cells and forms."""
+    """Name the long table's columns of lexemes, cells and forms."""
     return keys.lexeme or "lexeme", keys.cell or "cell", keys.input
 
 
 def columns_read(keys: LexiconKeys) -> tuple[str, ...]:
-    """Those that a user's table must have."""
+    """List the columns that a user's table must have."""
     named = (keys.lexeme, *keys.cells) if keys.cells else roles(keys)
     return tuple(dict.fromkeys(filter(None, (*named, keys.citation))))
 
 
 def is_form(cells: pl.Series) -> pl.Series:
+    """Mark the cells that hold a form, and not a blank or a placeholder."""
     return ~(cells.is_in([*UNFILLED, *NEVER_WORDS]) | cells.str.contains(DASHES))
 
 
 def lengthened(table: Table, keys: LexiconKeys) -> Table:
-    """A wide table with a row for each of its cells, row by row. Without a name, a lexeme is called by its forms."""
+    """Turn a wide table into a long one, with a row for each cell. A lexeme without a name is called by its forms."""
     if not keys.cells:
         return table
     (lexeme, cell, form), wide, count = roles(keys), table.frame, len(keys.cells)
@@ -50,7 +51,7 @@ def lengthened(table: Table, keys: LexiconKeys) -> Table:
 
 
 def citations(frame: pl.DataFrame, keys: LexiconKeys) -> pl.DataFrame:
-    """The first row of each lexeme and citation form, with that form in a cell named after its column."""
+    """Make a row for each lexeme's citation form, in a cell that is named after the citation column."""
     lexeme, cell, form = roles(keys)
     if keys.citation is None:
         return frame.clear()
@@ -61,6 +62,7 @@ def citations(frame: pl.DataFrame, keys: LexiconKeys) -> pl.DataFrame:
 
 
 def require_few_forms(table: Table, keys: LexiconKeys) -> None:
+    """Raise if a lexeme has more than `MAX_FORMS` rows, which suggests that the wrong column was named."""
     names = table.frame[roles(keys)[0]]
     counts = names.to_frame().select(pl.len().over(names.name)).to_series()
     for row in ((counts > MAX_FORMS) & (names != "")).arg_true()[:1]:

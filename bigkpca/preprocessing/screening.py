@@ -14,18 +14,21 @@ from bigkpca.strings.phonology import is_letter
 _MIN_ROWS = 30
 _NEARLY_ALL = 0.9
 _MAX_HELD = 1_000_000
-"""Rows. If so many at the start of a file are miscoded, the rest is not waited for."""
+"""If so many rows at the start of a file are miscoded, it is refused without reading the rest."""
 _LETTERS_ON_PURPOSE = 2
 """An experiment may well put a foreign sound or two into all of its words."""
 
 
 class Screening:
-    """Of one file. `columns` are those that the model reads. With `blanks`, an empty word gets no answer."""
+    """Checks the batches of one file of questions against what training saw.
+
+    `columns` are those that the model reads. With `blanks`, an empty word gets no answer.
+    """
 
     def __init__(self, known: InputNormalizer, keys: LexiconKeys, columns: Sequence[str], blanks: bool) -> None:
         self._known, self._keys, self._columns, self._blanks = known, keys, list(columns), blanks
         self._rows = 0
-        self._causes: Counter[str] = Counter()
+        self._miscoded: Counter[str] = Counter()
         """For each column, the rows in which it is miscoded."""
         self._refusals: dict[str, UserError] = {}
         self._strangers: set[str] = set()
@@ -33,7 +36,7 @@ class Screening:
         self._firsts: dict[str, str] = {}
 
     def passed(self, tables: Iterable[Table]) -> Iterator[Table]:
-        """The same tables, held back for as long as the file looks miscoded. At its end, the notes are warnings."""
+        """Yield the same tables, but hold them back while the file looks miscoded. At its end, warn or raise."""
         held: list[Table] = []
         for table in tables:
             self.add(table)
@@ -47,6 +50,7 @@ class Screening:
             warn(note)
 
     def add(self, table: Table) -> None:
+        """Count the unknown symbols and values of one batch."""
         keys, frame = self._keys, normalised(table, self._keys).frame[self._columns]
         reading = self._known.read(frame, keys)
         self._rows += len(table)
@@ -60,10 +64,10 @@ class Screening:
             values = self._known.values[column]
             if values.closed and (rows := [row for row, match in matches.items() if match.lost and match.value]):
                 message = f'"{column}" is "{table.frame[column][rows[0]]}", which training never saw'
-                self._blame(column, table, rows, message, f"The known values are {_listed(values.values)}.")
+                self._count_miscoded(column, table, rows, message, f"The known values are {_listed(values.values)}.")
 
     def notes(self) -> list[str]:
-        """Raises if the file is to be refused."""
+        """Return the notes on what was unknown, or raise if the file is miscoded."""
         if refusal := self._refusal():
             raise refusal
         return [f"{what}: {count:,}, {self._firsts[what]}." for what, count in self._counts.items()]
@@ -79,21 +83,24 @@ class Screening:
             word, symbol = words[rows[0]], next(s for s in strangers[rows[0]] if s in new)
             message = f'"{word[:40]}" has the symbol "{visible(symbol[:40])}", which training never saw'
             spaces = "Put spaces between the symbols. " if alphabet.spaced and " " not in word else ""
-            self._blame(column, table, rows, message, f"{spaces}The known symbols are {_listed(alphabet.symbols)}.")
+            self._count_miscoded(
+                column, table, rows, message, f"{spaces}The known symbols are {_listed(alphabet.symbols)}."
+            )
 
     def _count(self, what: str, table: Table, rows: Sequence[int], example: str = "") -> None:
         self._counts[what] += len(rows)
         self._firsts.setdefault(what, f"first on line {table.lines[rows[0]]}{example}")
 
-    def _blame(self, column: str, table: Table, rows: Sequence[int], message: str, advice: str) -> None:
-        self._causes[column] += len(rows)
+    def _count_miscoded(self, column: str, table: Table, rows: Sequence[int], message: str, advice: str) -> None:
+        self._miscoded[column] += len(rows)
         reason = f'Nearly all rows are like this, so "{column}" is coded otherwise than in the lexicon.'
         self._refusals.setdefault(column, table.error(rows[0], f"{message}. {reason} {advice}"))
 
     def _refusal(self) -> UserError | None:
+        """Return the error for a column that is miscoded in nearly all rows so far, if there is one."""
         few = len(self._strangers) <= _LETTERS_ON_PURPOSE
         on_purpose = few and all(is_letter(symbol) and len(symbol) <= 2 for symbol in self._strangers)
-        for column, count in self._causes.items():
+        for column, count in self._miscoded.items():
             nearly_all = self._rows >= _MIN_ROWS and count >= _NEARLY_ALL * self._rows
             if nearly_all and not (column == self._keys.input and on_purpose):
                 return self._refusals[column]

@@ -1,4 +1,4 @@
-"""The values that training saw in a column, and what is made of others."""
+"""The values that training saw in a column, and the matching of new cells against them."""
 
 import re
 from collections.abc import Sequence
@@ -16,8 +16,10 @@ _ROWS_PER_VALUE = 5
 
 @dataclass(frozen=True)
 class Match:
+    """The result of looking up one cell among a column's known `Values`."""
+
     value: str
-    """As the lexicon spells it, as far as it does."""
+    """The cell, respelt as in the lexicon as far as it is known."""
     unknown: tuple[str, ...] = ()
     """The value, or those of a bundle's tags that are new."""
     lost: bool = False
@@ -26,14 +28,16 @@ class Match:
 
 @dataclass(frozen=True)
 class Values:
+    """The values that training saw in one column of categories or of feature bundles."""
+
     values: Sequence[str]
-    """Commonest first."""
+    """The distinct values, commonest first."""
     separator: str | None
-    """Between the tags of a bundle."""
+    """The separator between the tags of a bundle, or None if the values are not bundles."""
     names: bool
     """Whether the values name words, as lemmas do, so that new ones are to be expected."""
     closed: bool
-    """Whether the lexicon should have shown them all."""
+    """Whether the lexicon should have shown every possible value, so that a new one is likely a mistake."""
     flat: bool = False
     """See `Notation`."""
     whole: bool = False
@@ -41,6 +45,7 @@ class Values:
 
     @classmethod
     def of(cls, cells: pl.Series, words: pl.Series, notation: Notation, whole: bool = False) -> "Values":
+        """Collect a column's values, and tell from their counts and from the `words` what kind of column it is."""
         counts = cells.alias("value").value_counts().sort("count", "value", descending=[True, False])
         # A few empty cells are gaps. Many are a value like any other.
         counts = counts.filter((pl.col("value") != "") | (4 * pl.col("count") >= pl.mean("count")))
@@ -52,6 +57,7 @@ class Values:
         return cls(counts["value"].to_list(), separator, names, closed, notation.flat, whole)
 
     def match(self, cell: str) -> Match:
+        """Find the known value that a cell stands for, ignoring case, leading zeros and the order of tags."""
         if cell in self._known:
             return Match(cell)
         if value := self._by_key.get(_key(cell)):
@@ -103,12 +109,12 @@ class Values:
 
 
 def _key(text: str) -> str:
-    """A table that has gaps, or has been through a spreadsheet, is often saved with 2.0 or 2 for 02."""
+    """Reduce a value for comparison, ignoring case and a spreadsheet's respelling of 02 as 2 or 2.0."""
     return number[1] if (number := re.fullmatch(r"0*(\d+)(?:[.,]0+)?", text)) else text.casefold()
 
 
 def _by_folded(texts: Sequence[str]) -> dict[str, str]:
-    """Where two differ only in case, a third spelling could be either, so it is neither."""
+    """Index the texts by `_key`, leaving out any key that several share, since it would be ambiguous."""
     found: dict[str, list[str]] = {}
     for text in texts:
         found.setdefault(_key(text), []).append(text)
@@ -116,7 +122,7 @@ def _by_folded(texts: Sequence[str]) -> dict[str, str]:
 
 
 def _resemble(cells: pl.Series, words: pl.Series) -> bool:
-    """Whether many words hold the beginning of their row's value."""
+    """Whether many words contain the beginning of their row's value, as forms contain their lemma's."""
     step = 1 + len(cells) // 2000
     pairs = zip(cells.gather_every(step), words.gather_every(step), strict=True)
     return fmean(len(cell) > 2 and cell[:3].lower() in word.lower() for cell, word in pairs) > 0.3
