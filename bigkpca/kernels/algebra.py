@@ -72,6 +72,11 @@ class Kernel:
         return tuple(dict.fromkeys(column for part in self.parts for column in part.columns))
 
     @property
+    def names_capitals(self) -> bool:
+        """Whether its arguments tell a capital from its small letter, so that words must keep their case."""
+        return any(part.names_capitals for part in self.parts)
+
+    @property
     def numeric_columns(self) -> tuple[str, ...]:
         """Those of `columns` that must hold numbers. They reach the kernel in Python's spelling."""
         return tuple(dict.fromkeys(column for part in self.parts for column in part.numeric_columns))

@@ -39,6 +39,11 @@ class Pairwise(Kernel):
         return cls(None, name)
 
     @property
+    def names_capitals(self) -> bool:
+        """The function may treat any letter in its own way."""
+        return True
+
+    @property
     def explicit(self) -> bool:
         return False
 

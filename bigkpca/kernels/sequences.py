@@ -147,6 +147,11 @@ class Soft(_Matched):
             object.__setattr__(self, "table", checked_entries(self.table))
 
     @property
+    def names_capitals(self) -> bool:
+        entries = () if self.table is None or isinstance(self.table, str) else self.table
+        return any(a + b != (a + b).lower() for a, b, _ in entries)
+
+    @property
     def explicit(self) -> bool:
         return False
 

@@ -58,6 +58,10 @@ class Skeleton(_View):
         if not isinstance(self.vowels, str | None):
             raise UserError('`vowels` lists symbols in quotes, as in vowels="aeiou"')
 
+    @property
+    def names_capitals(self) -> bool:
+        return (self.vowels is not None and self.vowels != self.vowels.lower()) or self.kernel.names_capitals
+
     def _seen(self, items: Items) -> Items:
         shown = (self._shown(symbol, is_vowel(symbol, self.vowels)) for symbol in items.words.alphabet)
         return items.with_words(items.words.rewritten(shown))

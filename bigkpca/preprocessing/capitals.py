@@ -57,7 +57,7 @@ class Capitals:
     acronyms: Sequence[str] = ()
     """Words in capitals whose endings stay small, as in CDs."""
     sharp: Mapping[str, str] = field(default_factory=dict)
-    """Whether SS stands for ß or ss in some `surroundings`. A wide context beats a narrow one, and ss is the default."""
+    """Whether SS stands for ß or ss in some `surroundings`. A wide context beats a narrow one. The default is ss."""
     listed: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For some words, their targets as the lexicon writes them, where `like` would give other capitals."""
 

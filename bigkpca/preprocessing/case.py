@@ -162,13 +162,7 @@ def _names_capitals(job: Job) -> bool:
     symbols = {*job.lexicon.multigraphs, *job.lexicon.marks}
     if job.grammar.language or any(symbol.lower() not in symbols for symbol in symbols):
         return True
-    for _, text in job.kernels:
-        if "pairwise(" in text:
-            return True
-        quoted = {one or other for one, other in re.findall(r""""([^"]*)"|'([^']*)'""", text)}
-        if any(name != name.lower() for name in quoted - set(parse_kernel(text).columns)):
-            return True
-    return False
+    return any(parse_kernel(text).names_capitals for _, text in job.kernels)
 
 
 def _is_transcription(words: pl.Series) -> bool:

@@ -68,7 +68,7 @@ class Subject:
             table = table.with_columns(pl.col("kernel").str.replace(_QUOTED, "…"))
         texts = table.select(pl.col(pl.String)).drop(*_OWN_COLUMNS, "kernel", strict=False)
         names = list(dict.fromkeys(name for column in texts for name in column.drop_nulls()))
-        if self.task.job.task == "classify" and self.may_name(names):
+        if self.task.class_target and self.may_name(names):
             return table
         numbered = {name: f"class {number}" for number, name in enumerate(names, 1)}
         return table.with_columns(column.replace(numbered) for column in texts) if names else table
@@ -77,7 +77,7 @@ class Subject:
     def form_columns(self) -> list[str]:
         """Those that hold words whatever their cells look like."""
         keys = self.task.job.lexicon
-        return [keys.input, *([keys.target] if keys.target and self.task.job.task != "classify" else [])]
+        return [keys.input, *([keys.target] if keys.target and not self.task.class_target else [])]
 
     @cached_property
     def _forms(self) -> pl.Series:

@@ -126,7 +126,7 @@ class WordMap:
         if choices.colour is not None and choices.colour not in offered:
             advice = "A job stores further columns if `keep` lists them."
             raise UserError(f'There is no colour "{choices.colour}". {suggest(choices.colour, offered)} {advice}')
-        target = keys.target if self.subject.task.job.task == "classify" else None
+        target = self.subject.task.class_target
         wishes = [choices.colour, CLUSTER if choices.clusters else None, choices.towards, target, *keys.given, CLUSTER]
         return next(name for name in wishes if name in offered)
 
