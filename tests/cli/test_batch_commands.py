@@ -111,11 +111,11 @@ def test_submit_finds_its_driver_behind_a_launcher(subject, processes, tmp_path,
     assert "is queued" in capsys.readouterr().out
 
 
-def test_predict_imports_neither_solvers_nor_dask(subject, tmp_path):
-    """A plain `import scipy` loads each of its parts on first use."""
+def test_predict_imports_no_slow_library_that_it_does_not_need(subject, tmp_path):
+    """Numba itself imports scipy.linalg when it loads compiled code, so that one is needed."""
     (tmp_path / "word.txt").write_text("haus\n")
     timed = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     # Compiling imports more, so the second time counts.
     done = [bigkpca("predict", subject.whole, tmp_path / "word.txt", env=timed) for _ in range(2)][1]
     assert "haus" in done.stdout
-    assert not re.search(r"(?m) (scipy\.(linalg|sparse)|sklearn|zarr|dask|matplotlib)$", done.stderr)
+    assert not re.search(r"(?m) (scipy\.sparse|sklearn|zarr|dask|matplotlib)$", done.stderr)
