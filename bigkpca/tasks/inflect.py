@@ -69,11 +69,11 @@ class Inflect(Supervised):
             return Inflection(plan, trial)
         if trial.keys.output == "edits":
             return EditRanker(plan, trial)
-        from bigkpca.models.preimage.method import Leg, Preimages
+        from bigkpca.models.preimage.method import ColumnMapping, Preimages
         from bigkpca.models.preimage.moves import Moves
 
         moves = Moves((), substitutions=trial.keys.substitutions)
-        return Preimages(plan, trial, [Leg(keys.input, str(keys.target), (moves,))])
+        return Preimages(plan, trial, [ColumnMapping(keys.input, str(keys.target), (moves,))])
 
     def rules(self, plan: Plan) -> Rules:
         return Endings()

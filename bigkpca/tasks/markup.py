@@ -17,11 +17,12 @@ from bigkpca.lexicon.table import Table
 from bigkpca.models.base.method import Method
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.preimage.method import DEFAULTS, Preimages
-from bigkpca.models.preimage.schemes import legs, with_partial_markings
+from bigkpca.models.preimage.schemes import mappings, with_partial_markings
 from bigkpca.models.ranker.defaults import with_epochs
-from bigkpca.models.tagger.marks import Placements, find_marks, well_marked, without_marked_inputs
+from bigkpca.models.tagger.labels import MarkWriter
+from bigkpca.models.tagger.marks import find_marks, well_marked, without_marked_inputs
 from bigkpca.models.tagger.method import MAX_MARKS, Tagger
-from bigkpca.models.tagger.speller import Speller
+from bigkpca.models.tagger.rules import MarkRules
 from bigkpca.preprocessing.lexicon import spelling_of
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
@@ -98,7 +99,7 @@ class Mark(Supervised):
 
     def method(self, plan: Plan, trial: Trial) -> Method:
         if trial.keys.output == "ngrams":
-            return Preimages(plan, trial, legs(plan, trial, self.marks))
+            return Preimages(plan, trial, mappings(plan, trial, self.marks))
         if len(self.marks) > MAX_MARKS:
             raise KeyProblem(
                 "lexicon.target",
@@ -107,10 +108,10 @@ class Mark(Supervised):
             )
         return Tagger(plan, trial, self.marks)
 
-    def rules(self, plan: Plan) -> Placements:
+    def rules(self, plan: Plan) -> MarkRules:
         target = str(self.job.lexicon.target)
-        joined = plan.fact("joined", lambda lexicon: list(Speller.of(self.rows.of(lexicon.frame).on(target)).joined))
-        return Placements(frozenset(self.marks), Speller(self.rows.spelling, tuple(joined)))
+        joined = plan.fact("joined", lambda lexicon: list(MarkWriter.of(self.rows.of(lexicon.frame).on(target)).joined))
+        return MarkRules(frozenset(self.marks), MarkWriter(self.rows.spelling, tuple(joined)))
 
     def ratios(self, plan: Plan) -> Ratios:
         return Ratios(self.rules(plan).counts, {"precision": ("shared", "found"), "recall": ("shared", "wanted")})

@@ -12,9 +12,9 @@ from running import fit, sample
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.errors import UserError
 from bigkpca.lexicon.symbols import Spelling
-from bigkpca.models.tagger.dual_descent import DualDescent
-from bigkpca.models.tagger.marks import Placements
-from bigkpca.models.tagger.speller import Speller
+from bigkpca.models.tagger.labels import MarkWriter
+from bigkpca.models.tagger.rules import MarkRules
+from bigkpca.models.tagger.training import SiteOptimizer
 
 BOTH = {"input": "phones", "target": "both", "symbols": "spaces"}
 MARKED = {"target": "marked"}
@@ -68,9 +68,9 @@ def test_the_summary_names_the_nuclei(english):
 def test_probabilities_match_how_often_answers_are_right(english):
     run, rows = english
     predicted = run.predict(rows[["phones"]])
-    right, chances = (predicted["prediction"] == rows["both"]).to_numpy(), predicted["probability"].to_numpy()
-    for group in (chances < 0.8, chances >= 0.8):
-        assert chances[group].mean() == pytest.approx(right[group].mean(), abs=0.06)
+    right, probabilities = (predicted["prediction"] == rows["both"]).to_numpy(), predicted["probability"].to_numpy()
+    for group in (probabilities < 0.8, probabilities >= 0.8):
+        assert probabilities[group].mean() == pytest.approx(right[group].mean(), abs=0.06)
 
 
 def test_alternatives_are_distinct_and_ranked_and_score_agrees(english):
@@ -83,7 +83,7 @@ def test_alternatives_are_distinct_and_ranked_and_score_agrees(english):
         assert scored["probability"].to_numpy() == pytest.approx(ranked[f"probability{suffix}"].to_numpy())
 
 
-def test_an_answer_that_no_marking_gives_has_no_chance(english):
+def test_an_answer_that_no_marking_gives_has_probability_zero(english):
     scored = english[0].score({"phones": ["k æ t"] * 4, "both": ["' k æ p", "' ' ' k æ t", "' k æ", "' k æ t"]})
     assert scored["probability"].to_list() == [0, 0, 0, pytest.approx(1, abs=0.05)]
 
@@ -167,18 +167,18 @@ def test_held_out_answers_never_reach_the_model_that_is_tested():
 
 
 def test_neither_threads_nor_an_interruption_change_the_model(tmp_path, monkeypatch):
-    rows, sweep, epochs = sample("en_syllables", 2000), DualDescent.sweep, []
+    rows, sweep, epochs = sample("en_syllables", 2000), SiteOptimizer.sweep, []
     undisturbed = fit("markup", rows, BOTH, workers=Threads(1), model={"ridge": 5})
 
-    def failing_once(descent, part, blocks, epoch, damping):
+    def failing_once(optimizer, part, rows, wanted, epoch, damping):
         epochs.append(epoch)
-        distance = sweep(descent, part, blocks, epoch, damping)
+        errors = sweep(optimizer, part, rows, wanted, epoch, damping)
         if len(epochs) == 7:
             raise KeyboardInterrupt
-        return distance
+        return errors
 
     monkeypatch.setattr("bigkpca.engine.stages.checkpoint.Checkpoint.due", True)
-    monkeypatch.setattr(DualDescent, "sweep", failing_once)
+    monkeypatch.setattr(SiteOptimizer, "sweep", failing_once)
     with pytest.raises(KeyboardInterrupt):
         fit("markup", rows, BOTH, tmp_path / "run", Threads(3), model={"ridge": 5})
     resumed = fit("markup", rows, BOTH, tmp_path / "run", Threads(3), model={"ridge": 5})
@@ -187,8 +187,8 @@ def test_neither_threads_nor_an_interruption_change_the_model(tmp_path, monkeypa
 
 
 def test_precision_and_recall_count_marks_by_kind_and_place():
-    placements = Placements(frozenset(".'"), Speller(Spelling()))
-    counts = placements.counts(["'ta.ta.ta", "pa.'pa", "'ka"], ["ta.'ta.ta", "", "'ka"])
+    rules = MarkRules(frozenset(".'"), MarkWriter(Spelling()))
+    counts = rules.counts(["'ta.ta.ta", "pa.'pa", "'ka"], ["ta.'ta.ta", "", "'ka"])
     assert counts.sum().to_dicts() == [{"wanted": 6, "found": 4, "shared": 3}]
 
 

@@ -12,9 +12,9 @@ NOTHING = -1
 
 
 class SingleEdits(NamedTuple):
-    """Edit e removes `cuts[e]` symbols (0 or 1) at `places[e]` of `words[e]`, and puts `symbols[e]` there. All int32.
+    """Edit e removes `cuts[e]` symbols (0 or 1) at `places[e]` of `words[e]`, and puts `symbols[e]` there.
 
-    Edits of one word are consecutive, as are those of one place and cut.
+    The symbol may be `NOTHING`. Arrays are int32. Edits are sorted by word, then by place, and then by cut.
     """
 
     words: np.ndarray
@@ -24,7 +24,7 @@ class SingleEdits(NamedTuple):
 
     @classmethod
     def none(cls, count: int) -> "SingleEdits":
-        """For each of `count` words, the edit that changes nothing."""
+        """Return, for each of `count` words, the edit that changes nothing."""
         zeros = np.zeros(count, np.int32)
         return cls(np.arange(count, dtype=np.int32), zeros, zeros, np.full(count, NOTHING, np.int32))
 
@@ -32,7 +32,7 @@ class SingleEdits(NamedTuple):
         return SingleEdits(*(array[which] for array in self))
 
     def apply(self, words: Words) -> Words:
-        """One new word for each edit."""
+        """Make one new word for each edit."""
         offsets = offsets_of(words.lengths[self.words] - self.cuts + (self.symbols != NOTHING))
         symbols = np.empty(offsets[-1], np.int32)
         _apply(words.symbols, words.offsets, self, symbols)
@@ -41,7 +41,7 @@ class SingleEdits(NamedTuple):
 
 @dataclass(frozen=True)
 class Moves:
-    """Which edits are allowed. The `boundary` mark goes only where both sides keep one of the `nuclei` (§5.3.2.1)."""
+    """The edits that a search may make. The `boundary` mark needs one of the `nuclei` on each side (§5.3.2.1)."""
 
     insertable: tuple[str, ...]
     deletions: bool = True
@@ -50,28 +50,28 @@ class Moves:
     nuclei: frozenset[str] = frozenset()
 
     def edits(self, words: Words, wanted: np.ndarray | None = None) -> SingleEdits:
-        """The words' alphabet must begin with `insertable`.
+        """List the allowed edits of `words`, whose alphabet must begin with `insertable`.
 
-        `wanted` (n_words, n_insertable) says how many of each symbol a word should have. With it, a symbol is inserted
-        only where the word lacks more than half of one, and removed only where it has that much too many (§6.2.1).
+        `wanted` (n_words, n_insertable) is the predicted count of each symbol. With it, a symbol is inserted only if
+        the word's count falls short by over 0.5, and removed only if it is too high by over 0.5 (§6.2.1).
         """
         choices = len(self.insertable)
         may_add = np.zeros((len(words), len(words.alphabet)), bool)
         may_add[:, :choices], may_cut = True, np.ones_like(may_add)
         if wanted is not None:
             lacking = wanted - words.count_table()[:, :choices]
-            # Nothing is known of a symbol that no target has, so it stays.
+            # No count is predicted for a symbol that no target has, so it is never removed.
             may_add[:, :choices], may_cut[:, :choices], may_cut[:, choices:] = lacking > 0.5, lacking < -0.5, False
-        most = int((words.lengths + 1) @ (may_add.sum(axis=1) * (1 + self.substitutions) + 1))
-        edits = SingleEdits(*np.empty((4, most), np.int32))
+        capacity = int((words.lengths + 1) @ (may_add.sum(axis=1) * (1 + self.substitutions) + 1))
+        edits = SingleEdits(*np.empty((4, capacity), np.int32))
         boundary = self.insertable.index(self.boundary) if self.boundary in self.insertable else NOTHING
         nuclei = np.array([symbol in self.nuclei for symbol in words.alphabet], bool)
         allowed = (may_add, may_cut, self.deletions, self.substitutions)
-        return edits.take(slice(_list(words.symbols, words.offsets, allowed, boundary, nuclei, edits)))
+        return edits.take(slice(_list_edits(words.symbols, words.offsets, allowed, boundary, nuclei, edits)))
 
 
 @inner
-def _nucleus_from(word: np.ndarray, place: int, step: int, boundary: int, nuclei: np.ndarray) -> bool:
+def _meets_nucleus(word: np.ndarray, place: int, step: int, boundary: int, nuclei: np.ndarray) -> bool:
     while 0 <= place < len(word) and word[place] != boundary:
         if nuclei[word[place]]:
             return True
@@ -80,7 +80,7 @@ def _nucleus_from(word: np.ndarray, place: int, step: int, boundary: int, nuclei
 
 
 @allocating
-def _list(
+def _list_edits(
     symbols: np.ndarray,
     offsets: np.ndarray,
     allowed: tuple[np.ndarray, np.ndarray, bool, bool],
@@ -97,7 +97,8 @@ def _list(
             size += symbol == NOTHING or may_add[number, symbol]
         for place in range(len(word) + 1):
             divisible = boundary == NOTHING or (
-                _nucleus_from(word, place - 1, -1, boundary, nuclei) and _nucleus_from(word, place, 1, boundary, nuclei)
+                _meets_nucleus(word, place - 1, -1, boundary, nuclei)
+                and _meets_nucleus(word, place, 1, boundary, nuclei)
             )
             for cut in range(1 + (place < len(word) and may_cut[number, word[place]])):
                 for choice in range(0 if cut and deletions else 1, size if substitutions or not cut else 1):

@@ -14,7 +14,7 @@ from bigkpca.models.preimage.moves import NOTHING, SingleEdits
 
 @dataclass(frozen=True, eq=False)
 class NgramScorer:
-    """`targets` (n_points, n_features) holds each point's explicit features, by the columns of `vocabulary`."""
+    """Scores against explicit points, `targets` (n_points, n_features), whose columns are those of `vocabulary`."""
 
     kernel: Ngram
     vocabulary: Vocabulary
@@ -23,8 +23,8 @@ class NgramScorer:
     def distances(self, words: Words, points: np.ndarray, edits: SingleEdits) -> np.ndarray:
         distances = np.empty(len(edits.words))
         shape = (self.kernel.shortest, self.kernel.n, int(self.kernel.edges))
-        spelt = (words.symbols, words.offsets, words.keys)
-        _score(spelt, points, edits, shape, salt("gram"), self.vocabulary.table, self.targets, distances)
+        encoded = (words.symbols, words.offsets, words.keys)
+        _score(encoded, points, edits, shape, salt("gram"), self.vocabulary.table, self.targets, distances)
         return distances
 
 
@@ -47,14 +47,14 @@ def _grams_over(
 
 @inlined
 def _excess(slots: np.ndarray, keys: np.ndarray, target: np.ndarray, key: np.uint64) -> float:
-    """What a gram's first occurrence adds to the distance: (1 − t)² − t², where the point has t of it."""
+    """Return what a gram's first occurrence adds to the distance: (1 − t)² − t², if the point's value for it is t."""
     column = slots[slot_of(slots, keys, key)]
     return 1.0 if column < 0 else 1.0 - 2.0 * target[column]
 
 
 @allocating
 def _score(
-    spelt: tuple[np.ndarray, np.ndarray, np.ndarray],
+    encoded: tuple[np.ndarray, np.ndarray, np.ndarray],
     points: np.ndarray,
     edits: SingleEdits,
     shape: tuple[int, int, int],
@@ -63,7 +63,8 @@ def _score(
     targets: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    symbols, offsets, symbol_keys = spelt
+    """Compute each word's distance once. An edit then subtracts the grams that it breaks, and adds those it makes."""
+    symbols, offsets, symbol_keys = encoded
     slots, keys = table
     _, n, edge = shape
     window, touched, removed = np.empty(2 * n + 1, np.uint64), np.empty(n * n, np.uint64), np.empty(n * n, np.int32)
@@ -81,22 +82,22 @@ def _score(
         capacity = 1024
         while capacity < 8 * len(grams):
             capacity *= 2
-        own, counts, whole = np.full(capacity, -1, np.int32), np.zeros(len(grams), np.int32), 0.0
+        own, counts, unedited = np.full(capacity, -1, np.int32), np.zeros(len(grams), np.int32), 0.0
         for gram in range(_grams_over(word, size, 0, size, shape, root, grams)):
             slot = slot_of(own, grams, grams[gram])
             if own[slot] < 0:
                 own[slot] = gram
-            whole += _excess(slots, keys, target, grams[gram]) + 2 * counts[own[slot]]
+            unedited += _excess(slots, keys, target, grams[gram]) + 2 * counts[own[slot]]
             counts[own[slot]] += 1
 
         while edit < len(distances) and edits.words[edit] == number:
             # Take out the grams that the cut breaks, once for all the symbols that may go there.
-            place, cut, broken = edits.places[edit] + edge, edits.cuts[edit], whole
+            place, cut, after_cut = edits.places[edit] + edge, edits.cuts[edit], unedited
             lost = _grams_over(word, size, place, place + cut - 1, shape, root, touched)
             for gram in range(lost):
                 removed[gram] = own[slot_of(own, grams, touched[gram])]
                 counts[removed[gram]] -= 1
-                broken -= _excess(slots, keys, target, touched[gram]) + 2 * counts[removed[gram]]
+                after_cut -= _excess(slots, keys, target, touched[gram]) + 2 * counts[removed[gram]]
 
             before, after, first = min(place, n - 1), min(size - place - cut, n - 1), edit
             for at in range(before):
@@ -112,7 +113,7 @@ def _score(
                 for at in range(after):
                     window[before + added + at] = word[place + cut + at]
                 gained = _grams_over(window, before + added + after, before, before + added - 1, shape, root, touched)
-                distance = broken
+                distance = after_cut
                 for gram in range(gained):
                     distance += _excess(slots, keys, target, touched[gram])
                 # Grams around a symbol that is new to the word cannot be repeats.

@@ -5,18 +5,17 @@ from dataclasses import replace
 import polars as pl
 
 from bigkpca.engine.plan import Plan
-from bigkpca.job.keys import Job
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.preimage.method import Leg
+from bigkpca.models.preimage.method import ColumnMapping
 from bigkpca.models.preimage.moves import Moves
-from bigkpca.models.tagger.labels import Marked
-from bigkpca.models.tagger.syllables import SAMPLE, find_syllables
+from bigkpca.models.tagger.labels import LabelledWords
+from bigkpca.models.tagger.syllables import SAMPLE_SIZE, find_syllables
 
 
 def with_partial_markings(lexicon: Table, targets: Items, marks: list[str]) -> Table:
-    """The iterative scheme learns from targets that have only the first few marks."""
+    """Add the intermediate targets of the iterative scheme: a column with one kind of mark, one with two, and so on."""
     columns = [
         pl.Series(_partly_marked(count), [targets.spelling.join(word) for word in targets.words.without(marks[count:])])
         for count in range(1, len(marks))
@@ -24,15 +23,15 @@ def with_partial_markings(lexicon: Table, targets: Items, marks: list[str]) -> T
     return replace(lexicon, frame=lexicon.frame.with_columns(columns))
 
 
-def legs(plan: Plan, trial: Trial, marks: list[str]) -> list[Leg]:
-    job: Job = plan.job
-    source, target = job.lexicon.input, str(job.lexicon.target)
+def mappings(plan: Plan, trial: Trial, marks: list[str]) -> list[ColumnMapping]:
+    """Plan the job's scheme: one search for all marks, a search for each mark, or a model and a search for each."""
+    source, target = plan.job.lexicon.input, str(plan.job.lexicon.target)
     moves = Moves(tuple(marks), deletions=False, substitutions=False)
     if trial.keys.nucleus:
 
         def find(table: Table) -> tuple[str, list[str]]:
             known = table.frame.filter(trial.training.weights(table.frame) > 0)
-            syllables = find_syllables(Marked.of(plan.rows(target).of(known).words, marks).sample(SAMPLE))
+            syllables = find_syllables(LabelledWords.of(plan.rows(target).of(known).words, marks).sample(SAMPLE_SIZE))
             return next(iter(syllables.boundaries), marks[0]), list(syllables.nuclei)
 
         boundary, nuclei = plan.fact(f"nuclei of {trial.training.name}", find)
@@ -40,8 +39,8 @@ def legs(plan: Plan, trial: Trial, marks: list[str]) -> list[Leg]:
     one_by_one = tuple(replace(moves, insertable=(mark,)) for mark in marks)
     if trial.keys.scheme == "iterative":
         columns = [source, *map(_partly_marked, range(1, len(marks))), target]
-        return [Leg(columns[at], columns[at + 1], (step,)) for at, step in enumerate(one_by_one)]
-    return [Leg(source, target, one_by_one if trial.keys.scheme == "consecutive" else (moves,))]
+        return [ColumnMapping(columns[at], columns[at + 1], (step,)) for at, step in enumerate(one_by_one)]
+    return [ColumnMapping(source, target, one_by_one if trial.keys.scheme == "consecutive" else (moves,))]
 
 
 def _partly_marked(count: int) -> str:

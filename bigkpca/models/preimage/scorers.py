@@ -7,30 +7,19 @@ import numpy as np
 
 from bigkpca.errors import UserError
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.lexicon.words import Words
 from bigkpca.models.kpca.readout import kernel_times
 from bigkpca.models.preimage.moves import SingleEdits
-from bigkpca.models.preimage.ngram_scorer import NgramScorer
-from bigkpca.models.preimage.search import Scorer
 
-LONGEST_WORD = 300
-"""Spelling out every neighbour takes time in the square of a word's length."""
+LONGEST_WORD = 300  # Spelling out all edits of a word takes time that is quadratic in its length.
 _EDITS_AT_ONCE = 2048
-
-
-def feature_scorer(kernel: Kernel, items: Items, vocabulary: Vocabulary, targets: np.ndarray) -> Scorer:
-    """The quickest scorer for points given by their explicit features, (n_items, n_features)."""
-    if type(kernel) is Ngram:
-        return NgramScorer(kernel, vocabulary, targets)
-    return FeatureScorer(kernel, items, vocabulary, targets)
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureScorer:
-    """Point i belongs to item i, whose other columns its words keep."""
+    """Scores against explicit points, `targets` (n_points, n_features). Point i takes its other columns from item i."""
 
     kernel: Kernel
     items: Items
@@ -51,7 +40,7 @@ class FeatureScorer:
 
 @dataclass(frozen=True, eq=False)
 class PairwiseScorer:
-    """Point i is Σⱼ `zeta[i, j]` `exemplars[j]`. Every edit is compared with every exemplar."""
+    """Scores against implicit points, Σⱼ `zeta[i, j]` φ(`exemplars[j]`), by comparing each edit with each exemplar."""
 
     kernel: Kernel
     items: Items

@@ -1,4 +1,4 @@
-"""The search: start at a word, and take the single edit that brings it nearest to its point, until none helps."""
+"""Local search for pre-images: start at a word, and apply the best single edit until none brings it nearer."""
 
 from typing import Protocol
 
@@ -13,16 +13,16 @@ MAX_STEPS = 200
 _MIN_GAIN = 1e-6
 
 Found = dict[tuple[str, ...], float]
-"""Words that the search for one point has scored, in the order in which it met them, with their distances."""
+"""The distance of each word that the search for one point has recorded, in the order of finding."""
 
 
 class Scorer(Protocol):
-    """Measures words against some points."""
+    """Measures how far edited words are from some points in feature space."""
 
     def distances(self, words: Words, points: np.ndarray, edits: SingleEdits) -> np.ndarray:
-        """k(x, x) − 2 Σ ζᵢ k(x, yᵢ) for each edited word x, (n_edits,). `points` (n_words,) says whose point.
+        """Return k(x, x) − 2 Σ ζᵢ k(x, yᵢ) for each edited word x, (n_edits,). Word w belongs to point `points[w]`.
 
-        That is the squared distance, less the point's squared length, which is the same for all words.
+        That is the squared distance to the point Σ ζᵢ φ(yᵢ), less the point's squared length, which is constant.
         """
 
 
@@ -37,11 +37,11 @@ def search(
     frontier, points = starts.over(moves.insertable), np.arange(len(starts))
     best = scorer.distances(frontier, points, SingleEdits.none(len(starts))).tolist()
     found: list[Found] = [{tuple(word): distance} for word, distance in zip(frontier, best, strict=True)]
-    probabilities = [int(beam > 1)] * len(starts)
+    patience = [int(beam > 1)] * len(starts)
     for _ in range(MAX_STEPS):
         edits = moves.edits(frontier, None if wanted is None else wanted[points])
         distances = scorer.distances(frontier, points, edits)
-        # Different edits can give one word, so spare ones are taken.
+        # Different edits can give the same word, so twice as many are kept as are needed.
         chosen = _nearest(distances, edits.words, 1 if beam == keep == 1 else 2 * max(beam, keep))
         chosen = chosen[np.lexsort((distances[chosen], points[edits.words[chosen]]))]
         neighbours, owners = edits.take(chosen).apply(frontier), points[edits.words[chosen]]
@@ -53,10 +53,10 @@ def search(
         followed = []
         for point, numbers in fresh.items():
             if (distance := distances[chosen[numbers[0]]]) < best[point] - _MIN_GAIN:
-                best[point], probabilities[point] = distance, int(beam > 1)
+                best[point], patience[point] = distance, int(beam > 1)
             else:
-                probabilities[point] -= 1
-            followed += numbers[:beam] * (probabilities[point] >= 0)
+                patience[point] -= 1
+            followed += numbers[:beam] * (patience[point] >= 0)
         if not followed:
             break
         frontier, points = neighbours.take(np.array(followed)), owners[followed]
@@ -64,13 +64,13 @@ def search(
 
 
 def ranked(found: Found) -> list[tuple[tuple[str, ...], float]]:
-    """Nearest first. Ties go to the word that was met earlier."""
+    """Sort the words, nearest first. Ties go to the word that was found earlier."""
     return sorted(found.items(), key=lambda entry: round(entry[1] / _MIN_GAIN))
 
 
 @allocating
 def _nearest(distances: np.ndarray, words: np.ndarray, count: int) -> np.ndarray:
-    """The `count` nearest edits of each word. Ties go to the earlier edit."""
+    """Select the `count` nearest edits of each word. Ties go to the earlier edit."""
     chosen = np.empty(count * (words[-1] + 1) if len(words) else 0, np.int64)
     scores, best, first, kept = np.empty(count), chosen, 0, 0
     for edit in range(len(words)):

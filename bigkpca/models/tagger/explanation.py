@@ -1,25 +1,25 @@
-"""Why a word's best marking beats the next best."""
+"""Explaining why a word's best marking beats the second best."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from bigkpca.models.base.explanation import feature_table
-from bigkpca.models.tagger.feature_names import feature_names
-from bigkpca.models.tagger.features import Sites
+from bigkpca.models.tagger.features import CROSSED, END, NEXT, PADDING, SITE, START, TEMPLATES, TIERS, Sites, Template
 from bigkpca.models.tagger.labels import outputs_of
 from bigkpca.models.tagger.model import SiteModel
 
 _BLOCK_SITES = 32_768
 _MAX_SITES = 8
 _CONTEXT = 8
+_DISTANCES = ("", "nuclei before", "nuclei after", "symbols before", "symbols after")
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """The open sites of one word at which its two best markings differ.
+    """The open sites (`places`) of one word at which its two best markings differ, with their features' `slots`.
 
     `signs` (n_places, n_outputs) is 1 for a mark that only the best has, and −1 for one that only the next best has.
     """
@@ -32,14 +32,14 @@ class Contrast:
 
     @classmethod
     def of(cls, model: SiteModel, word: Sites) -> "Contrast":
-        best, next_best = model.phonology.outputs[model.lattice(word).best(2)[0]].astype(int)
-        differing = (best != next_best).any(axis=1) & model.phonology.open_sites(word.words)
+        best, next_best = model.inventory.outputs[model.lattice(word).best(2)[0]].astype(int)
+        differing = (best != next_best).any(axis=1) & model.inventory.open_sites(word.words)
         places, slots = (found[:_MAX_SITES] for found in word.slots(np.arange(1), differing, model.bits))
         return cls(model, word, places, slots, (best - next_best)[places])
 
     def features(self, given: Sequence[str], join: Callable[[list[str]], str]) -> pl.DataFrame:
-        """What each feature adds to the best marking's lead. `given` names the word's given values."""
-        symbols, marks = self.word.words[0], outputs_of(self.model.phonology.labels)[0]
+        """List what each feature adds to the best marking's lead. `given` names the word's given values."""
+        symbols, marks = self.word.words[0], outputs_of(self.model.inventory.labels)[0]
         names, weights = [], []
         for at, output in zip(*np.nonzero(self.signs), strict=True):
             site, sign = int(self.places[at]), self.signs[at, output]
@@ -52,10 +52,42 @@ class Contrast:
         return feature_table(names, weights)
 
     def exemplars(self, training: Sites, duals: np.ndarray) -> np.ndarray:
-        """What each training word adds to that lead, (n_words,): its sites' duals times the features they share."""
+        """Return each training word's share of that lead: its sites' duals times the number of features in common."""
         shares, supporting = np.zeros(len(duals)), np.count_nonzero(duals, axis=1) > 0
         for rows in training.blocks(np.arange(len(training.words)), _BLOCK_SITES):
             found, slots = training.slots(rows, supporting, self.model.bits)
             for own, signs in zip(self.slots, self.signs, strict=True):
                 shares[found] += (slots == own).sum(axis=1) * (duals[found] @ signs)
         return np.add.reduceat(shares, training.firsts[:-1])
+
+
+def feature_names(
+    word: list[str], site: int, nuclei: Container[str], given: Sequence[str], join: Callable[[list[str]], str]
+) -> list[str]:
+    """Name each column of `Sites.slots` for one site. `_` is the site, `#` an edge, and `…` a gap of any length."""
+    respelt = [
+        word,
+        ["V" if symbol in nuclei else "C" for symbol in word],
+        ["V" if symbol in nuclei else symbol for symbol in word],
+        [symbol if symbol in nuclei else "" for symbol in word],
+    ]
+    before, after = (sum(symbol in nuclei for symbol in side) for side in (word[:site], word[site:]))
+    distances = 0, before, after, site, len(word) - site
+    following = next((at for at in range(site, len(word)) if word[at] in nuclei), len(word))
+    anchors = {SITE: site, NEXT: following, START: 0, END: len(word)}
+
+    def name(template: Template) -> str:
+        tier = respelt[template.tier]
+        padded = ["#"] * PADDING + [symbol for symbol in tier if symbol] + ["#"] * PADDING
+        start, stop = (PADDING + sum(map(bool, tier[: anchors[anchor]])) for anchor in (template.start, template.stop))
+        left, right = padded[start - template.left : start], padded[start : stop + template.right]
+        pattern = {
+            SITE: [*left, "_", *right],
+            NEXT: ["_", "…", *left, "(", *right[:1], ")", *right[1:]],
+            START: ["#", *right, "…", "_"],
+            END: ["_", "…", *left, "#"],
+        }[template.start]
+        distance = f", {_DISTANCES[template.distance]}: {distances[template.distance]}" if template.distance else ""
+        return f"{TIERS[template.tier]} {join(pattern)}{distance}"
+
+    return [*map(name, TEMPLATES), *(f"{name(template)}, {value}" for value in given for template in CROSSED)]

@@ -15,17 +15,19 @@ from bigkpca.lexicon.words import Words
 # A tier respells the word: as it is, as C and V, with every nucleus as V, or as its nuclei alone.
 SYMBOLS, SHAPE, CONSONANTS, NUCLEI = range(4)
 TIERS = ("symbols", "shape", "consonants", "nuclei")
-# NEXT is the site before the first nucleus to the right, or END if there is none.
+# An anchor is a site that a template counts from. NEXT is the site before the next nucleus, or END if there is none.
 SITE, NEXT, START, END = range(4)
+# A template may also include one of these distances from the site to the word's edges.
 ANYWHERE, NUCLEI_BEFORE, NUCLEI_AFTER, SYMBOLS_BEFORE, SYMBOLS_AFTER = range(5)
-REACH = 6
-"""No template looks further from an anchor, so each tier gets this many edge symbols at both ends."""
+PADDING = 6
+"""Each tier gets so many edge symbols at both ends, since no template looks further from its anchor."""
 BASE = np.uint64(0xC2B2AE3D27D4EB4F)
 """A stretch of symbols is hashed as a polynomial in this number, so any stretch takes constant time."""
+BLOCK_SITES = 8192
 
 
-class Window(NamedTuple):
-    """The stretch of a tier from `left` symbols before `start` to `right` after `stop`, with a distance to an edge."""
+class Template(NamedTuple):
+    """A feature template: a tier's symbols from `left` before the anchor `start` to `right` after the anchor `stop`."""
 
     tier: int
     start: int
@@ -35,21 +37,22 @@ class Window(NamedTuple):
     distance: int = ANYWHERE
 
 
-def _around(tier: int, anchor: int, reaches: Iterable[tuple[int, int]]) -> list[Window]:
-    return [Window(tier, anchor, left, anchor, right) for left, right in reaches]
+def _around(tier: int, anchor: int, widths: Iterable[tuple[int, int]]) -> list[Template]:
+    return [Template(tier, anchor, left, anchor, right) for left, right in widths]
 
 
 def _touching(longest: int) -> list[tuple[int, int]]:
+    """List the (left, right) widths of all windows of up to `longest` symbols that touch their anchor."""
     return [(left, length - left) for length in range(longest + 1) for left in range(length + 1)]
 
 
-def _affixes(tier: int, lengths: Iterable[int], before: int, after: int) -> list[Window]:
-    pairs = ((Window(tier, START, 0, START, n, before), Window(tier, END, n, END, 0, after)) for n in lengths)
+def _affixes(tier: int, lengths: Iterable[int], before: int, after: int) -> list[Template]:
+    pairs = ((Template(tier, START, 0, START, n, before), Template(tier, END, n, END, 0, after)) for n in lengths)
     return [template for pair in pairs for template in pair]
 
 
-def _onsets(lengths: Iterable[int]) -> list[Window]:
-    return [Window(SYMBOLS, SITE, 0, NEXT, n, side) for n in lengths for side in (NUCLEI_BEFORE, NUCLEI_AFTER)]
+def _onsets(lengths: Iterable[int]) -> list[Template]:
+    return [Template(SYMBOLS, SITE, 0, NEXT, n, side) for n in lengths for side in (NUCLEI_BEFORE, NUCLEI_AFTER)]
 
 
 TEMPLATES = (
@@ -69,7 +72,7 @@ CROSSED = (
     *_affixes(SYMBOLS, [0, 2], NUCLEI_BEFORE, NUCLEI_AFTER),
     *_onsets([0]),
 )
-"""These come again for each given column, joined with its value."""
+"""These templates are repeated for each given column, conjoined with the word's value in it."""
 
 _TEMPLATES = np.array(TEMPLATES, np.uint32)
 _CROSSED = np.array([TEMPLATES.index(template) for template in CROSSED], np.uint32)
@@ -79,14 +82,14 @@ def features_per_site(n_given: int) -> int:
     return len(TEMPLATES) + n_given * len(CROSSED)
 
 
-def first_sites(words: Words) -> np.ndarray:
-    """Sites are numbered through all words. The first of each word, and then their count: (n_words + 1,)."""
+def site_offsets(words: Words) -> np.ndarray:
+    """Number the sites through all words. Word w has those from entry w to entry w + 1: (n_words + 1,)."""
     return words.offsets + np.arange(len(words) + 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Sites:
-    """`given` holds a key for each word's value in each given column, (n_words, n_given)."""
+    """The sites of some words. `given` holds a key for each word's value in each given column, (n_words, n_given)."""
 
     words: Words
     nuclei: frozenset[str]
@@ -94,37 +97,37 @@ class Sites:
 
     @cached_property
     def firsts(self) -> np.ndarray:
-        return first_sites(self.words)
+        return site_offsets(self.words)
 
     @cached_property
     def is_nucleus(self) -> np.ndarray:
-        """(n_alphabet,)."""
+        """Whether each symbol is a nucleus, (n_alphabet,)."""
         return np.array([symbol in self.nuclei for symbol in self.words.alphabet], bool)
 
     def take(self, rows: np.ndarray) -> "Sites":
         return Sites(self.words.take(rows), self.nuclei, self.given[rows])
 
     def blocks(self, rows: np.ndarray, size: int) -> list[np.ndarray]:
-        """`rows` in runs of about `size` sites."""
+        """Cut `rows` into consecutive blocks of about `size` sites."""
         shares = np.cumsum(self.firsts[rows + 1] - self.firsts[rows]) // size
         return np.split(rows, np.flatnonzero(np.diff(shares)) + 1) if len(rows) else []
 
     def slots(self, rows: np.ndarray, wanted: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
-        """The sites of `rows` that are `wanted` (n_sites,), and their features' places in a table of 2 ** bits.
+        """Hash the features of the `wanted` (n_sites,) sites of the words `rows` into a table of 2 ** bits slots.
 
-        The shapes are (n_found,) and (n_found, n_features). Every feature has the value 1.
+        Return those sites' numbers, (n_found,), and slots, (n_found, n_features). Every feature has the value 1.
         """
         lengths = self.firsts[rows + 1] - self.firsts[rows] - 1
         sites = np.empty(lengths.sum() + len(rows), np.int64)
         slots = np.empty((len(sites), features_per_site(self.given.shape[1])), np.uint32)
-        powers = np.cumprod(np.r_[np.uint64(1), np.full(lengths.max(initial=0) + 2 * REACH, BASE)])
+        powers = np.cumprod(np.r_[np.uint64(1), np.full(lengths.max(initial=0) + 2 * PADDING, BASE)])
         words = self.words.symbols, self.words.offsets, self.given
         found = _fill_slots(words, rows, wanted, self._codes, powers, _TEMPLATES, _CROSSED, bits, sites, slots)
         return sites[:found], slots[:found]
 
     @cached_property
     def _codes(self) -> np.ndarray:
-        """How each tier spells each symbol, with 0 for leaving it out: (n_tiers, n_alphabet)."""
+        """Each symbol's code on each tier, which is 0 where the tier leaves it out: (n_tiers, n_alphabet)."""
         own, (none, vowel, consonant) = self.words.keys, np.arange(3, dtype=np.uint64)
         spellings = (own, own), (vowel, consonant), (vowel, own), (own, none)
         return np.array([np.where(self.is_nucleus, *spelling) for spelling in spellings])
@@ -144,26 +147,26 @@ def _fill_slots(
     slots: np.ndarray,
 ) -> int:
     symbols, offsets, given = words
-    # hashes[tier, p] is that of the tier's first p symbols, and places[tier, i] is where site i falls among them.
+    # hashes[tier, p] is the hash of the tier's first p symbols, and places[tier, i] is the p at which site i falls.
     hashes, places = np.empty((4, len(powers)), np.uint64), np.empty((4, len(powers)), np.uint64)
     anchors, distances, keys = np.empty((4, 4), np.uint64), np.empty(5, np.uint64), np.empty(len(templates), np.uint64)
     shift, found = np.uint64(64 - bits), 0
     for row in rows:
         start, length, first = offsets[row], offsets[row + 1] - offsets[row], offsets[row] + row
-        following, spelt = 0, False
+        following, hashed = 0, False
         for i in range(length + 1):
             if not wanted[first + i]:
                 continue
-            for tier in range(0 if spelt else 4):
+            for tier in range(0 if hashed else 4):
                 hashes[tier, 0] = size = 0
-                for at in range(-REACH, length + REACH):
+                for at in range(-PADDING, length + PADDING):
                     if 0 <= at <= length:
                         places[tier, at] = size
                     if code := codes[tier, symbols[start + at]] if 0 <= at < length else EDGE:
                         hashes[tier, size + 1] = hashes[tier, size] * BASE + code
                         size += 1
-                anchors[tier, START], anchors[tier, END] = REACH, size - REACH
-            spelt = True
+                anchors[tier, START], anchors[tier, END] = PADDING, size - PADDING
+            hashed = True
             while following < i or (following < length and not codes[NUCLEI, symbols[start + following]]):
                 following += 1
             for tier in range(4):

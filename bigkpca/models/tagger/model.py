@@ -1,4 +1,4 @@
-"""A fitted model of sites."""
+"""The fitted tagger, which scores the sites of new words."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,20 +9,21 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.lexicon.words import Words
 from bigkpca.models.tagger.constraints import Constraints, attested_labels, learn_constraints
 from bigkpca.models.tagger.features import Sites
-from bigkpca.models.tagger.labels import Label, Marked, outputs_of
+from bigkpca.models.tagger.labels import Label, LabelledWords, outputs_of
 from bigkpca.models.tagger.lattice import Lattice
-from bigkpca.models.tagger.syllables import SAMPLE, common_symbols, find_syllables
+from bigkpca.models.tagger.syllables import SAMPLE_SIZE, common_symbols, find_syllables
 
-_SIGHTINGS = 30  # Of a pair of neighbours that never have a mark between them, before their site is closed.
+_MIN_PAIRS = 30  # A site is closed if its two neighbours occur together this often, and never around a mark.
 _CLOSED_SCORE = -2.0
+_NODES = ("table", "closed", "moves", "costs")
 
 
 @dataclass(frozen=True, eq=False)
-class Phonology:
-    """What counting alone shows about a lexicon's marks.
+class SiteInventory:
+    """What the tagger learns by counting, before any weight is trained.
 
     `closed` says between which two `symbols` no mark goes. Its last two rows and columns are for any other symbol, and
-    for the word's edge. Closed sites need no features, which saves about half of the work.
+    for the word's edge. Closed sites need no features, which saves up to half of the work. All other sites are open.
     """
 
     labels: tuple[Label, ...]
@@ -32,12 +33,12 @@ class Phonology:
     closed: np.ndarray
 
     @classmethod
-    def of(cls, marked: Marked) -> "Phonology":
-        sample = marked.sample(SAMPLE)
+    def of(cls, marked: LabelledWords) -> "SiteInventory":
+        sample = marked.sample(SAMPLE_SIZE)
         syllables, symbols = find_syllables(sample), common_symbols(sample.words)
         pairs, size = _pairs(marked.words, symbols), len(symbols) + 2
-        closed = np.bincount(pairs, minlength=size**2) >= _SIGHTINGS
-        closed[pairs[marked.at > 0]] = False
+        closed = np.bincount(pairs, minlength=size**2) >= _MIN_PAIRS
+        closed[pairs[marked.label_ids > 0]] = False
         closed = closed.reshape(size, size)
         closed[-2] = closed[:, -2] = False
         constraints = learn_constraints(sample, syllables, attested_labels(marked))
@@ -45,11 +46,11 @@ class Phonology:
 
     @cached_property
     def outputs(self) -> np.ndarray:
-        """(n_labels, n_outputs)."""
+        """Whether each label has each output, (n_labels, n_outputs)."""
         return outputs_of(self.labels)[1]
 
     def open_sites(self, words: Words) -> np.ndarray:
-        """(n_sites,)."""
+        """Return whether each site is open, (n_sites,)."""
         return ~self.closed.ravel()[_pairs(words, self.symbols)]
 
 
@@ -57,7 +58,7 @@ class Phonology:
 class SiteModel:
     """The weight of a feature for an output is `unit` times its entry in `table`, (2 ** bits, n_outputs)."""
 
-    phonology: Phonology
+    inventory: SiteInventory
     table: np.ndarray
     unit: float = 1.0
 
@@ -66,45 +67,44 @@ class SiteModel:
         return len(self.table).bit_length() - 1
 
     def lattice(self, sites: Sites) -> Lattice:
-        words, phonology = sites.words, self.phonology
-        found, slots = sites.slots(np.arange(len(words)), phonology.open_sites(words), self.bits)
+        """Score every label at every site, as the sum of its outputs' scores."""
+        words, inventory = sites.words, self.inventory
+        found, slots = sites.slots(np.arange(len(words)), inventory.open_sites(words), self.bits)
         scores = np.full((sites.firsts[-1], self.table.shape[1]), _CLOSED_SCORE)
         scores[found] = self.unit * np.einsum("sfo->so", self.table.take(slots, axis=0), dtype=np.float32)
         before_nucleus = np.insert(sites.is_nucleus[words.symbols], words.offsets[1:], False).view(np.uint8)
-        gains = scores @ phonology.outputs.T
+        gains = scores @ inventory.outputs.T
         # An empty word has nothing to mark, whatever the constraints say of other words.
         gains[sites.firsts[:-1][words.lengths == 0], 1:] = -np.inf
-        return Lattice(gains, before_nucleus, sites.firsts, phonology.constraints)
+        return Lattice(gains, before_nucleus, sites.firsts, inventory.constraints)
 
     def rounded(self) -> "SiteModel":
-        """With one byte a weight. That moves a score by about 0.01, where sure scores are ±1."""
+        """Quantise the weights to one byte each. That moves a score by about 0.01, where confident scores are ±1."""
         unit = float(max(self.table.max(), -self.table.min(), 1e-30)) / 127
         table = np.empty(self.table.shape, np.int8)
         for start in range(0, len(table), 1 << 16):
             table[start : start + (1 << 16)] = np.rint(self.table[start : start + (1 << 16)] / unit)
-        return SiteModel(self.phonology, table, self.unit * unit)
+        return SiteModel(self.inventory, table, self.unit * unit)
 
     def write(self, store: Store, name: str) -> None:
-        phonology = self.phonology
-        facts = {"labels": phonology.labels, "nuclei": sorted(phonology.nuclei), "symbols": phonology.symbols}
-        store.write_document(name, facts | {"unit": self.unit})
-        for array, values in {
-            "table": self.table,
-            "closed": phonology.closed,
-            **phonology.constraints._asdict(),
-        }.items():
-            store.write(f"{name}/{array}", values)
+        inventory = self.inventory
+        entries = {"labels": inventory.labels, "nuclei": sorted(inventory.nuclei), "symbols": inventory.symbols}
+        store.write_document(name, entries | {"unit": self.unit})
+        arrays = self.table, inventory.closed, *inventory.constraints
+        for node, values in zip(_NODES, arrays, strict=True):
+            store.write(f"{name}/{node}", values)
 
     @classmethod
     def read(cls, store: Store, name: str) -> "SiteModel":
-        facts = store.document(name)
-        table, closed, *constraints = (store.read(f"{name}/{a}") for a in ("table", "closed", *Constraints._fields))
-        labels, nuclei = tuple(map(tuple, facts["labels"])), frozenset(facts["nuclei"])
-        return cls(Phonology(labels, nuclei, Constraints(*constraints), facts["symbols"], closed), table, facts["unit"])
+        entries = store.document(name)
+        table, closed, *constraints = (store.read(f"{name}/{node}") for node in _NODES)
+        labels, nuclei = tuple(map(tuple, entries["labels"])), frozenset(entries["nuclei"])
+        inventory = SiteInventory(labels, nuclei, Constraints(*constraints), entries["symbols"], closed)
+        return cls(inventory, table, entries["unit"])
 
 
 def _pairs(words: Words, symbols: list[str]) -> np.ndarray:
-    """The cell of `closed` for each site, (n_sites,)."""
+    """Return each site's index into the flattened `closed`, (n_sites,)."""
     other, edge = len(symbols), len(symbols) + 1
     known = np.minimum(words.over(symbols).symbols, other)
     return np.insert(known, words.offsets[:-1], edge) * (edge + 1) + np.insert(known, words.offsets[1:], edge)

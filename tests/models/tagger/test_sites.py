@@ -9,15 +9,12 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from bigkpca.engine.stages.stage import on_request_part
-from bigkpca.engine.store.arrays import Store
-from bigkpca.engine.store.files import Memory
 from bigkpca.lexicon.words import Words, text_keys
 from bigkpca.models.tagger.constraints import FIRST, INSIDE, LAST, Constraints
-from bigkpca.models.tagger.dual_descent import DualDescent, Objective
-from bigkpca.models.tagger.feature_names import feature_names
+from bigkpca.models.tagger.dual_descent import Objective, Solution, coordinate_steps
+from bigkpca.models.tagger.explanation import feature_names
 from bigkpca.models.tagger.features import Sites
-from bigkpca.models.tagger.labels import Marked, outputs_of
+from bigkpca.models.tagger.labels import LabelledWords, outputs_of
 from bigkpca.models.tagger.lattice import Lattice
 
 seeds = st.integers(0, 1000)
@@ -48,7 +45,7 @@ def test_a_sites_features_do_not_depend_on_what_else_is_asked_for(words, seed):
 
 @given(st.lists(st.text("aŋ.'", max_size=8), max_size=5))
 def test_labels_give_back_the_marked_words(texts):
-    marked = Marked.of(Words.of(texts), ".'")
+    marked = LabelledWords.of(Words.of(texts), ".'")
     assert ["".join(word) for word in marked.words] == [text.replace(".", "").replace("'", "") for text in texts]
     assert ["".join(word) for word in marked.targets()] == texts
     assert len(set(marked.labels)) == len(marked.labels)
@@ -61,11 +58,11 @@ def test_a_mark_that_is_doubled_has_two_outputs():
 
 
 def score_twin(lattice, word, labels):
-    state, score, (moves, costs) = 0, 0.0, lattice.constraints
+    state, score, (transitions, costs) = 0, 0.0, lattice.constraints
     for at, label in enumerate(labels):
         site, position = lattice.firsts[word] + at, LAST if at == len(labels) - 1 else INSIDE if at else FIRST
         score += lattice.gains[site, label] - costs[position, state, label, lattice.before_nucleus[site]]
-        state = moves[state, label, lattice.before_nucleus[site]]
+        state = transitions[state, label, lattice.before_nucleus[site]]
     return score
 
 
@@ -83,7 +80,7 @@ def test_search_agrees_with_listing_every_marking(sizes, top, seed):
         for rank in range(min(top, len(every))):
             assert score_twin(lattice, word, labels[rank, firsts[word] :][:size]) == pytest.approx(every[rank])
             assert lattice.scores(labels[rank])[word] == pytest.approx(every[rank])
-        assert lattice.partitions(0.4)[word] == pytest.approx(0.4 * logsumexp(every / 0.4))
+        assert lattice.log_partitions(0.4)[word] == pytest.approx(0.4 * logsumexp(every / 0.4))
 
 
 @given(st.booleans(), seeds)
@@ -91,12 +88,14 @@ def test_descent_reaches_the_minimum_of_its_objective(margin, seed):
     random, ridge = np.random.default_rng(seed), 2.0
     slots = (random.integers(4, size=(30, 3)) + np.array([0, 4, 8])).astype(np.uint32)
     outputs, weights = slots[:, :2] % 4 < 2, random.uniform(0.5, 2, 30).astype(np.float32)
-    descent, part = DualDescent(Objective(outputs, weights, ridge, margin), 12), on_request_part(Store(Memory()))
-    descent.sweep(part, [lambda: (np.arange(30), slots)] * 80, 0)
+    goal = Objective(outputs, weights, ridge, margin)
+    solution = Solution.zeros(goal, 12)
+    for _ in range(80):
+        coordinate_steps(np.arange(30), slots, random.permutation(30), goal, 0.0, solution)
 
     def objective(flat):
         shortfall = 1 - (2 * outputs - 1) * flat.reshape(12, 2)[slots].sum(axis=1)
         return ridge * flat @ flat + (weights @ (np.maximum(shortfall, 0) if margin else shortfall) ** 2).sum()
 
-    best = minimize(objective, descent.table.ravel().astype(float), method="L-BFGS-B").x
-    assert descent.table.ravel() == pytest.approx(best, abs=2e-3)
+    best = minimize(objective, solution.table.ravel().astype(float), method="L-BFGS-B").x
+    assert solution.table.ravel() == pytest.approx(best, abs=2e-3)
