@@ -23,6 +23,7 @@ from bigkpca.prediction.rows import WORD, as_table, collected, is_table, listed,
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run, open_run
+from bigkpca.schema import PREDICTION
 
 WEIGHT = "sample_weight"
 _VALUES_PER_BATCH = 4_000_000
@@ -143,7 +144,7 @@ class Estimator(BaseEstimator):
         """As in an evaluation, a prediction is right if any row of the same item has it among its answers."""
         columns, task = self._rows(rows), self.run_.task
         frame = task.admit(as_table(joined(columns, name, answers), [*task.inputs, name], filled=[name]))
-        capitals, predictions = self.run_.questions.known.capitals, self._predict(columns)["prediction"]
+        capitals, predictions = self.run_.questions.known.capitals, self._predict(columns)[PREDICTION.name]
         if capitals.follow:
             frame, predictions = frame.with_columns(capitals.recast(frame[name])), capitals.recast(predictions)
         accepted = pieces_of(frame[name], tags or task.job.lexicon.variants).to_list()

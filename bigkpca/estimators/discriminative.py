@@ -17,6 +17,7 @@ from bigkpca.models.ndl.activations import Activations
 from bigkpca.models.ndl.attachments import Labelled
 from bigkpca.prediction.batches import BATCH, BatchPredictor
 from bigkpca.prediction.rows import FORM, as_table, collected, listed, named_columns, one_column
+from bigkpca.schema import PREDICTION
 from bigkpca.tasks.ldl import Ldl
 from bigkpca.tasks.ndl import Ndl
 
@@ -74,7 +75,7 @@ class NDL(_Discriminative):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each word's most active outcome, (n_words,)."""
-        texts = self._predict(X)["prediction"]
+        texts = self._predict(X)[PREDICTION.name]
         return self._labels.of(texts)
 
     def activations(self, X: Any) -> np.ndarray:
@@ -131,7 +132,7 @@ class LDL(_Discriminative):
         """The form that is produced for each meaning, (n_rows,)."""
         check_is_fitted(self)
         if self.dimensions_ is None:
-            return self._predict(X)["prediction"].to_numpy(writable=True)
+            return self._predict(X)[PREDICTION.name].to_numpy(writable=True)
         vectors = _matrix(X)
         if vectors.shape[1:] != (self.dimensions_,):
             raise UserError(

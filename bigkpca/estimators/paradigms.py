@@ -10,6 +10,7 @@ from bigkpca.errors import UserError
 from bigkpca.estimators.base import Estimator, joined
 from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.paradigms import UNFILLED
+from bigkpca.schema import PREDICTION, PROBABILITY
 
 
 class Paradigms(Estimator):
@@ -48,7 +49,7 @@ class Paradigms(Estimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's form, as given or as predicted: (n_rows,)."""
-        return self._predict(X)["prediction"].to_numpy(writable=True)
+        return self._predict(X)[PREDICTION.name].to_numpy(writable=True)
 
     def rank(self, X: Any, top: int = 5) -> pl.DataFrame:
         """The `top` best forms for each row with their probabilities, as `predict --top` gives them."""
@@ -57,7 +58,7 @@ class Paradigms(Estimator):
     def probability(self, X: Any) -> np.ndarray:
         """Of each row's form, given its lexeme's other cells: (n_rows,)."""
         columns = self._rows(X)
-        return self.run_.score(columns, workers=self._workers())["probability"].to_numpy(writable=True)
+        return self.run_.score(columns, workers=self._workers())[PROBABILITY.name].to_numpy(writable=True)
 
     def score(self, X: Any, y: Any) -> float:
         """The share of X's unknown forms that are predicted as y has them, in any row of the same lexeme and cell."""

@@ -16,6 +16,7 @@ from bigkpca.lexicon.table import Table
 from bigkpca.prediction.batches import BatchPredictor
 from bigkpca.prediction.rows import as_table, one_column
 from bigkpca.preprocessing.columns import LEXICON
+from bigkpca.schema import PREDICTION, PROBABILITY
 from bigkpca.tasks.classify import Classify
 
 
@@ -57,7 +58,7 @@ class _Supervised(Estimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each word's best answer, (n_words,)."""
-        return self._predict(X)["prediction"].to_numpy(writable=True)
+        return self._predict(X)[PREDICTION.name].to_numpy(writable=True)
 
     def rank(self, X: Any, top: int = 5) -> pl.DataFrame:
         """The `top` best answers for each word with their probabilities, as `predict --top` gives them."""
@@ -66,7 +67,7 @@ class _Supervised(Estimator):
     def probability(self, X: Any, y: Any) -> np.ndarray:
         """Of each word's answer in y, (n_words,)."""
         columns = joined(self._rows(X), TARGET, y)
-        return self.run_.score(columns, workers=self._workers())["probability"].to_numpy(writable=True)
+        return self.run_.score(columns, workers=self._workers())[PROBABILITY.name].to_numpy(writable=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of words whose prediction is right."""

@@ -10,7 +10,6 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import UserError
 from bigkpca.lexicon.table import Table, beside, concatenate
 from bigkpca.models.base.explanation import Explanation
-from bigkpca.models.base.reachability import CHANGE
 from bigkpca.prediction.pipeline import PredictionPipeline
 from bigkpca.prediction.rows import as_table, respelt
 from bigkpca.prediction.unreachable import Scored, Unreachable
@@ -27,11 +26,12 @@ from bigkpca.preprocessing.paradigms import (
     roles,
 )
 from bigkpca.preprocessing.screening import Screening
+from bigkpca.schema import PREDICTION, PROBABILITY, UNKNOWN, without_internal
 from bigkpca.tasks.base import Predict, Task
 
 
 def questions_of(task: Task, store: Store) -> PredictionPipeline:
-    return (LexemeQuestions if task.job.task == "paradigms" else PredictionPipeline)(task, store)
+    return (LexemeQuestions if task.traits.by_lexeme else PredictionPipeline)(task, store)
 
 
 class _Screening(Screening):
@@ -107,7 +107,7 @@ class LexemeQuestions(PredictionPipeline):
         models = rows.select(lexeme).join(forms.unique(lexeme, keep="first"), lexeme, "left", maintain_order="left")
         new = self.with_capitals(new, models.fill_null(""))
         given: dict[str, object] = {name: "" if kind == pl.String else 0.0 for name, kind in new.schema.items()}
-        given |= {"prediction": rows[form], "probability": 1.0}
+        given |= {PREDICTION.name: rows[form], PROBABILITY.name: 1.0}
         new = new.select(
             pl.when(asked).then(name).otherwise(pl.lit(value)).alias(name) for name, value in given.items()
         )
@@ -116,7 +116,7 @@ class LexemeQuestions(PredictionPipeline):
     def scored(self, table: Table, score: Callable[[pl.DataFrame], pl.DataFrame]) -> Scored:
         rows, _, reading = self._read(table)
         new, lines = score(reading.frame).head(len(rows)), np.repeat(table.lines, len(self.task.job.lexicon.cells) or 1)
-        return self._beside(table, new.drop(CHANGE), reading), Unreachable.of(new, lines)
+        return self._beside(table, without_internal(new), reading), Unreachable.of(new, lines)
 
     def _beside(self, table: Table, new: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         """A row that is asked about lists what is unknown in any of its lexeme's forms."""
@@ -137,7 +137,7 @@ class LexemeQuestions(PredictionPipeline):
                 pl.first("shared"), pl.col("unknown").str.join(" "), form=pl.lit("")
             )
         texts = found.select(unknown.str.extract_all(r"\S+").list.unique(maintain_order=True).list.join(" "))
-        return beside(table.frame, new.with_columns(unknown=texts.to_series()))
+        return beside(table.frame, new.with_columns(UNKNOWN.of(texts.to_series())))
 
     def explained(self, name: str, given: Mapping[str, str]) -> Explanation:
         """`given` names the wanted cell under the column of cells, and has any known forms under their cells."""
@@ -158,8 +158,8 @@ class LexemeQuestions(PredictionPipeline):
             raise UserError(f'The lexicon has no lexeme "{name}". Give some of its forms as CELL=FORM.')
         rows = pl.concat([rows, as_table([(name, wanted, "")], roles(keys)).frame])
         found = self.task.explain(self.store, self.read(Table("forms", rows, np.arange(1, len(rows) + 1))).frame)
-        folded = pl.DataFrame({"prediction": [found.answer, *found.exemplars["supports"]]})
-        forms = self.with_capitals(folded, rows[[0] * len(folded)]).to_series()
+        folded = [found.answer, *found.exemplars["supports"]]
+        forms = self.forms_with_capitals(folded, rows[[0] * len(folded)])
         return replace(found, answer=forms[0], exemplars=found.exemplars.with_columns(supports=forms[1:]))
 
 

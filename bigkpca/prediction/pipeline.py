@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 
 import numpy as np
 import polars as pl
@@ -11,13 +12,12 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import UserError
 from bigkpca.lexicon.table import Table, beside
 from bigkpca.models.base.imputation import Imputer, averaged, replaced
-from bigkpca.models.base.reachability import CHANGE, REACHABLE
 from bigkpca.prediction.unreachable import Scored, Unreachable
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.preprocessing.guesses import Imputations
 from bigkpca.preprocessing.known import InputNormalizer, Reading
 from bigkpca.preprocessing.screening import Screening
-from bigkpca.preprocessing.traits import Traits, traits_of
+from bigkpca.schema import PREDICTION, Column, declared, without_internal
 from bigkpca.tasks.base import Predict, Task
 
 
@@ -52,9 +52,9 @@ class PredictionPipeline:
         new = score(reading.frame)
         if lost := self._imputer.lost(reading):
             guesses = self._imputer.rhymes.guesses(reading.frame, lost)
-            new = replaced(new, list(lost), _averaged_scores(guesses, score(guesses.frame)))
+            new = replaced(new, list(lost), _pooled(guesses, score(guesses.frame)))
         new = self._blanked(table, new)
-        return self._finished(table, reading, new.drop(CHANGE, strict=False)), Unreachable.of(new, table.lines)
+        return self._finished(table, reading, without_internal(new)), Unreachable.of(new, table.lines)
 
     def probabilities(self, table: Table, probabilities: Callable[[pl.DataFrame], np.ndarray]) -> np.ndarray:
         """As `scored`, for several answers at once: (n_rows, n_answers). An empty word gets zeros."""
@@ -76,19 +76,24 @@ class PredictionPipeline:
         if not (lost := self._imputer.lost(reading)):
             return reading.frame
         guesses = self._imputer.rhymes.guesses(reading.frame, lost)
-        best, each = averaged(guesses, predict(), 1)["prediction"][0], predict()(guesses.frame, 1)
-        return guesses.frame[int(np.argmax((each["prediction"] == best).to_numpy() * guesses.shares))]
+        best, each = averaged(guesses, predict(), 1)[PREDICTION.name][0], predict()(guesses.frame, 1)
+        return guesses.frame[int(np.argmax((each[PREDICTION.name] == best).to_numpy() * guesses.shares))]
 
     def with_capitals(self, answers: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame:
         if not (capitals := self.known.capitals).follow:
             return answers
         words = questions[self.task.job.lexicon.input]
-        return answers.with_columns(capitals.answers(answers[name], words) for name in _predictions(answers))
+        forms = [answers[name] for name, column in declared(answers).items() if column.takes_capitals]
+        return answers.with_columns(capitals.answers(column, words) for column in forms)
+
+    def forms_with_capitals(self, forms: Iterable[str], questions: pl.DataFrame) -> pl.Series:
+        """Do the same for one column of forms."""
+        return self.with_capitals(PREDICTION.of(forms).to_frame(), questions).to_series()
 
     def _with_targets_alike(self, reading: Reading) -> Reading:
         """A target loses the look-alikes and missing spaces that its word lost."""
         target, alphabet = self.task.job.lexicon.target, self.known.alphabet
-        if not (reading.symbols and alphabet and target and self._traits.answers == "forms"):
+        if not (reading.symbols and alphabet and target and self.task.traits.answers == "forms"):
             return reading
         texts = reading.frame[target].to_list()
         for row, symbols in reading.symbols.items():
@@ -102,33 +107,26 @@ class PredictionPipeline:
         return new
 
     def _finished(self, table: Table, reading: Reading, new: pl.DataFrame) -> pl.DataFrame:
-        if self._traits.answers != "coordinates":
+        if self.task.traits.answers != "coordinates":
             new = new.with_columns(reading.unknown())
         return beside(table.frame, new)
 
     @property
-    def _traits(self) -> Traits:
-        return traits_of(self.task.job)
-
-    @property
     def _blanks(self) -> bool:
-        return self._traits.needs_word and self.task.job.lexicon.input in self.task.inputs
+        return self.task.traits.needs_word and self.task.job.lexicon.input in self.task.inputs
 
     @cached_property
     def _imputer(self) -> Imputer:
         return Imputer(self.task.job, self.known, lambda: self.store.read_table(LEXICON))
 
 
-def _predictions(frame: pl.DataFrame) -> list[str]:
-    return [name for name in frame.columns if name.rstrip("0123456789") in ("prediction", "prediction_")]
+def _pooled(guesses: Imputations, scores: pl.DataFrame) -> dict[str, pl.Series]:
+    """Combine the scores of each row's imputations, as the schema says for each column."""
 
+    def pool(name: str, column: Column) -> pl.Expr:
+        values, shares = pl.col(name), pl.col("#share")
+        return {"mean": (values * shares).sum(), "max": values.max(), "first": values.first()}[column.pooling]
 
-def _averaged_scores(guesses: Imputations, scores: pl.DataFrame) -> dict[str, pl.Series]:
-    """An answer is reachable if it is so under any of its row's guesses."""
-    means = {"probability": pl.Series(guesses.mean(scores["probability"]))}
-    if REACHABLE not in scores:
-        return means
-    rows = scores.group_by(owner=pl.Series(guesses.owners), maintain_order=True).agg(
-        pl.max(REACHABLE), pl.first(CHANGE)
-    )
-    return means | rows.drop("owner").to_dict()
+    rows = scores.with_columns(pl.Series("#row", guesses.owners), pl.Series("#share", guesses.shares))
+    pooled = rows.group_by("#row", maintain_order=True).agg(starmap(pool, declared(scores).items()))
+    return pooled.drop("#row").to_dict()

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import warn
-from bigkpca.models.base.reachability import CHANGE, REACHABLE
 from bigkpca.preprocessing.alphabet import visible
+from bigkpca.schema import CHANGE, REACHABLE
 
 
 class Unreachable(NamedTuple):
@@ -20,9 +20,9 @@ class Unreachable(NamedTuple):
     @classmethod
     def of(cls, scores: pl.DataFrame, lines: np.ndarray) -> "Unreachable":
         """From a scorer's columns, and the line of each row."""
-        if REACHABLE not in scores or not len(rows := (~scores[REACHABLE]).arg_true()):
+        if REACHABLE.name not in scores or not len(rows := (~scores[REACHABLE.name]).arg_true()):
             return cls()
-        return cls(len(rows), f"first on line {lines[rows[0]]}: {visible(scores[CHANGE][rows[0]])}")
+        return cls(len(rows), f"first on line {lines[rows[0]]}: {visible(scores[CHANGE.name][rows[0]])}")
 
 
 Scored = tuple[pl.DataFrame, Unreachable]

@@ -9,6 +9,8 @@ from os.path import commonprefix
 import numpy as np
 import polars as pl
 
+from bigkpca.schema import PREDICTION, PROBABILITY
+
 _NEIGHBOURS = 20
 """On each side of a word, among those sorted by their endings."""
 _GAIN = 5
@@ -29,10 +31,10 @@ class Imputations:
         return np.bincount(self.owners, self.shares * values.to_numpy())
 
     def rankings(self, answers: pl.DataFrame) -> list[list[tuple[str, float]]]:
-        """From the columns `prediction`, `probability`, `prediction_2` and so on: the answers by their mean."""
+        """Rank each row's answers by their mean probability, given the model's ranked `answers` for `frame`."""
         sums: list[dict[str, float]] = [{} for _ in range(self.owners[-1] + 1)]
-        for name in (name for name in answers.columns if name.startswith("prediction")):
-            probabilities = (self.shares * answers[name.replace("prediction", "probability")].to_numpy()).tolist()
+        for rank, name in enumerate(PREDICTION.names_in(answers), 1):
+            probabilities = (self.shares * answers[PROBABILITY.name_at(rank)].to_numpy()).tolist()
             for owner, text, probability in zip(
                 self.owners.tolist(), answers[name].to_list(), probabilities, strict=True
             ):

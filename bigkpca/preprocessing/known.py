@@ -16,6 +16,7 @@ from bigkpca.preprocessing.columns import learnt_rows
 from bigkpca.preprocessing.lexicon import notations_of
 from bigkpca.preprocessing.paradigms import citations, roles
 from bigkpca.preprocessing.values import Match, Values
+from bigkpca.schema import UNKNOWN
 
 _MAX_STORED = 5000
 """Symbols, values and names. More would slow down every opening of the run, so they are found again when needed."""
@@ -36,7 +37,7 @@ class Reading:
             for row, match in matches.items():
                 found.setdefault(row, []).extend(f"{column}={value}" for value in match.unknown)
         texts = [visible(" ".join(found[row])) if row in found else "" for row in range(len(self.frame))]
-        return pl.Series("unknown", texts, pl.String)
+        return UNKNOWN.of(texts)
 
 
 @dataclass(frozen=True)

@@ -157,8 +157,7 @@ class Run(BatchPredictor):
         for run, column in ((self, "prediction_a"), (other, "prediction_b")):
             if run.job.lexicon.case == "follow":
                 rows = pl.DataFrame({run.job.lexicon.input: asked})
-                cased = run.questions.with_capitals(words.select(prediction=column), rows)
-                words = words.with_columns(cased["prediction"].alias(column))
+                words = words.with_columns(run.questions.forms_with_capitals(words[column], rows).alias(column))
         return replace(found, words=self._typed(words))
 
     def _results(self, held_out: bool = False) -> Results:
@@ -177,8 +176,8 @@ class Run(BatchPredictor):
         asked = self._row(word, given)
         found = self.task.explain(self.store, self.questions.likeliest(asked, lambda: self.loaded(self.task.predictor)))
         similar = found.analogies
-        folded = pl.DataFrame({"prediction": [found.answer, *similar.get_column("supports", default=[])]})
-        answers = self.questions.with_capitals(folded, asked.frame[[0] * len(folded)]).to_series()
+        folded = [found.answer, *similar.get_column("supports", default=[])]
+        answers = self.questions.forms_with_capitals(folded, asked.frame[[0] * len(folded)])
         similar = similar.with_columns(supports=answers[1:]) if len(similar) else similar
         unseen = set(self.job.lexicon.keep) - {*self.task.scored, "weight", "supports", "similarity"}
         exemplars, similar = (self._typed(table.drop(unseen, strict=False)) for table in (found.exemplars, similar))

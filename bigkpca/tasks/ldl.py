@@ -36,6 +36,7 @@ from bigkpca.models.ndl.stepwise import unused_start
 from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised
 from bigkpca.preprocessing.traits import Traits
+from bigkpca.schema import CORRELATION
 from bigkpca.strings.tags import separator_of
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Measure, Predict, Task
@@ -189,7 +190,7 @@ class Ldl(Task):
         model.prepare()
 
         def predict(frame: pl.DataFrame, top: int) -> pl.DataFrame:
-            columns = ranked_columns(*model.produce(frame, top), "correlation", top)
+            columns = ranked_columns(*model.produce(frame, top), CORRELATION, top)
             return pl.DataFrame({**columns, "unknown_meanings": model.unseen_meanings(frame)})
 
         return predict

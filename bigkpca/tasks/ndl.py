@@ -44,6 +44,7 @@ from bigkpca.models.ndl.streamed import Streamed
 from bigkpca.preprocessing.columns import WEIGHT, fold_sizes, users_columns
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.preprocessing.traits import Traits
+from bigkpca.schema import ACTIVATION
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Measure, Predict, Task
 
@@ -187,7 +188,7 @@ class Ndl(Task):
         def predict(frame: pl.DataFrame, top: int) -> pl.DataFrame:
             items = self.rows.of(frame)
             numbers, values = activations.best(items, top)
-            columns = ranked_columns(activations.outcomes.to_numpy()[numbers].tolist(), values, "activation", top)
+            columns = ranked_columns(activations.outcomes.to_numpy()[numbers].tolist(), values, ACTIVATION, top)
             return pl.DataFrame({**columns, "unknown_cues": activations.unknown_cues(items)})
 
         return predict

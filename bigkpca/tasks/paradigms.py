@@ -45,6 +45,7 @@ from bigkpca.preprocessing.paradigms import (
     roles,
 )
 from bigkpca.preprocessing.traits import Traits
+from bigkpca.schema import PROBABILITY
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Predict, Task, split_columns
 from bigkpca.tasks.transduce import without_long_pairs
@@ -232,8 +233,8 @@ class ParadigmsTask(Task):
                 lambda some: [answers[at].ranking for at in some],
                 completer.spelling,
             )
-            scores = flags.insert_column(0, pl.Series("probability", sums, nan_to_null=True))
-            return scores.select(pl.when(pl.col("probability").is_not_null()).then(pl.all()))
+            scores = flags.insert_column(0, PROBABILITY.of(sums))
+            return scores.select(pl.when(pl.col(PROBABILITY.name).is_not_null()).then(pl.all()))
 
         return score
 

@@ -37,6 +37,7 @@ from bigkpca.models.kpca.interpretation.components import (
 from bigkpca.models.kpca.spectrum import Decomposition, expected_passes
 from bigkpca.preprocessing.columns import fold_sizes
 from bigkpca.preprocessing.lexicon import target_spelling_of, without_longer
+from bigkpca.schema import PROBABILITY
 from bigkpca.tasks.base import Predict, Task
 
 _LONGEST_PREIMAGE = 2000
@@ -136,7 +137,7 @@ class Supervised(Task):
             rows = np.repeat(np.arange(len(frame)), answers.list.len().to_numpy())
             items, texts = self.rows.of(frame[rows]), answers.explode(empty_as_null=False).to_list()
             probabilities = np.bincount(rows, predictor.score(items, texts), len(frame)).astype(float)
-            scores = pl.DataFrame({"probability": probabilities})
+            scores = PROBABILITY.of(probabilities).to_frame()
             if (reached := predictor.reaches(items, texts)) is None:
                 return scores
 

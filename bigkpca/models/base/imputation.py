@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.job.keys import Job
-from bigkpca.models.base.rankings import ranked_columns
+from bigkpca.models.base.rankings import ranking_columns
 from bigkpca.preprocessing.columns import learnt_rows
 from bigkpca.preprocessing.guesses import Imputations, SuffixImputer
 from bigkpca.preprocessing.known import InputNormalizer, Reading
@@ -58,10 +58,7 @@ class Imputer:
 def averaged(guesses: Imputations, predict: Predict, top: int) -> dict[str, pl.Series]:
     """Rank each row's answers by their mean probability over its guesses."""
     rankings = [found[:top] for found in guesses.rankings(predict(guesses.frame, max(top, _ANSWERS_AVERAGED)))]
-    probabilities = np.array(
-        [[probability for _, probability in found] + [0.0] * (top - len(found)) for found in rankings]
-    )
-    return ranked_columns([[text for text, _ in found] for found in rankings], probabilities, "probability", top)
+    return ranking_columns(rankings, top).to_dict()
 
 
 def replaced(frame: pl.DataFrame, rows: list[int], columns: dict[str, pl.Series]) -> pl.DataFrame:

@@ -8,10 +8,8 @@ from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.models.base.method import Ranking
+from bigkpca.schema import CHANGE, REACHABLE
 
-REACHABLE = "reachable"
-CHANGE = "#change"
-"""A column of a scorer's result that users do not get. It describes each unreachable answer, for a note."""
 COMPARED = 16
 """So many of the model's own answers are searched for the nearest one."""
 
@@ -36,7 +34,7 @@ def reachability(
     if (missed := np.flatnonzero(~np.isin(owners, owners[reached]))).size:
         pairs = zip(missed.tolist(), rank(missed), strict=True)
         changes.scatter(owners[missed], [_difference(answers[at], ranking, spelling) for at, ranking in pairs])
-    return pl.DataFrame({REACHABLE: reachable, CHANGE: changes})
+    return pl.DataFrame([REACHABLE.of(reachable), CHANGE.of(changes)])
 
 
 def _difference(answer: str, ranking: Ranking, spelling: Spelling) -> str:
