@@ -7,11 +7,12 @@ from bigkpca.jit import inner
 
 def top_k(values: np.ndarray, k: int) -> np.ndarray:
     """Return the indices of the k largest of `values` (n,), largest first. Ties go to the earlier index."""
+    negated = -values
     if not 0 < k < len(values):
-        return np.argsort(-values, kind="stable")[:k]
+        return np.argsort(negated, kind="stable")[:k]
     # Only the values down to the k-th largest need sorting. NaN stays among them, and sorts last.
-    candidates = np.flatnonzero(~(values < -np.partition(-values, k - 1)[k - 1]))
-    return candidates[np.argsort(-values[candidates], kind="stable")[:k]]
+    candidates = np.flatnonzero(~(negated > np.partition(negated, k - 1)[k - 1]))
+    return candidates[np.argsort(negated[candidates], kind="stable")[:k]]
 
 
 def top_k_by_row(values: np.ndarray, k: int) -> np.ndarray:

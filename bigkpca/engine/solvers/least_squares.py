@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from bigkpca.engine.solvers.cholesky import Cholesky
 from bigkpca.engine.solvers.eigen import WantedPairs, dense_eigenpairs
 from bigkpca.engine.stages.operator import Approximation, Operator
 from bigkpca.engine.stages.stage import Part
@@ -35,8 +36,6 @@ class Factorised:
     """Factors A + ridge I for one ridge, at a twentieth of the cost of `Direct`. It overwrites `matrix`, which is A."""
 
     def __init__(self, matrix: np.ndarray, ridge: float) -> None:
-        from bigkpca.engine.solvers.cholesky import Cholesky
-
         self._ridge, self._solve = ridge, Cholesky(matrix, ridge)
 
     def solve(self, sides: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None) -> np.ndarray:

@@ -48,14 +48,14 @@ class DenseTargets:
         return self.matrix[:, group].copy()
 
 
-def folded(hidden: Targets) -> Targets:
+def sketched(targets: Targets) -> Targets:
     """One group of columns that stands for all. Each is a sum with seeded signs, so squared errors keep their sum."""
-    if hidden.width <= GROUP:
-        return hidden
-    signs, (first, *others) = np.random.default_rng(0).choice([-1, 1], hidden.width), column_groups(hidden.width)
-    total = hidden.columns(first)
+    if targets.width <= GROUP:
+        return targets
+    signs, (first, *others) = np.random.default_rng(0).choice([-1, 1], targets.width), column_groups(targets.width)
+    total = targets.columns(first)
     for group in others:
-        total[:, : group.stop - group.start] += hidden.columns(group) * signs[group].astype(total.dtype)
+        total[:, : group.stop - group.start] += targets.columns(group) * signs[group].astype(total.dtype)
     return DenseTargets(total)
 
 
@@ -64,9 +64,9 @@ class HeldOut:
     """Loadings (n_those, width) of some training `rows`, each from a model that did not see it. For calibration."""
 
     rows: np.ndarray
-    loadings: np.ndarray
+    scores: np.ndarray
 
 
-def sample_rows(weights: np.ndarray, most: int) -> np.ndarray:
+def sample_rows(weights: np.ndarray, count: int) -> np.ndarray:
     """A fixed random sample of the rows that have weight, ascending."""
-    return np.sort(np.random.default_rng(0).permutation(np.flatnonzero(weights))[:most])
+    return np.sort(np.random.default_rng(0).permutation(np.flatnonzero(weights))[:count])

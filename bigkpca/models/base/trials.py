@@ -11,11 +11,12 @@ from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job, ModelKeys
 from bigkpca.models.base.shards import Shards
-from bigkpca.models.kpca.interpretation.components import SPECTRUM
 from bigkpca.preprocessing.columns import FOLD, LEXICON, WEIGHT
 
 MODEL = "model"
 """The group of the model that `predict` uses."""
+SPECTRUM = "spectrum"
+"""The group that holds the decomposition of the whole lexicon."""
 
 Point = dict[str, Any]
 """Values for the swept keys. Point 0 is empty, and stands for the job's own `[model]`."""

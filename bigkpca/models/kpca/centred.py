@@ -1,4 +1,4 @@
-"""The weighted, centred training items, as the operator that solvers see."""
+"""The weighted, centred Gram matrix of the training rows, as an operator for the solvers."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -9,20 +9,22 @@ from bigkpca.engine.gram.factored import Factored
 from bigkpca.engine.gram.passes import Tiled
 from bigkpca.engine.gram.routes import open_gram
 from bigkpca.engine.gram.spec import Gram, even
+from bigkpca.engine.solvers.cholesky import add_products
 from bigkpca.engine.solvers.eigen import dense_matrix
 from bigkpca.engine.stages.stage import Part
 
 DENSE_SIZE = 1200
-"""Up to here, LAPACK is as quick as iterating."""
+"""Up to this size, LAPACK's dense eigensolver is as quick as an iterative one."""
 Functions = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Linear functions of an item: a `Readout`'s weights and biases (k,), and their values on all rows (n_rows, k)."""
 
 
 class Centred:
-    """W K Wᵀ (Buch 2011, equation 2.32), or the primal (W X)ᵀ (W X), which has the same eigenvalues, if smaller.
+    """The dual operator W K Wᵀ (Buch 2011, equation 2.32), or the primal operator (W X)ᵀ (W X).
 
-    `weights` is (n_rows,). Rows of weight 0, such as held-out ones, take no part but are still projected. Without
-    `centre`, W is diag(√f) alone, as in NDL and LDL.
+    Both have the same non-zero eigenvalues, so the smaller is used unless `primal` says which. `weights` is (n_rows,).
+    Rows of weight 0, such as held-out ones, are left out of the operator but are still projected. Without `centre`, W
+    is diag(√f) alone, as in NDL and LDL.
     """
 
     def __init__(
@@ -37,7 +39,7 @@ class Centred:
         self._total = float(self.weights.sum())
         self._features = None
         if isinstance(self._active, Factored):
-            # Only in the dual form do very unequal weights stay apart, each in its own row.
+            # The primal form sums over rows, so very heavy rows would round away the light ones. The dual does not.
             graded = self.weights.max() > 1e6 * self.weights.min() and len(self.rows) <= 2 * DENSE_SIZE
             smaller = gram.dimensions(len(self.rows), self._active.width) < len(self.rows)
             if primal or (primal is None and smaller and not graded):
@@ -53,20 +55,20 @@ class Centred:
 
     @property
     def memory(self) -> float:
-        """What it holds in this process."""
+        """The bytes that the operator holds in this process."""
         copied = self.gram.factored and self._active is not self.whole
         return self.whole.memory + copied * self._active.memory
 
     @property
     def dtype(self) -> np.dtype:
         """The narrowest type that solvers may start with."""
-        mild = even(self.weights) and self.gram.survey.dtype != "float64"
-        return np.dtype(np.float32 if mild else np.float64)
+        well_scaled = even(self.weights) and self.gram.survey.dtype != "float64"
+        return np.dtype(np.float32 if well_scaled else np.float64)
 
     @property
     def floor(self) -> float:
-        """Eigenvalues up to this may be rounding errors: of the products, or of the tiles."""
-        # Errors add up over the rows that carry the weight.
+        """The largest eigenvalue that rounding errors in the products or in the tiles could explain."""
+        # Rounding errors grow with the square root of the effective number of rows.
         terms = self.weights.sum() / np.linalg.norm(self.weights)
         of_products = 2 * np.finfo(float).eps * self.weights.sum() * terms
         of_tiles = 2 * self.gram.rounding * np.median(self.weights) * np.sqrt(len(self.rows))
@@ -79,11 +81,9 @@ class Centred:
         return self._features.scatter(block, self._mean, weights)
 
     def dense(self) -> np.ndarray:
-        """(size, size), in float64."""
+        """Form the whole matrix, (size, size), in float64."""
         if self._features is None:
             return dense_matrix(self)
-        from bigkpca.engine.solvers.cholesky import add_products
-
         matrix = np.zeros((self.size, self.size))
         for number, start in enumerate(self._features.starts[:-1]):
             block = self._features.block(number)
@@ -93,19 +93,19 @@ class Centred:
         return matrix
 
     def values(self, block: np.ndarray, report: Callable[[float], None]) -> np.ndarray:
-        """K Wᵀ block on all rows, by a pass over tiles: (size, k) -> (n_rows, k)."""
+        """Compute K Wᵀ block for all rows, in one pass over the tiles: (size, k) -> (n_rows, k)."""
         assert isinstance(self.whole, Tiled)
         return self.whole.matmat(self.coefficients(block), report)
 
-    def sides(self, hidden: np.ndarray) -> np.ndarray:
-        """The right-hand sides of least squares: hidden (n_rows, k) -> (size, k)."""
-        weighed = self._weigh(hidden[self.rows])
+    def sides(self, targets: np.ndarray) -> np.ndarray:
+        """Turn targets (n_rows, k) into the right-hand sides (size, k) of the normal equations."""
+        weighed = self._weigh(targets[self.rows])
         return self._features.transpose_times(self._weigh_transposed(weighed)) if self._features else weighed
 
     def functional(self, solution: np.ndarray, values: np.ndarray | None = None) -> Functions:
-        """The functions that solutions (size, k) stand for, which are zero at the training items' mean.
+        """Turn solutions (size, k) into linear functions of an item, which are zero at the training items' mean.
 
-        If the solutions' `values` are known, no pass is needed.
+        A caller that already has `self.values(solution)` passes it as `values`, which saves a pass over the tiles.
         """
         if values is not None:
             weights = self.coefficients(solution)
@@ -119,13 +119,13 @@ class Centred:
         return weights, bias, values
 
     def coefficients(self, solution: np.ndarray) -> np.ndarray:
-        """A dual solution (size, k) as a combination of all rows, (n_rows, k)."""
+        """Express a dual solution (size, k) as coefficients of all rows, (n_rows, k)."""
         coefficients = np.zeros((self.gram.size, solution.shape[1]), solution.dtype)
         coefficients[self.rows] = self._weigh_transposed(solution)
         return coefficients
 
     def average(self, values: np.ndarray) -> np.ndarray:
-        """vᵀ values: (n_rows, k) -> (k,), or zeros without centring."""
+        """Compute the weighted mean vᵀ values: (n_rows, k) -> (k,). It is zero without centring."""
         return self.all_shares.astype(values.dtype) @ values
 
     @cached_property
@@ -134,13 +134,13 @@ class Centred:
         return self._features.transpose_times(self.shares[:, None])[:, 0]
 
     def _weigh(self, block: np.ndarray) -> np.ndarray:
-        """W block, in place."""
+        """Compute W block, in place."""
         block -= self.shares.astype(block.dtype) @ block
         block *= np.sqrt(self.weights).astype(block.dtype)[:, None]
         return block
 
     def _weigh_transposed(self, block: np.ndarray) -> np.ndarray:
-        """Wᵀ block. Centring before the product keeps K's huge mean out of the sums."""
+        """Compute Wᵀ block. Centring before the product with K keeps K's large mean out of the sums."""
         roots = np.sqrt(self.weights).astype(block.dtype)
         weighed = block * roots[:, None]
         weighed -= np.outer(self.shares.astype(block.dtype), roots @ block)

@@ -1,4 +1,4 @@
-"""The components that landmarks give without any pass: a start, a preconditioner, or an approximate result."""
+"""Nyström's approximation of the components, which needs no pass over the whole Gram matrix."""
 
 import numpy as np
 
@@ -7,11 +7,14 @@ from bigkpca.engine.solvers.eigen import lapack_threads
 from bigkpca.engine.stages.stage import Part
 from bigkpca.models.kpca.centred import Centred, Functions
 
-CHECKED_ROWS = 400
+_CHECKED_ROWS = 400
 
 
 class Nystrom:
-    """The eigenpairs of W F Fᵀ Wᵀ, as an `Approximation` of a `Centred` on the rows. See `Landmarks` for the rest."""
+    """The eigenpairs of W F Fᵀ Wᵀ, where F Fᵀ approximates K from a sample of rows (see `Landmarks`).
+
+    It is an `Approximation` of a dual `Centred`, and serves as a solver's start, its preconditioner or the result.
+    """
 
     def __init__(self, centred: Centred, part: Part, shape: tuple[int, int], dtype: np.dtype, memory: float) -> None:
         self._centred, self._part, weights = centred, part, centred.all_weights
@@ -30,7 +33,7 @@ class Nystrom:
 
     @property
     def level(self) -> float:
-        # Landmarks underrate the lesser eigenvalues, which are then brought down by less than it seems.
+        # Nyström's method underestimates the small eigenvalues, so the preconditioner aims below its smallest.
         return float(min(self.values[-1], self.values[len(self.values) // 2] / 20)) if len(self.values) else 0
 
     def times(self, block: np.ndarray) -> np.ndarray:
@@ -40,7 +43,7 @@ class Nystrom:
         return self._whitening.T @ self.landmarks.transpose_times(self._centred.coefficients(block))
 
     def functions(self, group: slice) -> Functions:
-        """The coordinates along some of its components. Only landmarks have weight."""
+        """Make the functions that give the coordinates along some components. Only landmarks have weight in them."""
         directions = self._directions[:, group]
         values, bias = self.landmarks.times(directions), -self._mean @ directions
         values += bias
@@ -49,18 +52,21 @@ class Nystrom:
         return weights, bias, values
 
     def variance(self) -> float:
-        """The sum of all the operator's eigenvalues, with the mean as the landmarks see it."""
+        """Estimate the total variance, which is the operator's trace, using the landmarks' estimate of the mean."""
         weights = self._centred.all_weights
-        own = importance(self._centred.gram, self._part, weights).sum()
-        return float(own - weights.sum() * (self._mean.astype(np.float64) ** 2).sum())
+        trace = importance(self._centred.gram, self._part, weights).sum()
+        return float(trace - weights.sum() * (self._mean.astype(np.float64) ** 2).sum())
 
     def errors(self, group: slice) -> np.ndarray:
-        """‖A u − λ u‖ / λ and 1 − λ / uᵀ A u for some pairs (λ, u), estimated from a fresh sample of rows: (2, k)."""
+        """Estimate the errors of some eigenpairs (λ, u) from a fresh sample of rows, (2, k).
+
+        They are the relative residual ‖A u − λ u‖ / λ, and the eigenvalue's relative shortfall 1 − λ / uᵀ A u.
+        """
         centred, values, weights = self._centred, self.values[group], self._centred.all_weights
-        rows, probabilities = draw(importance(centred.gram, self._part, weights), CHECKED_ROWS, seed=1)
+        rows, probabilities = draw(importance(centred.gram, self._part, weights), _CHECKED_ROWS, seed=1)
         coordinates, masses = self.functions(group)[2], weights[rows] / probabilities
         exact = rows_times(centred.gram, self._part, rows, centred.coefficients(centred.sides(coordinates))) / values
-        misses = exact - coordinates[rows]
-        misses -= masses @ misses / masses.sum()
-        gains = np.maximum(masses @ (misses * coordinates[rows]), 0)
-        return np.array([np.sqrt(masses @ misses**2 / values), gains / (values + gains)])
+        residuals = exact - coordinates[rows]
+        residuals -= masses @ residuals / masses.sum()
+        gains = np.maximum(masses @ (residuals * coordinates[rows]), 0)
+        return np.array([np.sqrt(masses @ residuals**2 / values), gains / (values + gains)])

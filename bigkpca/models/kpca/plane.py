@@ -11,13 +11,13 @@ from bigkpca.models.base.targets import sample_rows
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.readout import Readout, write_readout
 
-_CALIBRATED = 5000
+_CALIBRATION_ROWS = 5000
 _MIN_NOISE, _MAX_NOISE = 1e-10, 1e-5
-"""Of a squared distance, relative to k(x, x): what rounding always leaves, and the most that it can explain."""
+"""The bounds on the rounding error of a squared distance, relative to k(x, x)."""
 
 
 def total_variance(space: Space) -> float:
-    """The sum of all eigenvalues, found or not: Σ fᵢ k(xᵢ, xᵢ) − vᵀ K v Σ fᵢ. It takes one pass."""
+    """Compute the sum of all eigenvalues, found or not, in one pass: Σ fᵢ k(xᵢ, xᵢ) − vᵀ K v Σ fᵢ."""
     if estimate := space.store.document(f"{space.name}/solver").get("variance"):
         return max(estimate, float(space.values.sum()))
     part, gram = on_request_part(space.store), without_tiles(space.gram, space.store)
@@ -28,7 +28,7 @@ def total_variance(space: Space) -> float:
 
 @dataclass(frozen=True)
 class Placement:
-    """Of some items, each (n_items,)."""
+    """Where some items lie relative to the plane. Each array is (n_items,)."""
 
     distance: np.ndarray
     relative: np.ndarray
@@ -44,23 +44,23 @@ def fit_plane(part: Part, space: Space) -> None:
     with_mean = values[:, 0]
     write_readout(part, f"{space.name}/mean", operator, 1, slice(0, 1), (mean, np.zeros(1)))
 
-    rows, mean_norm = sample_rows(space.weights, _CALIBRATED), float(space.shares @ with_mean)
-    own = space.gram.kernel.self_similarities(space.gram.rows.shared(part).take(rows))
+    rows, mean_norm = sample_rows(space.weights, _CALIBRATION_ROWS), float(space.shares @ with_mean)
+    diagonal = space.gram.kernel.self_similarities(space.gram.rows.shared(part).take(rows))
     points = space.coordinates(rows).astype(np.float64)
-    squares = own - 2 * with_mean[rows] + mean_norm - (points**2).sum(axis=1)
-    scales = np.where(own > 0, own, mean_norm or 1)
+    squares = diagonal - 2 * with_mean[rows] + mean_norm - (points**2).sum(axis=1)
+    scales = np.where(diagonal > 0, diagonal, mean_norm or 1)
     worst = float(np.abs(squares / scales).max())
     noise = max(_MIN_NOISE, 10 * worst) if worst < _MAX_NOISE else _MIN_NOISE
-    squares = _left_out(space, rows, points, np.where(squares > noise * scales, squares, 0))
+    squares = _leave_one_out_squares(space, rows, points, np.where(squares > noise * scales, squares, 0))
     part.store.write(f"{space.name}/left-out", np.sort(np.sqrt(squares / scales)))
     part.store.write_document(f"{space.name}/plane", {"mean": mean_norm, "noise": noise, "exact": worst < _MAX_NOISE})
 
 
-def _left_out(space: Space, rows: np.ndarray, points: np.ndarray, squares: np.ndarray) -> np.ndarray:
-    """Squared distances of training rows from the plane that the others would span.
+def _leave_one_out_squares(space: Space, rows: np.ndarray, points: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Compute each training row's squared distance from the plane that the other rows would span.
 
-    A row of leverage 1 alone holds up a direction, and stands 1 / ‖αᵢ‖ from the rest. That is exact where the plane
-    holds all rows. Otherwise a row's residual grows by 1 / (1 − leverage), to first order.
+    A row of leverage 1 is the only one that spans some direction, and lies 1 / ‖αᵢ‖ from the plane of the rest. That is
+    exact if the plane holds all rows. Any other row's residual grows by 1 / (1 − leverage), to first order.
     """
     weights = space.weights[rows]
     slack = 1 - space.shares[rows] - weights * (points**2 / space.values).sum(axis=1)
@@ -69,31 +69,31 @@ def _left_out(space: Space, rows: np.ndarray, points: np.ndarray, squares: np.nd
 
 
 class Plane:
-    """What `fit_plane` stored. It is `exact` if it holds all training items, and not only their main directions."""
+    """The plane that `fit_plane` stored. It is `exact` if it holds all training items, not only their main axes."""
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        facts = space.store.document(f"{space.name}/plane")
-        self.exact, self._mean_norm, self._noise = facts["exact"], facts["mean"], facts["noise"]
+        document = space.store.document(f"{space.name}/plane")
+        self.exact, self._mean_norm, self._noise = document["exact"], document["mean"], document["noise"]
         self._with_mean = Readout(space.store, f"{space.name}/mean", space.gram)
         self.left_out = space.store.read(f"{space.name}/left-out")
         """Ascending relative distances of training items, each from the plane of the others."""
 
     def place(self, items: Items) -> Placement:
-        """Distances that rounding can explain are 0."""
-        own, points = self.space.gram.kernel.self_similarities(items), self.space.project(items).astype(np.float64)
-        within, scales = (points**2).sum(axis=1), np.where(own > 0, own, self._mean_norm or 1)
-        squares = own - 2 * self._with_mean(items)[:, 0] + self._mean_norm - within
+        """Measure the items' distances from the plane. A distance that rounding can explain is reported as 0."""
+        diagonal, points = self.space.gram.kernel.self_similarities(items), self.space.project(items).astype(np.float64)
+        within, scales = (points**2).sum(axis=1), np.where(diagonal > 0, diagonal, self._mean_norm or 1)
+        squares = diagonal - 2 * self._with_mean(items)[:, 0] + self._mean_norm - within
         squares[squares <= self._noise * scales] = 0
         # The biases are minus the mean's products with the components.
         projected = self._mean_norm - 2 * points @ self.space.project.bias + within
-        lengths = 2 * np.sqrt(own * np.maximum(projected, 0))
-        fit = np.divide(own + projected - squares, lengths, out=np.zeros(len(own)), where=lengths > 0)
-        fit = np.where((squares == 0) & (own > 0), 1, np.clip(fit, -1, 1))
+        lengths = 2 * np.sqrt(diagonal * np.maximum(projected, 0))
+        fit = np.divide(diagonal + projected - squares, lengths, out=np.zeros(len(diagonal)), where=lengths > 0)
+        fit = np.where((squares == 0) & (diagonal > 0), 1, np.clip(fit, -1, 1))
         return Placement(np.sqrt(squares), np.sqrt(squares / scales), fit)
 
     def missed(self, item: Items) -> tuple[list[str], np.ndarray]:
-        """Where readouts weigh features: one item's features, and how much more of each it has than its projection."""
+        """Name one item's features, and give how much more of each it has than its projection. Needs `by_feature`."""
         kernel, project = self.space.gram.kernel, self.space.project
         bags, names = kernel.features(item), kernel.names(item)
         keys, firsts, places = np.unique(bags.keys, return_index=True, return_inverse=True)

@@ -1,4 +1,4 @@
-"""Linear functions of an item in feature space: its coordinates, or its hidden features."""
+"""Linear functions of an item in feature space, which give its coordinates or its scores."""
 
 from functools import cached_property
 
@@ -29,7 +29,10 @@ def write_readout(
 
 
 class Readout:
-    """The first `width` stored functions, a slice of them, or all."""
+    """Stored linear functions, called on items. `width` selects the first so many, a slice of them, or all.
+
+    If `gram.by_feature`, a function weighs an item's features. Otherwise it weighs its kernel values with the rows.
+    """
 
     def __init__(self, store: Store, name: str, gram: Gram, width: int | slice | None = None) -> None:
         self._store, self._name, self._gram = store, name, gram
@@ -38,12 +41,12 @@ class Readout:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        """If `gram.by_feature`, the features that `weights` has a row for."""
+        """The features that `weights` has a row for. It exists only if `gram.by_feature`."""
         return Vocabulary(self._store.read(f"{self._name}/keys"))
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """(n_features, width) if `gram.by_feature`, and otherwise (n_rows, width)."""
+        """The weights: (n_features, width) if `gram.by_feature`, and otherwise (n_rows, width)."""
         return self._store.read(f"{self._name}/weights", columns=self._columns)
 
     @cached_property
@@ -51,8 +54,8 @@ class Readout:
         return self._gram.rows.read(self._store)
 
     @cached_property
-    def _softened(self) -> tuple[Spellings, np.ndarray]:
-        """A soft kernel's features in the lexicon, and Xᵀ `weights`."""
+    def _soft_weights(self) -> tuple[Spellings, np.ndarray]:
+        """A soft kernel's features in the lexicon, and the weights Xᵀ `weights` on those features."""
         vocabulary, total = SoftVocabulary(), np.zeros((0, len(self.bias)))
         for rows, weights in row_blocks(self._store, f"{self._name}/weights", self._columns):
             features = stack(list(feature_rows(self._gram.kernel, self._training.take(rows), vocabulary, add=True)))
@@ -60,14 +63,14 @@ class Readout:
         return vocabulary.spellings, total
 
     def __call__(self, items: Items) -> np.ndarray:
-        """(n_items, width)."""
+        """Evaluate the functions on items, (n_items, width)."""
         kernel = self._gram.kernel
         if self._gram.by_feature:
             blocks = [rows.times(self.weights) for rows in feature_rows(kernel, items, self.vocabulary, add=False)]
             return np.concatenate([np.zeros((0, len(self.bias)), self.bias.dtype), *blocks]) + self.bias
         values = np.tile(self.bias.astype(np.float64), (len(items), 1))
         if self._gram.factored and len(items):
-            vocabulary, (known, weights) = SoftVocabulary(), self._softened
+            vocabulary, (known, weights) = SoftVocabulary(), self._soft_weights
             features = stack(list(feature_rows(kernel, items, vocabulary, add=True)))
             return values + features.times(Metric(vocabulary.spellings, known).times(weights))
         for rows, weights in row_blocks(self._store, f"{self._name}/weights", self._columns):
@@ -77,14 +80,16 @@ class Readout:
 
 
 def kernel_times(kernel: Kernel, items: Items, others: Items, block: np.ndarray) -> np.ndarray:
-    """k(items, others) block, a tile at a time: (n_others, k) -> (n_items, k). New items get float64 tiles, since no
-    bound on their values is known."""
+    """Compute k(items, others) block, a tile at a time: (n_others, k) -> (n_items, k).
+
+    The tiles are float64, since no bound on a new item's kernel values is known.
+    """
     product, step = np.zeros((len(items), block.shape[1])), 1024
     starts = range(0, len(items), step)
     encoded = [kernel.encode(items.take(slice(start, start + step))) for start in starts]
     for first in range(0, len(others), 2 * step):
         panel = slice(first, first + 2 * step)
         other, weights = kernel.encode(others.take(panel)), block[panel].astype(np.float64)
-        for start, ours in zip(starts, encoded, strict=True):
-            product[start : start + step] += kernel.tile(ours, other, np.float64) @ weights
+        for start, block_of_items in zip(starts, encoded, strict=True):
+            product[start : start + step] += kernel.tile(block_of_items, other, np.float64) @ weights
     return product

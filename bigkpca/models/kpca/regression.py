@@ -1,4 +1,4 @@
-"""Hidden features from all components, by least squares with a ridge. It needs no eigenvectors."""
+"""Kernel ridge regression, which gives the scores that all components would give without finding any."""
 
 from dataclasses import dataclass, replace
 
@@ -14,22 +14,27 @@ from bigkpca.engine.stages.tall import GROUP, column_groups
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.items import Items
-from bigkpca.models.base.targets import HeldOut, Targets, folded, sample_rows
+from bigkpca.models.base.targets import HeldOut, Targets, sample_rows, sketched
 from bigkpca.models.kpca.centred import DENSE_SIZE, Centred, Functions
 from bigkpca.models.kpca.nystrom import Nystrom
 from bigkpca.models.kpca.readout import kernel_times, write_readout
 from bigkpca.models.kpca.shrinkage import LeaveOneOut, ridge_grid
 
 PASSES = 50
-"""About what one solve takes without landmarks."""
-_DIRECT_SIZE = 2 * DENSE_SIZE
-_DIRECT_SIZE_WITHOUT_RIDGE = 10_000
-_HELD_OUT = 2000
+"""The usual number of passes in one solve by conjugate gradients without landmarks."""
+_MAX_DIRECT_SIZE = 2 * DENSE_SIZE
+_MAX_DIRECT_SIZE_WITHOUT_RIDGE = 10_000
+_MAX_HELD_OUT_ROWS = 2000
 
 
 @dataclass(frozen=True)
 class Regression:
-    """Stores, in the group `name`, a `Readout` of h and the ridge in `fit`. `keys.ridge` may be None."""
+    """A ridge regression that stores, in the group `name`, a `Readout` of the scores and the ridge in `fit`.
+
+    A small system is solved by eigendecomposition, which serves every ridge. A larger one takes a Cholesky factor if
+    that fits and is quicker, and otherwise preconditioned conjugate gradients. If `keys.ridge` is None, the ridge is
+    chosen on held-out rows.
+    """
 
     name: str
     gram: Gram
@@ -37,22 +42,23 @@ class Regression:
     centre: bool = True
 
     def cost(self, size: int, width: int) -> Cost:
-        """For `size` training rows and `width` hidden features."""
+        """Estimate the cost of `fit` for `size` training rows and `width` target features."""
         gram, columns, groups = self.gram, min(width, GROUP), len(column_groups(width))
         functions, size = gram.functions, gram.dimensions(size)
         direct = self._direct(size)
         if not direct and self.keys.ridge == 0 and not gram.by_feature:
-            most = _DIRECT_SIZE_WITHOUT_RIDGE
-            raise KeyProblem("model.ridge", f"0 with all components needs listed features or at most {most:,} words")
-        products = costs.products(gram, size / 16 + groups if direct else self._passes * (2 * groups + 2), columns)
+            limit = _MAX_DIRECT_SIZE_WITHOUT_RIDGE
+            raise KeyProblem("model.ridge", f"0 with all components needs listed features or at most {limit:,} words")
+        passes = size / 16 + groups if direct else self._passes * (2 * groups + 2)
+        products = costs.products(gram, passes, columns)
         held = 2 * products.memory + 2 * gram.itemsize * columns * (2 * gram.size + functions)
         held += DENSE_BYTES_PER_ENTRY * size**2 if direct else gram.itemsize * size * (8 * columns + 256)
         disk = (8 if direct or self._precise else gram.itemsize) * width * functions
         cost = Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, disk)
-        return cost + costs.landmarks(gram, *_shape(size)) if gram.tiled and not direct else cost
+        return cost + costs.landmarks(gram, *_landmark_shape(size)) if gram.tiled and not direct else cost
 
-    def fit(self, part: Part, weights: np.ndarray, hidden: Targets, calibrate: bool = False) -> HeldOut | None:
-        """If `calibrate`, also predict some training rows without them."""
+    def fit(self, part: Part, weights: np.ndarray, targets: Targets, calibrate: bool = False) -> HeldOut | None:
+        """Fit and store the regression. If `calibrate`, return the held-out scores of a sample of training rows."""
         centred, system, ridge, held_out = self._centred(part, weights), None, self.keys.ridge, None
         if ridge is None or calibrate:
             search = part.step("search", 0, 0.5)
@@ -60,22 +66,22 @@ class Regression:
                 ridge, held_out = state["ridge"], HeldOut(state["rows"], state["loadings"])
             else:
                 system = self._system(part, centred) if self._direct(centred.size) else None
-                ridge, held_out = self._search(search, system, weights, hidden, calibrate)
+                ridge, held_out = self._search(search, system, weights, targets, calibrate)
                 if part.checkpoint.saved:
-                    search.checkpoint.save(ridge=ridge, rows=held_out.rows, loadings=held_out.loadings)
+                    search.checkpoint.save(ridge=ridge, rows=held_out.rows, loadings=held_out.scores)
         assert ridge is not None
-        system = system or self._factorised(part, centred, ridge, hidden.width) or self._system(part, centred)
-        groups, dtype = column_groups(hidden.width), self._dtype(centred)
+        system = system or self._factorised(part, centred, ridge, targets.width) or self._system(part, centred)
+        groups, dtype = column_groups(targets.width), self._dtype(centred)
         for number, step in part.step("solve", 0.5 * (held_out is not None), 1).steps(len(groups)):
-            functions, bias, _ = system.fit(hidden.columns(groups[number]), ridge, step)[1]
+            functions, bias, _ = system.fit(targets.columns(groups[number]), ridge, step)[1]
             # The solver depends on the memory at hand, but the stored type must not change when a run resumes.
             stored = functions.astype(dtype, copy=False), bias.astype(dtype)
-            write_readout(part, self.name, centred.whole, hidden.width, groups[number], stored)
+            write_readout(part, self.name, centred.whole, targets.width, groups[number], stored)
         part.store.write_document(f"{self.name}/fit", {"ridge": ridge, "components": "all"})
         return held_out if calibrate else None
 
     def exemplars(self, part: Part, weights: np.ndarray, item: Items) -> np.ndarray:
-        """ζ = v + Wᵀ (W K Wᵀ + ridge I)⁻¹ W (k − K v) for one item, (n_rows,)."""
+        """Compute one item's exemplar weights ζ = v + Wᵀ (W K Wᵀ + ridge I)⁻¹ W (k − K v), (n_rows,)."""
         ridge = max(part.store.document(f"{self.name}/fit")["ridge"], 1e-6 * self.gram.survey.scale)
         system = self._system(part, Centred(self.gram, part, weights, self.centre, primal=False))
         shares = weights[:, None] / weights.sum() * self.centre
@@ -84,7 +90,9 @@ class Regression:
         return (shares + system.centred.coefficients(solution))[:, 0]
 
     def _direct(self, size: int) -> bool:
-        limit = _DIRECT_SIZE_WITHOUT_RIDGE if self.keys.ridge == 0 and not self.gram.by_feature else _DIRECT_SIZE
+        """Decide whether a system of this size is solved by eigendecomposition."""
+        singular_dual = self.keys.ridge == 0 and not self.gram.by_feature
+        limit = _MAX_DIRECT_SIZE_WITHOUT_RIDGE if singular_dual else _MAX_DIRECT_SIZE
         return self.keys.solver == "dense" or (size <= limit and (self.keys.solver == "auto" or self.keys.ridge == 0))
 
     @property
@@ -99,12 +107,12 @@ class Regression:
         return FLOAT64 if self._precise or self._direct(centred.size) else centred.dtype
 
     def _centred(self, part: Part, weights: np.ndarray) -> Centred:
-        # At ridge 0 only the primal's sides lie in the operator's range, as conjugate gradients need.
+        # At ridge 0, conjugate gradients need right-hand sides in the operator's range. Only the primal's are.
         primal = self.keys.ridge == 0 and self.gram.by_feature and not self._direct(int(np.count_nonzero(weights)))
         return Centred(self.gram, part, weights, self.centre, primal or None)
 
     def _factorised(self, part: Part, centred: Centred, ridge: float, width: int) -> "_System | None":
-        """A system for this ridge alone, if its matrix fits in memory and factoring it is the quickest way."""
+        """Make a Cholesky solver for this one ridge, if its matrix fits in memory and that is the quickest way."""
         size, groups = centred.size, len(column_groups(width))
         if self.keys.solver not in ("auto", "dense") or ridge == 0:
             return None
@@ -118,79 +126,87 @@ class Regression:
         return _System(centred, Factorised(centred.dense(), ridge * float(centred.weights.mean())), FLOAT64)
 
     def _system(self, part: Part, centred: Centred) -> "_System":
+        """Make a solver that serves any ridge."""
         if self._direct(centred.size):
             return _System(centred, Direct(centred, centred.floor), FLOAT64)
         if self.keys.ridge == 0 and centred.primal:
             return _System(centred, ConjugateGradients(centred, 1e-9), FLOAT64)
         dtype = self._dtype(centred)
-        room, vector = part.threads.memory - centred.memory, centred.size * dtype.itemsize
-        near: Approximation
+        memory, vector = part.threads.memory - centred.memory, centred.size * dtype.itemsize
+        preconditioner: Approximation
         if self.gram.tiled:
-            room -= 12 * GROUP * self.gram.size * dtype.itemsize
-            near = Nystrom(centred, part.step("landmarks", 0, 0), _shape(centred.size), dtype, room)
+            memory -= 12 * GROUP * self.gram.size * dtype.itemsize
+            shape = _landmark_shape(centred.size)
+            preconditioner = Nystrom(centred, part.step("landmarks", 0, 0), shape, dtype, memory)
         else:
-            near = Sketch.of(centred, int(np.clip(min(room / (8 * vector), centred.size / 4), 8, 256)), dtype)
-        return _System(centred, ConjugateGradients(centred, self.keys.tolerance / 10, near), dtype)
+            rank = int(np.clip(min(memory / (8 * vector), centred.size / 4), 8, 256))
+            preconditioner = Sketch.of(centred, rank, dtype)
+        return _System(centred, ConjugateGradients(centred, self.keys.tolerance / 10, preconditioner), dtype)
 
     def _search(
-        self, part: Part, system: "_System | None", weights: np.ndarray, hidden: Targets, calibrate: bool
+        self, part: Part, system: "_System | None", weights: np.ndarray, targets: Targets, calibrate: bool
     ) -> tuple[float, HeldOut]:
+        """Choose the ridge and score held-out rows: by leave-one-out if a direct `system` is given, or on one split."""
         ridges = ridge_grid(self.gram.survey.scale, weights) if self.keys.ridge is None else [self.keys.ridge]
-        hidden = hidden if calibrate else folded(hidden)
-        groups = column_groups(hidden.width)
+        targets = targets if calibrate else sketched(targets)
+        groups = column_groups(targets.width)
         if system is not None:
-            return _leave_one_out(system, weights, hidden, groups, ridges)
-        rows = sample_rows(weights, min(_HELD_OUT, max(1, int(np.count_nonzero(weights)) // 10)))
+            return _leave_one_out(system, weights, targets, groups, ridges)
+        rows = sample_rows(weights, min(_MAX_HELD_OUT_ROWS, max(1, int(np.count_nonzero(weights)) // 10)))
         rest = weights.copy()
         rest[rows] = 0
-        loose = replace(self, keys=self.keys.model_copy(update={"tolerance": 0.1}))
-        rough = loose._system(part, loose._centred(part, rest))
-        ridge, only = _descend(rough, folded(hidden).columns(groups[0]), rows, ridges[::2], part.step("ridges", 0, 0.5))
+        coarse_regression = replace(self, keys=self.keys.model_copy(update={"tolerance": 0.1}))
+        coarse = coarse_regression._system(part, coarse_regression._centred(part, rest))
+        sketch = sketched(targets).columns(groups[0])
+        ridge, first_scores = _holdout_ridge_search(coarse, sketch, rows, ridges[::2], part.step("ridges", 0, 0.5))
         if len(groups) == 1:
-            return ridge, HeldOut(rows, only)
-        loadings = []
+            return ridge, HeldOut(rows, first_scores)
+        scores = []
         for number, group in enumerate(groups):
-            step = part.step(f"group-{number}", 0.5 + 0.5 * number / len(groups), 0.5 + 0.5 * number / len(groups))
-            loadings.append(rough.fit(hidden.columns(group), ridge, step)[1][2][rows])
-        return ridge, HeldOut(rows, np.hstack(loadings))
+            done = 0.5 + 0.5 * number / len(groups)
+            step = part.step(f"group-{number}", done, done)
+            scores.append(coarse.fit(targets.columns(group), ridge, step)[1][2][rows])
+        return ridge, HeldOut(rows, np.hstack(scores))
 
 
 @dataclass(frozen=True)
 class _System:
+    """The normal equations of a `Centred`, with the solver and the floating-point type to solve them in."""
+
     centred: Centred
     solver: Solver
     dtype: np.dtype
 
-    def solve(self, hidden: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None) -> np.ndarray:
-        # Scaled by the mean weight, or large frequencies would cancel the ridge.
+    def solve(self, targets: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None) -> np.ndarray:
+        # The ridge is scaled by the mean weight, since large frequencies would otherwise cancel it.
         applied = ridge * float(self.centred.weights.mean())
-        return self.solver.solve(self.centred.sides(hidden.astype(self.dtype)), applied, part, start)
+        return self.solver.solve(self.centred.sides(targets.astype(self.dtype)), applied, part, start)
 
     def fit(
-        self, hidden: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None
+        self, targets: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None
     ) -> tuple[np.ndarray, Functions]:
-        """The solution, and the functions that predict `hidden` (n_rows, k)."""
-        solution = self.solve(hidden, ridge, part, start)
+        """Return the solution, and the linear functions that predict `targets` (n_rows, k)."""
+        solution = self.solve(targets, ridge, part, start)
         functions, bias, values = self.centred.functional(solution)
-        mean = self.centred.average(hidden.astype(self.dtype))
+        mean = self.centred.average(targets.astype(self.dtype))
         return solution, (functions, bias + mean, values + mean)
 
 
-def _shape(size: int) -> tuple[int, int]:
-    """How many landmarks precondition a tiled solve, and how many of their directions."""
+def _landmark_shape(size: int) -> tuple[int, int]:
+    """Choose the number of landmarks that precondition a solve over tiles, and the rank of their approximation."""
     count = int(np.clip(size / 12, 64, 3000))
     return count, count // 2
 
 
-def _descend(
-    system: _System, hidden: np.ndarray, rows: np.ndarray, ridges: list[float], part: Part
+def _holdout_ridge_search(
+    system: _System, targets: np.ndarray, rows: np.ndarray, ridges: list[float], part: Part
 ) -> tuple[float, np.ndarray]:
-    """Lower the ridge, each solve starting from the last, while the error on `rows` falls."""
-    best, solution = (np.inf, ridges[0], hidden[rows]), None
+    """Lower the ridge, with warm starts, while the error on the held-out `rows` falls. Return it and their scores."""
+    best, solution = (np.inf, ridges[0], targets[rows]), None
     for number, ridge in enumerate(ridges):
         step = part.step(str(number), number / len(ridges), (number + 1) / len(ridges))
-        solution, (_, _, values) = system.fit(hidden, ridge, step, solution)
-        error = float(((values[rows] - hidden[rows]) ** 2).sum())
+        solution, (_, _, values) = system.fit(targets, ridge, step, solution)
+        error = float(((values[rows] - targets[rows]) ** 2).sum())
         if error > 0.995 * best[0]:
             break
         best = error, ridge, values[rows]
@@ -198,9 +214,10 @@ def _descend(
 
 
 def _leave_one_out(
-    system: _System, weights: np.ndarray, hidden: Targets, groups: list[slice], ridges: list[float]
+    system: _System, weights: np.ndarray, targets: Targets, groups: list[slice], ridges: list[float]
 ) -> tuple[float, HeldOut]:
-    centred, direct, rows = system.centred, system.solver, sample_rows(weights, _HELD_OUT)
+    """Choose the ridge by the closed-form leave-one-out error of a sample of rows. Return it and their scores."""
+    centred, direct, rows = system.centred, system.solver, sample_rows(weights, _MAX_HELD_OUT_ROWS)
     assert isinstance(direct, Direct)
     if centred.primal:
         columns = column_groups(len(direct.values))
@@ -210,12 +227,12 @@ def _leave_one_out(
     left_out = LeaveOneOut(direct.values, coordinates, weights[rows], centred.shares.sum() / weights.sum())
     mean_weight, means, truths, loadings = float(centred.weights.mean()), [], [], []
     for group in groups:
-        values = hidden.columns(group).astype(np.float64)
+        values = targets.columns(group).astype(np.float64)
         means.append(centred.average(values))
         truths.append(values[rows] - means[-1])
         loadings.append(centred.sides(values).T @ direct.vectors / direct.values ** (1 if centred.primal else 0.5))
     truth, stacked = np.hstack(truths), np.vstack(loadings)
     applied = [ridge * mean_weight for ridge in ridges]
     best = left_out.best_ridge(applied, truth, stacked)
-    predicted = left_out.loadings(best, truth, left_out.points(best) @ stacked.T) + np.concatenate(means)
+    predicted = left_out.scores(best, truth, left_out.points(best) @ stacked.T) + np.concatenate(means)
     return ridges[applied.index(best)], HeldOut(rows, predicted)

@@ -1,4 +1,4 @@
-"""Choosing a ridge by leaving one row out at a time, which a decomposition gives in closed form."""
+"""Choosing a ridge by leave-one-out cross-validation, which has a closed form once the components are known."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 
 def ridge_grid(scale: float, weights: np.ndarray) -> list[float]:
-    """Descending, around the mean k(x, x). It goes lower where a few rows make the mean weight far from typical."""
+    """List descending ridges around `scale`, the mean k(x, x). They go lower if a few heavy rows inflate the mean."""
     used = weights[weights > 0]
     skew = max(0, round(np.log2(used.mean() / np.median(used))))
     return [scale * 2.0**power for power in range(3, -13 - skew, -1)]
@@ -14,7 +14,7 @@ def ridge_grid(scale: float, weights: np.ndarray) -> list[float]:
 
 @dataclass(frozen=True)
 class LeaveOneOut:
-    """Some training rows, with their `coordinates` (n_those, n_components) and `weights` (n_those,).
+    """A sample of training rows, with their `coordinates` (n_those, n_components) and `weights` (n_those,).
 
     The components stay fixed when a row is left out, which is exact at full rank. `base` is the leverage that the mean
     has for a unit weight: 1 / Σf, or 0 without centring. Ridges are as applied, that is, times the mean weight.
@@ -26,21 +26,22 @@ class LeaveOneOut:
     base: float
 
     def points(self, ridge: float) -> np.ndarray:
+        """Shrink the rows' coordinates by the ridge."""
         return self.coordinates * (self.values / (self.values + ridge))
 
     def inflation(self, ridge: float) -> np.ndarray:
-        """What a row's residual is multiplied by when the row is left out, (n_those,)."""
+        """Compute 1 / (1 − leverage), the factor by which a row's residual grows when it is left out, (n_those,)."""
         leverage = self.weights * (self.base + self.coordinates**2 @ (1 / (self.values + ridge)))
         return 1 / np.maximum(1 - leverage, 1e-9)
 
     def best_ridge(self, ridges: list[float], truth: np.ndarray, loadings: np.ndarray) -> float:
-        """`truth` (n_those, n_hidden) holds the centred hidden features, and `loadings` is B α."""
+        """Choose the ridge of least error. `truth` (n_those, n_targets) is the centred targets, and `loadings` B α."""
 
         def error(ridge: float) -> float:
-            return float(((self.loadings(ridge, truth, self.points(ridge) @ loadings.T) - truth) ** 2).sum())
+            return float(((self.scores(ridge, truth, self.points(ridge) @ loadings.T) - truth) ** 2).sum())
 
         return min(ridges, key=error)
 
-    def loadings(self, ridge: float, truth: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-        """The rows' loadings had each been left out, from those that they have: all (n_those, n_hidden)."""
+    def scores(self, ridge: float, truth: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+        """Turn the rows' `fitted` scores into those that each would get if it were left out, (n_those, n_targets)."""
         return truth + (fitted - truth) * self.inflation(ridge)[:, None]

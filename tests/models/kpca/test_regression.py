@@ -67,7 +67,7 @@ class Problem:
 def solver(request, monkeypatch):
     """Lets a small problem take the path of a large one."""
     if request.param != "direct":
-        monkeypatch.setattr(regression, "_DIRECT_SIZE", 0)
+        monkeypatch.setattr(regression, "_MAX_DIRECT_SIZE", 0)
     return "randomized" if request.param == "iterative" else "auto"
 
 
@@ -89,7 +89,7 @@ def test_a_chosen_ridge_is_stored_and_used(centre, solver):
     held_out = problem.fit(calibrate=True)
     ridge = problem.part.store.document("model/fit")["ridge"]
     assert ridge > 0.1
-    assert held_out.loadings.shape == (len(held_out.rows), 70)
+    assert held_out.scores.shape == (len(held_out.rows), 70)
     np.testing.assert_allclose(problem.predicted, problem.expected(ridge), atol=5e-3)
 
 
@@ -110,9 +110,9 @@ def test_rare_classes_that_come_first_do_not_choose_the_ridge(calibrate, solver)
 def test_left_out_loadings_equal_those_of_a_refit(kernel, centre):
     problem = Problem(kernel, centre, route="factored", ridge=3.0)
     held_out = problem.fit(calibrate=True)
-    for row, loadings in zip(held_out.rows[:3], held_out.loadings, strict=False):
+    for row, scores in zip(held_out.rows[:3], held_out.scores, strict=False):
         zeta = problem.exemplars(3 * WEIGHTS[WEIGHTS > 0].mean(), np.where(np.arange(SIZE) == row, 0, WEIGHTS))
-        np.testing.assert_allclose(loadings, zeta[:, row] @ problem.hidden, atol=1e-6)
+        np.testing.assert_allclose(scores, zeta[:, row] @ problem.hidden, atol=1e-6)
 
 
 @pytest.mark.parametrize("route", ["factored", "streamed"])

@@ -13,6 +13,7 @@ from bigkpca.engine.stages.tall import row_blocks
 from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.job.keys import ModelKeys
 from bigkpca.lexicon.table import beside
+from bigkpca.models.base.trials import SPECTRUM
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.dominance import dominance_notes
 from bigkpca.models.kpca.interpretation.loadings import class_loadings, feature_loadings
@@ -20,8 +21,6 @@ from bigkpca.models.kpca.interpretation.overview import describe, overview_table
 from bigkpca.models.kpca.spectrum import Decomposition
 from bigkpca.preprocessing.columns import LEXICON, WEIGHT, numbered, users_columns
 
-SPECTRUM = "spectrum"
-"""The group that holds the decomposition of the whole lexicon."""
 _COMPONENTS_ON_REQUEST = 50
 
 
@@ -30,13 +29,14 @@ def lexicon_weights(store: Store) -> np.ndarray:
 
 
 def space_on_request(store: Store, gram: Gram) -> Space:
+    """Find the components for a run that stored none. They stay in memory, so the run is not changed."""
     part, gram, weights = on_request_part(store), without_tiles(gram, store), lexicon_weights(store)
     Decomposition(SPECTRUM, gram, _COMPONENTS_ON_REQUEST, ModelKeys()).fit(part, weights)
     return Space(part.store, SPECTRUM, gram, weights)
 
 
 def component_exports(space_of: Callable[[Store], Space], classes: str | None = None) -> dict[str, Export]:
-    """`classes` names a column whose values get loadings too."""
+    """List the exports of a space, by name. `classes` names a column whose values get loadings too."""
 
     def eigenvalues(store: Store) -> Iterator[pl.DataFrame]:
         values = space_of(store).values
@@ -62,6 +62,7 @@ def component_exports(space_of: Callable[[Store], Space], classes: str | None = 
 
 
 def spectrum_summary(space: Space, asked: int | str | None) -> list[str]:
+    """Describe the components and their accuracy for the user. The job `asked` for that many components."""
     values, solver = space.values, space.store.document(f"{space.name}/solver")
     lines = [f"Components: {len(values):,}, with eigenvalues from {values[0]:,.6g} to {values[-1]:,.6g}."]
     if "landmarks" in solver:

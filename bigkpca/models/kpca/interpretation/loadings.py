@@ -22,24 +22,24 @@ from bigkpca.models.kpca.inference import Space
 from bigkpca.preprocessing.columns import numbered
 
 GAINS, LOSES = "gains ", "loses "
-_MAX_ENTRIES = 5e7  # Of features that the run itself never listed.
+_MAX_ENTRIES = 5e7  # If the run never listed its features and they have more entries, a proxy kernel is used.
 _VALUES_AT_ONCE = 1 << 24
 _ROWS_PER_PIECE = 8192
 _MAX_CLASSES = 5000
 
 
 class Features:
-    """The lexicon's features, in order of first appearance.
+    """The lexicon's named features, in order of first appearance. `by_feature` is Xᵀ, (n_features, n_rows).
 
-    They are the kernel's `own` if it can list them. Otherwise n-grams or productions stand in, and are measured by
-    their correlation with a component.
+    If the kernel can list its features, these are its `own`, and users see their loadings. Otherwise they are the
+    n-grams or productions of a proxy kernel, and users see their correlations with the components.
     """
 
     def __init__(self, space: Space) -> None:
         gram = space.gram
         self.space, self._items = space, gram.rows.read(space.store)
         self.own = gram.by_feature or (gram.listed and gram.survey.entries <= _MAX_ENTRIES)
-        self._kernel = gram.kernel if self.own else _stand_in(gram.kernel)
+        self._kernel = gram.kernel if self.own else _proxy_kernel(gram.kernel)
         listed = Factored.of(self._kernel, self._items, Threads())
         self._keys, self.by_feature = listed.keys, stack(listed.blocks).transposed()
 
@@ -47,15 +47,15 @@ class Features:
         return len(self._keys)
 
     def loadings(self, group: slice, band: slice = slice(None)) -> np.ndarray:
-        """Xᵀ α for some components and a band of features, (n_band, n_group)."""
+        """Compute the loadings Xᵀ α of a `band` of features on a `group` of components, (n_band, n_group)."""
         return _times_alpha(self._band(band), self.space, group)
 
     def measured(self, loadings: np.ndarray, variances: np.ndarray, band: slice = slice(None)) -> np.ndarray:
-        """What is shown for `loadings` (n_band, k) of components with these `variances` (k,)."""
+        """Turn `loadings` (n_band, k) into what users see: the same, or correlations for a proxy's features."""
         return loadings if self.own else self.correlations(loadings * variances, variances, band)
 
     def along(self, directions: np.ndarray) -> np.ndarray:
-        """What is shown for unit `directions` (n_components, k) among the first components: (n_features, k)."""
+        """Compute the loadings or correlations, (n_features, k), along unit `directions` (n_components, k)."""
         values = self.space.values[: len(directions)]
         weighed = directions if self.own else directions * values[:, None]
         groups = [group for group in column_groups(len(directions)) if directions[group].any()]
@@ -63,7 +63,7 @@ class Features:
         return products if self.own else self.correlations(products, values @ directions**2)
 
     def correlations(self, products: np.ndarray, variances: np.ndarray, band: slice = slice(None)) -> np.ndarray:
-        """From Xᵀ diag(f) O, (n_band, k), for any centred coordinates O. A constant feature has 0."""
+        """Turn Xᵀ diag(f) O, (n_band, k), into correlations with any centred coordinates O. A constant gets 0."""
         rows, weights = self._band(band).astype(np.float64), self.space.weights[:, None]
         sums, squares = rows.times(weights), rows._replace(values=rows.values**2).times(weights)
         spread = squares - sums**2 / weights.sum()
@@ -75,7 +75,7 @@ class Features:
         return feature_names(self._kernel, self._items.take(rows), keys).gather(places)
 
     def table(self, values: np.ndarray, prefix: str, first: int = 0) -> Iterator[pl.DataFrame]:
-        """`values` (n_band, k) beside their features' names, from feature number `first` on."""
+        """Yield a table of `values` (n_band, k) with their features' names, in pieces. The band starts at `first`."""
         for start in range(0, len(values), _ROWS_PER_PIECE):
             piece = values[start : start + _ROWS_PER_PIECE]
             names = self.names(first + start + np.arange(len(piece))).alias("feature")
@@ -95,7 +95,7 @@ class LabelFeatures(Features):
     def __init__(self, space: Space) -> None:
         super().__init__(space)
         self._signs: pl.Series | None = None
-        if any(isinstance(part, Difference) for part in self._kernel.walk()):
+        if any(isinstance(operand, Difference) for operand in self._kernel.walk()):
             self._split_by_sign()
 
     def names(self, features: np.ndarray) -> pl.Series:
@@ -118,12 +118,12 @@ class LabelFeatures(Features):
 
 
 def _has_only_changes(kernel: Kernel) -> bool:
-    parts = [part for part in kernel.parts if not isinstance(part, Constant)]
-    return isinstance(kernel, Difference) or (bool(parts) and all(map(_has_only_changes, parts)))
+    operands = [operand for operand in kernel.parts if not isinstance(operand, Constant)]
+    return isinstance(kernel, Difference) or (bool(operands) and all(map(_has_only_changes, operands)))
 
 
 def feature_loadings(space: Space) -> Iterator[pl.DataFrame]:
-    """A row for each feature, and a column for each component."""
+    """Yield a table, in pieces, with a row for each feature and a column for each component."""
     features, count = Features(space), len(space.values)
     step = max(1, _VALUES_AT_ONCE // count)
     for start in range(0, len(features), step):
@@ -133,26 +133,26 @@ def feature_loadings(space: Space) -> Iterator[pl.DataFrame]:
 
 
 def class_loadings(space: Space, labels: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    """The distinct labels, sorted, and B α (n_classes, n_components), where B says which rows have each."""
+    """Return the sorted distinct labels, and the loadings B α of their indicators, (n_classes, n_components)."""
     classes = labels.unique().sort()
     if not 2 <= len(classes) <= _MAX_CLASSES:
         raise UserError(f'Classes must number 2 to {_MAX_CLASSES:,}, and "{labels.name}" has {len(classes):,}.')
     codes = (labels.rank("dense").to_numpy() - 1).astype(np.uint32)
-    hidden = Sparse(np.arange(len(codes) + 1), codes, np.ones(len(codes), np.float32), len(classes))
-    return classes, _times_alpha(hidden.transposed(), space, slice(0, len(space.values)))
+    membership = Sparse(np.arange(len(codes) + 1), codes, np.ones(len(codes), np.float32), len(classes))
+    return classes, _times_alpha(membership.transposed(), space, slice(0, len(space.values)))
 
 
 def _times_alpha(matrix: Sparse, space: Space, group: slice) -> np.ndarray:
-    """(height, n_rows) -> (height, n_group), without all of α in memory."""
-    parts = column_groups(group.stop - group.start)
-    return np.hstack([matrix.times(space.alpha(slice(group.start + p.start, group.start + p.stop))) for p in parts])
+    """Multiply a matrix (height, n_rows) by a `group` of α's columns, without holding them all in memory."""
+    groups = column_groups(group.stop - group.start)
+    return np.hstack([matrix.times(space.alpha(slice(group.start + g.start, group.start + g.stop))) for g in groups])
 
 
-def _stand_in(kernel: Kernel) -> Kernel:
-    """A small explicit kernel that reads what this one reads."""
+def _proxy_kernel(kernel: Kernel) -> Kernel:
+    """Choose a small kernel with listable features that reads the same columns as this one."""
     if isinstance(kernel, Tree):
         return replace(kernel, decay=1, height=2)
     if isinstance(kernel, On | Skeleton | Difference):
-        return replace(kernel, kernel=_stand_in(kernel.kernel))
-    parts = sorted(kernel.parts, key=lambda part: part.explicit)
-    return _stand_in(parts[0]) if parts else Ngram(3)
+        return replace(kernel, kernel=_proxy_kernel(kernel.kernel))
+    operands = sorted(kernel.parts, key=lambda operand: operand.explicit)
+    return _proxy_kernel(operands[0]) if operands else Ngram(3)

@@ -12,11 +12,12 @@ from bigkpca.kernels.items import Items
 from bigkpca.lexicon.table import beside
 from bigkpca.models.kpca.inference import Space
 from bigkpca.preprocessing.columns import users_columns
+from bigkpca.strings.top_k import top_k
 
 _BLOCK = 8192
 
 Products = Iterator[tuple[np.ndarray, np.ndarray, float]]
-"""For each block of rows: their products with the word, with themselves, and the word's with itself."""
+"""For each block of rows, the inner products of each row with the word and with itself, and of the word with itself."""
 
 
 def neighbours(lexicon: Items, item: Items, measure: Kernel | Space, top: int) -> pl.DataFrame:
@@ -28,19 +29,20 @@ def neighbours(lexicon: Items, item: Items, measure: Kernel | Space, top: int) -
 
 
 def closest(lexicon: pl.DataFrame, found: pl.DataFrame, top: int) -> pl.DataFrame:
-    """The `top` rows by the `similarity` that was `found` for each."""
+    """Select the `top` rows of the lexicon by the column `similarity` of `found`, and join the two tables."""
     if top < 1:
         raise UserError(f"`top` must be at least 1, not {top}.")
-    rows = np.argsort(-found["similarity"].to_numpy().round(12), kind="stable")[:top]
+    rows = top_k(found["similarity"].to_numpy().round(12), top)
     return beside(users_columns(lexicon)[rows], found[rows])
 
 
 def similarities(lexicon: Items, item: Items, measure: Kernel | Space) -> pl.DataFrame:
-    """The `similarity` and `distance` of every row."""
+    """Compute every row's cosine `similarity` to the item, and its Euclidean `distance` from it."""
     return compared(_in_components(measure, item) if isinstance(measure, Space) else _in_kernel(measure, lexicon, item))
 
 
 def compared(blocks: Products) -> pl.DataFrame:
+    """Turn inner products into the columns `similarity`, which is the cosine, and `distance`."""
     cosines, distances = [], []
     for shared, theirs, own in blocks:
         lengths = np.sqrt(theirs * own)
@@ -50,7 +52,7 @@ def compared(blocks: Products) -> pl.DataFrame:
 
 
 def leading(space: Space, count: int) -> Space:
-    """The same space with its first `count` components only."""
+    """Restrict a space to its first `count` components."""
     if not 1 <= count <= len(space.values):
         raise UserError(f"The run has {len(space.values):,} components, so ask for 1 to that many, not {count:,}.")
     return Space(space.store, space.name, space.gram, space.weights, count)
@@ -70,6 +72,6 @@ def _in_components(space: Space, item: Items) -> Products:
 
 
 def products(point: np.ndarray, blocks: Iterator[np.ndarray]) -> Products:
-    """Of a point (k,) in float64, and blocks (n_rows, k)."""
+    """Compute the `Products` of a point (k,) in float64 with blocks of points (n_rows, k)."""
     for block in blocks:
         yield block @ point, np.einsum("ij,ij->i", block, block, dtype=np.float64), float(point @ point)

@@ -9,16 +9,19 @@ from bigkpca.engine.stages.tall import column_groups
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.loadings import Features, LabelFeatures
 from bigkpca.models.kpca.plane import total_variance
+from bigkpca.strings.top_k import top_k
 
 End = list[tuple[str, float]]
-"""Names with their values, the most extreme first."""
+"""One end of a component: names of words or features with their values, the most extreme first."""
 
 
 @dataclass(frozen=True)
 class Component:
+    """One principal component, with the words and features at its high and low ends."""
+
     eigenvalue: float
     share: float
-    """Of the lexicon's total variance."""
+    """Its share of the lexicon's total variance."""
     high_words: End
     low_words: End
     high_features: End
@@ -30,9 +33,9 @@ class Component:
 def describe(
     space: Space, count: int | None = None, shown: int = 8, features: Features | None = None, total: float | None = None
 ) -> list[Component]:
-    """The first `count` components, or all, with up to `shown` words and features at each end.
+    """Describe the first `count` components, or all, with up to `shown` words and features at each end.
 
-    A caller that has the space's `features` and `total` variance spares their passes over the lexicon.
+    A caller that already has the space's `features` or `total` variance passes them, which saves a pass each.
     """
     values, total, features = space.values[:count], total or total_variance(space), features or LabelFeatures(space)
     texts = space.gram.rows.read(space.store).frame[space.gram.rows.input]
@@ -49,7 +52,7 @@ def describe(
 
 
 def driving_features(features: Features, loadings: np.ndarray, shown: int) -> list[End]:
-    """For each column of (n_features, k), its high end and then its low end."""
+    """List the features at the high end and then at the low end of each column of `loadings` (n_features, k)."""
     ends = _ends(loadings, 3 * shown)
     wanted = np.unique(np.array([feature for end in ends for feature, _ in end], np.int64))
     names = dict(zip(wanted.tolist(), features.names(wanted), strict=True))
@@ -74,7 +77,7 @@ def overview_table(components: list[Component]) -> pl.DataFrame:
 
 
 def _distinct(end: End) -> End:
-    """Several terms of a kernel may have a feature of one name. The most extreme stands for them."""
+    """Keep the most extreme feature of each name, since several terms of a kernel may use the same name."""
     firsts: dict[str, float] = {}
     for name, value in end:
         firsts.setdefault(name, value)
@@ -82,13 +85,12 @@ def _distinct(end: End) -> End:
 
 
 def _ends(values: np.ndarray, shown: int) -> list[list[tuple[int, float]]]:
-    """For each column of (n, k), its most positive rows and then its most negative, with their values."""
+    """List the most positive and then the most negative rows of each column of `values` (n, k), with their values."""
     ends = []
     for column in values.T:
         least = 1e-6 * np.abs(column).max()
         for signed in (np.ascontiguousarray(column), -column):
-            cut = np.partition(signed, -shown)[-shown] if len(signed) > shown else least
-            rows = np.flatnonzero((signed >= cut) & (signed > least))
-            rows = rows[np.argsort(-signed[rows], kind="stable")[:shown]]
+            rows = top_k(signed, shown)
+            rows = rows[signed[rows] > least]
             ends.append(list(zip(rows.tolist(), column[rows].tolist(), strict=True)))
     return ends

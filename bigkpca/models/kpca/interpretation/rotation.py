@@ -17,8 +17,8 @@ from bigkpca.models.kpca.interpretation.overview import driving_features
 from bigkpca.models.kpca.interpretation.presence import without_pieces
 from bigkpca.preprocessing.columns import numbered, users_columns
 
-_FOR_VARIMAX, _MAX_FOR_VARIMAX = 10, 100
-_SUMMARISED = 10
+_DEFAULT_VARIMAX_COMPONENTS, _MAX_VARIMAX_COMPONENTS = 10, 100
+_SUMMARISED_FACTORS = 10
 _NOISE = 1e-5
 _FACTOR = "factor"
 
@@ -52,9 +52,9 @@ class Rotation:
         return self.typed(pl.concat(self.coordinate_pieces()))
 
     def summary(self) -> list[str]:
-        """The features at each end of each of the first factors."""
+        """Describe each of the first factors by the features at its two ends."""
         features = LabelFeatures(self.space)
-        loadings = features.along(self.matrix[:, :_SUMMARISED])
+        loadings = features.along(self.matrix[:, :_SUMMARISED_FACTORS])
         ends = [", ".join(without_pieces(end)[:8]) or "none" for end in driving_features(features, loadings, 16)]
         pairs = enumerate(zip(ends[::2], ends[1::2], strict=True), 1)
         return [f"{_FACTOR}{number} rises with: {high}. It falls with: {low}." for number, (high, low) in pairs]
@@ -79,9 +79,9 @@ def rotate(space: Space, towards: str | None = None, components: int | None = No
         return _towards(space if components is None else leading(space, components), towards, numeric)
     if numeric:
         raise UserError("`numeric` describes the column to rotate towards, so name one.")
-    space = leading(space, min(_FOR_VARIMAX, len(space.values)) if components is None else components)
-    if len(space.values) > _MAX_FOR_VARIMAX:
-        raise UserError(f"VARIMAX takes up to {_MAX_FOR_VARIMAX} components, not {len(space.values):,}.")
+    space = leading(space, min(_DEFAULT_VARIMAX_COMPONENTS, len(space.values)) if components is None else components)
+    if len(space.values) > _MAX_VARIMAX_COMPONENTS:
+        raise UserError(f"VARIMAX takes up to {_MAX_VARIMAX_COMPONENTS} components, not {len(space.values):,}.")
     matrix = rotations.varimax(Features(space).loadings(slice(0, len(space.values))))
     return Rotation(space, matrix[:, np.argsort(-space.values @ matrix**2, kind="stable")])
 
