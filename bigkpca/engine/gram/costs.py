@@ -36,8 +36,7 @@ def reading(gram: Gram, width: float) -> Cost:
 
 def landmarks(gram: Gram, count: int, rank: int) -> Cost:
     """Estimate the cost of a Nyström approximation of rank `rank` from `count` landmarks."""
-    # The diagonal, by which landmarks are drawn, costs about as much as 128 columns.
-    seconds = (count + 128) * (gram.size + count) * (gram.survey.pair_seconds + gram.itemsize * rank / FLOPS)
+    seconds = count * (gram.size + count) * (gram.survey.pair_seconds + gram.itemsize * rank / FLOPS)
     memory = gram.itemsize * max(7 * count**2, 10_000 * count + 50_000 * rank) + 40 * rank**2 + 64 * gram.size
     return Cost(seconds, memory, optional_memory=gram.itemsize * gram.size * rank)
 

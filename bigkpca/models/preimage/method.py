@@ -176,7 +176,7 @@ class _FittedMapping:
         items, found = lexicon.take(held_out.rows).on(self.mapping.source), []
         for rows in self.blocks(items):
             some = items.take(rows)
-            found += self.search(some, held_out.loadings[rows], _CANDIDATES)
+            found += self.search(some, held_out.scores[rows], _CANDIDATES)
         scores = np.full((len(found), max(map(len, found))), -np.inf)
         right = np.zeros(scores.shape, bool)
         for row, (words, answer) in enumerate(zip(found, items.on(self.mapping.target).words, strict=True)):

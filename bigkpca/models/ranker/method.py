@@ -80,7 +80,7 @@ class Candidates(Method):
         self, training_set: TrainingSet, lexicon: Items, known: np.ndarray, witness: Witness | None, held_out: HeldOut
     ) -> Calibration:
         items = lexicon.take(held_out.rows)
-        found = training_set.answers.shortlist(items, _evidence(held_out.loadings, self.learner))
+        found = training_set.answers.shortlist(items, _evidence(held_out.scores, self.learner))
         right = np.zeros(found.scores.shape, bool)
         for row, (texts, answer) in enumerate(zip(found.texts, items.texts(self.target), strict=True)):
             if answer in texts:
