@@ -15,6 +15,7 @@ from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.preprocessing.lexicon import Inputs, notations_of, spelling_of
+from bigkpca.preprocessing.traits import Traits
 
 Functions = Mapping[str, Callable[[str, str], float]]
 """A Python user's own kernels, by name. A run stores only the names."""
@@ -45,6 +46,8 @@ class Plan:
     """The job's files, if the run was started or resumed from its job."""
     grams: dict[tuple[str, Rows], Gram] = field(default_factory=dict)
     """Those asked for so far. Their stored tiles are the run's first stages."""
+    traits: Traits = field(default_factory=Traits)
+    """Those of the task, which sets them before it plans anything."""
     derived_keys: LexiconKeys | None = None
 
     @property

@@ -54,6 +54,7 @@ class Evaluation(ABC):
     def __init__(self, plan: Plan, trials: Sequence[Trial], sample: int | None = None) -> None:
         """At most `sample` held-out rows are tested, and as many seen ones."""
         self.job, self.rows, self.sample = plan.job, plan.rows(), sample
+        self.traits = plan.traits
         self.related: tuple[str, ...] = (self.rows.input,)
         """Rows that agree in these columns are not independent."""
         self.sizes: dict[int | None, int] = dict(enumerate(plan.fact("folds", fold_sizes)))
@@ -89,7 +90,7 @@ class Evaluation(ABC):
 
     def study(self, job: Job, lexicon: pl.DataFrame) -> InputNormalizer:
         """Find what the task needs to know of some training rows in order to read questions."""
-        return InputNormalizer.of(job, lexicon)
+        return InputNormalizer.of(job, self.traits, lexicon)
 
     def imputer(self, part: Part, trial: Trial) -> Imputer:
         """Study the trial's training rows alone, as a run does with its lexicon before it answers questions."""
@@ -99,7 +100,7 @@ class Evaluation(ABC):
             return lexicon.filter(trial.training.weights(lexicon) > 0)
 
         job = self.job.model_copy(update={"model": trial.keys}) if trial.point else self.job
-        return part.shared("imputer", trial.name, lambda: Imputer(job, self.study(job, learnt()), learnt))
+        return part.shared("imputer", trial.name, lambda: Imputer(job, self.traits, self.study(job, learnt()), learnt))
 
     def reading(self, part: Part, trial: Trial, rows: np.ndarray) -> Reading:
         """Read some rows as `predict` would read them, in a run that had only the trial's training rows."""

@@ -85,7 +85,7 @@ class Results:
         if not any(column.startswith(WRITTEN) for column in self.lexicon.columns):
             return answers
         words = as_written(self.lexicon)[job.lexicon.input].gather(answers["row"])
-        capitals = capitals_of(job, self.lexicon)
+        capitals = capitals_of(job, self.evaluation.traits, self.lexicon)
         forms = [capitals.answers(answers[name], words) for name in ("prediction", "#answer") if name in answers]
         answers = answers.with_columns(*forms, *([words.alias("#word")] if "#word" in answers else []))
         return answers.with_columns(prediction=pl.coalesce(CASED, "prediction")) if CASED in answers else answers

@@ -117,7 +117,7 @@ class PredictionPipeline:
 
     @cached_property
     def _imputer(self) -> Imputer:
-        return Imputer(self.task.job, self.known, lambda: self.store.read_table(LEXICON))
+        return Imputer(self.task.job, self.task.traits, self.known, lambda: self.store.read_table(LEXICON))
 
 
 def _pooled(guesses: Imputations, scores: pl.DataFrame) -> dict[str, pl.Series]:

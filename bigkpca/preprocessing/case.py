@@ -15,7 +15,7 @@ from bigkpca.preprocessing.capitals import SHAPES, Capitals, shape_of, surroundi
 from bigkpca.preprocessing.columns import as_written, learnt_rows
 from bigkpca.preprocessing.lexicon import target_spelling_of
 from bigkpca.preprocessing.paradigms import roles
-from bigkpca.preprocessing.traits import traits_of
+from bigkpca.preprocessing.traits import Traits
 
 _SAMPLE = 10_000
 _CAPITAL = r"[\p{Lu}\p{Lt}]"
@@ -37,45 +37,49 @@ SUMMARIES: dict[Case, str] = {
 }
 
 
-def decided(job: Job, lexicon: pl.DataFrame) -> Case:
+def decided(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Case:
     """Return the job's `case`, or else choose the one that suits the lexicon."""
-    if (case := _by_most_rows(job, lexicon)) != "follow" or job.lexicon.case:
+    if (case := _by_most_rows(job, traits, lexicon)) != "follow" or job.lexicon.case:
         return case
-    paired, pairs = _paired(job, lexicon)
+    paired, pairs = _paired(job, traits, lexicon)
     capitals = _fit_capitals(paired, pairs, True)
-    if not _erases_a_symbol(capitals, paired, pairs):
+    if not _erases_a_symbol(capitals, paired, traits, pairs):
         return case
     uninformative = bool(capitals.turns) or not pairs[paired.lexicon.input].str.contains(_CAPITAL).any()
-    return "ignore" if uninformative and job.task != "paradigms" else "keep"
+    return "ignore" if uninformative and not traits.by_lexeme else "keep"
 
 
-def _by_most_rows(job: Job, lexicon: pl.DataFrame) -> Case:
+def _by_most_rows(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Case:
     """Return the job's `case`, or else choose the one that suits all but a few of the rows."""
-    inputs_are_answers = job.task == "paradigms"
-    job, lexicon = _paired(job, lexicon)
+    job, lexicon = _paired(job, traits, lexicon)
     keys = job.lexicon
     if keys.case:
-        return "ignore" if keys.case == "follow" and not _has_forms(job) else keys.case
-    if keys.lowercase or keys.symbols != "letters" or not spells_words(job, lexicon) or _names_capitals(job):
+        return "ignore" if keys.case == "follow" and not _has_forms(job, traits) else keys.case
+    if (
+        keys.lowercase
+        or keys.symbols != "letters"
+        or not spells_words(job, traits, lexicon)
+        or _names_capitals(job, traits)
+    ):
         return "keep"
     rows = _sample(lexicon)
     words = rows[keys.input]
-    formal = traits_of(job).answers == "verdicts" and len(set("".join(words))) < _MIN_LETTERS
+    formal = traits.answers == "verdicts" and len(set("".join(words))) < _MIN_LETTERS
     if formal or _is_transcription(words):
         return "keep"
-    if not _has_forms(job):
+    if not _has_forms(job, traits):
         return "keep" if keys.target and _tells_classes(words, rows[keys.target]) else "ignore"
     targets = rows[str(keys.target)]
     sounds = _share(targets, _ONLY_IPA) > 0.2 or keys.target_symbols not in (None, keys.symbols)
     if not sounds and _explains(_fit_capitals(job, lexicon, True), words, targets):
         return "follow"
     uninformative = sounds or _is_transcription(targets) or not words.str.contains(_CAPITAL).any()
-    return "ignore" if uninformative and not inputs_are_answers else "keep"
+    return "ignore" if uninformative and not traits.by_lexeme else "keep"
 
 
-def folded(job: Job, lexicon: Table) -> Table:
+def folded(job: Job, traits: Traits, lexicon: Table) -> Table:
     """Lower the case of the words that the model sees. A column that changes is also kept as it was written."""
-    if not traits_of(job).folds_case or job.lexicon.case in (None, "keep"):
+    if not traits.folds_case or job.lexicon.case in (None, "keep"):
         return lexicon
     frame = lexicon.frame
     for column in _columns(job, job.lexicon.case == "follow"):
@@ -86,15 +90,15 @@ def folded(job: Job, lexicon: Table) -> Table:
     return replace(lexicon, frame=frame)
 
 
-def capitals_of(job: Job, lexicon: pl.DataFrame) -> Capitals:
+def capitals_of(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Capitals:
     """Learn how a run's own copy of its lexicon uses capitals, whether or not its case was folded."""
-    job, lexicon = _paired(job, lexicon)
+    job, lexicon = _paired(job, traits, lexicon)
     written = as_written(lexicon)
-    if (case := _by_most_rows(job, written)) == "keep":
+    if (case := _by_most_rows(job, replace(traits, by_lexeme=False), written)) == "keep":
         return Capitals()
     seen = pl.concat([lexicon[column] for column in _columns(job, case == "follow")])
     capitals = replace(_fit_capitals(job, written, case == "follow"), shapes=["lower"], sharp=_sharp_contexts(seen))
-    if (traits_of(job).folds_case and job.lexicon.case) or not seen.str.contains(_CAPITAL).any():
+    if (traits.folds_case and job.lexicon.case) or not seen.str.contains(_CAPITAL).any():
         return capitals
     shapes = {word: shape for word in seen.to_list() if (shape := shape_of(word))}
     usual = [shape for shape, count in Counter(shapes.values()).most_common() if count >= _RARE * len(shapes)]
@@ -124,24 +128,24 @@ def has_phones(job: Job, lexicon: pl.DataFrame) -> bool:
     return _is_transcription(targets) or _share(targets, _SPACED_PHONES) > 0.5
 
 
-def spells_words(job: Job, lexicon: pl.DataFrame) -> bool:
+def spells_words(job: Job, traits: Traits, lexicon: pl.DataFrame) -> bool:
     """Whether the input holds words, and not trees or lists of cues."""
-    return job.ndl.source == "lexicon" and _share(lexicon[job.lexicon.input].head(100), r"^\(.*\s.*\)$") < 0.9
+    return traits.reads_words and _share(lexicon[job.lexicon.input].head(100), r"^\(.*\s.*\)$") < 0.9
 
 
-def _paired(job: Job, lexicon: pl.DataFrame) -> tuple[Job, pl.DataFrame]:
-    """Paradigms as a lexicon of `inflect`: each form is the target of its citation form, or of its lexeme's first."""
-    if job.task != "paradigms":
+def _paired(job: Job, traits: Traits, lexicon: pl.DataFrame) -> tuple[Job, pl.DataFrame]:
+    """Pair each form of a paradigm, as the target, with its citation form or else its lexeme's first, as the input."""
+    if not traits.by_lexeme:
         return job, lexicon
     keys, (lexeme, _, form) = job.lexicon, roles(job.lexicon)
     written = as_written(lexicon)
     first = written[keys.citation] if keys.citation else written.select(pl.first(form).over(lexeme)).to_series()
     pairs = written.with_columns(first.zip_with(first != "", written[form]).alias("#first"))
-    return job.model_copy(update={"task": "inflect"}).changed("lexicon", input="#first", target=form), pairs
+    return job.changed("lexicon", input="#first", target=form), pairs
 
 
-def _has_forms(job: Job) -> bool:
-    return traits_of(job).answers == "forms" and job.lexicon.target is not None
+def _has_forms(job: Job, traits: Traits) -> bool:
+    return traits.answers == "forms" and job.lexicon.target is not None
 
 
 def _columns(job: Job, follow: bool) -> list[str]:
@@ -157,10 +161,10 @@ def _share(words: pl.Series, pattern: str) -> float:
     return int(words.str.contains(pattern).sum()) / max(len(words), 1)
 
 
-def _names_capitals(job: Job) -> bool:
+def _names_capitals(job: Job, traits: Traits) -> bool:
     """Whether the job's symbols or kernels tell a capital from its small letter."""
     symbols = {*job.lexicon.multigraphs, *job.lexicon.marks}
-    if job.grammar.language or any(symbol.lower() not in symbols for symbol in symbols):
+    if traits.case_is_distinctive or any(symbol.lower() not in symbols for symbol in symbols):
         return True
     return any(parse_kernel(text).names_capitals for _, text in job.kernels)
 
@@ -207,7 +211,7 @@ def _fit_capitals(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
     return next((choice for choice in turned if _explains(choice, words, targets)), capitals)
 
 
-def _erases_a_symbol(capitals: Capitals, job: Job, lexicon: pl.DataFrame) -> bool:
+def _erases_a_symbol(capitals: Capitals, job: Job, traits: Traits, lexicon: pl.DataFrame) -> bool:
     """Whether the targets' own capitals, however rare, are symbols like the S of SAMPA, and not slips or names.
 
     They are if two stand inside targets that begin small, or if one letter makes up most of them and recurs. A
@@ -221,7 +225,7 @@ def _erases_a_symbol(capitals: Capitals, job: Job, lexicon: pl.DataFrame) -> boo
     pairs = pairs.unique("word", keep="first", maintain_order=True)
     if len(pairs.filter(late)) >= 2:
         return True
-    if job.task == "transduce" and not capitals.turns and not lexicon[job.lexicon.input].str.contains(_CAPITAL).any():
+    if traits.transcribes and not capitals.turns and not lexicon[job.lexicon.input].str.contains(_CAPITAL).any():
         return len(pairs) > 0
     erased = Counter[str]()
     for asked, written in _sample(pairs).iter_rows():

@@ -9,7 +9,7 @@ from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.placeholders import DASHES, MISSING, MISSING_OR_WORDS
-from bigkpca.preprocessing.traits import traits_of
+from bigkpca.preprocessing.traits import Traits
 
 _NUMBER = r"^[-+−]?(\d+([.,'’ ]\d+)*|\.\d+)([eE][-+]?\d+)?$"
 _MAX_PLAIN_CODES = 6
@@ -18,12 +18,12 @@ _MAX_RARE_CODES = 20
 _MIN_ROWS_PER_CODE = 5
 
 
-def with_given_checked(job: Job, lexicon: Table) -> Table:
+def with_given_checked(job: Job, traits: Traits, lexicon: Table) -> Table:
     """Refuse a column of measurements, and note a column whose numbers may be either measurements or codes.
 
     A job with its own kernel has said how to read each column.
     """
-    if job.model.kernel or not traits_of(job).probabilities:  # The other tasks read columns only through a kernel.
+    if job.model.kernel or not traits.probabilities:  # The other tasks read columns only through a kernel.
         return lexicon
     for column in job.lexicon.given:
         counts = lexicon.frame[column].alias("value").value_counts()
@@ -36,7 +36,7 @@ def with_given_checked(job: Job, lexicon: Table) -> Table:
             continue
         found = f'"{column}" holds {len(values):,} different numbers'
         advice = "group them into a few bands"
-        if job.task in ("classify", "inflect"):
+        if traits.kernel_reads_numbers:
             advice += f", or move the column from `given` to the kernel, as in 'suffix(5) + linear(\"{column}\")'"
         if len(values) > _MAX_RARE_CODES and np.median(rows) < _MIN_ROWS_PER_CODE:
             raise KeyProblem(

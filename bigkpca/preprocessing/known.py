@@ -1,6 +1,5 @@
 """What a run knows of its lexicon, in order to read questions as the lexicon would have put them."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -8,13 +7,15 @@ from typing import Any
 import polars as pl
 
 from bigkpca.job.keys import Job, LexiconKeys
+from bigkpca.kernels.columns import Bundle, Column
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.preprocessing.alphabet import Alphabet, visible
 from bigkpca.preprocessing.capitals import Capitals
 from bigkpca.preprocessing.case import capitals_of, listed_capitals, spells_words
 from bigkpca.preprocessing.columns import learnt_rows
 from bigkpca.preprocessing.lexicon import notations_of
-from bigkpca.preprocessing.paradigms import citations, roles
+from bigkpca.preprocessing.paradigms import citations
+from bigkpca.preprocessing.traits import Traits
 from bigkpca.preprocessing.values import Match, Values
 from bigkpca.schema import UNKNOWN
 
@@ -47,16 +48,18 @@ class InputNormalizer:
     values: Mapping[str, Values] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, job: Job, lexicon: pl.DataFrame) -> "InputNormalizer":
+    def of(cls, job: Job, traits: Traits, lexicon: pl.DataFrame) -> "InputNormalizer":
         """Study the rows that a model learns from, as the run keeps them."""
-        if job.ndl.source != "lexicon":
+        if not traits.reads_words:
             return cls()
         keys = job.lexicon
         rows = learnt_rows(pl.concat([lexicon, citations(lexicon, keys)]) if keys.citation else lexicon)
-        alphabet = Alphabet.of(rows[keys.input], keys.symbols == "spaces") if spells_words(job, lexicon) else None
-        categories = category_columns(job, filter(None, [job.model.kernel]))
-        values = {column: _values(job, rows, column, separator) for column, separator in categories.items()}
-        return cls(capitals_of(job, lexicon), alphabet, values)
+        alphabet = (
+            Alphabet.of(rows[keys.input], keys.symbols == "spaces") if spells_words(job, traits, lexicon) else None
+        )
+        categories = category_columns(job, traits, filter(None, [job.model.kernel]))
+        values = {column: _values(job, traits, rows, column, separator) for column, separator in categories.items()}
+        return cls(capitals_of(job, traits, lexicon), alphabet, values)
 
     def for_dictionary(self, job: Job, lexicon: pl.DataFrame) -> "InputNormalizer":
         """Add what a model needs that answers listed words from the lexicon and copes with stray characters."""
@@ -101,26 +104,24 @@ class InputNormalizer:
         return pl.Series(words.name, texts, pl.String)
 
 
-def _values(job: Job, rows: pl.DataFrame, column: str, separator: str | None) -> Values:
+def _values(job: Job, traits: Traits, rows: pl.DataFrame, column: str, separator: str | None) -> Values:
     notations = notations_of(job.lexicon)
-    separator = separator or (job.ldl.separator if notations.flat and column in job.lexicon.meaning else None)
+    separator = separator or (traits.meaning_separator if notations.flat and column in job.lexicon.meaning else None)
     notation = notations.cut_at(separator) if separator else notations[column]
-    whole = job.task == "ldl" and not (separator or job.ldl.separator)
+    whole = traits.whole_values and not separator
     return Values.of(rows[column], rows[job.lexicon.input], notation, whole)
 
 
-def category_columns(job: Job, kernel_texts: Iterable[str]) -> dict[str, str | None]:
+def category_columns(job: Job, traits: Traits, kernel_texts: Iterable[str]) -> dict[str, str | None]:
     """Find the inputs that the kernels read neither as words nor as numbers, each with any separator that they name."""
-    keys, kernels = job.lexicon, list(map(parse_kernel, kernel_texts))
-    if job.task == "paradigms":
-        return {roles(keys)[1]: None}
-    text, found = " ".join(map(str, kernels)), dict[str, str | None]()
+    kernels = [part for text in kernel_texts for part in parse_kernel(text).walk()]
     read = [column for kernel in kernels for column in kernel.columns]
-    inputs = keys.meaning if job.task == "ldl" else [*keys.given, *read]
-    for column in (column for column in inputs if column != keys.input):
-        named = rf"""\(["']{re.escape(column)}["']"""
-        if bundle := re.search(rf"""bundle{named}(?:, separator=["'](.+?)["'])?""", text):
-            found[column] = bundle[1]
-        elif column not in read or re.search(f"column{named}", text):
+    inputs = [*job.lexicon.given, *read] if traits.categories is None else traits.categories
+    found: dict[str, str | None] = {}
+    for column in (column for column in inputs if column != job.lexicon.input):
+        readers = [kernel for kernel in kernels if isinstance(kernel, Column) and kernel.column == column]
+        if bundle := next((kernel for kernel in readers if isinstance(kernel, Bundle)), None):
+            found[column] = None if bundle.separator == Bundle.separator else bundle.separator
+        elif readers or column not in read:
             found[column] = None
     return found

@@ -24,7 +24,7 @@ from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.lexicon.words import MAX_SYMBOLS
 from bigkpca.preprocessing.columns import TOKENS, WEIGHT
 from bigkpca.preprocessing.placeholders import DASHES, NEVER_WORDS, without_placeholders
-from bigkpca.preprocessing.traits import traits_of
+from bigkpca.preprocessing.traits import Traits
 from bigkpca.strings.tags import Notations
 
 _HEAVIEST = 1e30
@@ -99,11 +99,11 @@ def target_spelling_of(keys: LexiconKeys) -> Spelling:
     return replace(spelling_of(keys), symbols=keys.target_symbols or keys.symbols)
 
 
-def placeholder_filter(job: Job, kernels: Iterable[Kernel]) -> Callable[[Table], Table]:
+def placeholder_filter(job: Job, traits: Traits, kernels: Iterable[Kernel]) -> Callable[[Table], Table]:
     """Make a function that leaves out the rows with a placeholder in a column that the job reads as words."""
-    target = job.lexicon.target if traits_of(job).answers == "forms" else None
+    target = job.lexicon.target if traits.answers == "forms" else None
     read = [part.column for kernel in kernels for part in kernel.walk() if isinstance(part, On | Difference)]
-    words = list(filter(None, [job.lexicon.input, target, job.ldl.via if job.task == "ldl" else None, *read]))
+    words = list(filter(None, [job.lexicon.input, target, *traits.other_word_columns, *read]))
     return partial(without_placeholders, words=words, target=job.lexicon.target)
 
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bigkpca.job.keys import Job
-
 
 @dataclass(frozen=True)
 class Traits:
@@ -38,20 +36,3 @@ class Traits:
     """Whether the model takes a bundle of tags as one value, unless a kernel names a separator for it."""
     kernel_reads_numbers: bool = False
     """Whether a column of amounts can be moved from `given` into the task's kernel."""
-
-    @property
-    def folds(self) -> bool:
-        return self.folds_case
-
-
-_TRAITS = {
-    "classify": Traits("labels"),
-    "embed": Traits("coordinates", needs_word=False, probabilities=False, folds_case=False),
-    "grammar": Traits("verdicts", needs_word=False, probabilities=False, folds_case=False),
-    "ndl": Traits("labels", probabilities=False, folds_case=False),
-    "ldl": Traits("labels", probabilities=False, folds_case=False),
-}
-
-
-def traits_of(job: Job) -> Traits:
-    return _TRAITS.get(job.task, Traits())

@@ -29,7 +29,6 @@ from bigkpca.prediction.paradigms import LexemeQuestions
 from bigkpca.prediction.rows import Asked, as_table, matched, named_columns, respelt, with_gaps
 from bigkpca.preprocessing.case import SUMMARIES
 from bigkpca.preprocessing.columns import LEXICON, identities, users_columns
-from bigkpca.preprocessing.traits import traits_of
 from bigkpca.runs.control.status import status
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
@@ -104,7 +103,7 @@ class Run(BatchPredictor):
         """What the command `run` prints at its end."""
         manifest = self.pipeline.manifest
         head = f"Task: {self.job.task}, on {self.task.extent}."
-        case = self.job.lexicon.case if traits_of(self.job).folds and not self.job.lexicon.lowercase else None
+        case = self.job.lexicon.case if self.task.traits.folds_case and not self.job.lexicon.lowercase else None
         return "\n".join([head, *manifest.notes, *([SUMMARIES[case]] if case else []), *self.task.summary(self.store)])
 
     def predict(

@@ -69,7 +69,7 @@ class Task(ABC):
     def __init__(self, plan: Plan) -> None:
         """Ask the plan for all facts and Gram matrices here."""
         self.job, self.facts = plan.job, plan.facts
-        self.traits = self.traits_of(plan.job)
+        self.traits = plan.traits = self.traits_of(plan.job)
         self.rows = plan.rows()
         self.evaluation: Evaluation | None = None
         self.kernels = [read_kernel(text, plan.functions) for text in filter(None, [plan.job.model.kernel])]
@@ -93,7 +93,7 @@ class Task(ABC):
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
         """The lexicon, checked. `kernels` are those that the job names. The run keeps a copy of the result."""
         others = [*(column for kernel in kernels for column in kernel.columns), *split_columns(job)]
-        table = read_lexicon(job.lexicon, inputs, others, placeholder_filter(job, kernels))
+        table = read_lexicon(job.lexicon, inputs, others, placeholder_filter(job, cls.traits_of(job), kernels))
         for kernel in kernels:
             table = fit_for(table, kernel, job.lexicon)
         return table
@@ -175,7 +175,7 @@ class Task(ABC):
 
     def study(self, lexicon: pl.DataFrame) -> InputNormalizer:
         """What it takes to read questions as the lexicon would have put them."""
-        return InputNormalizer.of(self.job, lexicon)
+        return InputNormalizer.of(self.job, self.traits, lexicon)
 
     def admit(self, table: Table) -> pl.DataFrame:
         """New rows, checked and normalised as the lexicon was."""

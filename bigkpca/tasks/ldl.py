@@ -142,7 +142,7 @@ class Ldl(Task):
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
-        return read_ldl_lexicon(job, inputs, kernels)
+        return read_ldl_lexicon(job, cls.traits_of(job), inputs, kernels)
 
     @classmethod
     def portable(cls, job: Job) -> Job:

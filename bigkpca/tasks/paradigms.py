@@ -78,7 +78,7 @@ class ParadigmsTask(Task):
         self._tables: dict[str, Predictability | PrincipalParts | Contradictions] = {
             "predictability": self._predictability,
             "principal-parts": PrincipalParts(self.models),
-            "contradicted": Contradictions(self.models, self.job),
+            "contradicted": Contradictions(self.models, self.job, self.traits),
         }
 
     @classmethod
@@ -129,7 +129,7 @@ class ParadigmsTask(Task):
         keys, (lexeme, cell, form) = job.lexicon, roles(job.lexicon)
         if keys.citation:
             cited = replace(lexicon, frame=lexicon.frame.select(pl.col(keys.citation).alias(form)))
-            forms = capitals_of(job, lexicon.frame).recast(normalised(cited, keys).frame[form])
+            forms = capitals_of(job, cls.traits_of(job), lexicon.frame).recast(normalised(cited, keys).frame[form])
             lexicon = replace(lexicon, frame=lexicon.frame.with_columns(forms.alias(CITATION)))
         if job.evaluate:
             lexicon = with_folds(lexicon, job.evaluate, [lexeme])

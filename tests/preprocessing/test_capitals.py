@@ -7,9 +7,14 @@ from running import fit, sample
 from bigkpca.job.file import parse_job
 from bigkpca.preprocessing.capitals import Capitals
 from bigkpca.preprocessing.case import decided
+from bigkpca.tasks import task_class
 
 PLURAL = {"input": "singular", "target": "plural"}
 NOUNS = sample("de_nouns", 400)["singular", "plural"]
+
+
+def case_for(job, lexicon):
+    return decided(job, task_class(job.task).traits_of(job), lexicon)
 
 
 def respelt(frame, spell):
@@ -69,14 +74,14 @@ def test_an_answer_takes_its_questions_capitals(question, answer, habits):
 def test_the_lexicon_shows_whether_case_is_only_spelling(task, words, targets, case):
     job = parse_job({"task": task, "lexicon": {"input": "word", "target": "target"}})
     lexicon = pl.DataFrame({"word": words * 20, "target": targets * 20})
-    assert decided(job, lexicon) == case
-    assert decided(job.changed("lexicon", case="keep"), lexicon) == "keep"
+    assert case_for(job, lexicon) == case
+    assert case_for(job.changed("lexicon", case="keep"), lexicon) == "keep"
 
 
 def test_paradigms_keep_capitals_that_only_some_cells_have():
     keys = {"input": "form", "lexeme": "lemma", "cell": "cell"}
     lexicon = pl.DataFrame({"lemma": ["wish"] * 40, "form": ["wis", "wISIz"] * 20, "cell": ["a", "b"] * 20})
-    assert decided(parse_job({"task": "paradigms", "lexicon": keys}), lexicon) == "keep"
+    assert case_for(parse_job({"task": "paradigms", "lexicon": keys}), lexicon) == "keep"
 
 
 def test_a_capitalised_lexicon_learns_the_same_and_is_exported_as_written():

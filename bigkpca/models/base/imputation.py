@@ -12,7 +12,7 @@ from bigkpca.models.base.rankings import ranking_columns
 from bigkpca.preprocessing.columns import learnt_rows
 from bigkpca.preprocessing.guesses import Imputations, SuffixImputer
 from bigkpca.preprocessing.known import InputNormalizer, Reading
-from bigkpca.preprocessing.traits import traits_of
+from bigkpca.preprocessing.traits import Traits
 
 Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
 """(rows, top) -> the new columns, row for row. Threads may call it together."""
@@ -25,6 +25,7 @@ class Imputer:
     """`known` describes the training rows, which `lexicon` fetches only if some value must be imputed."""
 
     job: Job
+    traits: Traits
     known: InputNormalizer
     lexicon: Callable[[], pl.DataFrame]
 
@@ -51,7 +52,7 @@ class Imputer:
 
     @property
     def _guessable(self) -> list[str]:
-        averages = traits_of(self.job).probabilities
+        averages = self.traits.probabilities
         return [name for name, values in self.known.values.items() if averages and not values.names]
 
 

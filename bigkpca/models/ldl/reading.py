@@ -25,6 +25,7 @@ from bigkpca.models.ndl.labels import Index, distinct
 from bigkpca.models.ndl.stream import EVENTS, OUTCOME
 from bigkpca.preprocessing.columns import LEXICON, WEIGHT
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, leave_out_empty, placeholder_filter, read_lexicon
+from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks.base import split_columns
 from bigkpca.tasks.ndl import NETWORK
 
@@ -33,10 +34,10 @@ STARTS = ("start", "production_start")
 _DIMENSIONS_FROM_NDL = 1000
 
 
-def read_ldl_lexicon(job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
+def read_ldl_lexicon(job: Job, traits: Traits, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
     keys, lexomes = job.ldl, Lexomes.of(job)
     others = [*(column for kernel in kernels for column in kernel.columns), *split_columns(job), keys.via]
-    table = read_lexicon(job.lexicon, inputs, filter(None, others), placeholder_filter(job, kernels))
+    table = read_lexicon(job.lexicon, inputs, filter(None, others), placeholder_filter(job, traits, kernels))
     for kernel in kernels:
         table = fit_for(table, kernel, job.lexicon)
     table = _fit_for_meaning_kernel(table, job)

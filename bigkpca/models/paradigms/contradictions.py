@@ -14,6 +14,7 @@ from bigkpca.models.paradigms.method import Models
 from bigkpca.models.paradigms.votes import Reach
 from bigkpca.preprocessing.case import capitals_of
 from bigkpca.preprocessing.columns import LEXICON
+from bigkpca.preprocessing.traits import Traits
 
 _GLANCE = Reach(sources=2, by_end=5, by_start=0)
 _BLOCK, _EXAMINED = 32_768, 2000
@@ -26,6 +27,7 @@ class Contradictions:
 
     models: Models
     job: Job
+    traits: Traits
 
     @property
     def _parts(self) -> int:
@@ -62,5 +64,5 @@ class Contradictions:
         table = table.sort(pl.col("form_probability") - pl.col("probability"), "form").head(_KEPT)
         lexicon = store.read_table(LEXICON)
         rows = self.models.written(lexicon, table["form"].to_numpy())
-        cased = capitals_of(self.job, lexicon).answers(table["prediction"], rows[self.models.keys.input])
+        cased = capitals_of(self.job, self.traits, lexicon).answers(table["prediction"], rows[self.models.keys.input])
         return beside(rows, table.drop("form").with_columns(cased))

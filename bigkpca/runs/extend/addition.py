@@ -78,7 +78,9 @@ def _without_repeats(new: Table, known: pl.DataFrame, old: Run) -> Table:
     """A row that the run has would count twice. That is meant only if its rows are tokens or events."""
     job = old.job
     columns = [name for name in known.columns if name not in job.lexicon.keep or name in old.task.scored]
-    rows, known = (folded(job, replace(new, frame=frame)).frame[columns] for frame in (new.frame, known))
+    rows, known = (
+        folded(job, old.task.traits, replace(new, frame=frame)).frame[columns] for frame in (new.frame, known)
+    )
     repeats = rows.to_struct().is_in(known.to_struct().implode()).to_numpy()
     stepwise = job.ndl.learning == "rescorla-wagner" or job.ldl.learning == "widrow-hoff"
     if stepwise or known.n_unique() < _TYPES * len(known):

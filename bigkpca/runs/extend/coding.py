@@ -14,7 +14,6 @@ from bigkpca.preprocessing.columns import learnt_rows
 from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import target_spelling_of
 from bigkpca.preprocessing.screening import Screening
-from bigkpca.preprocessing.traits import traits_of
 from bigkpca.preprocessing.values import Values
 from bigkpca.runs.run import Run
 from bigkpca.strings.tags import Notation
@@ -32,11 +31,11 @@ def coded_as_run(new: Table, old: Run, lexicon: pl.DataFrame) -> Table:
     keys, known = old.job.lexicon, old.questions.known
     known = replace(known, values={**known.values, **_closed_classes(old, lexicon)})
     _screen(new, known, keys)
-    if keys.target and traits_of(old.job).answers == "forms":
+    if keys.target and old.task.traits.answers == "forms":
         symbols = target_spelling_of(keys).symbols
         alphabet = Alphabet.of(learnt_rows(lexicon)[keys.target], symbols == "spaces")
         as_input = keys.model_copy(update={"input": keys.target, "target": None, "symbols": symbols})
-        _screen(folded(old.job, new), InputNormalizer(alphabet=alphabet), as_input)
+        _screen(folded(old.job, old.task.traits, new), InputNormalizer(alphabet=alphabet), as_input)
     for column, values in known.values.items():
         new = _respelt(new, column, values)
     return new

@@ -18,7 +18,7 @@ def with_kept_defaults(whole: CheckedJob, old: Run, old_rows: int) -> CheckedJob
     """
     stored = old.job.values
     before = replace(whole, lexicon=whole.lexicon.take(np.arange(old_rows)))
-    case = decided(before.job, before.lexicon.frame)
+    case = decided(before.job, before.traits, before.lexicon.frame)
     kept: dict[str, Any] = {key: stored[key] for key in old.task.kept_by_extend}
     # One default may follow from another, so each round can show further ones.
     while True:

@@ -19,6 +19,7 @@ from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.bundles import settled_separators, with_one_order
 from bigkpca.preprocessing.case import folded
 from bigkpca.preprocessing.lexicon import Inputs
+from bigkpca.preprocessing.traits import Traits
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.migration import same_attachment
 from bigkpca.tasks import task_class
@@ -57,11 +58,16 @@ class CheckedJob:
 
     def completed(self, case: Case | None) -> tuple[Job, Table]:
         """The job with its defaults filled in, and the lexicon as the run stores it."""
-        tags = settled_separators(self.job, self.lexicon.frame)
+        tags = settled_separators(self.job, self.traits, self.lexicon.frame)
         job = self.job.changed("lexicon", case=case, tags=tags).with_values(self.kept)
-        job, lexicon = task_class(job.task).complete(job, with_one_order(job, folded(job, self.lexicon)))
+        lexicon = with_one_order(job, self.traits, folded(job, self.traits, self.lexicon))
+        job, lexicon = task_class(job.task).complete(job, lexicon)
         # A kept value may be None, which `complete` fills in.
         return job.with_values(self.kept), lexicon
+
+    @property
+    def traits(self) -> Traits:
+        return task_class(self.job.task).traits_of(self.job)
 
     @property
     def asked(self) -> dict[str, Any]:

@@ -49,9 +49,9 @@ class Pipeline:
         cls, checked: CheckedJob, workers: Workers, files: Files, known: dict[str, Any] | None = None
     ) -> "Pipeline":
         """`known` has facts that are not to be worked out."""
-        job, lexicon = checked.completed(decided(checked.job, checked.lexicon.frame))
+        job, lexicon = checked.completed(decided(checked.job, checked.traits, checked.lexicon.frame))
         if not checked.inputs.added:
-            lexicon = with_given_checked(checked.job, lexicon)
+            lexicon = with_given_checked(checked.job, checked.traits, lexicon)
         if not checked.inputs.added:  # The run that is extended may date from when more keys were accepted.
             refuse_other_keys(task_class(job.task).takes, checked.job, job)
         facts = {"lexicon bytes": int(lexicon.frame.estimated_size()), "read as": checked.read_as} | (known or {})
