@@ -24,12 +24,12 @@ from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised, placehold
 from bigkpca.preprocessing.traits import Traits
 
 Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
-"""(rows, top) -> the new columns, row for row. Threads may call it together."""
+"""Takes rows and the number of answers wanted, and returns the new columns. Threads may call it together."""
 
 
 @dataclass(frozen=True)
 class Measure:
-    """`of` gives the new columns for rows that have the `required` columns, and perhaps some `optional` ones."""
+    """A function, `of`, that computes new columns from the `required` columns and any `optional` ones."""
 
     required: tuple[str, ...]
     optional: tuple[str, ...]
@@ -55,7 +55,12 @@ class GrammarTools(Protocol):
 
 
 class Task(ABC):
-    """A new run calls `read`, `portable`, `screen` and `complete`, then builds the task. A stored run only builds."""
+    """What a job's `task` stands for: how its lexicon is read, which stages are run, and how they answer.
+
+    The class attributes and class methods declare the task. A new run calls `read`, `portable`, `screen` and
+    `complete`, and then builds the task from a plan. A stored run only builds it. The methods that take a `store` read
+    what the stages wrote.
+    """
 
     takes: ClassVar[tuple[Keys, ...]]
     """The keys that a job may set. A new run refuses all others."""
@@ -67,7 +72,7 @@ class Task(ABC):
     """The error that `init` gives if it is asked for this task, and `propose` finds no job."""
 
     def __init__(self, plan: Plan) -> None:
-        """Ask the plan for all facts and Gram matrices here."""
+        """Plan the task. A subclass must ask the plan for all its facts and Gram matrices here."""
         self.job, self.facts = plan.job, plan.facts
         self.traits = plan.traits = self.traits_of(plan.job)
         self.rows = plan.rows()
@@ -91,7 +96,7 @@ class Task(ABC):
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
-        """The lexicon, checked. `kernels` are those that the job names. The run keeps a copy of the result."""
+        """Read and check the lexicon, of which the run keeps a copy. `kernels` are those that the job names."""
         others = [*(column for kernel in kernels for column in kernel.columns), *split_columns(job)]
         table = read_lexicon(job.lexicon, inputs, others, placeholder_filter(job, cls.traits_of(job), kernels))
         for kernel in kernels:
@@ -105,7 +110,7 @@ class Task(ABC):
 
     @classmethod
     def portable(cls, job: Job) -> Job:
-        """The job less where and how its files were read. A run compares their content instead."""
+        """Remove from the job where and how its files were read. A run compares their content instead."""
         return job.without("lexicon", "path", "format", "encoding", "sheet", "header")
 
     @classmethod
@@ -115,13 +120,14 @@ class Task(ABC):
 
     @abstractmethod
     def stages(self) -> list[Stage]:
-        """Those that follow the lexicon's copy and the stored tiles."""
+        """List the stages that follow the copying of the lexicon and the storing of any tiles."""
 
     @property
     def extent(self) -> str:
-        """How much it learns from, in words."""
-        idle = self.facts.get("rows of weight 0", 0)
-        return f"{self.rows.size - idle:,} rows" + f" (and {idle:,} of weight 0, which teach it nothing)" * (idle > 0)
+        """A phrase that says how much the task learns from, such as "1,200 rows"."""
+        weightless = self.facts.get("rows of weight 0", 0)
+        aside = f" (and {weightless:,} of weight 0, which teach it nothing)" if weightless else ""
+        return f"{self.rows.size - weightless:,} rows{aside}"
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -131,7 +137,7 @@ class Task(ABC):
 
     @property
     def gaps(self) -> tuple[str, ...]:
-        """Those of the `inputs` in which a missing value is a question."""
+        """The `inputs` in which an empty cell is a question, so that a file may lack the whole column."""
         return ()
 
     @property
@@ -174,11 +180,11 @@ class Task(ABC):
         return asked.changed("lexicon", dataset=None, sample=None)
 
     def study(self, lexicon: pl.DataFrame) -> InputNormalizer:
-        """What it takes to read questions as the lexicon would have put them."""
+        """Fit the normalizer that respells questions as the lexicon would have written them."""
         return InputNormalizer.of(self.job, self.traits, lexicon)
 
     def admit(self, table: Table) -> pl.DataFrame:
-        """New rows, checked and normalised as the lexicon was."""
+        """Check and normalise new rows as the lexicon was."""
         table = normalised(table, self.job.lexicon)
         for kernel in self.kernels:
             table = fit_for(table, kernel, self.job.lexicon)
@@ -188,11 +194,11 @@ class Task(ABC):
     def predictor(self, store: Store) -> Predict: ...
 
     def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
-        """rows -> the new columns, which judge each row's own answer."""
+        """Load a function that takes rows, and returns new columns that score each row's own answer."""
         raise UserError(f'The task "{self.job.task}" has no answers to score. Use `predict`.')
 
     def measurer(self, store: Store, paths: bool = True) -> Measure:
-        """Predictors of reaction times. Without `paths`, those that need a search for forms are left out."""
+        """Load the predictors of reaction times. Without `paths`, leave out those that need a search for forms."""
         raise UserError(f'The task "{self.job.task}" has no measures. The tasks "ndl" and "ldl" do.')
 
     def comparer(self, store: Store, by: str) -> Measure | None:
@@ -206,16 +212,18 @@ class Task(ABC):
         raise UserError(f'The task "{self.job.task}" has nothing to explain. See `export`.')
 
     def space(self, store: Store) -> Space:
-        """The lexicon's principal components, computed now if the model did not need them."""
+        """Load the lexicon's principal components, or compute them now if the model did not need them."""
         raise UserError(f'The task "{self.job.task}" has no principal components.')
 
     @abstractmethod
-    def exports(self) -> dict[str, Export]: ...
+    def exports(self) -> dict[str, Export]:
+        """Name the tables that `export` offers, each with the function that makes it."""
 
     @abstractmethod
     def summary(self, store: Store) -> list[str]:
-        """A few lines for the end of a run."""
+        """Describe the results in a few lines, for the end of a run."""
 
 
 def split_columns(job: Job) -> list[str]:
+    """List the columns that `[evaluate]` reads in order to split the rows."""
     return list(filter(None, [job.evaluate.column, job.evaluate.group])) if job.evaluate else []

@@ -24,6 +24,8 @@ from bigkpca.tasks.base import Predict, Task
 
 
 class Embed(Task):
+    """Decomposes the lexicon's Gram matrix, and answers a word with its coordinates on the components."""
+
     takes = (
         *shared.LEXICON,
         keys_of("lexicon", "given", "tags"),
@@ -64,7 +66,7 @@ class Embed(Task):
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        """`given` only keeps columns, to rotate towards, so new words need not have them."""
+        """The columns that the kernel reads. Those of `given` only serve rotation, so new words need not have them."""
         return tuple(dict.fromkeys([self.rows.input, *self.gram.kernel.columns]))
 
     def space(self, store: Store) -> Space:

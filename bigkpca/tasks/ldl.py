@@ -146,7 +146,7 @@ class Ldl(Task):
 
     @classmethod
     def portable(cls, job: Job) -> Job:
-        return without_paths(super().portable(job), "path", *STARTS).without("ldl", "format", "encoding")
+        return without_paths(super().portable(job), "ldl", "path", *STARTS).without("ldl", "format", "encoding")
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:

@@ -139,7 +139,7 @@ class Ndl(Task):
             raise KeyProblem(
                 "lexicon.input", 'an event file has the columns cues and outcomes, so write input = "cues"'
             )
-        start = starting_weights(job, inputs, "start")
+        start = starting_weights(job, inputs, "ndl", "start")
         if job.ndl.source == "lexicon":
             table = super().read(job, inputs, kernels)
             without = (Outcomes.of(job).lists(table.frame).list.len() == 0).to_numpy()
@@ -152,7 +152,7 @@ class Ndl(Task):
 
     @classmethod
     def portable(cls, job: Job) -> Job:
-        return without_paths(super().portable(job), "start")
+        return without_paths(super().portable(job), "ndl", "start")
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:

@@ -1,4 +1,4 @@
-"""A task that learns answers from examples."""
+"""What the tasks that learn answers from examples have in common."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -44,6 +44,12 @@ _LONGEST_PREIMAGE = 2000
 
 
 class Supervised(Task):
+    """The base of the tasks that learn one answer for each input.
+
+    It fits one model for each trial (a fold, or a point of the sweep) and a final one on all rows. A subclass supplies
+    the learning `method`, and the `rules` that relate an input to its answer.
+    """
+
     evaluation: StringEvaluation | None
 
     def __init__(self, plan: Plan) -> None:
@@ -79,23 +85,27 @@ class Supervised(Task):
         return job, lexicon
 
     def settled(self, plan: Plan, trial: Trial) -> Trial:
-        """The trial with any keys that must be chosen from its own training rows."""
+        """Fill in any keys of the trial that must be chosen from its own training rows."""
         return trial
 
     def model_of(self, plan: Plan, trial: Trial) -> Sharded:
+        """Plan the trial's model, which has one `method` for each shard of the lexicon."""
         return Sharded(plan, self.settled(plan, trial), self.method)
 
     @abstractmethod
-    def method(self, plan: Plan, trial: Trial) -> Method: ...
+    def method(self, plan: Plan, trial: Trial) -> Method:
+        """Plan the learner for one shard of one trial."""
 
     @abstractmethod
-    def rules(self, plan: Plan) -> Rules: ...
+    def rules(self, plan: Plan) -> Rules:
+        """Say what counts as the same rule in two examples, for baselines and for analogies."""
 
     def evaluated(self, plan: Plan, models: Sequence[Sharded]) -> StringEvaluation:
+        """Plan the evaluation of the trials' models."""
         return StringEvaluation(plan, models, self.inputs, self._rules, self.ratios(plan))
 
     def ratios(self, plan: Plan) -> Ratios | None:
-        """The task's own scores."""
+        """Define any scores of the task's own, such as precision and recall."""
         return None
 
     def stages(self) -> list[Stage]:
@@ -105,14 +115,13 @@ class Supervised(Task):
             costs = [decomposition.cost(training.count) for decomposition, training in spectra]
             runs_on_driver = any(decomposition.gram.tiled for decomposition, _ in spectra)
             stages.append(Stage.of_unequal_parts(SPECTRUM, costs, partial(_decompose, spectra), runs_on_driver))
-        costs, runs_on_driver = (
-            [method.fit_cost() for method in methods],
-            any(method.runs_on_driver for method in methods),
-        )
+        costs = [method.fit_cost() for method in methods]
+        runs_on_driver = any(method.runs_on_driver for method in methods)
         stages.append(Stage.of_unequal_parts("fit", costs, partial(_fit, methods), runs_on_driver))
         return stages + (self.evaluation.stages() if self.evaluation else [])
 
     def _decompositions(self) -> list[tuple[Decomposition, Training]]:
+        """Plan each eigendecomposition once, with the most components that any method needs of it."""
         largest: dict[str, tuple[Decomposition, Training]] = {}
         for method in self._methods:
             for gram, count in method.spectra:
@@ -172,11 +181,11 @@ class Supervised(Task):
 
 
 def _without_long_words(table: Table, job: Job) -> Table:
-    """Each step of a pre-image search tries an edit at every place, for up to hundreds of steps."""
+    """Set aside words that are too long for a pre-image search, whose every step tries an edit at every place."""
+    if job.model.output != "ngrams":
+        return table
     reason = f'output = "ngrams" takes words of up to {_LONGEST_PREIMAGE:,} characters'
-    return (
-        without_longer(table, job.lexicon.input, _LONGEST_PREIMAGE, reason) if job.model.output == "ngrams" else table
-    )
+    return without_longer(table, job.lexicon.input, _LONGEST_PREIMAGE, reason)
 
 
 def _decompose(spectra: list[tuple[Decomposition, Training]], part: Part) -> None:

@@ -53,7 +53,7 @@ def read_ldl_lexicon(job: Job, traits: Traits, inputs: Inputs, kernels: Sequence
     if lexomes.loaded:
         table = _with_vectors(table, job, inputs)
     for key in STARTS:
-        if start := starting_weights(job, inputs, key):
+        if start := starting_weights(job, inputs, "ldl", key):
             table = attach(table, node_of(key), start)
     return table
 

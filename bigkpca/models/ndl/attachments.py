@@ -91,18 +91,18 @@ def read_labels(store: Store, name: str) -> pl.Series:
     return pl.Series(store.read(name).tolist(), dtype=pl.String)
 
 
-def starting_weights(job: Job, inputs: Inputs, key: str) -> Labelled | None:
-    """Those that a key of the task's own table names."""
-    if (path := getattr(getattr(job, job.task), key)) is None:
+def starting_weights(job: Job, inputs: Inputs, table: str, key: str) -> Labelled | None:
+    """Read the weights in the file that a key of the job names, if it is set."""
+    if (path := getattr(getattr(job, table), key)) is None:
         return None
     ready = inputs.attachments.get(node_of(key))
-    return ready or Labelled.of(read_table(Source(inputs.locate(f"{job.task}.{key}", path), encoding_key=None), []))
+    return ready or Labelled.of(read_table(Source(inputs.locate(f"{table}.{key}", path), encoding_key=None), []))
 
 
 def node_of(key: str) -> str:
     return key.replace("_", "-")
 
 
-def without_paths(job: Job, *keys: str) -> Job:
-    """Each of these keys of the task's own table, if it is set, names the run's copy in place of a file."""
-    return job.changed(job.task, **{key: "#copied" for key in keys if getattr(getattr(job, job.task), key)})
+def without_paths(job: Job, table: str, *keys: str) -> Job:
+    """Make each of these keys, if it is set, name the run's copy in place of a file."""
+    return job.changed(table, **{key: "#copied" for key in keys if getattr(getattr(job, table), key)})
