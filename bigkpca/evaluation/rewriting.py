@@ -17,8 +17,8 @@ from bigkpca.models.base.rules import ClassRules
 from bigkpca.models.base.sharded import Sharded
 from bigkpca.models.base.targets import sample_rows
 from bigkpca.models.base.trials import Training
-from bigkpca.models.transducer.alignment import Costs
-from bigkpca.models.transducer.coding import pieces
+from bigkpca.models.transducer.alignment import EditCosts
+from bigkpca.models.transducer.encoding import decompose
 from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import target_spelling_of
 
@@ -63,19 +63,19 @@ class RewritingEvaluation(StringEvaluation):
 
 def rewritings(known: Items, target: str, asked: Items, spelling: Spelling) -> list[list[str]]:
     """Give each symbol what it most often becomes: anywhere, and then in the longest of its contexts that is known."""
-    words, answers = pieces(known.texts(), known.spelling), pieces(known.texts(target), spelling)
+    words, answers = decompose(known.texts(), known.spelling), decompose(known.texts(target), spelling)
     answers = answers.over(words.alphabet)
     words = words.over(answers.alphabet)
-    paths = Costs.learnt(words, answers).align(words, np.arange(len(words)), answers)
+    paths = EditCosts.learnt(words, answers).align(words, np.arange(len(words)), answers)
     # What is inserted belongs to the next symbol, or to the last.
-    places = np.minimum(paths.places(words), np.repeat(words.offsets[1:] - 1, np.diff(paths.offsets)))
+    places = np.minimum(paths.positions(words), np.repeat(words.offsets[1:] - 1, np.diff(paths.offsets)))
     lists = pl.DataFrame({"place": places[paths.written(words) >= 0], "chunk": answers.symbols})
     learnt = _contexts(words).join(lists.group_by("place").agg("chunk"), "place", "left", maintain_order="left")
     learnt = learnt.with_columns(pl.col("chunk").fill_null([]))
     chunks = learnt["chunk"].unique(maintain_order=True).to_frame().with_row_index("becomes")
     learnt = learnt.join(chunks, "chunk", maintain_order="left")
 
-    questions = pieces(asked.texts(), asked.spelling).over(words.alphabet)
+    questions = decompose(asked.texts(), asked.spelling).over(words.alphabet)
     contexts, found, results = _contexts(questions), np.full(len(questions.symbols), len(chunks)), []
     for width in range(1, len(_CONTEXT) + 1):
         keys = list(map(str, _CONTEXT[:width]))

@@ -11,7 +11,7 @@ from syllables import stems
 
 from bigkpca import Transducer, UserError
 from bigkpca.engine.cluster.workers import Threads
-from bigkpca.models.transducer.training import ReaderTraining
+from bigkpca.models.transducer.training import TransducerOptimizer
 
 SPOKEN = {"target": "phones", "target_symbols": "spaces"}
 ROWS = sample("en_syllables", 2500).select("word", "phones")
@@ -49,11 +49,11 @@ def test_predict_and_score_share_one_distribution(spoken):
     phones = sorted({phone for answer in listed for phone in answer.split()})[:5]
     others = [" ".join(each) for length in range(1, 6) for each in product(phones, repeat=length)]
     answers = list(dict.fromkeys([*listed, *others, "ж", "k " * 200 + "k"]))
-    chances = spoken.score({"word": ["chorale"] * len(answers), "phones": answers})["probability"].to_numpy()
-    assert chances[:3] == pytest.approx([ranked[f"probability{rank}"] for rank in ("", "_2", "_3")])
-    assert chances.min() > 0
-    assert chances.sum() <= 1
-    assert spoken.score({"word": ["chorale"], "phones": answers[-3:-2]})["probability"][0] == chances[-3]
+    probabilities = spoken.score({"word": ["chorale"] * len(answers), "phones": answers})["probability"].to_numpy()
+    assert probabilities[:3] == pytest.approx([ranked[f"probability{rank}"] for rank in ("", "_2", "_3")])
+    assert probabilities.min() > 0
+    assert probabilities.sum() <= 1
+    assert spoken.score({"word": ["chorale"], "phones": answers[-3:-2]})["probability"][0] == probabilities[-3]
 
 
 def test_threads_and_neighbouring_questions_change_nothing():
@@ -67,17 +67,21 @@ def test_threads_and_neighbouring_questions_change_nothing():
     ("task", "lexicon"), [("transduce", SPOKEN), ("inflect", {"input": "lemma", "target": "past"})]
 )
 def test_an_interrupted_fit_resumes_to_the_same_model(task, lexicon, tmp_path, monkeypatch):
-    rows, visit, epochs = ROWS[:300] if task == "transduce" else sample("en_verbs", 300), ReaderTraining.visit, []
+    rows, run_epoch, epochs = (
+        ROWS[:300] if task == "transduce" else sample("en_verbs", 300),
+        TransducerOptimizer.run_epoch,
+        [],
+    )
     undisturbed = fit(task, rows, lexicon)
 
     def failing_once(training, part, order, epoch):
         epochs.append(epoch)
         if len(epochs) == 3:
             raise KeyboardInterrupt
-        return visit(training, part, order, epoch)
+        return run_epoch(training, part, order, epoch)
 
     monkeypatch.setattr("bigkpca.engine.stages.checkpoint.Checkpoint.due", True)
-    monkeypatch.setattr(ReaderTraining, "visit", failing_once)
+    monkeypatch.setattr(TransducerOptimizer, "run_epoch", failing_once)
     with pytest.raises(KeyboardInterrupt):
         fit(task, rows, lexicon, tmp_path / "run")
     monkeypatch.setattr("bigkpca.engine.stages.checkpoint.Checkpoint.due", False)
@@ -154,9 +158,9 @@ def test_every_form_of_a_wug_has_a_probability(regular):
     verbs = verbs.with_columns(past=pl.col("lemma") + "ed") if regular else verbs
     run = fit("inflect", verbs, {"input": "lemma", "target": "past"})
     forms = ["nunged", "nang", "nung", "nought", "xqzzyж"]
-    chances = run.score({"lemma": ["nung"] * 5, "past": forms})["probability"].to_numpy()
+    probabilities = run.score({"lemma": ["nung"] * 5, "past": forms})["probability"].to_numpy()
     assert ("answer alone" in run.summary()) == regular
-    assert chances[0] == run.predict({"lemma": ["nung"]})["probability"][0]
-    assert chances.sum() <= 1
-    assert np.all(chances[:-1] > 1e6 * chances[-1])
-    assert chances[-1] > 0
+    assert probabilities[0] == run.predict({"lemma": ["nung"]})["probability"][0]
+    assert probabilities.sum() <= 1
+    assert np.all(probabilities[:-1] > 1e6 * probabilities[-1])
+    assert probabilities[-1] > 0

@@ -1,1 +1,28 @@
-"""Any string from any string, by a linear model that reads the input and chooses one action at each step."""
+"""A transition-based string transducer, which maps any string to any other.
+
+It reads the input symbol by symbol, and at each step a classifier chooses an action: copy, delete, insert, replace or
+stop (as in Makarov and Clematide 2018). Training aligns each word with its answer, and fits the classifier to the
+actions of that path. The classifier is a linear softmax over hashed features, helped by a gated MLP. One transducer
+reads forwards and one backwards. Each proposes answers by beam search, and a log-linear mixture reranks these.
+
+The mathematics, in reading order:
+
+- `encoding`: words and tags as arrays.
+- `actions`: the actions, paths of them, and the set that competes at each symbol.
+- `alignment`: the one path that stands for a word and its answer.
+- `features`: the attributes of a step, and the templates that combine them into features.
+- `softmax`: scores and AdaGrad steps on a table of hashed weights.
+- `walk`: the compiled loop that scores or learns the steps of paths.
+- `gated_mlp`: the second classifier of steps.
+- `directional`: a transducer for one direction, which scores answers and searches for them.
+- `model`: both directions together.
+- `training`: the optimizer and its schedule.
+- `predictor`: the mixture's distribution over all strings.
+- `explanation`: the step that decides between two answers.
+
+Its place in a run:
+
+- `storage` and `method`: storing the model, and planning and fitting it.
+- `inflection`: the mixture with the edits, for `inflect`.
+- `nonletters` and `dictionary`: unseen punctuation and listed words, for `transduce`.
+"""

@@ -1,4 +1,4 @@
-"""What a transducer can do at a step."""
+"""The actions that a transducer can take at a step."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.lexicon.words import Words, offsets_of
-from bigkpca.models.transducer.symbols import counts_as_vowel, marks_of
+from bigkpca.models.transducer.encoding import counts_as_vowel, marks_of
 
 DELETE, COPY, STOP, INSERT, REPLACE = range(5)
-"""`INSERT + 2 c` writes the symbol c, and `REPLACE + 2 c` also passes over a symbol of the input."""
+"""An action is a number. `INSERT + 2 c` writes the symbol c, and `REPLACE + 2 c` also advances in the input."""
 
-MAX_CHOICES = 96
-ECHOES = 5
-_MAX_LANES, _MAX_KINDS = 64, 11
-_FEW_SIGHTINGS = 4  # A symbol that was read so seldom may also do what others often do.
-_USUAL_CHOICES = 32
+MAX_ACTIONS = 96
+REPEAT_COLUMNS = 5
+_MAX_ACTION_COLUMNS, _MAX_CLASS_COLUMNS = 64, 11
+_RARE_COUNT = 4  # A symbol that training read no more often than this may also take the commonest actions.
+_COMMON_ACTIONS, _COMMON_INSERTIONS = 32, 4
 _BIGRAM_BASE = 1 << 26
 
 
@@ -31,23 +31,23 @@ class Paths(NamedTuple):
             offsets = self.offsets[start : start + size + 1]
             yield Paths(self.rows[start : start + size], self.actions[offsets[0] : offsets[-1]], offsets - offsets[0])
 
-    def places(self, words: Words) -> np.ndarray:
-        """The place in `words.symbols` at which each action is taken, (n_actions,)."""
-        passed = offsets_of(passes(self.actions))
+    def positions(self, words: Words) -> np.ndarray:
+        """Return the position in `words.symbols` at which each action is taken, (n_actions,)."""
+        passed = offsets_of(advances(self.actions))
         return passed[:-1] + np.repeat(words.offsets[self.rows] - passed[self.offsets[:-1]], np.diff(self.offsets))
 
     def read(self, words: Words, end: int) -> np.ndarray:
-        """The symbol at which each action is taken, or `end` after a word's last: (n_actions,)."""
-        places = self.places(words)
-        ended = places == np.repeat(words.offsets[self.rows + 1], np.diff(self.offsets))
-        return np.where(ended, end, np.append(words.symbols, np.int32(0))[places])
+        """Return the symbol at which each action is taken, or `end` after a word's last: (n_actions,)."""
+        positions = self.positions(words)
+        ended = positions == np.repeat(words.offsets[self.rows + 1], np.diff(self.offsets))
+        return np.where(ended, end, np.append(words.symbols, np.int32(0))[positions])
 
     def written(self, words: Words) -> np.ndarray:
-        """The symbol that each action writes, or −1: (n_actions,)."""
+        """Return the symbol that each action writes, or −1 if it writes none: (n_actions,)."""
         return _written(self.actions, self.read(words, 0))
 
     def bigrams(self) -> np.ndarray:
-        """A key for each action together with the one before it, (n_actions,). A path's first action follows `STOP`."""
+        """Number each action together with the one before it, (n_actions,). A path's first action follows `STOP`."""
         return np.roll(self.actions, 1).astype(np.int64) * _BIGRAM_BASE + self.actions
 
     def outputs(self, words: Words) -> Words:
@@ -55,8 +55,8 @@ class Paths(NamedTuple):
         return Words(written[written >= 0], offsets_of(written >= 0)[self.offsets], words.alphabet)
 
 
-def passes(actions: np.ndarray) -> np.ndarray:
-    """Whether each action moves on in the input."""
+def advances(actions: np.ndarray) -> np.ndarray:
+    """Say whether each action moves on to the next input symbol."""
     return np.where(actions < INSERT, actions != STOP, actions % 2 == REPLACE % 2)
 
 
@@ -70,66 +70,69 @@ def action_name(action: int, alphabet: tuple[str, ...]) -> str:
     return ("insert ", "replace by ")[(action - INSERT) % 2] + alphabet[(action - INSERT) // 2]
 
 
-class Menus(NamedTuple):
-    """The actions that compete at each known symbol, then at any other, and last at the end of the word.
+class ActionSets(NamedTuple):
+    """Set s is `actions[offsets[s]:offsets[s + 1]]`, the actions that compete when the current symbol is s.
 
-    Those of symbol s are `actions[offsets[s]:offsets[s + 1]]`. A symbol's own features have a weight for each. Shared
-    features have a weight for each lane, and an action takes those of its `lanes` (n_entries, 2): one for what it does,
-    and one for the kind of symbol that it writes. The first `ECHOES` lanes are for inserting a symbol that is nearby.
+    Two more sets follow those of the known alphabet: one for any unknown symbol, and one for the end of the word.
+
+    Each feature has a row of weights. A *local* feature includes the current symbol, so its row has a column for each
+    action of that symbol's set. A *shared* feature serves all sets, and an action adds up to three of its columns.
+    `columns` (n_actions, 2) has two: one for the action itself, and one for the class of the symbol that it writes.
+    The third is among the first `REPEAT_COLUMNS`, and applies if the action inserts the same symbol as one nearby.
     """
 
     offsets: np.ndarray
     actions: np.ndarray
-    lanes: np.ndarray
+    columns: np.ndarray
 
     @classmethod
     def of(
         cls, read: np.ndarray, taken: np.ndarray, counts: np.ndarray, alphabet: Sequence[str], copying: bool
-    ) -> "Menus":
-        """From how often each action was taken at each symbol."""
+    ) -> "ActionSets":
+        """Build the sets from training, which took the action `taken[i]` at the symbol `read[i]` `counts[i]` times."""
         order, size = np.lexsort((taken, -counts, read)), len(alphabet)
         read, taken, counts = read[order], taken[order], counts[order]
-        usual = _by_frequency(taken, counts)
-        insertions = [action for action in usual if action >= INSERT and action % 2 == INSERT % 2]
-        usual = [action for action in usual if action != STOP][: _MAX_LANES if copying else _USUAL_CHOICES]
-        bounds, menus = np.searchsorted(read, np.arange(size + 3)), []
+        common = _by_frequency(taken, counts)
+        insertions = [action for action in common if action >= INSERT and action % 2 == INSERT % 2]
+        common = [action for action in common if action != STOP][: _MAX_ACTION_COLUMNS if copying else _COMMON_ACTIONS]
+        bounds, sets = np.searchsorted(read, np.arange(size + 3)), []
         for symbol in range(size + 2):
-            own = slice(bounds[symbol], bounds[symbol + 1])
+            seen = slice(bounds[symbol], bounds[symbol + 1])
             if symbol > size:
-                always, further = [STOP], insertions if copying else insertions[:_FEW_SIGHTINGS]
+                always, further = [STOP], insertions if copying else insertions[:_COMMON_INSERTIONS]
             else:
                 always = [DELETE, COPY] if copying else [DELETE]
-                further = usual if copying or counts[own].sum() <= _FEW_SIGHTINGS else []
-            menus.append(list(dict.fromkeys([*always, *taken[own].tolist(), *further]))[:MAX_CHOICES])
-        offsets, actions = offsets_of(list(map(len, menus))), np.concatenate(menus).astype(np.int32)
+                further = common if copying or counts[seen].sum() <= _RARE_COUNT else []
+            sets.append(list(dict.fromkeys([*always, *taken[seen].tolist(), *further]))[:MAX_ACTIONS])
+        offsets, actions = offsets_of(list(map(len, sets))), np.concatenate(sets).astype(np.int32)
 
-        kinds = Words.of([[f"{counts_as_vowel(symbol)} {marks_of(symbol)}" for symbol in alphabet]]).symbols
-        kinds = np.concatenate([[0], kinds + 1, [0, 0]])
+        # Symbols share a class if both or neither are vowels and their marks agree. Class 0 is for writing nothing.
+        classes = Words.of([[f"{counts_as_vowel(symbol)} {marks_of(symbol)}" for symbol in alphabet]]).symbols
+        classes = np.concatenate([[0], classes + 1, [0, 0]])
 
-        def roles(actions: np.ndarray, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def describe(actions: np.ndarray, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             written = _written(actions, read) + 1
-            # Where little is copied, what matters is the symbol that comes next, however it is written.
-            return (actions, kinds[written] * (actions != COPY)) if copying else (written, kinds[written])
+            # Where little is copied, all actions that write the same symbol share a column.
+            return (actions, classes[written] * (actions != COPY)) if copying else (written, classes[written])
 
-        (deeds, sorts), listed = roles(taken, read), roles(actions, np.repeat(np.arange(size + 2), np.diff(offsets)))
-        second = ECHOES + _ranks(listed[1], _by_frequency(sorts, counts), _MAX_KINDS)
-        first = second.max() + 1 + _ranks(listed[0], _by_frequency(deeds, counts), _MAX_LANES)
-        return cls(offsets, actions, np.column_stack([first, second]).astype(np.int32))
+        seen_effects, seen_classes = describe(taken, read)
+        set_effects, set_classes = describe(actions, np.repeat(np.arange(size + 2), np.diff(offsets)))
+        by_class = REPEAT_COLUMNS + _ranks(set_classes, _by_frequency(seen_classes, counts), _MAX_CLASS_COLUMNS)
+        by_effect = by_class.max() + 1 + _ranks(set_effects, _by_frequency(seen_effects, counts), _MAX_ACTION_COLUMNS)
+        return cls(offsets, actions, np.column_stack([by_effect, by_class]).astype(np.int32))
 
     @property
-    def size(self) -> int:
-        """Of the known alphabet."""
+    def n_symbols(self) -> int:
         return len(self.offsets) - 3
 
-    def at(self, symbol: int) -> slice:
-        """The entries of a symbol, or of −1 for the end."""
-        number = self.size + 1 if symbol < 0 else min(symbol, self.size)
-        return slice(self.offsets[number], self.offsets[number + 1])
+    def numbers(self, symbols: np.ndarray) -> np.ndarray:
+        """Return the number of each symbol's set. The symbol −1 stands for the end of the word."""
+        return np.where(symbols < 0, self.n_symbols + 1, np.minimum(symbols, self.n_symbols))
 
 
-def _ranks(values: np.ndarray, ranked: list[int], most: int) -> np.ndarray:
-    """Each value's place in `ranked`. All others share the last of `most` places."""
-    ranked = ranked[: most - 1]
+def _ranks(values: np.ndarray, ranked: list[int], limit: int) -> np.ndarray:
+    """Return each value's place in `ranked`. There are at most `limit` places, and all other values share the last."""
+    ranked = ranked[: limit - 1]
     places = np.full(max([values.max(), *ranked]) + 1, len(ranked))
     places[ranked] = np.arange(len(ranked))
     return places[values]

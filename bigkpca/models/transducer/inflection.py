@@ -38,7 +38,7 @@ class Inflection(Method):
         So each one's seconds count by its chance, and memory and disk are the full one's.
         """
         full = self.transduction.fit_cost()
-        small = self.transduction.workload.fit_cost(self._rows_for_the_rest, BRIEF, second_opinion=False)
+        small = self.transduction.workload.fit_cost(self._rows_for_the_rest, BRIEF, mlp_applies=False)
         # Edits err about as often as a word changes unlike its neighbours, but seldom on more than a sixth.
         expected = self._odd / (0.6 + 6 * self._odd)
         probability = expected**4 / (expected**4 + self._tolerated**4) if self._tolerated else 1

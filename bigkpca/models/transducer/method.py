@@ -14,9 +14,10 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.kernels.items import Items
 from bigkpca.models.base.method import Method, Predictor, Ranking
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.transducer.model import FittedTransducer, Signature
-from bigkpca.models.transducer.predictor import Mixed, Shortlists
-from bigkpca.models.transducer.training import BRIEF, ReaderTraining, Recipe, Workload
+from bigkpca.models.transducer.model import Signature
+from bigkpca.models.transducer.predictor import MixturePredictor, Shortlists
+from bigkpca.models.transducer.storage import read_transducer, write_transducer
+from bigkpca.models.transducer.training import BRIEF, TrainingOptions, TransducerOptimizer, Workload
 from bigkpca.optim.epochs import set_aside, train
 from bigkpca.optim.mixture import Mixture
 from bigkpca.preprocessing.lexicon import target_spelling_of
@@ -31,7 +32,7 @@ def _prior(edit_rows: int, tagged: bool) -> tuple[Mixture, float]:
     """The usual mixture, and how firmly it is held.
 
     Edits count for little until they have learnt from some thousands of rows. Without tags to compose they then lead,
-    by more than the words set aside show, since those judge them early in their training.
+    by more than the words set aside show, since those fit_mixture them early in their training.
     """
     if not edit_rows:
         return Mixture((0.45, 0.45, 0.0, 0.0)), _FIRMNESS
@@ -51,11 +52,11 @@ class Transduction(Method):
         measured = plan.fact("steps", lambda table: asdict(Workload.of(self.rows.of(table.frame), self.signature)))
         self.workload = Workload(**measured)
         shards = len(trial.training.shard[0]) if trial.training.shard else 1
-        self.recipe = Recipe.for_size(trial.training.nominal_size(self.rows.size) // shards)
+        self.options = TrainingOptions.for_size(trial.training.nominal_size(self.rows.size) // shards)
 
     def fit_cost(self) -> Cost:
-        second_opinion = bool(self.signature.given) or not self.inflecting
-        return self.workload.fit_cost(self.trial.training.count, self.recipe, second_opinion)
+        mlp_applies = bool(self.signature.given) or not self.inflecting
+        return self.workload.fit_cost(self.trial.training.count, self.options, mlp_applies)
 
     def predict_cost(self) -> Cost:
         return self.workload.predict_cost(self.trial.training.count)
@@ -77,31 +78,35 @@ class Transduction(Method):
 
         The `notes` are stored with the mixture, for the summary.
         """
-        recipe = BRIEF if aside is None else self.recipe
-        training = ReaderTraining(part, items, weights, self.signature, self.inflecting, recipe)
+        options = BRIEF if aside is None else self.options
+        optimizer = TransducerOptimizer(part, items, weights, self.signature, self.inflecting, options)
 
-        def judge() -> dict[str, Any] | None:
+        def fit_mixture() -> dict[str, Any] | None:
             if aside is None:
                 return None
             mixture, firmness = _prior(0 if edits is None else len(items), bool(self.signature.given))
-            judges = items.take(np.flatnonzero(aside))
-            found = Shortlists.of(training.model, judges, edits, training.bundles[~aside])
-            return asdict(mixture.fitted(found.opinions, found.rows, found.right(judges.texts(self.target)), firmness))
+            held_out = items.take(np.flatnonzero(aside))
+            found = Shortlists.of(optimizer.model, held_out, edits, optimizer.bundles[~aside])
+            return asdict(
+                mixture.fitted(found.log_probabilities, found.rows, found.right(held_out.texts(self.target)), firmness)
+            )
 
         waiting = np.zeros(len(items), bool) if aside is None else aside
-        outcome = train(part, training, training.schedule, waiting, judge)
-        training.model.write(part.store, f"{self.trial.name}/transducer")
-        outcome["bundles"] = np.unique(training.bundles).tolist() if edits is not None else []
-        facts = {"mixture": outcome.pop("judged"), "rows": len(items), "copying": training.copying, **outcome}
-        part.store.write_document(f"{self.trial.name}/mixture", facts | notes)
+        outcome = train(part, optimizer, optimizer.schedule, waiting, fit_mixture)
+        write_transducer(part.store, f"{self.trial.name}/transducer", optimizer.model)
+        outcome["bundles"] = np.unique(optimizer.bundles).tolist() if edits is not None else []
+        document = {"mixture": outcome.pop("judged"), "rows": len(items), "copying": optimizer.copying, **outcome}
+        part.store.write_document(f"{self.trial.name}/mixture", document | notes)
 
-    def load(self, store: Store, edits: Predictor | None = None) -> Mixed:
-        facts = store.document(f"{self.trial.name}/mixture")
-        mixture, bundles = facts["mixture"], np.array(facts["bundles"], np.uint64)
-        model = cache(partial(FittedTransducer.read, store, f"{self.trial.name}/transducer", self.signature))
-        return Mixed(model, mixture and Mixture(**mixture), edits, bundles, partial(self._learnt, store))
+    def load(self, store: Store, edits: Predictor | None = None) -> MixturePredictor:
+        document = store.document(f"{self.trial.name}/mixture")
+        mixture, bundles = document["mixture"], np.array(document["bundles"], np.uint64)
+        model = cache(partial(read_transducer, store, f"{self.trial.name}/transducer", self.signature))
+        return MixturePredictor(
+            model, mixture and Mixture(**mixture), edits, bundles, partial(self._training_rows, store)
+        )
 
-    def _learnt(self, store: Store) -> Items:
+    def _training_rows(self, store: Store) -> Items:
         lexicon = self.rows.read(store)
         return lexicon.take(np.flatnonzero(self.trial.training.weights(lexicon.frame)))
 

@@ -1,27 +1,24 @@
-"""A fitted transducer: a reader from each end."""
+"""A fitted transducer, which has a directional transducer for each direction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bigkpca.engine.store.arrays import Store
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.models.transducer.actions import Paths
-from bigkpca.models.transducer.coding import Coded, facing, pieces
-from bigkpca.models.transducer.gated_mlp import FACTORS
-from bigkpca.models.transducer.reader import Reader
+from bigkpca.models.transducer.directional import DirectionalTransducer
+from bigkpca.models.transducer.encoding import Inputs, decompose, oriented
 
-ENDS = ("forward", "backward")
-_ROUNDED = ("table", "vectors")
-_LONGEST = 2000  # In pieces. Aligning and searching take time in proportion to the square.
-_TOO_LONG = -1e4
+DIRECTIONS = ("forward", "backward")
+_MAX_SYMBOLS = 2000  # Aligning and searching take time in proportion to the square of a word's length.
+_LOG_PROBABILITY_IF_TOO_LONG = -1e4
 
 
 @dataclass(frozen=True)
 class Signature:
-    """What a transducer reads besides the word, and the column and the spelling of its answers."""
+    """The columns that a transducer reads besides the word, and the column and the spelling of its answers."""
 
     given: tuple[str, ...]
     target: str
@@ -30,79 +27,51 @@ class Signature:
 
 @dataclass(frozen=True, eq=False)
 class FittedTransducer:
+    """Its methods take answers as texts, of which answer i is for the word `rows[i]`."""
+
     signature: Signature
     alphabet: tuple[str, ...]
-    readers: tuple[Reader, ...]
-    bigrams: Sequence[int]
-    """The `Paths.bigrams` of the training rows, read forwards, if the transducer copies."""
+    directions: tuple[DirectionalTransducer, ...]
+    bigrams: Sequence[int]  # The `Paths.bigrams` of the training rows, read forwards, if the transducer copies.
 
-    def code(self, items: Items) -> Coded:
-        return Coded.of(items, self.signature.given).over(self.alphabet)
+    def encode(self, items: Items) -> Inputs:
+        return Inputs.of(items, self.signature.given).over(self.alphabet)
 
-    def propose(self, coded: Coded) -> list[list[str]]:
-        """The answers that either reader finds likely for each word."""
-        proposed: list[list[str]] = [[] for _ in range(len(coded.words))]
-        for end, reader in enumerate(self.readers):
-            own = coded.facing(bool(end))
-            paths = reader.search(own, np.flatnonzero(coded.words.lengths <= _LONGEST))
-            for row, answer in zip(paths.rows.tolist(), facing(paths.outputs(own.words), bool(end)), strict=True):
+    def propose(self, inputs: Inputs) -> list[list[str]]:
+        """List for each word the answers that beam search finds in either direction."""
+        proposed: list[list[str]] = [[] for _ in range(len(inputs.words))]
+        for backwards, transducer in zip((False, True), self.directions, strict=True):
+            turned = inputs.oriented(backwards)
+            paths = transducer.search(turned, np.flatnonzero(inputs.words.lengths <= _MAX_SYMBOLS))
+            for row, answer in zip(paths.rows.tolist(), oriented(paths.outputs(turned.words), backwards), strict=True):
                 proposed[row].append(self.signature.spelling.join(answer))
         return proposed
 
-    def paths(self, coded: Coded, rows: np.ndarray, answers: Sequence[str], end: int) -> tuple[Coded, Paths]:
-        """The words as one reader sees them, and its path to answer i from the word `rows[i]`."""
-        forms = pieces(answers, self.signature.spelling).over(coded.words.alphabet)
-        own = coded.over(forms.alphabet).facing(bool(end))
-        return own, self.readers[end].costs.align(own.words, rows, facing(forms, bool(end)))
+    def align(self, inputs: Inputs, rows: np.ndarray, answers: Sequence[str], backwards: bool) -> tuple[Inputs, Paths]:
+        """Return the inputs as one direction reads them, and its path to each answer."""
+        forms = decompose(answers, self.signature.spelling).over(inputs.words.alphabet)
+        turned = inputs.over(forms.alphabet).oriented(backwards)
+        return turned, self.directions[backwards].costs.align(turned.words, rows, oriented(forms, backwards))
 
-    def log_chances(self, coded: Coded, rows: np.ndarray, answers: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Of answer i for the word `rows[i]`, by each reader, and whether that has the actions: (n_answers, 2)."""
-        forms = pieces(answers, self.signature.spelling).over(coded.words.alphabet)
-        short = np.flatnonzero(coded.words.lengths[rows] * forms.lengths <= _LONGEST**2)
-        coded, forms = coded.over(forms.alphabet), forms.take(short)
-        probabilities, reached = np.full((len(rows), 2), _TOO_LONG), np.zeros((len(rows), 2), bool)
-        for end, reader in enumerate(self.readers):
-            found = reader.log_chances(coded.facing(bool(end)), rows[short], facing(forms, bool(end)))
-            probabilities[short, end], reached[short, end] = found
-        return probabilities, reached
+    def score(self, inputs: Inputs, rows: np.ndarray, answers: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return each direction's log probability of each answer, and whether it has the actions: (n_answers, 2)."""
+        forms = decompose(answers, self.signature.spelling).over(inputs.words.alphabet)
+        short = np.flatnonzero(inputs.words.lengths[rows] * forms.lengths <= _MAX_SYMBOLS**2)
+        inputs, forms = inputs.over(forms.alphabet), forms.take(short)
+        logs, reached = np.full((len(rows), 2), _LOG_PROBABILITY_IF_TOO_LONG), np.zeros((len(rows), 2), bool)
+        for backwards, transducer in zip((False, True), self.directions, strict=True):
+            found = transducer.log_probabilities(inputs.oriented(backwards), rows[short], oriented(forms, backwards))
+            logs[short, int(backwards)], reached[short, int(backwards)] = found
+        return logs, reached
 
-    def reaches(self, coded: Coded, answers: Sequence[str]) -> np.ndarray:
-        """Whether learnt actions lead from each word to its answer, (n_words,).
+    def reaches(self, inputs: Inputs, answers: Sequence[str]) -> np.ndarray:
+        """Say whether learnt actions lead from each word to its answer, (n_words,).
 
         A copying transducer may insert any common symbol anywhere, so single actions would spell almost every string.
         There, each two successive actions must also have followed each other in training.
         """
-        reached = np.logical_or(*self.log_chances(coded, np.arange(len(answers)), answers)[1].T)
-        if self.readers[0].costs.copying and (rows := np.flatnonzero(reached)).size:
-            paths = self.paths(coded, rows, [answers[row] for row in rows.tolist()], 0)[1]
+        reached = np.logical_or(*self.score(inputs, np.arange(len(answers)), answers)[1].T)
+        if self.directions[0].costs.copying and (rows := np.flatnonzero(reached)).size:
+            paths = self.align(inputs, rows, [answers[row] for row in rows.tolist()], backwards=False)[1]
             reached[rows] = np.logical_and.reduceat(np.isin(paths.bigrams(), self.bigrams), paths.offsets[:-1])
         return reached
-
-    def write(self, store: Store, name: str) -> None:
-        """With one byte a weight, and in few files."""
-        units = {}
-        for array in _ROUNDED:
-            both = np.stack([getattr(reader, array).ravel() for reader in self.readers])
-            units[array] = float(max(both.max(initial=1e-30), -both.min(initial=0))) / 127
-            both /= units[array]
-            if both.size:
-                store.write(f"{name}/{array}", np.rint(both, out=both).astype(np.int8), 1)
-            else:
-                del units[array]
-        store.write(f"{name}/costs", np.stack([reader.costs.writing for reader in self.readers]).reshape(2, -1), 1)
-        facts = {end: reader.facts() for end, reader in zip(ENDS, self.readers, strict=True)}
-        store.write_document(name, {"alphabet": self.alphabet, "units": units, "bigrams": self.bigrams, **facts})
-
-    @classmethod
-    def read(cls, store: Store, name: str, signature: Signature) -> "FittedTransducer":
-        facts = store.document(name)
-        costs, units = store.read(f"{name}/costs"), facts["units"]
-        tables, vectors = (
-            store.read(f"{name}/{array}") * np.float32(units[array]) if array in units else np.zeros((2, 0), np.float32)
-            for array in _ROUNDED
-        )
-        readers = (
-            Reader.of(facts[end], tables[at], vectors[at].reshape(-1, FACTORS), costs[at].reshape(-1, 2))
-            for at, end in enumerate(ENDS)
-        )
-        return cls(signature, tuple(facts["alphabet"]), tuple(readers), facts.get("bigrams", []))

@@ -1,4 +1,4 @@
-"""Keeping unseen spaces, punctuation and other non-letters from a transducer, which would take them for letters."""
+"""Wrappers that hide unseen spaces and punctuation from a transducer, which would take them for letters."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -12,7 +12,7 @@ from bigkpca.kernels.items import Items
 from bigkpca.lexicon.columns import WRITTEN
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.method import Predictor, Ranking
-from bigkpca.models.transducer.predictor import MIN_CHANCE
+from bigkpca.models.transducer.predictor import MIN_PROBABILITY
 from bigkpca.preprocessing.alphabet import INVISIBLE, NON_LETTER
 
 
@@ -22,7 +22,7 @@ def non_letters(words: pl.Series) -> set[str]:
 
 @dataclass(frozen=True)
 class DroppingNonLetters(Predictor):
-    """The model gets each word without those of its non-letters that are not among the `seen` ones."""
+    """Removes the non-letters that training has not `seen` from each word. That suits answers that are phones."""
 
     model: Predictor
     seen: set[str]
@@ -51,81 +51,81 @@ class DroppingNonLetters(Predictor):
 
 @dataclass(frozen=True)
 class CopyingNonLetters(Predictor):
-    """Non-letters that are not among the `seen` ones go into the answer as they are.
+    """Copies the non-letters that training has not `seen` into the answer as they are.
 
-    A visible one divides its word into stretches, which the model answers one by one. An invisible one inside a
-    stretch must not change how its neighbours are read, so it is taken out and then put into the answer.
+    A visible one divides its word into segments, which the model answers one by one. An invisible one inside a
+    segment must not change how its neighbours are read, so it is taken out and then put back into the answer.
     """
 
     model: Predictor
     seen: set[str]
 
     def rank(self, items: Items, top: int) -> list[Ranking]:
-        if (divided := _Divided.of(items, self.seen)) is None:
+        if (segmented := _Segmented.of(items, self.seen)) is None:
             return self.model.rank(items, top)
-        found = zip(divided.texts, self.model.rank(divided.stretches, top), strict=True)
+        found = zip(segmented.texts, self.model.rank(segmented.segments, top), strict=True)
         rankings = [ranking if text else [("", 1.0)] for text, ranking in found]
-        self._restore_invisible(divided, rankings)
+        self._restore_invisible(segmented, rankings)
         return [
             _joined(rankings[start : start + len(separators) + 1], separators, top)
-            for start, separators in zip(divided.starts.tolist(), divided.separators, strict=True)
+            for start, separators in zip(segmented.starts.tolist(), segmented.separators, strict=True)
         ]
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
-        return np.maximum(self._product(items, answers, self.model.score), MIN_CHANCE)
+        return np.maximum(self._product(items, answers, self.model.score), MIN_PROBABILITY)
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
         return self._product(items, answers, self.model.reaches) > 0
 
     def explain(self, item: Items) -> Explanation:
-        """A divided word is explained by its longest stretch."""
-        if (divided := _Divided.of(item, self.seen)) is None:
+        """A segmented word is explained by its longest segment."""
+        if (segmented := _Segmented.of(item, self.seen)) is None:
             return self.model.explain(item)
-        longest = divided.stretches.take(np.argmax([len(text) for text in divided.texts], keepdims=True))
+        longest = segmented.segments.take(np.argmax([len(text) for text in segmented.texts], keepdims=True))
         return replace(self.model.explain(longest), answer=self.rank(item, 1)[0][0][0], analogies=pl.DataFrame())
 
-    def _restore_invisible(self, divided: "_Divided", rankings: list[Ranking]) -> None:
-        """Each goes where it best divides the answer into the answers to the texts before it and after it."""
-        runs = [(at, run) for at, text in enumerate(divided.texts) for run in divided.unseen.finditer(text)]
+    def _restore_invisible(self, segmented: "_Segmented", rankings: list[Ranking]) -> None:
+        """Put each run of invisible characters where the answer best divides into the answers to its two sides."""
+        runs = [(at, run) for at, text in enumerate(segmented.texts) for run in segmented.unseen.finditer(text)]
         if not runs:
             return
         sides = [side for _, run in runs for side in (run.string[: run.start()], run.string[run.end() :])]
-        rows, plain = np.repeat([at for at, _ in runs], 2), [divided.unseen.sub("", side) for side in sides]
-        found = self.model.rank(_with_words(divided.stretches, rows, plain), 1)
+        rows, plain = np.repeat([at for at, _ in runs], 2), [segmented.unseen.sub("", side) for side in sides]
+        found = self.model.rank(_with_words(segmented.segments, rows, plain), 1)
         best = [ranking[0][0] if ranking else "" for ranking in found]
         for (at, run), head, tail in zip(runs, best[::2], best[1::2], strict=True):
             rankings[at] = [(_inserted(run[0], text, head, tail), p) for text, p in rankings[at]]
 
     def _product(
-        self, items: Items, answers: Sequence[str], judge: Callable[[Items, Sequence[str]], np.ndarray | None]
+        self, items: Items, answers: Sequence[str], evaluate: Callable[[Items, Sequence[str]], np.ndarray | None]
     ) -> np.ndarray:
-        """Multiply what `judge` says of the stretches. An answer that lacks its word's separators gets 0."""
-        if (divided := _Divided.of(items, self.seen)) is None:
-            return np.asarray(judge(items, answers), float)
-        cuts = [_cut(answer, separators) for answer, separators in zip(answers, divided.separators, strict=True)]
-        pairs = zip(divided.texts, (piece for pieces, _ in cuts for piece in pieces), strict=True)
-        pieces = [divided.unseen.sub("", piece) if divided.unseen.search(text) else piece for text, piece in pairs]
-        judged = np.asarray(judge(divided.stretches, pieces), float)
-        values = np.where([bool(text) for text in divided.texts], judged, [not piece for piece in pieces])
-        return np.multiply.reduceat(values, divided.starts) * [complete for _, complete in cuts]
+        """Multiply the values that `evaluate` gives the segments. An answer that lacks its word's separators gets 0."""
+        if (segmented := _Segmented.of(items, self.seen)) is None:
+            return np.asarray(evaluate(items, answers), float)
+        cuts = [_cut(answer, separators) for answer, separators in zip(answers, segmented.separators, strict=True)]
+        pairs = zip(segmented.texts, (piece for pieces, _ in cuts for piece in pieces), strict=True)
+        pieces = [segmented.unseen.sub("", piece) if segmented.unseen.search(text) else piece for text, piece in pairs]
+        found = np.asarray(evaluate(segmented.segments, pieces), float)
+        values = np.where([bool(text) for text in segmented.texts], found, [not piece for piece in pieces])
+        return np.multiply.reduceat(values, segmented.starts) * [complete for _, complete in cuts]
 
 
 @dataclass(frozen=True)
-class _Divided:
+class _Segmented:
     """Word i is its `texts` from `starts[i]` on, with `separators[i]` between them. Some texts are empty.
 
-    `stretches` has the texts as items, without the invisible characters that `unseen` still finds in them.
+    `segments` has the texts as items, without the invisible characters that `unseen` still finds in them.
     """
 
     texts: list[str]
     starts: np.ndarray
     separators: list[list[str]]
-    stretches: Items
+    segments: Items
     unseen: re.Pattern[str]
 
     @classmethod
-    def of(cls, items: Items, seen: set[str]) -> "_Divided | None":
-        """None if no word has an unseen non-letter."""
+    def of(cls, items: Items, seen: set[str]) -> "_Segmented | None":
+        """Cut the words at their unseen non-letters, or return None if no word has one."""
         if not (unseen := non_letters(items.frame[items.input]) - seen):
             return None
         anything, visible = _one_of(unseen), [character for character in unseen if not INVISIBLE.match(character)]
@@ -133,8 +133,8 @@ class _Divided:
         separator = re.compile("(" + "|".join([f"^{anything}+", f"{anything}+$", *inside]) + ")")
         words, runs = [separator.split(word) for word in items.texts()], re.compile(f"{anything}+")
         texts, counts = [text for word in words for text in word[::2]], [len(word[::2]) for word in words]
-        stretches = _with_words(items, np.repeat(np.arange(len(items)), counts), [runs.sub("", t) for t in texts])
-        return cls(texts, np.cumsum(counts) - counts, [word[1::2] for word in words], stretches, runs)
+        segments = _with_words(items, np.repeat(np.arange(len(items)), counts), [runs.sub("", t) for t in texts])
+        return cls(texts, np.cumsum(counts) - counts, [word[1::2] for word in words], segments, runs)
 
 
 def _one_of(characters: Iterable[str]) -> str:
@@ -142,7 +142,7 @@ def _one_of(characters: Iterable[str]) -> str:
 
 
 def _tidied(words: pl.Series) -> pl.Series:
-    """Without the spare spaces that are left where a symbol was taken out."""
+    """Remove the spare spaces that are left where a symbol was taken out."""
     return words.str.replace_all(" +", " ").str.strip_chars(" ")
 
 
@@ -152,7 +152,7 @@ def _with_words(items: Items, rows: np.ndarray, words: list[str]) -> Items:
 
 
 def _joined(rankings: Sequence[Ranking], separators: Sequence[str], top: int) -> Ranking:
-    """The likeliest ways to take one answer for each stretch."""
+    """Rank the ways to take one answer for each segment, by the product of their probabilities."""
     best, *others = rankings
     for separator, ranking in zip(separators, others, strict=True):
         longer = [(head + separator + tail, p * q) for head, p in best for tail, q in ranking]
@@ -161,15 +161,15 @@ def _joined(rankings: Sequence[Ranking], separators: Sequence[str], top: int) ->
 
 
 def _inserted(characters: str, answer: str, head: str, tail: str) -> str:
-    def misfit(at: int) -> int:
+    def distance(at: int) -> int:
         return Levenshtein.distance(head, answer[:at]) + Levenshtein.distance(tail, answer[at:])
 
-    best = min(range(len(answer) + 1), key=misfit)
+    best = min(range(len(answer) + 1), key=distance)
     return answer[:best] + characters + answer[best:]
 
 
 def _cut(answer: str, separators: Sequence[str]) -> tuple[list[str], bool]:
-    """The pieces of an answer between its word's separators, and whether it has all of these."""
+    """Cut an answer at its word's separators, and say whether it has them all."""
     pieces, complete = [], True
     for separator in separators:
         piece, found, answer = answer.partition(separator)

@@ -1,7 +1,7 @@
-"""A softmax over hashed features, fitted by AdaGrad (Duchi, Hazan and Singer 2011).
+"""A linear softmax over hashed features, fitted by AdaGrad (Duchi, Hazan and Singer 2011).
 
-A feature's weights for all classes lie side by side in one table, from the feature's slot on. So a score costs about
-one cache line a feature. The windows of different features may overlap.
+A feature hashes to a slot of one flat table, and its row of weights starts there. So scoring all classes costs about
+one cache line for each feature. The rows of different features may overlap.
 """
 
 from typing import Any
@@ -13,52 +13,64 @@ from numba.extending import intrinsic
 
 from bigkpca.jit import inner
 
-VECTOR = 16
-"""So many weights are added at once, so a table needs that much room beyond its last class."""
-_NEGLIGIBLE = 0.01  # A smaller gradient changes no weight.
-_FIRST_SQUARE = 0.1  # Damps a weight's first steps, so that a small surprise makes a small change.
+SIMD_WIDTH = 16
+_MIN_GRADIENT = 0.01  # A smaller gradient changes no weight.
+_INITIAL_ACCUMULATOR = 0.1  # Without it, AdaGrad's first step would be as long for a small gradient as for a large one.
 
 
 @intrinsic
 def _add_vector(_: Any, sums: Any, at: Any, table: Any, start: Any) -> Any:
-    """sums[at : at + VECTOR] += table[start : start + VECTOR]. LLVM leaves a loop so short unvectorised."""
+    """Add `SIMD_WIDTH` weights to `sums` in one instruction. LLVM does not vectorise so short a loop by itself."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointers = []
         for kind, array, index in zip(signature.args[::2], values[::2], values[1::2], strict=True):
             entry = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-            pointers.append(builder.bitcast(entry, ir.VectorType(ir.FloatType(), VECTOR).as_pointer()))
+            pointers.append(builder.bitcast(entry, ir.VectorType(ir.FloatType(), SIMD_WIDTH).as_pointer()))
         builder.store(builder.fadd(*(builder.load(pointer, align=4) for pointer in pointers)), pointers[0], align=4)
 
     return types.void(sums, types.int64, table, types.int64), generate
 
 
 @inner
-def add_weights(table: np.ndarray, slots: np.ndarray, count: np.int64, width: int | np.int64, sums: np.ndarray) -> None:
-    """Set `sums` to the sums of the first `width` weights of the first `count` features."""
-    for at in range(width + VECTOR):
+def sum_rows(table: np.ndarray, slots: np.ndarray, count: np.int64, width: np.int64, sums: np.ndarray) -> None:
+    """Set `sums[:width]` to the sum of the rows at `slots[:count]`. Both arrays need `SIMD_WIDTH` spare entries."""
+    for at in range(width + SIMD_WIDTH):
         sums[at] = 0
     for feature in range(count):
-        for at in range(0, width, VECTOR):
+        for at in range(0, width, SIMD_WIDTH):
             _add_vector(sums, at, table, slots[feature] + at)  # type: ignore[call-arg]
 
 
 @inner
-def descend(
+def softmax(scores: np.ndarray, size: np.int64) -> None:
+    """Turn `scores[:size]` into probabilities in place. A floor keeps each above 0, and saves most calls of `exp`."""
+    highest, total = np.float32(-np.inf), np.float32(0)
+    for at in range(size):
+        highest = scores[at] if scores[at] > highest else highest
+    for at in range(size):
+        scores[at] = np.float32(1e-7) if scores[at] - highest < -16 else np.exp(scores[at] - highest)
+        total += scores[at]
+    for at in range(size):
+        scores[at] /= total
+
+
+@inner
+def adagrad_step(
     table: np.ndarray,
     squares: np.ndarray,
     slots: np.ndarray,
     count: np.int64,
-    slopes: np.ndarray,
-    width: int | np.int64,
+    gradients: np.ndarray,
+    width: np.int64,
     weight: float,
     rate: float,
 ) -> None:
-    """One step down the gradients `slopes` (width,) of an item's scores. `squares` sums the squared gradients."""
-    for lane in range(width):
-        if slopes[lane] > _NEGLIGIBLE or slopes[lane] < -_NEGLIGIBLE:
-            slope = slopes[lane] * weight
+    """Move the rows at `slots[:count]` against `weight` × `gradients[:width]`. `squares` is AdaGrad's accumulator."""
+    for column in range(width):
+        if gradients[column] > _MIN_GRADIENT or gradients[column] < -_MIN_GRADIENT:
+            gradient = gradients[column] * weight
             for feature in range(count):
-                at = np.uint64(slots[feature] + lane)
-                squares[at] += slope * slope
-                table[at] -= np.float32(rate) * slope / np.sqrt(squares[at] + np.float32(_FIRST_SQUARE))
+                at = np.uint64(slots[feature] + column)
+                squares[at] += gradient * gradient
+                table[at] -= np.float32(rate) * gradient / np.sqrt(squares[at] + np.float32(_INITIAL_ACCUMULATOR))

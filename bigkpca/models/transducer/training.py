@@ -1,4 +1,4 @@
-"""Fitting a transducer."""
+"""Fitting both directions of a transducer to the aligned paths of its training rows, by maximum likelihood."""
 
 from copy import deepcopy
 from dataclasses import dataclass
@@ -11,192 +11,164 @@ from bigkpca.engine.stages.checkpoint import State
 from bigkpca.engine.stages.stage import Cost, Part
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.words import Words, take_runs
-from bigkpca.models.transducer.actions import Menus, Paths
-from bigkpca.models.transducer.alignment import Costs, count_actions
-from bigkpca.models.transducer.coding import Coded, facing, pieces
-from bigkpca.models.transducer.factored import Steps, vector_count
+from bigkpca.models.transducer.actions import ActionSets
+from bigkpca.models.transducer.alignment import EditCosts, count_actions
+from bigkpca.models.transducer.directional import DirectionalTransducer
+from bigkpca.models.transducer.encoding import Inputs, decompose, oriented
 from bigkpca.models.transducer.features import Templates
-from bigkpca.models.transducer.gated_mlp import first_vectors
-from bigkpca.models.transducer.model import ENDS, FittedTransducer, Signature
-from bigkpca.models.transducer.reader import Reader
-from bigkpca.models.transducer.walk import MARGIN, Learning
+from bigkpca.models.transducer.gated_mlp import HIDDEN_UNITS, initial_vectors
+from bigkpca.models.transducer.model import DIRECTIONS, FittedTransducer, Signature
+from bigkpca.models.transducer.walk import TABLE_PADDING, Learning
 from bigkpca.optim.epochs import Schedule
 
-_PACES = {True: (0.05, 0.4), False: (0.1, 0.3)}
-"""The rate and the dropout, when copying and when not."""
-_FACTOR_RATE, _FACTOR_DROPOUT = 0.06, 0.25
-_EASY, _EASY_VISITS = 0.995, 0.3
-_MAX_FACTORED = 15_000  # Rows. With more, the features do as well alone, in less time.
-_MAX_REPEATED = 3000
-_HEAVIEST = 1e4
-_MIN_KEPT = {True: 0.25, False: 0.8}
-_ROWS_AT_ONCE = 20_000
+_RATE_AND_DROPOUT = {"copying": (0.05, 0.4), "rewriting": (0.1, 0.3), "mlp": (0.06, 0.25)}
+_EASY, _EASY_SHARE = 0.995, 0.3  # An epoch of the MLP visits only this share of the steps that it predicts so well.
+_MAX_ROWS_FOR_MLP = 15_000  # With more rows, the linear softmax does as well alone, in less time.
+_MAX_ROWS_FOR_REFIT = 3000
+_MAX_RELATIVE_WEIGHT = 1e4
+_MIN_COPIED, _MIN_COPIED_IN_INFLECTION = 0.8, 0.25
+_ROWS_PER_BLOCK = 20_000
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """What kind of transducer to train. All folds and shards of a job have the same."""
+class TrainingOptions:
+    """Which kind of transducer to train. All folds and shards of a job have the same options."""
 
-    brief: bool = False
-    """It trains for three epochs only."""
-    factored: bool = False
-    """It may have the factored softmax."""
-    repeated: bool = False
-    """It trains twice: without the words set aside, and then afresh, so that both models are as sure."""
+    brief: bool = False  # Train for only three epochs.
+    mlp: bool = False  # Add the gated MLP, unless the transducer copies and has no tags.
+    refit: bool = False  # Start afresh on all rows once the mixture is fitted, rather than go on with them.
 
     @classmethod
-    def for_size(cls, rows: int) -> "Recipe":
-        return cls(factored=rows <= _MAX_FACTORED, repeated=rows <= _MAX_REPEATED)
+    def for_size(cls, rows: int) -> "TrainingOptions":
+        return cls(mlp=rows <= _MAX_ROWS_FOR_MLP, refit=rows <= _MAX_ROWS_FOR_REFIT)
+
+    def schedule(self, rows: int) -> Schedule:
+        """A small lexicon needs more epochs to see each feature under dropout, and can afford them."""
+        count = 3 if self.brief else int(np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
+        shares = tuple(0.5 + 1 / (1 + epoch) for epoch in range(count))
+        return Schedule(2 * shares, count) if self.refit else Schedule(shares, count - max(count // 3, 2))
 
 
-BRIEF = Recipe(brief=True)
+BRIEF = TrainingOptions(brief=True)
 
 
-def schedule(rows: int, recipe: Recipe) -> Schedule:
-    """A small lexicon needs more epochs to see each feature under dropout, and can afford them."""
-    count = 3 if recipe.brief else int(np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
-    shares = tuple(0.5 + 1 / (1 + epoch) for epoch in range(count))
-    return Schedule(2 * shares, count) if recipe.repeated else Schedule(shares, count - max(count // 3, 2))
+def _table_size(features: float) -> int:
+    """Size the table for the sum of all steps' features. It can be smaller, as most steps are too easy to update."""
+    return 1 << int(np.clip(np.ceil(np.log2(features + 1)) - 2, 18, 22 if features < 1e8 else 24))
 
 
-def table_bits(features: float) -> int:
-    """Room for the weights of so many features, counted at every step. Most steps are too easy to change any."""
-    return int(np.clip(np.ceil(np.log2(features + 1)) - 2, 18, 22 if features < 1e8 else 24))
+def _features_per_step(inputs: Inputs, templates: Templates) -> float:
+    tags = np.diff(inputs.tags.offsets).reshape(-1, 3).cumsum(axis=1)[inputs.tags.bundles].mean(axis=0)
+    return float(tags[templates.crossings].sum())
 
 
 def _suits_copying(items: Items, signature: Signature, inflecting: bool) -> bool:
-    """Whether answers keep much of their words. Less will do where tags say what is to change."""
-    some = items.sample(500)
-    words, answers = pieces(some.texts(), some.spelling), pieces(some.texts(signature.target), signature.spelling)
-    kept = sum(map(LCSseq.similarity, words, answers)) / max(len(words.symbols), 1)
-    return items.spelling == signature.spelling and kept >= _MIN_KEPT[inflecting or bool(signature.given)]
+    """Choose between the two manners of a transducer, copying and rewriting, by how much of the words answers keep."""
+    rows = items.sample(500)
+    words, answers = decompose(rows.texts(), rows.spelling), decompose(rows.texts(signature.target), signature.spelling)
+    copied = sum(map(LCSseq.similarity, words, answers)) / max(len(words.symbols), 1)
+    minimum = _MIN_COPIED_IN_INFLECTION if inflecting or signature.given else _MIN_COPIED
+    return items.spelling == signature.spelling and copied >= minimum
 
 
 @dataclass(frozen=True)
 class Workload:
-    """The mean steps of a row, and features of a step, for planning."""
+    """The mean number of steps in a row, and of features in a step, from which planning estimates costs."""
 
     steps: float
     features: float
 
     @classmethod
     def of(cls, items: Items, signature: Signature) -> "Workload":
-        some = items.sample(500)
-        coded, answers = Coded.of(some, signature.given), pieces(some.texts(signature.target), signature.spelling)
-        steps = 2 + np.maximum(coded.words.lengths, answers.lengths).mean()
-        return cls(float(steps), _features_per_step(coded, Templates.of(bool(signature.given))))
+        rows = items.sample(500)
+        inputs, answers = Inputs.of(rows, signature.given), decompose(rows.texts(signature.target), signature.spelling)
+        steps = 2 + np.maximum(inputs.words.lengths, answers.lengths).mean()
+        return cls(float(steps), _features_per_step(inputs, Templates.of(bool(signature.given))))
 
-    def fit_cost(self, rows: int, recipe: Recipe, second_opinion: bool) -> Cost:
-        steps, slots = rows * self.steps, 2 << table_bits(rows * self.steps * self.features)
-        factored = second_opinion and recipe.factored
-        epochs = len(schedule(rows, recipe).shares)
-        seconds = 0.1 + steps * (1e-6 + epochs * (2e-6 * factored + 1e-6 + 8e-9 * self.features))
-        memory = 1e8 + 14 * slots + (35 + 500 * factored) * steps + 200 * rows
-        return Cost(seconds, memory, slots / 2 + 1.5e6 * factored)
+    def fit_cost(self, rows: int, options: TrainingOptions, mlp_applies: bool) -> Cost:
+        steps, slots = rows * self.steps, 2 * _table_size(rows * self.steps * self.features)
+        mlp, epochs = mlp_applies and options.mlp, len(options.schedule(rows).shares)
+        seconds = 0.1 + steps * (1e-6 + epochs * (2e-6 * mlp + 1e-6 + 8e-9 * self.features))
+        return Cost(seconds, 1e8 + 14 * slots + (35 + 500 * mlp) * steps + 200 * rows, slots / 2 + 1.5e6 * mlp)
 
     def predict_cost(self, rows: int) -> Cost:
-        slots = 2 << table_bits(rows * self.steps * self.features)
+        slots = 2 * _table_size(rows * self.steps * self.features)
         return Cost(self.steps * (8e-6 + 8e-8 * self.features), 1e8 + 5 * slots)
 
 
-def _features_per_step(coded: Coded, templates: Templates) -> float:
-    tags = np.diff(coded.tags.offsets).reshape(-1, 3).cumsum(axis=1)[coded.tags.bundles].mean(axis=0)
-    return float(tags[templates.crossings].sum())
+class _DirectionTrainer:
+    """Trains one direction. Its linear softmax and its MLP learn the same steps, each without regard to the other."""
 
-
-@dataclass(eq=False)
-class _SecondOpinion:
-    """The factored softmax in training."""
-
-    vectors: np.ndarray
-    squares: np.ndarray
-    steps: Steps
-
-    def run_epoch(self, steps: np.ndarray, epoch: int) -> None:
-        random = np.random.default_rng(epoch)
-        due = steps[(self.steps.taken[steps] < _EASY) | (random.random(len(steps)) < _EASY_VISITS)]
-        self.steps.run_epoch(
-            self.vectors, self.squares, random.permutation(due), (_FACTOR_RATE, _FACTOR_DROPOUT, epoch)
-        )
-
-
-@dataclass(eq=False)
-class _Pupil:
-    """A reader in training."""
-
-    reader: Reader
-    coded: Coded
-    paths: Paths
-    learning: Learning
-    taken: np.ndarray
-    second: _SecondOpinion | None
-
-    @classmethod
-    def of(cls, coded: Coded, answers: Words, weights: np.ndarray, copying: bool, factored: bool) -> "_Pupil":
-        words, size, templates = coded.words, len(coded.words.alphabet), Templates.of(copying)
-        costs = Costs.for_copying(coded.tape.vowels) if copying else Costs.learnt(words, answers)
-        paths = costs.align(words, np.arange(len(words)), answers)
-        menus, steps = Menus.of(*count_actions(paths, words, size), words.alphabet, copying), len(paths.actions)
-        growth = int((np.diff(paths.offsets) - words.lengths).max()) + 4
-        length = (1 << table_bits(steps * _features_per_step(coded, templates))) + MARGIN
-        table, squares = np.zeros(length, np.float32), np.zeros(length, np.float32)
-        learning = Learning(squares, weights, np.zeros(steps, np.uint8), *_PACES[copying], 0)
-        vectors = first_vectors(factored * vector_count(menus, 13 if steps < 40_000 else 14), len(menus.actions))
-        reader, second = Reader(costs, menus, templates, growth, table, vectors), None
-        if factored:
-            second = _SecondOpinion(vectors, np.zeros(len(vectors), np.float32), reader.steps(coded, paths, weights)[1])
-        return cls(reader, coded, paths, learning, np.ones(steps, np.float32), second)
+    def __init__(self, inputs: Inputs, answers: Words, weights: np.ndarray, copying: bool, mlp: bool) -> None:
+        words, templates = inputs.words, Templates.of(copying)
+        costs = EditCosts.for_copying(inputs.tape.vowels) if copying else EditCosts.learnt(words, answers)
+        self.inputs, self.paths = inputs, costs.align(words, np.arange(len(words)), answers)
+        sets = ActionSets.of(*count_actions(self.paths, words, len(words.alphabet)), words.alphabet, copying)
+        n_steps, max_insertions = len(self.paths.actions), int((np.diff(self.paths.offsets) - words.lengths).max()) + 4
+        size = _table_size(n_steps * _features_per_step(inputs, templates)) + TABLE_PADDING
+        table, squares, skips = np.zeros(size, np.float32), np.zeros(size, np.float32), np.zeros(n_steps, np.uint8)
+        vectors = initial_vectors(sets, 13 if n_steps < 40_000 else 14) if mlp else np.zeros((0, HIDDEN_UNITS), "f")
+        self.transducer = DirectionalTransducer(costs, sets, templates, max_insertions, table, vectors)
+        self._learning = Learning(squares, weights, skips, *_RATE_AND_DROPOUT["copying" if copying else "rewriting"], 0)
+        self._mlp_steps = self.transducer.mlp_steps(inputs, self.paths, weights)[1] if mlp else None
+        # These are all the arrays that training changes, under the names that checkpoints give them.
+        self.arrays = {"table": table, "squares": squares, "rests": skips, "taken": np.ones(n_steps, np.float32)}
+        if self._mlp_steps:
+            mlp_squares = np.zeros(len(vectors), np.float32)
+            self.arrays |= {"vectors": vectors, "vector-squares": mlp_squares, "second": self._mlp_steps.taken}
 
     def run_epoch(self, rows: np.ndarray, epoch: int) -> None:
         stop_if_abandoned()
-        self.reader.walk(self.coded, self.paths, rows, 0, self.learning._replace(seed=epoch + 1), taken=self.taken)
-        if self.second:
-            self.second.run_epoch(take_runs(self.paths.offsets, rows)[0], epoch)
-
-    @property
-    def arrays(self) -> dict[str, np.ndarray]:
-        learning, second = self.learning, self.second
-        arrays = {"table": self.reader.table, "squares": learning.squares, "rests": learning.rests, "taken": self.taken}
-        if second:
-            arrays |= {"vectors": second.vectors, "vector-squares": second.squares, "second": second.steps.taken}
-        return arrays
+        learning = self._learning._replace(seed=epoch + 1)
+        self.transducer.walk(self.inputs, self.paths, rows, learning=learning, taken=self.arrays["taken"])
+        if self._mlp_steps:
+            steps, random = take_runs(self.paths.offsets, rows)[0], np.random.default_rng(epoch)
+            due = steps[(self._mlp_steps.taken[steps] < _EASY) | (random.random(len(steps)) < _EASY_SHARE)]
+            weights = self.transducer.vectors, self.arrays["vector-squares"]
+            self._mlp_steps.run_epoch(*weights, random.permutation(due), *_RATE_AND_DROPOUT["mlp"], epoch)
 
 
-class ReaderTraining:
-    """A `Optimizer`. Its readers share nothing, so they learn at once. `model` changes as they do."""
+class TransducerOptimizer:
+    """An `Optimizer` that updates its `model` in place. The directions share nothing, so they train in parallel."""
 
     def __init__(
-        self, part: Part, items: Items, weights: np.ndarray, signature: Signature, inflecting: bool, recipe: Recipe
+        self,
+        part: Part,
+        items: Items,
+        weights: np.ndarray,
+        signature: Signature,
+        inflecting: bool,
+        options: TrainingOptions,
     ) -> None:
-        coded, answers = Coded.of(items, signature.given), pieces(items.texts(signature.target), signature.spelling)
-        alphabet = tuple(sorted({*coded.words.alphabet, *answers.alphabet}))
-        coded, answers = coded.over(alphabet), answers.over(alphabet)
-        self.bundles = coded.tags.whole
+        inputs = Inputs.of(items, signature.given)
+        answers = decompose(items.texts(signature.target), signature.spelling)
+        alphabet = tuple(sorted({*inputs.words.alphabet, *answers.alphabet}))
+        inputs, answers = inputs.over(alphabet), answers.over(alphabet)
+        self.bundles, self.schedule = inputs.tags.bundle_keys, options.schedule(len(items))
         self.copying = copying = _suits_copying(items, signature, inflecting)
-        factored = recipe.factored and (bool(signature.given) or not copying)
-        shares = np.minimum(weights / weights.mean(), _HEAVIEST).astype(np.float32)
+        mlp = options.mlp and (bool(signature.given) or not copying)
+        weights = np.minimum(weights / weights.mean(), _MAX_RELATIVE_WEIGHT).astype(np.float32)
 
-        def pupil(backwards: bool) -> _Pupil:
-            return _Pupil.of(coded.facing(backwards), facing(answers, backwards), shares, copying, factored)
+        def trainer(backwards: bool) -> _DirectionTrainer:
+            return _DirectionTrainer(inputs.oriented(backwards), oriented(answers, backwards), weights, copying, mlp)
 
-        self._pupils = list(part.threads.map(pupil, (False, True)))
-        self.schedule = schedule(len(items), recipe)
-        self._fresh = deepcopy(self.state()) if recipe.repeated else None
-        bigrams = np.unique(self._pupils[0].paths.bigrams()).tolist() if copying else []
-        self.model = FittedTransducer(signature, alphabet, tuple(pupil.reader for pupil in self._pupils), bigrams)
+        self._trainers = list(part.threads.map(trainer, (False, True)))
+        self._initial_state = deepcopy(self.state()) if options.refit else None
+        bigrams = np.unique(self._trainers[0].paths.bigrams()).tolist() if copying else []
+        self.model = FittedTransducer(signature, alphabet, tuple(each.transducer for each in self._trainers), bigrams)
 
     def run_epoch(self, part: Part, rows: np.ndarray, epoch: int) -> float:
-        if self._fresh and epoch == self.schedule.joining:
-            self.restore(self._fresh)
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
+        if self._initial_state and epoch == self.schedule.joining:
+            self.restore(self._initial_state)
+        for start in range(0, len(rows), _ROWS_PER_BLOCK):
             part.progress(start / len(rows))
-            some = rows[start : start + _ROWS_AT_ONCE]
-            list(part.threads.map(lambda pupil: pupil.run_epoch(some, epoch), self._pupils))  # noqa: B023
-        return 1 - float(np.mean([pupil.taken.mean() for pupil in self._pupils]))
+            block = rows[start : start + _ROWS_PER_BLOCK]
+            list(part.threads.map(lambda trainer: trainer.run_epoch(block, epoch), self._trainers))  # noqa: B023
+        return 1 - float(np.mean([trainer.arrays["taken"].mean() for trainer in self._trainers]))
 
     def state(self) -> State:
-        pupils = zip(ENDS, self._pupils, strict=True)
-        return {f"{end}-{name}": values for end, pupil in pupils for name, values in pupil.arrays.items()}
+        trainers = zip(DIRECTIONS, self._trainers, strict=True)
+        return {f"{way}-{name}": values for way, trainer in trainers for name, values in trainer.arrays.items()}
 
     def restore(self, state: State) -> None:
         for name, values in self.state().items():

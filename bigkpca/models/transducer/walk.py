@@ -1,4 +1,7 @@
-"""The one compiled loop that follows paths, to learn from their steps or to score them."""
+"""The compiled loop that follows given paths, to score their steps with the linear softmax or to learn from them.
+
+Its state is the array `state`, which has the current value of each of `ATTRIBUTES`: a key, a small count, or `EDGE`.
+"""
 
 from typing import NamedTuple
 
@@ -7,225 +10,227 @@ import numpy as np
 from bigkpca.jit import compiled, inner
 from bigkpca.kernels.bags import chain
 from bigkpca.kernels.grams import EDGE
-from bigkpca.models.transducer.actions import COPY, DELETE, ECHOES, INSERT, MAX_CHOICES, STOP
-from bigkpca.models.transducer.features import FACTS, REACH
-from bigkpca.models.transducer.softmax import VECTOR, add_weights, descend
+from bigkpca.models.transducer.actions import COPY, DELETE, INSERT, MAX_ACTIONS, REPEAT_COLUMNS, STOP, ActionSets, Paths
+from bigkpca.models.transducer.encoding import Tags, Tape
+from bigkpca.models.transducer.features import ATTRIBUTES, WINDOW, Templates
+from bigkpca.models.transducer.softmax import SIMD_WIDTH, adagrad_step, softmax, sum_rows
 
-MARGIN = MAX_CHOICES + VECTOR
-"""The length of a table beyond its last slot."""
-_HAND, _CLASS, _OUT, _ACT, _OUT_VOWEL = map(FACTS.index, ("in+0", "class+0", "out-1", "act-1", "out-vowel-1"))
-_INSERTED, _CHANGE, _CHANGES, _VOWEL = map(FACTS.index, ("inserted", "change", "changes", "vowel-2"))
-_COUNTS, _FIRST, _WORD = map(FACTS.index, ("vowels-before", "first", "word"))
-_OUT_CLASS, _MARK, _MARKS, _SHAPE = map(FACTS.index, ("out-class-1", "out-mark", "out-marks", "shape"))
-_ECHOED = tuple(map(FACTS.index, ("", "vowel+1", "out-vowel-1", "in+0", "out-1")))
-_MAX_VOWELS, _MAX_BEFORE, _MAX_AFTER, _FURTHEST_VOWEL = 3, 4, 6, 16
-_SURE = 0.998
-_RESTS = 2
-
-
-class Tape(NamedTuple):
-    """Words, and for each symbol of their alphabet its key, whether it is a vowel, and its marks' key or 0."""
-
-    symbols: np.ndarray
-    offsets: np.ndarray
-    keys: np.ndarray
-    vowels: np.ndarray
-    marks: np.ndarray
+TABLE_PADDING = MAX_ACTIONS + SIMD_WIDTH
+_IN, _CLASS, _OUT, _ACT, _OUT_VOWEL = map(ATTRIBUTES.index, ("in+0", "class+0", "out-1", "act-1", "out-vowel-1"))
+_INSERTED, _CHANGE, _CHANGES, _VOWEL = map(ATTRIBUTES.index, ("inserted", "change", "changes", "vowel-2"))
+_COUNTS, _FIRST, _WORD = map(ATTRIBUTES.index, ("vowels-before", "first", "word"))
+_OUT_CLASS, _MARK, _MARKS, _SHAPE = map(ATTRIBUTES.index, ("out-class-1", "out-mark", "out-marks", "shape"))
+# An insertion gets the repeat column i if it writes the value of `_REPEATED[i]`. Column 0 stands for no repeat.
+_REPEATED = tuple(map(ATTRIBUTES.index, ("", "vowel+1", "out-vowel-1", "in+0", "out-1")))
+_MAX_VOWELS, _MAX_BEFORE, _MAX_AFTER, _MAX_VOWEL_DISTANCE = 3, 4, 6, 16
+_EASY, _EASY_SKIPS = 0.998, 2  # Training skips a step for two epochs once it is predicted so well.
 
 
 class Learning(NamedTuple):
-    """`weights` is for each path. `rests` says how many visits each step may still sit out. A rate of 0 only scores."""
+    """How a walk updates the weights. With a `rate` of 0 it only scores."""
 
-    squares: np.ndarray
-    weights: np.ndarray
-    rests: np.ndarray
+    squares: np.ndarray  # AdaGrad's accumulator for each weight of the table.
+    weights: np.ndarray  # The weight of each path in the loss.
+    skips: np.ndarray  # The number of epochs for which each step is still skipped.
     rate: float
     dropout: float
     seed: int
 
 
 class Trace(NamedTuple):
-    """What a walk leaves behind. The scored steps' `facts` and their menus' `probabilities` reuse their rows at need.
+    """What a walk records of the steps that it scores. An array with a single row keeps only the last step."""
 
-    The slots of a step's `own` and `shared` features, and each action's lane in `echoes`, are those of the last.
-    """
-
-    facts: np.ndarray
-    probabilities: np.ndarray
-    own: np.ndarray
-    shared: np.ndarray
-    echoes: np.ndarray
+    states: np.ndarray  # (n_steps, n_attributes)
+    probabilities: np.ndarray  # (n_steps, MAX_ACTIONS), in the order of each step's action set.
+    local_slots: np.ndarray  # The slots of the last step's local features.
+    shared_slots: np.ndarray
+    repeats: np.ndarray  # The repeat column of each action in the last step's set.
 
 
 SCORING = Learning(np.zeros(0, np.float32), np.zeros(0, np.float32), np.zeros(0, np.uint8), 0.0, 0.0, 0)
 
 
+@compiled
+def walk(
+    table: np.ndarray,
+    templates: Templates,
+    sets: ActionSets,
+    tape: Tape,
+    tags: Tags,
+    paths: Paths,
+    order: np.ndarray,
+    first_step: int,
+    learning: Learning,
+    trace: Trace,
+    buffers: tuple,
+    taken: np.ndarray,
+) -> None:
+    """Follow the paths in `order`, score each from its `first_step` on, and descend each step's cross-entropy.
+
+    `taken` (n_actions,) gets the probability of each scored action, which is 0 if its action set lacks it.
+    """
+    squares, weights, skips, rate, dropout, seed = learning
+    states, probabilities, local_slots, shared_slots, repeats = trace
+    state, scores, shared = buffers
+    mask, unknown, n_scored = np.uint64(len(table) - TABLE_PADDING - 1), len(sets.offsets) - 3, 0
+    threshold, dropout_scale = np.uint64(dropout * 256), np.float32(1 / (1 - dropout))
+    for path in order:
+        row = paths.rows[path]
+        start, stop, bundle = tape.offsets[row], tape.offsets[row + 1], tags.bundles[row]
+        _start_word(tape, start, stop, state)
+        position = start
+        for step in range(paths.offsets[path], paths.offsets[path + 1]):
+            action = paths.actions[step]
+            if rate and skips[step]:
+                skips[step] -= 1
+            elif step - paths.offsets[path] >= first_step:
+                _read_context(tape, start, stop, position, state)
+                hashing = mask, chain(np.uint64(seed), np.uint64(step)), threshold
+                n_local, n_shared = _hash_features(templates, tags, bundle, state, hashing, local_slots, shared_slots)
+
+                # Score the action set, which has `size` entries from `first` on and uses `width` shared columns.
+                symbol = unknown + 1 if position == stop else min(tape.symbols[position], unknown)
+                first, size, width = sets.offsets[symbol], sets.offsets[symbol + 1] - sets.offsets[symbol], np.int64(0)
+                for at in range(size):
+                    width = max(width, sets.columns[first + at, 0] + 1)
+                    repeats[at] = _repeat_column(tape.keys, sets.actions[first + at], state)
+                sum_rows(table, local_slots, n_local, size, scores)
+                sum_rows(table, shared_slots, n_shared, width, shared)
+                shared[0] = 0
+                for at in range(size):
+                    score = shared[sets.columns[first + at, 0]] + shared[sets.columns[first + at, 1]]
+                    scores[at] = dropout_scale * (scores[at] + score + shared[repeats[at]])
+                softmax(scores, size)
+
+                probability, out = np.float32(0), n_scored % len(probabilities)
+                for at in range(size):
+                    probabilities[out, at] = scores[at]
+                    probability = scores[at] if sets.actions[first + at] == action else probability
+                taken[step] = probability
+                if len(states) > 1:
+                    for attribute in range(len(state)):
+                        states[n_scored, attribute] = state[attribute]
+                n_scored += 1
+
+                if rate and probability > _EASY:
+                    skips[step] = _EASY_SKIPS
+                elif rate and probability:
+                    # From here on, `scores` and `shared` hold the gradients of the local and the shared columns.
+                    for column in range(width):
+                        shared[column] = 0
+                    for at in range(size):
+                        scores[at] = gradient = scores[at] - np.float32(sets.actions[first + at] == action)
+                        shared[sets.columns[first + at, 0]] += gradient
+                        shared[sets.columns[first + at, 1]] += gradient
+                        shared[repeats[at]] += gradient
+                    shared[0] = 0
+                    adagrad_step(table, squares, local_slots, n_local, scores, size, weights[path], rate)
+                    adagrad_step(table, squares, shared_slots, n_shared, shared, width, weights[path], rate)
+
+            if action == STOP:
+                break
+            position += _apply_action(tape, position, action, state)
+
+
 @inner
-def _look(tape: Tape, start: int, stop: int, place: int, facts: np.ndarray) -> None:
-    """Note the facts of the input around a place."""
+def _start_word(tape: Tape, start: int, stop: int, state: np.ndarray) -> None:
+    """Clear the state, and set the attributes of the whole word: its key, and its first and last symbols."""
+    for attribute in range(len(state)):
+        state[attribute] = EDGE
+    for at in range(start, stop):
+        key = tape.keys[tape.symbols[at]]
+        state[_WORD] = chain(state[_WORD], key)
+        if at - start < 2:
+            state[_FIRST + at - start] = key
+        if stop - at <= 3:
+            state[_WORD + at - stop] = key
+
+
+@inner
+def _read_context(tape: Tape, start: int, stop: int, position: int, state: np.ndarray) -> None:
+    """Set the attributes that describe the input around a position."""
     symbols, _, keys, vowels, _ = tape
-    for offset in range(-REACH, REACH + 1):
-        inside = start <= place + offset < stop
-        facts[_HAND + offset] = keys[symbols[place + offset]] if inside else EDGE
-        facts[_CLASS + offset] = vowels[symbols[place + offset]] if inside else 2
+    for offset in range(-WINDOW, WINDOW + 1):
+        inside = start <= position + offset < stop
+        state[_IN + offset] = keys[symbols[position + offset]] if inside else EDGE
+        state[_CLASS + offset] = vowels[symbols[position + offset]] if inside else 2
     for side in range(2):
-        way, found = 2 * side - 1, 0
-        facts[_VOWEL + 2 * side] = facts[_VOWEL + 2 * side + 1] = EDGE
-        for distance in range(1, _FURTHEST_VOWEL):
-            at = place + way * distance
+        direction, found = 2 * side - 1, 0
+        state[_VOWEL + 2 * side] = state[_VOWEL + 2 * side + 1] = EDGE
+        for distance in range(1, _MAX_VOWEL_DISTANCE):
+            at = position + direction * distance
             if not start <= at < stop or found == _MAX_VOWELS:
                 break
             if vowels[symbols[at]]:
                 if found < 2:
-                    facts[_VOWEL + 1 + side + way * found] = keys[symbols[at]]
+                    state[_VOWEL + 1 + side + direction * found] = keys[symbols[at]]
                 found += 1
-        facts[_COUNTS + side] = found
-    facts[_COUNTS + 2] = place - start if place - start < _MAX_BEFORE else _MAX_BEFORE
-    facts[_COUNTS + 3] = stop - place if stop - place < _MAX_AFTER else _MAX_AFTER
+        state[_COUNTS + side] = found
+    state[_COUNTS + 2], state[_COUNTS + 3] = min(position - start, _MAX_BEFORE), min(stop - position, _MAX_AFTER)
 
 
 @inner
-def _note(tape: Tape, place: int, action: int, facts: np.ndarray) -> bool:
-    """Note the facts that an action leaves behind. Returns whether it moves on."""
+def _apply_action(tape: Tape, position: int, action: int, state: np.ndarray) -> bool:
+    """Update the attributes that describe the output and the past actions. Return whether the input advances."""
     symbols, _, keys, vowels, marks = tape
     inserts = action >= INSERT and action & 1 == INSERT & 1
     key = shape = np.uint64(action)
-    written = symbols[place] if action == COPY else (action - INSERT) >> 1
+    written = symbols[position] if action == COPY else (action - INSERT) >> 1
     if action != DELETE:
         for back in range(3, 0, -1):
-            facts[_OUT + back] = facts[_OUT + back - 1]
-        facts[_OUT] = keys[written]
-        facts[_OUT_CLASS + 2], facts[_OUT_CLASS + 1] = facts[_OUT_CLASS + 1], facts[_OUT_CLASS]
-        facts[_OUT_CLASS], facts[_MARKS] = marks[written] + vowels[written], facts[_MARKS] | marks[written]
-        facts[_MARK] = marks[written] if marks[written] else facts[_MARK]
+            state[_OUT + back] = state[_OUT + back - 1]
+        state[_OUT] = keys[written]
+        state[_OUT_CLASS + 2], state[_OUT_CLASS + 1] = state[_OUT_CLASS + 1], state[_OUT_CLASS]
+        state[_OUT_CLASS], state[_MARKS] = marks[written] + vowels[written], state[_MARKS] | marks[written]
+        state[_MARK] = marks[written] if marks[written] else state[_MARK]
+        # No symbol has the key `STOP`, so in a shape it stands for any vowel.
         shape = np.uint64(STOP) if vowels[written] else keys[written]
         if vowels[written]:
-            facts[_OUT_VOWEL + 1], facts[_OUT_VOWEL] = facts[_OUT_VOWEL], keys[written]
+            state[_OUT_VOWEL + 1], state[_OUT_VOWEL] = state[_OUT_VOWEL], keys[written]
         key = key if action == COPY else keys[written] + np.uint64(inserts)
-    facts[_ACT + 2], facts[_ACT + 1], facts[_ACT] = facts[_ACT + 1], facts[_ACT], key
-    facts[_INSERTED] = chain(facts[_INSERTED], key) if inserts else EDGE
-    facts[_CHANGE] = EDGE if action == COPY else chain(facts[_CHANGE], key)
-    # An accent adds nothing to the shape of its vowel.
-    if action != DELETE and not (shape == STOP and facts[_OUT_CLASS + 1] == 1 and marks[written]):
-        facts[_SHAPE] = EDGE if action == COPY else chain(facts[_SHAPE], shape)
-    facts[_CHANGES] = facts[_CHANGES] if action == COPY else chain(facts[_CHANGES], key)
+    state[_ACT + 2], state[_ACT + 1], state[_ACT] = state[_ACT + 1], state[_ACT], key
+    state[_INSERTED] = chain(state[_INSERTED], key) if inserts else EDGE
+    state[_CHANGE] = EDGE if action == COPY else chain(state[_CHANGE], key)
+    # An accent after a plain vowel leaves the shape as it is.
+    if action != DELETE and not (shape == STOP and state[_OUT_CLASS + 1] == 1 and marks[written]):
+        state[_SHAPE] = EDGE if action == COPY else chain(state[_SHAPE], shape)
+    state[_CHANGES] = state[_CHANGES] if action == COPY else chain(state[_CHANGES], key)
     return not inserts
 
 
 @inner
-def _list_slots(
-    templates: tuple, tags: tuple, bundle: int, facts: np.ndarray, sieve: tuple, own: np.ndarray, shared: np.ndarray
+def _repeat_column(keys: np.ndarray, action: int, state: np.ndarray) -> int:
+    found = 0
+    if action >= INSERT and action & 1 == INSERT & 1:
+        for column in range(1, REPEAT_COLUMNS):
+            found = column if keys[(action - INSERT) >> 1] == state[_REPEATED[column]] else found
+    return found
+
+
+@inner
+def _hash_features(
+    templates: Templates,
+    tags: Tags,
+    bundle: int,
+    state: np.ndarray,
+    hashing: tuple,
+    local: np.ndarray,
+    shared: np.ndarray,
 ) -> tuple[np.int64, np.int64]:
-    """Fill `own` and `shared`, and return their counts. `sieve` has the table's mask, and dropout's noise and bar."""
-    (recipes, crossings, owned), (_, tag_keys, tag_offsets), (mask, noise, bar) = templates, tags, sieve
-    n_own = n_shared = np.int64(0)
-    for template in range(len(recipes)):
+    """List the slots of the `local` and the `shared` features that survive dropout, and return how many each has."""
+    mask, noise, threshold = hashing
+    n_local = n_shared = np.int64(0)
+    for template in range(len(templates.attributes)):
         key = np.uint64(template + 1)
-        for at in range(recipes.shape[1]):
-            if not recipes[template, at]:
+        for at in range(templates.attributes.shape[1]):
+            if not templates.attributes[template, at]:
                 break
-            key = chain(key, facts[np.uint64(recipes[template, at])])
-        for tag in range(tag_offsets[bundle], tag_offsets[bundle + 1 + crossings[template]]):
-            crossed = chain(key, tag_keys[np.uint64(tag)])
-            kept = (crossed * (noise | np.uint64(1))) >> np.uint64(56) >= bar
-            # Writing both lists, and counting on in one at most, needs no branch.
-            own[np.uint64(n_own)] = shared[np.uint64(n_shared)] = crossed & mask
-            n_own += kept & (owned[template] == 1)
-            n_shared += kept & (owned[template] == 0)
-    return n_own, n_shared
-
-
-@compiled
-def walk(
-    table: np.ndarray,
-    templates: tuple,
-    menus: tuple,
-    tape: Tape,
-    tags: tuple,
-    paths: tuple,
-    order: np.ndarray,
-    first: int,
-    learning: Learning,
-    trace: Trace,
-    room: tuple,
-    taken: np.ndarray,
-) -> None:
-    """Follow the paths in `order`, and score each from its step `first` on.
-
-    `taken` (n_actions,) gets the probability of each scored action, which is 0 if it is not on the menu.
-    """
-    menu_offsets, choices, lanes = menus
-    (rows, actions, offsets), (squares, weights, rests, rate, dropout, seed) = paths, learning
-    (symbols, starts, keys, _, _), (seen, probabilities, own, shared, echoes) = tape, trace
-    facts, own_sums, shared_sums = room
-    mask, other, scored = np.uint64(len(table) - MARGIN - 1), len(menu_offsets) - 3, 0
-    bar, scale = np.uint64(dropout * 256), np.float32(1 / (1 - dropout))
-    for path in order:
-        start, stop, bundle = starts[rows[path]], starts[rows[path] + 1], 3 * tags[0][rows[path]]
-        for fact in range(len(facts)):
-            facts[fact] = EDGE
-        for at in range(start, stop):
-            facts[_WORD] = chain(facts[_WORD], keys[symbols[at]])
-            if at - start < 2:
-                facts[_FIRST + at - start] = keys[symbols[at]]
-            if stop - at <= 3:
-                facts[_WORD + at - stop] = keys[symbols[at]]
-        place = start
-        for step in range(offsets[path], offsets[path + 1]):
-            action = actions[step]
-            if rate and rests[step]:
-                rests[step] -= 1
-            elif step - offsets[path] >= first:
-                _look(tape, start, stop, place, facts)
-                sieve = mask, chain(np.uint64(seed), np.uint64(step)), bar
-                n_own, n_shared = _list_slots(templates, tags, bundle, facts, sieve, own, shared)
-
-                # Score the menu.
-                symbol = other + 1 if place == stop else symbols[place] if symbols[place] < other else other
-                menu, size, width = menu_offsets[symbol], menu_offsets[symbol + 1] - menu_offsets[symbol], np.int64(0)
-                for at in range(size):
-                    width = lanes[menu + at, 0] + 1 if lanes[menu + at, 0] >= width else width
-                    echoes[at] = 0
-                    if choices[menu + at] >= INSERT and choices[menu + at] & 1 == INSERT & 1:
-                        key = keys[(choices[menu + at] - INSERT) >> 1]
-                        for echo in range(1, ECHOES):
-                            echoes[at] = echo if key == facts[_ECHOED[echo]] else echoes[at]
-                add_weights(table, own, n_own, size, own_sums)
-                add_weights(table, shared, n_shared, width, shared_sums)
-                most, total, out, shared_sums[0] = np.float32(-np.inf), np.float32(0), scored % len(probabilities), 0
-                for at in range(size):
-                    score = shared_sums[lanes[menu + at, 0]] + shared_sums[lanes[menu + at, 1]]
-                    own_sums[at] = scale * (own_sums[at] + score + shared_sums[echoes[at]])
-                    most = own_sums[at] if own_sums[at] > most else most
-                for at in range(size):
-                    gap = own_sums[at] - most
-                    own_sums[at] = np.float32(1e-7) if gap < -16 else np.exp(gap)
-                    total += own_sums[at]
-                probability = np.float32(0)
-                for at in range(size):
-                    probabilities[out, at] = own_sums[at] / total
-                    probability = probabilities[out, at] if choices[menu + at] == action else probability
-                taken[step] = probability
-                if len(seen) > 1:
-                    for fact in range(len(facts)):
-                        seen[scored, fact] = facts[fact]
-                scored += 1
-
-                # Learn. The sums now take the gradients, and lane 0, which is no echo, takes none.
-                if rate and probability > _SURE:
-                    rests[step] = _RESTS
-                elif rate and probability:
-                    for lane in range(width):
-                        shared_sums[lane] = 0
-                    for at in range(size):
-                        own_sums[at] = slope = probabilities[out, at] - np.float32(choices[menu + at] == action)
-                        shared_sums[lanes[menu + at, 0]] += slope
-                        shared_sums[lanes[menu + at, 1]] += slope
-                        shared_sums[echoes[at]] += slope
-                    shared_sums[0] = 0
-                    descend(table, squares, own, n_own, own_sums, size, weights[path], rate)
-                    descend(table, squares, shared, n_shared, shared_sums, width, weights[path], rate)
-
-            if action == STOP:
-                break
-            place += _note(tape, place, action, facts)
+            key = chain(key, state[np.uint64(templates.attributes[template, at])])
+        for tag in range(tags.offsets[3 * bundle], tags.offsets[3 * bundle + 1 + templates.crossings[template]]):
+            crossed = chain(key, tags.keys[np.uint64(tag)])
+            kept = (crossed * (noise | np.uint64(1))) >> np.uint64(56) >= threshold
+            # The slot is written to both lists and at most one count goes up, which avoids a branch.
+            local[np.uint64(n_local)] = shared[np.uint64(n_shared)] = crossed & mask
+            n_local += kept & (templates.local[template] == 1)
+            n_shared += kept & (templates.local[template] == 0)
+    return n_local, n_shared

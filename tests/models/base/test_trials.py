@@ -14,7 +14,7 @@ def test_a_fold_goes_without_a_transducer_if_the_stored_model_does():
     assert [store.document(f"{name}/mixture")["mixture"] for name in ("model", FOLD)] == [None, None]
 
 
-@pytest.mark.parametrize("limit", ["_MAX_FACTORED", "_MAX_REPEATED"])
+@pytest.mark.parametrize("limit", ["_MAX_ROWS_FOR_MLP", "_MAX_ROWS_FOR_REFIT"])
 def test_a_limit_between_a_fold_and_the_lexicon_applies_to_both(limit, monkeypatch):
     rows, spoken = sample("en_syllables", 200), {"target": "phones", "target_symbols": "spaces"}
 

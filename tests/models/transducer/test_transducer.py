@@ -15,10 +15,10 @@ from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.words import Words
 from bigkpca.models.transducer.actions import COPY, DELETE, INSERT, REPLACE, STOP
-from bigkpca.models.transducer.alignment import Costs
-from bigkpca.models.transducer.features import tags_of
+from bigkpca.models.transducer.alignment import EditCosts
+from bigkpca.models.transducer.encoding import tags_of
 from bigkpca.models.transducer.model import Signature
-from bigkpca.models.transducer.training import ReaderTraining, Recipe
+from bigkpca.models.transducer.training import TrainingOptions, TransducerOptimizer
 from bigkpca.optim.mixture import Mixture
 from bigkpca.strings.tags import Notation
 
@@ -29,8 +29,12 @@ texts = st.text(ALPHABET, max_size=6)
 def cost_of(costs, word, place, action, copied):
     read = word[place] if place < len(word) else len(ALPHABET) + 1
     if action >= INSERT:
-        return costs.writing[read * (len(ALPHABET) + 2) + (action - INSERT) // 2, (action - INSERT) % 2]
-    return 0 if action == STOP else costs.passing[read, action] + costs.stretch[0] * (action == COPY and not copied)
+        return costs.insert_replace[read * (len(ALPHABET) + 2) + (action - INSERT) // 2, (action - INSERT) % 2]
+    return (
+        0
+        if action == STOP
+        else costs.delete_copy[read, action] + costs.copy_opening[0] * (action == COPY and not copied)
+    )
 
 
 def least_cost_twin(costs, word, answer):
@@ -50,10 +54,10 @@ def least_cost_twin(costs, word, answer):
 @given(texts, texts, st.integers(0, 100))
 def test_an_alignment_spells_its_answer_at_the_least_cost(word, answer, seed):
     random = np.random.default_rng(seed)
-    costs = Costs(*(random.integers(0, 9, shape).astype(np.float32) for shape in ((5, 2), (32, 2), 1)))
+    costs = EditCosts(*(random.integers(0, 9, shape).astype(np.float32) for shape in ((5, 2), (32, 2), 1)))
     words, answers = (Words.of([text]).over(ALPHABET) for text in (word, answer))
     paths = costs.align(words, np.arange(1), answers)
-    steps = zip(paths.places(words), paths.actions, np.append(STOP, paths.actions) == COPY, strict=False)
+    steps = zip(paths.positions(words), paths.actions, np.append(STOP, paths.actions) == COPY, strict=False)
     assert paths.outputs(words)[0] == list(answer)
     assert sum(cost_of(costs, words.symbols, *step) for step in steps) == least_cost_twin(
         costs, words.symbols, answers.symbols
@@ -61,17 +65,19 @@ def test_an_alignment_spells_its_answer_at_the_least_cost(word, answer, seed):
 
 
 @pytest.mark.parametrize("copying", [False, True])
-def test_a_readers_chances_of_all_strings_sum_to_at_most_one(copying):
+def test_each_directions_probabilities_of_all_strings_sum_to_at_most_one(copying):
     words = ["".join(letters) for letters in product("ab", repeat=4)]
     items = Items.of(words)
     forms = items.frame["word"] + "ж" if copying else items.frame["word"].str.replace_all("a", "ж")
     items = Items(items.frame.with_columns(form=forms), "word", Spelling())
     part = on_request_part(Store(Memory()))
-    training = ReaderTraining(part, items, np.ones(16), Signature((), "form", Spelling()), False, Recipe.for_size(16))
+    training = TransducerOptimizer(
+        part, items, np.ones(16), Signature((), "form", Spelling()), False, TrainingOptions.for_size(16)
+    )
     for epoch in range(10):
         training.run_epoch(part, np.arange(16), epoch)
     model, answers = training.model, ["".join(each) for size in range(7) for each in product("abжz", repeat=size)]
-    logs = model.log_chances(model.code(Items.of(["aba"])), np.zeros(len(answers), np.int64), answers)[0]
+    logs = model.score(model.encode(Items.of(["aba"])), np.zeros(len(answers), np.int64), answers)[0]
     assert training.copying == copying
     assert np.isfinite(logs).all()
     assert ((np.exp(logs).sum(axis=0) > 0.5) & (np.exp(logs).sum(axis=0) <= 1)).all()
