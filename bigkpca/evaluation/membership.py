@@ -12,30 +12,30 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.evaluation.base import Block, Evaluation
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.grammar.examples import MEMBER
-from bigkpca.models.grammar.judge import Judge
-from bigkpca.models.grammar.ngrams import NgramModel
-from bigkpca.models.grammar.planar import PlanarModel
+from bigkpca.models.grammar.membership import MembershipModel
+from bigkpca.models.grammar.ngrams import NgramMethod
+from bigkpca.models.grammar.planar import PlanarMethod
 
-Model = PlanarModel | NgramModel
+GrammarMethod = PlanarMethod | NgramMethod
 
 
 class GrammarEvaluation(Evaluation):
-    """What membership and parsing share."""
+    """The base of the evaluations of membership and of parsing, which loads each trial's model."""
 
-    def __init__(self, plan: Plan, models: Sequence[Model]) -> None:
-        super().__init__(plan, [model.trial for model in models])
-        self.models = {model.trial.name: model for model in models}
+    def __init__(self, plan: Plan, methods: Sequence[GrammarMethod]) -> None:
+        super().__init__(plan, [method.trial for method in methods])
+        self.methods = {method.trial.name: method for method in methods}
 
     def cost(self, items_per_row: float = 1) -> Cost:
         return sum(
-            (model.placing_cost(items_per_row * self.count(model.trial)) for model in self.models.values()), Cost()
+            (method.placing_cost(items_per_row * self.count(method.trial)) for method in self.methods.values()), Cost()
         )
 
     def node(self, block: Block) -> str:
         return f"tested/{block.position}"
 
-    def judge(self, part: Part, trial: Trial) -> Judge:
-        return part.shared("judge", trial.name, lambda: self.models[trial.name].judge(part.store))
+    def loaded(self, part: Part, trial: Trial) -> MembershipModel:
+        return part.shared("membership", trial.name, lambda: self.methods[trial.name].load(part.store))
 
 
 class Membership(GrammarEvaluation):
@@ -45,11 +45,11 @@ class Membership(GrammarEvaluation):
     columns = ("members", "non_members", "false_negatives", "false_positives", "auc", "rank")
 
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
-        return self.judge(part, trial).verdicts(self.rows.of(self.reading(part, trial, rows).frame))
+        return self.loaded(part, trial).verdicts(self.rows.of(self.reading(part, trial, rows).frame))
 
     def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
-        model = self.models[trial.name]
-        rank = store.layout(f"{model.name}/eigenvalues").shape[0] if isinstance(model, PlanarModel) else None
+        method = self.methods[trial.name]
+        rank = store.layout(f"{method.name}/eigenvalues").shape[0] if isinstance(method, PlanarMethod) else None
         return super().answers(store, lexicon, trial).with_columns(pl.lit(rank, pl.Int32).alias("#rank"))
 
     def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
@@ -64,18 +64,19 @@ class Membership(GrammarEvaluation):
     def figures(self, answers: pl.DataFrame) -> dict[str, pl.Expr]:
         member, wrong = pl.col(MEMBER), ~pl.col("right")
         count, others = member.sum().cast(pl.Int64), (~member).sum().cast(pl.Int64)
+        # The area under the ROC curve is the Mann-Whitney U of the non-members, over the number of pairs.
         further = pl.col("relative_distance").rank().filter(~member).sum() - others * (others + 1) / 2
         auc = pl.when(count * others > 0).then(further / (count * others))
         errors = wrong.filter(member).mean(), wrong.filter(~member).mean()
         return dict(zip(self.columns, (count, others, *errors, auc, pl.max("#rank")), strict=True))
 
     def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
-        model = scores[0]
-        if model["rank"] is not None:
-            yield f"Without the held-out rows, the plane has {model['rank']:,} dimensions."
-        if model["members"]:
-            yield f"False negatives: {model['false_negatives']:.1%} of {model['members']:,} members."
-        if model["non_members"]:
-            yield f"False positives: {model['false_positives']:.1%} of {model['non_members']:,} non-members."
-        if model["auc"] is not None:
-            yield f"Area under the ROC curve: {model['auc']:.3f}."
+        ours = scores[0]
+        if ours["rank"] is not None:
+            yield f"Without the held-out rows, the plane has {ours['rank']:,} dimensions."
+        if ours["members"]:
+            yield f"False negatives: {ours['false_negatives']:.1%} of {ours['members']:,} members."
+        if ours["non_members"]:
+            yield f"False positives: {ours['false_positives']:.1%} of {ours['non_members']:,} non-members."
+        if ours["auc"] is not None:
+            yield f"Area under the ROC curve: {ours['auc']:.3f}."

@@ -8,7 +8,7 @@ import polars as pl
 
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part
-from bigkpca.evaluation.membership import GrammarEvaluation, Model
+from bigkpca.evaluation.membership import GrammarEvaluation, GrammarMethod
 from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.brackets import parse_trees
 from bigkpca.lexicon.table import Table
@@ -17,7 +17,7 @@ from bigkpca.models.base.trials import Trial
 from bigkpca.models.grammar.examples import MEMBER, SENTENCE
 from bigkpca.models.grammar.parses.pcfg import Pcfg, count_rules
 from bigkpca.models.grammar.parses.ranking import brackets_of, compared, proposed, ranks, sentences_of, with_distances
-from bigkpca.models.grammar.planar import PlanarModel, PlaneJudge
+from bigkpca.models.grammar.planar import PlanarMethod, PlaneMembership
 from bigkpca.preprocessing.columns import FOLD, NEVER
 
 _COUNTS = ("exact", "found", "shared")
@@ -26,7 +26,7 @@ _SECONDS_PER_ITEM_AND_SPLIT = 1e-9
 
 
 def right_rows(lexicon: pl.DataFrame, keys: GrammarKeys) -> np.ndarray:
-    """Marks one row for each sentence to test: every member, or the first member in each list of candidates."""
+    """Mark one row for each sentence to test: every member, or the first member in each list of candidates."""
     first = pl.struct(SENTENCE, MEMBER).is_first_distinct() if keys.parses == "listed" else True
     return lexicon.select((pl.col(MEMBER) == 1) & first).to_series().to_numpy()
 
@@ -40,7 +40,7 @@ def sentences_by_fold(lexicon: Table, keys: GrammarKeys) -> list[int]:
 
 
 def chart_size(trees: pl.Series, longest: int) -> list[float]:
-    """From a sample: the splits of a mean sentence, and the items of the largest chart."""
+    """Estimate from a sample the parser's steps for a mean sentence, and the entries of its largest chart."""
     sample = trees.gather_every(max(1, len(trees) // _SAMPLE)).to_list()
     # A treebank's rules grow more slowly than its trees, by about this power.
     items = Pcfg(count_rules(sample, np.ones(len(sample)))).rules.items * (len(trees) / len(sample)) ** 0.65
@@ -56,8 +56,8 @@ class Parsing(GrammarEvaluation):
     baselines = ("pcfg", "random")
     columns = ("predictor", "sentences", "unparsed", "exact", "low", "high", "precision", "recall", "f1")
 
-    def __init__(self, plan: Plan, models: Sequence[Model]) -> None:
-        super().__init__(plan, models)
+    def __init__(self, plan: Plan, methods: Sequence[GrammarMethod]) -> None:
+        super().__init__(plan, methods)
         self._keys, self._chart = plan.job.grammar, [0.0, 0.0]
         if self._keys.parses == "cfg":
             self._chart = plan.fact("chart", lambda table: chart_size(table.frame[self.rows.input], self._keys.longest))
@@ -88,10 +88,10 @@ class Parsing(GrammarEvaluation):
         return table.drop("sentence").with_columns(empty).fill_null(0)
 
     def _candidates(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
-        lexicon, model = self.rows.shared(part), cast(PlanarModel, self.models[trial.name])
-        plane = cast(PlaneJudge, self.judge(part, trial)).plane
+        lexicon, method = self.rows.shared(part), cast(PlanarMethod, self.methods[trial.name])
+        plane = cast(PlaneMembership, self.loaded(part, trial)).plane
         if self._keys.parses == "cfg":
-            pcfg, right = part.shared("pcfg", model.name, lambda: model.pcfg(part.store)), lexicon.take(rows)
+            pcfg, right = part.shared("pcfg", method.name, lambda: method.pcfg(part.store)), lexicon.take(rows)
             found = proposed(pcfg, sentences_of(right.texts()), self._keys.candidates, self._keys.longest)
             return with_distances(found, plane, right)
         numbers, tested = lexicon.frame[SENTENCE], lexicon.frame[SENTENCE].gather(rows).to_list()
@@ -100,7 +100,7 @@ class Parsing(GrammarEvaluation):
         return pl.DataFrame({"sentence": sentences, "tree": items.texts(), "distance": plane.place(items).distance})
 
     def _orders(self, candidates: pl.DataFrame) -> dict[str, pl.Expr]:
-        """What each predictor minimises. The job's own comes first."""
+        """Return the sort key by which each predictor chooses its candidate. The job's own predictor comes first."""
         weight = self._keys.pcfg_weight
         orders = {"plane-and-pcfg": pl.lit(ranks(candidates, weight))} if weight else {}
         orders["plane"] = pl.lit(ranks(candidates))
@@ -111,7 +111,7 @@ class Parsing(GrammarEvaluation):
         return orders
 
     def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
-        """Only the first predictor's trees are stored."""
+        """Repeat the rows for each predictor. Only the first one's trees were stored, but all have their counts."""
         predictors = [name[1:].removesuffix("-exact") for name in answers.columns if name.endswith("-exact")]
         return pl.concat(
             answers.with_columns(

@@ -5,41 +5,38 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from bigkpca.engine.plan import Plan, read_kernel
 from bigkpca.engine.stages.stage import Part, Stage
 from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.evaluation.membership import GrammarEvaluation, Membership, Model
+from bigkpca.evaluation.membership import GrammarEvaluation, GrammarMethod, Membership
 from bigkpca.evaluation.parsing import Parsing, sentences_by_fold
 from bigkpca.evaluation.results import result_exports, result_lines
-from bigkpca.job.keys import EvaluateKeys, Job
+from bigkpca.evaluation.splits import with_folds
+from bigkpca.job.keys import Job
 from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.kernels.items import Items
 from bigkpca.lexicon.guess.proposals import TREE_KERNEL, Guess, Request
 from bigkpca.lexicon.guess.survey import most
 from bigkpca.lexicon.table import Table, beside
 from bigkpca.models.base.explanation import Explanation
-from bigkpca.models.base.trials import Trial, trials_of
+from bigkpca.models.base.trials import trials_of
 from bigkpca.models.grammar import examples
-from bigkpca.models.grammar.ngrams import NgramModel
+from bigkpca.models.grammar.defaults import default_kernel, with_defaults, with_generated_columns
+from bigkpca.models.grammar.ngrams import NgramMethod, symbol_count
 from bigkpca.models.grammar.parses import ranking
-from bigkpca.models.grammar.planar import PlanarModel
-from bigkpca.models.kpca.centred import DENSE_SIZE
+from bigkpca.models.grammar.planar import PlanarMethod
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.components import SPECTRUM, component_exports, space_on_request
-from bigkpca.models.kpca.spectrum import Decomposition, expected_passes
+from bigkpca.models.kpca.spectrum import expected_passes
 from bigkpca.preprocessing.columns import WEIGHT, fold_sizes, learnt_rows
-from bigkpca.preprocessing.lexicon import Inputs, fit_for, spelling_of
+from bigkpca.preprocessing.lexicon import Inputs, fit_for
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Predict, Task
 
-_COMPONENTS = 300
-_FEW_SYMBOLS = 8
 _SENTENCES_AT_ONCE = 64
 _VERDICTS = {"yes", "no", "true", "false", "grammatical", "ungrammatical"}
 
@@ -78,36 +75,25 @@ class Grammar(Task):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         keys = self.job.grammar
-        self._members = plan.fact("members", _member_count)
+        self._members = plan.fact("members", examples.member_count)
         sizes = plan.fact("folds", partial(sentences_by_fold, keys=keys) if keys.parses else fold_sizes)
         if sizes and not any(sizes):
             raise KeyProblem("evaluate", "the split holds out no right parse")
         *trials, final = trials_of(self.job, self.rows.size, sizes)
-        self._model: Model
-        folds: Sequence[Model]
+        self._method: GrammarMethod
+        folds: Sequence[GrammarMethod]
         if keys.model == "ngrams":
-            symbols = plan.fact("symbols", lambda table: _symbol_count(self.rows.of(learnt_rows(table.frame))))
-            *folds, self._model = (NgramModel(self.rows, symbols, keys, trial) for trial in (*trials, final))
-            # The kernel serves interpretation alone, and stores nothing.
+            symbols = plan.fact("symbols", lambda table: symbol_count(self.rows.of(learnt_rows(table.frame))))
+            *folds, self._method = (NgramMethod(self.rows, symbols, keys, trial) for trial in (*trials, final))
+            # The n-gram model needs no kernel. This one gives the principal components, if an export asks for them.
             self.gram = plan.gram(self.job.model, expected_passes(50))
         else:
-            self._model = self._planar(plan, final, 1 + len(sizes))
-            folds = [self._planar(plan, trial, len(sizes)) for trial in trials]
-            self.gram = self._model.decomposition.gram
-        self._models = (*folds, self._model)
+            self._method = PlanarMethod.planned(plan, final, self._members, 1 + len(sizes))
+            folds = [PlanarMethod.planned(plan, trial, self._members, len(sizes)) for trial in trials]
+            self.gram = self._method.decomposition.gram
+        self._methods = (*folds, self._method)
         if sizes:
             self.evaluation = (Parsing if keys.parses else Membership)(plan, folds)
-
-    def _planar(self, plan: Plan, trial: Trial, fits: int) -> PlanarModel:
-        model, fold = trial.keys, trial.training.fold
-        count = model.components if isinstance(model.components, int) else self._members
-        kernel = read_kernel(str(model.kernel), plan.functions)
-        if model.route == "auto" and self.rows.size <= 2 * DENSE_SIZE and not (kernel.explicit or kernel.integer):
-            # Stored tiles would be rounded, which blurs the small distances of near misses.
-            model = model.model_copy(update={"route": "streamed"})
-        name = SPECTRUM if fold is None else trial.name if trial.point else f"folds/{fold}"
-        gram = plan.gram(model, expected_passes(count) * fits)
-        return PlanarModel(Decomposition(name, gram, count, model), self.job.grammar, trial)
 
     @classmethod
     def traits_of(cls, job: Job) -> Traits:
@@ -137,7 +123,7 @@ class Grammar(Task):
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
         if job.grammar.language:
-            job, inputs = _with_generated_columns(job), replace(inputs, table=examples.generated(job))
+            job, inputs = with_generated_columns(job), replace(inputs, table=examples.generated(job))
         if job.grammar.sentence:
             job = job.changed("lexicon", given=(*job.lexicon.given, job.grammar.sentence))
         return examples.plain_labels(super().read(job, inputs, kernels), job)
@@ -148,38 +134,25 @@ class Grammar(Task):
             return lexicon
         lexicon = examples.with_clear_answers(lexicon, job)
         if job.grammar.parses or job.model.kernel is None:
-            lexicon = fit_for(lexicon, read_kernel(_default_kernel(job, lexicon), {}), job.lexicon)
+            lexicon = fit_for(lexicon, read_kernel(default_kernel(job, lexicon), {}), job.lexicon)
         return examples.with_whole_sentences(lexicon, job) if job.grammar.parses == "listed" else lexicon
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
-        if job.grammar.parses == "listed" and job.lexicon.target is None and not job.grammar.language:
-            raise KeyProblem("lexicon.target", "listed parses need a column that marks the right ones")
-        if job.grammar.language:
-            job = _with_generated_columns(job)
-        lexicon = examples.with_members(lexicon, job)
-        if job.grammar.model is None:
-            job = job.changed("grammar", model=_default_model(job, lexicon))
-            lexicon = _noting_few_symbols(job, lexicon) if job.grammar.model == "ngrams" else lexicon
-        if job.grammar.model == "ngrams":
-            _require_strings_alone(job, lexicon)
-        else:
-            few = _member_count(lexicon) <= DENSE_SIZE
-            job = job.defaults("model", components="all" if few else _COMPONENTS)
-        job = job.defaults("model", kernel=_default_kernel(job, lexicon))
-        if job.grammar.parses == "listed":
-            lexicon = examples.with_sentences(lexicon, job)
+        job, lexicon = with_defaults(job, lexicon)
+        listed = job.grammar.parses == "listed"
+        lexicon = examples.with_sentences(lexicon, job) if listed else lexicon
         if job.evaluate:
-            lexicon = examples.with_split(lexicon, job)
+            if listed and job.evaluate.heads:
+                raise KeyProblem("evaluate.heads", "it applies to words, not to parses")
+            lexicon = with_folds(lexicon, job.evaluate, [examples.SENTENCE if listed else job.lexicon.input])
         return job, lexicon
 
     def stages(self) -> list[Stage]:
-        costs = [model.fit_cost(self._members) for model in self._models]
-        planes = [model for model in self._models if isinstance(model, PlanarModel)]
-        runs_on_driver = any(model.decomposition.gram.tiled for model in planes)
-        fitting = Stage.of_unequal_parts(
-            SPECTRUM if planes else "ngrams", costs, partial(_fit, self._models), runs_on_driver
-        )
+        costs = [method.fit_cost(self._members) for method in self._methods]
+        grams = [method.decomposition.gram for method in self._methods if isinstance(method, PlanarMethod)]
+        name, runs_on_driver = SPECTRUM if grams else "ngrams", any(gram.tiled for gram in grams)
+        fitting = Stage.of_unequal_parts(name, costs, partial(_fit, self._methods), runs_on_driver)
         return [fitting, *([self.evaluation.stage("evaluate", self.evaluation.cost())] if self.evaluation else [])]
 
     @property
@@ -188,7 +161,7 @@ class Grammar(Task):
 
     @property
     def class_columns(self) -> dict[str, str | None]:
-        """Without `member`, each cell must say yes or no, in any of several ways."""
+        """Without the key `member`, the target holds no classes, but yes or no in any of several spellings."""
         return {} if self.job.grammar.member is None else {str(self.job.lexicon.target): None}
 
     @property
@@ -199,29 +172,31 @@ class Grammar(Task):
         return super().admit(examples.plain_labels(table, self.job))
 
     def space(self, store: Store) -> Space:
-        return self._model.space(store) if isinstance(self._model, PlanarModel) else space_on_request(store, self.gram)
+        if isinstance(self._method, PlanarMethod):
+            return self._method.space(store)
+        return space_on_request(store, self.gram)
 
     def predictor(self, store: Store) -> Predict:
-        judge = self._model.judge(store)
-        return lambda frame, top: judge.verdicts(self.rows.of(frame))
+        model = self._method.load(store)
+        return lambda frame, top: model.verdicts(self.rows.of(frame))
 
     def scorer(self, store: Store) -> Callable[[pl.DataFrame], pl.DataFrame]:
-        judge = self._model.judge(store)
-        return lambda frame: judge.grades(self.rows.of(frame))
+        model = self._method.load(store)
+        return lambda frame: model.grades(self.rows.of(frame))
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
-        return self._model.judge(store).explain(self.rows.of(row), self.rows.read(store))
+        return self._method.load(store).explain(self.rows.of(row), self.rows.read(store))
 
     def as_grammar(self) -> "Grammar":
         return self
 
     def generate(self, store: Store, count: int, seed: int) -> pl.DataFrame:
-        """Up to `count` members that the lexicon lacks."""
+        """Return up to `count` members that the lexicon lacks."""
         if count < 1 or seed < 0:
             raise UserError("`count` must be at least 1, and `seed` at least 0.")
         lexicon = self.rows.read(store).frame
         members = self.rows.of(lexicon.filter(pl.col(WEIGHT) > 0)[list(self.inputs)].unique(maintain_order=True))
-        return self._model.judge(store).generate(members, count, seed)
+        return self._method.load(store).generate(members, count, seed)
 
     @property
     def ranked(self) -> tuple[str, ...]:
@@ -229,11 +204,11 @@ class Grammar(Task):
         return tuple(dict.fromkeys([*self.inputs, *filter(None, [self.job.grammar.sentence])]))
 
     def rank(self, store: Store, table: Table) -> pl.DataFrame:
-        """The table's columns, then each tree's `distance` and its `rank` among the parses of its sentence."""
+        """Add to the table each tree's `distance`, and its `rank` among the parses of its sentence."""
         if not examples.reads_trees(self.gram.kernel):
             raise UserError(f"Ranking parses needs a tree kernel, and this run has {self.gram.kernel}.")
         frame = self.admit(table)
-        distances = self._model.judge(store).place(self.rows.of(frame)).distance
+        distances = self._method.load(store).place(self.rows.of(frame)).distance
         sentences = examples.sentence_numbers(frame, self.job)
         candidates = pl.DataFrame({"sentence": sentences, "tree": frame[self.rows.input], "distance": distances})
         return beside(table.frame, candidates.select("distance", ranking.ranks(candidates)))
@@ -244,82 +219,26 @@ class Grammar(Task):
         return ("sentence", *self.inputs[1:])
 
     def parse(self, store: Store, table: Table, top: int) -> Iterator[pl.DataFrame]:
-        """The table's columns with each sentence's `top` parses, or with one empty parse if it has none."""
+        """Yield the table's rows with each sentence's `top` parses, or with one empty parse if it has none."""
         keys = self.job.grammar
-        if keys.parses != "cfg" or not isinstance(self._model, PlanarModel):
+        if keys.parses != "cfg" or not isinstance(self._method, PlanarMethod):
             raise UserError('This run has no grammar to parse with. Run its job with [grammar] parses = "cfg".')
         if top < 1:
             raise UserError(f"`top` must be at least 1, not {top}.")
-        pcfg, plane = self._model.pcfg(store), self._model.judge(store).plane
+        pcfg, plane = self._method.pcfg(store), self._method.load(store).plane
         words = table.frame["sentence"].str.replace_many(["(", ")"], ["-LRB-", "-RRB-"])
         words = words.str.to_lowercase() if self.job.lexicon.lowercase else words
         for start in range(0, max(len(table), 1), _SENTENCES_AT_ONCE):
             rows = slice(start, start + _SENTENCES_AT_ONCE)
-            frame, found = (
-                table.frame[rows],
-                ranking.proposed(pcfg, words[rows].to_list(), keys.candidates, keys.longest),
-            )
-            found = ranking.with_distances(found, plane, self.rows.of(frame))
-            found = found.with_columns(ranking.ranks(found, keys.pcfg_weight)).filter(pl.col("rank") <= top)
-            found = pl.DataFrame({"sentence": np.arange(len(frame))}).join(found, "sentence", "left")
-            found = found.sort("sentence", "rank")
-            shown = found.select(
-                "rank", "distance", log_probability=-pl.col("cost"), parse=pl.col("tree").fill_null("")
-            )
-            yield beside(frame[found["sentence"]], shown)
+            sentences = self.rows.of(table.frame[rows])
+            yield ranking.top_parses(pcfg, plane, sentences, words[rows].to_list(), keys, top)
 
     def exports(self) -> dict[str, Export]:
         return component_exports(self.space) | result_exports(self.evaluation)
 
     def summary(self, store: Store) -> list[str]:
-        return [self._model.judge(store).summary(self._members), *result_lines(self.evaluation, store)]
+        return [self._method.load(store).summary(self._members), *result_lines(self.evaluation, store)]
 
 
-def _fit(models: tuple[Model, ...], part: Part) -> None:
-    models[part.index].fit(part)
-
-
-def _member_count(lexicon: Table) -> int:
-    return int((lexicon.frame[WEIGHT] > 0).sum())
-
-
-def _symbol_count(members: Items) -> int:
-    """With the words' ends, from a sample."""
-    return round(len(members) * float(members.sample(DENSE_SIZE).words.lengths.mean() + 1))
-
-
-def _default_model(job: Job, lexicon: Table) -> str:
-    """The plane for trees, for example languages, and for a job that sets keys which only the plane has."""
-    keys, swept = job.grammar, job.sweep and (job.sweep.kernel or job.sweep.components)
-    asked = swept or "model" in job.as_given or keys.language or keys.parses
-    return "plane" if asked or examples.look_like_trees(lexicon.frame[job.lexicon.input]) else "ngrams"
-
-
-def _noting_few_symbols(job: Job, lexicon: Table) -> Table:
-    """Strings alone cannot tell a formal language from a tier of vowels, so the user has to say which it is."""
-    members = Items(learnt_rows(lexicon.frame), job.lexicon.input, spelling_of(job.lexicon)).sample(DENSE_SIZE)
-    if (count := len(members.words.counts())) > _FEW_SYMBOLS:
-        return lexicon
-    note = (
-        f"The strings have only {count} symbols, and are judged by degrees, as a natural lexicon is. "
-        'To learn a formal language exactly, set model = "plane" under [grammar].'
-    )
-    return replace(lexicon, notes=(*lexicon.notes, note))
-
-
-def _require_strings_alone(job: Job, lexicon: Table) -> None:
-    if job.grammar.parses or examples.look_like_trees(lexicon.frame[job.lexicon.input]):
-        raise KeyProblem("grammar.model", '"ngrams" reads strings. Trees need "plane"')
-
-
-def _default_kernel(job: Job, lexicon: Table) -> str:
-    if job.grammar.parses or examples.look_like_trees(lexicon.frame[job.lexicon.input]):
-        return TREE_KERNEL
-    return "subsequence(2, edges=False)" if job.grammar.language else "ngram(3, shortest=2)"
-
-
-def _with_generated_columns(job: Job) -> Job:
-    job = job.defaults("lexicon", target="member")
-    if job.evaluate is None and job.grammar.test:
-        return job.model_copy(update={"evaluate": EvaluateKeys(column="split")})
-    return job
+def _fit(methods: tuple[GrammarMethod, ...], part: Part) -> None:
+    methods[part.index].fit(part)

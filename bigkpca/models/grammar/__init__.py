@@ -1,1 +1,16 @@
-"""The task `grammar`: planar languages, and parse ranking."""
+"""The models of the task `grammar`, which learn a language from its members alone.
+
+Both give an item a distance, and accept it below a threshold. A *planar language* (Buch 2011, chapter 7) is the
+hyperplane through the members in a kernel's feature space. It suits formal languages and trees, and ranks parses. For
+natural lexicons, an n-gram model (Chen and Goodman 1998) measures how improbable a word is. In reading order:
+
+    membership.py    is what the two models share
+    phonotactics.py  estimates the n-gram model
+    ngrams.py        turns it into distances, and stages and stores it
+    planar.py        stages the plane, whose mathematics is in `models/kpca/plane.py`
+    generation.py    finds new members of a planar language
+    parses/          proposes and ranks the parses of a sentence
+    languages.py     generates the thesis's example languages
+    examples.py      prepares the lexicon
+    defaults.py      chooses the model and the kernel
+"""

@@ -1,4 +1,4 @@
-"""From a job's examples, read or generated, to the lexicon that a `grammar` run keeps."""
+"""Preparing the lexicon of a `grammar` run from examples that are read or generated."""
 
 from dataclasses import replace
 
@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError, suggest
-from bigkpca.evaluation.splits import with_folds
 from bigkpca.job.keys import Job
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.trees import Tree
@@ -17,8 +16,7 @@ from bigkpca.models.grammar.parses.ranking import sentences_of
 from bigkpca.preprocessing.columns import WEIGHT, identities
 
 MEMBER = "#member"
-SENTENCE = "#sentence"
-"""A number that a sentence's candidate parses share."""
+SENTENCE = "#sentence"  # The candidate parses of one sentence share a number in this column.
 
 _YES = ("yes", "true", "1", "+", "grammatical")
 _NO = ("no", "false", "0", "-", "ungrammatical")
@@ -39,7 +37,7 @@ def generated(job: Job) -> Table:
 
 
 def look_like_trees(texts: pl.Series) -> bool:
-    """Most are enough, so that a malformed one is reported as such."""
+    """Say whether most texts are bracketed trees. A few malformed ones are then reported as bad trees."""
     return 2 * texts.str.contains(_LABEL_AND_MORE).sum() > len(texts)
 
 
@@ -48,12 +46,11 @@ def reads_trees(kernel: Kernel) -> bool:
 
 
 def plain_labels(table: Table, job: Job) -> Table:
-    """Trees with NP for NP-SBJ or NP=2, if the job asks for that. A label that begins with a hyphen stays."""
+    """Strip function tags, so that NP-SBJ and NP=2 become NP, if the job asks for it. A label like -LRB- stays."""
     if job.grammar.function_tags:
         return table
-    return replace(
-        table, frame=table.frame.with_columns(pl.col(job.lexicon.input).str.replace_all(_FUNCTION_TAGS, "$1"))
-    )
+    plain = pl.col(job.lexicon.input).str.replace_all(_FUNCTION_TAGS, "$1")
+    return replace(table, frame=table.frame.with_columns(plain))
 
 
 def with_clear_answers(table: Table, job: Job) -> Table:
@@ -67,7 +64,7 @@ def with_clear_answers(table: Table, job: Job) -> Table:
 
 
 def with_members(table: Table, job: Job) -> Table:
-    """Add `MEMBER`, and take the weight from all other rows."""
+    """Add the column `MEMBER`, and give all non-members the weight 0."""
     column, value, members = job.lexicon.target, job.grammar.member, np.ones(len(table), bool)
     if column is None and value is not None:
         raise KeyProblem("grammar.member", "it is a value of the column `target`, so name that in [lexicon]")
@@ -81,8 +78,12 @@ def with_members(table: Table, job: Job) -> Table:
     return replace(table, frame=table.frame.with_columns(weights, pl.Series(MEMBER, members, pl.Int8)))
 
 
+def member_count(lexicon: Table) -> int:
+    return int((lexicon.frame[WEIGHT] > 0).sum())
+
+
 def sentence_numbers(frame: pl.DataFrame, job: Job) -> np.ndarray:
-    """Trees belong together if they agree in the job's `sentence` column, or else in their words. (n_rows,)."""
+    """Number each tree's sentence, (n_rows,), by the job's `sentence` column or else by the tree's words."""
     if job.grammar.sentence:
         return identities(frame, [job.grammar.sentence])
     words = pl.Series("words", sentences_of(frame[job.lexicon.input].to_list()), pl.String)
@@ -90,7 +91,6 @@ def sentence_numbers(frame: pl.DataFrame, job: Job) -> np.ndarray:
 
 
 def with_sentences(table: Table, job: Job) -> Table:
-    """Add `SENTENCE`."""
     return replace(table, frame=table.frame.with_columns(pl.Series(SENTENCE, sentence_numbers(table.frame, job))))
 
 
@@ -102,17 +102,7 @@ def with_whole_sentences(table: Table, job: Job) -> Table:
     table, frame = table.set_aside(frame.select(wrong).to_series(), reason), frame.filter(~wrong)
     if not (column := job.evaluate and job.evaluate.column):
         return table
-    parts = frame[column].str.to_lowercase()
-    parts = parts == "test" if (parts == "test").any() else parts
-    divided = frame.with_columns(parts).select(pl.col(column).n_unique().over(SENTENCE) > 1).to_series()
+    splits = frame[column].str.to_lowercase()
+    splits = splits == "test" if (splits == "test").any() else splits
+    divided = frame.with_columns(splits).select(pl.col(column).n_unique().over(SENTENCE) > 1).to_series()
     return table.set_aside(divided, f'the parses of this sentence differ in "{column}". Keep them together.')
-
-
-def with_split(table: Table, job: Job) -> Table:
-    """Add `FOLD`. The listed parses of a sentence stay together."""
-    assert job.evaluate is not None
-    if job.grammar.parses != "listed":
-        return with_folds(table, job.evaluate, [job.lexicon.input])
-    if job.evaluate.heads:
-        raise KeyProblem("evaluate.heads", "it applies to words, not to parses")
-    return with_folds(table, job.evaluate, [SENTENCE])

@@ -10,9 +10,9 @@ from random import Random
 import polars as pl
 
 Tree = str | tuple
-"""A leaf, or a label and then the children."""
+"""A tree is a leaf, or a tuple of a label and its children."""
 Rules = dict[str, list[str]]
-"""Each label's right-hand sides. The first label is the start."""
+"""A grammar lists each label's right-hand sides. The first label is the start symbol."""
 
 _HEIGHT = 8
 _LONGEST_HALF = 6
@@ -20,22 +20,22 @@ _LONGEST_HALF = 6
 
 @dataclass(frozen=True)
 class Language:
-    """`draw` makes a member. `spoil` changes one slightly, and `accepts` tells if a string is still in the language."""
+    """`draw` makes a member, `perturb` changes one slightly, and `accepts` tells if a string is in the language."""
 
     draw: Callable[[Random], Tree]
-    spoil: Callable[[Tree, Random], Tree]
+    perturb: Callable[[Tree, Random], Tree]
     accepts: Callable[[str], object]
 
     def near_miss(self, random: Random) -> Tree:
-        spoilt = (self.spoil(self.draw(random), random) for _ in count())
-        return next(tree for tree in spoilt if not self.accepts(spelt(tree)))
+        perturbed = (self.perturb(self.draw(random), random) for _ in count())
+        return next(tree for tree in perturbed if not self.accepts(yield_of(tree)))
 
     def examples(self, train: int, test: int, seed: int) -> pl.DataFrame:
-        """`train` members, then `test` members and as many near misses. All are drawn independently, so may repeat."""
+        """Draw `train` members, `test` more, and `test` near misses. The draws are independent, so they may repeat."""
         random = Random(seed)
         trees = [self.draw(random) for _ in range(train + test)] + [self.near_miss(random) for _ in range(test)]
         columns = {
-            "string": [spelt(tree) for tree in trees],
+            "string": [yield_of(tree) for tree in trees],
             "tree": [bracketed(tree) for tree in trees],
             "member": ["yes"] * (train + test) + ["no"] * test,
             "split": ["train"] * train + ["test"] * 2 * test,
@@ -43,8 +43,8 @@ class Language:
         return pl.DataFrame(columns)
 
 
-def spelt(tree: Tree) -> str:
-    return tree if isinstance(tree, str) else "".join(map(spelt, tree[1:]))
+def yield_of(tree: Tree) -> str:
+    return tree if isinstance(tree, str) else "".join(map(yield_of, tree[1:]))
 
 
 def bracketed(tree: Tree) -> str:
@@ -52,7 +52,7 @@ def bracketed(tree: Tree) -> str:
 
 
 def _derive(rules: Rules, random: Random) -> Tree:
-    """Rules are equally likely. A tree that grows too high is given up."""
+    """Sample a derivation with equally likely rules, and start again if it grows higher than `_HEIGHT`."""
 
     def grow(symbol: str, height: int) -> Tree | None:
         if symbol not in rules:
@@ -72,15 +72,15 @@ def _with_leaves(tree: Tree, leaves: Iterator[str]) -> Tree:
 
 
 def _swap(tree: Tree, random: Random) -> Tree:
-    leaves = list(spelt(tree))
+    leaves = list(yield_of(tree))
     first, second = random.sample(range(len(leaves)), 2)
     leaves[first], leaves[second] = leaves[second], leaves[first]
     return _with_leaves(tree, iter(leaves))
 
 
 def _substitute(alphabets: Sequence[str], tree: Tree, random: Random) -> Tree:
-    """One leaf becomes another symbol of its own alphabet."""
-    leaves = list(spelt(tree))
+    """Replace one leaf by a random symbol of its own alphabet."""
+    leaves = list(yield_of(tree))
     place = random.randrange(len(leaves))
     leaves[place] = random.choice(next(alphabet for alphabet in alphabets if leaves[place] in alphabet))
     return _with_leaves(tree, iter(leaves))
@@ -95,7 +95,7 @@ def _even(draw: Callable[[Random], Tree], odd_label: str) -> Language:
 
 
 def _two_sided(left: Sequence[str], right: Sequence[str]) -> Tree:
-    """An upper, right-branching part over a lower, left-branching one."""
+    """Build a right-branching tree over the symbols `left`, which ends in a left-branching one over `right`."""
     tree: Tree = left[-1]
     for symbol in right:
         tree = ("X", tree, symbol)
@@ -105,7 +105,7 @@ def _two_sided(left: Sequence[str], right: Sequence[str]) -> Tree:
 
 
 def _left_branching(random: Random) -> Tree:
-    text = spelt(_derive(_ALTERNATING, random))
+    text = yield_of(_derive(_ALTERNATING, random))
     return _two_sided(text[0], text[1:])
 
 
@@ -133,7 +133,7 @@ def _counting(outer: int, inner: int) -> Tree:
 
 
 def _miscount(tree: Tree, random: Random) -> Tree:
-    size = len(spelt(tree)) // 4
+    size = len(yield_of(tree)) // 4
     return _counting(*random.sample([size, size + 1], 2))
 
 
@@ -171,7 +171,7 @@ _ENGLISH = {
     "PP": ["p NP"],
     "VP": ["v NP", "v NP PP", "v NP S"],
 }
-# No rule of that grammar has to embed in the centre, so its strings form a regular language.
+# That grammar needs no centre-embedding, so its strings form a regular language.
 _ENGLISH_STRINGS = re.compile("(NvN)*NvN?".replace("N", "(da*n(pda*n)*)"))
 
 LANGUAGES = {

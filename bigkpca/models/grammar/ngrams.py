@@ -1,5 +1,6 @@
-"""A natural lexicon's language: the words that have no improbable stretch."""
+"""Membership under an n-gram model: a word belongs to the language if no stretch of it is too improbable."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,36 +13,32 @@ from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.normalized import Normalized
-from bigkpca.lexicon.table import beside
 from bigkpca.lexicon.words import Words, offsets_of
 from bigkpca.models.base.explanation import Explanation, exemplar_table, feature_table
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.grammar.judge import Judge
-from bigkpca.models.grammar.phonotactics import REACH, Phonotactics
+from bigkpca.models.grammar.membership import MembershipModel
+from bigkpca.models.grammar.phonotactics import CONTEXT, Phonotactics
+from bigkpca.models.kpca.centred import DENSE_SIZE
 from bigkpca.models.kpca.plane import Placement
 from bigkpca.preprocessing.columns import WEIGHT
 
 _FOLDS = 10
-_CALIBRATED = 5000
+_CALIBRATED = 5000  # Cross-validation stops when so many members have been held out.
 _SECONDS_PER_WINDOW, _SECONDS_PER_SYMBOL = 2.5e-6, 3e-7
 _BYTES_PER_WINDOW, _BYTES_PER_SYMBOL, _STORED_PER_WINDOW = 350, 25, 50
 _DRAWN = 256
 _CHOICES_AT_ONCE = 200_000
 _LONGEST_DRAWN = 200
-_PATIENCE = 6
-"""Rounds without a new member, after which drawing stops."""
-_ALIKE = Normalized(Ngram(3, shortest=2))
-"""The kernel that finds an explanation's exemplars."""
+_EXEMPLAR_KERNEL = Normalized(Ngram(3, shortest=2))
 _ROWS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
-class NgramModel:
-    """It is pickled, so it holds no data. Non-members have no weight."""
+class NgramMethod:
+    """Fits and loads the n-gram model of one trial. It is pickled, so it holds no data."""
 
     rows: Rows
-    symbols: int
-    """About how many the members have in all."""
+    symbols: int  # About how many symbols the members have in all.
     keys: GrammarKeys
     trial: Trial
 
@@ -53,15 +50,14 @@ class NgramModel:
         # Distinct windows grow more slowly than the lexicon, by about this power.
         windows, fits = min(self.symbols, 8 * self.symbols**0.75), 1 + min(_FOLDS, -(-_CALIBRATED * _FOLDS // members))
         seconds = fits * (windows * _SECONDS_PER_WINDOW + self.symbols * _SECONDS_PER_SYMBOL)
-        return Cost(
-            seconds, windows * _BYTES_PER_WINDOW + self.symbols * _BYTES_PER_SYMBOL, windows * _STORED_PER_WINDOW
-        )
+        memory = windows * _BYTES_PER_WINDOW + self.symbols * _BYTES_PER_SYMBOL
+        return Cost(seconds, memory, windows * _STORED_PER_WINDOW)
 
     def placing_cost(self, items: float) -> Cost:
         return Cost(items * self.symbols / self.rows.size * _SECONDS_PER_WINDOW, self.fit_cost(self.rows.size).disk)
 
     def fit(self, part: Part) -> None:
-        """Rows of one word add up their weights."""
+        """Fit the model, and cross-validate it to find typical distances. Rows of one word add up their weights."""
         lexicon, weights = self.rows.shared(part), self.trial.training.stored_weights(part.store)
         table = pl.DataFrame({"word": lexicon.frame[lexicon.input], "weight": weights}).filter(pl.col("weight") > 0)
         table = table.group_by("word").sum().sort("word")
@@ -75,59 +71,69 @@ class NgramModel:
             others = np.sort(others) if len(others) else held
             model = Phonotactics.fit(words.take(others), weights[others])
             left_out.append(_placed(model, words.take(held), **lengths).relative)
-        Phonotactics.fit(words, weights).write(part.store, self.name)
+        model = Phonotactics.fit(words, weights)
+        entries = {"alphabet": list(model.alphabet), "classes": model.classes.tolist(), "entropy": float(model.entropy)}
+        part.store.write(f"{self.name}/keys", model.keys)
+        part.store.write(f"{self.name}/values", model.values)
+        part.store.write_document(f"{self.name}/symbols", entries)
         part.store.write(f"{self.name}/left-out", np.sort(np.concatenate(left_out)))
         part.store.write_document(f"{self.name}/lengths", lengths)
 
-    def judge(self, store: Store) -> "NgramJudge":
-        return NgramJudge(store, self.name, self.keys)
+    def load(self, store: Store) -> "NgramMembership":
+        return NgramMembership(store, self.name, self.keys)
+
+
+def symbol_count(members: Items) -> int:
+    """Estimate the number of symbols and word ends from a sample."""
+    return round(len(members) * float(members.sample(DENSE_SIZE).words.lengths.mean() + 1))
 
 
 def _penalties(model: Phonotactics, words: Words) -> np.ndarray:
-    """Each surprisal beyond the entropy, with the corner rounded off, so that likely symbols cannot offset others."""
+    """Return the softplus of each surprisal less the entropy, so that likely symbols cannot offset unlikely ones."""
     return np.logaddexp(model.surprisals(words) - model.entropy, 0)
 
 
 def _placed(model: Phonotactics, words: Words, least: float, mean: float) -> Placement:
-    """The relative distance is per symbol, but a word of the `least` to the `mean` length counts as of the mean."""
+    """Sum the penalties. The relative distance is per symbol, and pads short words to the `mean` length.
+
+    A short word's few symbols would otherwise make it vary most. Words below the `least` known length are not padded.
+    """
     distance = np.add.reduceat(_penalties(model, words), offsets_of(words.lengths + 1)[:-1])
     relative = distance / (1 + np.where(words.lengths < least, words.lengths, np.maximum(words.lengths, mean)))
     return Placement(distance, relative, np.exp(-relative))
 
 
-class NgramJudge(Judge):
+class NgramMembership(MembershipModel):
     def __init__(self, store: Store, name: str, keys: GrammarKeys) -> None:
-        self.model, self._lengths = Phonotactics.read(store, name), store.document(f"{name}/lengths")
-        self.left_out = store.read(f"{name}/left-out")
+        entries, self._lengths = store.document(f"{name}/symbols"), store.document(f"{name}/lengths")
+        hashes, values, self.left_out = (store.read(f"{name}/{node}") for node in ("keys", "values", "left-out"))
+        classes = np.array(entries["classes"], np.int32)
+        self.model = Phonotactics(tuple(entries["alphabet"]), classes, hashes, values, entries["entropy"])
         self.threshold = float(np.quantile(self.left_out, keys.recall)) if keys.threshold is None else keys.threshold
 
     def place(self, items: Items) -> Placement:
         return _placed(self.model, items.words, **self._lengths)
 
     def explain(self, item: Items, lexicon: Items) -> Explanation:
-        """Each feature is a stretch, weighed by what its last symbol adds to the distance."""
+        """List the word's n-grams, each weighted by what its last symbol adds to the distance, and similar members."""
         word = ["#", *item.words[0], "#"]
-        names = [item.spelling.join(word[max(0, last - REACH) : last + 1]) for last in range(1, len(word))]
+        names = [item.spelling.join(word[max(0, last - CONTEXT) : last + 1]) for last in range(1, len(word))]
         features = feature_table(names, _penalties(self.model, item.words))
         pieces = (lexicon.take(slice(at, at + _ROWS_AT_ONCE)) for at in range(0, len(lexicon), _ROWS_AT_ONCE))
-        shared = np.concatenate([_ALIKE.gram(item, piece)[0] for piece in pieces])
+        shared = np.concatenate([_EXEMPLAR_KERNEL.gram(item, piece)[0] for piece in pieces])
         members = (lexicon.frame[WEIGHT] > 0).to_numpy()
         return Explanation(self.answer(item), exemplar_table(lexicon.frame, shared * members), features)
 
-    def generate(self, members: Items, count: int, seed: int) -> pl.DataFrame:
-        """Words are drawn from the model. Each takes its other cells from a random member."""
-        random, known, rounds = np.random.default_rng(seed), {"", *members.texts()}, 0
-        found, at_once = list[pl.DataFrame](), max(1, min(_DRAWN, _CHOICES_AT_ONCE // len(self.model.classes)))
-        while sum(map(len, found)) < count and rounds < _PATIENCE:
+    def new_members(self, members: Items, random: np.random.Generator) -> Iterator[pl.DataFrame]:
+        """Sample words from the model. Each takes its other cells from a random member."""
+        known, at_once = {"", *members.texts()}, max(1, min(_DRAWN, _CHOICES_AT_ONCE // len(self.model.classes)))
+        while True:
             drawn = self.model.draw(at_once, _LONGEST_DRAWN, random)
             texts = [text for text in dict.fromkeys(map(members.spelling.join, drawn)) if text not in known]
             known.update(texts)
             frame = members.frame[random.integers(len(members), size=len(texts))]
-            items = replace(members, frame=frame.with_columns(pl.Series(members.input, texts, pl.String)))
-            verdicts = self.verdicts(items)
-            found.append(beside(items.frame, verdicts.drop("prediction")).filter(verdicts["prediction"] == "yes"))
-            rounds = 0 if len(found[-1]) else rounds + 1
-        return pl.concat(found).head(count)
+            frame = frame.with_columns(pl.Series(members.input, texts, pl.String))
+            yield frame.filter(self.place(replace(members, frame=frame)).relative <= self.threshold)
 
     def summary(self, members: int) -> str:
         return (

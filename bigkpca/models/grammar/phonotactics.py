@@ -1,7 +1,7 @@
-"""How probable each symbol is after those before it.
+"""A symbol-level n-gram model, with interpolated Kneser-Ney smoothing (Chen and Goodman 1998).
 
-It is interpolated Kneser-Ney smoothing (Chen and Goodman 1998). Where a context is too rare, its symbols are not just
-dropped: they first blur into classes of symbols that behave alike in the lexicon.
+Backing off does not just drop a symbol of the context. It first replaces the symbol by its class, a cluster of symbols
+that have similar neighbours in the lexicon.
 """
 
 from dataclasses import dataclass
@@ -9,17 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from bigkpca.engine.store.arrays import Store
 from bigkpca.jit import compiled
 from bigkpca.kernels.bags import chain, salt
 from bigkpca.lexicon.words import Words, offsets_of
 
 _CLASSES = 8
-_CLUSTERED = 200
-"""Symbols beyond so many commonest ones share a class."""
+_CLUSTERED = 200  # Only so many of the commonest symbols are clustered. The others share one class.
 _LEVELS = ("sssc", "ssc", "scc", "sc", "s", "c", "")
-"""Ever vaguer contexts, nearest symbol first: `s` is the symbol itself, and `c` its class."""
-REACH = len(_LEVELS[0])
+"""The contexts in order of back-off, nearest symbol first. `s` is the symbol itself, and `c` its class."""
+CONTEXT = len(_LEVELS[0])
 _WORDS_AT_ONCE = 100_000
 
 
@@ -28,18 +26,14 @@ class Phonotactics:
     """Symbol 0 is the edge, symbol i is `alphabet[i - 1]`, and one more stands for all unseen symbols."""
 
     alphabet: tuple[str, ...]
-    classes: np.ndarray
-    """Each symbol's class, (n_symbols,)."""
-    keys: np.ndarray
-    """Ascending, of all contexts and of all grams, which are a context and a symbol."""
-    values: np.ndarray
-    """For a gram its discounted probability. For a context the share that it leaves to the next level."""
-    entropy: float
-    """The mean surprisal of a symbol to someone who knows only how common each is."""
+    classes: np.ndarray  # Each symbol's class, (n_symbols,).
+    keys: np.ndarray  # The sorted hashes of all contexts and all grams. A gram is a context and the next symbol.
+    values: np.ndarray  # A gram's discounted probability, or a context's back-off weight.
+    entropy: float  # The entropy of the unigram distribution, in nats.
 
     @classmethod
     def fit(cls, words: Words, weights: np.ndarray) -> "Phonotactics":
-        """`words` are distinct. Only the ratios of their `weights` (n_words,) matter."""
+        """Estimate the model from distinct `words`. Only the ratios of their `weights` (n_words,) matter."""
         used = words.counts()
         words = words.over(sorted(used))
         words = Words(words.symbols, words.offsets, words.alphabet[: len(used)])
@@ -56,27 +50,27 @@ class Phonotactics:
             kept = masses * (1 - discounts / counts) / np.bincount(context_of, masses)[context_of]
             keys += [grams, contexts]
             values += [kept, 1 - np.bincount(context_of, kept)]
-            # A vaguer level counts only what this one gave up (Teh 2006), so that it speaks for the rare cases.
+            # The next level counts only the discounts of this one (Teh 2006), as Kneser-Ney's continuation counts do.
             counts, masses = np.maximum(discounts, 1), masses / counts * np.maximum(discounts, 1)
         order, shares = np.argsort(flat := np.concatenate(keys)), shares[shares > 0]
         return cls(words.alphabet, classes, flat[order], np.concatenate(values)[order], -shares @ np.log(shares))
 
     def surprisals(self, words: Words) -> np.ndarray:
-        """Minus the log probability of each word's symbols and then of its end, (n_symbols + n_words,)."""
+        """Return minus the log probability of each word's symbols and then of its end, (n_symbols + n_words,)."""
         return -np.log(self._probabilities(np.minimum(_windows(words.over(self.alphabet)), len(self.classes) - 1)))
 
     def draw(self, count: int, longest: int, random: np.random.Generator) -> Words:
-        """`count` random words, less those that have not ended after `longest` symbols."""
-        size, going = len(self.alphabet) + 1, np.arange(count)
-        drawn = np.zeros((count, REACH + longest + 1), np.int32)
-        for place in range(REACH, drawn.shape[1]):
-            before = np.repeat(drawn[going, place - REACH : place][:, ::-1], size, axis=0)
-            windows = np.column_stack([np.tile(np.arange(size, dtype=np.int32), len(going)), before])
+        """Sample `count` words, and drop those that have not ended after `longest` symbols."""
+        size, unfinished = len(self.alphabet) + 1, np.arange(count)
+        drawn = np.zeros((count, CONTEXT + longest + 1), np.int32)
+        for place in range(CONTEXT, drawn.shape[1]):
+            before = np.repeat(drawn[unfinished, place - CONTEXT : place][:, ::-1], size, axis=0)
+            windows = np.column_stack([np.tile(np.arange(size, dtype=np.int32), len(unfinished)), before])
             sums = self._probabilities(windows).reshape(-1, size).cumsum(axis=1)
-            drawn[going, place] = (sums < random.random((len(going), 1)) * sums[:, -1:]).sum(axis=1)
-            if not len(going := going[drawn[going, place] > 0]):
+            drawn[unfinished, place] = (sums < random.random((len(unfinished), 1)) * sums[:, -1:]).sum(axis=1)
+            if not len(unfinished := unfinished[drawn[unfinished, place] > 0]):
                 break
-        drawn = np.delete(drawn, going, axis=0)
+        drawn = np.delete(drawn, unfinished, axis=0)
         return Words(drawn[drawn > 0] - 1, offsets_of((drawn > 0).sum(axis=1)), self.alphabet)
 
     def _probabilities(self, windows: np.ndarray) -> np.ndarray:
@@ -86,36 +80,21 @@ class Phonotactics:
             probabilities = self._find(grams, 0) + self._find(contexts, 1) * probabilities
         return probabilities
 
-    def write(self, store: Store, name: str) -> None:
-        store.write(f"{name}/keys", self.keys)
-        store.write(f"{name}/values", self.values)
-        facts = {"alphabet": list(self.alphabet), "classes": self.classes.tolist(), "entropy": float(self.entropy)}
-        store.write_document(f"{name}/symbols", facts)
-
-    @classmethod
-    def read(cls, store: Store, name: str) -> "Phonotactics":
-        facts, keys, values = (
-            store.document(f"{name}/symbols"),
-            store.read(f"{name}/keys"),
-            store.read(f"{name}/values"),
-        )
-        return cls(tuple(facts["alphabet"]), np.array(facts["classes"], np.int32), keys, values, facts["entropy"])
-
     def _find(self, keys: np.ndarray, missing: float) -> np.ndarray:
         places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
         return np.where(self.keys[places] == keys, self.values[places], missing)
 
 
 def _windows(words: Words) -> np.ndarray:
-    """Each symbol and each word's end, then what precedes it, nearest first: (n_symbols + n_words, 1 + REACH)."""
+    """Make a row for each symbol and each word's end: itself, and then the `CONTEXT` symbols before, nearest first."""
     flat = np.insert(words.symbols + 1, words.offsets[1:], 0).astype(np.int32)
     places = np.arange(len(flat)) - np.repeat(offsets_of(words.lengths + 1)[:-1], words.lengths + 1)
-    return np.column_stack([np.roll(flat, back) * (places >= back) for back in range(REACH + 1)])
+    return np.column_stack([np.roll(flat, back) * (places >= back) for back in range(CONTEXT + 1)])
 
 
 def _distinct_windows(words: Words, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """With how often each occurs, and its summed weight."""
-    columns, pieces = [f"back {back}" for back in range(REACH + 1)], []
+    """Return the distinct windows, how often each occurs, and each one's summed weight."""
+    columns, pieces = [f"back {back}" for back in range(CONTEXT + 1)], []
     for start in range(0, len(words), _WORDS_AT_ONCE):
         some = words.take(rows := slice(start, start + _WORDS_AT_ONCE))
         piece = pl.DataFrame(_windows(some), columns, orient="row")
@@ -126,15 +105,15 @@ def _distinct_windows(words: Words, weights: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _discounts(counts: np.ndarray) -> np.ndarray:
-    """What each count gives up: Chen and Goodman's three estimates, kept sane for tiny lexicons."""
+    """Return each count's discount by Chen and Goodman's three estimates, smoothed and clipped for tiny lexicons."""
     bands = np.rint(counts).astype(np.int64)
-    often, times = np.bincount(np.minimum(bands, 5), minlength=6)[1:5] + 1.0, np.arange(1, 4)
-    amounts = times - (times + 1) * often[0] / (often[0] + 2 * often[1]) * often[1:] / often[:-1]
+    n, times = np.bincount(np.minimum(bands, 5), minlength=6)[1:5] + 1.0, np.arange(1, 4)  # n[k] have count k + 1.
+    amounts = times - (times + 1) * n[0] / (n[0] + 2 * n[1]) * n[1:] / n[:-1]
     return np.clip(amounts, 0.3, 0.95 * times)[np.minimum(bands, 3) - 1].clip(max=0.95 * counts)
 
 
 def _classes(windows: np.ndarray, counts: np.ndarray, size: int) -> np.ndarray:
-    """Ward's clustering of the symbols by the roots of their neighbours' shares. The edge stays alone."""
+    """Cluster the symbols by Ward's method, on the Hellinger distance between their distributions of neighbours."""
     totals = np.bincount(windows[:, 0], counts, size)
     common = 1 + np.argsort(-totals[1:], kind="stable")[: min(_CLUSTERED, np.count_nonzero(totals[1:]))]
     numbers = np.full(size, len(common) + 1)
@@ -152,11 +131,11 @@ def _classes(windows: np.ndarray, counts: np.ndarray, size: int) -> np.ndarray:
         points[a] = np.average(points[[a, b]], axis=0, weights=sizes[[a, b]])
         sizes[a] += sizes[b]
         owners[owners == b] = a
-    return owners[numbers]
+    return owners[numbers]  # The edge keeps a class of its own.
 
 
 def _keys(windows: np.ndarray, classes: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
-    """Of each window's context at a level, and of its gram."""
+    """Hash each window's context at one level of back-off, and its gram."""
     views = np.vstack([np.arange(len(classes)), classes])[["sc".index(view) for view in _LEVELS[level]]]
     contexts, grams = np.empty((2, len(windows)), np.uint64)
     _chain_windows(np.ascontiguousarray(windows), views.astype(np.uint64), salt(f"context {level}"), contexts, grams)

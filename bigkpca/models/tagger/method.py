@@ -15,6 +15,7 @@ from bigkpca.kernels.items import Items
 from bigkpca.models.base.explanation import Explanation, exemplar_table
 from bigkpca.models.base.method import Method, Predictor, Ranking
 from bigkpca.models.base.trials import Trial
+from bigkpca.models.tagger.constraints import Constraints
 from bigkpca.models.tagger.explanation import Contrast
 from bigkpca.models.tagger.features import BLOCK_SITES, Sites, features_per_site
 from bigkpca.models.tagger.labels import LabelledWords, MarkWriter, outputs_of
@@ -26,6 +27,7 @@ from bigkpca.optim.epochs import set_aside, training_summary
 
 MAX_MARKS = 64
 _MAX_LABELS = 512
+_NODES = ("table", "closed", "moves", "costs")
 _SECONDS_PER_WEIGHT, _SECONDS_PER_SITE = 2e-8, 1.7e-6  # The first is for training, and the second for prediction.
 _MAX_RANKED_SITES = 2_000_000  # This bounds a word's sites times the number of answers asked for.
 
@@ -59,7 +61,7 @@ class Tagger(Method):
         _require_learnable(marked, self.target)
         training = TrainingSet(marked, self.given_keys(items), weights[weights > 0], SiteInventory.of(marked))
         optimizer, fit = fit_sites(part, training, self.keys, set_aside(items.frame[items.input]))
-        optimizer.model.rounded().write(part.store, f"{name}/sites")
+        _write_model(part.store, f"{name}/sites", optimizer.model.rounded())
         part.store.write_document(f"{name}/fit", fit | {"joined": writer.joined})
         if self.trial.training.fold is None:
             part.store.write(f"{name}/duals", optimizer.solution.duals.astype(np.float16))
@@ -80,6 +82,22 @@ class Tagger(Method):
         return lines + training_summary([store.document(f"{name}/fit") for name in names], self.keys)
 
 
+def _write_model(store: Store, name: str, model: SiteModel) -> None:
+    inventory = model.inventory
+    entries = {"labels": inventory.labels, "nuclei": sorted(inventory.nuclei), "symbols": inventory.symbols}
+    store.write_document(name, entries | {"unit": model.unit})
+    for node, values in zip(_NODES, (model.table, inventory.closed, *inventory.constraints), strict=True):
+        store.write(f"{name}/{node}", values)
+
+
+def _read_model(store: Store, name: str) -> SiteModel:
+    entries = store.document(name)
+    table, closed, *constraints = (store.read(f"{name}/{node}") for node in _NODES)
+    labels, nuclei = tuple(map(tuple, entries["labels"])), frozenset(entries["nuclei"])
+    inventory = SiteInventory(labels, nuclei, Constraints(*constraints), entries["symbols"], closed)
+    return SiteModel(inventory, table, entries["unit"])
+
+
 def _mean_sites(items: Items) -> float:
     return float(items.sample(2000).words.lengths.mean()) + 1
 
@@ -98,7 +116,7 @@ class _SitePredictor(Predictor):
     def __init__(self, method: Tagger, store: Store) -> None:
         fit = store.document(f"{method.trial.name}/fit")
         self._method, self._store = method, store
-        self._model = SiteModel.read(store, f"{method.trial.name}/sites")
+        self._model = _read_model(store, f"{method.trial.name}/sites")
         self._labels = self._model.inventory.labels
         self._calibration = Calibration(**fit["calibration"])
         self._writer = MarkWriter(method.rows.spelling, tuple(fit["joined"]))

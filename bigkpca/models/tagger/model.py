@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from bigkpca.engine.store.arrays import Store
 from bigkpca.lexicon.words import Words
 from bigkpca.models.tagger.constraints import Constraints, attested_labels, learn_constraints
 from bigkpca.models.tagger.features import Sites
@@ -15,7 +14,6 @@ from bigkpca.models.tagger.syllables import SAMPLE_SIZE, common_symbols, find_sy
 
 _MIN_PAIRS = 30  # A site is closed if its two neighbours occur together this often, and never around a mark.
 _CLOSED_SCORE = -2.0
-_NODES = ("table", "closed", "moves", "costs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,22 +83,6 @@ class SiteModel:
         for start in range(0, len(table), 1 << 16):
             table[start : start + (1 << 16)] = np.rint(self.table[start : start + (1 << 16)] / unit)
         return SiteModel(self.inventory, table, self.unit * unit)
-
-    def write(self, store: Store, name: str) -> None:
-        inventory = self.inventory
-        entries = {"labels": inventory.labels, "nuclei": sorted(inventory.nuclei), "symbols": inventory.symbols}
-        store.write_document(name, entries | {"unit": self.unit})
-        arrays = self.table, inventory.closed, *inventory.constraints
-        for node, values in zip(_NODES, arrays, strict=True):
-            store.write(f"{name}/{node}", values)
-
-    @classmethod
-    def read(cls, store: Store, name: str) -> "SiteModel":
-        entries = store.document(name)
-        table, closed, *constraints = (store.read(f"{name}/{node}") for node in _NODES)
-        labels, nuclei = tuple(map(tuple, entries["labels"])), frozenset(entries["nuclei"])
-        inventory = SiteInventory(labels, nuclei, Constraints(*constraints), entries["symbols"], closed)
-        return cls(inventory, table, entries["unit"])
 
 
 def _pairs(words: Words, symbols: list[str]) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""A sentence's candidate parses, for `grammar`."""
+"""Parsing: `pcfg.py` reads a grammar off trees, `chart.py` finds its best parses, and `ranking.py` reranks them."""

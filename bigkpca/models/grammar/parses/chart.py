@@ -1,4 +1,4 @@
-"""The k best parses of a sentence under a context-free grammar with costs.
+"""The k best parses of a sentence under a weighted context-free grammar, by CKY and Lawler's method.
 
 An item is a label, or else a prefix of two or more labels of some rule's right-hand side. Label 0 is the start.
 """
@@ -12,7 +12,7 @@ from bigkpca.strings.top_k import insert_top_k
 
 _LEXICAL = -1
 _CLOSE = -1
-_STEPS_PER_WORD = 24  # Bounds a derivation, which cycles of unary rules could lengthen without end.
+_STEPS_PER_WORD = 24  # This bounds a derivation, which cycles of unary rules could lengthen without end.
 
 
 class RuleTable(NamedTuple):
@@ -35,16 +35,16 @@ class RuleTable(NamedTuple):
         return len(self.starts) - 1 + len(self.firsts)
 
 
-def best_parses(rules: RuleTable, lexical: np.ndarray, most: int) -> list[tuple[np.ndarray, float]]:
-    """Up to `most` parses with their costs, cheapest first. `lexical` (n_words, n_labels) is each word's cost as each.
+def best_parses(rules: RuleTable, lexical: np.ndarray, top: int) -> list[tuple[np.ndarray, float]]:
+    """Return the `top` cheapest parses with their costs. `lexical` (n_words, n_labels) is a word's cost under a label.
 
     A parse is its brackets in order: 2 a opens label a, 2 a + 1 closes it, and 2 n_labels + i is word i.
     """
     size = len(lexical)
     chart = np.full((size * (size + 1) // 2, rules.items), np.inf, np.float32)
     _fill(rules, lexical, chart)
-    codes = np.empty((most, 3 * _STEPS_PER_WORD * (size + 1)), np.int32)
-    lengths, costs = np.zeros(most, np.int64), np.full(most, np.inf)
+    codes = np.empty((top, 3 * _STEPS_PER_WORD * (size + 1)), np.int32)
+    lengths, costs = np.zeros(top, np.int64), np.full(top, np.inf)
     _enumerate(rules, lexical, chart, codes, lengths, costs)
     return [(codes[number, : lengths[number]], float(costs[number])) for number in np.flatnonzero(lengths)]
 
@@ -56,7 +56,7 @@ def _cell(start: int, stop: int) -> int:
 
 @compiled
 def _fill(rules: RuleTable, lexical: np.ndarray, chart: np.ndarray) -> None:
-    """The cost of the best derivation of each item over each span."""
+    """Fill the CKY chart with the cost of the best derivation of each item over each span."""
     _, heads, bodies, costs, unary, firsts, lasts = rules
     size, labels = lexical.shape
     for stop in range(1, size + 1):
@@ -84,7 +84,7 @@ def _fill(rules: RuleTable, lexical: np.ndarray, chart: np.ndarray) -> None:
 def _choice_cost(
     rules: RuleTable, lexical: np.ndarray, chart: np.ndarray, item: int, start: int, stop: int, choice: int
 ) -> np.float32:
-    """Of the best derivation that begins with this choice: a rule or `_LEXICAL` for a label, and else a split."""
+    """Return the best cost after this choice, which is a rule or `_LEXICAL` for a label, and a split for a prefix."""
     prefix = item - lexical.shape[1]
     if prefix >= 0:
         return chart[_cell(start, choice), rules.firsts[prefix]] + chart[_cell(choice, stop), rules.lasts[prefix]]
@@ -97,40 +97,42 @@ def _choice_cost(
 def _enumerate(
     rules: RuleTable, lexical: np.ndarray, chart: np.ndarray, codes: np.ndarray, lengths: np.ndarray, costs: np.ndarray
 ) -> None:
-    """Lawler's method. A parse copies an earlier one's choices up to some step, differs there, and then always chooses
-    best. Each choice that it passes over from there on is the plan of a later parse.
+    """List the parses by Lawler's method. Each copies an earlier one up to some step, deviates, and then chooses best.
+
+    Every choice that it passes over after the deviation is queued as the plan of a later parse.
     """
     size, labels = lexical.shape
-    most_steps = codes.shape[1] // 3
+    max_steps = codes.shape[1] // 3
     # A plan packs a parent parse, the step at which it differs, and its choice there. Its score is minus its cost.
     n_choices = max(len(rules.costs), size) - _LEXICAL
-    choices, plans, scores = np.zeros((len(costs), most_steps), np.int64), np.zeros(len(costs), np.int64), -costs
+    choices, plans, scores = np.zeros((len(costs), max_steps), np.int64), np.zeros(len(costs), np.int64), -costs
     scores[0] = -chart[_cell(0, size), 0]
     for number in range(len(costs)):
         costs[number] = -scores[number]
         if costs[number] == np.inf:
             return
-        parent, turn = divmod(plans[number] // n_choices, most_steps) if number else (-1, -1)
+        parent, deviation = divmod(plans[number] // n_choices, max_steps) if number else (-1, -1)
         later_scores, later_plans, step, length = scores[number + 1 :], plans[number + 1 :], 0, 0
         agenda: list[tuple] = [(0, 0, size)]
-        while len(agenda) and step < most_steps:
+        while len(agenda) and step < max_steps:
             item, start, stop = agenda.pop()
             if start == _CLOSE:
                 codes[number, length], length = 2 * item + 1, length + 1
                 continue
-            if step <= turn:
-                choice = choices[parent, step] if step < turn else plans[number] % n_choices + _LEXICAL
+            if step <= deviation:
+                choice = choices[parent, step] if step < deviation else plans[number] % n_choices + _LEXICAL
             else:
                 first = np.int64(rules.starts[item]) - 1 if item < labels else start + 1
                 last = np.int64(rules.starts[item + 1]) if item < labels else stop
                 choice, best = _LEXICAL, np.inf
-                for offering in (False, True):
+                # The first pass finds the best choice, and the second queues the others as later parses.
+                for queueing in (False, True):
                     for at in range(first, last):
                         other = _LEXICAL if item < labels and at == first else at
                         cost = np.float64(_choice_cost(rules, lexical, chart, item, start, stop, other))
-                        if offering and other != choice:
+                        if queueing and other != choice:
                             score = -(costs[number] + (cost - best))
-                            plan = (number * most_steps + step) * n_choices + other - _LEXICAL
+                            plan = (number * max_steps + step) * n_choices + other - _LEXICAL
                             insert_top_k(later_scores, later_plans, len(later_scores), score, plan)
                         elif cost < best:
                             choice, best = other, cost

@@ -13,12 +13,12 @@ from bigkpca.models.grammar.parses.chart import RuleTable, best_parses
 
 _START = "("
 _BARE = ")"
-"""Begins the unwritten label of a word that has sisters. Neither bracket can occur in a real label."""
+"""A word that has sisters gets an unprinted label that begins with this. No real label holds a bracket."""
 _TREES_AT_ONCE = 4096
 
 
 def count_rules(trees: Sequence[str], weights: np.ndarray) -> pl.DataFrame:
-    """Each rule's `head`, `body` and `count`. A `lexical` rule's body is a word, and any other's is labels."""
+    """Tabulate each rule's `head`, `body` and `count`. The body is a word if the rule is `lexical`, or else labels."""
     counts: dict[tuple[str, str, int], float] = defaultdict(float)
     for first in range(0, len(trees), _TREES_AT_ONCE):
         forest = parse_trees(trees[first : first + _TREES_AT_ONCE])
@@ -39,7 +39,7 @@ def count_rules(trees: Sequence[str], weights: np.ndarray) -> pl.DataFrame:
 
 
 class Pcfg:
-    """Rules have their relative frequencies. A rare or unknown word borrows the labels of words that were seen once."""
+    """A treebank grammar with relative frequencies. Rare and unknown words back off to similar words seen only once."""
 
     def __init__(self, counts: pl.DataFrame) -> None:
         phrasal = [(h, b.split(" "), n) for h, b, _, n in counts.filter(pl.col("lexical") == 0).iter_rows()]
@@ -48,27 +48,27 @@ class Pcfg:
         self._totals = np.ones(len(self._ids))
         for head, total in counts.group_by("head").agg(pl.col("count").sum()).iter_rows():
             self._totals[self._ids[head]] = total
-        self.rules = self._compiled(phrasal)
+        self.rules = self._binarized(phrasal)
         self._brackets = [
             text for label in self._ids for text in (("", "") if label[0] in "()" else (f" ({label}", ")"))
         ]
         self._labels_of: dict[str, Counter[int]] = defaultdict(Counter)
         for head, word, _, count in counts.filter(pl.col("lexical") == 1).iter_rows():
             self._labels_of[word][self._ids[head]] = count
-        self._labels_of_kind: dict[str, Counter[int]] = defaultdict(Counter)
+        self._labels_of_signature: dict[str, Counter[int]] = defaultdict(Counter)
         for word, labels in self._labels_of.items():
-            for kind in _kinds(word) if labels.total() <= 1 else ():
-                self._labels_of_kind[kind].update(labels)
+            for signature in _signatures(word) if labels.total() <= 1 else ():
+                self._labels_of_signature[signature].update(labels)
 
-    def parse(self, words: Sequence[str], most: int) -> list[tuple[str, float]]:
-        """Up to `most` trees with their negative log probabilities, the most probable first."""
+    def parse(self, words: Sequence[str], top: int) -> list[tuple[str, float]]:
+        """Return up to `top` trees with their negative log probabilities, the most probable first."""
         if not words:
             return []
         pieces = np.array([*self._brackets, *(f" {word}" for word in words)], object)
         lexical = np.array([self._costs(word) for word in words], np.float32)
-        return [("".join(pieces[codes])[1:], cost) for codes, cost in best_parses(self.rules, lexical, most)]
+        return [("".join(pieces[codes])[1:], cost) for codes, cost in best_parses(self.rules, lexical, top)]
 
-    def _compiled(self, phrasal: list[tuple[str, list[str], float]]) -> RuleTable:
+    def _binarized(self, phrasal: list[tuple[str, list[str], float]]) -> RuleTable:
         prefixes: dict[tuple[int, int], int] = {}
         rules, labels = [], len(self._ids)
         for head, body, count in phrasal:
@@ -84,9 +84,9 @@ class Pcfg:
         return RuleTable(starts, heads, bodies, table[:, 2].clip(0).astype(np.float32), unary, firsts, lasts)
 
     def _costs(self, word: str) -> np.ndarray:
-        """−log P(word | label), (n_labels,). Each step from a word's kind to the word itself adds one pseudo-count."""
+        """Return −log P(word | label), (n_labels,). Each wider signature smooths the next with one pseudo-count."""
         shares, seen = np.zeros(len(self._ids)), self._labels_of.get(word, Counter())
-        for labels in (*(self._labels_of_kind.get(kind) for kind in _kinds(word)), seen):
+        for labels in (*(self._labels_of_signature.get(signature) for signature in _signatures(word)), seen):
             if labels:
                 shares[list(labels)] += list(labels.values())
                 shares /= shares.sum()
@@ -97,7 +97,7 @@ class Pcfg:
             return -np.log(probabilities)
 
 
-def _kinds(word: str) -> list[str]:
-    """Ever narrower classes of a word: any, by shape, and by shape and ending."""
+def _signatures(word: str) -> list[str]:
+    """List ever narrower classes of a word: all words, those of its shape, and those that share its ending too."""
     shape = f"{word[0].isupper():d}{any(map(str.isdigit, word)):d}{word.isalnum():d}"
     return ["", *(shape + word[max(0, len(word) - length) :] for length in range(min(len(word), 3) + 1))]

@@ -1,21 +1,26 @@
-"""What the task asks of either model."""
+"""The interface of a fitted model that decides whether items belong to a language."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.table import beside
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.kpca.plane import Placement
 
+_PATIENCE = 6  # Generation gives up after so many batches in a row without a new member.
 
-class Judge(ABC):
+
+class MembershipModel(ABC):
     """An item is a member if its relative distance is at most `threshold`."""
 
     threshold: float
     left_out: np.ndarray
-    """Ascending relative distances of members, each under a model that did not learn it."""
+    """The relative distances of members, ascending, each under a model that was fitted without it."""
 
     @abstractmethod
     def place(self, items: Items) -> Placement: ...
@@ -24,8 +29,8 @@ class Judge(ABC):
     def explain(self, item: Items, lexicon: Items) -> Explanation: ...
 
     @abstractmethod
-    def generate(self, members: Items, count: int, seed: int) -> pl.DataFrame:
-        """Up to `count` accepted items that are not among the `members`, with their distances."""
+    def new_members(self, members: Items, random: np.random.Generator) -> Iterator[pl.DataFrame]:
+        """Yield batches of distinct rows that the model accepts and that are not among the `members`."""
 
     @abstractmethod
     def summary(self, members: int) -> str: ...
@@ -36,9 +41,21 @@ class Judge(ABC):
         return pl.DataFrame({"prediction": answers, "distance": placed.distance, "relative_distance": placed.relative})
 
     def grades(self, items: Items) -> pl.DataFrame:
+        """Grade items by degree. The `percentile` is the share of held-out members that are at least as far away."""
         placed = self.place(items)
         percentile = 100 * (1 - np.searchsorted(self.left_out, placed.relative) / len(self.left_out))
         return pl.DataFrame({"wordlikeness": placed.fit, "percentile": percentile, "distance": placed.distance})
+
+    def generate(self, members: Items, count: int, seed: int) -> pl.DataFrame:
+        """Return up to `count` new members with their distances."""
+        found, failures = [members.frame.clear()], 0
+        for batch in self.new_members(members, np.random.default_rng(seed)):
+            found.append(batch)
+            failures = 0 if len(batch) else failures + 1
+            if failures == _PATIENCE or sum(map(len, found)) >= count:
+                break
+        items = replace(members, frame=pl.concat(found).head(count))
+        return beside(items.frame, self.verdicts(items).drop("prediction"))
 
     def answer(self, item: Items) -> str:
         answer, distance, _ = self.verdicts(item).row(0)
