@@ -3,13 +3,13 @@
 Options are listed set by set. `sizes` (n_sets,) says how many each set has, and none is empty.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-_MAX_STEPS = 30
-_MAX_HALVINGS = 12
-_TOLERANCE = 1e-3  # The fit ends when no weight moves by more than this.
+_MAX_STEPS, _MAX_HALVINGS = 60, 20
+_TOLERANCE = 1e-8  # The fit ends when a step lowers the loss by less than this share of it.
 
 
 def maxima(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -33,14 +33,10 @@ class ChoiceSets:
     sizes: np.ndarray
     counts: np.ndarray
 
-    def log_partition(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """Return the sum of the sets' log partitions, with its gradient and its Hessian in the weights."""
+    def log_partition(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the sum of the sets' log partitions, and its gradient in the weights."""
         probabilities, log_partitions = softmax(self.features @ weights, self.sizes)
-        weighted = self.features * probabilities[:, None]
-        means = np.add.reduceat(weighted, np.cumsum(self.sizes) - self.sizes)
-        weighted *= np.repeat(self.counts, self.sizes)[:, None]
-        covariance = weighted.T @ self.features - (means.T * self.counts) @ means
-        return self.counts @ log_partitions, self.counts @ means, covariance
+        return self.counts @ log_partitions, (probabilities * np.repeat(self.counts, self.sizes)) @ self.features
 
 
 def fit_conditional_logit(
@@ -51,7 +47,7 @@ def fit_conditional_logit(
     precision: float | np.ndarray,
     counts: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Find the most probable weights by Newton's method, under a Gaussian prior with the mean `prior`.
+    """Find the most probable weights under a Gaussian prior with the mean `prior`.
 
     A set's likelihood is the total probability of its `right` (n_options,) options. Sets without one are ignored.
     The prior's `precision` is one positive number, or one for each weight. `counts` (n_sets,) weigh the sets.
@@ -64,26 +60,37 @@ def fit_conditional_logit(
     counts = np.ones(kept.sum()) if counts is None else counts[kept]
     all_options = ChoiceSets(np.asarray(features[kept[sets]], float), sizes[kept], counts)
     right_options = ChoiceSets(np.asarray(features[right], float), right_sizes[kept], counts)
-    precisions = np.diag(np.broadcast_to(precision, len(prior)))
 
-    def objective(weights: np.ndarray) -> list[np.ndarray]:
-        """Return the negative log posterior, its gradient and its Hessian."""
-        pull = precisions @ (weights - prior)
-        penalty = pull @ (weights - prior) / 2, pull, precisions
-        terms = zip(all_options.log_partition(weights), right_options.log_partition(weights), penalty, strict=True)
-        return [of_all - of_right + of_prior for of_all, of_right, of_prior in terms]
+    def negative_log_posterior(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        total, total_gradient = all_options.log_partition(weights)
+        good, good_gradient = right_options.log_partition(weights)
+        pull = precision * (weights - prior)
+        return total - good + pull @ (weights - prior) / 2, total_gradient - good_gradient + pull
 
-    weights, (loss, gradient, hessian) = prior, objective(prior)
+    # The last digits depend on the order in which a machine's BLAS adds.
+    return _minimise(negative_log_posterior, prior).round(4)
+
+
+def _minimise(objective: Callable[[np.ndarray], tuple[float, np.ndarray]], point: np.ndarray) -> np.ndarray:
+    """Minimise a function that returns its value and gradient, by BFGS with a backtracking line search.
+
+    Importing SciPy's optimisers would take longer than most of these fits.
+    """
+    (loss, gradient), identity = objective(point), np.eye(len(point))
+    inverse_hessian = identity / max(np.linalg.norm(gradient), 1e-12) ** 0.5
     for _ in range(_MAX_STEPS):
-        # Several right options make the loss non-convex. With absolute curvatures the step still leads downhill.
-        curvatures, axes = np.linalg.eigh(hessian)
-        step = axes @ (gradient @ axes / np.maximum(np.abs(curvatures), np.min(precision)))
+        step = -inverse_hessian @ gradient
         for _ in range(_MAX_HALVINGS):
-            if (trial := objective(weights - step))[0] <= loss:
-                weights, (loss, gradient, hessian) = weights - step, trial
+            new_loss, new_gradient = objective(point + step)
+            if new_loss <= loss + 1e-4 * gradient @ step:
                 break
             step /= 2
-        if np.abs(step).max() < _TOLERANCE:
+        if not loss - new_loss > _TOLERANCE * loss:
             break
-    # The last digits depend on the order in which a machine's BLAS adds.
-    return weights.round(4)
+        change = new_gradient - gradient
+        # Where the loss curves downwards, the update would turn the next step uphill.
+        if (curvature := step @ change) > 0:
+            shear = identity - np.outer(step, change) / curvature
+            inverse_hessian = shear @ inverse_hessian @ shear.T + np.outer(step, step) / curvature
+        point, loss, gradient = point + step, new_loss, new_gradient
+    return point

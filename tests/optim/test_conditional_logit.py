@@ -20,12 +20,11 @@ def choices(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_gradient_and_the_hessian_agree_with_finite_differences(seed):
+def test_the_gradient_agrees_with_finite_differences(seed):
     features, sizes, _, counts = choices(seed)
     log_partition, weights = ChoiceSets(features, sizes, counts).log_partition, np.array([0.5, -1, 2])
-    _, gradient, hessian = log_partition(weights)
+    gradient = log_partition(weights)[1]
     assert gradient == pytest.approx(approx_fprime(weights, lambda w: log_partition(w)[0]), abs=1e-4)
-    assert hessian == pytest.approx(approx_fprime(weights, lambda w: log_partition(w)[1]), abs=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(5))
