@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from bigkpca.cli.options import RunName
+from bigkpca.cli.options import RunName, open_finished
 from bigkpca.cli.reading import ReadingOptions, with_reading
 from bigkpca.cli.results import Given, Word, cells_of
-from bigkpca.cli.tables import Force, TableOut, emit, tell
+from bigkpca.cli.tables import Force, TableOut, print_notes, print_or_save
 from bigkpca.errors import UserError
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def neighbours(
     force: Force = False,
 ) -> None:
     """Print the lexicon's words that are most like any word."""
-    emit([_open(run).neighbours(word, top, components, cells_of(given), by)], out, force=force)
+    print_or_save([open_finished(run).neighbours(word, top, components, cells_of(given), by)], out, force=force)
 
 
 @app.command()
@@ -52,11 +52,11 @@ def rotate(
     """Rotate the components, and print their loadings."""
     if coordinates and features:
         raise UserError("--coordinates and --features are two tables. Ask for one at a time.")
-    rotation = _open(run).rotate(towards, components, numeric)
+    rotation = open_finished(run).rotate(towards, components, numeric)
     pieces = rotation.feature_pieces if features else rotation.loading_pieces
-    emit(rotation.coordinate_pieces() if coordinates else pieces(), out, force=force)
+    print_or_save(rotation.coordinate_pieces() if coordinates else pieces(), out, force=force)
     if towards is not None and not (coordinates or features):
-        tell(rotation.summary())
+        print_notes(rotation.summary())
 
 
 @app.command()
@@ -68,8 +68,8 @@ def generate(
     force: Force = False,
 ) -> None:
     """Print new members of a grammar's language."""
-    members = _open(run).generate(count, seed)
-    emit([members], out, force=force)
+    members = open_finished(run).generate(count, seed)
+    print_or_save([members], out, force=force)
     if len(members) < count:
         print(f"The search found only {len(members):,} new members.", file=sys.stderr)
 
@@ -84,9 +84,9 @@ def rank(
     force: Force = False,
 ) -> None:
     """Print each tree's rank among the parses of its sentence."""
-    opened = _open(run)
-    table = _read(opened, reading, file, opened.grammar.ranked)
-    emit([table.with_blank_rows(opened.grammar.rank(opened.store, table))], out, file, force=force)
+    opened = open_finished(run)
+    table = _read(opened, reading, file, opened.task.as_grammar().ranked)
+    print_or_save([table.with_blank_rows(opened.task.as_grammar().rank(opened.store, table))], out, file, force=force)
 
 
 @app.command()
@@ -100,20 +100,14 @@ def parse(
     force: Force = False,
 ) -> None:
     """Print the best parse of each sentence."""
-    opened = _open(run)
-    table = _read(opened, reading, file, opened.grammar.parsed)
-    emit(opened.grammar.parse(opened.store, table, top), out, file, force=force)
+    opened = open_finished(run)
+    table = _read(opened, reading, file, opened.task.as_grammar().parsed)
+    print_or_save(opened.task.as_grammar().parse(opened.store, table, top), out, file, force=force)
 
 
 def _read(run: "Run", reading: ReadingOptions, file: Path, columns: Sequence[str]) -> "Table":
     from bigkpca.lexicon.read import read_table
 
     table = read_table(reading.source_for(run, file, columns), columns)
-    tell(table.notes)
+    print_notes(table.notes)
     return table
-
-
-def _open(run: str) -> "Run":
-    from bigkpca.runs.run import open_run
-
-    return open_run(run, as_text=True)

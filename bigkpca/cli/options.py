@@ -11,6 +11,7 @@ from bigkpca.errors import KeyProblem
 if TYPE_CHECKING:
     from bigkpca.engine.cluster.workers import Threads
     from bigkpca.runs.planning.checked_job import CheckedJob
+    from bigkpca.runs.run import Run
 
 JobName = Annotated[str, Argument(metavar="JOB", help="A job file, or the name of a bundled job such as de_plural.")]
 RunName = Annotated[str, Argument(metavar="RUN", help="The run's folder or s3:// address.")]
@@ -51,3 +52,10 @@ def checked_job(job: str, settings: list[str] | None) -> Iterator["CheckedJob"]:
         yield CheckedJob.of(keys, Inputs(file.resolve))
     except KeyProblem as problem:
         raise file.locate(problem) from None
+
+
+def open_finished(run: str) -> "Run":
+    """Open a finished run for a command, which prints the user's columns as the text that they were."""
+    from bigkpca.runs.run import open_run
+
+    return open_run(run, as_text=True)

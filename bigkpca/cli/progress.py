@@ -3,16 +3,19 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from bigkpca.engine.stages.progress import Progress
-from bigkpca.engine.stages.stage import Stage
 from bigkpca.runs.control.log import ProgressLines
 from bigkpca.runs.sizes_and_times import time_text
 from bigkpca.stopping import on_stop
 
+if TYPE_CHECKING:
+    from bigkpca.engine.stages.progress import Progress
+    from bigkpca.engine.stages.stage import Stage
+
 
 @contextmanager
-def shown_progress() -> Iterator[Progress]:
+def shown_progress() -> Iterator["Progress"]:
     if not sys.stderr.isatty():
         yield ProgressLines()
         return
@@ -22,7 +25,7 @@ def shown_progress() -> Iterator[Progress]:
     with progress.Progress(*columns, console=console.Console(stderr=True), redirect_stdout=False) as bars:
         tasks: dict[str, progress.TaskID] = {}
 
-        def show(stage: Stage, done: float, seconds_left: float) -> None:
+        def show(stage: "Stage", done: float, seconds_left: float) -> None:
             if stage.name not in tasks:
                 tasks[stage.name] = bars.add_task(stage.name, total=stage.parts, left="")
             left = f"{time_text(seconds_left)} left" if done < stage.parts else ""

@@ -9,7 +9,7 @@ from typer import Option, Typer
 
 from bigkpca.cli.interpreting import Components, Numeric
 from bigkpca.cli.option_groups import option_group
-from bigkpca.cli.options import RunName
+from bigkpca.cli.options import RunName, open_finished
 from bigkpca.cli.tables import Force
 from bigkpca.errors import UserError
 
@@ -51,9 +51,7 @@ def report(
     force: Force = False,
 ) -> None:
     """Write one self-contained HTML page about a run, with a map of its words to explore."""
-    from bigkpca.runs.run import open_run
-
-    print(open_run(run).report(out, figures=figures, words=not no_words, force=force, **options.choices))
+    print(open_finished(run).report(out, figures=figures, words=not no_words, force=force, **options.choices))
 
 
 @app.command()
@@ -66,9 +64,7 @@ def figure(
     force: Force = False,
 ) -> None:
     """Draw the map of a run's words for a paper."""
-    from bigkpca.runs.run import open_run
-
-    open_run(run).figure(out, words=not no_words, force=force, **options.choices)
+    open_finished(run).figure(out, words=not no_words, force=force, **options.choices)
     print(out)
 
 

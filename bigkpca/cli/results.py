@@ -8,9 +8,10 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
-from bigkpca.cli.options import RunName
+from bigkpca.cli.options import RunName, open_finished
+from bigkpca.cli.progress import shown_progress
 from bigkpca.cli.reading import ReadingOptions, with_reading
-from bigkpca.cli.tables import Force, TableOut, emit, tell, with_notes_told
+from bigkpca.cli.tables import Force, TableOut, print_notes, print_or_save, printing_notes
 from bigkpca.errors import UserError
 
 app = Typer()
@@ -45,21 +46,19 @@ def predict(
     from bigkpca.lexicon.read import read_batches
     from bigkpca.lexicon.table import lined_up
     from bigkpca.prediction.batches import batch_rows
-    from bigkpca.runs.run import open_run
 
-    opened = open_run(run)
+    opened = open_finished(run)
     source = reading.source_for(opened, file, opened.task.inputs, opened.task.gaps)
     with hosts.open() as workers:
         if out is None:
-            tables = with_notes_told(read_batches(source, opened.task.inputs, batch_rows(top)))
-            emit(lined_up(partial(opened.predictions, top=top, workers=workers), tables))
+            tables = printing_notes(read_batches(source, opened.task.inputs, batch_rows(top)))
+            print_or_save(lined_up(partial(opened.predictions, top=top, workers=workers), tables))
             return
-        from bigkpca.cli.progress import shown_progress
         from bigkpca.prediction.output.resumable import predict_file
 
         with shown_progress() as progress:
             notes = predict_file(opened, source, out, workers, top, progress, force)
-        tell(notes)
+        print_notes(notes)
 
 
 @app.command()
@@ -78,25 +77,18 @@ def score(
     from bigkpca.lexicon.read import read_batches
     from bigkpca.lexicon.table import lined_up
     from bigkpca.prediction.batches import BATCH
-    from bigkpca.runs.run import open_run
 
-    opened = open_run(run)
+    opened = open_finished(run)
     columns = list(dict.fromkeys([*opened.task.scored, *filter(None, [against])]))
-    tables = with_notes_told(read_batches(reading.source_for(opened, file, columns), columns, BATCH))
+    tables = printing_notes(read_batches(reading.source_for(opened, file, columns), columns, BATCH))
     pieces = [opened.correlations(tables, against)] if against else lined_up(opened.scores, tables)
-    emit(pieces, out, file, force=force)
+    print_or_save(pieces, out, file, force=force)
 
 
 @app.command()
-def explain(
-    run: RunName,
-    word: Word,
-    given: Given = None,
-) -> None:
+def explain(run: RunName, word: Word, given: Given = None) -> None:
     """Show the analogous words, exemplars and features behind an answer."""
-    from bigkpca.runs.run import open_run
-
-    opened = open_run(run, as_text=True)
+    opened = open_finished(run)
     explanation = opened.explain_with(word, cells_of(given, opened.task.facts.get("cells", {}).get("names", ())))
     print(f"{word} → {explanation.answer}")
     for rows in explanation.analogies.partition_by("supports") if len(explanation.analogies) else ():
@@ -124,12 +116,48 @@ def export(
     force: Force = False,
 ) -> None:
     """Print one of a run's tables as TSV."""
-    from bigkpca.runs.run import open_run
-
-    opened = open_run(run)
+    opened = open_finished(run)
     if what is None and out is not None:
         raise UserError(f"Name the table to save as {out}. Choose from: {', '.join(opened.exports)}.")
     if what is None and by is None:
         print("\n".join(opened.exports))
     else:
-        emit(opened.pieces(what or "scores", by), out, force=force)
+        print_or_save(opened.pieces(what or "scores", by), out, force=force)
+
+
+@app.command()
+def compare(
+    a: Annotated[str, Argument(metavar="A", help="A run with an [evaluate] table.")],
+    b: Annotated[str, Argument(metavar="B", help="Another, which was tested on the same words.")],
+    out: TableOut = None,
+    force: Force = False,
+) -> None:
+    """Print B's accuracy less A's, and then the words where they differ. --out saves those words instead."""
+    comparison = open_finished(a).compare(open_finished(b))
+    print_or_save([comparison.scores])
+    if out is None and len(comparison.words):
+        print(flush=True)
+    if out or len(comparison.words):
+        print_or_save([comparison.words], out, force=force)
+
+
+@app.command()
+@with_reading
+def measures(
+    run: RunName,
+    reading: ReadingOptions,
+    items: Annotated[Path, Argument(metavar="ITEMS", help="Words or pseudowords, as a list or a table.")],
+    paths: Annotated[bool, Option(help="Include LDL's measures of paths, which take longest.")] = True,
+    out: TableOut = None,
+    force: Force = False,
+) -> None:
+    """Print the items' columns and the measures of an NDL or LDL run."""
+    from bigkpca.lexicon.read import read_batches
+    from bigkpca.lexicon.table import lined_up
+    from bigkpca.prediction.batches import BATCH
+
+    opened = open_finished(run)
+    measure = opened.task.measurer(opened.store, paths)
+    source = reading.source_for(opened, items, measure.required)
+    tables = read_batches(source, measure.required, BATCH, measure.optional)
+    print_or_save(lined_up(partial(opened.measured, measure), printing_notes(tables)), out, items, force=force)

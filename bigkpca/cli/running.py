@@ -9,6 +9,7 @@ from typer import Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import JobName, Out, RunName, Settings, checked_job
+from bigkpca.cli.progress import shown_progress
 from bigkpca.engine.store.files import files_at
 from bigkpca.stopping import on_stop
 
@@ -27,7 +28,6 @@ def resumable(run: str) -> Iterator[None]:
 def run(job: JobName, out: Out, hosts: Hosts, settings: Settings = None) -> None:
     """Run a job, or resume it. A finished run only prints its result."""
     with resumable(out), checked_job(job, settings) as checked, hosts.open() as workers:
-        from bigkpca.cli.progress import shown_progress
         from bigkpca.runs.control import driver
 
         with shown_progress() as progress:
@@ -63,7 +63,6 @@ def resume(
     files = files_at(run)
     manifest = Manifest.read(files)
     with resumable(run), hosts.open() as workers:
-        from bigkpca.cli.progress import shown_progress
         from bigkpca.runs.control import driver
         from bigkpca.runs.planning.pipeline import Pipeline
 

@@ -31,7 +31,7 @@ def init(
     from bigkpca.lexicon.formats.choose import format_of
     from bigkpca.lexicon.guess.job_text import job_text
     from bigkpca.lexicon.guess.layout import read_unseen
-    from bigkpca.prediction.output.atomic import written_aside
+    from bigkpca.prediction.output.atomic import atomic_write
     from bigkpca.tasks import TASKS, task_class
     from bigkpca.tasks.proposing import guess_job
 
@@ -47,7 +47,7 @@ def init(
         path = Path(os.path.relpath(path, out.absolute().parent))
     read_as = {key: getattr(source, key) for key in ("format", "encoding", "sheet", "header")}
     keys = {"path": path.as_posix()} | {k: v for k, v in read_as.items() if v not in ("auto", "utf-8", None, ())}
-    with written_aside(out) as aside:
+    with atomic_write(out) as aside:
         aside.write_text(job_text(task, guess, keys, TASKS), encoding="utf-8")
     how = "with no header, as" if source.header else f"in the format {source.format}, as" if "format" in keys else "as"
     print(f"Read {len(frame):,} rows {how} {', '.join(frame.columns[:30])}.")

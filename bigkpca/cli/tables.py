@@ -16,18 +16,18 @@ TableOut = Annotated[Path | None, Option(metavar="FILE", help="Save the table: a
 Force = Annotated[bool, Option("--force", help="Replace any file, and not only an unchanged earlier output.")]
 
 
-def tell(notes: Iterable[str]) -> None:
+def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         print(note, file=sys.stderr)
 
 
-def with_notes_told(tables: Iterable["Table"]) -> Iterator["Table"]:
+def printing_notes(tables: Iterable["Table"]) -> Iterator["Table"]:
     for table in tables:
-        tell(table.notes)
+        print_notes(table.notes)
         yield table
 
 
-def emit(
+def print_or_save(
     pieces: Iterable["pl.DataFrame"], out: Path | None = None, made_from: Path | None = None, *, force: bool = False
 ) -> None:
     """Print a table, or save it as `out`."""

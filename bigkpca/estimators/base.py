@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import reduce, wraps
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -14,12 +14,21 @@ from sklearn.utils.validation import check_is_fitted
 
 from bigkpca.engine.cluster.workers import Workers
 from bigkpca.errors import UserError
-from bigkpca.estimators.jobs import finished, plain_keys, workers_for
+from bigkpca.estimators.jobs import plain_keys, run_checked, workers_for
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.prediction.batches import BATCH, BatchPredictor, batches
-from bigkpca.prediction.rows import TARGET as TARGET
-from bigkpca.prediction.rows import WORD, as_table, collected, is_table, listed, named_columns, one_column, respelt
+from bigkpca.prediction.rows import (
+    TARGET,
+    WORD,
+    as_list,
+    as_table,
+    is_table,
+    match_keys,
+    materialized,
+    named_columns,
+    one_column,
+)
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run, open_run
@@ -28,7 +37,10 @@ from bigkpca.schema import PREDICTION
 WEIGHT = "sample_weight"
 _VALUES_PER_BATCH = 4_000_000
 
+Fit = TypeVar("Fit", bound=Callable[..., Any])
 
+
+@dataclass(eq=False, repr=False)
 class Estimator(BaseEstimator):
     """These parameters are the same for all estimators.
 
@@ -43,39 +55,19 @@ class Estimator(BaseEstimator):
     """
 
     _task: ClassVar[str]
-    symbols: str
-    options: dict[str, Any] | None
-    run: Any
-    client: Any
-    memory: str | int | None
-    n_jobs: int | None
+    _: KW_ONLY
+    symbols: str = "letters"
+    options: dict[str, Any] | None = None
+    run: Any = None
+    client: Any = None
+    memory: str | int | None = None
+    n_jobs: int | None = None
     verbose: bool | None = None
-    run_: Run
-    _names: tuple[str | None, str | None] = None, None
-    """During `fit`, what the user calls X and y."""
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        if "fit" in vars(cls) and cls.__module__.startswith("bigkpca."):
-            cls.fit = _whole(cls.fit)
-
-    def _share(
-        self,
-        symbols: str,
-        options: Any,
-        run: Any,
-        client: Any,
-        memory: Any,
-        n_jobs: int | None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.symbols, self.options, self.run = symbols, options, run
-        self.client, self.memory, self.n_jobs, self.verbose = client, memory, n_jobs, verbose
 
     def _name_columns(self, rows: Any) -> dict[str, list[Any]]:
         """Learn what the columns are called. Unnamed ones are `word`, `x1`, `x2` and so on."""
         if not (is_table(rows) or isinstance(rows, str)):
-            rows = listed(rows)
+            rows = as_list(rows)
         first = None if is_table(rows) else next(iter(rows), None)
         width = len(first) if isinstance(first, list | tuple) else 1
         columns = named_columns(rows, [WORD, *(f"x{number}" for number in range(1, width))])
@@ -89,7 +81,7 @@ class Estimator(BaseEstimator):
     ) -> Self:
         """`keys` are dotted, and those that are None are left out."""
         if sample_weight is not None:
-            columns, keys = joined(columns, WEIGHT, sample_weight), keys | {"lexicon.weight": WEIGHT}
+            columns, keys = with_column(columns, WEIGHT, sample_weight), keys | {"lexicon.weight": WEIGHT}
             columns[WEIGHT] = [int(value) if isinstance(value, bool) else value for value in columns[WEIGHT]]
         tables: dict[str, Any] = {"task": self._task}
         symbols = None if self.symbols == "letters" else self.symbols
@@ -104,9 +96,13 @@ class Estimator(BaseEstimator):
         checked = CheckedJob.of(parse_job(tables), Inputs(table=table, attachments=attachments), functions)
         workers = workers_for(self.run, self.client, self.memory, self.n_jobs)
         lexicon = checked.job.lexicon
-        names = zip((WORD, lexicon.input if lexicon.meaning else lexicon.target), self._names, strict=True)
+        names = zip(
+            (WORD, lexicon.input if lexicon.meaning else lexicon.target),
+            vars(self).get("_names", (None, None)),
+            strict=True,
+        )
         checked = replace(checked, aliases={ours: theirs for ours, theirs in names if ours and theirs})
-        self.run_ = replace(finished(checked, self.run, workers, self.verbose), aliases=checked.aliases)
+        self.run_: Run = replace(run_checked(checked, self.run, workers, self.verbose), aliases=checked.aliases)
         return self
 
     def _workers(self) -> Workers:
@@ -117,7 +113,7 @@ class Estimator(BaseEstimator):
     def _rows(self, rows: Any) -> dict[str, list[Any]]:
         """New rows under the names that `fit` saw."""
         check_is_fitted(self)
-        columns = respelt(named_columns(rows, self.columns_), self.columns_)
+        columns = match_keys(named_columns(rows, self.columns_), self.columns_)
         if (alias := self.run_.aliases.get(WORD)) in columns and WORD not in columns:
             return {WORD: columns[alias]}
         if len(columns) == len(self.columns_) and not columns.keys() & set(self.columns_):
@@ -128,11 +124,13 @@ class Estimator(BaseEstimator):
         columns = self._rows(rows)
         return self.run_.predict(columns, top, workers=self._workers())
 
-    def _stacked(self, ask: Callable[[BatchPredictor, Table], np.ndarray], table: Table, width: int = 0) -> np.ndarray:
+    def _map_to_array(
+        self, ask: Callable[[BatchPredictor, Table], np.ndarray], table: Table, width: int = 0
+    ) -> np.ndarray:
         """The rows that `ask` gives for each batch, in one array, which is never held twice."""
         tables, matrix, start = batches(table, min(BATCH, _VALUES_PER_BATCH // (width + 1) + 64)), None, 0
         if set(self.run_.task.inputs) <= set(table.frame.columns):
-            tables = self.run_.questions.screening().passed(tables)
+            tables = self.run_.inference.screening().passed(tables)
         for block in self.run_.map(ask, tables, self._workers()):
             matrix = np.empty((len(table), block.shape[1]), block.dtype) if matrix is None else matrix
             matrix[start : start + len(block)] = block
@@ -140,15 +138,18 @@ class Estimator(BaseEstimator):
         assert matrix is not None
         return matrix
 
-    def _share_right(self, rows: Any, name: str, answers: Any, sample_weight: Any, tags: str | None = None) -> float:
+    def _accuracy(self, rows: Any, name: str, answers: Any, sample_weight: Any, tags: str | None = None) -> float:
         """As in an evaluation, a prediction is right if any row of the same item has it among its answers."""
         columns, task = self._rows(rows), self.run_.task
-        frame = task.admit(as_table(joined(columns, name, answers), [*task.inputs, name], filled=[name]))
-        capitals, predictions = self.run_.questions.known.capitals, self._predict(columns)[PREDICTION.name]
+        frame = task.admit(as_table(with_column(columns, name, answers), [*task.inputs, name], filled=[name]))
+        capitals, predictions = (
+            self.run_.inference.normalizer.capitals,
+            self._predict(columns)[PREDICTION.name],
+        )
         if capitals.follow:
             frame, predictions = frame.with_columns(capitals.recast(frame[name])), capitals.recast(predictions)
         accepted = pieces_of(frame[name], tags or task.job.lexicon.variants).to_list()
-        return share_right(frame[list(task.inputs)].rows(), accepted, predictions, sample_weight)
+        return accuracy(frame[list(task.inputs)].rows(), accepted, predictions, sample_weight)
 
     def __dir__(self) -> list[str]:
         """Leave out the fitted attributes that are computed on request, since a notebook reads all that are listed."""
@@ -176,22 +177,22 @@ class Estimator(BaseEstimator):
         """A pickle holds the run's bytes, or only its address if it has one, and no client."""
         state = super().__getstate__() | {"client": None}
         if "run_" in state:
-            state["run_"] = self.run_.store.files, self.run_.pipeline.plan.functions, self.run_.aliases
+            state["run_"] = self.run_.store.files, self.run_.functions, self.run_.aliases
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "run_" in state:
-            files, functions, *aliases = state["run_"]
-            state = state | {"run_": replace(open_run(files, functions), aliases=dict(*aliases))}
+            files, functions, aliases = state["run_"]
+            state = state | {"run_": replace(open_run(files, functions), aliases=aliases)}
         super().__setstate__(state)
 
 
-def _whole(fit: Callable[..., Any]) -> Callable[..., Any]:
+def atomic_fit(fit: Fit) -> Fit:
     """`fit`, but it notes the user's names for X and y, and leaves the estimator as it was if it fails."""
 
     @wraps(fit)
-    def whole(self: Estimator, X: Any, *others: Any, **keywords: Any) -> Any:
-        before, X, y = dict(vars(self)), collected(X), collected(others[0] if others else keywords.get("y"))
+    def wrapper(self: Estimator, X: Any, *others: Any, **keywords: Any) -> Any:
+        before, X, y = dict(vars(self)), materialized(X), materialized(others[0] if others else keywords.get("y"))
         # A `fit` that calls another has seen X and y before they became lists.
         self.__dict__.setdefault("_names", (None if is_table(X) else _name_of(X), _name_of(y)))
         try:
@@ -205,7 +206,7 @@ def _whole(fit: Callable[..., Any]) -> Callable[..., Any]:
             self.feature_names_in_ = np.array(list(getattr(X, "columns", X)), object)
         return self
 
-    return whole
+    return cast(Fit, wrapper)
 
 
 def _name_of(column: Any) -> str | None:
@@ -214,7 +215,7 @@ def _name_of(column: Any) -> str | None:
     return name if isinstance(name, str) else None
 
 
-def share_right(items: Sequence[Hashable], answers: list[list[str]], predictions: Iterable[str], weights: Any) -> float:
+def accuracy(items: Sequence[Hashable], answers: list[list[str]], predictions: Iterable[str], weights: Any) -> float:
     if not items:
         raise UserError("There are no rows to score.")
     if weights is not None and len(weights := one_column(WEIGHT, weights)) != len(items):
@@ -231,7 +232,7 @@ def is_continuous(values: Iterable[Any]) -> bool:
     return any(isinstance(value, float | np.floating) and value % 1 > 0 for value in values)
 
 
-def joined(columns: dict[str, Any], name: str, values: Any) -> dict[str, Any]:
+def with_column(columns: dict[str, Any], name: str, values: Any) -> dict[str, Any]:
     if name in columns:
         raise UserError(f'The name "{name}" is reserved. Rename that column of X.')
     return columns | {name: one_column(name, values)}
@@ -248,5 +249,5 @@ class Labels:
 
     def of(self, texts: Iterable[str]) -> np.ndarray:
         """A text that no label spells, such as one of several variants, stays as it is."""
-        labels = [self._labels.get(text, text) for text in listed(texts)]
+        labels = [self._labels.get(text, text) for text in as_list(texts)]
         return np.array(labels, object if "" in labels else self._type)

@@ -1,5 +1,6 @@
 """The tasks `ndl` and `ldl` as estimators."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, Self, cast
 
@@ -8,7 +9,7 @@ import polars as pl
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from bigkpca.errors import UserError
-from bigkpca.estimators.base import TARGET, Estimator, Labels, is_continuous, joined, share_right
+from bigkpca.estimators.base import Estimator, Labels, accuracy, atomic_fit, is_continuous, with_column
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.models.ldl.defaults import LINEAR
@@ -16,7 +17,7 @@ from bigkpca.models.ldl.meanings import VECTORS, dimension_labels
 from bigkpca.models.ndl.activations import Activations
 from bigkpca.models.ndl.attachments import Labelled
 from bigkpca.prediction.batches import BATCH, BatchPredictor
-from bigkpca.prediction.rows import FORM, as_table, collected, listed, named_columns, one_column
+from bigkpca.prediction.rows import FORM, TARGET, as_list, as_table, materialized, named_columns, one_column
 from bigkpca.schema import PREDICTION
 from bigkpca.tasks.ldl import Ldl
 from bigkpca.tasks.ndl import Ndl
@@ -24,28 +25,17 @@ from bigkpca.tasks.ndl import Ndl
 MEANING = "meaning"
 
 
+@dataclass(eq=False, repr=False)
 class _Discriminative(Estimator):
     """`kernel` gives the cues of a form, `ridge` is that of `[model]`, and `learning` that of `[ndl]` or `[ldl]`.
 
     None leaves the task's default. See `Estimator` for the other parameters.
     """
 
-    def __init__(
-        self,
-        kernel: str | Kernel | None = None,
-        *,
-        ridge: float | None = None,
-        learning: str | None = None,
-        symbols: str = "letters",
-        options: dict[str, Any] | None = None,
-        run: Any = None,
-        client: Any = None,
-        memory: str | int | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.kernel, self.ridge, self.learning = kernel, ridge, learning
-        self._share(symbols, options, run, client, memory, n_jobs, verbose)
+    kernel: str | Kernel | None = None
+    _: KW_ONLY
+    ridge: float | None = None
+    learning: str | None = None
 
     @property
     def _keys(self) -> dict[str, Any]:
@@ -65,9 +55,10 @@ class NDL(_Discriminative):
 
     _task = "ndl"
 
+    @atomic_fit
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn each word's outcomes."""
-        columns = joined(self._name_columns(X), TARGET, y)
+        columns = with_column(self._name_columns(X), TARGET, y)
         self._fit(columns, self._keys | {"lexicon.input": self.columns_[0], "lexicon.target": TARGET}, sample_weight)
         self._labels = Labels(columns[TARGET])
         self.outcomes_ = self._labels.of(_activations(self.run_).outcomes)
@@ -80,12 +71,12 @@ class NDL(_Discriminative):
 
     def activations(self, X: Any) -> np.ndarray:
         """(n_words, n_outcomes), in the order of `outcomes_`."""
-        return self._stacked(_activated, as_table(self._rows(X), self.run_.task.inputs), len(self.outcomes_))
+        return self._map_to_array(_activated, as_table(self._rows(X), self.run_.task.inputs), len(self.outcomes_))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of words whose most active outcome is one of their own."""
         check_is_fitted(self)
-        return self._share_right(X, TARGET, y, sample_weight, self.run_.job.ndl.separator)
+        return self._accuracy(X, TARGET, y, sample_weight, self.run_.job.ndl.separator)
 
 
 def _activations(run: BatchPredictor) -> Activations:
@@ -93,7 +84,7 @@ def _activations(run: BatchPredictor) -> Activations:
 
 
 def _activated(run: BatchPredictor, table: Table) -> np.ndarray:
-    items = run.task.rows.of(run.questions.read(table).frame)
+    items = run.task.rows.of(run.normalized(table))
     return np.hstack([band for _, band in _activations(run).bands(items)])
 
 
@@ -107,9 +98,10 @@ class LDL(_Discriminative):
     dimensions_: int | None = None
     """Of the vectors, if `fit` got any."""
 
+    @atomic_fit
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the mappings from forms to meanings and back."""
-        X = X if hasattr(X, "__getitem__") else listed(X)
+        X = X if hasattr(X, "__getitem__") else as_list(X)
         keys, attachments = self._keys | {"lexicon.input": FORM}, {}
         self.dimensions_ = None
         if (vectors := _vectors(X)) is not None:
@@ -125,7 +117,7 @@ class LDL(_Discriminative):
             raise UserError(f'"{name}" holds fractions. X must be all labels, or two or more columns of floats.')
         self.n_features_in_ = self.dimensions_ or len(columns)
         return self._fit(
-            joined(columns, FORM, y), keys | {"lexicon.meaning": self.columns_}, sample_weight, **attachments
+            with_column(columns, FORM, y), keys | {"lexicon.meaning": self.columns_}, sample_weight, **attachments
         )
 
     def predict(self, X: Any) -> np.ndarray:
@@ -145,16 +137,16 @@ class LDL(_Discriminative):
         """Ŝ, the meanings that forms are understood as: (n_forms, n_dimensions)."""
         check_is_fitted(self)
         named = named_columns(forms, [FORM])
-        return self._stacked(_comprehended, as_table(named if FORM in named else one_column(FORM, named), [FORM]))
+        return self._map_to_array(_comprehended, as_table(named if FORM in named else one_column(FORM, named), [FORM]))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of meanings whose produced form is right."""
         check_is_fitted(self)
         if self.dimensions_ is None:
-            return self._share_right(X, FORM, y, sample_weight)
+            return self._accuracy(X, FORM, y, sample_weight)
         forms = self.run_.task.admit(as_table(one_column(FORM, y), [FORM]))[FORM]
         answers = pieces_of(forms, self.run_.job.lexicon.variants).to_list()
-        return share_right([row.tobytes() for row in _matrix(X)], answers, self.predict(X), sample_weight)
+        return accuracy([row.tobytes() for row in _matrix(X)], answers, self.predict(X), sample_weight)
 
 
 def _produced(run: BatchPredictor, vectors: np.ndarray) -> np.ndarray:
@@ -164,19 +156,19 @@ def _produced(run: BatchPredictor, vectors: np.ndarray) -> np.ndarray:
 
 def _comprehended(run: BatchPredictor, table: Table) -> np.ndarray:
     model = run.loaded(cast(Ldl, run.task).model)
-    return model.comprehend(model.lexicon.script.items(run.questions.read(table).frame))
+    return model.comprehend(model.lexicon.script.items(run.normalized(table)))
 
 
 def _vectors(meanings: Any) -> np.ndarray | None:
     """The meanings as a matrix, if they are floats."""
-    columns = [listed(values)[:100] for values in meanings.values()] if isinstance(meanings, dict) else None
+    columns = [as_list(values)[:100] for values in meanings.values()] if isinstance(meanings, dict) else None
     first = np.asarray(columns, object).T if columns else np.asarray(meanings[:100], object)
     numeric = first.ndim == 2 and first.shape[1] > 1 and all(isinstance(value, Real) for value in first.flat)
     return _matrix(meanings) if numeric and not all(isinstance(value, Integral) for value in first.flat) else None
 
 
 def _matrix(meanings: Any) -> np.ndarray:
-    meanings = collected(meanings)
+    meanings = materialized(meanings)
     try:
         return check_array(pl.DataFrame(meanings) if isinstance(meanings, dict) else meanings, dtype=np.float32)
     except ValueError as error:

@@ -37,12 +37,12 @@ def run_job(
     file = JobFile.find(job, list(_settings(keys)))
     workers = workers_for(run, client, memory, n_jobs)
     try:
-        return finished(CheckedJob.of(file.parse(), Inputs(file.resolve), functions), run, workers, verbose)
+        return run_checked(CheckedJob.of(file.parse(), Inputs(file.resolve), functions), run, workers, verbose)
     except KeyProblem as problem:
         raise file.locate(problem) from None
 
 
-def finished(checked: CheckedJob, run: str | Path | None, workers: Workers, verbose: bool | None) -> Run:
+def run_checked(checked: CheckedJob, run: str | Path | None, workers: Workers, verbose: bool | None) -> Run:
     with progress_line(verbose) as progress:
         return driver.run(checked, Memory() if run is None else files_at(run), workers, progress)
 

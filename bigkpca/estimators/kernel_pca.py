@@ -1,5 +1,6 @@
 """The task `embed` as a transformer."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -7,13 +8,14 @@ import polars as pl
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bigkpca.estimators.base import Estimator
+from bigkpca.estimators.base import Estimator, atomic_fit
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
 from bigkpca.prediction.batches import BatchPredictor
 from bigkpca.prediction.rows import as_table
 
 
+@dataclass(eq=False, repr=False)
 class KernelPCA(TransformerMixin, Estimator):
     """Kernel PCA of words, weighted if `fit` gets `sample_weight`.
 
@@ -23,23 +25,10 @@ class KernelPCA(TransformerMixin, Estimator):
     """
 
     _task = "embed"
+    kernel: str | Kernel = "ngram(4)"
+    n_components: int | str = 100
 
-    def __init__(
-        self,
-        kernel: str | Kernel = "ngram(4)",
-        n_components: int | str = 100,
-        *,
-        symbols: str = "letters",
-        options: dict[str, Any] | None = None,
-        run: Any = None,
-        client: Any = None,
-        memory: str | int | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.kernel, self.n_components = kernel, n_components
-        self._share(symbols, options, run, client, memory, n_jobs, verbose)
-
+    @atomic_fit
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the components of the words in X. y is not used."""
         columns = self._name_columns(X)
@@ -52,7 +41,7 @@ class KernelPCA(TransformerMixin, Estimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """The words' coordinates, (n_words, n_components)."""
-        return self._stacked(_coordinates, as_table(self._rows(X), self.run_.task.inputs), len(self.eigenvalues_))
+        return self._map_to_array(_coordinates, as_table(self._rows(X), self.run_.task.inputs), len(self.eigenvalues_))
 
     @property
     def explained_variance_ratio_(self) -> np.ndarray:
@@ -73,5 +62,5 @@ class KernelPCA(TransformerMixin, Estimator):
 
 
 def _coordinates(run: BatchPredictor, table: Table) -> np.ndarray:
-    found = run.questions.predicted(table, run.loaded(run.task.predictor), 1)
+    found = run.inference.predicted(table, run.loaded(run.task.predictor), 1)
     return found[:, table.frame.width :].to_numpy()

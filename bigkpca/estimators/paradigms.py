@@ -1,18 +1,20 @@
 """The task `paradigms` as an estimator."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.estimators.base import Estimator, joined
+from bigkpca.estimators.base import Estimator, atomic_fit, with_column
 from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.paradigms import UNFILLED
 from bigkpca.schema import PREDICTION, PROBABILITY
 
 
+@dataclass(eq=False, repr=False)
 class Paradigms(Estimator):
     """Fills the empty cells of paradigms, as in `Paradigms().fit(rows).predict(rows_with_gaps)`.
 
@@ -21,22 +23,9 @@ class Paradigms(Estimator):
     """
 
     _task = "paradigms"
+    citation: bool = False
 
-    def __init__(
-        self,
-        citation: bool = False,
-        *,
-        symbols: str = "letters",
-        options: dict[str, Any] | None = None,
-        run: Any = None,
-        client: Any = None,
-        memory: str | int | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.citation = citation
-        self._share(symbols, options, run, client, memory, n_jobs, verbose)
-
+    @atomic_fit
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """y is not used."""
         columns = self._name_columns(X)
@@ -63,7 +52,7 @@ class Paradigms(Estimator):
     def score(self, X: Any, y: Any) -> float:
         """The share of X's unknown forms that are predicted as y has them, in any row of the same lexeme and cell."""
         names = [*self.columns_[:3], "#answer"]
-        rows = as_table(joined(self._rows(X), "#answer", y), []).frame[names].rows()
+        rows = as_table(with_column(self._rows(X), "#answer", y), []).frame[names].rows()
         accepted = defaultdict(set)
         for lexeme, cell, _, answer in rows:
             accepted[lexeme, cell].add(answer)

@@ -13,7 +13,7 @@ from bigkpca.engine.stages.stage import Stage
 from bigkpca.runs.control.log import ProgressLines, show
 from bigkpca.runs.sizes_and_times import time_text
 
-_PATIENCE = 2.0  # Seconds before anything is shown unasked, so that a grid search of short fits stays quiet.
+_DELAY = 2.0  # Seconds before anything is shown unasked, so that a grid search of short fits stays quiet.
 _PAUSE = 0.2
 _BAR, _WIDTH = 20, 64
 
@@ -24,7 +24,7 @@ def progress_line(verbose: bool | None) -> Iterator[Progress]:
     if verbose is not None and not verbose:
         yield quietly
     elif _is_watched():
-        line = _Line(time.monotonic() + (0 if verbose else _PATIENCE))
+        line = _Line(time.monotonic() + (0 if verbose else _DELAY))
         try:
             yield line
         finally:
@@ -44,7 +44,7 @@ class _Line:
     def __call__(self, stage: Stage, done: float, seconds_left: float) -> None:
         with self._lock:
             if time.monotonic() >= self._due:
-                self._due, self._shown, share = time.monotonic() + _PAUSE, True, done / stage.parts
+                self._due, self._shown, share = time.monotonic() + _PAUSE, True, done / stage.saved
                 text = (
                     f"{stage.name:<10} [{'#' * int(_BAR * share):<{_BAR}}] {share:4.0%}, {time_text(seconds_left)} left"
                 )

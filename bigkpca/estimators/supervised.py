@@ -1,5 +1,7 @@
 """The tasks `classify`, `inflect`, `transduce` and `markup` as estimators."""
 
+from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self, cast
 
@@ -10,51 +12,30 @@ from sklearn.utils import Tags
 
 from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import UserError
-from bigkpca.estimators.base import TARGET, Estimator, Labels, is_continuous, joined
+from bigkpca.estimators.base import Estimator, Labels, atomic_fit, is_continuous, with_column
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table
 from bigkpca.prediction.batches import BatchPredictor
-from bigkpca.prediction.rows import as_table, one_column
+from bigkpca.prediction.rows import TARGET, as_table, one_column
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.schema import PREDICTION, PROBABILITY
 from bigkpca.tasks.classify import Classify
 
 
 class _Supervised(Estimator):
-    """X is a list, array or Series of words, or a table of the words and then the `given` columns.
+    """X is a list, array or Series of words, or a table of the words and then the `given` columns."""
 
-    `kernel`, `n_components`, `ridge` and `output` are the keys of `[model]`, and None leaves the task's default. See
-    `Estimator` for the other parameters.
-    """
-
-    def __init__(
-        self,
-        kernel: str | Kernel | None = None,
-        n_components: int | str | None = None,
-        *,
-        ridge: float | None = None,
-        output: str | None = None,
-        symbols: str = "letters",
-        options: dict[str, Any] | None = None,
-        run: Any = None,
-        client: Any = None,
-        memory: str | int | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.kernel, self.n_components, self.ridge, self.output = kernel, n_components, ridge, output
-        self._share(symbols, options, run, client, memory, n_jobs, verbose)
-
+    @atomic_fit
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn each word's answer in y."""
-        columns = joined(self._name_columns(X), TARGET, y)
+        columns = with_column(self._name_columns(X), TARGET, y)
         word, *given = self.columns_
         keys = {"lexicon.input": word, "lexicon.given": given, "lexicon.target": TARGET}
         return self._fit(columns, keys | self._own_keys(), sample_weight)
 
+    @abstractmethod
     def _own_keys(self) -> dict[str, Any]:
-        model = {"kernel": self.kernel, "components": self.n_components, "ridge": self.ridge, "output": self.output}
-        return {f"model.{key}": value for key, value in model.items()}
+        """Give the job's keys that the estimator's own parameters stand for."""
 
     def predict(self, X: Any) -> np.ndarray:
         """Each word's best answer, (n_words,)."""
@@ -66,12 +47,12 @@ class _Supervised(Estimator):
 
     def probability(self, X: Any, y: Any) -> np.ndarray:
         """Of each word's answer in y, (n_words,)."""
-        columns = joined(self._rows(X), TARGET, y)
+        columns = with_column(self._rows(X), TARGET, y)
         return self.run_.score(columns, workers=self._workers())[PROBABILITY.name].to_numpy(writable=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of words whose prediction is right."""
-        return self._share_right(X, TARGET, y, sample_weight)
+        return self._accuracy(X, TARGET, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -79,12 +60,31 @@ class _Supervised(Estimator):
         return tags
 
 
-class Inflector(_Supervised):
+@dataclass(eq=False, repr=False)
+class _KernelSupervised(_Supervised):
+    """`kernel`, `n_components`, `ridge` and `output` are the keys of `[model]`, and None leaves the task's default.
+
+    See `Estimator` for the other parameters.
+    """
+
+    kernel: str | Kernel | None = None
+    n_components: int | str | None = None
+    _: KW_ONLY
+    ridge: float | None = None
+    output: str | None = None
+
+    def _own_keys(self) -> dict[str, Any]:
+        model = {"kernel": self.kernel, "components": self.n_components, "ridge": self.ridge, "output": self.output}
+        return {f"model.{key}": value for key, value in model.items()}
+
+
+class Inflector(_KernelSupervised):
     """Learns one form of a word from another, as in `Inflector().fit(singulars, plurals).predict(words)`."""
 
     _task = "inflect"
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Transducer(_Supervised):
     """Learns any string from any other, as in `Transducer(target_symbols="spaces").fit(words, phones)`.
 
@@ -92,38 +92,25 @@ class Transducer(_Supervised):
     """
 
     _task = "transduce"
-
-    def __init__(
-        self,
-        *,
-        symbols: str = "letters",
-        target_symbols: str | None = None,
-        options: dict[str, Any] | None = None,
-        run: Any = None,
-        client: Any = None,
-        memory: str | int | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.target_symbols = target_symbols
-        self._share(symbols, options, run, client, memory, n_jobs, verbose)
+    target_symbols: str | None = None
 
     def _own_keys(self) -> dict[str, Any]:
         return {"lexicon.target_symbols": self.target_symbols}
 
 
-class Markup(_Supervised):
+class Markup(_KernelSupervised):
     """Learns where marks go, as in `Markup().fit(["tata", ...], ["ta-ta", ...]).predict(words)`."""
 
     _task = "markup"
 
 
-class Classifier(ClassifierMixin, _Supervised):
+class Classifier(ClassifierMixin, _KernelSupervised):
     """Learns a class for each word. Labels may be of any type, and `classes_` lists them."""
 
     _task = "classify"
     score = _Supervised.score
 
+    @atomic_fit
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn each word's class in y."""
         if is_continuous(y := one_column(TARGET, y)):
@@ -143,7 +130,7 @@ class Classifier(ClassifierMixin, _Supervised):
         table = as_table(self._rows(X), self.run_.task.inputs)
         if self.run_.job.lexicon.classes:
             raise UserError("Sets of classes are too many to list. Use `rank` or `probability`.")
-        return self._stacked(partial(_probabilities, classes=self._class_numbers), table, len(self.classes_))
+        return self._map_to_array(partial(_probabilities, classes=self._class_numbers), table, len(self.classes_))
 
     @property
     def _class_numbers(self) -> dict[str, int]:
@@ -158,7 +145,7 @@ def _classes(store: Store) -> list[str]:
 
 def _probabilities(run: BatchPredictor, table: Table, classes: dict[str, int]) -> np.ndarray:
     predictor = run.loaded(cast(Classify, run.task).model.load)
-    probabilities = run.questions.probabilities(
+    probabilities = run.inference.probabilities(
         table, lambda frame: predictor.probabilities(run.task.rows.of(frame), classes)
     )
     probabilities[~probabilities.any(axis=1)] = 1  # An empty word has no answer.

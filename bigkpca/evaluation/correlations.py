@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.optim.intervals import Z_95
 
-_Z = 1.959964
-_FEWEST = 4
+_MIN_ITEMS = 4
 
 
 def correlations(measures: pl.DataFrame, ratings: np.ndarray, items: np.ndarray, words: np.ndarray) -> pl.DataFrame:
@@ -18,8 +18,8 @@ def correlations(measures: pl.DataFrame, ratings: np.ndarray, items: np.ndarray,
     for measure in measures:
         pairs = pl.DataFrame({"x": measure.cast(pl.Float64), "y": ratings, "item": items, "word": words})
         pairs = pairs.filter(pl.col("x").is_finite()).group_by("item", "word", maintain_order=True).mean()
-        if len(pairs) < _FEWEST:
-            raise UserError(f"A correlation needs {_FEWEST} distinct items with a {measure.name}, not {len(pairs)}.")
+        if len(pairs) < _MIN_ITEMS:
+            raise UserError(f"A correlation needs {_MIN_ITEMS} distinct items with a {measure.name}, not {len(pairs)}.")
         if pairs["y"].n_unique() == 1:
             raise UserError("All items have the same rating, so nothing can correlate with it.")
         for method, table in (("spearman", pairs.with_columns(pl.col("x", "y").rank())), ("pearson", pairs)):
@@ -41,5 +41,5 @@ def _correlation(pairs: pl.DataFrame, ranks: bool) -> tuple[float | None, ...]:
     among_words = float(influence @ influence) * count / max(count - 3, 1)
     # For ranks, the variance is that of Bonett and Wright (2000).
     error = np.sqrt(max((1 + ranks * r**2 / 2) / (len(x) - 3), among_words))
-    low, high = np.tanh(np.arctanh(r) + np.array([-_Z, _Z]) * error)
+    low, high = np.tanh(np.arctanh(r) + np.array([-Z_95, Z_95]) * error)
     return r, float(low), float(high), float(2 * ndtr(-abs(np.arctanh(r)) / error))

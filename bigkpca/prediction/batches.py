@@ -19,7 +19,7 @@ from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import UserError
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table, beside
-from bigkpca.prediction.paradigms import questions_of
+from bigkpca.prediction.paradigms import pipeline_for
 from bigkpca.prediction.pipeline import PredictionPipeline
 from bigkpca.prediction.unreachable import Scored, with_note
 from bigkpca.tasks import task_class
@@ -44,21 +44,25 @@ class BatchPredictor:
     """The Python function of each `pairwise` kernel."""
     overhead: float
     """The memory that a process needs before it does any work."""
-    _parts: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)
+    _cache: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)
     _loading: threading.RLock = field(default_factory=threading.RLock, init=False, compare=False)
     _memo: Memo = field(default_factory=Memo, init=False, compare=False)
 
     @cached_property
-    def questions(self) -> PredictionPipeline:
+    def inference(self) -> PredictionPipeline:
         """Reads new rows as the lexicon would have put them."""
-        return questions_of(self.task, self.store)
+        return pipeline_for(self.task, self.store)
+
+    def normalized(self, table: Table) -> pl.DataFrame:
+        """Check some rows, and spell them as the model knows them."""
+        return self.inference.read(table).frame
 
     def loaded(self, load: Callable[..., Result], *arguments: Any) -> Result:
         """What a method of the task makes from the store, such as `task.predictor`."""
         with self._loading:
-            if (load, arguments) not in self._parts:
-                self._parts[load, arguments] = load(self.store, *arguments)
-            return self._parts[load, arguments]
+            if (load, arguments) not in self._cache:
+                self._cache[load, arguments] = load(self.store, *arguments)
+            return self._cache[load, arguments]
 
     def map(
         self, ask: Callable[["BatchPredictor", Any], Result], batches: Iterable[Any], workers: Workers | None = None
@@ -71,14 +75,14 @@ class BatchPredictor:
                 yield from workers.map(partial(ask, self), batches, together)
             return
         workers.admit(partial(_require_run, self.store.files))
-        remote = _Remote(ask, self.store, self.task.job, self.task.facts, self.functions, self._memo)
+        remote = _RemoteCall(ask, self.store, self.task.job, self.task.facts, self.functions, self._memo)
         yield from workers.map(remote, batches, together)
 
     def predictions(
         self, tables: Iterable[Table], top: int = 1, workers: Workers | None = None
     ) -> Generator[pl.DataFrame, None, None]:
         """For the batches of one file."""
-        return self.answers(self.questions.gathered(self.questions.screening().passed(tables)), top, workers)
+        return self.answers(self.inference.with_context(self.inference.screening().passed(tables)), top, workers)
 
     def answers(
         self, tables: Iterable[Table], top: int, workers: Workers | None = None
@@ -90,12 +94,12 @@ class BatchPredictor:
 
     def scores(self, tables: Iterable[Table], workers: Workers | None = None) -> Iterator[pl.DataFrame]:
         """For the batches of one file, whose rows have their own answers."""
-        tables = self.questions.gathered(self.questions.screening().passed(tables))
+        tables = self.inference.with_context(self.inference.screening().passed(tables))
         return with_note(self.map(_scored, tables, workers))
 
     def measured(self, measure: Measure, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
         """Each batch beside its measures."""
-        return (beside(table.frame, measure.of(self.questions.read(table).frame)) for table in tables)
+        return (beside(table.frame, measure.of(self.normalized(table))) for table in tables)
 
 
 def batch_rows(top: int) -> int:
@@ -109,15 +113,15 @@ def batches(table: Table, size: int | None = None) -> Iterator[Table]:
 
 
 def _predicted(run: BatchPredictor, table: Table, top: int) -> pl.DataFrame:
-    return run.questions.predicted(table, run.loaded(run.task.predictor), top)
+    return run.inference.predicted(table, run.loaded(run.task.predictor), top)
 
 
 def _scored(run: BatchPredictor, table: Table) -> Scored:
-    return run.questions.scored(table, run.loaded(run.task.scorer))
+    return run.inference.scored(table, run.loaded(run.task.scorer))
 
 
 @dataclass(frozen=True)
-class _Remote:
+class _RemoteCall:
     """Asks in another process, which opens the run once."""
 
     ask: Callable[[BatchPredictor, Any], Any]

@@ -11,7 +11,7 @@ from bigkpca.errors import UserError
 from bigkpca.lexicon.table import Table, beside, concatenate
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.prediction.pipeline import PredictionPipeline
-from bigkpca.prediction.rows import as_table, respelt
+from bigkpca.prediction.rows import as_table, match_keys
 from bigkpca.prediction.unreachable import Scored, Unreachable
 from bigkpca.preprocessing.columns import LEXICON, as_written
 from bigkpca.preprocessing.known import Reading
@@ -30,8 +30,8 @@ from bigkpca.schema import PREDICTION, PROBABILITY, UNKNOWN, without_internal
 from bigkpca.tasks.base import Predict, Task
 
 
-def questions_of(task: Task, store: Store) -> PredictionPipeline:
-    return (LexemeQuestions if task.traits.by_lexeme else PredictionPipeline)(task, store)
+def pipeline_for(task: Task, store: Store) -> PredictionPipeline:
+    return (ParadigmPipeline if task.traits.by_lexeme else PredictionPipeline)(task, store)
 
 
 class _Screening(Screening):
@@ -41,12 +41,12 @@ class _Screening(Screening):
 
 
 @dataclass(frozen=True)
-class LexemeQuestions(PredictionPipeline):
+class ParadigmPipeline(PredictionPipeline):
     def screening(self) -> Screening:
         keys = self.task.job.lexicon
-        return _Screening(self.known, keys, roles(keys), False)
+        return _Screening(self.normalizer, keys, roles(keys), False)
 
-    def gathered(self, tables: Iterable[Table]) -> Iterator[Table]:
+    def with_context(self, tables: Iterable[Table]) -> Iterator[Table]:
         """A long table is read to its end first. Each row of a wide one is a lexeme of its own."""
         keys, columns = self.task.job.lexicon, list(self.task.inputs)
         if keys.cells:
@@ -73,7 +73,7 @@ class LexemeQuestions(PredictionPipeline):
         if keys.citation == lexeme and not keys.cells:
             # Where the citation form is asked for or given, the name is only a name.
             asking = [
-                name for name in frame[cell].unique() if self.known.values[cell].match(name).value == keys.citation
+                name for name in frame[cell].unique() if self.normalizer.values[cell].match(name).value == keys.citation
             ]
             cited = cited.join(frame.filter(pl.col(cell).is_in(asking)), lexeme, how="anti", maintain_order="left")
         return pl.concat([cited.sort(form), frame.filter(is_form(frame[form])).sort(cell, form)])[
@@ -139,10 +139,10 @@ class LexemeQuestions(PredictionPipeline):
         texts = found.select(unknown.str.extract_all(r"\S+").list.unique(maintain_order=True).list.join(" "))
         return beside(table.frame, new.with_columns(UNKNOWN.of(texts.to_series())))
 
-    def explained(self, name: str, given: Mapping[str, str]) -> Explanation:
+    def explained(self, name: str, given: Mapping[str, str], predictor: Callable[[], Predict]) -> Explanation:
         """`given` names the wanted cell under the column of cells, and has any known forms under their cells."""
         keys, (lexeme, cell, _) = self.task.job.lexicon, roles(self.task.job.lexicon)
-        known = respelt(given, [cell])
+        known = match_keys(given, [cell])
         if not (wanted := known.pop(cell, "")):
             raise UserError(f"Name the cell to explain as {cell}=CELL, and any known forms as CELL=FORM.")
         rows = as_table([(name, *pair) for pair in known.items()], roles(keys)).frame

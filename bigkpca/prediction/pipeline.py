@@ -1,6 +1,6 @@
 """Between a user's rows and a task's model: what every task's `predict` and `score` share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import starmap
@@ -11,7 +11,9 @@ import polars as pl
 from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import UserError
 from bigkpca.lexicon.table import Table, beside
+from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.imputation import Imputer, averaged, replaced
+from bigkpca.prediction.rows import one_row
 from bigkpca.prediction.unreachable import Scored, Unreachable
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.preprocessing.guesses import Imputations
@@ -27,33 +29,33 @@ class PredictionPipeline:
     store: Store
 
     @cached_property
-    def known(self) -> InputNormalizer:
+    def normalizer(self) -> InputNormalizer:
         fact = self.task.facts.get("known")
         return InputNormalizer.from_fact(fact) if fact else self.task.study(self.store.read_table(LEXICON))
 
     def screening(self) -> Screening:
-        return Screening(self.known, self.task.job.lexicon, self.task.inputs, self._blanks)
+        return Screening(self.normalizer, self.task.job.lexicon, self.task.inputs, self._skips_empty_words)
 
-    def gathered(self, tables: Iterable[Table]) -> Iterable[Table]:
+    def with_context(self, tables: Iterable[Table]) -> Iterable[Table]:
         """The batches of one file, each with whatever it needs of the others."""
         return tables
 
     def read(self, table: Table) -> Reading:
         """The rows, checked and spelt as the model knows them."""
-        return self.known.read(self.task.admit(table), self.task.job.lexicon)
+        return self.normalizer.read(self.task.admit(table), self.task.job.lexicon)
 
     def predicted(self, table: Table, predict: Predict, top: int) -> pl.DataFrame:
         reading = self.read(table)
         new = self._imputer.predicted(reading, predict, top)
-        return self._finished(table, reading, self._blanked(table, self.with_capitals(new, table.frame)))
+        return self._finished(table, reading, self._with_empty_answers(table, self.with_capitals(new, table.frame)))
 
     def scored(self, table: Table, score: Callable[[pl.DataFrame], pl.DataFrame]) -> Scored:
-        reading = self._with_targets_alike(self.read(table))
+        reading = self._with_targets_normalized(self.read(table))
         new = score(reading.frame)
         if lost := self._imputer.lost(reading):
             guesses = self._imputer.rhymes.guesses(reading.frame, lost)
             new = replaced(new, list(lost), _pooled(guesses, score(guesses.frame)))
-        new = self._blanked(table, new)
+        new = self._with_empty_answers(table, new)
         return self._finished(table, reading, without_internal(new)), Unreachable.of(new, table.lines)
 
     def probabilities(self, table: Table, probabilities: Callable[[pl.DataFrame], np.ndarray]) -> np.ndarray:
@@ -64,13 +66,30 @@ class PredictionPipeline:
             guesses, rows = self._imputer.rhymes.guesses(reading.frame, lost), np.array(list(lost))
             found[rows] = 0
             np.add.at(found, rows[guesses.owners], guesses.shares[:, None] * probabilities(guesses.frame))
-        if self._blanks:
+        if self._skips_empty_words:
             found[(table.frame[self.task.job.lexicon.input] == "").to_numpy()] = 0
         return found
 
-    def likeliest(self, table: Table, predict: Callable[[], Predict]) -> pl.DataFrame:
+    def explained(self, word: str, given: Mapping[str, str], predictor: Callable[[], Predict]) -> Explanation:
+        """Explain the answer for one word. The `predictor` is loaded only if a value has to be imputed."""
+        row = self.screened_row(word, given)
+        found = self.task.explain(self.store, self._most_likely_row(row, predictor))
+        analogies = found.analogies
+        folded = [found.answer, *analogies.get_column("supports", default=[])]
+        answers = self.forms_with_capitals(folded, row.frame[[0] * len(folded)])
+        analogies = analogies.with_columns(supports=answers[1:]) if len(analogies) else analogies
+        unused = set(self.task.job.lexicon.keep) - {*self.task.scored, "weight", "supports", "similarity"}
+        exemplars, analogies = (table.drop(unused, strict=False) for table in (found.exemplars, analogies))
+        return Explanation(answers[0], exemplars, found.features, analogies)
+
+    def screened_row(self, word: str, given: Mapping[str, str]) -> Table:
+        """Make a table of one word and its `given` values, and check it as a file would be checked."""
+        (row,) = self.screening().passed([one_row(word, given, self.task.inputs)])
+        return row
+
+    def _most_likely_row(self, table: Table, predict: Callable[[], Predict]) -> pl.DataFrame:
         """One row as the model is to see it. An unknown value gives way to the one that most supports the answer."""
-        if self._blanks and not table.frame[self.task.job.lexicon.input][0]:
+        if self._skips_empty_words and not table.frame[self.task.job.lexicon.input][0]:
             raise UserError("An empty word has no answer. Give a word.")
         reading = self.read(table)
         if not (lost := self._imputer.lost(reading)):
@@ -80,7 +99,7 @@ class PredictionPipeline:
         return guesses.frame[int(np.argmax((each[PREDICTION.name] == best).to_numpy() * guesses.shares))]
 
     def with_capitals(self, answers: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame:
-        if not (capitals := self.known.capitals).follow:
+        if not (capitals := self.normalizer.capitals).follow:
             return answers
         words = questions[self.task.job.lexicon.input]
         forms = [answers[name] for name, column in declared(answers).items() if column.takes_capitals]
@@ -90,9 +109,9 @@ class PredictionPipeline:
         """Do the same for one column of forms."""
         return self.with_capitals(PREDICTION.of(forms).to_frame(), questions).to_series()
 
-    def _with_targets_alike(self, reading: Reading) -> Reading:
+    def _with_targets_normalized(self, reading: Reading) -> Reading:
         """A target loses the look-alikes and missing spaces that its word lost."""
-        target, alphabet = self.task.job.lexicon.target, self.known.alphabet
+        target, alphabet = self.task.job.lexicon.target, self.normalizer.alphabet
         if not (reading.symbols and alphabet and target and self.task.traits.answers == "forms"):
             return reading
         texts = reading.frame[target].to_list()
@@ -100,8 +119,8 @@ class PredictionPipeline:
             texts[row] = alphabet.mended(texts[row], symbols)
         return Reading(reading.frame.with_columns(pl.Series(target, texts)), reading.symbols, reading.values)
 
-    def _blanked(self, table: Table, new: pl.DataFrame) -> pl.DataFrame:
-        if self._blanks and (empty := table.frame[self.task.job.lexicon.input] == "").any():
+    def _with_empty_answers(self, table: Table, new: pl.DataFrame) -> pl.DataFrame:
+        if self._skips_empty_words and (empty := table.frame[self.task.job.lexicon.input] == "").any():
             blanks = {name: "" if kind == pl.String else None for name, kind in new.schema.items()}
             new = new.select(pl.when(empty).then(pl.lit(b)).otherwise(n).alias(n) for n, b in blanks.items())
         return new
@@ -112,12 +131,12 @@ class PredictionPipeline:
         return beside(table.frame, new)
 
     @property
-    def _blanks(self) -> bool:
+    def _skips_empty_words(self) -> bool:
         return self.task.traits.needs_word and self.task.job.lexicon.input in self.task.inputs
 
     @cached_property
     def _imputer(self) -> Imputer:
-        return Imputer(self.task.job, self.task.traits, self.known, lambda: self.store.read_table(LEXICON))
+        return Imputer(self.task.job, self.task.traits, self.normalizer, lambda: self.store.read_table(LEXICON))
 
 
 def _pooled(guesses: Imputations, scores: pl.DataFrame) -> dict[str, pl.Series]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bigkpca.errors import UserError, warn
+from bigkpca.errors import UserError, suggest, warn
 from bigkpca.lexicon.columns import Wanted, name_key
 from bigkpca.lexicon.table import Table
 from bigkpca.prediction.column_types import Types, typed
@@ -35,7 +35,7 @@ def as_table(rows: Any, columns: Sequence[str], filled: Sequence[str] = ()) -> T
 
 
 @dataclass(frozen=True)
-class Asked:
+class UserRows:
     """A user's rows under the run's names. `names` leads from theirs to those, and `types` goes by theirs."""
 
     table: Table
@@ -43,19 +43,19 @@ class Asked:
     types: Types
 
     @classmethod
-    def of(cls, named: dict[str, list[Any]], needed: Sequence[str], names: dict[str, str], types: Types) -> "Asked":
+    def of(cls, named: dict[str, list[Any]], needed: Sequence[str], names: dict[str, str], types: Types) -> "UserRows":
         # A column that merely has the name of the run's steps aside.
         names = names | {ours: f"#own {ours}" for ours in names.values() if ours in named and ours not in names}
         return cls(as_table({names.get(name, name): values for name, values in named.items()}, needed), names, types)
 
-    def returned(self, answers: pl.DataFrame) -> pl.DataFrame:
+    def restore_columns(self, answers: pl.DataFrame) -> pl.DataFrame:
         """With the user's columns named and typed as they came."""
         new = set(answers.columns) - set(self.names.values())
         back = {ours: "input_" * (theirs in new) + theirs for theirs, ours in self.names.items()}
         return typed(answers.rename(back, strict=False) if back else answers, self.types)
 
 
-def matched(
+def match_columns(
     given: Sequence[str], needed: Sequence[str], aliases: Mapping[str, str], optional: Sequence[str] = ()
 ) -> dict[str, str]:
     """Which of the `given` columns stand for others: by `aliases`, by letter case, or as the only ones left."""
@@ -74,7 +74,7 @@ def matched(
     return {theirs: ours for theirs, ours in names.items() if theirs != ours}
 
 
-def collected(rows: Any) -> Any:
+def materialized(rows: Any) -> Any:
     """A lazy frame or an Arrow table as a data frame, and anything else as it is."""
     if isinstance(rows, pl.LazyFrame):
         return rows.collect()
@@ -89,14 +89,14 @@ def is_table(rows: Any) -> bool:
 def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
     if isinstance(rows, str | bytes):
         raise UserError("Pass a list of words, not a single string.")
-    if is_table(rows := collected(rows)):
+    if is_table(rows := materialized(rows)):
         names = list(getattr(rows, "columns", rows))
         for name in (name for name, count in Counter(map(str, names)).items() if count > 1):
             raise UserError(f'Several columns are called "{name}". Rename or drop all but one.')
         if any(isinstance(rows[name], str) for name in names):
             raise UserError("Give each column as a list, not as a single string.")
-        return {str(name): listed(rows[name]) for name in names}
-    values = listed(rows)
+        return {str(name): as_list(rows[name]) for name in names}
+    values = as_list(rows)
     if not any(isinstance(row, list | tuple) for row in values[:1]):
         return dict.fromkeys(columns[:1] if values else columns, values)
     if any(not isinstance(row, list | tuple) or len(row) != len(columns) for row in values):
@@ -106,7 +106,7 @@ def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
 
 def with_gaps(rows: Any, columns: Sequence[str], gaps: Sequence[str]) -> Any:
     """Add to a table, as empty columns, those of the `gaps` among its `columns` that were left out."""
-    if not gaps or not is_table(rows := collected(rows)):
+    if not gaps or not is_table(rows := materialized(rows)):
         return rows
     named, wanted = named_columns(rows, columns), Wanted(columns)
     absent = wanted.left_out(list(named), gaps)
@@ -115,13 +115,13 @@ def with_gaps(rows: Any, columns: Sequence[str], gaps: Sequence[str]) -> Any:
     return named | {name: [""] * len(next(iter(named.values()))) for name in absent}
 
 
-def respelt(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+def match_keys(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
     """The same values, with each key that differs from one of `names` only as in letter case spelt as that one."""
     known = {name_key(name): name for name in names}
     return {key if key in names else known.get(name_key(key), key): value for key, value in given.items()}
 
 
-def listed(values: Any) -> list[Any]:
+def as_list(values: Any) -> list[Any]:
     if isinstance(values, pl.Series):
         return values.to_list()
     if hasattr(values, "to_pylist"):  # The items of an Arrow array are not Python's own.
@@ -162,3 +162,14 @@ def _texts(name: str, values: list[Any], required: bool, filled: bool) -> pl.Ser
     if kinds != {str}:
         values = [value if isinstance(value, str) else text(row, value) for row, value in enumerate(values)]
     return pl.Series(values, dtype=pl.String).str.normalize("NFC").str.strip_chars().alias(name)
+
+
+def one_row(word: str, given: Mapping[str, str], required: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    """The word goes in the first of the `required` columns."""
+    first, *others = required
+    given = match_keys(given, known := [*others, *optional])
+    for column in given.keys() - known:
+        raise UserError(f'The model does not read a column "{column}". {suggest(column, known or [first])}')
+    for column in (column for column in others if column not in given):
+        raise UserError(f'The model also reads "{column}". Give its value, as in {column}=VALUE.')
+    return as_table({first: [word]} | {column: [value] for column, value in given.items()}, required)

@@ -14,6 +14,7 @@ from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import UserError
 from bigkpca.runs.control.heartbeat import STATE, last_beat
 from bigkpca.runs.control.log import LOG
+from bigkpca.runs.generations import groups_above
 from bigkpca.runs.manifest import Manifest
 
 RECORDS = ""
@@ -38,7 +39,8 @@ def inspect(files: Files) -> list[Damage]:
     names, finished = [stage["name"] for stage in manifest.stages], last_beat(files)["state"] == "finished"
     begun = any(next(Receipts(store, name).done(), None) is not None for name in names)
     control = [f"{name}/zarr.json" for name in ("control", STATE, LOG)] if begun else []
-    records += _broken(files, [*control, *_groups(names, store)])
+    written = set().union(*(Receipts(store, name).written() for name in names))
+    records += _broken(files, [*control, *sorted(groups_above(written))])
     found = [*find_damage(names, store), *_lost_receipts(manifest, store, finished and manifest == published)]
     if manifest != published:
         in_use = find_damage([stage["name"] for stage in published.stages], Documents(files, published.prefix))
@@ -81,21 +83,11 @@ def _lost_receipts(manifest: Manifest, store: Documents, finished: bool) -> Iter
         complete |= bool(done)
 
 
-def _groups(stages: Iterable[str], store: Documents) -> list[str]:
-    """The metadata of every group above a node that a part wrote."""
-    groups = set()
-    for receipts in (Receipts(store, stage) for stage in stages):
-        for key in {key for part in receipts.done() for key in receipts.files(part) if key.endswith("/zarr.json")}:
-            names = key.split("/")[:-2]
-            groups |= {"/".join([*names[: depth + 1], "zarr.json"]) for depth in range(len(names))}
-    return sorted(groups)
-
-
 def _broken(files: Files, keys: Iterable[str]) -> list[str]:
     return [key for key in dict.fromkeys(keys) if unseal(files.get(key)) is None]
 
 
-def mend_records(damages: Sequence[Damage], files: Files) -> None:
+def repair_records(damages: Sequence[Damage], files: Files) -> None:
     """Write plain groups again. One that had attributes is a part's output too, and the driver writes its own state."""
     keys = (key for damage in damages if damage.stage == RECORDS for key in damage.keys)
     for key in _broken(files, keys):

@@ -26,7 +26,7 @@ def drop_superseded(manifest: Manifest, files: Files) -> None:
 
 def drop(files: Files, keys: set[str], kept: set[str]) -> None:
     """Delete these files, and the groups above them, unless they are `kept` or lead to one that is."""
-    groups = _groups_above(keys) - _groups_above(kept) - keys
+    groups = groups_above(keys) - groups_above(kept) - keys
     files.delete(*sorted(keys - kept))
     files.delete(*(key for key in sorted(groups) if Documents(files).is_sealed(key)))
 
@@ -39,7 +39,7 @@ def drop_unpublished(published: Manifest, files: Files) -> None:
     forget_all(following)
 
 
-def _groups_above(keys: set[str]) -> set[str]:
+def groups_above(keys: set[str]) -> set[str]:
     """Their metadata. The root is none of them."""
     nodes = (key.split("/")[:-1] for key in keys if key.endswith(f"/{METADATA}"))
     return {"/".join([*names[:depth], METADATA]) for names in nodes for depth in range(1, len(names))}

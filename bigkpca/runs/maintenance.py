@@ -14,7 +14,7 @@ from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.runs.control import driver
 from bigkpca.runs.control.heartbeat import claim
 from bigkpca.runs.control.status import status
-from bigkpca.runs.damage import Damage, forget, inspect, mend_records, restore_manifest
+from bigkpca.runs.damage import Damage, forget, inspect, repair_records, restore_manifest
 from bigkpca.runs.generations import drop, drop_superseded
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
@@ -28,7 +28,7 @@ def repair(files: Files, workers: Workers, progress: Progress = quietly) -> list
         restore_manifest(files)
         pipeline = Pipeline.stored(Manifest.read(files))
         store = pipeline.store(files)
-        mend_records(found, files)
+        repair_records(found, files)
         if LEXICON in (damaged := {damage.stage for damage in found}):
             # Raises before anything is forgotten, since the model may still predict.
             stored_lexicon(store)

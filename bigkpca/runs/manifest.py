@@ -86,7 +86,7 @@ class Manifest:
         return {"format": FORMAT, "version": VERSION, "manifest": asdict(self)}
 
 
-def require_ours(files: Files) -> None:
+def require_run_or_empty(files: Files) -> None:
     """Raise unless the place is a run, or is empty but for what a run leaves when it is killed at its very start."""
     if not holds_run(files):
         for key in files.keys():  # noqa: SIM118

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -25,8 +25,7 @@ from bigkpca.models.kpca.interpretation.overview import Component, describe
 from bigkpca.models.kpca.plane import total_variance
 from bigkpca.prediction.batches import BatchPredictor, batch_rows, batches
 from bigkpca.prediction.column_types import Types, given_types, typed, written_types
-from bigkpca.prediction.paradigms import LexemeQuestions
-from bigkpca.prediction.rows import Asked, as_table, matched, named_columns, respelt, with_gaps
+from bigkpca.prediction.rows import UserRows, match_columns, named_columns, one_row, with_gaps
 from bigkpca.preprocessing.case import SUMMARIES
 from bigkpca.preprocessing.columns import LEXICON, identities, users_columns
 from bigkpca.runs.control.status import status
@@ -39,8 +38,6 @@ if TYPE_CHECKING:
     from bigkpca.evaluation.comparison import Comparison
     from bigkpca.models.kpca.interpretation.rotation import Rotation
     from bigkpca.report.subject import Subject
-    from bigkpca.tasks.grammar import Grammar
-    from bigkpca.tasks.ldl import Ldl
 
 
 def open_run(location: str | Path | Files, functions: Functions | None = None, *, as_text: bool = False) -> "Run":
@@ -115,7 +112,7 @@ class Run(BatchPredictor):
         """
         gaps = [name for name in self.task.gaps if name not in {**self.aliases, **(columns or {})}]
         asked = self._asked(with_gaps(rows, self.task.inputs, gaps), self.task.inputs, columns)
-        return asked.returned(pl.concat(self.predictions(batches(asked.table, batch_rows(top)), top, workers)))
+        return asked.restore_columns(pl.concat(self.predictions(batches(asked.table, batch_rows(top)), top, workers)))
 
     def score(
         self,
@@ -132,7 +129,7 @@ class Run(BatchPredictor):
         asked = self._asked(rows, self.task.scored, columns, against)
         if against:
             return self.correlations([asked.table], against)
-        return asked.returned(pl.concat(self.scores(batches(asked.table), workers)))
+        return asked.restore_columns(pl.concat(self.scores(batches(asked.table), workers)))
 
     def correlations(self, tables: Iterable[Table], against: str) -> pl.DataFrame:
         """Of the scores with the ratings or counts in a column. Rows without one are passed over."""
@@ -156,7 +153,7 @@ class Run(BatchPredictor):
         for run, column in ((self, "prediction_a"), (other, "prediction_b")):
             if run.job.lexicon.case == "follow":
                 rows = pl.DataFrame({run.job.lexicon.input: asked})
-                words = words.with_columns(run.questions.forms_with_capitals(words[column], rows).alias(column))
+                words = words.with_columns(run.inference.forms_with_capitals(words[column], rows).alias(column))
         return replace(found, words=self._typed(words))
 
     def _results(self, held_out: bool = False) -> Results:
@@ -170,17 +167,8 @@ class Run(BatchPredictor):
 
     def explain_with(self, word: str, given: dict[str, str]) -> Explanation:
         """As `explain`, for columns of any name, even `word`."""
-        if isinstance(self.questions, LexemeQuestions):
-            return self.questions.explained(word, given)
-        asked = self._row(word, given)
-        found = self.task.explain(self.store, self.questions.likeliest(asked, lambda: self.loaded(self.task.predictor)))
-        similar = found.analogies
-        folded = [found.answer, *similar.get_column("supports", default=[])]
-        answers = self.questions.forms_with_capitals(folded, asked.frame[[0] * len(folded)])
-        similar = similar.with_columns(supports=answers[1:]) if len(similar) else similar
-        unseen = set(self.job.lexicon.keep) - {*self.task.scored, "weight", "supports", "similarity"}
-        exemplars, similar = (self._typed(table.drop(unseen, strict=False)) for table in (found.exemplars, similar))
-        return Explanation(answers[0], exemplars, found.features, similar)
+        found = self.inference.explained(word, given, lambda: self.loaded(self.task.predictor))
+        return replace(found, exemplars=self._typed(found.exemplars), analogies=self._typed(found.analogies))
 
     def measures(
         self, rows: Any, paths: bool = True, *, columns: Mapping[str, str] | None = None, workers: Workers | None = None
@@ -191,7 +179,9 @@ class Run(BatchPredictor):
         """
         measure = self.loaded(self.task.measurer, paths)
         asked = self._asked(rows, measure.required, columns, optional=measure.optional)
-        return asked.returned(pl.concat(self.map(partial(_measured, paths=paths), batches(asked.table), workers)))
+        return asked.restore_columns(
+            pl.concat(self.map(partial(_measured, paths=paths), batches(asked.table), workers))
+        )
 
     def neighbours(
         self,
@@ -209,13 +199,15 @@ class Run(BatchPredictor):
 
         if by not in ("form", "meaning"):
             raise UserError(f'Neighbours go by "form" or by "meaning", not by "{by}".')
-        if self.job.task == "ldl" and components is None:
-            measure = cast("Ldl", self.task).comparer(self.store, by)
-            row = self.questions.read(_one_row(word, given or {}, measure.required, measure.optional)).frame
+        if components is None and (measure := self.task.comparer(self.store, by)):
+            row = self.normalized(one_row(word, given or {}, measure.required, measure.optional))
             return self._typed(closest(self.task.rows.read(self.store).frame, measure.of(row), top))
         if by == "meaning":
             raise UserError('Only the task "ldl" has meanings to compare, and they have no components.')
-        task, item = self.task, self.task.rows.of(self.questions.read(self._row(word, given or {})).frame)
+        task, item = (
+            self.task,
+            self.task.rows.of(self.normalized(self.inference.screened_row(word, given or {}))),
+        )
         if components is not None:
             return self._typed(neighbours(task.rows.read(self.store), item, leading(self.space, components), top))
         kernel = task.kernels[0] if task.kernels else self.space.gram.kernel
@@ -280,27 +272,17 @@ class Run(BatchPredictor):
 
     def generate(self, count: int = 20, seed: int = 0) -> pl.DataFrame:
         """Up to `count` new members of a `grammar` run's language."""
-        return self.grammar.generate(self.store, count, seed)
+        return self.task.as_grammar().generate(self.store, count, seed)
 
     def rank(self, rows: Any) -> pl.DataFrame:
         """The rows' columns, then each tree's `distance` and its `rank` among the parses of its sentence."""
-        asked = self._asked(rows, self.grammar.ranked)
-        return asked.returned(self.grammar.rank(self.store, asked.table))
+        asked = self._asked(rows, self.task.as_grammar().ranked)
+        return asked.restore_columns(self.task.as_grammar().rank(self.store, asked.table))
 
     def parse(self, rows: Any, top: int = 1) -> pl.DataFrame:
         """The `top` parses of each `sentence`, whose words are set apart by spaces."""
-        asked = self._asked(rows, self.grammar.parsed)
-        return asked.returned(pl.concat(self.grammar.parse(self.store, asked.table, top)))
-
-    @property
-    def grammar(self) -> "Grammar":
-        """The task, if it is `grammar`."""
-        if self.job.task != "grammar":
-            raise UserError(f'Only the task "grammar" generates and parses, and this is a run of "{self.job.task}".')
-        return cast("Grammar", self.task)
-
-    def _row(self, word: str, given: dict[str, str]) -> Table:
-        return list(self.questions.screening().passed([_one_row(word, given, self.task.inputs)])).pop()
+        asked = self._asked(rows, self.task.as_grammar().parsed)
+        return asked.restore_columns(pl.concat(self.task.as_grammar().parse(self.store, asked.table, top)))
 
     def export(self, what: str, by: str | None = None) -> pl.DataFrame:
         """One of `exports`. The `scores` can be had `by` each value or band of a stored column."""
@@ -327,17 +309,17 @@ class Run(BatchPredictor):
         rows: Any,
         needed: Sequence[str],
         columns: Mapping[str, str] | None = None,
-        spoken_for: str | None = None,
+        reserved: str | None = None,
         optional: Sequence[str] = (),
-    ) -> Asked:
+    ) -> UserRows:
         named = named_columns(rows, needed)
         for name in (name for name in columns or () if name not in (*needed, *optional)):
             raise UserError(f'The model does not read a column "{name}". {suggest(name, [*needed, *optional])}')
         aliases = {name: alias for name, alias in self.aliases.items() if name not in named} | dict(columns or {})
-        names = matched([name for name in named if name != spoken_for or name in needed], needed, aliases, optional)
+        names = match_columns([name for name in named if name != reserved or name in needed], needed, aliases, optional)
         types = {} if self.as_text else given_types(named)
         filled = [name for name in needed if name not in self.task.gaps]
-        return Asked.of(named, filled, names, {n: t for n, t in types.items() if names.get(n, n) not in self._words})
+        return UserRows.of(named, filled, names, {n: t for n, t in types.items() if names.get(n, n) not in self._words})
 
     def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
         """For tables that may show rows of the lexicon."""
@@ -362,14 +344,3 @@ def _measured(run: BatchPredictor, table: Table, paths: bool) -> pl.DataFrame:
 
 def _reopened(files: Files, functions: Functions, as_text: bool, aliases: Mapping[str, str]) -> Run:
     return replace(open_run(files, functions, as_text=as_text), aliases=aliases)
-
-
-def _one_row(word: str, given: dict[str, str], required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """The word goes in the first of the `required` columns."""
-    first, *others = required
-    given = respelt(given, known := [*others, *optional])
-    for column in given.keys() - known:
-        raise UserError(f'The model does not read a column "{column}". {suggest(column, known or [first])}')
-    for column in (column for column in others if column not in given):
-        raise UserError(f'The model also reads "{column}". Give its value, as in {column}=VALUE.')
-    return as_table({first: [word]} | {column: [value] for column, value in given.items()}, required)

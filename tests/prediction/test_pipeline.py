@@ -117,7 +117,7 @@ def test_extend_leaves_out_rows_that_the_run_has_and_respells_values(tmp_path):
         extended(TRAIN[:20])
     run = extended(TRAIN[40:60].with_columns(pl.col("gender").str.to_uppercase()))
     assert "Extended by 10 rows" in run.summary() and "already had them: 10" in run.summary()
-    assert set(run.questions.known.values["gender"].values) == {"f", "m", "n"}
+    assert set(run.inference.normalizer.values["gender"].values) == {"f", "m", "n"}
     run = extended(TRAIN[50:70].with_columns(pl.col("singular", "plural").str.to_titlecase()))
     assert "Extended by 10 rows, from 60" in run.summary()
     run = extended(TRAIN[70:75].with_columns(gender=pl.lit("die")))

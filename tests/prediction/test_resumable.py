@@ -16,7 +16,7 @@ from bigkpca.engine.store.files import Folder, files_at
 from bigkpca.errors import UserError
 from bigkpca.lexicon.source import Source
 from bigkpca.prediction.batches import BATCH
-from bigkpca.prediction.output.resumable import PARTS, predict_file
+from bigkpca.prediction.output.resumable import BATCHES_SUFFIX, predict_file
 from bigkpca.prediction.output.tables import save_table
 from bigkpca.prediction.rows import as_table
 from bigkpca.runs.extend.addition import Addition
@@ -78,7 +78,7 @@ def test_resuming_repeats_only_the_batches_that_are_missing_or_damaged(run, word
     with pytest.raises(KeyboardInterrupt):
         predict_file(open_run(run), words, out, ONE, progress=stop_after(3))
     assert out.read_text() == "word\nearlier\n"
-    batch = tmp_path / f"out.tsv{PARTS}/batches/1"
+    batch = tmp_path / f"out.tsv{BATCHES_SUFFIX}/batches/1"
     batch.write_bytes(batch.read_bytes()[:-9])
     predict_file(open_run(run), words, out, ONE, progress=lambda stage, done, left: heard.append(done))
     assert heard == [2, 3, 4, 5]
@@ -88,7 +88,7 @@ def test_resuming_repeats_only_the_batches_that_are_missing_or_damaged(run, word
 def test_a_killed_command_leaves_no_file_and_resumes(run, tmp_path):
     source, out = write_words(tmp_path / "words.tsv", 60 * BATCH), tmp_path / "out.tsv"
     with subprocess.Popen([*COMMAND, "predict", run, source.path, "--out", out, "--workers", "1"]) as process:
-        while process.poll() is None and not (tmp_path / f"out.tsv{PARTS}/batches/1").exists():
+        while process.poll() is None and not (tmp_path / f"out.tsv{BATCHES_SUFFIX}/batches/1").exists():
             time.sleep(0.002)
         process.kill()
     assert not out.exists()
@@ -109,7 +109,7 @@ def test_resuming_is_refused_if_anything_has_changed(words, tmp_path, changed):
 
 
 def test_two_commands_cannot_write_one_file(run, words, tmp_path):
-    with Folder(tmp_path / f"out.tsv{PARTS}", "").lock(), pytest.raises(UserError, match="Another command"):
+    with Folder(tmp_path / f"out.tsv{BATCHES_SUFFIX}", "").lock(), pytest.raises(UserError, match="Another command"):
         predict_file(open_run(run), words, tmp_path / "out.tsv", ONE)
 
 

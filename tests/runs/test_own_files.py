@@ -225,10 +225,10 @@ def test_every_command_that_saves_a_table_can_be_forced():
         command.callback for group in app.registered_groups for command in group.typer_instance.registered_commands
     ]
     options = {command.__name__: inspect.signature(command).parameters for command in commands}
-    saving = {
+    guarded_write = {
         name for name, known in options.items() if "out" in known and name not in ("plan", "run", "submit", "init")
     }
-    assert "export" in saving and {name for name in saving if "force" not in options[name]} == set()
+    assert "export" in guarded_write and {name for name in guarded_write if "force" not in options[name]} == set()
 
 
 @pytest.mark.parametrize("name", ["p.xls", "p.ods", "p.tsv.zip", "p.xlsx.gz", "p.CSV.gz"])

@@ -12,7 +12,7 @@ from bigkpca.engine.store.files import DISK_FULL, files_at
 from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import UserError
 
-_ENDINGS_IN_RUNS = ("", ".json")
+_SUFFIXES_IN_RUNS = ("", ".json")
 
 
 def require_place(out: Path) -> None:
@@ -22,12 +22,12 @@ def require_place(out: Path) -> None:
         raise UserError(f"{out}: the folder {target.parent} does not exist. Create it, or choose another --out.")
     if out.exists() and not out.is_file():
         raise UserError(f"{out} is a folder or a device. Give --out a file's name.")
-    if target.suffix.lower() in _ENDINGS_IN_RUNS and any(holds_run(files_at(folder)) for folder in target.parents):
+    if target.suffix.lower() in _SUFFIXES_IN_RUNS and any(holds_run(files_at(folder)) for folder in target.parents):
         raise UserError(f"{out} could take the place of a run's own file. Give it another ending or folder.")
 
 
 @contextmanager
-def written_aside(out: Path, scratch: Path | None = None) -> Iterator[Path]:
+def atomic_write(out: Path, scratch: Path | None = None) -> Iterator[Path]:
     """Give a temporary path to write to, and rename it to `out` if the block ends without an error.
 
     The path has a folder of its own, which the block may use for other temporary files. That folder lies beside

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bigkpca.errors import UserError
 from bigkpca.jit.cache import cache_folder
-from bigkpca.prediction.output.atomic import written_aside
+from bigkpca.prediction.output.atomic import atomic_write
 
 
 def require_replaceable(out: Path, force: bool) -> Path | None:
@@ -28,12 +28,12 @@ def require_replaceable(out: Path, force: bool) -> Path | None:
 
 
 @contextmanager
-def saving(out: Path, force: bool, scratch: Path | None = None) -> Iterator[Path]:
-    """As `written_aside`, for an output that a later command may replace.
+def guarded_write(out: Path, force: bool, scratch: Path | None = None) -> Iterator[Path]:
+    """As `atomic_write`, for an output that a later command may replace.
 
     The old file is checked last, since the user may edit it meanwhile. Callers also check it before any long work.
     """
-    with written_aside(out, scratch) as aside:
+    with atomic_write(out, scratch) as aside:
         yield aside
         old, new = require_replaceable(out, force), _record(out, aside)
     with suppress(OSError):  # The cache folder may be read-only.

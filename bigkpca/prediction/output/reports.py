@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from bigkpca.errors import UserError
 from bigkpca.prediction.output.atomic import require_place
-from bigkpca.prediction.output.replacing import require_replaceable, saving
+from bigkpca.prediction.output.replacing import guarded_write, require_replaceable
 from bigkpca.report.content import chapters
 from bigkpca.report.figures import saved, styled
 from bigkpca.report.map.choices import MapChoices
@@ -58,4 +58,4 @@ def _checked(path: Path, force: bool) -> Path:
 def _save(contents: dict[Path, bytes], force: bool) -> None:
     with ExitStack() as stack:
         for path, content in contents.items():
-            stack.enter_context(saving(path, force)).write_bytes(content)
+            stack.enter_context(guarded_write(path, force)).write_bytes(content)

@@ -28,9 +28,9 @@ from bigkpca.prediction.batches import BatchPredictor, batch_rows
 from bigkpca.prediction.output.tables import require_writable, save_table
 from bigkpca.prediction.output.workbook import require_rows_fit
 
-PARTS = ".bigkpca-parts"
+BATCHES_SUFFIX = ".bigkpca-parts"
 """Ends the name of the folder, beside the output, that holds the batches which are done."""
-_OWN = re.compile(r"origin\.json|batches/\d+|\.[^/]+\.partial/[^/]+")
+_OWN_KEYS = re.compile(r"origin\.json|batches/\d+|\.[^/]+\.partial/[^/]+")
 
 
 def predict_file(
@@ -47,7 +47,7 @@ def predict_file(
     if source.path.exists() and not (source.path.is_file() or source.path.is_dir()):
         raise UserError(f"{source.path} is a pipe, and --out reads its input twice. Save it as a file first.")
     digests, notes, rows = list[str](), list[str](), 0
-    screening = run.questions.screening()
+    screening = run.inference.screening()
     for table in read_batches(source, run.task.inputs, batch_rows(top)):
         # A bad row is reported now, and not after the hours that the rows before it may take.
         run.task.admit(table)
@@ -57,23 +57,23 @@ def predict_file(
         if out.suffix.lower() == ".xlsx":
             require_rows_fit(rows := rows + len(table), out)
     notes += screening.notes()
-    folder = out.resolve().with_name(out.resolve().name + PARTS)
-    parts = _Parts(files_at(folder))
-    with _sole_writer(parts.files, out), _removed_if_unused(parts, folder):
+    folder = out.resolve().with_name(out.resolve().name + BATCHES_SUFFIX)
+    saved = _SavedBatches(files_at(folder))
+    with _sole_writer(saved.files, out), _removed_if_unused(saved, folder):
         manifest = Documents(run.store.files, run.store.prefix).document("")
-        parts.require_same({"the run": _hash(manifest), str(source.path): _hash(digests), "--top": top})
-        waiting = [number for number in range(len(digests)) if parts.data(number) is None]
-        tables = run.questions.gathered(read_batches(source, run.task.inputs, batch_rows(top)))
+        saved.require_same({"the run": _hash(manifest), str(source.path): _hash(digests), "--top": top})
+        waiting = [number for number in range(len(digests)) if saved.data(number) is None]
+        tables = run.inference.with_context(read_batches(source, run.task.inputs, batch_rows(top)))
         asked, kept = tee(_unchanged(tables, digests, set(waiting), source))
         shown, started = Stage("predict", len(digests), lambda part: None), time.monotonic()
         progress(shown, len(digests) - len(waiting), 0)
         with closing(run.answers(asked, top, workers)) as predictions:
             for done, (number, table, piece) in enumerate(zip(waiting, kept, predictions, strict=True), 1):
-                parts.write(number, table.with_blank_rows(piece))
+                saved.write(number, table.with_blank_rows(piece))
                 left = len(waiting) - done
                 progress(shown, len(digests) - left, (time.monotonic() - started) / done * left)
-        save_table(map(parts.read, range(len(digests))), out, force=force, scratch=folder)
-        parts.drop()
+        save_table(map(saved.read, range(len(digests))), out, force=force, scratch=folder)
+        saved.drop()
     return notes
 
 
@@ -90,21 +90,21 @@ def _sole_writer(files: Files, out: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _removed_if_unused(parts: "_Parts", folder: Path) -> Iterator[None]:
+def _removed_if_unused(saved: "_SavedBatches", folder: Path) -> Iterator[None]:
     """The folder stays only if it holds a batch to carry on from."""
     try:
         yield
     finally:
         with suppress(UserError, OSError):  # Windows keeps a file that is open, and users may have put others here.
-            if not any(map(_OWN.fullmatch, parts.files.keys("batches"))):
-                parts.drop()
+            if not any(map(_OWN_KEYS.fullmatch, saved.files.keys("batches"))):
+                saved.drop()
                 # Deleting a key also removes its empty folder, which a failed first write leaves.
-                parts.files.delete("batches/0", LOCK)
+                saved.files.delete("batches/0", LOCK)
                 folder.rmdir()
 
 
 @dataclass(frozen=True)
-class _Parts:
+class _SavedBatches:
     """Each batch is one file: an Arrow table, and then its checksum."""
 
     files: Files
@@ -123,7 +123,7 @@ class _Parts:
                 )
 
     def drop(self) -> None:
-        self.files.delete(*(key for key in self.files.keys() if _OWN.fullmatch(half_written(key) or key)))  # noqa: SIM118
+        self.files.delete(*(key for key in self.files.keys() if _OWN_KEYS.fullmatch(half_written(key) or key)))  # noqa: SIM118
 
     def write(self, number: int, piece: pl.DataFrame) -> None:
         data = piece.write_ipc(None, compression="lz4").getvalue()

@@ -9,7 +9,7 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.prediction.output.atomic import require_place
-from bigkpca.prediction.output.replacing import require_replaceable, saving
+from bigkpca.prediction.output.replacing import guarded_write, require_replaceable
 from bigkpca.prediction.output.workbook import write_workbook
 
 _NOT_WRITTEN = {
@@ -52,7 +52,7 @@ def save_table(
 ) -> None:
     """Write a workbook, Parquet or else TSV, by the file's extension, if `require_writable` allows it."""
     require_writable(out, source, force)
-    with saving(out, force, scratch) as aside, aside.open("wb") as file:
+    with guarded_write(out, force, scratch) as aside, aside.open("wb") as file:
         match out.suffix.lower():
             case ".xlsx":
                 write_workbook(pieces, file, aside.parent, out)

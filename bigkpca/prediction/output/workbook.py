@@ -13,7 +13,7 @@ from bigkpca.errors import UserError
 MAX_ROWS = 1_048_575
 """Below the header."""
 _MAX_COLUMNS = 16_384
-_LONGEST_CELL = 32_767
+_MAX_CELL_LENGTH = 32_767
 _ADVICE = "End --out in .tsv or .parquet."
 
 
@@ -52,7 +52,7 @@ def _write_archive(pieces: Iterable[pl.DataFrame], file: BinaryIO, folder: Path,
                 for column, cell in enumerate(cells):
                     if not isinstance(cell, str):
                         sheet.write(row, column, cell)
-                    elif len(cell) > _LONGEST_CELL:
+                    elif len(cell) > _MAX_CELL_LENGTH:
                         raise UserError(f"{out}: row {row + 1} has a cell that is too long for Excel. {_ADVICE}")
                     elif cell:
                         _write_text(sheet, row, column, cell, text)

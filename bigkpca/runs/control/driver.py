@@ -23,7 +23,7 @@ from bigkpca.runs.control.log import ProgressLines
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import find_damage, forget, restore_manifest
 from bigkpca.runs.generations import publish
-from bigkpca.runs.manifest import Manifest, require_ours
+from bigkpca.runs.manifest import Manifest, require_run_or_empty
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.forecast import Forecast
 from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
@@ -34,7 +34,7 @@ _PROBE = "control/probe"
 
 def run(checked: CheckedJob, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
     """Start a run, or resume it. A finished one is only opened."""
-    require_ours(files)
+    require_run_or_empty(files)
     if not holds_run(files):
         pipeline = Pipeline.new(checked, workers, files)
         pipeline.require_fit(workers, Store(files))
@@ -66,7 +66,7 @@ def drive(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress
     store, stages, mended = pipeline.store(files), pipeline.stages, set()
     with _started(pipeline, files, workers) as heartbeat:
         while True:
-            clock = _Clock(Forecast(pipeline, workers), heartbeat, progress)
+            clock = _TimeEstimator(Forecast(pipeline, workers), heartbeat, progress)
             try:
                 execute(stages, store, workers, workers.memory - pipeline.overhead, clock)
                 publish(pipeline.manifest, files)
@@ -123,7 +123,7 @@ def _probe(files: Files, token: bytes) -> None:
 
 
 @dataclass
-class _Clock:
+class _TimeEstimator:
     """Turns progress into time left: from the forecast at first, and then from the stage's own pace."""
 
     forecast: Forecast

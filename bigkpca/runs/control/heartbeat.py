@@ -84,13 +84,13 @@ class Heartbeat:
     cancelled: bool = False
     _attempt: str = field(default_factory=lambda: uuid4().hex)
     _ended: threading.Event = field(default_factory=threading.Event)
-    _turn: threading.RLock = field(default_factory=threading.RLock)
+    _lock: threading.RLock = field(default_factory=threading.RLock)
 
     def __post_init__(self) -> None:
         self.log = Log(self.files)
 
     def write(self, message: str | None = None) -> None:
-        with self._turn:
+        with self._lock:
             beat = {"state": self.state, "time": time.time(), "message": message and portable(message, self.files)}
             if self.state in ACTIVE:
                 left = self.seconds_left and round(self.seconds_left)
@@ -99,7 +99,7 @@ class Heartbeat:
             Documents(self.files).write_document(STATE, beat)
 
     def enter(self, state: str, seconds_left: float | None = None) -> None:
-        with self._turn:
+        with self._lock:
             if not self._ended.is_set():
                 self.state, self.seconds_left = state, seconds_left
                 self.write()
@@ -113,15 +113,15 @@ class Heartbeat:
         """Beat until the block ends, and then record how it ended."""
         self.write()
         threading.Thread(target=self._beat, daemon=True).start()
-        with on_stop(self._break_off):
+        with on_stop(self._record_stop):
             try:
                 yield self
             except BaseException as error:
-                self._break_off(error)
+                self._record_stop(error)
                 raise
             self._end("finished")
 
-    def _break_off(self, error: BaseException | None = None) -> None:
+    def _record_stop(self, error: BaseException | None = None) -> None:
         # If the store is the trouble, the silence will tell.
         with suppress(OSError, UserError):
             if self.cancelled or not isinstance(error, Exception):
@@ -132,7 +132,7 @@ class Heartbeat:
             self._end("failed", str(error) or type(error).__name__)
 
     def _end(self, state: str, message: str | None = None) -> None:
-        with self._turn:
+        with self._lock:
             if not self._ended.is_set():
                 self._ended.set()
                 self.state = state
@@ -143,7 +143,7 @@ class Heartbeat:
         for poll in count(1):
             if self._ended.wait(_POLL):
                 return
-            with self._turn, suppress(OSError, UserError):
+            with self._lock, suppress(OSError, UserError):
                 self.cancelled |= self.files.get(_CANCEL) == self._attempt.encode()
                 if poll % _POLLS_PER_BEAT == 0 and not self._ended.is_set():
                     self.write()

@@ -20,7 +20,7 @@ from bigkpca.runs.extend.defaults import with_kept_defaults
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
 
-_TYPES = 0.9
+_MIN_DISTINCT_SHARE = 0.9
 """A lexicon with a smaller share of distinct rows lists tokens."""
 
 
@@ -36,23 +36,14 @@ class Addition:
 
     def read(self, old: Run) -> CheckedJob:
         """The new rows, read and checked as the lexicon was, except that none is sampled away."""
-        job, run = parse_job(old.pipeline.manifest.asked), old.store.files
-        if job.grammar.language or job.ndl.source != "lexicon":
-            raise UserError(f"{run} was not made from a lexicon table, so it takes no more rows. Start a new run.")
-        if job.ldl.path and not self.vectors:
-            raise UserError(f"{run} has only the vectors of its own lexomes. Give their source again with --vectors.")
-        if self.vectors and not job.ldl.path:
-            raise UserError(f"{run} reads no vectors. Leave out --vectors.")
-        job, rows = job.changed("lexicon", dataset=None, sample=None).changed("ldl", path=self.vectors), self.rows
+        manifest, rows = old.pipeline.manifest, self.rows
+        job = old.task.job_for_added_rows(parse_job(manifest.asked), self.vectors, str(old.store.files))
         if isinstance(rows, Source):
-            keys = job.lexicon
-            columns = [name for name in (keys.input, keys.target, *keys.given, *keys.meaning) if name]
-            columns = list(old.task.inputs) if job.task == "paradigms" else columns
-            rows = like_lexicon(rows, old.pipeline.manifest.read_as, columns)
+            rows = like_lexicon(rows, manifest.read_as, old.task.added_columns)
         starts = {name: kept for name, kept in _attachments(old).items() if name != VECTORS}
         inputs = Inputs(added=True, attachments=starts)
         inputs = replace(inputs, table=rows) if isinstance(rows, Table) else replace(inputs, file=rows)
-        return CheckedJob.unscreened(job, inputs, old.pipeline.plan.functions)
+        return CheckedJob.unscreened(job, inputs, old.functions)
 
 
 def joined(old: Run, addition: CheckedJob) -> CheckedJob:
@@ -65,7 +56,7 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     lines = np.concatenate([np.zeros(len(known), np.int64), new.lines])
     lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
     for name, kept in _attachments(old).items():
-        lexicon = attach(lexicon, name, _united(kept, new.attachments[name]))
+        lexicon = attach(lexicon, name, _union(kept, new.attachments[name]))
     job = parse_job(manifest.asked)
     whole = replace(addition, job=job, lexicon=lexicon, read_as=manifest.read_as, aliases=manifest.aliases)
     whole = with_kept_defaults(whole, old, len(known)).screened()
@@ -82,8 +73,7 @@ def _without_repeats(new: Table, known: pl.DataFrame, old: Run) -> Table:
         folded(job, old.task.traits, replace(new, frame=frame)).frame[columns] for frame in (new.frame, known)
     )
     repeats = rows.to_struct().is_in(known.to_struct().implode()).to_numpy()
-    stepwise = job.ndl.learning == "rescorla-wagner" or job.ldl.learning == "widrow-hoff"
-    if stepwise or known.n_unique() < _TYPES * len(known):
+    if old.task.learns_stepwise or known.n_unique() < _MIN_DISTINCT_SHARE * len(known):
         return new.noting(repeats, "Rows that the run already had, and that now count once more", job.lexicon.input)
     if repeats.all():
         raise NothingNew(f"{new.name}: the run already has all of these {len(new):,} rows, so nothing was added.")
@@ -95,7 +85,7 @@ def _attachments(old: Run) -> dict[str, Labelled]:
     return {name: Labelled.read(old.store, name) for name in old.pipeline.manifest.attachments}
 
 
-def _united(old: Labelled, new: Labelled) -> Labelled:
+def _union(old: Labelled, new: Labelled) -> Labelled:
     if old.columns.to_list() != new.columns.to_list():
         raise UserError("The vectors have other dimensions than those that the run was made with. Give the same file.")
     unseen = ~new.rows.is_in(old.rows.implode())

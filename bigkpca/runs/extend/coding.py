@@ -28,7 +28,7 @@ def coded_as_run(new: Table, old: Run, lexicon: pl.DataFrame) -> Table:
 
     Raises if `predict` would refuse their inputs, or if their answers are miscoded in the same way.
     """
-    keys, known = old.job.lexicon, old.questions.known
+    keys, known = old.job.lexicon, old.inference.normalizer
     known = replace(known, values={**known.values, **_closed_classes(old, lexicon)})
     _screen(new, known, keys)
     if keys.target and old.task.traits.answers == "forms":

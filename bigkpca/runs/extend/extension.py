@@ -36,7 +36,7 @@ def extend(
         manifest, addition = old.pipeline.manifest, rows.read(old)
         if any(step["added"] == addition.digests for step in manifest.history):
             if latest == manifest:
-                _settle(manifest, files)
+                _finalize(manifest, files)
             return old
         if latest == manifest:
             try:
@@ -64,11 +64,11 @@ def discard(files: Files) -> bool:
         if (manifest := Manifest.published(files)) == Manifest.read(files):
             return False
         drop_unpublished(manifest, files)
-        _settle(manifest, files)
+        _finalize(manifest, files)
     return True
 
 
-def _settle(manifest: Manifest, files: Files) -> None:
+def _finalize(manifest: Manifest, files: Files) -> None:
     """Do what remains once a generation is complete."""
     with Heartbeat(files).beating():
         publish(manifest, files)
@@ -77,7 +77,7 @@ def _settle(manifest: Manifest, files: Files) -> None:
 def _next_pipeline(old: Run, addition: CheckedJob, workers: Workers) -> Pipeline:
     earlier, checked, files = old.pipeline.manifest, joined(old, addition), old.store.files
     pipeline = Pipeline.new(checked, workers, files)
-    surveys = {gram.name: _reusing(gram, pipeline, old) for gram in pipeline.plan.grams.values()}
+    surveys = {gram.name: _survey_with_old_tiles(gram, pipeline, old) for gram in pipeline.plan.grams.values()}
     if reused := {name: found for name, found in surveys.items() if found}:
         pipeline = Pipeline.new(checked, workers, files, pipeline.manifest.facts | reused)
     note = f"Extended by {len(checked.lexicon) - earlier.facts['rows']:,} rows, from {earlier.facts['rows']:,}."
@@ -92,7 +92,7 @@ def _next_pipeline(old: Run, addition: CheckedJob, workers: Workers) -> Pipeline
     return replace(pipeline, manifest=manifest)
 
 
-def _reusing(gram: Gram, new: Pipeline, old: Run) -> dict[str, Any] | None:
+def _survey_with_old_tiles(gram: Gram, new: Pipeline, old: Run) -> dict[str, Any] | None:
     """The survey of a Gram matrix that keeps the old one's whole panels of tiles, if there are any to keep."""
     plan, was = new.plan, next((g for g in old.pipeline.plan.grams.values() if g.name == gram.name), None)
     tiles = next((stage for stage in old.pipeline.stages if stage.name == gram.name), None)

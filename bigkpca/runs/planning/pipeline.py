@@ -50,15 +50,14 @@ class Pipeline:
     ) -> "Pipeline":
         """`known` has facts that are not to be worked out."""
         job, lexicon = checked.completed(decided(checked.job, checked.traits, checked.lexicon.frame))
-        if not checked.inputs.added:
+        if not checked.inputs.added:  # The run that is extended may date from when more was accepted.
             lexicon = with_given_checked(checked.job, checked.traits, lexicon)
-        if not checked.inputs.added:  # The run that is extended may date from when more keys were accepted.
             refuse_other_keys(task_class(job.task).takes, checked.job, job)
         facts = {"lexicon bytes": int(lexicon.frame.estimated_size()), "read as": checked.read_as} | (known or {})
         facts |= {"aliases": checked.aliases} if checked.aliases else {}
         resources = Resources(workers.memory - _overhead(facts), files.free_bytes())
         plan = Plan(job, facts, checked.functions, lexicon, resources, checked.inputs)
-        task, stages = _lay_out(plan, lexicon.frame)
+        task, stages = _task_and_stages(plan, lexicon.frame)
         plan.fact("known", lambda lexicon: task.study(lexicon.frame).fact())
         plan.fact("rows of weight 0", lambda _: len(checked.lexicon) - len(learnt_rows(checked.lexicon.frame)))
         manifest = Manifest(
@@ -87,7 +86,7 @@ class Pipeline:
             checked = replace(checked, kept={**checked.kept, "lexicon.tags": plan.job.lexicon.tags})
             lexicon = checked.completed(plan.job.lexicon.case)[1]
             plan.lexicon = with_stored_folds(lexicon, plan.job, plan.facts)
-        return cls(manifest, plan, *_lay_out(plan, plan.lexicon.frame if plan.lexicon else None))
+        return cls(manifest, plan, *_task_and_stages(plan, plan.lexicon.frame if plan.lexicon else None))
 
     def store(self, files: Files) -> Store:
         """This generation's part of the run."""
@@ -119,7 +118,7 @@ def _overhead(facts: dict) -> float:
     return _PROCESS_BYTES + _COPIES_OF_LEXICON * facts["lexicon bytes"]
 
 
-def _lay_out(plan: Plan, frame: pl.DataFrame | None) -> tuple[Task, list[Stage]]:
+def _task_and_stages(plan: Plan, frame: pl.DataFrame | None) -> tuple[Task, list[Stage]]:
     task = task_class(plan.job.task)(plan)
     own, size = task.stages(), plan.facts["lexicon bytes"]
     copy = Stage(LEXICON, 1, partial(_copy_lexicon, frame), Cost(2e-8 * size, 0, size), runs_on_driver=True, exact=True)
