@@ -40,13 +40,13 @@ def detach(arguments: list[str], run: str) -> None:
 
 
 def _under_way(beat: dict, pid: int) -> bool:
-    """A driver has an estimate only once its workers have passed their checks."""
+    """Say whether our driver is queued or has a time estimate, which it gets once its workers are checked."""
     ours = any(process.pid == beat.get("pid") for process in _family(pid))
     return ours and (beat["state"] == "queued" or beat["seconds_left"] is not None)
 
 
 def _family(pid: int) -> list[psutil.Process]:
-    """Python may be a launcher, as in a virtual environment on Windows. The driver is then its child."""
+    """List a process with its children. In a virtual environment on Windows, the driver is a launcher's child."""
     with suppress(psutil.NoSuchProcess):
         started = psutil.Process(pid)
         return [*started.children(recursive=True), started]

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Hosts:
+    """The options that choose between local threads and a Dask cluster."""
+
     memory: MemoryLimit = None
     workers: WorkerCount = None
     dashboard: Annotated[bool, Option("--dashboard", help="Serve Dask's dashboard on loopback.")] = False
@@ -34,13 +36,14 @@ class Hosts:
     ] = None
 
     def arguments(self) -> list[str]:
-        """These options, for a detached driver's command line."""
+        """Spell these options for a detached driver's command line."""
         given = asdict(self) | ({"wait": math.inf} if self.scheduler and self.wait is None else {})
         flags = {f"--{name.replace('_', '-')}": value for name, value in given.items()}
         return [f if v is True else f"{f}={v}" for f, v in flags.items() if v is not None and v is not False]
 
     @contextmanager
     def open(self) -> Iterator["Workers"]:
+        """Start the local workers, or connect to the cluster, for the length of the block."""
         if self.scheduler is not None:
             if self.dashboard or self.workers:
                 raise UserError("--dashboard and --workers are for local runs. A cluster has its own of both.")

@@ -10,7 +10,7 @@ Command = Callable[..., None]
 
 
 def option_group(group: type[Any], name: str) -> Callable[[Command], Command]:
-    """A decorator that gives a command an option for each field of a dataclass, and passes that as `name`."""
+    """Make a decorator that adds an option for each field of a dataclass, and passes the instance as `name`."""
     options = [
         inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
         for field in fields(group)

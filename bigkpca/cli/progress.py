@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def shown_progress() -> Iterator["Progress"]:
+    """Yield a callback that shows progress for the length of the block."""
     if not sys.stderr.isatty():
         yield ProgressLines()
         return

@@ -41,7 +41,7 @@ class ReadingOptions:
         return Source(file, self.format, self.encoding, sheet, header, tuple((name, own) for name, _, own in pairs))
 
     def source_for(self, run: "Run", file: Path, columns: Sequence[str], gaps: tuple[str, ...] = ()) -> Source:
-        """A file that has these columns of a run, but for any `gaps`, perhaps in the format of its lexicon."""
+        """Describe a file that has these columns of a run, but for any `gaps`, perhaps in its lexicon's format."""
         from bigkpca.lexicon.guess.layout import like_lexicon
 
         return like_lexicon(replace(self.source(file), gaps=gaps), run.pipeline.manifest.read_as, columns)

@@ -22,7 +22,7 @@ Given = Annotated[list[str] | None, Argument(metavar="[COLUMN=VALUE]...", help="
 
 
 def cells_of(given: list[str] | None, names: Container[str] = ()) -> dict[str, str]:
-    """One of the `names` may itself hold an equals sign, as the cell pos=N,num=PL does."""
+    """Parse COLUMN=VALUE arguments. One of the `names` may hold an equals sign, as the cell pos=N,num=PL does."""
     if malformed := [value for value in given or () if "=" not in value]:
         raise UserError(f'Write other columns as COLUMN=VALUE, not "{malformed[0]}". Quote a word that has spaces.')
     return dict(

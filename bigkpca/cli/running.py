@@ -18,6 +18,7 @@ app = Typer()
 
 @contextmanager
 def resumable(run: str) -> Iterator[None]:
+    """Tell the user how to resume if the command is stopped within the block."""
     advice = f"Stopped. To carry on, run the same command again, or `bigkpca resume {run}`."
     with on_stop(lambda: print(advice, file=sys.stderr, flush=True)):
         yield

@@ -1,4 +1,4 @@
-"""Options for the tables that commands read or write."""
+"""Printing or saving a command's table and notes."""
 
 import sys
 from collections.abc import Iterable, Iterator

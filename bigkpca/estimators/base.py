@@ -65,7 +65,7 @@ class Estimator(BaseEstimator):
     verbose: bool | None = None
 
     def _name_columns(self, rows: Any) -> dict[str, list[Any]]:
-        """Learn what the columns are called. Unnamed ones are `word`, `x1`, `x2` and so on."""
+        """Set `columns_`, and return X by column. Unnamed columns are called `word`, `x1`, `x2` and so on."""
         if not (is_table(rows) or isinstance(rows, str)):
             rows = as_list(rows)
         first = None if is_table(rows) else next(iter(rows), None)
@@ -79,7 +79,7 @@ class Estimator(BaseEstimator):
     def _fit(
         self, columns: dict[str, Any], keys: dict[str, Any], sample_weight: Any = None, **attachments: Any
     ) -> Self:
-        """`keys` are dotted, and those that are None are left out."""
+        """Run a job on the `columns`. Its `keys` are dotted, and those that are None are left out."""
         if sample_weight is not None:
             columns, keys = with_column(columns, WEIGHT, sample_weight), keys | {"lexicon.weight": WEIGHT}
             columns[WEIGHT] = [int(value) if isinstance(value, bool) else value for value in columns[WEIGHT]]
@@ -106,12 +106,12 @@ class Estimator(BaseEstimator):
         return self
 
     def _workers(self) -> Workers:
-        """A fitted model outlives its client."""
+        """Choose the workers for prediction. These are local threads once the client has closed."""
         client = self.client if getattr(self.client, "status", None) == "running" else None
         return workers_for(self.run, client, self.memory, self.n_jobs)
 
     def _rows(self, rows: Any) -> dict[str, list[Any]]:
-        """New rows under the names that `fit` saw."""
+        """Return new rows by column, under the names that `fit` saw."""
         check_is_fitted(self)
         columns = match_keys(named_columns(rows, self.columns_), self.columns_)
         if (alias := self.run_.aliases.get(WORD)) in columns and WORD not in columns:
@@ -127,7 +127,7 @@ class Estimator(BaseEstimator):
     def _map_to_array(
         self, ask: Callable[[BatchPredictor, Table], np.ndarray], table: Table, width: int = 0
     ) -> np.ndarray:
-        """The rows that `ask` gives for each batch, in one array, which is never held twice."""
+        """Stack the rows that `ask` gives for each batch into one array, which is never held twice."""
         tables, matrix, start = batches(table, min(BATCH, _VALUES_PER_BATCH // (width + 1) + 64)), None, 0
         if set(self.run_.task.inputs) <= set(table.frame.columns):
             tables = self.run_.inference.screening().passed(tables)
@@ -139,7 +139,7 @@ class Estimator(BaseEstimator):
         return matrix
 
     def _accuracy(self, rows: Any, name: str, answers: Any, sample_weight: Any, tags: str | None = None) -> float:
-        """As in an evaluation, a prediction is right if any row of the same item has it among its answers."""
+        """Score as an evaluation does: a prediction is right if any row of the same item has it as an answer."""
         columns, task = self._rows(rows), self.run_.task
         frame = task.admit(as_table(with_column(columns, name, answers), [*task.inputs, name], filled=[name]))
         capitals, predictions = (
@@ -166,7 +166,7 @@ class Estimator(BaseEstimator):
         return "run_" in vars(self)
 
     def __sklearn_clone__(self) -> Self:
-        """A client is shared, since it cannot be copied."""
+        """Clone the estimator, but share its client, which cannot be copied."""
         bare = object.__new__(type(self))
         bare.__dict__ = vars(self) | {"client": None}
         cloned = BaseEstimator.__sklearn_clone__(bare)
@@ -188,12 +188,12 @@ class Estimator(BaseEstimator):
 
 
 def atomic_fit(fit: Fit) -> Fit:
-    """`fit`, but it notes the user's names for X and y, and leaves the estimator as it was if it fails."""
+    """Decorate a `fit` so that it records the user's names for X and y, and changes nothing if it fails."""
 
     @wraps(fit)
     def wrapper(self: Estimator, X: Any, *others: Any, **keywords: Any) -> Any:
         before, X, y = dict(vars(self)), materialized(X), materialized(others[0] if others else keywords.get("y"))
-        # A `fit` that calls another has seen X and y before they became lists.
+        # If one `fit` calls another, the outer one has seen X and y before they lost their names.
         self.__dict__.setdefault("_names", (None if is_table(X) else _name_of(X), _name_of(y)))
         try:
             fit(self, X, *others, **keywords)
@@ -210,12 +210,13 @@ def atomic_fit(fit: Fit) -> Fit:
 
 
 def _name_of(column: Any) -> str | None:
-    """Of a Series, or of a table's first column."""
+    """Return the name of a Series, or of a table's first column."""
     name = next(iter(getattr(column, "columns", column)), None) if is_table(column) else getattr(column, "name", None)
     return name if isinstance(name, str) else None
 
 
 def accuracy(items: Sequence[Hashable], answers: list[list[str]], predictions: Iterable[str], weights: Any) -> float:
+    """Give the weighted share of predictions that are among the answers of any row of the same item."""
     if not items:
         raise UserError("There are no rows to score.")
     if weights is not None and len(weights := one_column(WEIGHT, weights)) != len(items):
@@ -228,18 +229,19 @@ def accuracy(items: Sequence[Hashable], answers: list[list[str]], predictions: I
 
 
 def is_continuous(values: Iterable[Any]) -> bool:
-    """Whether there are fractions, which are measurements and not labels."""
+    """Say whether there are fractions, which are measurements and not labels."""
     return any(isinstance(value, float | np.floating) and value % 1 > 0 for value in values)
 
 
 def with_column(columns: dict[str, Any], name: str, values: Any) -> dict[str, Any]:
+    """Add y or the weights to the columns of X, under a name that X must not have."""
     if name in columns:
         raise UserError(f'The name "{name}" is reserved. Rename that column of X.')
     return columns | {name: one_column(name, values)}
 
 
 class Labels:
-    """A run spells labels as text, and may lower their case. This gives back those of y, whatever their type."""
+    """Maps a run's labels, which are text and may be in lower case, back to the values of y and their type."""
 
     def __init__(self, labels: list[Any]) -> None:
         distinct = list(dict.fromkeys(labels))
@@ -248,6 +250,6 @@ class Labels:
         self._type = object if any(isinstance(label, str) for label in distinct) else np.asarray(distinct).dtype
 
     def of(self, texts: Iterable[str]) -> np.ndarray:
-        """A text that no label spells, such as one of several variants, stays as it is."""
+        """Decode some labels. A text that no label spells, such as one of several variants, stays as it is."""
         labels = [self._labels.get(text, text) for text in as_list(texts)]
         return np.array(labels, object if "" in labels else self._type)

@@ -42,7 +42,7 @@ class _Discriminative(Estimator):
         return {"model.kernel": self.kernel, "model.ridge": self.ridge, f"{self._task}.learning": self.learning}
 
     def measures(self, words: Any, paths: bool = True) -> pl.DataFrame:
-        """What the command `measures` prints, for words or pseudowords. LDL's measures of `paths` take longest."""
+        """Return what the command `measures` prints for some words. LDL's measures of `paths` take longest."""
         check_is_fitted(self)
         return self.run_.measures(words, paths, workers=self._workers())
 
@@ -65,16 +65,16 @@ class NDL(_Discriminative):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each word's most active outcome, (n_words,)."""
+        """Predict each word's most active outcome, (n_words,)."""
         texts = self._predict(X)[PREDICTION.name]
         return self._labels.of(texts)
 
     def activations(self, X: Any) -> np.ndarray:
-        """(n_words, n_outcomes), in the order of `outcomes_`."""
+        """Compute each outcome's activation, (n_words, n_outcomes), in the order of `outcomes_`."""
         return self._map_to_array(_activated, as_table(self._rows(X), self.run_.task.inputs), len(self.outcomes_))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of words whose most active outcome is one of their own."""
+        """Give the share of words whose most active outcome is one of their own."""
         check_is_fitted(self)
         return self._accuracy(X, TARGET, y, sample_weight, self.run_.job.ndl.separator)
 
@@ -96,7 +96,7 @@ class LDL(_Discriminative):
 
     _task = "ldl"
     dimensions_: int | None = None
-    """Of the vectors, if `fit` got any."""
+    """The length of the meaning vectors, if `fit` got any."""
 
     @atomic_fit
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -121,7 +121,7 @@ class LDL(_Discriminative):
         )
 
     def predict(self, X: Any) -> np.ndarray:
-        """The form that is produced for each meaning, (n_rows,)."""
+        """Produce a form for each meaning, (n_rows,)."""
         check_is_fitted(self)
         if self.dimensions_ is None:
             return self._predict(X)[PREDICTION.name].to_numpy(writable=True)
@@ -134,13 +134,13 @@ class LDL(_Discriminative):
         return np.concatenate(list(self.run_.map(_produced, blocks, self._workers())))
 
     def comprehend(self, forms: Any) -> np.ndarray:
-        """Ŝ, the meanings that forms are understood as: (n_forms, n_dimensions)."""
+        """Compute Ŝ, the meanings that forms are understood as: (n_forms, n_dimensions)."""
         check_is_fitted(self)
         named = named_columns(forms, [FORM])
         return self._map_to_array(_comprehended, as_table(named if FORM in named else one_column(FORM, named), [FORM]))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of meanings whose produced form is right."""
+        """Give the share of meanings whose produced form is right."""
         check_is_fitted(self)
         if self.dimensions_ is None:
             return self._accuracy(X, FORM, y, sample_weight)
@@ -160,7 +160,7 @@ def _comprehended(run: BatchPredictor, table: Table) -> np.ndarray:
 
 
 def _vectors(meanings: Any) -> np.ndarray | None:
-    """The meanings as a matrix, if they are floats."""
+    """Return the meanings as a matrix if they are floats, and None if they are labels."""
     columns = [as_list(values)[:100] for values in meanings.values()] if isinstance(meanings, dict) else None
     first = np.asarray(columns, object).T if columns else np.asarray(meanings[:100], object)
     numeric = first.ndim == 2 and first.shape[1] > 1 and all(isinstance(value, Real) for value in first.flat)

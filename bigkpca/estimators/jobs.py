@@ -43,11 +43,13 @@ def run_job(
 
 
 def run_checked(checked: CheckedJob, run: str | Path | None, workers: Workers, verbose: bool | None) -> Run:
+    """Take a checked job to its end, in memory unless `run` names a place."""
     with progress_line(verbose) as progress:
         return driver.run(checked, Memory() if run is None else files_at(run), workers, progress)
 
 
 def workers_for(run: str | Path | None, client: Any, memory: str | int | None, n_jobs: int | None) -> Workers:
+    """Turn an estimator's parameters into local threads or a cluster."""
     limit = None if memory is None else parse_size(memory)
     if client is None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
@@ -63,7 +65,7 @@ def workers_for(run: str | Path | None, client: Any, memory: str | int | None, n
 
 
 def plain_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, PairFunction]]:
-    """Dotted keys with values as a job file would have them, and the Python functions that their kernels name."""
+    """Convert keys to dotted names with values as in a job file, and collect their kernels' Python functions."""
     functions: dict[str, PairFunction] = {}
 
     def plain(value: Any) -> Any:
@@ -84,6 +86,7 @@ def plain_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, PairF
 
 
 def _settings(keys: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """Spell each key as the argument of a `--set`."""
     for key, value in keys.items():
         if isinstance(value, dict) and value:
             yield from _settings(value, f"{prefix}{key}.")

@@ -40,7 +40,7 @@ class KernelPCA(TransformerMixin, Estimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """The words' coordinates, (n_words, n_components)."""
+        """Project words onto the components, (n_words, n_components)."""
         return self._map_to_array(_coordinates, as_table(self._rows(X), self.run_.task.inputs), len(self.eigenvalues_))
 
     @property
@@ -56,7 +56,7 @@ class KernelPCA(TransformerMixin, Estimator):
         return self.run_.export("loadings")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """`pc1`, `pc2` and so on, whatever the `input_features` are."""
+        """Name the outputs `pc1`, `pc2` and so on, whatever the `input_features` are."""
         check_is_fitted(self)
         return np.array([f"pc{number + 1}" for number in range(len(self.eigenvalues_))], object)
 

@@ -27,7 +27,7 @@ class Paradigms(Estimator):
 
     @atomic_fit
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """y is not used."""
+        """Learn from the known forms in X. y is not used."""
         columns = self._name_columns(X)
         if len(columns) < 3:
             raise UserError("X needs three columns: the lexeme, the cell and the form.")
@@ -37,20 +37,20 @@ class Paradigms(Estimator):
         return self._fit(columns, {f"lexicon.{key}": value for key, value in keys.items()}, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's form, as given or as predicted: (n_rows,)."""
+        """Return each row's form, as given or as predicted: (n_rows,)."""
         return self._predict(X)[PREDICTION.name].to_numpy(writable=True)
 
     def rank(self, X: Any, top: int = 5) -> pl.DataFrame:
-        """The `top` best forms for each row with their probabilities, as `predict --top` gives them."""
+        """List the `top` best forms for each row with their probabilities, as `predict --top` does."""
         return self._predict(X, top)
 
     def probability(self, X: Any) -> np.ndarray:
-        """Of each row's form, given its lexeme's other cells: (n_rows,)."""
+        """Give the probability of each row's form, given its lexeme's other cells: (n_rows,)."""
         columns = self._rows(X)
         return self.run_.score(columns, workers=self._workers())[PROBABILITY.name].to_numpy(writable=True)
 
     def score(self, X: Any, y: Any) -> float:
-        """The share of X's unknown forms that are predicted as y has them, in any row of the same lexeme and cell."""
+        """Give the share of X's unknown forms that are predicted as y has them in any row of that lexeme and cell."""
         names = [*self.columns_[:3], "#answer"]
         rows = as_table(with_column(self._rows(X), "#answer", y), []).frame[names].rows()
         accepted = defaultdict(set)

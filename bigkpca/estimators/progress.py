@@ -20,7 +20,7 @@ _BAR, _WIDTH = 20, 64
 
 @contextmanager
 def progress_line(verbose: bool | None) -> Iterator[Progress]:
-    """Where nobody watches, only `verbose` shows anything: a line now and then, as the command does in a log."""
+    """Yield a progress callback. Outside a terminal or notebook it logs lines, and only if `verbose`."""
     if verbose is not None and not verbose:
         yield quietly
     elif _is_watched():
@@ -38,6 +38,8 @@ def _is_watched() -> bool:
 
 
 class _Line:
+    """A progress bar that rewrites its line, and first appears at the time `due`."""
+
     def __init__(self, due: float) -> None:
         self._due, self._shown, self._lock = due, False, threading.Lock()
 

@@ -38,20 +38,20 @@ class _Supervised(Estimator):
         """Give the job's keys that the estimator's own parameters stand for."""
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each word's best answer, (n_words,)."""
+        """Predict each word's best answer, (n_words,)."""
         return self._predict(X)[PREDICTION.name].to_numpy(writable=True)
 
     def rank(self, X: Any, top: int = 5) -> pl.DataFrame:
-        """The `top` best answers for each word with their probabilities, as `predict --top` gives them."""
+        """List the `top` best answers for each word with their probabilities, as `predict --top` does."""
         return self._predict(X, top)
 
     def probability(self, X: Any, y: Any) -> np.ndarray:
-        """Of each word's answer in y, (n_words,)."""
+        """Give the probability of each word's answer in y, (n_words,)."""
         columns = with_column(self._rows(X), TARGET, y)
         return self.run_.score(columns, workers=self._workers())[PROBABILITY.name].to_numpy(writable=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of words whose prediction is right."""
+        """Give the share of words whose prediction is right."""
         return self._accuracy(X, TARGET, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
@@ -121,12 +121,12 @@ class Classifier(ClassifierMixin, _KernelSupervised):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """(n_words,). With the option `lexicon.classes`, each answer is a text that lists the word's classes."""
+        """Predict each word's class, (n_words,). With `lexicon.classes`, each answer is a text that lists several."""
         texts = super().predict(X)
         return texts if self.run_.job.lexicon.classes else self._labels.of(texts)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(n_words, n_classes), in the order of `classes_`."""
+        """Give each class's probability, (n_words, n_classes), in the order of `classes_`."""
         table = as_table(self._rows(X), self.run_.task.inputs)
         if self.run_.job.lexicon.classes:
             raise UserError("Sets of classes are too many to list. Use `rank` or `probability`.")
@@ -134,7 +134,7 @@ class Classifier(ClassifierMixin, _KernelSupervised):
 
     @property
     def _class_numbers(self) -> dict[str, int]:
-        """For each class as the run spells it, its place in `classes_`."""
+        """The index in `classes_` of each class, by the run's spelling of it."""
         texts = self.run_.loaded(_classes)
         return dict(zip(texts, np.searchsorted(self.classes_, self._labels.of(texts)).tolist(), strict=True))
 

@@ -1,4 +1,4 @@
-"""Putting batches of rows to a run's model, on threads or on a cluster."""
+"""Applying a run's model to batches of rows, on threads or on a cluster."""
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -26,7 +26,7 @@ from bigkpca.tasks import task_class
 from bigkpca.tasks.base import Measure, Task
 
 BATCH = 4096
-"""Rows that are predicted together."""
+"""The number of rows that are predicted together."""
 MAX_ANSWERS = 5000
 _ANSWERS_PER_BATCH = 200_000
 _BYTES_PER_BATCH = 150e6  # An allowance for a batch's features, candidates and results.
@@ -36,7 +36,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class BatchPredictor:
-    """Each part of the model is loaded once, when it is first needed. Without `workers`, all cores are used."""
+    """A task with its stored model, which is loaded on first use. Without `workers`, methods use all cores."""
 
     store: Store
     task: Task
@@ -50,7 +50,7 @@ class BatchPredictor:
 
     @cached_property
     def inference(self) -> PredictionPipeline:
-        """Reads new rows as the lexicon would have put them."""
+        """The pipeline that takes one batch from the user's rows to the results."""
         return pipeline_for(self.task, self.store)
 
     def normalized(self, table: Table) -> pl.DataFrame:
@@ -58,7 +58,7 @@ class BatchPredictor:
         return self.inference.read(table).frame
 
     def loaded(self, load: Callable[..., Result], *arguments: Any) -> Result:
-        """What a method of the task makes from the store, such as `task.predictor`."""
+        """Return `load(store, *arguments)`, such as `task.predictor`, which is called once and then cached."""
         with self._loading:
             if (load, arguments) not in self._cache:
                 self._cache[load, arguments] = load(self.store, *arguments)
@@ -67,7 +67,7 @@ class BatchPredictor:
     def map(
         self, ask: Callable[["BatchPredictor", Any], Result], batches: Iterable[Any], workers: Workers | None = None
     ) -> Generator[Result, None, None]:
-        """`ask(run, batch)` for each batch, in order. For a cluster, `ask` is pickled."""
+        """Yield `ask(self, batch)` for each batch, in order. For a cluster, `ask` must be picklable."""
         workers = workers or Threads()
         together = max(1, int((workers.memory - self.overhead) // _BYTES_PER_BATCH))
         if workers.local:
@@ -81,33 +81,34 @@ class BatchPredictor:
     def predictions(
         self, tables: Iterable[Table], top: int = 1, workers: Workers | None = None
     ) -> Generator[pl.DataFrame, None, None]:
-        """For the batches of one file."""
+        """Screen the batches of one file, and yield the predictions for each."""
         return self.answers(self.inference.with_context(self.inference.screening().passed(tables)), top, workers)
 
     def answers(
         self, tables: Iterable[Table], top: int, workers: Workers | None = None
     ) -> Generator[pl.DataFrame, None, None]:
-        """For batches that have been screened."""
+        """Yield the predictions for batches that have already been screened and given their context."""
         if not isinstance(top, Integral) or not 1 <= top <= MAX_ANSWERS:
             raise UserError(f"`top` must be from 1 to {MAX_ANSWERS:,}, not {top}.")
         return self.map(partial(_predicted, top=top), tables, workers)
 
     def scores(self, tables: Iterable[Table], workers: Workers | None = None) -> Iterator[pl.DataFrame]:
-        """For the batches of one file, whose rows have their own answers."""
+        """Screen the batches of one file, and yield the scores of their rows' own answers."""
         tables = self.inference.with_context(self.inference.screening().passed(tables))
         return with_note(self.map(_scored, tables, workers))
 
     def measured(self, measure: Measure, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
-        """Each batch beside its measures."""
+        """Yield each batch with its measures as further columns."""
         return (beside(table.frame, measure.of(self.normalized(table))) for table in tables)
 
 
 def batch_rows(top: int) -> int:
-    """How many rows are predicted together, so that a batch takes the same memory whatever `top` is."""
+    """Choose the rows per batch, so that a batch takes about the same memory whatever `top` is."""
     return max(1, min(BATCH, _ANSWERS_PER_BATCH // max(top, 1)))
 
 
 def batches(table: Table, size: int | None = None) -> Iterator[Table]:
+    """Cut a table into batches. An empty table gives one empty batch, so that its result has the columns."""
     size = size or BATCH
     return (table.take(slice(start, start + size)) for start in range(0, max(len(table), 1), size))
 
@@ -122,7 +123,7 @@ def _scored(run: BatchPredictor, table: Table) -> Scored:
 
 @dataclass(frozen=True)
 class _RemoteCall:
-    """Asks in another process, which opens the run once."""
+    """Calls `ask` in a cluster's worker process, which loads the model once."""
 
     ask: Callable[[BatchPredictor, Any], Any]
     store: Store

@@ -1,4 +1,4 @@
-"""Giving numbers their types back. Within a run, each of the user's cells is text."""
+"""Restoring the types of the user's columns, which a run holds as text."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,7 +19,7 @@ _NUMBER = rf"{_WHOLE}(\.[0-9]+)?([eE][+-][0-9]+)?"
 
 
 def given_types(columns: Mapping[str, list[Any]]) -> Types:
-    """Of the columns that came from Python as numbers or as truth values."""
+    """Find the types of the columns that came from Python as numbers or as truth values."""
     types: Types = {}
     for name, values in columns.items():
         kinds = {kind for kind in set(map(type, values)) if kind.__name__ not in ("NoneType", "NAType")}
@@ -30,7 +30,7 @@ def given_types(columns: Mapping[str, list[Any]]) -> Types:
 
 
 def written_types(lexicon: pl.DataFrame, keys: LexiconKeys) -> Types:
-    """Of the weights, and of the columns that hold only plain numbers. `007`, `nan` and `1e5` may be words or codes."""
+    """Infer the types of the weights and of plain numbers. `007`, `nan` and `1e5` may be words, and stay text."""
     types: Types = {}
     for column in lexicon.select(pl.col(pl.String)):
         cells = column.filter(~column.is_in(_MISSING))
@@ -42,9 +42,9 @@ def written_types(lexicon: pl.DataFrame, keys: LexiconKeys) -> Types:
 
 
 def typed(frame: pl.DataFrame, types: Types) -> pl.DataFrame:
-    """A column that does not fit its type stays text."""
+    """Cast columns of text to their `types`. A column that does not fit its type stays text."""
     for name, dtype in types.items():
-        # A column of the user's gives way to a new one of the same name.
+        # The user's column has been renamed if a column of results has taken its name.
         name = f"input_{name}" if f"input_{name}" in frame and f"input_{name}" not in types else name
         if frame.schema.get(name) == pl.String:
             with suppress(pl.exceptions.InvalidOperationError):

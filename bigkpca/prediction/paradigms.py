@@ -1,4 +1,4 @@
-"""Questions about paradigms, where a row's answer depends on its lexeme's other rows, wherever those are."""
+"""Prediction for paradigms, where a row's answer depends on its lexeme's other rows anywhere in the file."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -31,10 +31,13 @@ from bigkpca.tasks.base import Predict, Task
 
 
 def pipeline_for(task: Task, store: Store) -> PredictionPipeline:
+    """Choose the pipeline that suits the task's rows."""
     return (ParadigmPipeline if task.traits.by_lexeme else PredictionPipeline)(task, store)
 
 
 class _Screening(Screening):
+    """Screens the forms of long or wide rows, and ignores the marks of empty cells."""
+
     def add(self, table: Table) -> None:
         long = lengthened(table, self._keys)
         super().add(replace(long, frame=long.frame.with_columns(_only_forms(long.frame[self._keys.input]))))
@@ -42,12 +45,14 @@ class _Screening(Screening):
 
 @dataclass(frozen=True)
 class ParadigmPipeline(PredictionPipeline):
+    """A long table has a row for each form, and a wide one has a row for each lexeme."""
+
     def screening(self) -> Screening:
         keys = self.task.job.lexicon
         return _Screening(self.normalizer, keys, roles(keys), False)
 
     def with_context(self, tables: Iterable[Table]) -> Iterator[Table]:
-        """A long table is read to its end first. Each row of a wide one is a lexeme of its own."""
+        """Attach the known forms of each batch's lexemes. For that, a long table is first read to its end."""
         keys, columns = self.task.job.lexicon, list(self.task.inputs)
         if keys.cells:
             yield from tables
@@ -66,12 +71,12 @@ class ParadigmPipeline(PredictionPipeline):
             yield replace(table, attachments={CONTEXT: forms[rows]})
 
     def _supplied(self, table: Table) -> pl.DataFrame:
-        """The forms of long rows, citation forms first, with their lines."""
+        """List the known forms in a long table with their lines, citation forms first."""
         keys, (lexeme, cell, form) = self.task.job.lexicon, roles(self.task.job.lexicon)
         frame = table.frame.with_columns(pl.Series("#line", table.lines))
         cited = citations(frame, keys)
         if keys.citation == lexeme and not keys.cells:
-            # Where the citation form is asked for or given, the name is only a name.
+            # A lexeme's name does not count as its citation form if some row asks for that form or gives it.
             asking = [
                 name for name in frame[cell].unique() if self.normalizer.values[cell].match(name).value == keys.citation
             ]
@@ -81,7 +86,7 @@ class ParadigmPipeline(PredictionPipeline):
         ]
 
     def _read(self, table: Table) -> tuple[pl.DataFrame, pl.DataFrame, Reading]:
-        """The batch as long rows, the forms of its lexemes, and the reading of both, in that order."""
+        """Return the batch as long rows, its lexemes' known forms, and both together as the model is to read them."""
         keys = self.task.job.lexicon
         if keys.cells:
             long = lengthened(table, keys)
@@ -119,7 +124,7 @@ class ParadigmPipeline(PredictionPipeline):
         return self._beside(table, without_internal(new), reading), Unreachable.of(new, lines)
 
     def _beside(self, table: Table, new: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-        """A row that is asked about lists what is unknown in any of its lexeme's forms."""
+        """Put the results beside the user's rows. A row to be filled lists the unknown symbols of its whole lexeme."""
         keys, lexeme = self.task.job.lexicon, roles(self.task.job.lexicon)[0]
         found = reading.frame.select(lexeme=lexeme, context=CONTEXT, form=keys.input, unknown=reading.unknown())
         shared = (
@@ -140,7 +145,7 @@ class ParadigmPipeline(PredictionPipeline):
         return beside(table.frame, new.with_columns(UNKNOWN.of(texts.to_series())))
 
     def explained(self, name: str, given: Mapping[str, str], predictor: Callable[[], Predict]) -> Explanation:
-        """`given` names the wanted cell under the column of cells, and has any known forms under their cells."""
+        """Explain one form. `given` names its cell under the column of cells, and known forms under their cells."""
         keys, (lexeme, cell, _) = self.task.job.lexicon, roles(self.task.job.lexicon)
         known = match_keys(given, [cell])
         if not (wanted := known.pop(cell, "")):

@@ -1,4 +1,4 @@
-"""Between a user's rows and a task's model: what every task's `predict` and `score` share."""
+"""The steps between a user's rows and a task's model, which `predict`, `score` and `explain` share."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -25,31 +25,37 @@ from bigkpca.tasks.base import Predict, Task
 
 @dataclass(frozen=True)
 class PredictionPipeline:
+    """Normalizes a batch, imputes unknown values, calls the model, and restores capitals."""
+
     task: Task
     store: Store
 
     @cached_property
     def normalizer(self) -> InputNormalizer:
+        """What respells new rows as the lexicon has them. If the run stores none, it is built from the lexicon."""
         fact = self.task.facts.get("known")
         return InputNormalizer.from_fact(fact) if fact else self.task.study(self.store.read_table(LEXICON))
 
     def screening(self) -> Screening:
+        """Start the check of a whole file for rows that are coded otherwise than the lexicon."""
         return Screening(self.normalizer, self.task.job.lexicon, self.task.inputs, self._skips_empty_words)
 
     def with_context(self, tables: Iterable[Table]) -> Iterable[Table]:
-        """The batches of one file, each with whatever it needs of the others."""
+        """Attach to each batch of a file what it needs from the others. Independent rows need nothing."""
         return tables
 
     def read(self, table: Table) -> Reading:
-        """The rows, checked and spelt as the model knows them."""
+        """Check the rows, and spell them as the model knows them."""
         return self.normalizer.read(self.task.admit(table), self.task.job.lexicon)
 
     def predicted(self, table: Table, predict: Predict, top: int) -> pl.DataFrame:
+        """Return the batch with its `top` predictions."""
         reading = self.read(table)
         new = self._imputer.predicted(reading, predict, top)
         return self._finished(table, reading, self._with_empty_answers(table, self.with_capitals(new, table.frame)))
 
     def scored(self, table: Table, score: Callable[[pl.DataFrame], pl.DataFrame]) -> Scored:
+        """Return the batch with the scores of its own answers, and a count of the unreachable ones."""
         reading = self._with_targets_normalized(self.read(table))
         new = score(reading.frame)
         if lost := self._imputer.lost(reading):
@@ -59,7 +65,7 @@ class PredictionPipeline:
         return self._finished(table, reading, without_internal(new)), Unreachable.of(new, table.lines)
 
     def probabilities(self, table: Table, probabilities: Callable[[pl.DataFrame], np.ndarray]) -> np.ndarray:
-        """As `scored`, for several answers at once: (n_rows, n_answers). An empty word gets zeros."""
+        """Give the probabilities of several answers for each row, (n_rows, n_answers). An empty word gets zeros."""
         reading = self.read(table)
         found = probabilities(reading.frame)
         if lost := self._imputer.lost(reading):
@@ -88,7 +94,7 @@ class PredictionPipeline:
         return row
 
     def _most_likely_row(self, table: Table, predict: Callable[[], Predict]) -> pl.DataFrame:
-        """One row as the model is to see it. An unknown value gives way to the one that most supports the answer."""
+        """Normalize one row, and replace an unknown value by the imputation that most supports the answer."""
         if self._skips_empty_words and not table.frame[self.task.job.lexicon.input][0]:
             raise UserError("An empty word has no answer. Give a word.")
         reading = self.read(table)
@@ -99,6 +105,7 @@ class PredictionPipeline:
         return guesses.frame[int(np.argmax((each[PREDICTION.name] == best).to_numpy() * guesses.shares))]
 
     def with_capitals(self, answers: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame:
+        """Give the predicted forms the capitals of the words in `questions`, if the run follows capitals."""
         if not (capitals := self.normalizer.capitals).follow:
             return answers
         words = questions[self.task.job.lexicon.input]
@@ -110,7 +117,7 @@ class PredictionPipeline:
         return self.with_capitals(PREDICTION.of(forms).to_frame(), questions).to_series()
 
     def _with_targets_normalized(self, reading: Reading) -> Reading:
-        """A target loses the look-alikes and missing spaces that its word lost."""
+        """Mend in each target the look-alike symbols and missing spaces that were mended in its word."""
         target, alphabet = self.task.job.lexicon.target, self.normalizer.alphabet
         if not (reading.symbols and alphabet and target and self.task.traits.answers == "forms"):
             return reading
@@ -120,6 +127,7 @@ class PredictionPipeline:
         return Reading(reading.frame.with_columns(pl.Series(target, texts)), reading.symbols, reading.values)
 
     def _with_empty_answers(self, table: Table, new: pl.DataFrame) -> pl.DataFrame:
+        """Blank the results of the rows whose word is empty."""
         if self._skips_empty_words and (empty := table.frame[self.task.job.lexicon.input] == "").any():
             blanks = {name: "" if kind == pl.String else None for name, kind in new.schema.items()}
             new = new.select(pl.when(empty).then(pl.lit(b)).otherwise(n).alias(n) for n, b in blanks.items())

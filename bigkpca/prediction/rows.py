@@ -1,4 +1,4 @@
-"""Python's containers as tables."""
+"""Converting Python's lists, dicts and data frames to tables of text."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,13 +15,13 @@ from bigkpca.lexicon.table import Table
 from bigkpca.prediction.column_types import Types, typed
 
 WORD, TARGET, FORM = "word", "target", "form"
-"""What estimators call the columns that come without a table."""
+"""The names that estimators give to columns that come without one."""
 
 
 def as_table(rows: Any, columns: Sequence[str], filled: Sequence[str] = ()) -> Table:
-    """A dict or data frame must hold `columns`. Any other sequence holds words, or a row of `columns` for each.
+    """Convert a dict or data frame that has `columns`, or a sequence of words or of tuples of `columns`.
 
-    A missing value is an empty cell, except in the first of the `columns` and in those that must be `filled`.
+    A missing value becomes an empty cell. It is an error in the first of the `columns` and in the `filled` ones.
     """
     named = named_columns(rows, columns)
     if missing := [column for column in columns if column not in named]:
@@ -36,7 +36,10 @@ def as_table(rows: Any, columns: Sequence[str], filled: Sequence[str] = ()) -> T
 
 @dataclass(frozen=True)
 class UserRows:
-    """A user's rows under the run's names. `names` leads from theirs to those, and `types` goes by theirs."""
+    """A user's rows under the run's column names.
+
+    `names` maps the user's names to the run's, and `types` has the original types by the user's names.
+    """
 
     table: Table
     names: dict[str, str]
@@ -44,12 +47,12 @@ class UserRows:
 
     @classmethod
     def of(cls, named: dict[str, list[Any]], needed: Sequence[str], names: dict[str, str], types: Types) -> "UserRows":
-        # A column that merely has the name of the run's steps aside.
+        # If another column already has one of the run's names, it is renamed until the results are returned.
         names = names | {ours: f"#own {ours}" for ours in names.values() if ours in named and ours not in names}
         return cls(as_table({names.get(name, name): values for name, values in named.items()}, needed), names, types)
 
     def restore_columns(self, answers: pl.DataFrame) -> pl.DataFrame:
-        """With the user's columns named and typed as they came."""
+        """Give the user's columns in the results their original names and types."""
         new = set(answers.columns) - set(self.names.values())
         back = {ours: "input_" * (theirs in new) + theirs for theirs, ours in self.names.items()}
         return typed(answers.rename(back, strict=False) if back else answers, self.types)
@@ -58,7 +61,7 @@ class UserRows:
 def match_columns(
     given: Sequence[str], needed: Sequence[str], aliases: Mapping[str, str], optional: Sequence[str] = ()
 ) -> dict[str, str]:
-    """Which of the `given` columns stand for others: by `aliases`, by letter case, or as the only ones left."""
+    """Map `given` column names to the run's: by `aliases`, by ignoring case, or as the only ones left."""
     known, keys = [*needed, *optional], {name_key(name): name for name in given}
     wanted = {name: aliases.get(name, name) for name in known}
     found = {name: alias if alias in given else keys.get(name_key(alias)) for name, alias in wanted.items()}
@@ -75,18 +78,19 @@ def match_columns(
 
 
 def materialized(rows: Any) -> Any:
-    """A lazy frame or an Arrow table as a data frame, and anything else as it is."""
+    """Convert a lazy frame or an Arrow table to a data frame, and return anything else as it is."""
     if isinstance(rows, pl.LazyFrame):
         return rows.collect()
     return pl.DataFrame(rows) if hasattr(rows, "column_names") and hasattr(rows, "__arrow_c_stream__") else rows
 
 
 def is_table(rows: Any) -> bool:
-    """Whether the rows come as columns with names."""
+    """Say whether the rows come as named columns."""
     return isinstance(rows, Mapping) or hasattr(rows, "columns")
 
 
 def named_columns(rows: Any, columns: Sequence[str]) -> dict[str, list[Any]]:
+    """Convert any supported container to a list for each column. `columns` names those that have no name."""
     if isinstance(rows, str | bytes):
         raise UserError("Pass a list of words, not a single string.")
     if is_table(rows := materialized(rows)):
@@ -116,12 +120,13 @@ def with_gaps(rows: Any, columns: Sequence[str], gaps: Sequence[str]) -> Any:
 
 
 def match_keys(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    """The same values, with each key that differs from one of `names` only as in letter case spelt as that one."""
+    """Respell each key that differs from one of the `names` only in details such as letter case."""
     known = {name_key(name): name for name in names}
     return {key if key in names else known.get(name_key(key), key): value for key, value in given.items()}
 
 
 def as_list(values: Any) -> list[Any]:
+    """Convert a sequence, array or Series to a list of Python values."""
     if isinstance(values, pl.Series):
         return values.to_list()
     if hasattr(values, "to_pylist"):  # The items of an Arrow array are not Python's own.
@@ -132,7 +137,7 @@ def as_list(values: Any) -> list[Any]:
 
 
 def one_column(name: str, values: Any) -> list[Any]:
-    """A sequence, or a table of one column."""
+    """Convert a sequence, or a table of one column, to a list."""
     if values is None:
         raise UserError(f'The values of "{name}" are missing.')
     columns = list(named_columns(values, [name]).values())
@@ -165,7 +170,7 @@ def _texts(name: str, values: list[Any], required: bool, filled: bool) -> pl.Ser
 
 
 def one_row(word: str, given: Mapping[str, str], required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """The word goes in the first of the `required` columns."""
+    """Make a table of one row, with the word in the first of the `required` columns."""
     first, *others = required
     given = match_keys(given, known := [*others, *optional])
     for column in given.keys() - known:

@@ -1,4 +1,4 @@
-"""The note on scored rows whose answers nothing learnt can make."""
+"""The warning about scored answers that the model cannot make."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -12,25 +12,25 @@ from bigkpca.schema import CHANGE, REACHABLE
 
 
 class Unreachable(NamedTuple):
-    """How many answers of a batch are unreachable, and a description of the `first`."""
+    """The number of unreachable answers in a batch, and a description of the first."""
 
     answers: int = 0
     first: str = ""
 
     @classmethod
     def of(cls, scores: pl.DataFrame, lines: np.ndarray) -> "Unreachable":
-        """From a scorer's columns, and the line of each row."""
+        """Count them in a scorer's results. `lines` has the line of each row in its file."""
         if REACHABLE.name not in scores or not len(rows := (~scores[REACHABLE.name]).arg_true()):
             return cls()
         return cls(len(rows), f"first on line {lines[rows[0]]}: {visible(scores[CHANGE.name][rows[0]])}")
 
 
 Scored = tuple[pl.DataFrame, Unreachable]
-"""A batch as its user gets it, and what it adds to the note."""
+"""A batch's results, with its unreachable answers."""
 
 
 def with_note(batches: Iterable[Scored]) -> Iterator[pl.DataFrame]:
-    """The batches of one file. At its end, a warning counts the unreachable answers."""
+    """Yield the results for one file, and at its end warn about the unreachable answers."""
     count, first = 0, ""
     for frame, unreachable in batches:
         count, first = count + unreachable.answers, first or unreachable.first

@@ -1,4 +1,4 @@
-"""Finding damage, and marking what must be done again."""
+"""Finding missing or corrupt files, and marking the parts that must be done again."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,13 +18,15 @@ from bigkpca.runs.generations import groups_above
 from bigkpca.runs.manifest import Manifest
 
 RECORDS = ""
-"""Stands for the stage of a file that no part writes, such as the manifest or a plain group."""
+"""The stage that is reported for a file that no part writes, such as the manifest or a plain group."""
 _SUPERSEDED = "superseded"
-"""Stands for the stages of the result that an unfinished extension replaces. Finishing it is the repair."""
+"""The stage that is reported for the result that an unfinished extension replaces. Finishing that is the repair."""
 
 
 @dataclass(frozen=True)
 class Damage:
+    """The `keys` of the missing or corrupt files that one part of a stage wrote."""
+
     stage: str
     part: int
     keys: list[str]
@@ -61,7 +63,7 @@ def restore_manifest(files: Files) -> list[str]:
 
 
 def find_damage(stages: Iterable[str], store: Documents) -> list[Damage]:
-    """Read every file of every done part. One that many parts write, such as an array's metadata, counts once."""
+    """Check every file of every done part. A file that many parts write, such as metadata, counts once."""
     parts = ((stage, part) for stage in stages for part in sorted(Receipts(store, stage).done()))
     found, seen = [], set[str]()
     for damage in Threads().map(lambda done: Damage(*done, Receipts(store, done[0]).damaged(done[1])), parts):
@@ -72,7 +74,10 @@ def find_damage(stages: Iterable[str], store: Documents) -> list[Damage]:
 
 
 def _lost_receipts(manifest: Manifest, store: Documents, finished: bool) -> Iterator[Damage]:
-    """A stage was complete if the run was, or if a later one has begun. Going backwards is right during a run too."""
+    """Find the missing receipts of complete stages.
+
+    A stage was complete if the run was, or if a later stage has begun. Going backwards is safe during a run too.
+    """
     complete = finished
     for stage in reversed(manifest.stages):
         receipts = Receipts(store, stage["name"])
@@ -88,7 +93,10 @@ def _broken(files: Files, keys: Iterable[str]) -> list[str]:
 
 
 def repair_records(damages: Sequence[Damage], files: Files) -> None:
-    """Write plain groups again. One that had attributes is a part's output too, and the driver writes its own state."""
+    """Rewrite the damaged plain groups.
+
+    A group with attributes is also a part's output and is repaired with it. The driver writes its own state.
+    """
     keys = (key for damage in damages if damage.stage == RECORDS for key in damage.keys)
     for key in _broken(files, keys):
         if key != f"{STATE}/zarr.json":
@@ -96,7 +104,11 @@ def repair_records(damages: Sequence[Damage], files: Files) -> None:
 
 
 def forget(damages: Sequence[Damage], stages: Sequence[Stage], store: Documents) -> None:
-    """Unless a part always writes the same bytes, what was built on it is done again too, and is forgotten first."""
+    """Drop the receipts of the damaged parts, so that they are done again.
+
+    Unless a stage always writes the same bytes, all later stages depend on the repair. Their receipts are dropped
+    first.
+    """
     damaged = {damage.stage for damage in damages}
     first = next((at for at, stage in enumerate(stages) if stage.name in damaged and not stage.exact), len(stages))
     forget_stages(stages[first + 1 :], store)

@@ -9,7 +9,7 @@ from bigkpca.runs.manifest import Manifest
 
 
 def publish(manifest: Manifest, files: Files) -> None:
-    """Make a complete generation the run's result. It may be repeated."""
+    """Make a complete generation the run's result, and delete the earlier ones. It is idempotent."""
     if manifest.generation >= max(1, Manifest.published(files).generation):
         manifest.publish(files)
         drop_superseded(manifest, files)
@@ -32,6 +32,7 @@ def drop(files: Files, keys: set[str], kept: set[str]) -> None:
 
 
 def drop_unpublished(published: Manifest, files: Files) -> None:
+    """Delete an unfinished extension."""
     following = Documents(files, prefix_of(published.generation + 1))
     # Without its manifest, whatever is left of a generation is ignored.
     files.delete(following.prefix + METADATA)
@@ -40,6 +41,6 @@ def drop_unpublished(published: Manifest, files: Files) -> None:
 
 
 def groups_above(keys: set[str]) -> set[str]:
-    """Their metadata. The root is none of them."""
+    """List the metadata files of the groups above these nodes, except the root's."""
     nodes = (key.split("/")[:-1] for key in keys if key.endswith(f"/{METADATA}"))
     return {"/".join([*names[:depth], METADATA]) for names in nodes for depth in range(1, len(names))}

@@ -1,4 +1,4 @@
-"""Checking, repairing and slimming a stored run."""
+"""Repairing a stored run, and freeing its disk space."""
 
 from dataclasses import replace
 
@@ -30,10 +30,10 @@ def repair(files: Files, workers: Workers, progress: Progress = quietly) -> list
         store = pipeline.store(files)
         repair_records(found, files)
         if LEXICON in (damaged := {damage.stage for damage in found}):
-            # Raises before anything is forgotten, since the model may still predict.
+            # If the copy is lost, this raises before any receipt is dropped, since the model may still predict.
             stored_lexicon(store)
         forget(found, pipeline.stages, store)
-        # Tiles that are all gone would otherwise pass for cleaned.
+        # Tiles that are all gone would otherwise be taken for cleaned, and not be recomputed.
         stages = [replace(stage, disposable=False) if stage.name in damaged else stage for stage in pipeline.stages]
         driver.drive(replace(pipeline, stages=stages), files, workers, progress)
     return found

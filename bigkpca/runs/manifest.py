@@ -1,4 +1,4 @@
-"""The root of a run: what it is, and what it was asked to do."""
+"""The manifest, which records what a run is and what it was asked to do."""
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -16,12 +16,14 @@ from bigkpca.runs.migration import VERSION, migrated
 
 @dataclass(frozen=True)
 class Manifest:
+    """One generation's job, lexicon and stages. storage/FORMAT.md describes its stored form."""
+
     asked: dict[str, Any]
     """The job as the user gave it, less its paths."""
     job: dict[str, Any]
-    """The same with its defaults filled in."""
+    """The job with its defaults filled in."""
     digests: dict[str, str]
-    """Of each column of the lexicon."""
+    """The digest of each column of the lexicon."""
     attachments: dict[str, str]
     """The digest of each file that came with the lexicon, by the name of the stage that copies it."""
     facts: dict[str, Any]
@@ -35,6 +37,7 @@ class Manifest:
 
     @property
     def generation(self) -> int:
+        """The number of extensions that came before this manifest."""
         return len(self.history)
 
     @property
@@ -49,12 +52,12 @@ class Manifest:
 
     @property
     def prefix(self) -> str:
-        """Where this generation's arrays and receipts are."""
+        """The folder within the run that holds this generation's arrays and receipts."""
         return prefix_of(self.generation)
 
     @classmethod
     def read(cls, files: Files) -> "Manifest":
-        """Of the newest generation, which a driver works on: an unfinished extension, or else the published one."""
+        """Read the newest generation's manifest: that of an unfinished extension, or else the published one."""
         published = cls.published(files)
         with suppress(DamageError, KeyError):
             return cls._stored(Documents(files, prefix_of(published.generation + 1)))
@@ -62,7 +65,7 @@ class Manifest:
 
     @classmethod
     def published(cls, files: Files) -> "Manifest":
-        """Of the generation that is the run's result."""
+        """Read the manifest of the generation that is the run's result."""
         if not holds_run(files):
             raise UserError(f"{files} is not a bigkpca run.")
         return cls._stored(Documents(files))
@@ -78,7 +81,7 @@ class Manifest:
         Documents(files, self.prefix).write_document("", self._attributes)
 
     def publish(self, files: Files) -> None:
-        """This one write makes a generation the run's result."""
+        """Make this generation the run's result, in one atomic write."""
         Documents(files).write_document("", self._attributes)
 
     @property

@@ -21,7 +21,7 @@ Stored = dict[str, Any]
 
 
 def _list_attachments(manifest: Stored) -> None:
-    """Version 1 had a column of the lexicon for each, named after its stage."""
+    """Move attachments' digests out of the lexicon's. Version 1 had a column for each, named after its stage."""
     columns = {stage["name"]: f"#{stage['name']}" for stage in manifest["stages"]}
 
     def taken_from(digests: dict[str, str]) -> dict[str, str]:
@@ -34,7 +34,10 @@ def _list_attachments(manifest: Stored) -> None:
 
 
 def same_attachment(recorded: str | None, digest: str, rows: int) -> bool:
-    """Version 1 recorded the digest of a column that had the attachment's own in the first of its `rows` cells."""
+    """Compare an attachment's digest with the recorded one.
+
+    Version 1 recorded the digest of a column that had the attachment's own digest in the first of its `rows` cells.
+    """
     return recorded in (digest, hashlib.sha256(digest.encode() + bytes(rows - 1)).hexdigest()[:32])
 
 
@@ -44,11 +47,12 @@ def _drop_scores_stage(manifest: Stored) -> None:
 
 
 def _note_split(manifest: Stored) -> None:
+    """Record that version 1 split by other rules, which `with_stored_folds` repeats."""
     manifest["facts"]["split by items"] = True
 
 
 def _keep_plane(manifest: Stored) -> None:
-    """It was the only model of a grammar."""
+    """Name the plane as a grammar's model, since version 1 had no other."""
     if manifest["job"]["task"] == "grammar":
         manifest["job"].setdefault("grammar", {})["model"] = "plane"
 
@@ -84,7 +88,7 @@ def _keep_transducer_alone(manifest: Stored) -> None:
 
 
 def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
-    """The lexicon as its run split it. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
+    """Split the lexicon as its run did. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
     import numpy as np  # `status` reads manifests, and must start quickly.
     import polars as pl
 
@@ -132,6 +136,7 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
 
 
 def migrated(manifest: Stored, version: int) -> Stored:
+    """Return a copy of a manifest of an earlier `version`, converted to today's."""
     manifest = deepcopy(manifest)
     for earlier in range(version, VERSION):
         for step in _STEPS[earlier]:

@@ -59,7 +59,7 @@ def open_run(location: str | Path | Files, functions: Functions | None = None, *
 
 
 def run_status(location: str | Path | Files) -> dict[str, Any]:
-    """How any run is doing, finished or not, as `bigkpca status --json` has it."""
+    """Report the state and progress of any run, finished or not, as `bigkpca status --json` does."""
     return status(_files(location))
 
 
@@ -69,7 +69,7 @@ def _files(location: str | Path | Files) -> Files:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Run(BatchPredictor):
-    """Methods that take `rows` accept a sequence of words, a dict of columns, or a polars or pandas data frame."""
+    """A finished run. Its methods take `rows` as a sequence of words, a dict of columns, or a data frame."""
 
     pipeline: Pipeline
     as_text: bool = False
@@ -89,15 +89,15 @@ class Run(BatchPredictor):
 
     @property
     def job(self) -> Job:
-        """With its defaults filled in."""
+        """The run's job, with its defaults filled in."""
         return self.task.job
 
     def status(self) -> dict[str, Any]:
-        """As `run_status` gives it."""
+        """Report the run's state, as `run_status` does."""
         return status(self.store.files)
 
     def summary(self) -> str:
-        """What the command `run` prints at its end."""
+        """Return the text that the command `run` prints at its end."""
         manifest = self.pipeline.manifest
         head = f"Task: {self.job.task}, on {self.task.extent}."
         case = self.job.lexicon.case if self.task.traits.folds_case and not self.job.lexicon.lowercase else None
@@ -106,7 +106,7 @@ class Run(BatchPredictor):
     def predict(
         self, rows: Any, top: int = 1, *, columns: Mapping[str, str] | None = None, workers: Workers | None = None
     ) -> pl.DataFrame:
-        """The rows' columns and then the task's: for most, `prediction` and `probability`.
+        """Return the rows' columns and then the task's, which for most tasks are `prediction` and `probability`.
 
         `columns` says what the run's columns are called in `rows`, as in `{"singular": "stimulus"}`.
         """
@@ -122,7 +122,7 @@ class Run(BatchPredictor):
         columns: Mapping[str, str] | None = None,
         workers: Workers | None = None,
     ) -> pl.DataFrame:
-        """The rows' columns and then the `probability` of each row's own target, or its correlations with a column.
+        """Return the rows with the `probability` of each one's own target, or its correlations `against` a column.
 
         `columns` is as for `predict`.
         """
@@ -132,7 +132,7 @@ class Run(BatchPredictor):
         return asked.restore_columns(pl.concat(self.scores(batches(asked.table), workers)))
 
     def correlations(self, tables: Iterable[Table], against: str) -> pl.DataFrame:
-        """Of the scores with the ratings or counts in a column. Rows without one are passed over."""
+        """Correlate the scores with the ratings or counts in a column. Rows without one are left out."""
         from bigkpca.evaluation.correlations import correlations
 
         table = concatenate(list(tables))
@@ -145,7 +145,7 @@ class Run(BatchPredictor):
         return correlations(measures, ratings, items, words)
 
     def compare(self, other: "Run") -> "Comparison":
-        """The `other` run's accuracy less this one's, and the held-out words where the two differ."""
+        """Give the `other` run's accuracy less this one's, and the held-out words where the two differ."""
         from bigkpca.evaluation.comparison import compare
 
         found = compare(self._results(held_out=True), other._results(held_out=True))
@@ -162,18 +162,18 @@ class Run(BatchPredictor):
         return Results(self.task.evaluation, self.store)
 
     def explain(self, word: str, **given: str) -> Explanation:
-        """The analogies, exemplars and features behind an answer. `given` has the values of other input columns."""
+        """Show the analogies, exemplars and features behind an answer. `given` has the other input columns."""
         return self.explain_with(word, given)
 
     def explain_with(self, word: str, given: dict[str, str]) -> Explanation:
-        """As `explain`, for columns of any name, even `word`."""
+        """Do as `explain` does, for columns of any name, even `word`."""
         found = self.inference.explained(word, given, lambda: self.loaded(self.task.predictor))
         return replace(found, exemplars=self._typed(found.exemplars), analogies=self._typed(found.analogies))
 
     def measures(
         self, rows: Any, paths: bool = True, *, columns: Mapping[str, str] | None = None, workers: Workers | None = None
     ) -> pl.DataFrame:
-        """The rows' columns and then the measures of an NDL or LDL run. LDL's measures of `paths` take longest.
+        """Return the rows with the measures of an NDL or LDL run. LDL's measures of `paths` take longest.
 
         `columns` is as for `predict`.
         """
@@ -191,7 +191,7 @@ class Run(BatchPredictor):
         given: dict[str, str] | None = None,
         by: str = "form",
     ) -> pl.DataFrame:
-        """The lexicon's rows that are most like any word: under the kernel, or within the first `components`.
+        """Find the lexicon's rows that are most like a word, under the kernel or within the first `components`.
 
         An LDL run can also compare them `by` "meaning".
         """
@@ -224,13 +224,13 @@ class Run(BatchPredictor):
         return total_variance(self.space)
 
     def components(self, count: int = 5) -> list[Component]:
-        """What each of the first `count` components holds: its share of the variance, extreme words and features."""
+        """Describe the first `count` components by their share of the variance, extreme words and features."""
         if count < 1:
             raise UserError(f"`count` must be at least 1, not {count}.")
         return describe(self.space, count=count)
 
     def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> "Rotation":
-        """The components, rotated towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
+        """Rotate the components towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
         from bigkpca.models.kpca.interpretation.rotation import rotate
 
         return replace(rotate(self.space, towards, components, numeric), typed=self._typed)
@@ -255,7 +255,7 @@ class Run(BatchPredictor):
     def figure(
         self, out: str | Path | None = None, *, words: bool = True, force: bool = False, **choices: Any
     ) -> "Figure":
-        """The map of the words as a Matplotlib figure, also saved if `out` names an SVG, PDF or PNG file.
+        """Draw the map of the words as a Matplotlib figure, and save it if `out` names an SVG, PDF or PNG file.
 
         `choices` are `axes`, `colour`, `clusters`, `labels` and `window`, and `varimax` or those of `rotate`.
         """
@@ -271,21 +271,21 @@ class Run(BatchPredictor):
         return Subject(name, self.task, self.store, lambda: self.space, manifest.notes, manifest.versions, words)
 
     def generate(self, count: int = 20, seed: int = 0) -> pl.DataFrame:
-        """Up to `count` new members of a `grammar` run's language."""
+        """Generate up to `count` new members of a `grammar` run's language."""
         return self.task.as_grammar().generate(self.store, count, seed)
 
     def rank(self, rows: Any) -> pl.DataFrame:
-        """The rows' columns, then each tree's `distance` and its `rank` among the parses of its sentence."""
+        """Return the rows with each tree's `distance`, and its `rank` among the parses of its sentence."""
         asked = self._asked(rows, self.task.as_grammar().ranked)
         return asked.restore_columns(self.task.as_grammar().rank(self.store, asked.table))
 
     def parse(self, rows: Any, top: int = 1) -> pl.DataFrame:
-        """The `top` parses of each `sentence`, whose words are set apart by spaces."""
+        """Find the `top` parses of each `sentence`, whose words are set apart by spaces."""
         asked = self._asked(rows, self.task.as_grammar().parsed)
         return asked.restore_columns(pl.concat(self.task.as_grammar().parse(self.store, asked.table, top)))
 
     def export(self, what: str, by: str | None = None) -> pl.DataFrame:
-        """One of `exports`. The `scores` can be had `by` each value or band of a stored column."""
+        """Return one of the `exports`. The `scores` can be had `by` each value or band of a stored column."""
         table = pl.concat(self.pieces(what, by))
         return typed(table, self._types_of(table[:, :1])) if by else self._typed(table)
 
@@ -295,7 +295,7 @@ class Run(BatchPredictor):
         return list(self.task.exports())
 
     def pieces(self, what: str, by: str | None = None) -> Iterable[pl.DataFrame]:
-        """An export, a few rows at a time, with the lexicon's columns as text."""
+        """Stream an export a few rows at a time, with the lexicon's columns as text."""
         if by is not None:
             if what != "scores":
                 raise UserError(f'Only "scores" can be exported by a column, and not "{what}".')
@@ -312,6 +312,7 @@ class Run(BatchPredictor):
         reserved: str | None = None,
         optional: Sequence[str] = (),
     ) -> UserRows:
+        """Match the user's columns with the `needed` ones. The `reserved` column stands in for no other."""
         named = named_columns(rows, needed)
         for name in (name for name in columns or () if name not in (*needed, *optional)):
             raise UserError(f'The model does not read a column "{name}". {suggest(name, [*needed, *optional])}')
@@ -322,7 +323,7 @@ class Run(BatchPredictor):
         return UserRows.of(named, filled, names, {n: t for n, t in types.items() if names.get(n, n) not in self._words})
 
     def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """For tables that may show rows of the lexicon."""
+        """Restore the types of the lexicon's columns, if the table shows rows of the lexicon."""
         return frame if self.as_text or self.job.lexicon.input not in frame else typed(frame, self._types)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Sizes and times for people."""
+"""Formatting sizes and durations for messages."""
 
 
 def size_text(size: float) -> str:

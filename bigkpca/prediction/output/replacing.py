@@ -29,7 +29,7 @@ def require_replaceable(out: Path, force: bool) -> Path | None:
 
 @contextmanager
 def guarded_write(out: Path, force: bool, scratch: Path | None = None) -> Iterator[Path]:
-    """As `atomic_write`, for an output that a later command may replace.
+    """Write as `atomic_write` does, but refuse to replace the user's own file, and record the new one.
 
     The old file is checked last, since the user may edit it meanwhile. Callers also check it before any long work.
     """

@@ -29,7 +29,7 @@ from bigkpca.prediction.output.tables import require_writable, save_table
 from bigkpca.prediction.output.workbook import require_rows_fit
 
 BATCHES_SUFFIX = ".bigkpca-parts"
-"""Ends the name of the folder, beside the output, that holds the batches which are done."""
+"""The finished batches lie in a folder whose name is the output's with this suffix."""
 _OWN_KEYS = re.compile(r"origin\.json|batches/\d+|\.[^/]+\.partial/[^/]+")
 
 
@@ -42,7 +42,11 @@ def predict_file(
     progress: Progress = quietly,
     force: bool = False,
 ) -> list[str]:
-    """Only this process reads `source` and writes `out`. Returns the notes on its rows."""
+    """Predict `source` into `out`, and return the notes on its rows.
+
+    A first pass checks and hashes each batch. A second predicts those that an earlier command has not saved. Only this
+    process reads `source` and writes `out`.
+    """
     require_writable(out, source.path, force)
     if source.path.exists() and not (source.path.is_file() or source.path.is_dir()):
         raise UserError(f"{source.path} is a pipe, and --out reads its input twice. Save it as a file first.")
@@ -79,6 +83,7 @@ def predict_file(
 
 @contextmanager
 def _sole_writer(files: Files, out: Path) -> Iterator[None]:
+    """Lock the folder of saved batches."""
     with ExitStack() as stack:
         try:
             stack.enter_context(files.lock())
@@ -91,7 +96,7 @@ def _sole_writer(files: Files, out: Path) -> Iterator[None]:
 
 @contextmanager
 def _removed_if_unused(saved: "_SavedBatches", folder: Path) -> Iterator[None]:
-    """The folder stays only if it holds a batch to carry on from."""
+    """Remove the folder after the block, unless it holds a batch to resume from."""
     try:
         yield
     finally:
@@ -105,7 +110,7 @@ def _removed_if_unused(saved: "_SavedBatches", folder: Path) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class _SavedBatches:
-    """Each batch is one file: an Arrow table, and then its checksum."""
+    """The finished batches of a prediction. Each is one file: an Arrow table, and then its checksum."""
 
     files: Files
 
@@ -130,6 +135,7 @@ class _SavedBatches:
         self.files.put(f"batches/{number}", data + checksum(data).to_bytes(4))
 
     def data(self, number: int) -> bytes | None:
+        """Return a batch's bytes, or None if it is missing or damaged."""
         stored = self.files.get(f"batches/{number}") or b""
         return stored[:-4] if stored[:-4] and checksum(stored[:-4]).to_bytes(4) == stored[-4:] else None
 
@@ -140,7 +146,7 @@ class _SavedBatches:
 
 
 def _unchanged(tables: Iterable[Table], digests: list[str], wanted: set[int], source: Source) -> Iterator[Table]:
-    """The wanted batches of the second reading, which must agree with the first."""
+    """Yield the `wanted` batches of the second pass, and raise if any batch differs from the first pass."""
     changed = UserError(f"{source.path} changed while it was being read. Run the command again when it is final.")
     number = -1
     for number, table in enumerate(tables):

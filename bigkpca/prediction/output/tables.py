@@ -21,7 +21,7 @@ _NOT_WRITTEN = {
 
 
 def write_tsv(pieces: Iterable[pl.DataFrame], file: BinaryIO) -> None:
-    """There is no quoting, so a tab or a line break within a cell becomes a space."""
+    """Write TSV without quoting, so a tab or a line break within a cell becomes a space."""
     for number, piece in enumerate(pieces):
         flat = piece.with_columns(pl.col(pl.String).str.replace_all(r"[\t\r\n]", " "))
         text = flat.write_csv(separator="\t", quote_style="never", include_header=number == 0)

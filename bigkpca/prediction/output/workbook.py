@@ -11,7 +11,7 @@ import polars as pl
 from bigkpca.errors import UserError
 
 MAX_ROWS = 1_048_575
-"""Below the header."""
+"""The rows that a sheet can hold below its header."""
 _MAX_COLUMNS = 16_384
 _MAX_CELL_LENGTH = 32_767
 _ADVICE = "End --out in .tsv or .parquet."
@@ -23,7 +23,7 @@ def require_rows_fit(rows: int, out: Path) -> None:
 
 
 def write_workbook(pieces: Iterable[pl.DataFrame], file: BinaryIO, folder: Path, out: Path) -> None:
-    """`folder` takes the rows until the end, and `out` names the workbook in messages."""
+    """Write one sheet. `folder` holds the temporary files, and `out` names the workbook in messages."""
     from xlsxwriter.exceptions import FileCreateError
 
     # XlsxWriter leaves its archive open after a failed write, so the archive goes to memory, where none can fail.

@@ -48,6 +48,7 @@ def run(checked: CheckedJob, files: Files, workers: Workers, progress: Progress 
 
 
 def resume(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
+    """Take a stored run to its end. A finished one is only opened."""
     store = pipeline.store(files)
     copy = Receipts(store, LEXICON)
     if status(files)["state"] == "finished" and not copy.damaged(0):
@@ -62,7 +63,7 @@ def resume(pipeline: Pipeline, files: Files, workers: Workers, progress: Progres
 
 
 def drive(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
-    """The caller holds the run's lock. Damage that a stage meets is recomputed."""
+    """Execute the pending parts, and recompute any damage that they meet. The caller holds the run's lock."""
     store, stages, mended = pipeline.store(files), pipeline.stages, set()
     with _started(pipeline, files, workers) as heartbeat:
         while True:
@@ -78,7 +79,7 @@ def drive(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress
                 heartbeat.log.add(f"{error.key} is missing or damaged, and will be computed again")
                 found = find_damage([stage.name for stage in stages], store)
                 if pipeline.plan.lexicon is None and any(damage.stage == LEXICON for damage in found):
-                    # This raises while the receipt can still tell that the only copy is wrong.
+                    # Raise before the receipt is dropped, since only it shows that the sole copy is wrong.
                     stored_lexicon(store)
                 if not any(error.key in damage.keys for damage in found):
                     # No receipt lists it, so it belongs to a part that is still under way.
@@ -115,7 +116,7 @@ def _started(pipeline: Pipeline, files: Files, workers: Workers) -> Iterator[Hea
 
 
 def _probe(files: Files, token: bytes) -> None:
-    """A worker must see what the driver has just written, or it would fill another folder of the same name."""
+    """Check that a worker sees what the driver has just written, and not another folder of the same name."""
     if files.get(_PROBE) != token:
         raise UserError(f"It does not see {files}. Every worker needs the run at the same path, or on S3.")
     files.put(f"{_PROBE}-answer", token)
@@ -124,7 +125,7 @@ def _probe(files: Files, token: bytes) -> None:
 
 @dataclass
 class _TimeEstimator:
-    """Turns progress into time left: from the forecast at first, and then from the stage's own pace."""
+    """Estimates the time left, from the forecast at first and increasingly from the stage's own pace."""
 
     forecast: Forecast
     heartbeat: Heartbeat

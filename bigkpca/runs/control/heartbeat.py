@@ -1,4 +1,4 @@
-"""The driver's signs of life, and the one way to reach it: a request left in the run."""
+"""The heartbeat that a driver writes into its run, where it also looks for a request to cancel."""
 
 import threading
 import time
@@ -27,6 +27,7 @@ _CANCELLED_STATUS = 130
 
 
 def last_beat(files: Files) -> dict[str, Any]:
+    """Read the run's state. It is "interrupted" if the record is damaged or its driver is dead."""
     try:
         beat = Documents(files).document(STATE)
     except DamageError:
@@ -36,7 +37,10 @@ def last_beat(files: Files) -> dict[str, Any]:
 
 @contextmanager
 def claim(files: Files) -> Iterator[None]:
-    """Be the run's only driver. The heartbeat backs up the lock, which some file systems keep within one machine."""
+    """Become the run's only driver.
+
+    The heartbeat is checked as well as the lock, since some file systems lock only within one machine.
+    """
     with files.lock():
         beat = last_beat(files)
         if (
@@ -49,12 +53,12 @@ def claim(files: Files) -> Iterator[None]:
 
 
 def _latest(files: Files, known: dict[str, Any]) -> dict[str, Any]:
-    """A beat that has just fallen silent is no new sign of life."""
+    """Read the last beat again. If it has expired, return the `known` one, so that this is not taken for a new beat."""
     return beat if "time" in (beat := last_beat(files)) else known
 
 
 def cancel(files: Files) -> bool:
-    """Ask the driver to stop, wherever it is, and wait until it has. False if there is none."""
+    """Ask the driver to stop, wherever it is, and wait until it has. Return False if there is none."""
     if (beat := last_beat(files))["state"] not in ACTIVE:
         return False
     files.put(_CANCEL, beat["attempt"].encode())
@@ -78,6 +82,8 @@ def _locked(files: Files) -> bool:
 
 @dataclass
 class Heartbeat:
+    """Writes the driver's state and log every few seconds, from a thread of its own."""
+
     files: Files
     state: str = "running"
     seconds_left: float | None = None
@@ -99,6 +105,7 @@ class Heartbeat:
             Documents(self.files).write_document(STATE, beat)
 
     def enter(self, state: str, seconds_left: float | None = None) -> None:
+        """Record a new state, unless the run has already ended."""
         with self._lock:
             if not self._ended.is_set():
                 self.state, self.seconds_left = state, seconds_left
@@ -122,7 +129,8 @@ class Heartbeat:
             self._end("finished")
 
     def _record_stop(self, error: BaseException | None = None) -> None:
-        # If the store is the trouble, the silence will tell.
+        """Record that the run failed, was cancelled or was interrupted."""
+        # If the store cannot be written, the missing beats will show that the run has stopped.
         with suppress(OSError, UserError):
             if self.cancelled or not isinstance(error, Exception):
                 self._end("cancelled" if self.cancelled else "interrupted")

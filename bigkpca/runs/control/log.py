@@ -26,19 +26,19 @@ _FOLDERS = re.compile(r"(?<![\w./])(?:[A-Za-z]:\\|~?/)(?:[^/\\\n\"':]*[^/\\\s\"'
 
 
 def portable(text: str, files: Files) -> str:
-    """The text less whatever tells where the run was made. Of a path, only the last name stays."""
+    """Remove whatever tells where the run was made. Of a path, only the last name stays."""
     text = re.sub(rf"(?<![\w/.-]){re.escape(str(files))}(?![\w-])", "RUN", text) if _is_placed(files) else text
     text = _FOLDERS.sub("", _ADDRESS.sub("ADDRESS", text))
     return re.sub(rf"\b{re.escape(socket.gethostname())}\b", "HOST", text)
 
 
 def _is_placed(files: Files) -> bool:
-    """A bare name, such as `run`, tells nothing and may be an ordinary word."""
+    """Say whether the run's name is a path. A bare name, such as `run`, may also be an ordinary word."""
     return "/" in str(files) or "\\" in str(files)
 
 
 def read_log(files: Files) -> tuple[int, list[str]]:
-    """How many lines were dropped for their age, and the rest."""
+    """Return the number of old lines that were dropped, and the lines that remain."""
     with suppress(DamageError):
         log = Documents(files).document(LOG)
         return log.get("dropped", 0), log.get("lines", [])
@@ -46,7 +46,7 @@ def read_log(files: Files) -> tuple[int, list[str]]:
 
 
 class Log:
-    """Any thread may add a line. S3 cannot append, so `flush` rewrites the whole."""
+    """A buffer of log lines, to which any thread may add. S3 cannot append, so `flush` rewrites the whole log."""
 
     def __init__(self, files: Files) -> None:
         self._files, self._new = files, list[str]()
@@ -65,7 +65,7 @@ class Log:
 
 
 def show(text: str, end: str = "\n") -> None:
-    """On standard error. A run must not fail because nobody is listening."""
+    """Print to standard error, and ignore a closed stream, which must not make a run fail."""
     with suppress(OSError):
         print(text, end=end, file=sys.stderr, flush=True)
 

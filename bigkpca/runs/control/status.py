@@ -1,4 +1,4 @@
-"""How a run is doing. Nothing heavy is imported, so that asking is quick."""
+"""A run's state and progress. Nothing heavy is imported, so that asking is quick."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from bigkpca.runs.manifest import Manifest
 
 
 def status(files: Files) -> dict[str, Any]:
-    """`state`, `stages` as `name`, `done` and `total`, and while it runs `seconds_left`.
+    """Return the `state`, each stage's `name`, `done` and `total`, and during a run the `seconds_left`.
 
     If `extending` is there, these describe an unfinished extension, and the result before it can still be used.
     """

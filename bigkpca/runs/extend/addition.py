@@ -30,12 +30,14 @@ class NothingNew(UserError):
 
 @dataclass(frozen=True)
 class Addition:
+    """The rows to add to a run, as a file or a table."""
+
     rows: Source | Table
     vectors: str | None = None
-    """Where an LDL run's meanings came from. The run has kept only those of its own lexomes."""
+    """The source of an LDL run's vectors. The run has kept only those of its own lexomes."""
 
     def read(self, old: Run) -> CheckedJob:
-        """The new rows, read and checked as the lexicon was, except that none is sampled away."""
+        """Read and check the new rows as the lexicon was, except that none is sampled away."""
         manifest, rows = old.pipeline.manifest, self.rows
         job = old.task.job_for_added_rows(parse_job(manifest.asked), self.vectors, str(old.store.files))
         if isinstance(rows, Source):
@@ -47,7 +49,7 @@ class Addition:
 
 
 def joined(old: Run, addition: CheckedJob) -> CheckedJob:
-    """The run's job with all the rows, old ones first."""
+    """Return the run's job with all the rows, old ones first."""
     manifest = old.pipeline.manifest
     stored = old.store.read_table(LEXICON)
     known = as_written(stored)[list(manifest.digests)]
@@ -66,7 +68,7 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
 
 
 def _without_repeats(new: Table, known: pl.DataFrame, old: Run) -> Table:
-    """A row that the run has would count twice. That is meant only if its rows are tokens or events."""
+    """Leave out the rows that the run already has, unless its rows are tokens or learning events."""
     job = old.job
     columns = [name for name in known.columns if name not in job.lexicon.keep or name in old.task.scored]
     rows, known = (
@@ -81,7 +83,7 @@ def _without_repeats(new: Table, known: pl.DataFrame, old: Run) -> Table:
 
 
 def _attachments(old: Run) -> dict[str, Labelled]:
-    """The vectors and starting weights that came with the lexicon."""
+    """Read the vectors and starting weights that came with the lexicon."""
     return {name: Labelled.read(old.store, name) for name in old.pipeline.manifest.attachments}
 
 

@@ -24,7 +24,7 @@ _MAX_SINGLETONS = 0.1
 
 
 def coded_as_run(new: Table, old: Run, lexicon: pl.DataFrame) -> Table:
-    """The new rows, with the run's spelling of values and classes. `lexicon` is the run's own copy.
+    """Respell the new rows' values and classes as the run's `lexicon` has them.
 
     Raises if `predict` would refuse their inputs, or if their answers are miscoded in the same way.
     """
@@ -42,7 +42,7 @@ def coded_as_run(new: Table, old: Run, lexicon: pl.DataFrame) -> Table:
 
 
 def _closed_classes(old: Run, lexicon: pl.DataFrame) -> Mapping[str, Values]:
-    """The columns of classes in which the lexicon should have shown them all."""
+    """Find the columns of classes in which the lexicon has probably shown every class."""
     closed = {}
     for column, separator in old.task.class_columns.items():
         values = Values.of(lexicon[column], lexicon[old.job.lexicon.input], Notation(separator or ""))
@@ -61,7 +61,7 @@ def _screen(new: Table, known: InputNormalizer, keys: LexiconKeys) -> None:
 
 
 def _respelt(new: Table, column: str, values: Values) -> Table:
-    """With the run's spelling of each value that it knows, unless the new rows have that spelling as well."""
+    """Use the run's spelling of each value that it knows, unless the new rows have that spelling as well."""
     matches = {cell: values.match(cell) for cell in new.frame[column].unique(maintain_order=True)}
     others = {cell: match.value for cell, match in matches.items() if not match.unknown and match.value not in matches}
     new = replace(new, frame=new.frame.with_columns(pl.col(column).replace(others)))

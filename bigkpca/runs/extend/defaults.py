@@ -11,10 +11,10 @@ from bigkpca.runs.run import Run
 
 
 def with_kept_defaults(whole: CheckedJob, old: Run, old_rows: int) -> CheckedJob:
-    """The job on all the rows, bound to the run's kind of model and to each default that has changed.
+    """Bind the extended job to the run's kind of model, and to each default that has changed since.
 
-    A default has changed if the run's own rows would get another value today. All other defaults are chosen again
-    for the larger lexicon, as in a fresh run.
+    A default has changed if the run's own rows would get another value today. All other defaults are chosen again for
+    the larger lexicon, as in a fresh run.
     """
     stored = old.job.values
     before = replace(whole, lexicon=whole.lexicon.take(np.arange(old_rows)))

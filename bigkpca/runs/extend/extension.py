@@ -58,7 +58,7 @@ def extend(
 
 
 def discard(files: Files) -> bool:
-    """Give up an unfinished extension. False if there is none."""
+    """Give up an unfinished extension. Return False if there is none."""
     Manifest.published(files)
     with claim(files):
         if (manifest := Manifest.published(files)) == Manifest.read(files):
@@ -69,12 +69,13 @@ def discard(files: Files) -> bool:
 
 
 def _finalize(manifest: Manifest, files: Files) -> None:
-    """Do what remains once a generation is complete."""
+    """Publish a complete generation, and record that the run is finished."""
     with Heartbeat(files).beating():
         publish(manifest, files)
 
 
 def _next_pipeline(old: Run, addition: CheckedJob, workers: Workers) -> Pipeline:
+    """Plan the next generation. It is planned a second time if it can reuse the old one's tiles."""
     earlier, checked, files = old.pipeline.manifest, joined(old, addition), old.store.files
     pipeline = Pipeline.new(checked, workers, files)
     surveys = {gram.name: _survey_with_old_tiles(gram, pipeline, old) for gram in pipeline.plan.grams.values()}
@@ -93,7 +94,7 @@ def _next_pipeline(old: Run, addition: CheckedJob, workers: Workers) -> Pipeline
 
 
 def _survey_with_old_tiles(gram: Gram, new: Pipeline, old: Run) -> dict[str, Any] | None:
-    """The survey of a Gram matrix that keeps the old one's whole panels of tiles, if there are any to keep."""
+    """Survey a Gram matrix so that it keeps the old one's whole panels of tiles. Return None if it cannot."""
     plan, was = new.plan, next((g for g in old.pipeline.plan.grams.values() if g.name == gram.name), None)
     tiles = next((stage for stage in old.pipeline.stages if stage.name == gram.name), None)
     if was is None or tiles is None or was.rows.table != LEXICON:

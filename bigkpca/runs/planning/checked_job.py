@@ -27,8 +27,10 @@ from bigkpca.tasks import task_class
 
 @dataclass(frozen=True)
 class CheckedJob:
+    """A job with its lexicon, from which a run can be planned or with which a stored run can be compared."""
+
     job: Job
-    """Self-contained: the content of small files stands in place of their paths."""
+    """The job, with the content of small files in place of their paths."""
     lexicon: Table
     inputs: Inputs
     functions: Functions = field(default_factory=dict)
@@ -41,23 +43,25 @@ class CheckedJob:
 
     @classmethod
     def of(cls, job: Job, inputs: Inputs, functions: Functions | None = None) -> "CheckedJob":
+        """Check a new job's keys, and read and screen its lexicon."""
         refuse_other_keys(task_class(job.task).takes, job)
         return cls.unscreened(job, inputs, functions).screened()
 
     @classmethod
     def unscreened(cls, job: Job, inputs: Inputs, functions: Functions | None = None) -> "CheckedJob":
+        """Read the job's files, but leave out the checks that need the whole lexicon of an extended run."""
         task, functions = task_class(job.task), functions or {}
         job, kernels = _with_kernels_resolved(_with_profile_read(job, inputs), inputs, functions)
         lexicon = task.read(job, inputs, kernels)
         return cls(task.portable(job), lexicon, inputs, functions, _read_as(job, inputs))
 
     def screened(self) -> "CheckedJob":
-        """After the task's last checks, with all bad rows refused together or left out."""
+        """Apply the task's last checks, and then refuse all bad rows together or leave them out."""
         lexicon = task_class(self.job.task).screen(self.job, self.lexicon)
         return replace(self, lexicon=self.inputs.settled(lexicon, self.job.lexicon))
 
     def completed(self, case: Case | None) -> tuple[Job, Table]:
-        """The job with its defaults filled in, and the lexicon as the run stores it."""
+        """Return the job with its defaults filled in, and the lexicon as the run stores it."""
         tags = settled_separators(self.job, self.traits, self.lexicon.frame)
         job = self.job.changed("lexicon", case=case, tags=tags).with_values(self.kept)
         lexicon = with_one_order(job, self.traits, folded(job, self.traits, self.lexicon))
@@ -82,6 +86,7 @@ class CheckedJob:
         return {name: attachment.digest for name, attachment in self.lexicon.attachments.items()}
 
     def matches(self, digests: dict[str, str], attachments: dict[str, str]) -> bool:
+        """Say whether the lexicon and its attachments have these digests."""
         return self.digests == digests and not self._changed_attachments(attachments)
 
     def _changed_attachments(self, recorded: dict[str, str]) -> list[str]:
@@ -89,7 +94,7 @@ class CheckedJob:
         return [name for name, now in self.attachments.items() if not same_attachment(recorded.get(name), now, rows)]
 
     def _compared_with(self, manifest: Manifest) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The keys of a stored run and of this job, as far as they can tell the two apart."""
+        """Return the dotted keys of a stored run and of this job, as far as the two can be compared."""
         if manifest.asked_in_full:
             return _flat(manifest.asked), _flat(self.asked)
         # Such a run did not record keys at their defaults, and may have keys that it ignored.

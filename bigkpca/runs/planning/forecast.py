@@ -1,4 +1,4 @@
-"""What a run is expected to take."""
+"""Estimating the time, memory and disk that a run will take."""
 
 from dataclasses import dataclass
 
@@ -9,15 +9,18 @@ from bigkpca.runs.planning.pipeline import Pipeline
 from bigkpca.runs.sizes_and_times import size_text, time_text
 
 _START_SECONDS = 1.5
-_SERIAL_SHARE = 0.18  # Of a single part, however many threads it has.
+_SERIAL_SHARE = 0.18  # The share of a part's work that further threads do not speed up.
 
 
 @dataclass(frozen=True)
 class Forecast:
+    """The stages' costs, spread over some workers."""
+
     pipeline: Pipeline
     workers: Workers
 
     def seconds(self, stage: Stage) -> float:
+        """Estimate a stage's wall-clock time, by Amdahl's law within each part."""
         workers, together = self.workers, self._together(stage)
         if stage.runs_on_driver:
             return stage.cost.seconds / workers.slots
@@ -26,11 +29,12 @@ class Forecast:
         return stage.cost.seconds / at_once * (_SERIAL_SHARE + (1 - _SERIAL_SHARE) / threads)
 
     def memory(self, stage: Stage) -> float:
-        """The peak of one process."""
+        """Estimate the peak memory of one process during a stage."""
         parts = self._together(stage) * (stage.cost.memory + stage.cost.optional_memory)
         return min(self.pipeline.overhead + parts, max(self.workers.memory, self.pipeline.overhead + stage.cost.memory))
 
     def lines(self) -> list[str]:
+        """Return the text that the command `plan` prints."""
         stages, plan = self.pipeline.stages, self.pipeline.plan
         lines = [*self.pipeline.manifest.notes, f"Task: {plan.job.task}, on {self.pipeline.task.extent}."]
         for gram in plan.grams.values():

@@ -31,7 +31,7 @@ from bigkpca.runs.sizes_and_times import size_text
 from bigkpca.tasks import task_class
 from bigkpca.tasks.base import Task
 
-# Python, the libraries and the compiler.
+# Python, the libraries and the compiler take this much memory.
 _PROCESS_BYTES = 380e6
 # The lexicon is held as read, as stored, and in part as Python strings.
 _COPIES_OF_LEXICON = 6
@@ -39,6 +39,8 @@ _COPIES_OF_LEXICON = 6
 
 @dataclass(frozen=True)
 class Pipeline:
+    """One generation's task and its stages in order, with the manifest that records them."""
+
     manifest: Manifest
     plan: Plan
     task: Task
@@ -48,7 +50,7 @@ class Pipeline:
     def new(
         cls, checked: CheckedJob, workers: Workers, files: Files, known: dict[str, Any] | None = None
     ) -> "Pipeline":
-        """`known` has facts that are not to be worked out."""
+        """Plan a new run or extension. The `known` facts are taken as they are, and all others are computed."""
         job, lexicon = checked.completed(decided(checked.job, checked.traits, checked.lexicon.frame))
         if not checked.inputs.added:  # The run that is extended may date from when more was accepted.
             lexicon = with_given_checked(checked.job, checked.traits, lexicon)
@@ -76,7 +78,7 @@ class Pipeline:
     def stored(
         cls, manifest: Manifest, functions: Functions | None = None, checked: CheckedJob | None = None
     ) -> "Pipeline":
-        """With the `checked` job that it was made from, the run's copy of the lexicon can be written again."""
+        """Rebuild a stored run's stages. With its `checked` job, they can also write the lexicon's copy again."""
         if checked and manifest.history and not checked.matches(manifest.digests, manifest.attachments):
             checked = None  # It lacks rows that were added since.
         plan = Plan(
@@ -89,7 +91,7 @@ class Pipeline:
         return cls(manifest, plan, *_task_and_stages(plan, plan.lexicon.frame if plan.lexicon else None))
 
     def store(self, files: Files) -> Store:
-        """This generation's part of the run."""
+        """Open this generation's arrays, checked against their receipts."""
         return with_receipts(Store(files, self.manifest.prefix), self.manifest.stages)
 
     @property
@@ -98,7 +100,7 @@ class Pipeline:
         return _overhead(self.manifest.facts)
 
     def require_fit(self, workers: Workers, store: Store) -> None:
-        """Raise if what is left to do fits neither memory nor disk."""
+        """Raise if the work that is left needs more memory or disk than there is."""
         shares = [(stage, len(pending(stage, store)) / stage.parts) for stage in self.stages]
         for stage, share in sorted(shares, key=lambda entry: -entry[0].cost.memory):
             if share and (needed := self.overhead + stage.cost.memory) > workers.memory:
@@ -126,7 +128,7 @@ def _task_and_stages(plan: Plan, frame: pl.DataFrame | None) -> tuple[Task, list
 
 
 def stored_lexicon(store: Store) -> pl.DataFrame:
-    """The run's copy, which is the one thing that it cannot compute again."""
+    """Read the run's copy of the lexicon, or explain how to restore it, since it cannot be recomputed."""
     with suppress(DamageError, KeyError):
         return store.read_table(LEXICON)
     run = store.files
