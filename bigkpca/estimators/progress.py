@@ -46,7 +46,7 @@ class _Line:
     def __call__(self, stage: Stage, done: float, seconds_left: float) -> None:
         with self._lock:
             if time.monotonic() >= self._due:
-                self._due, self._shown, share = time.monotonic() + _PAUSE, True, done / stage.saved
+                self._due, self._shown, share = time.monotonic() + _PAUSE, True, done / stage.parts
                 text = (
                     f"{stage.name:<10} [{'#' * int(_BAR * share):<{_BAR}}] {share:4.0%}, {time_text(seconds_left)} left"
                 )

@@ -20,24 +20,26 @@ from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, as_written, fold_
 from bigkpca.preprocessing.known import InputNormalizer, Reading
 
 OURS = "model"
-"""The predictor that is no baseline."""
+"""The name of the predictor that is being evaluated, as opposed to its baselines."""
 HELD_OUT, SEEN = "held-out", "seen"
 CASED = "#cased"
 """The column of answers that has a prediction with its question's capitals."""
 
 
 class Block(NamedTuple):
+    """Some tested rows, whose `number` counts within their trial."""
+
     trial: Trial
     number: int
-    """Within its trial."""
     position: int
-    """Among the blocks of all trials."""
+    """Its place among the blocks of all trials."""
 
 
 class Evaluation(ABC):
-    """Tests the model of each trial on its fold, or on the rows that it learnt if it has none.
+    """Tests each trial's model on its fold, or on the rows that it learnt if it has none.
 
-    A task says how to `test` rows and how answers are `judged`. It is pickled, so it holds no data.
+    A task implements `test`, whose answers are stored, and `judged`, which marks them whenever scores are read. An
+    evaluation is pickled for the workers, so it holds no data.
     """
 
     unit = "words"
@@ -49,7 +51,7 @@ class Evaluation(ABC):
     gives_way = True
     """Whether a lexicon's own column called "right" or "fold" keeps that name in the export `predictions`."""
     columns: tuple[str, ...] = ("predictor",)
-    """Those that come first in the export `scores`."""
+    """The columns that come first in the export `scores`."""
 
     def __init__(self, plan: Plan, trials: Sequence[Trial], sample: int | None = None) -> None:
         """At most `sample` held-out rows are tested, and as many seen ones."""
@@ -67,7 +69,7 @@ class Evaluation(ABC):
 
     @abstractmethod
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
-        """What to store of the answers for some rows of the lexicon, row for row."""
+        """Answer some rows of the lexicon, and return the table to store, row for row."""
 
     @abstractmethod
     def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
@@ -77,15 +79,15 @@ class Evaluation(ABC):
         """
 
     def figures(self, answers: pl.DataFrame) -> dict[str, pl.Expr]:
-        """Scores besides accuracy, each of which sums up any set of judged answers."""
+        """Define the scores besides accuracy, each as an aggregate over any set of judged answers."""
         return {}
 
     def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
-        """What the summary says after the accuracies. `answers` are the model's."""
+        """Yield the summary's lines that follow the accuracies. `answers` are the model's."""
         return iter(())
 
     def eligible(self, lexicon: pl.DataFrame, fold: int | None) -> np.ndarray:
-        """The rows that a fold's model may be tested on, as a mask (n_rows,)."""
+        """Mark the rows that a fold's model may be tested on, (n_rows,)."""
         return (lexicon[WEIGHT] > 0 if fold is None else lexicon[FOLD] == fold).to_numpy()
 
     def study(self, job: Job, lexicon: pl.DataFrame) -> InputNormalizer:
@@ -110,21 +112,22 @@ class Evaluation(ABC):
         return self.imputer(part, trial).known.read(frame.with_columns(as_written(frame)), self.job.lexicon)
 
     def count(self, trial: Trial) -> int:
-        """How many rows the trial tests."""
+        """Count the rows that the trial tests."""
         fold = trial.training.fold
         size = self.sizes[fold]
         return min(size, math.ceil(self.sample / (1 if fold is None else self._folds))) if self.sample else size
 
     def node(self, block: Block) -> str:
+        """Name the table that stores a block's answers."""
         return f"{block.trial.name}/tested/{block.number}"
 
     def stage(self, name: str, cost: Cost, only: Trial | None = None) -> Stage:
-        """The stage that tests all trials, or `only` one."""
+        """Make the stage that tests all trials, or `only` one."""
         blocks = [block for block in self.blocks if only in (None, block.trial)]
         return Stage(name, len(blocks), partial(self._store_block, blocks), cost)
 
     def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
-        """What the trial stored, with its `row`, `fold` and `predictor`."""
+        """Read the trial's stored answers, each with its `row`, `fold` and `predictor`."""
         stored = [store.read_table(self.node(block)) for block in self.blocks if block.trial is trial]
         fold = NEVER if trial.training.fold is None else trial.training.fold
         return pl.concat(stored, how="diagonal_relaxed").with_columns(fold=fold, predictor=pl.lit(OURS))
@@ -138,7 +141,7 @@ class Evaluation(ABC):
 
 
 class OwnStages(Evaluation):
-    """For NDL and LDL, where each fold has stages of its own, and seen words are tested too."""
+    """An evaluation with a separate stage for each trial, which tests seen words too, as in NDL and LDL."""
 
     block = 512
     lists_baselines = False

@@ -14,13 +14,16 @@ from bigkpca.kernels.items import Items
 from bigkpca.models.base.rules import Rules
 
 BASELINES = ("majority class", "longest suffix", "exemplar model")
-_VOTERS = 2000  # A larger crowd is sampled evenly.
+_MAX_VOTERS = 2000  # If more words share an ending, they are sampled evenly.
 _NEIGHBOURS = 32  # Further exemplars weigh next to nothing.
 _EXEMPLAR_KERNEL = Ngram(3)
 
 
 class Baselines:
-    """A word consults the training rows of its own `context`, which numbers its `given` values, or else all."""
+    """Predictors that vote among the rules of training rows.
+
+    A `context` numbers a row's `given` values. Only the rows of a word's own context vote, or all if there are none.
+    """
 
     def __init__(self, training: Items, answers: list[str], contexts: np.ndarray, rules: Rules) -> None:
         self._training, self._contexts, self._rules = training, contexts, rules
@@ -31,31 +34,35 @@ class Baselines:
         self._votes = cache(self._count)
 
     def majority(self, word: str, context: int) -> str:
-        return self._first_that_fits(self._votes(context, ""), word) or ""
+        """Apply the commonest rule that fits the word."""
+        return self._first_applicable(self._votes(context, ""), word) or ""
 
     def longest_suffix(self, word: str, context: int) -> str:
-        """The commonest fitting rule among the words that share the longest ending with this one."""
+        """Apply the commonest fitting rule among the words that share the longest ending with this one."""
         keys, backwards = self._sorted(context)[0], word[::-1]
         at = bisect_left(keys, backwards)
         shared = max(Prefix.similarity(backwards, key) for key in keys[max(0, at - 1) : at + 1])
         for length in range(shared, -1, -1):
-            if answer := self._first_that_fits(self._votes(context, backwards[:length]), word):
+            if answer := self._first_applicable(self._votes(context, backwards[:length]), word):
                 return answer
         return ""
 
     def exemplar_model(self, items: Items, contexts: np.ndarray) -> list[str]:
-        """Buch (2011), equations 2.3 to 2.6: exemplars vote with exp(−d²), for the distance d of n-gram counts."""
+        """Let exemplars vote with exp(−d²), for the distance d of n-gram counts: Buch (2011), equations 2.3 to 2.6."""
         distances, rows = self._nearest(items, contexts)
         answers = []
         for word, near, exemplars in zip(items.texts(), distances, rows.tolist(), strict=True):
             votes: dict[Hashable, float] = defaultdict(float)
             for similarity, row in zip(np.exp(near.min() - near), exemplars, strict=True):
                 votes[self._rule(row)] += similarity
-            answers.append(self._first_that_fits(sorted(votes, key=lambda rule: -votes[rule]), word) or "")
+            answers.append(self._first_applicable(sorted(votes, key=lambda rule: -votes[rule]), word) or "")
         return answers
 
     def _nearest(self, items: Items, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Squared distances, less each item's own squared length, and training rows: both (n_items, n_neighbours)."""
+        """Find the nearest training rows, as distances and row numbers, both (n_items, n_neighbours).
+
+        The distances are squared, and lack each item's own squared length, which does not change the vote.
+        """
         encoded, found = _EXEMPLAR_KERNEL.encode(items), []
         for start in range(0, len(self._training), 4096):
             stop_if_abandoned()
@@ -63,24 +70,26 @@ class Baselines:
             others = _EXEMPLAR_KERNEL.encode(self._training.take(panel))
             distances = _EXEMPLAR_KERNEL.diagonal(others) - 2 * _EXEMPLAR_KERNEL.tile(encoded, others, np.float32)
             distances += 1e9 * (contexts[:, None] != self._contexts[panel])
-            found.append(_least(distances, np.broadcast_to(start + np.arange(distances.shape[1]), distances.shape)))
-        return _least(*map(np.hstack, zip(*found, strict=True)))
+            found.append(_smallest(distances, np.broadcast_to(start + np.arange(distances.shape[1]), distances.shape)))
+        return _smallest(*map(np.hstack, zip(*found, strict=True)))
 
     def _sort(self, context: int) -> tuple[list[str], list[int]]:
+        """Sort a context's rows by their reversed words, and return those words and the rows."""
         rows = np.flatnonzero(self._contexts == context).tolist() or list(range(len(self._contexts)))
         rows.sort(key=self._backwards.__getitem__)
         return [self._backwards[row] for row in rows], rows
 
     def _count(self, context: int, ending: str) -> list[Hashable]:
+        """Rank the rules of a context's words that have this reversed ending, the commonest first."""
         keys, rows = self._sorted(context)
         start, stop = bisect_left(keys, ending), bisect_left(keys, ending + "\U0010ffff")
-        voters = rows[start : stop : 1 + (stop - start) // _VOTERS]
+        voters = rows[start : stop : 1 + (stop - start) // _MAX_VOTERS]
         return [rule for rule, _ in Counter(map(self._rule, voters)).most_common()]
 
-    def _first_that_fits(self, rules: Iterable[Hashable], word: str) -> str | None:
+    def _first_applicable(self, rules: Iterable[Hashable], word: str) -> str | None:
         return next(filter(None, (self._rules.apply(rule, word) for rule in rules)), None)
 
 
-def _least(distances: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _smallest(distances: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     kept = np.argpartition(distances, min(_NEIGHBOURS, distances.shape[1]) - 1, axis=1)[:, :_NEIGHBOURS]
     return np.take_along_axis(distances, kept, 1), np.take_along_axis(rows, kept, 1)

@@ -16,6 +16,8 @@ from bigkpca.preprocessing.columns import FOLD, NEVER, TOKENS, users_columns
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of comparing two runs, `a` and `b`."""
+
     scores: pl.DataFrame
     """For each score, by type and by token: the accuracies `a` and `b`, their `difference`, its interval and `p`."""
     words: pl.DataFrame
@@ -23,6 +25,7 @@ class Comparison:
 
 
 def compare(a: Results, b: Results) -> Comparison:
+    """Pair the two runs' answers for each held-out row, and test the difference of their accuracies."""
     rows = _same_rows(a, b)
     # Rows are independent only if they are so for both runs.
     numbers = [np.unique(run.groups[rows[side]], return_inverse=True)[1] for run, side in ((a, "row_a"), (b, "row_b"))]
@@ -55,7 +58,7 @@ def _scores(pairs: pl.DataFrame, by: str, weight: pl.Expr) -> pl.DataFrame:
 
 
 def _same_rows(a: Results, b: Results) -> pl.DataFrame:
-    """Each held-out row's number in both lexicons, as `row_a` and `row_b`. They may list their rows in other orders."""
+    """Number each held-out row in both lexicons, as `row_a` and `row_b`. Their orders may differ."""
     keys = [run.evaluation.job.lexicon for run in (a, b)]
     stored = set(a.lexicon.columns) & set(b.lexicon.columns)
     shared = sorted(stored & {column for each in keys for column in (*each.given, *each.meaning)})

@@ -1,4 +1,4 @@
-"""How well a model's scores follow speakers' ratings or counts."""
+"""Correlating a model's scores with speakers' ratings or counts."""
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ _MIN_ITEMS = 4
 
 
 def correlations(measures: pl.DataFrame, ratings: np.ndarray, items: np.ndarray, words: np.ndarray) -> pl.DataFrame:
-    """Spearman's and Pearson's correlation of each measure with the ratings. All arguments are row for row.
+    """Compute Spearman's and Pearson's correlation of each measure with the ratings, given row for row.
 
     The rows of one of the `items` are averaged, and the items of one of the `words` are not taken as independent.
     """
@@ -29,7 +29,10 @@ def correlations(measures: pl.DataFrame, ratings: np.ndarray, items: np.ndarray,
 
 
 def _correlation(pairs: pl.DataFrame, ranks: bool) -> tuple[float | None, ...]:
-    """With a 95% interval and p from Fisher's z, whose variance is the textbook's or, if larger, that among words."""
+    """Return r, the ends of its 95% interval, and p, by Fisher's z transformation.
+
+    The variance is the textbook's, or the cluster-robust one over words if that is larger.
+    """
     from scipy.special import ndtr
 
     x, y, words = (pairs[name].to_numpy() for name in ("x", "y", "word"))

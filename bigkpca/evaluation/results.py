@@ -30,6 +30,7 @@ _MIN_HEAD_GAP = 0.01
 
 
 def result_exports(evaluation: Evaluation | None) -> dict[str, Export]:
+    """List the exports that an evaluation adds to its run."""
     if evaluation is None:
         return {}
 
@@ -46,6 +47,8 @@ def result_lines(evaluation: Evaluation | None, store: Store) -> list[str]:
 
 @dataclass(frozen=True)
 class Results:
+    """The judged answers of one run, and the tables and summary that are made from them."""
+
     evaluation: Evaluation
     store: Store
 
@@ -59,7 +62,7 @@ class Results:
         return groups_of(self.lexicon, self.evaluation.job.evaluate, self.evaluation.related)
 
     def table(self, point: int = 0) -> pl.DataFrame:
-        """The answers at one point of the sweep: `row`, `fold`, `right`, the `SERIES`, and the task's own columns."""
+        """Judge the answers at one point of the sweep, with `row`, `fold`, `right` and the `SERIES`."""
         evaluation, lexicon = self.evaluation, self.lexicon
         trials = [trial for trial in evaluation.trials if trial.point == point]
         stored = pl.concat((evaluation.answers(self.store, lexicon, trial) for trial in trials), how="diagonal_relaxed")
@@ -75,12 +78,12 @@ class Results:
         )
 
     def own(self, answers: pl.DataFrame | None = None) -> pl.DataFrame:
-        """The model's best answer for each row and `score`."""
+        """Select the model's best answer for each row and `score`."""
         answers = self.table() if answers is None else answers
         return answers.filter(predictor=answers["predictor"][0], top=1)
 
     def with_capitals(self, answers: pl.DataFrame) -> pl.DataFrame:
-        """The words and forms among the answers' columns, spelt as the lexicon was written."""
+        """Spell the words and forms among the answers' columns as the lexicon was written."""
         job = self.evaluation.job
         if not any(column.startswith(WRITTEN) for column in self.lexicon.columns):
             return answers
@@ -91,19 +94,19 @@ class Results:
         return answers.with_columns(prediction=pl.coalesce(CASED, "prediction")) if CASED in answers else answers
 
     def predictions(self) -> pl.DataFrame:
-        """Each tested row. Of several scores, `right` is that of the last."""
-        return self._shown(self._last(self.own()), "right", "fold")
+        """Make the export `predictions`, of each tested row. If there are several scores, `right` is the last's."""
+        return self._beside_lexicon(self._last_score(self.own()), "right", "fold")
 
     def errors(self) -> tuple[pl.DataFrame, int]:
-        """The held-out rows that the model got wrong, and the number that were tested."""
-        answers = self._last(self.own()).filter(tested=HELD_OUT)
-        return self._shown(answers.filter(~pl.col("right"))), len(answers)
+        """Return the held-out rows that the model got wrong, and the number that were tested."""
+        answers = self._last_score(self.own()).filter(tested=HELD_OUT)
+        return self._beside_lexicon(answers.filter(~pl.col("right"))), len(answers)
 
-    def _last(self, answers: pl.DataFrame) -> pl.DataFrame:
+    def _last_score(self, answers: pl.DataFrame) -> pl.DataFrame:
         return answers.filter(score=answers["score"][-1])
 
-    def _shown(self, answers: pl.DataFrame, *last: str) -> pl.DataFrame:
-        """The lexicon's columns, the task's, and then `last`."""
+    def _beside_lexicon(self, answers: pl.DataFrame, *last: str) -> pl.DataFrame:
+        """Put together the lexicon's columns, the task's, and then `last`."""
         answers = self.with_capitals(answers)
         rows, evaluation = users_columns(self.lexicon)[answers["row"]], self.evaluation
         hidden = {"row", "right", "fold", *SERIES} - ({"tested"} & set(evaluation.columns))
@@ -113,24 +116,26 @@ class Results:
         return beside(rows, users_columns(answers).drop(hidden).hstack(ends.get_columns()))
 
     def scores(self, by: str | None = None) -> pl.DataFrame:
-        """The export `scores`: in all, or for each value or band of the lexicon's column `by`."""
+        """Make the export `scores`: overall, or for each value or band of the lexicon's column `by`."""
         answers = self.table()
         if by is None:
-            return self._arranged(self._figures(answers))
+            return self._ordered_columns(self._figures(answers))
         cells = self._column(by, answers)
         labels, order = _bands(cells)
-        scores = self._arranged(self._figures(answers.with_columns(labels.alias("#by"))[order], "#by"))
+        scores = self._ordered_columns(self._figures(answers.with_columns(labels.alias("#by"))[order], "#by"))
         return beside(scores.select(pl.col("#by").alias(cells.name)), scores.drop("#by"))
 
     def sweep(self) -> pl.DataFrame:
+        """Make the export `sweep`, which has the scores at each point."""
         rows = [
             {key: str(value) if key == "components" else value for key, value in point.items()} | row
             for number, point in self._points()
-            for row in self._arranged(self._figures(self.table(number))).iter_rows(named=True)
+            for row in self._ordered_columns(self._figures(self.table(number))).iter_rows(named=True)
         ]
         return pl.DataFrame(rows, infer_schema_length=None)
 
     def summary(self) -> Iterator[str]:
+        """Yield the lines about the evaluation that end a run."""
         evaluation = self.evaluation
         if evaluation.job.evaluate and evaluation.unit == "words":
             yield split_line(self.lexicon, evaluation.job.evaluate, evaluation.related[0])
@@ -142,20 +147,20 @@ class Results:
             over = f" over {groups:,} independent groups" if groups < count else ""
             yield f"Accuracy on {sample}{eligible:,} {tested} {evaluation.unit}, with 95% intervals{over}:"
             yield from _score_lines(scores)
-            yield from self._lead(scores, answers)
+            yield from self._lead_over_baseline(scores, answers)
             if tested == HELD_OUT and evaluation.unit == "words":
                 yield from self._new_heads(own)
-            yield from evaluation.lines(scores, self.with_capitals(self._last(own)))
+            yield from evaluation.lines(scores, self.with_capitals(self._last_score(own)))
         if evaluation.job.sweep:
             yield "Sweep:"
         for number, point in self._points():
             (model, *_) = self._figures(self.own(self.table(number))).to_dicts()
             yield f"  {with_interval(model)}  " + ", ".join(f"{key} = {value}" for key, value in point.items())
 
-    def _lead(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
-        """A baseline that was scored on a sample is compared on that sample."""
-        if rivals := [row for row in scores if row["predictor"] in self.evaluation.baselines]:
-            best = max(rivals, key=lambda row: row["accuracy"])["predictor"]
+    def _lead_over_baseline(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
+        """Test the model against the best baseline, on those rows that the baseline was scored on."""
+        if baselines := [row for row in scores if row["predictor"] in self.evaluation.baselines]:
+            best = max(baselines, key=lambda row: row["accuracy"])["predictor"]
             pairs = answers.filter(predictor=best).select("row", a="right")
             pairs = pairs.join(self.own(answers).select("row", "tested", GROUP, b="right"), "row")
             lead, low, high, p = differences(pairs, ["tested"], BY_TYPE).row(0)
@@ -185,21 +190,22 @@ class Results:
         return seen | shares_head_with_training(self.lexicon, self.evaluation.related[0]).gather(answers["row"])
 
     def _figures(self, answers: pl.DataFrame, *by: str) -> pl.DataFrame:
+        """Aggregate judged answers into a row of scores for each series, and for each value of `by`."""
         keys, own = [*by, *SERIES], self.evaluation.figures(answers)
         summed = answers.group_by(keys, maintain_order=True).agg(words=pl.len().cast(pl.Int64), **own)
-        parts = [summed.drop(own), shares(answers, keys, BY_TYPE)]
+        tables = [summed.drop(own), shares(answers, keys, BY_TYPE)]
         if TOKENS in answers:
-            parts.append(shares(answers, keys, BY_TOKEN).select(pl.all().name.prefix("token_")))
-        return pl.DataFrame([column for part in (*parts, summed.select(list(own))) for column in part])
+            tables.append(shares(answers, keys, BY_TOKEN).select(pl.all().name.prefix("token_")))
+        return pl.DataFrame([column for table in (*tables, summed.select(list(own))) for column in table])
 
-    def _arranged(self, scores: pl.DataFrame) -> pl.DataFrame:
+    def _ordered_columns(self, scores: pl.DataFrame) -> pl.DataFrame:
         first = self.evaluation.columns
         if not self.evaluation.lists_baselines:
             scores = scores.filter(~pl.col("predictor").is_in(self.evaluation.baselines))
         return scores.select(*first, pl.exclude(*first, *SERIES), *{"predictor"} - set(first))
 
     def _points(self) -> Iterator[tuple[int, Point]]:
-        """Those of the sweep, each with the `size` that it really had."""
+        """Yield the sweep's numbered points, each with the training `size` that it really had."""
         for number, point in list(enumerate(sweep_points(self.evaluation.job)))[1:]:
             if "size" in point:
                 trainings = (trial.training for trial in self.evaluation.trials if trial.point == number)
@@ -207,7 +213,7 @@ class Results:
             yield number, point
 
     def _column(self, name: str, answers: pl.DataFrame) -> pl.Series:
-        """The text of a column of the lexicon, or of the model's own answers, for each answer."""
+        """Give each answer the text of a column of the lexicon, or of a column of the model's own answers."""
         columns = {column.name: column for column in users_columns(answers).drop("row", *SERIES)}
         columns["fold"] = answers["fold"].replace(NEVER, None)
         if (weight := self.evaluation.job.lexicon.weight) and TOKENS in answers:
@@ -241,7 +247,7 @@ def _score_lines(scores: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _bands(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """A label for each cell, and the order that sorts them. Many distinct numbers get bands of about equal size."""
+    """Label each cell, and give the order that sorts them. Many distinct numbers get bands of about equal size."""
     filled = ~cells.is_in(MISSING).to_numpy()
     numbers = np.full(len(cells), np.inf)
     try:

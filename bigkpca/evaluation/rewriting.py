@@ -1,6 +1,5 @@
 """The evaluation of `transduce`, whose answers are judged symbol by symbol too."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +7,7 @@ import polars as pl
 from rapidfuzz.distance import Levenshtein
 
 from bigkpca.engine.plan import Plan
-from bigkpca.evaluation.strings import Ratios, StringEvaluation
+from bigkpca.evaluation.strings import Ratios, StringEvaluation, confusion_table
 from bigkpca.job.keys import Job
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
@@ -24,10 +23,12 @@ from bigkpca.preprocessing.lexicon import target_spelling_of
 
 _MAX_LEARNT = 200_000
 _CONTEXT = (0, 1, -1, 2, -2, 3, -3)
-"""The neighbours that a context takes in, one after another."""
+"""The offsets of the neighbouring symbols, in the order in which a context grows."""
 
 
 class RewritingEvaluation(StringEvaluation):
+    """Adds the symbol error rate, and has two baselines that rewrite a word symbol by symbol."""
+
     baselines = ("symbol by symbol", "longest context")
 
     def __init__(self, plan: Plan, models: Sequence[Sharded], identity: Sequence[str]) -> None:
@@ -43,26 +44,27 @@ class RewritingEvaluation(StringEvaluation):
         errors = list(map(Levenshtein.distance, wanted, self.spelling.split(predictions)))
         return pl.DataFrame({"errors": pl.Series(errors, dtype=pl.Int64), "symbols": wanted.lengths})
 
-    def guesses(self, lexicon: pl.DataFrame, training: Training) -> list[tuple[np.ndarray, list[str]]]:
+    def baseline_predictions(self, lexicon: pl.DataFrame, training: Training) -> list[tuple[np.ndarray, list[str]]]:
         items, tested = self.rows.of(lexicon), self.baseline_rows(lexicon, training)
         known = items.take(sample_rows(training.weights(lexicon), _MAX_LEARNT))
         return [(tested, texts) for texts in rewritings(known, self.target, items.take(tested), self.spelling)]
 
     def confusion(self, answers: pl.DataFrame) -> pl.DataFrame:
-        """In how many words each stretch of symbols was given as another."""
-        counts, join = Counter[tuple[str, str]](), self.spelling.join
+        """Count the words in which each stretch of symbols was given as another."""
+        confusions, join = list[tuple[str, str]](), self.spelling.join
         wanted, given = (self.spelling.split(answers[column].to_list()) for column in ("#answer", "prediction"))
         for a, b in zip(wanted, given, strict=True):
             steps = (step for step in Levenshtein.opcodes(a, b) if step.tag != "equal")
             pairs = ((a[step.src_start : step.src_end], b[step.dest_start : step.dest_end]) for step in steps)
-            counts.update({(join(old) or "∅", join(new) or "∅") for old, new in pairs})
-        schema = {"actual": pl.String, "predicted": pl.String, "words": pl.UInt32}
-        table = pl.DataFrame([(*pair, count) for pair, count in counts.items()], schema, orient="row")
-        return table.sort("words", "actual", "predicted", descending=[True, False, False])
+            confusions += {(join(old) or "∅", join(new) or "∅") for old, new in pairs}
+        return confusion_table(confusions)
 
 
 def rewritings(known: Items, target: str, asked: Items, spelling: Spelling) -> list[list[str]]:
-    """Give each symbol what it most often becomes: anywhere, and then in the longest of its contexts that is known."""
+    """Predict by both baselines, which give each symbol what it most often becomes in the aligned training rows.
+
+    The first ignores the symbol's context. The second uses the longest of its contexts that training has seen.
+    """
     words, answers = decompose(known.texts(), known.spelling), decompose(known.texts(target), spelling)
     answers = answers.over(words.alphabet)
     words = words.over(answers.alphabet)
@@ -90,7 +92,7 @@ def rewritings(known: Items, target: str, asked: Items, spelling: Spelling) -> l
 
 
 def _contexts(words: Words) -> pl.DataFrame:
-    """Each place with its neighbours, which are −1 beyond the word."""
+    """Tabulate each place in the words with its neighbouring symbols, which are −1 beyond the word."""
     table = pl.DataFrame({"word": np.repeat(np.arange(len(words)), words.lengths), "symbol": words.symbols})
     word, symbol = pl.col("word"), pl.col("symbol")
     near = {str(at): pl.when(word.shift(-at) == word).then(symbol.shift(-at)).otherwise(-1) for at in _CONTEXT}

@@ -12,13 +12,13 @@ from bigkpca.lexicon.split_names import split_parts
 from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, identities
 
-_SHORTEST_HEAD, _SHORTEST_MODIFIER, _LONGEST_HEAD = 4, 3, 60
+_MIN_HEAD, _MIN_MODIFIER, _MAX_HEAD = 4, 3, 60
 
 
 def with_folds(table: Table, keys: EvaluateKeys, identity: Sequence[str], given: Sequence[str] = ()) -> Table:
-    """Add `FOLD`. Rows that agree in the `identity` columns, the first of which is the word, stay together.
+    """Add the column `FOLD`. Rows that agree in the `identity` columns, the word first, stay together.
 
-    Only those of the `given` columns that name the cells of a paradigm can part them.
+    They are separated only by those of the `given` columns that name the cells of a paradigm.
     """
     if keys.column:
         table, folds = _by_column(table, keys.column)
@@ -34,16 +34,17 @@ def with_folds(table: Table, keys: EvaluateKeys, identity: Sequence[str], given:
 def split_line(lexicon: pl.DataFrame, keys: EvaluateKeys, word: str) -> str:
     """Say what was held out together. The column `word` names a word with all its cells."""
     tested = (lexicon[FOLD] != NEVER).to_numpy()
-    parted = lexicon.select((pl.col(FOLD).min() < pl.col(FOLD).max()).over(word)).to_series().to_numpy()[tested]
-    if parted.any():
+    separated = lexicon.select((pl.col(FOLD).min() < pl.col(FOLD).max()).over(word)).to_series().to_numpy()[tested]
+    if separated.any():
         advice = "" if keys.column else f' To hold out whole words, set group = "{word}".'
-        shared = f'for {parted.mean():.1%} of them, training has the same "{word}"'
+        shared = f'for {separated.mean():.1%} of them, training has the same "{word}"'
         return f"Single cells are held out: {shared}.{advice}"
     together = [f'"{column}"' for column in dict.fromkeys([word, keys.group]) if column] + ["head"] * keys.heads
     return f"Whole words are held out, with all rows of the same {' or '.join(together)}."
 
 
 def _by_column(table: Table, column: str) -> tuple[Table, np.ndarray]:
+    """Read each row's fold from a column, which says "train", "dev" or "test", or else names folds."""
     values = table.frame[column].str.to_lowercase()
     training, development, test = (part.to_numpy() for part in split_parts(values))
     # If all rows say test1, test2 and so on, those are folds.
@@ -69,7 +70,7 @@ def _by_column(table: Table, column: str) -> tuple[Table, np.ndarray]:
 
 
 def at_random(groups: np.ndarray, keys: EvaluateKeys) -> np.ndarray:
-    """Folds of about equal size, (n_rows,), that keep each of the `groups` whole."""
+    """Assign rows to folds of about equal size, (n_rows,), and keep each of the `groups` whole."""
     sizes = np.bincount(groups)
     wanted = keys.folds or 2
     if len(sizes) < wanted:
@@ -88,7 +89,7 @@ def at_random(groups: np.ndarray, keys: EvaluateKeys) -> np.ndarray:
 def groups_of(
     frame: pl.DataFrame, keys: EvaluateKeys | None, identity: Sequence[str], given: Sequence[str] = ()
 ) -> np.ndarray:
-    """A number from 0 for each set of rows that belong together, (n_rows,)."""
+    """Number the sets of rows that must stay together, from 0: (n_rows,)."""
     groups = _cells(identities(frame, identity), frame[list(given)])
     links = []
     if keys and keys.group:
@@ -113,9 +114,9 @@ def linked(groups: np.ndarray, links: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _cells(words: np.ndarray, given: pl.DataFrame) -> np.ndarray:
-    """Part the rows of each word by the columns that make the table one of paradigms, if any do.
+    """Separate the rows of each word by the columns that make the table one of paradigms, if any do.
 
-    A column that parts the rows of only a few words, as gender does with homographs, is passed over. The numbers
+    A column that separates the rows of only a few words, as gender does with homographs, is passed over. The numbers
     depend only on which rows are together, so such a column, or another way to name the cells, changes nothing.
     """
     if given.is_empty() or np.mean(np.bincount(words)[words] > 1) <= 0.5:
@@ -144,12 +145,12 @@ def shares_head_with_training(lexicon: pl.DataFrame, word: str) -> pl.Series:
 
 
 def _heads(words: pl.Series) -> pl.Series:
-    """A word's head is the shortest listed word that ends it, after a modifier. Without one, it is its own head."""
+    """Find each word's head: the shortest listed word that ends it after a modifier, or else the word itself."""
     words = words.str.to_lowercase()
     lengths = words.str.len_chars().to_numpy()
     head_lengths, open_rows = lengths.astype(np.int64), np.arange(len(words))
-    for length in range(_SHORTEST_HEAD, _LONGEST_HEAD + 1):
-        open_rows = open_rows[lengths[open_rows] >= length + _SHORTEST_MODIFIER]
+    for length in range(_MIN_HEAD, _MAX_HEAD + 1):
+        open_rows = open_rows[lengths[open_rows] >= length + _MIN_MODIFIER]
         if not len(open_rows):
             break
         found = words.gather(open_rows).str.tail(length).is_in(words.filter(lengths == length).implode()).to_numpy()

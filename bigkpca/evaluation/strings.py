@@ -18,6 +18,7 @@ from bigkpca.models.base.rules import Rules
 from bigkpca.models.base.sharded import Sharded
 from bigkpca.models.base.trials import Training, Trial
 from bigkpca.preprocessing.columns import as_written, identities
+from bigkpca.schema import PREDICTION
 
 _BASELINE_WORDS = 50_000
 # The exemplar model compares each word with the whole lexicon, so its sample is smaller, and shrinks as that grows.
@@ -30,7 +31,7 @@ class Ratios:
     """A task's own scores. `count(answers, predictions)` gives columns row for row, and a score divides two sums."""
 
     count: Callable[[list[str], list[str]], pl.DataFrame]
-    parts: dict[str, tuple[str, str]]
+    fractions: dict[str, tuple[str, str]]
     """Each score's numerator and denominator."""
 
 
@@ -50,6 +51,7 @@ class StringEvaluation(Evaluation):
         self._exemplar_words = int(np.clip(_EXEMPLAR_PAIRS / self.rows.size, *_EXEMPLAR_WORDS))
 
     def stages(self) -> list[Stage]:
+        """Make the stages that test the models and the baselines."""
         costs = [(model.predict_cost(), self.count(model.trial)) for model in self.models.values()]
         predicting = sum((Cost(cost.seconds * words, cost.memory, 40 * words) for cost, words in costs), Cost())
         size, trainings = self.rows.size, len(self._trainings)
@@ -64,15 +66,15 @@ class StringEvaluation(Evaluation):
         )
         if (capitals := imputer.known.capitals).follow and self.job.lexicon.case:
             words = as_written(self.rows.shared(part).frame[rows])[self.rows.input]
-            cased = capitals.answers(table["prediction"], words).alias(CASED)
+            cased = capitals.answers(table[PREDICTION.name], words).alias(CASED)
             # The lexicon's answers have lost their capitals, and so must those that are compared with them.
             table = table.with_columns(cased, prediction=pl.Series(list(map(capitals.lower, cased)), dtype=pl.String))
         items = self.rows.of(reading.frame)
         reachable = predictor.reaches(items, items.texts(self.target))
         return table if reachable is None else table.with_columns(reachable=reachable)
 
-    def guesses(self, lexicon: pl.DataFrame, training: Training) -> list[tuple[np.ndarray, list[str]]]:
-        """For each of `baselines`, some of the fold's rows and its predictions for them."""
+    def baseline_predictions(self, lexicon: pl.DataFrame, training: Training) -> list[tuple[np.ndarray, list[str]]]:
+        """Return, for each of `baselines`, some of the fold's rows and its predictions for them."""
         given, items, folds = self.job.lexicon.given, self.rows.of(lexicon), len(self.sizes)
         contexts = identities(lexicon, given) if given else np.zeros(len(lexicon), np.int64)
         known, tested = np.flatnonzero(training.weights(lexicon)), self.baseline_rows(lexicon, training)
@@ -86,13 +88,13 @@ class StringEvaluation(Evaluation):
         ]
 
     def baseline_rows(self, lexicon: pl.DataFrame, training: Training) -> np.ndarray:
-        """A random sample of the fold's rows."""
+        """Draw a seeded sample of the fold's rows."""
         shuffled = np.random.default_rng(0).permutation(training.tested(lexicon))
         return shuffled[: math.ceil(_BASELINE_WORDS / len(self.sizes))]
 
     def _store_baselines(self, part: Part) -> None:
         training = self._trainings[part.index]
-        for number, (rows, predictions) in enumerate(self.guesses(self.rows.shared(part).frame, training)):
+        for number, (rows, predictions) in enumerate(self.baseline_predictions(self.rows.shared(part).frame, training)):
             table = pl.DataFrame({"prediction": predictions, "row": rows})
             part.store.write_table(f"baselines/{training.name}/{number}", table)
 
@@ -114,18 +116,16 @@ class StringEvaluation(Evaluation):
         return answers.hstack(counts.select(pl.all().name.prefix("#")))
 
     def figures(self, answers: pl.DataFrame) -> dict[str, pl.Expr]:
-        beyond = ~pl.when(pl.col("reachable").is_not_null()).then(pl.col("reachable") | pl.col("right"))
-        figures = {"unreachable": beyond.mean()} if "reachable" in answers else {}
-        parts = self.ratios.parts.items() if self.ratios else ()
-        return figures | {name: pl.sum(f"#{some}") / pl.sum(f"#{of}").clip(1) for name, (some, of) in parts}
+        unreachable = ~pl.when(pl.col("reachable").is_not_null()).then(pl.col("reachable") | pl.col("right"))
+        figures = {"unreachable": unreachable.mean()} if "reachable" in answers else {}
+        fractions = self.ratios.fractions.items() if self.ratios else ()
+        return figures | {name: pl.sum(f"#{some}") / pl.sum(f"#{of}").clip(1) for name, (some, of) in fractions}
 
     def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
         model = scores[0]
         if self.ratios:
-            yield (
-                ", ".join(f"{name.replace('_', ' ')} {model[name]:.2%}" for name in self.ratios.parts).capitalize()
-                + "."
-            )
+            ratios = ", ".join(f"{name.replace('_', ' ')} {model[name]:.2%}" for name in self.ratios.fractions)
+            yield f"{ratios.capitalize()}."
         if "unreachable" in model:
             yield f"Held-out answers that nothing learnt can reach: {model['unreachable']:.2%}."
         yield "Examples:"
@@ -134,17 +134,22 @@ class StringEvaluation(Evaluation):
             yield f"  {word} → {predicted}" + ("" if right else f"  (should be {answer})")
 
     def confusion(self, answers: pl.DataFrame) -> pl.DataFrame:
-        """How often the model's `answers` follow each rule where each is right."""
+        """Count how often the model's `answers` follow each rule, by the rule that is right."""
         pairs = [
             [self.rules.label(self.rules.of(word, form)) for form in forms]
             for word, *forms in answers.select("#word", "#answer", "prediction").iter_rows()
         ]
-        table = pl.DataFrame(pairs, schema=["actual", "predicted"], orient="row").group_by(pl.all()).len("words")
-        return table.sort("words", "actual", "predicted", descending=[True, False, False])
+        return confusion_table(pairs)
+
+
+def confusion_table(pairs: Sequence[Sequence[str]]) -> pl.DataFrame:
+    """Count the pairs of an actual and a predicted label, the commonest first."""
+    table = pl.DataFrame(pairs, {"actual": pl.String, "predicted": pl.String}, orient="row")
+    return table.group_by(pl.all()).len("words").sort("words", "actual", "predicted", descending=[True, False, False])
 
 
 def are_listed(answers: pl.DataFrame, lexicon: pl.DataFrame, identity: Sequence[str], target: str) -> pl.Series:
-    """Whether each `prediction` is the target of a row that agrees with its `row` in the `identity` columns."""
+    """Say whether each `prediction` is the target of a row that agrees with its `row` in the `identity` columns."""
     names = {f"#{number}": pl.col(column) for number, column in enumerate(identity)}
     listed = lexicon.select(**names, prediction=target)
     asked = listed[answers["row"]].with_columns(answers["prediction"]).with_row_index()
