@@ -70,7 +70,7 @@ def test_each_scheme_inserts_both_marks_and_nothing_else(scheme):
     predicted = run.export("predictions")
     assert predicted["prediction"].str.replace_all(r"[.'] | [.']$", "").equals(predicted["phones"])
     assert run.export("scores")["precision"][0] > 0.7
-    assert accuracies(run)["model"] > 0.35
+    assert accuracies(run)["model"] > 0.35 > accuracies(run)["majority class"]
 
 
 def test_a_sweep_shares_one_decomposition_among_components_and_ridges():
@@ -98,7 +98,7 @@ def test_a_target_that_is_not_its_input_with_marks_is_named():
 def test_the_ridge_suits_weights_from_1_to_1e12():
     rows = sample("de_nouns", 600).with_columns(f=10.0 ** (pl.int_range(600) % 13))
     run = fit("inflect", rows, NOUNS | {"weight": "f"}, model={"output": "ngrams"}, evaluate={"test": 0.2})
-    assert accuracies(run)["model"] > 0.35
+    assert accuracies(run)["model"] > 0.35 > accuracies(run)["majority class"]
 
 
 def test_a_very_long_word_is_refused():

@@ -27,8 +27,8 @@ class Solution(NamedTuple):
 
     @classmethod
     def zeros(cls, objective: Objective, n_slots: int) -> "Solution":
-        duals = np.zeros(objective.outputs.shape, np.float32)
-        return cls(np.zeros((n_slots, duals.shape[1]), np.float32), duals, np.zeros(len(duals), bool))
+        table = np.zeros((n_slots, objective.outputs.shape[1]), np.float32)
+        return cls(table, np.zeros(objective.outputs.shape, np.float32), np.zeros(len(objective.outputs), bool))
 
 
 @compiled
