@@ -37,73 +37,74 @@ class Kernel:
     _binding: ClassVar[int] = 4  # How tightly the expression binds, for parentheses.
 
     @property
-    def parts(self) -> tuple["Kernel", ...]:
+    def children(self) -> tuple["Kernel", ...]:
+        """The kernels that this one is directly made of."""
         return tuple(value for value in vars(self).values() if isinstance(value, Kernel))
 
     def walk(self) -> Iterator["Kernel"]:
         """This kernel, and all that it is made of."""
         yield self
-        for part in self.parts:
-            yield from part.walk()
+        for child in self.children:
+            yield from child.walk()
 
     @property
     def explicit(self) -> bool:
         """Whether it is the inner product of its `features`."""
-        return all(part.explicit for part in self.parts)
+        return all(child.explicit for child in self.children)
 
     @property
     def factorable(self) -> bool:
         """Whether `features` is defined. Unless the kernel is explicit, they match softly, and have no names."""
-        return all(part.factorable for part in self.parts) if self.parts else self.explicit
+        return all(child.factorable for child in self.children) if self.children else self.explicit
 
     @property
     def precise(self) -> bool:
         """Whether float32 would lose its values or features, by their range or by what centring cancels."""
-        return any(part.precise for part in self.parts)
+        return any(child.precise for child in self.children)
 
     @property
     def integer(self) -> bool:
         """Whether every value is a whole number, zero or more."""
-        return all(part.integer for part in self.parts)
+        return all(child.integer for child in self.children)
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads besides the input."""
-        return tuple(dict.fromkeys(column for part in self.parts for column in part.columns))
+        return tuple(dict.fromkeys(column for child in self.children for column in child.columns))
 
     @property
     def names_capitals(self) -> bool:
         """Whether its arguments tell a capital from its small letter, so that words must keep their case."""
-        return any(part.names_capitals for part in self.parts)
+        return any(child.names_capitals for child in self.children)
 
     @property
     def numeric_columns(self) -> tuple[str, ...]:
-        """Those of `columns` that must hold numbers. They reach the kernel in Python's spelling."""
-        return tuple(dict.fromkeys(column for part in self.parts for column in part.numeric_columns))
+        """Those of `columns` that must hold numbers. The kernel receives them in Python's notation."""
+        return tuple(dict.fromkeys(column for child in self.children for column in child.numeric_columns))
 
     @property
     def functions(self) -> dict[str, PairFunction]:
         """The Python functions that it calls, by the names that its text gives them."""
         functions: dict[str, PairFunction] = {}
-        for name, function in (entry for part in self.parts for entry in part.functions.items()):
+        for name, function in (entry for child in self.children for entry in child.functions.items()):
             if functions.setdefault(name, function) != function:
                 raise UserError(f'Two functions are called "{name}". Tell them apart by Pairwise(f, label="...").')
         return functions
 
     def with_functions(self, functions: Mapping[str, PairFunction]) -> "Kernel":
-        return self._rebuilt(lambda part: part.with_functions(functions))
+        return self._rebuilt(lambda child: child.with_functions(functions))
 
     def resolved(self, read: Read) -> "Kernel":
         """The same kernel with every file's content in place of its path. `read` gives a file's cells as strings."""
-        return self._rebuilt(lambda part: part.resolved(read))
+        return self._rebuilt(lambda child: child.resolved(read))
 
     def _rebuilt(self, change: Callable[["Kernel"], "Kernel"]) -> "Kernel":
-        return replace(self, **{name: change(part) for name, part in vars(self).items() if isinstance(part, Kernel)})
+        return replace(self, **{name: change(child) for name, child in vars(self).items() if isinstance(child, Kernel)})
 
     def problems(self, items: Items) -> Iterator[tuple[int, str]]:
-        """The row and a message for items that it cannot take."""
-        for part in self.parts:
-            yield from part.problems(items)
+        """Yield the row and a message for each item that the kernel cannot take."""
+        for child in self.children:
+            yield from child.problems(items)
 
     def features(self, items: Items) -> Bags:
         raise NotImplementedError

@@ -12,7 +12,7 @@ def literal(value: object) -> str:
 
 
 def written_arguments(kernel: Any) -> str:
-    """Those that differ from their defaults. Required ones and the length n go by position, and the rest by name."""
+    """Write the arguments that differ from their defaults: required ones and n by position, and the rest by name."""
     return ", ".join(
         ("" if field.default is MISSING or field.name == "n" else f"{field.name}=") + literal(value)
         for field in fields(kernel)

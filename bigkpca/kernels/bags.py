@@ -30,14 +30,14 @@ def salt(name: str) -> np.uint64:
 
 @dataclass(frozen=True, eq=False)
 class Spellings:
-    """Features that match in part: those of one frame, as far as their symbols are similar, place by place."""
+    """The symbols of features that match softly: two with equal frames match by their symbols' similarities."""
 
     frames: np.ndarray
-    """(n_entries,), the keys of what must be equal."""
+    """The key of all in each feature that must match exactly, (n_entries,)."""
     symbols: np.ndarray
-    """(n_entries, n_places), as keys. An unused place has 0."""
+    """The keys of each feature's symbols, (n_entries, n_places). An unused place has 0."""
     sounds: dict[int, tuple[Similarities, str]]
-    """What compares each key's symbol. Any other key matches only itself."""
+    """For a symbol's key, the function that compares it and the symbol itself. Any other key matches only itself."""
 
     @classmethod
     def stacked(cls, pieces: Sequence["Spellings"]) -> "Spellings":

@@ -8,7 +8,7 @@ _BLOCK = 64
 
 
 def diagonal_by_blocks(count: int, gram: Callable[[slice], np.ndarray]) -> np.ndarray:
-    """k(x, x), (count,). `gram` gives the square tile of some rows. Small ones waste less than a second routine."""
+    """Compute k(x, x), (count,), from small square tiles along the diagonal. `gram` gives the tile of some rows."""
     diagonal = np.empty(count)
     for start in range(0, count, _BLOCK):
         rows = slice(start, start + _BLOCK)

@@ -45,13 +45,13 @@ def parse_leniently(texts: Sequence[str]) -> tuple[Forest, Iterator[tuple[int, s
 
 
 def _unwrapped(text: str) -> str | None:
-    """Unlabelled brackets around several parts: the Penn historical corpora put an id there, others a final stop."""
+    """Remove unlabelled brackets around a tree and its id or punctuation, as in the Penn historical corpora."""
     if not (found := _WRAPPED.fullmatch(text)):
         return None
-    parts = [part for part in found.captures("part") if not _NOT_SYNTAX.match(part)]
-    if len(parts) == len(found.captures("part")) and sum(not _PUNCTUATION.match(part) for part in parts) > 1:
+    pieces = [piece for piece in found.captures("part") if not _NOT_SYNTAX.match(piece)]
+    if len(pieces) == len(found.captures("part")) and sum(not _PUNCTUATION.match(piece) for piece in pieces) > 1:
         return None
-    return parts[0] if len(parts) == 1 else f"(ROOT {' '.join(parts)})"
+    return pieces[0] if len(pieces) == 1 else f"(ROOT {' '.join(pieces)})"
 
 
 def _parse(texts: Sequence[str]) -> tuple[Forest, Iterator[tuple[int, str]]]:

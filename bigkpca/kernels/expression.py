@@ -16,8 +16,8 @@ _OPERATORS: dict[type, Callable[[Any, Any], Kernel]] = {
     ast.Mult: operator.mul,
     ast.Pow: operator.pow,
 }
-_LONGEST_TEXT = 5_000_000  # Leaves room for similarity tables.
-_MAX_PARTS = 200  # Keeps every walk over a kernel far below Python's recursion limit.
+_LONGEST_TEXT = 5_000_000  # It is this long so that a similarity table fits.
+_MAX_NODES = 200  # Keeps every walk over a kernel far below Python's recursion limit.
 
 
 class ExpressionError(UserError):
@@ -38,7 +38,7 @@ def _parse(text: str) -> Kernel:
     if len(text) > _LONGEST_TEXT:
         raise UserError(f"a kernel may have {_LONGEST_TEXT} characters at most")
     line = text.replace("\n", " ").replace("\r", " ").strip()
-    too_many = UserError(f"a kernel may have {_MAX_PARTS} calls and operators at most")
+    too_many = UserError(f"a kernel may have {_MAX_NODES} calls and operators at most")
     try:
         root = ast.parse(line, mode="eval").body
     except SyntaxError as error:
@@ -47,7 +47,7 @@ def _parse(text: str) -> Kernel:
         raise UserError(f"the kernel is not plain text: {error}") from None
     except (RecursionError, MemoryError):
         raise too_many from None
-    if sum(isinstance(node, ast.Call | ast.BinOp) for node in ast.walk(root)) > _MAX_PARTS:
+    if sum(isinstance(node, ast.Call | ast.BinOp) for node in ast.walk(root)) > _MAX_NODES:
         raise too_many
     return as_kernel(_value(root, line))
 

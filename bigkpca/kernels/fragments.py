@@ -54,21 +54,21 @@ def fragment_tile(a: Nodes, b: Nodes, decay: float, height: int | None, dtype: n
     tile = np.empty((len(a.offsets) - 1, len(b.offsets) - 1), dtype)
     largest = int(np.diff(a.offsets).max(initial=1))
     sweeps = 1 if height is None or height > largest else height - 1
-    for rows in _parts(b.offsets, min(_MAX_NODES, _MAX_PAIRS // largest)):
-        part, productions = b.trees(rows), Vocabulary()
-        groups = productions.columns(part.keys, add=True)
+    for rows in _batches(b.offsets, min(_MAX_NODES, _MAX_PAIRS // largest)):
+        batch, productions = b.trees(rows), Vocabulary()
+        groups = productions.columns(batch.keys, add=True)
         order = np.argsort(groups, kind="stable")
-        # The last group is empty. It serves the productions that the part lacks, which are numbered -1.
+        # The last group is empty. It serves the productions that the batch lacks, which are numbered -1.
         sizes = np.bincount(groups, minlength=len(productions) + 1)
         firsts, places = offsets_of(sizes)[:-1], np.full(len(order) + 1, len(order), np.uint32)
         places[order] = np.arange(len(order))
-        entries, starts = take_runs(part.starts, order)
-        owners = np.repeat(np.arange(rows.stop - rows.start, dtype=np.uint32), np.diff(part.offsets))
+        entries, starts = take_runs(batch.starts, order)
+        owners = np.repeat(np.arange(rows.stop - rows.start, dtype=np.uint32), np.diff(batch.offsets))
         a_groups = productions.columns(a.keys)
         counts_at = offsets_of(sizes[a_groups])
         counts = np.empty(np.diff(counts_at[a.offsets]).max(initial=0) + 1)
         block = np.zeros((len(tile), rows.stop - rows.start))
-        grouped = owners[order], starts, places[part.children[entries]]
+        grouped = owners[order], starts, places[batch.children[entries]]
         bounded = height is not None and height <= largest
         _fill(a, firsts[a_groups], counts_at, grouped, float(decay), int(sweeps), bool(bounded), counts, block)
         with np.errstate(over="ignore"):
@@ -76,7 +76,7 @@ def fragment_tile(a: Nodes, b: Nodes, decay: float, height: int | None, dtype: n
     return tile
 
 
-def _parts(offsets: np.ndarray, most_nodes: int) -> Iterator[slice]:
+def _batches(offsets: np.ndarray, most_nodes: int) -> Iterator[slice]:
     start = 0
     while start < len(offsets) - 1:
         stop = max(start + 1, int(np.searchsorted(offsets, offsets[start] + most_nodes, "right")) - 1)

@@ -71,13 +71,17 @@ def _list(
 ) -> None:
     """A walk down the tree of each word's subsequences, which takes each symbol at the first place that it can.
 
-    At depth d, the path holds d symbols, and `reach[d, p]` is the weight of its occurrences that go on at place p.
+    At depth d, the path holds d symbols, and `weights[d, p]` is the weight of its occurrences that go on at place p.
     """
     shortest, step, gap, root = rules
-    longest, count, room = spelt.shape[1], 0, 1
+    longest, count, max_length = spelt.shape[1], 0, 1
     for word in range(len(offsets) - 1):
-        room = max(room, offsets[word + 1] - offsets[word])
-    reach, earlier, later = np.empty((longest, room)), np.empty(room, np.int64), np.empty(room, np.int64)
+        max_length = max(max_length, offsets[word + 1] - offsets[word])
+    weights, earlier, later = (
+        np.empty((longest, max_length)),
+        np.empty(max_length, np.int64),
+        np.empty(max_length, np.int64),
+    )
     path, path_keys = np.empty(longest + 1, np.int64), np.empty(longest, np.uint64)
     latest = np.empty(len(symbol_keys), np.int64)
     for word in range(len(offsets) - 1):
@@ -85,7 +89,7 @@ def _list(
         for place in range(length):
             latest[own[place]] = -1
         for place in range(length):
-            earlier[place], later[place], reach[0, place] = latest[own[place]], length, step
+            earlier[place], later[place], weights[0, place] = latest[own[place]], length, step
             if earlier[place] >= 0:
                 later[earlier[place]] = place
             latest[own[place]] = place
@@ -97,7 +101,7 @@ def _list(
             if earlier[place] <= path[depth]:
                 symbol, weight, at = own[place], 0.0, place
                 while at < length:
-                    weight, at = weight + reach[depth, at], later[at]
+                    weight, at = weight + weights[depth, at], later[at]
                 key, path[depth + 1] = chain(path_keys[depth], symbol_keys[symbol]), place
                 if weight > 0 and depth + 1 >= shortest:
                     for level in range(depth + 1 if len(spelt) else 0):
@@ -107,8 +111,8 @@ def _list(
                 if weight > 0 and depth + 1 < longest:
                     running = 0.0
                     for at in range(place, length - 1):
-                        running = gap * running + (reach[depth, at] if own[at] == symbol else 0.0)
-                        reach[depth + 1, at + 1] = step * running
+                        running = gap * running + (weights[depth, at] if own[at] == symbol else 0.0)
+                        weights[depth + 1, at + 1] = step * running
                     depth += 1
                     path_keys[depth] = key
             place += 1

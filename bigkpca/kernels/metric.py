@@ -19,7 +19,7 @@ _COLUMNS_AT_ONCE = 32
 
 
 class SoftVocabulary(Vocabulary):
-    """It also keeps the spelling of each feature that `rows` adds."""
+    """A vocabulary that also keeps the spelling of each feature that `rows` adds."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ class _Level(NamedTuple):
 
 
 class Metric:
-    """M between two sets of distinct features."""
+    """The similarities M between two sets of distinct features, as an operator."""
 
     def __init__(self, rows: Spellings, columns: Spellings) -> None:
         both, height = Spellings.stacked([rows, columns]), len(rows.frames)

@@ -15,7 +15,7 @@ _MAX_SYMBOLS = 400
 
 
 def read_entries(frame: pl.DataFrame, path: str) -> Entries:
-    """From a square table whose header and first column list the symbols, or from rows of two symbols and a number."""
+    """Read a square table whose header and first column list the symbols, or rows of two symbols and a number."""
     symbols = frame.to_series().to_list() if frame.width else []
 
     def numbers(column: str, others: list[str]) -> list[tuple[str, str, float | str]]:
@@ -41,7 +41,7 @@ def read_entries(frame: pl.DataFrame, path: str) -> Entries:
 
 
 def checked_entries(table: object) -> Entries:
-    """The same table in one spelling: sorted, each pair once, and without the entries that go without saying."""
+    """Check a table and make it canonical: sorted, each pair once, and without entries that equal the default."""
     if not isinstance(table, list | tuple) or not all(map(_is_entry, table)):
         raise UserError('`table` is a path in quotes, or entries such as [["p", "b", 0.5], ["t", "d", 0.5]]')
     values: dict[tuple[str, str], float] = {}

@@ -16,34 +16,34 @@ from bigkpca.strings.phonology import characters_of, is_letter, is_vowel
 
 @dataclass(frozen=True)
 class _View(Kernel):
-    """Its only part, applied to `_seen(items)`."""
+    """A kernel that applies its only child to `_seen(items)`."""
 
     def _seen(self, items: Items) -> Items:
         raise NotImplementedError
 
     def problems(self, items: Items) -> Iterator[tuple[int, str]]:
-        return self.parts[0].problems(self._seen(items))
+        return self.children[0].problems(self._seen(items))
 
     def features(self, items: Items) -> Bags:
-        return self.parts[0].features(self._seen(items))
+        return self.children[0].features(self._seen(items))
 
     def names(self, items: Items) -> list[str]:
-        return self.parts[0].names(self._seen(items))
+        return self.children[0].names(self._seen(items))
 
     def feature_counts(self, items: Items) -> np.ndarray:
-        return self.parts[0].feature_counts(self._seen(items))
+        return self.children[0].feature_counts(self._seen(items))
 
     def pair_seconds(self, items: Items) -> float:
-        return self.parts[0].pair_seconds(self._seen(items))
+        return self.children[0].pair_seconds(self._seen(items))
 
     def encode(self, items: Items) -> Any:
-        return self.parts[0].encode(self._seen(items))
+        return self.children[0].encode(self._seen(items))
 
     def tile(self, a: Any, b: Any, dtype: DType) -> np.ndarray:
-        return self.parts[0].tile(a, b, dtype)
+        return self.children[0].tile(a, b, dtype)
 
     def diagonal(self, a: Any) -> np.ndarray:
-        return self.parts[0].diagonal(a)
+        return self.children[0].diagonal(a)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class Vocabulary:
 
     @property
     def keys(self) -> np.ndarray:
-        """(n_features,), by column."""
+        """The key of each column, (n_features,)."""
         return self._keys[: self._size]
 
     @property

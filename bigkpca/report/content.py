@@ -45,16 +45,16 @@ def chapters(subject: Subject, choices: MapChoices) -> Iterator[Chapter]:
             yield chapter(subject.censored(table))
     if task.evaluation and task.job.evaluate and subject.words:
         yield _errors(*Results(task.evaluation, subject.store).errors())
-    if space := _space(subject, insists=choices != MapChoices()):
+    if space := _space(subject, required=choices != MapChoices()):
         yield from _components(subject, space, choices)
     yield _job(subject)
 
 
-def _space(subject: Subject, insists: bool) -> Space | None:
+def _space(subject: Subject, required: bool) -> Space | None:
     try:
         return subject.space()
     except UserError as error:  # The task has no components, or the words all look the same.
-        if insists or isinstance(error, DamageError):
+        if required or isinstance(error, DamageError):
             raise
         return None
 

@@ -31,7 +31,7 @@ _STYLE = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Make and save figures within this."""
+    """Apply the report's style to the figures that are made and saved within the block."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
@@ -58,7 +58,7 @@ def spectrum(shares: np.ndarray) -> Figure:
 
 
 def scores(table: pl.DataFrame) -> Figure:
-    """table: `predictor`, `accuracy`, `low` and `high`, with the model first."""
+    """Plot accuracies with intervals. `table` has `predictor`, `accuracy`, `low` and `high`, with the model first."""
     figure, axes = new_figure(0.7 + 0.38 * len(table))
     places, (share, low, high) = np.arange(len(table)), table.select("accuracy", "low", "high").to_numpy().T
     errors = np.abs([share - low, high - share])

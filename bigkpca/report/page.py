@@ -42,7 +42,7 @@ def _map_scripts() -> list[str]:
 
 
 def _inline(figure: Figure) -> Markup:
-    """Matplotlib has escaped the figure's text."""
+    """Embed a figure as SVG. That is safe, since Matplotlib has escaped its text."""
     svg = saved(figure, "svg").decode()
     return Markup(svg[svg.index("<svg") :])
 

@@ -18,19 +18,19 @@ _CLOSED_SET = 20
 _WORDLESS_KEYS = {"dataset", "input", "target", "given", "keep", "weight", "symbols", "case", "column", "group"}
 _WORDLESS_KEYS |= {"components", "loss", "route", "solver"}
 _OWN_COLUMNS = {"predictor", "tested", "score", "components"}
-"""Those of an export whose text the product writes."""
+"""The columns of exports whose text comes from the product, and so never holds a user's word."""
 _QUOTED = r"""(?s)["'].*["']"""
 
 
 @dataclass(frozen=True)
 class Subject:
-    """Without `words`, nothing may hold a word of the lexicon or a piece of one."""
+    """A run, as the report sees it. If `words` is false, the report may show no word of the lexicon nor a piece of one."""
 
     name: str
     task: Task
     store: Store
     space: Callable[[], Space]
-    """It may have to be computed, or not exist."""
+    """Gives the run's components. It may have to compute them, and raises `UserError` if there are none."""
     notes: Sequence[str]
     versions: dict[str, str]
     words: bool = True
@@ -45,7 +45,7 @@ class Subject:
         return self.job_keys.get("model", {}).get("kernel", "")
 
     def may_name(self, classes: Sequence[str]) -> bool:
-        """Without words, only a closed set has names, and only if none looks like a lemma or an affix.
+        """Tell whether classes may be named. With words hidden, they must be a closed set unlike any lemma or affix.
 
         So no word may have three letters of a name, or all of a shorter one. A single ASCII letter is harmless.
         """
@@ -75,7 +75,7 @@ class Subject:
 
     @property
     def form_columns(self) -> list[str]:
-        """Those that hold words whatever their cells look like."""
+        """The columns that hold words, whatever their cells look like."""
         keys = self.task.job.lexicon
         return [keys.input, *([keys.target] if keys.target and not self.task.class_target else [])]
 

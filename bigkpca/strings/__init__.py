@@ -1,1 +1,1 @@
-"""What is done to strings alone, without a lexicon or a job."""
+"""Algorithms that need no lexicon and no job: on strings, on tags, and for the best few of many scores."""

@@ -32,7 +32,7 @@ class Terms(NamedTuple):
 
 @cache
 def source_hash() -> str:
-    """Of the package's source. A version number would miss an edited checkout."""
+    """Hash the package's source, since a version number would miss an edited checkout."""
     package, digest = Path(__file__).parents[2], hashlib.sha256()
     for name in sorted(path.relative_to(package).as_posix() for path in package.rglob("*.py")):
         digest.update(name.encode() + (package / name).read_bytes().replace(b"\r\n", b"\n"))
@@ -40,7 +40,7 @@ def source_hash() -> str:
 
 
 def worker_memory(limit: int | None) -> int:
-    """Dask pauses a worker at 80% of its limit."""
+    """Give the bytes that a worker's parts may use. Dask pauses a worker at 80% of its limit."""
     return int(0.75 * (limit or 0)) or usable_memory()
 
 
@@ -64,7 +64,7 @@ def _vet(source: str, check: bytes | None, address: str) -> None:
 
 
 def guarded(fields: list[Any], key: str, item: bytes) -> Any:
-    """One call. Workers may join at any time, so each is vetted at its first."""
+    """Run one call on a worker. Workers may join at any time, so each is vetted at its first call."""
     terms, worker = Terms(*fields), get_worker()
     vet(terms.source, terms.check, worker)
 

@@ -26,7 +26,7 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> int:
-    """Three quarters of the tightest limit."""
+    """Give the bytes that this process may use, which is three quarters of the tightest limit."""
     limits = [
         psutil.virtual_memory().total,
         _slurm("MEM_PER_NODE") << 20,
@@ -56,7 +56,7 @@ def _groups(controller: str) -> Iterator[Path]:
 
 
 def _numbers(group: Path, *files: str) -> list[int]:
-    """Those in the files that exist. No limit is written as `max` or -1."""
+    """Read the limits in those of the files that exist. `max` and -1 stand for no limit."""
     words = []
     for file in files:
         with suppress(OSError):

@@ -42,11 +42,11 @@ class _Submission:
 
 @dataclass
 class Cluster:
-    """Its figures follow the workers as they join and leave. One that Dask has paused counts only while it works."""
+    """The workers of a Dask cluster, as they join and leave. One that Dask has paused counts only while it works."""
 
     client: Client
     limit: int | None = None
-    """On the memory of each process."""
+    """The user's limit on the memory of each process, in bytes."""
     patience: float = PATIENCE
     local = False
     _check: bytes | None = None
@@ -184,7 +184,7 @@ def _scheduler_lost() -> UserError:
 
 @contextmanager
 def quiet_dask() -> Iterator[None]:
-    """Each fault gets one message of ours, in place of Dask's many."""
+    """Silence Dask's loggers, so that each fault gets one message of ours in place of many."""
     tops = {"distributed", "tornado", "asyncio", "bokeh"}
     # Dask gives some loggers below these a level of their own.
     below = {name for name in list(logging.root.manager.loggerDict) if name.partition(".")[0] in tops}
@@ -203,7 +203,7 @@ def quiet_dask() -> Iterator[None]:
 def connect(
     address: str, memory: int | None = None, access: Access | None = None, patience: float = PATIENCE
 ) -> Iterator[Cluster]:
-    """With endless `patience` the cluster may still be empty. Otherwise it has a worker, and all have this code."""
+    """Connect to a cluster and wait for a worker with this code. With infinite `patience`, do not wait."""
     with quiet_dask():
         client = _client(address, access or Access(), min(patience, PATIENCE))
         try:
@@ -233,7 +233,7 @@ def _client(given: str, access: Access, timeout: float) -> Client:
 
 
 def _require_package(client: Client) -> None:
-    """The scheduler unpickles each task, though it runs none."""
+    """Check that the scheduler has this package, since it unpickles each task although it runs none."""
     try:
         client.run_on_scheduler(source_hash)
     except (ImportError, AttributeError):

@@ -91,7 +91,7 @@ def abandoned_when(unwanted: Callable[[], bool]) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Threads:
-    """Compiled loops and BLAS release the GIL, so threads scale, and no port opens."""
+    """Workers that are threads of this process. They scale, since compiled loops and BLAS release the GIL."""
 
     slots: int = field(default_factory=usable_cores)
     memory: int = field(default_factory=usable_memory)

@@ -1,4 +1,4 @@
-"""Choosing a route."""
+"""Measuring a kernel on a sample of the lexicon, to choose the quickest route that fits in memory and on disk."""
 
 import math
 from dataclasses import dataclass, replace
@@ -17,8 +17,8 @@ from bigkpca.kernels.metric import Metric, SoftVocabulary
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.preprocessing.columns import WEIGHT
 
-_SAMPLE = 4000
-_FOR_FEATURES = 0.35  # Of memory. A fold holds a copy of its own rows.
+_SAMPLE_ROWS = 4000
+_FEATURE_MEMORY_SHARE = 0.35  # It is under half, since a fold holds a second copy of its own rows.
 _MAX_FEATURES_PER_ITEM = 1e6
 _ROUTES: tuple[Route, ...] = ("factored", "streamed", "stored")
 
@@ -37,7 +37,7 @@ def survey(
     """Measure a kernel on a sample, and take the route asked for or the cheapest that fits `passes` of 32 columns."""
     if keys.route == "factored" and not kernel.factorable:
         raise KeyProblem("model.route", f'{kernel} cannot list its features. Use "stored", "streamed" or "auto".')
-    sample = items.take(np.random.default_rng(0).permutation(len(items))[:_SAMPLE])
+    sample = items.take(np.random.default_rng(0).permutation(len(items))[:_SAMPLE_ROWS])
     per_item = float(kernel.feature_counts(sample).mean()) if kernel.factorable else 0.0
     features, *metric = _widths(kernel, sample, per_item, len(items))
     weights = items.frame[WEIGHT].to_numpy() if WEIGHT in items.frame.columns else np.ones(1)
@@ -56,7 +56,7 @@ def survey(
         even=not weights.any() or even(weights[weights > 0]),
     )
     whole = costs.feature_memory(Gram("gram", kernel, rows, found))
-    found = replace(found, held=float(np.clip(_FOR_FEATURES * resources.memory / max(whole, 1), 0, 1)))
+    found = replace(found, held=float(np.clip(_FEATURE_MEMORY_SHARE * resources.memory / max(whole, 1), 0, 1)))
     if keys.route == "auto":
         found = _cheapest(Gram("gram", kernel, rows, found), items, keys, passes, resources)
     else:
@@ -66,7 +66,7 @@ def survey(
         # Features are float32, and may be as large as the square root of this.
         _require_below(1e70, diagonal, few)
     dtype = _tile_type(kernel, diagonal if factored else _diagonal(kernel, items))
-    if dtype == "float32" and (kernel.precise or (not factored and _crowded(kernel, few.take(slice(100))))):
+    if dtype == "float32" and (kernel.precise or (not factored and _needs_float64(kernel, few.take(slice(100))))):
         dtype = "float64"
     return replace(found, dtype=dtype, pair_seconds=found.pair_seconds * (2 if dtype == "float64" else 1))
 
@@ -86,7 +86,7 @@ def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, resource
             cost += costs.filling(routed)
         if route == "factored" and not gram.kernel.factorable:
             ruled_out.append("the kernel cannot list its features")
-        elif route == "factored" and _most_features(gram.kernel, items) > _MAX_FEATURES_PER_ITEM:
+        elif route == "factored" and _max_feature_count(gram.kernel, items) > _MAX_FEATURES_PER_ITEM:
             ruled_out.append("its longest items have too many features")
         elif route == "factored" and cost.memory > 0.6 * resources.memory:
             ruled_out.append("its features would not fit in memory")
@@ -100,7 +100,7 @@ def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, resource
     return replace(gram.survey, route=best, reason=reason)
 
 
-def _most_features(kernel: Kernel, items: Items) -> float:
+def _max_feature_count(kernel: Kernel, items: Items) -> float:
     lengths = [items.frame[name].str.len_bytes().arg_sort().tail(8) for name in {items.input, *kernel.columns}]
     return float(kernel.feature_counts(items.take(np.concatenate(lengths))).max())
 
@@ -121,7 +121,7 @@ def _require_below(limit: float, diagonal: np.ndarray, items: Items) -> None:
 
 
 def _tile_type(kernel: Kernel, diagonal: np.ndarray) -> str:
-    """No entry passes the largest k(x, x), by the Cauchy-Schwarz inequality."""
+    """Choose the narrowest type for tiles. By the Cauchy-Schwarz inequality, no entry exceeds the largest k(x, x)."""
     largest = float(diagonal.max())
     if kernel.integer and largest < 2**32:
         return np.min_scalar_type(round(largest)).name
@@ -129,7 +129,7 @@ def _tile_type(kernel: Kernel, diagonal: np.ndarray) -> str:
     return "float32" if 1e-12 < largest < min(1e12, 1e4 * np.median(diagonal)) else "float64"
 
 
-def _crowded(kernel: Kernel, items: Items) -> bool:
+def _needs_float64(kernel: Kernel, items: Items) -> bool:
     """Whether neighbours lie so close, for their distance from the origin, that float32 would blur them."""
     gram = kernel.gram(items)
     distances = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
@@ -137,7 +137,7 @@ def _crowded(kernel: Kernel, items: Items) -> bool:
 
 
 def _widths(kernel: Kernel, sample: Items, per_item: float, size: int) -> list[float]:
-    """The lexicon's distinct features, and the terms and memory of their `Metric`, from their growth in a sample."""
+    """Extrapolate the number of distinct features, and their `Metric`'s terms and memory, by Heaps' law."""
     half = min(len(sample) // 2, block_rows(per_item))
     if not per_item or half < 16 or per_item > 1e5:
         return [per_item * size, *[0 if kernel.explicit else 100 * per_item * size] * 2]

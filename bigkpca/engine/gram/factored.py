@@ -46,7 +46,7 @@ def _numbered(kernel: Kernel, bags: Bags, vocabulary: Vocabulary, add: bool) -> 
 
 @dataclass(frozen=True, eq=False)
 class Factored:
-    """X is (n_items, n_features), as blocks of rows. A piece is a block, or the items to make it from at each use."""
+    """The operator X Xᵀ. X is (n_items, n_features), and each piece is a block of its rows or the items to make it."""
 
     kernel: Kernel
     pieces: tuple[Sparse | Items, ...]
@@ -91,7 +91,7 @@ class Factored:
 
     @property
     def keys(self) -> np.ndarray:
-        """(n_features,), which name the columns."""
+        """The key of each column's feature, (n_features,)."""
         return self.vocabulary.keys
 
     @property
@@ -167,7 +167,7 @@ class Factored:
 
 @dataclass(frozen=True, eq=False)
 class Softened:
-    """X M Xᵀ. A new word has features that match the lexicon's without being among them, so readouts weigh rows."""
+    """The operator X M Xᵀ of a soft kernel. Readouts weigh rows, since unseen features may still match known ones."""
 
     features: Factored
     metric: Metric

@@ -1,4 +1,4 @@
-"""Every item's place in the main directions of a few landmarks. It takes time in proportion to the items."""
+"""Nyström's low-rank factor of a Gram matrix, from a sample of rows called landmarks. Its cost is linear in the rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,29 +15,29 @@ from bigkpca.engine.store.arrays import Store
 
 BAND = 8192
 _ROWS_PER_TILE = 1024
-_HEAVIEST = 100  # Times the median. More would only push the other landmarks' directions into the rounding.
+_MAX_RELATIVE_WEIGHT = 100  # A landmark that outweighed the median by more would round away the others' directions.
 
 
 def shape_for_result(size: int, components: int, asked: int | None) -> tuple[int, int]:
-    """How many landmarks, and how many of their directions, give components that are not to be refined."""
+    """Choose the number of landmarks, and the rank, for approximate components that will not be refined."""
     count = min(size, max(asked or max(2000, 8 * components), components + 1))
     return count, min(count, max(512, count // 4, 4 * components))
 
 
 def draw(scores: np.ndarray, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `count` ascending rows, and the chance that each had, which is in proportion to its score or else 1.
+    """Draw up to `count` rows, ascending, with each one's inclusion probability: in proportion to its score, or 1.
 
     This is priority sampling (Duffield, Lund and Thorup 2007).
     """
     priorities = scores / (1 - np.random.default_rng(seed).random(len(scores)))
     order = np.argsort(-priorities, kind="stable")
-    bar = priorities[order[count]] if count < len(order) else 0
+    threshold = priorities[order[count]] if count < len(order) else 0
     rows = np.sort(order[:count][priorities[order[:count]] > 0])
-    return rows, scores[rows] / np.maximum(scores[rows], bar)
+    return rows, scores[rows] / np.maximum(scores[rows], threshold)
 
 
 def importance(gram: Gram, part: Part, weights: np.ndarray) -> np.ndarray:
-    """fᵢ k(xᵢ, xᵢ), (n_rows,). No component is larger than the sum over the rows that make it."""
+    """Compute each row's sampling score fᵢ k(xᵢ, xᵢ), (n_rows,), which bounds what it adds to any eigenvalue."""
     items = gram.rows.shared(part)
 
     def diagonal() -> np.ndarray:
@@ -104,7 +104,7 @@ class Landmarks:
     def __init__(
         self, gram: Gram, part: Part, weights: np.ndarray, shape: tuple[int, int], dtype: np.dtype, memory: float
     ) -> None:
-        """`shape` is the most landmarks, and the most directions."""
+        """`shape` gives the largest number of landmarks, and the largest rank."""
         self.rows, probabilities = draw(importance(gram, part, weights), shape[0])
         masses = weights[self.rows] / probabilities
         matrix = gram.kernel.gram(gram.rows.shared(part).take(self.rows))
@@ -140,7 +140,7 @@ def _main_axes(matrix: np.ndarray, masses: np.ndarray, rank: int, dtype: np.dtyp
     """Combinations (n_landmarks, rank) that are orthonormal in feature space. It overwrites the landmarks' `matrix`."""
     if not len(matrix):
         return np.zeros((0, 0), dtype)
-    roots = np.sqrt(np.minimum(masses / np.median(masses), _HEAVIEST))
+    roots = np.sqrt(np.minimum(masses / np.median(masses), _MAX_RELATIVE_WEIGHT))
     matrix *= roots
     matrix *= roots[:, None]
     with blas_threads(1):

@@ -22,7 +22,7 @@ _STRIP_ROWS = 256  # Converted to floats at a time, and multiplied twice while i
 
 @dataclass(frozen=True, eq=False)
 class Tiled:
-    """K, or its rows and columns `rows`."""
+    """The Gram matrix K as an operator over tiles. If `rows` are given, it is restricted to those rows and columns."""
 
     gram: Gram
     part: Part
@@ -41,7 +41,7 @@ class Tiled:
         return replace(self, rows=rows)
 
     def matmat(self, block: np.ndarray, report: Callable[[float], None] = lambda share: None) -> np.ndarray:
-        """`report` hears how much of the pass is done."""
+        """Compute K block in one pass. `report` is told what share of the pass is done."""
         if self.rows is None:
             return self._pass(np.ascontiguousarray(block), self.gram.size, report)
         padded = np.zeros((self.gram.size, block.shape[1]), block.dtype)
@@ -117,10 +117,10 @@ def add_tile_products(
     tile: np.ndarray, block: np.ndarray, total: np.ndarray, mirror: tuple[np.ndarray, np.ndarray] | None
 ) -> None:
     """total += tile block. For a `mirror` (block, total), the same with the tile's transpose."""
-    room = np.empty((min(_STRIP_ROWS, len(tile)), tile.shape[1]), block.dtype)
+    buffer = np.empty((min(_STRIP_ROWS, len(tile)), tile.shape[1]), block.dtype)
     for start in range(0, len(tile), _STRIP_ROWS):
         rows = slice(start, start + _STRIP_ROWS)
-        strip = room[: len(tile[rows])]
+        strip = buffer[: len(tile[rows])]
         strip[:] = tile[rows]
         total[rows] += strip @ block
         if mirror is not None:

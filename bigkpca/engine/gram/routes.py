@@ -13,7 +13,7 @@ GramOperator = Factored | Softened | Tiled
 
 
 def open_gram(gram: Gram, part: Part) -> GramOperator:
-    """A stage that opens a tiled matrix must steer, or its passes stay on one worker."""
+    """Open the matrix for products. If it is tiled, only a stage on the driver spreads them over the workers."""
     if gram.tiled:
         return Tiled(gram, part)
     items, held = gram.rows.shared(part), gram.survey.held
@@ -23,6 +23,6 @@ def open_gram(gram: Gram, part: Part) -> GramOperator:
 
 
 def without_tiles(gram: Gram, store: Store) -> Gram:
-    """The same matrix on a route that is open now: `clean` may have dropped its tiles."""
+    """Switch the matrix to the streamed route if `clean` has dropped its stored tiles."""
     cleaned = gram.survey.route == "stored" and not store.has(gram.name)
     return replace(gram, survey=replace(gram.survey, route="streamed")) if cleaned else gram

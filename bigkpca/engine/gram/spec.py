@@ -19,7 +19,7 @@ Route = Literal["stored", "streamed", "factored"]
 
 
 def even(weights: np.ndarray) -> bool:
-    """Whether products in float32 can bear some positive weights."""
+    """Tell whether some positive weights are similar enough in size for products in float32."""
     return bool(weights.max() <= 100 * weights.min() and 1e-6 < weights.mean() < 1e6)
 
 
@@ -52,14 +52,14 @@ class KernelSurvey:
     reason: str
     tile: int
     dtype: str
-    """Of stored tiles."""
+    """The type of stored tiles."""
     scale: float
     """The mean of k(x, x)."""
     pair_seconds: float
     entries: float
-    """Of the feature matrix, or 0 if the kernel has none."""
+    """The estimated number of non-zero entries in the feature matrix, or 0 if the kernel has none."""
     features: float
-    """An estimate of its width."""
+    """The estimated number of distinct features."""
     inherited: Sequence[tuple[int, int, str]] = ()
     """The generation, size and type of each earlier array of tiles whose whole panels are reused, oldest first."""
     held: float = 1
@@ -73,7 +73,7 @@ class KernelSurvey:
 @dataclass(frozen=True)
 class Gram:
     name: str
-    """Of the stage and of the array that hold its tiles, if they are stored."""
+    """The name of the stage and of the array that hold its tiles, if they are stored."""
     kernel: Kernel
     rows: Rows
     survey: KernelSurvey
@@ -88,12 +88,12 @@ class Gram:
 
     @property
     def tiled(self) -> bool:
-        """Whether a product is a pass over tiles, so that a stage which multiplies must steer."""
+        """Whether a product is a pass over tiles, so that a stage which multiplies must run on the driver."""
         return not self.factored
 
     @property
     def listed(self) -> bool:
-        """Whether the run counts on named features. One that was planned without them never does."""
+        """Whether the kernel has named features, and had them when the run was planned."""
         return self.kernel.explicit and (self.factored or self.survey.entries > 0)
 
     @property
@@ -107,20 +107,20 @@ class Gram:
         return self.survey.features if self.by_feature else self.size
 
     def dimensions(self, rows: int, features: float | None = None) -> int:
-        """The size of the smaller operator for some training rows: on them, or on the features.
+        """Give the size of the smaller operator for some training rows: the dual on rows, or the primal on features.
 
-        Only on the rows is the mean of a column of large numbers removed before they are squared.
+        A `precise` kernel always takes the dual, which alone centres large numbers before it squares them.
         """
         features = self.survey.features if features is None else features
         return int(min(rows, features or rows)) if self.by_feature and not self.kernel.precise else rows
 
     @property
     def itemsize(self) -> int:
-        """Of the floats that solvers are expected to work in."""
+        """The bytes of the floats that solvers are expected to work in."""
         return 4 if self.survey.even and self.survey.dtype != "float64" else 8
 
     def tile_type(self, working: np.dtype) -> np.typing.DTypeLike:
-        """Of a tile that is computed for products in the type `working`."""
+        """Give the type of a tile that is computed for products in the type `working`."""
         return working if self.survey.dtype == "float32" else self.survey.dtype
 
     @property
@@ -129,17 +129,17 @@ class Gram:
 
     @property
     def panels(self) -> int:
-        """Tiles a side."""
+        """The number of tiles along one side of the matrix."""
         return math.ceil(self.size / self.tile)
 
     @property
     def tiles(self) -> int:
-        """In the upper triangle."""
+        """The number of tiles in the upper triangle."""
         return self.panels * (self.panels + 1) // 2
 
     @property
     def inherited_tiles(self) -> int:
-        """The first so many tiles lie in the arrays of earlier generations."""
+        """The number of leading tiles that lie in the arrays of earlier generations."""
         panels = max((size // self.survey.tile for _, size, _ in self.survey.inherited), default=0)
         return panels * (panels + 1) // 2
 

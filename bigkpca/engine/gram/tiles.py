@@ -50,11 +50,11 @@ def home_of(gram: Gram, store: Store, column: int) -> tuple[Store, Layout]:
 
 def tile_reader(gram: Gram, store: Store) -> Callable[[int, int], np.ndarray]:
     """(row, column) -> a stored tile, which the next call overwrites. No inherited type is wider than the newest."""
-    room = np.empty(gram.tile**2, gram.survey.dtype)
+    buffer = np.empty(gram.tile**2, gram.survey.dtype)
 
     def read(row: int, column: int) -> np.ndarray:
         home, layout = home_of(gram, with_receipt(store, gram.name, tile_number(row, column)), column)
-        return home.read_chunk(gram.name, layout, (row, column), room)
+        return home.read_chunk(gram.name, layout, (row, column), buffer)
 
     return read
 

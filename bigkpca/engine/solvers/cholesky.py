@@ -11,7 +11,7 @@ from bigkpca.kernels.sparse import Sparse
 class Cholesky:
     """Solves (A + ridge I) X = B. It overwrites `matrix`, which is A (size, size) in float64.
 
-    At ridge 0 it gives the solution of least norm, and needs room for its null space, which is at most as large.
+    At ridge 0 it gives the solution of least norm, and needs memory for its null space, which is at most as large.
     """
 
     def __init__(self, matrix: np.ndarray, ridge: float) -> None:
@@ -45,7 +45,7 @@ class Cholesky:
         matrix /= scales[:, None]
         noise = 50 * size * np.finfo(float).eps
         factor, pivots, rank, _ = lapack.dpstrf(matrix.T, tol=noise, lower=True, overwrite_a=True)
-        # An identity in the dependent corner changes no solution within the range, and no part need be copied out.
+        # An identity in the dependent corner changes no solution within the range, and no block need be copied out.
         dependent = np.arange(rank, size)
         factor[rank:, rank:] = 0
         factor[dependent, dependent] = 1

@@ -20,7 +20,7 @@ from bigkpca.engine.stages.stage import Part
 from bigkpca.errors import DamageError
 
 PASSES = 2.5
-"""About how many it takes, in blocks of full width."""
+"""The usual number of passes, counted in blocks of full width."""
 WORKING_BLOCKS = 5
 _STEP = 16  # Blocks are multiples of this.
 
@@ -34,17 +34,25 @@ def _probes(count: int) -> int:
 
 
 def davidson_eigenpairs(
-    operator: Extended, height: int, wanted: WantedPairs, near: Approximation, part: Part
+    operator: Extended, height: int, wanted: WantedPairs, approximation: Approximation, part: Part
 ) -> Eigenpairs | None:
-    """`height` is that of the operator's values. None if the basis would fill half the space."""
-    return _Search(operator, height, wanted, near, part.step(f"davidson-{wanted.dtype}", 0, 1)).run()
+    """Find the wanted eigenpairs, or None if the basis would fill half the space. `values` has `height` rows."""
+    return _Search(operator, height, wanted, approximation, part.step(f"davidson-{wanted.dtype}", 0, 1)).run()
 
 
 class _Search:
-    def __init__(self, operator: Extended, height: int, wanted: WantedPairs, near: Approximation, part: Part) -> None:
-        self.operator, self.height, self.wanted, self.near, self.part = operator, height, wanted, near, part
+    def __init__(
+        self, operator: Extended, height: int, wanted: WantedPairs, approximation: Approximation, part: Part
+    ) -> None:
+        self.operator, self.height, self.wanted, self.approximation, self.part = (
+            operator,
+            height,
+            wanted,
+            approximation,
+            part,
+        )
         self.width = block_width(wanted.count)
-        self.started = min(self.width - _probes(wanted.count), len(near.values))
+        self.started = min(self.width - _probes(wanted.count), len(approximation.values))
         """The first block holds so many of the approximation's eigenvectors."""
         self._begin()
 
@@ -66,7 +74,7 @@ class _Search:
                 return self._pairs(values[:count], mixing[:, :count], errors[: self.wanted.count].max(), passes)
             if passes == 1:
                 block = self._corrections(residuals[:, : self.started], floors[: self.started])
-                block = np.hstack([block, self._surprises()])
+                block = np.hstack([block, self._probe_errors()])
             else:
                 chosen = np.argsort(-errors * rising, kind="stable")[: _STEP * math.ceil(unsettled.sum() / _STEP)]
                 block = self._corrections(residuals[:, chosen], floors[chosen])
@@ -98,7 +106,7 @@ class _Search:
         return None
 
     def _first_block(self) -> np.ndarray:
-        known = self.near.times(np.eye(len(self.near.values), self.started, dtype=self.wanted.dtype))
+        known = self.approximation.times(np.eye(len(self.approximation.values), self.started, dtype=self.wanted.dtype))
         probes = noise(self.basis, (self.operator.size, self.width - self.started), self.wanted.dtype)
         known = self._orthonormal(known) if self.started else known
         for _ in range(2):
@@ -121,19 +129,21 @@ class _Search:
         return float(values[0]), values[top], vectors[:, top].astype(self.wanted.dtype)
 
     def _corrections(self, residuals: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """θ (θ − Â)⁻¹ r, where Â lacks what the first block holds, and is kept away from θ."""
-        factors = 1 / np.maximum(1 - self.near.values[:, None] / values, 0.1) - 1
+        """Precondition residuals as θ (θ − Â)⁻¹ r. The approximation Â omits the first block, and is clamped below θ."""
+        factors = 1 / np.maximum(1 - self.approximation.values[:, None] / values, 0.1) - 1
         factors[: self.started] = 0
-        corrections = self.near.times(self.near.transpose_times(residuals) * factors.astype(residuals.dtype))
+        corrections = self.approximation.times(
+            self.approximation.transpose_times(residuals) * factors.astype(residuals.dtype)
+        )
         corrections += residuals
         return corrections
 
-    def _surprises(self) -> np.ndarray:
-        """(A − Â) probes."""
+    def _probe_errors(self) -> np.ndarray:
+        """Compute the approximation's error on the random probes, (A − Â) probes."""
         chosen = np.eye(self.width, dtype=self.wanted.dtype)[:, self.started :]
-        expected = self.near.transpose_times(self.basis.combined(chosen))
-        expected *= self.near.values[:, None].astype(expected.dtype)
-        return self.operator.sides(self.images.combined(chosen)) - self.near.times(expected)
+        expected = self.approximation.transpose_times(self.basis.combined(chosen))
+        expected *= self.approximation.values[:, None].astype(expected.dtype)
+        return self.operator.sides(self.images.combined(chosen)) - self.approximation.times(expected)
 
     def _orthonormal(self, block: np.ndarray) -> np.ndarray:
         block /= np.maximum(_lengths(block), np.finfo(block.dtype).tiny).astype(block.dtype)
@@ -154,7 +164,7 @@ class _Search:
 
 
 def _share(passes: int) -> float:
-    """Of the work, after so many passes. Those after the second are narrow."""
+    """Estimate the share of the work that is done after some passes. Those after the second are narrow."""
     return 0.4 * passes if passes <= 2 else 1 - 0.2 / 4 ** (passes - 2)
 
 

@@ -29,13 +29,14 @@ def expected_vectors(count: int, width: int = WIDTH) -> int:
 
 @dataclass(frozen=True)
 class Pace:
-    """Where passes are `costly`, convergence is tested after each. Otherwise tests are spaced, being the dearer."""
+    """Lanczos's block width, and whether passes are `costly`. If so, convergence is tested after each, else seldom."""
 
     width: int = WIDTH
     costly: bool = False
 
 
 def krylov_eigenpairs(operator: Operator, wanted: WantedPairs, pace: Pace, part: Part) -> Eigenpairs:
+    """Find the wanted eigenpairs by block Lanczos, with wider blocks if an eigenvalue repeats too often."""
     search = _KrylovSearch(operator, wanted, pace, part.step(f"{wanted.dtype}-{pace.width}", 0, 1))
     found = search.run()
     del search
@@ -64,7 +65,7 @@ class _KrylovSearch:
         """Basisᵀ A Basis is block tridiagonal. Entry j holds its block (j, j), and beside it the block (j + 1, j)."""
 
     def run(self) -> Eigenpairs | None:
-        """None if the basis would fill the space, which is then small enough for the dense solver."""
+        """Iterate to convergence. Return None if the basis would fill the space, which the dense solver then takes."""
         size, width = self.operator.size, self.pace.width
         if size < self.wanted.count + 3 * width:
             return None

@@ -71,12 +71,12 @@ class Sketch:
         return self.vectors.T @ block
 
 
-def _flattened(near: Approximation, block: np.ndarray, ridge: float) -> np.ndarray:
-    """The preconditioner, which flattens the top of the spectrum."""
-    factors = (near.level + ridge) / (near.values + ridge) - 1
+def _preconditioned(approximation: Approximation, block: np.ndarray, ridge: float) -> np.ndarray:
+    """Apply the Nyström preconditioner, which lowers the largest eigenvalues to one level."""
+    factors = (approximation.level + ridge) / (approximation.values + ridge) - 1
     # In finite precision, a factor too near −1 could make the preconditioner indefinite.
     factors = np.maximum(factors, float(np.finfo(block.dtype).eps) ** 0.55 - 1).astype(block.dtype)
-    return block + near.times(factors[:, None] * near.transpose_times(block))
+    return block + approximation.times(factors[:, None] * approximation.transpose_times(block))
 
 
 def _inverse_root(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -88,11 +88,11 @@ def _inverse_root(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class ConjugateGradients:
-    """Each column runs its own iteration, and all share each pass. At ridge 0, B must lie in A's range."""
+    """Preconditioned conjugate gradients on all columns in the same passes. At ridge 0, B must lie in A's range."""
 
     operator: Operator
     tolerance: float
-    near: Approximation | None = None
+    approximation: Approximation | None = None
 
     def solve(self, sides: np.ndarray, ridge: float, part: Part, start: np.ndarray | None = None) -> np.ndarray:
         goal = self.tolerance**2 * _dots(sides, sides)
@@ -104,7 +104,9 @@ class ConjugateGradients:
                 raise UserError(f"The least squares did not converge in {passes:,} passes. Set a larger `ridge`.")
             part.progress(1 - math.log(max((norms[active] / goal[active]).max(), 1)) / -math.log(self.tolerance**2))
             # A preconditioner would lead out of A's range, and so away from the least norm.
-            smoothed = _flattened(self.near, residual, ridge) if self.near and ridge else residual
+            smoothed = (
+                _preconditioned(self.approximation, residual, ridge) if self.approximation and ridge else residual
+            )
             previous, size = size, _dots(residual, smoothed)
             direction *= _ratios(size, previous, active).astype(sides.dtype)
             direction += smoothed

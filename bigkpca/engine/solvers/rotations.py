@@ -16,17 +16,17 @@ def varimax(loadings: np.ndarray) -> np.ndarray:
     count = loadings.shape[1]
     # Symmetric loadings sit on a saddle, which the identity would never leave.
     rotation = _nearest_orthogonal(np.eye(count) + 0.01 * np.random.default_rng(0).standard_normal((count, count)))
-    loadings, reached = loadings / (np.abs(loadings).max() or 1), -np.inf
+    loadings, previous = loadings / (np.abs(loadings).max() or 1), -np.inf
     for _ in range(_MAX_ROUNDS):
         rotated = loadings @ rotation
         squares = rotated * rotated
         squares -= squares.mean(axis=0)
         criterion = np.vdot(squares, squares)
-        if abs(criterion - reached) <= _MIN_GAIN * criterion + 1e-20:
+        if abs(criterion - previous) <= _MIN_GAIN * criterion + 1e-20:
             return rotation * _signs(rotated)
         gradient = loadings.T @ (rotated * squares)
         # A pull towards the present rotation keeps the rounds from swinging between two.
-        rotation, reached = _nearest_orthogonal(gradient + np.linalg.norm(gradient, 2) / 2 * rotation), criterion
+        rotation, previous = _nearest_orthogonal(gradient + np.linalg.norm(gradient, 2) / 2 * rotation), criterion
     raise UserError(f"VARIMAX did not converge in {_MAX_ROUNDS:,} rounds. Rotate fewer components.")
 
 
@@ -46,5 +46,5 @@ def _nearest_orthogonal(matrix: np.ndarray) -> np.ndarray:
 
 
 def _signs(loadings: np.ndarray) -> np.ndarray:
-    """Those that make each column's largest loading positive."""
+    """Choose the signs that make each column's largest loading positive."""
     return np.where(loadings.max(axis=0) < -loadings.min(axis=0), -1, 1)

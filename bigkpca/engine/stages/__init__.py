@@ -1,1 +1,1 @@
-"""Long work as idempotent parts with receipts."""
+"""Resumable work. A stage is split into parts that can be repeated safely, and a finished part leaves a receipt."""

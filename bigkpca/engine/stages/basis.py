@@ -26,7 +26,7 @@ class Basis:
         return self._blocks * self._width
 
     def append(self, vectors: np.ndarray) -> None:
-        """vectors: (a multiple of width, size)."""
+        """Add `vectors` (n, size), where n is a multiple of the width."""
         for start in range(0, len(vectors), self._width):
             self._append(vectors[start : start + self._width])
 
@@ -43,9 +43,9 @@ class Basis:
             if self._blocks % self._blocks_per_slab == 0:
                 count = min(self._blocks_per_slab, self._blocks_held - self._blocks)
                 self._slabs.append(np.empty((count, *self._shape), self._dtype))
-            room = self._slabs[-1][self._blocks % self._blocks_per_slab]
+            slot = self._slabs[-1][self._blocks % self._blocks_per_slab]
             for start in range(0, block.shape[1], _TRANSPOSED_AT_ONCE):
-                room[:, start : start + _TRANSPOSED_AT_ONCE] = block[:, start : start + _TRANSPOSED_AT_ONCE]
+                slot[:, start : start + _TRANSPOSED_AT_ONCE] = block[:, start : start + _TRANSPOSED_AT_ONCE]
         else:
             self._store.write(str(self._blocks), block, chunk_rows=self._width)
         self._blocks += 1

@@ -24,7 +24,7 @@ class _Timer:
 
 @dataclass
 class Checkpoint:
-    """Saves go to two slots in turn, and a pointer moves last. `store` also takes whatever else the solver spills."""
+    """Saves alternate between two slots, and a pointer is written last. `store` also takes what a solver spills."""
 
     store: Store
     _timer: _Timer = field(default_factory=_Timer)

@@ -38,8 +38,8 @@ def pending(stage: Stage, store: Store) -> np.ndarray:
     return np.flatnonzero(waiting)
 
 
-def execute(stages: Sequence[Stage], store: Store, workers: Workers, room: float, watch: Watcher) -> None:
-    """Bring all stages to their end. `room` is the memory that one process has for its parts."""
+def execute(stages: Sequence[Stage], store: Store, workers: Workers, memory: float, watch: Watcher) -> None:
+    """Run every unfinished part of the stages, in order. `memory` is the bytes that one process has for its parts."""
     earlier = ReceiptCheck(store.prefix)
     for number, stage in enumerate(stages):
         parts, later = pending(stage, store), stages[number + 1 :]
@@ -47,7 +47,7 @@ def execute(stages: Sequence[Stage], store: Store, workers: Workers, room: float
         if len(parts) and not (unused and Receipts(store, stage.name).cleaned()):
             if not stage.exact:
                 forget_stages(later, store)
-            _execute_stage(stage, parts, replace(store, check=earlier), workers, room, watch)
+            _execute_stage(stage, parts, replace(store, check=earlier), workers, memory, watch)
         if not stage.disposable:
             earlier = earlier.including(stage.name, range(stage.parts))
     drop_scratch([stage.name for stage in stages], store)
@@ -69,29 +69,29 @@ def forget_stages(stages: Sequence[Stage], store: Documents) -> None:
         Receipts(store, stage.name).forget()
 
 
-def parts_together(stage: Stage, workers: Workers, room: float) -> int:
+def parts_together(stage: Stage, workers: Workers, memory: float) -> int:
     """How many parts one process runs at once.
 
     Finished parts count too. So a resumed part gets the same threads and memory, and its sums round alike.
     """
-    fitting = int(room // max(stage.cost.memory, 1))
+    fitting = int(memory // max(stage.cost.memory, 1))
     return 1 if stage.runs_on_driver else max(1, min(workers.slots_per_process, stage.parts, fitting))
 
 
 def _execute_stage(
-    stage: Stage, parts: np.ndarray, store: Store, workers: Workers, room: float, watch: Watcher
+    stage: Stage, parts: np.ndarray, store: Store, workers: Workers, memory: float, watch: Watcher
 ) -> None:
-    together = parts_together(stage, workers, room)
+    together = parts_together(stage, workers, memory)
     done, under_way = stage.parts - len(parts), dict[int, float]()
 
     def report(part: int, share: float) -> None:
         under_way[part] = share
         watch(stage, done + sum(under_way.copy().values()))
 
-    threads = Threads(workers.slots_per_process // together, int(room / together))
+    threads = Threads(workers.slots_per_process // together, int(memory / together))
     call = _Call(stage, store, threads, Memo())
     if stage.runs_on_driver or workers.local:
-        call = replace(call, steered=workers if stage.runs_on_driver else None, report=report)
+        call = replace(call, pass_workers=workers if stage.runs_on_driver else None, report=report)
     hosts = Threads(1) if stage.runs_on_driver else workers
     watch(stage, done)
     try:
@@ -119,7 +119,7 @@ class _Call:
     store: Store
     threads: Threads
     memo: Memo
-    steered: Workers | None = None
+    pass_workers: Workers | None = None
     report: Callable[[int, float], None] | None = None
 
     @property
@@ -140,7 +140,7 @@ class _Call:
         if self.stage.disposable:
             store = replace(store, files=unsynced(store.files))
         checkpoint = Checkpoint(replace(self.store, check=None).within(scratch))
-        part = Part(index, store, checkpoint, self.threads, self.steered or self.threads, self.memo)
+        part = Part(index, store, checkpoint, self.threads, self.pass_workers or self.threads, self.memo)
         if report := self.report:
             part = replace(part, report=lambda share: report(index, share))
         self.stage.work(part)

@@ -22,7 +22,7 @@ _slots: dict[str, dict[str, _Slot]] = {}
 
 @dataclass(frozen=True)
 class Memo:
-    """A handle that can be pickled. Each process makes the values for itself."""
+    """A cache whose handle can be pickled. Each process makes the values for itself."""
 
     scope: str = field(default_factory=lambda: uuid4().hex)
 

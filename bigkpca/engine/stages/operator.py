@@ -17,24 +17,24 @@ class Operator(Protocol):
 
 
 class Extended(Operator, Protocol):
-    """An operator whose product passes through values that its owner needs too: A block = sides(values(block))."""
+    """An operator whose product has two steps, A block = sides(values(block)), and whose caller needs the first too."""
 
     def values(self, block: np.ndarray, report: Callable[[float], None]) -> np.ndarray:
-        """(size, k) -> (any height, k). It is linear and holds all the cost. `report` hears how much is done."""
+        """Take the first step, which has all the cost: (size, k) -> (any height, k). `report` is told the progress."""
 
     def sides(self, values: np.ndarray, /) -> np.ndarray:
-        """-> a new (size, k)."""
+        """Take the second step, which gives a new (size, k) array."""
 
 
 class Approximation(Protocol):
-    """U diag(`values`) Uᵀ, which is near an operator. The columns of U are orthonormal, and the values descend."""
+    """A low-rank approximation U diag(`values`) Uᵀ of an operator. U has orthonormal columns, and values descend."""
 
     @property
     def values(self) -> np.ndarray: ...
 
     @property
     def level(self) -> float:
-        """What a preconditioner should bring the operator's eigenvalues along U down to."""
+        """The value to which a preconditioner should lower the operator's eigenvalues along U."""
 
     def times(self, block: np.ndarray) -> np.ndarray:
         """U block: (rank, k) -> (size, k)."""

@@ -31,6 +31,8 @@ class Cost:
 
 @dataclass(frozen=True)
 class Part:
+    """One unit of a stage's work, with all that it needs in order to run."""
+
     index: int
     store: Store
     """All output goes here, and the receipt lists it."""
@@ -39,7 +41,7 @@ class Part:
     threads: Threads
     """This part's share of its process: `threads.map`, `threads.slots` and `threads.memory`."""
     workers: Workers
-    """Where a steering part sends its passes. For any other part, the same as `threads`."""
+    """The workers that a part on the driver spreads its passes over. For any other part, the same as `threads`."""
     memo: Memo
     report: Callable[[float], None] = field(default=lambda share: None)
 
@@ -57,7 +59,7 @@ class Part:
         )
 
     def steps(self, count: int) -> Iterator[tuple[int, "Part"]]:
-        """Steps that each write their own output, less those that ended before the part was interrupted."""
+        """Yield `count` steps that each write their own output, skipping those that ended before an interruption."""
         ledger = Checkpoint(self.checkpoint.store.within("steps"))
         state = ledger.load() or {"done": 0, "written": {}}
         written = {} if self.store.written is None else self.store.written
@@ -86,7 +88,7 @@ def on_request_part(store: Store) -> Part:
 
 @dataclass(frozen=True)
 class Stage:
-    """`work` runs once for each part, or again after a failure. It is pickled, so it holds no data.
+    """A step of a run. `work` runs once for each part, or again after a failure. It is pickled, so holds no data.
 
     It may read what any earlier stage wrote.
     """
@@ -108,7 +110,7 @@ class Stage:
     def of_unequal_parts(
         cls, name: str, costs: Sequence[Cost], work: Callable[[Part], None], runs_on_driver: bool = False
     ) -> "Stage":
-        """`costs` has one for each part."""
+        """Make a stage with one part for each of the `costs`."""
         return cls(
             name, len(costs), work, sum(costs, Cost()), runs_on_driver, lengths=tuple(cost.seconds for cost in costs)
         )

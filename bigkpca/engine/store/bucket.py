@@ -17,7 +17,7 @@ _BUSY = {"RequestTimeout", "SlowDown", "InternalError", "ServiceUnavailable"}
 """S3's own words for a passing fault, which show that the address is right. The first has the status 400."""
 _KEYS_PER_REQUEST = 1000
 _answering: dict[str, bool] = {}
-"""Whether a run's outage is waited out. Before any answer the address may be wrong, and one long wait is enough."""
+"""Whether to wait out an outage of each run's store: only if it has answered since the last wait that failed."""
 
 
 class _Conflict(Exception):

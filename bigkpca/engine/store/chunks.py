@@ -57,7 +57,7 @@ class Layout:
         return packed + google_crc32c.value(packed).to_bytes(4, "little")
 
     def decode(self, index: tuple[int, ...], data: bytes | None, out: np.ndarray | None = None) -> np.ndarray | None:
-        """The chunk's values, or None if the bytes are missing or altered. `out` is room for a whole chunk."""
+        """The chunk's values, or None if the bytes are missing or altered. `out` is a buffer for a whole chunk."""
         # The CRC-32C of any bytes followed by their own CRC-32C is this constant.
         if not data or google_crc32c.value(data) != 0x48674BC7:
             return None

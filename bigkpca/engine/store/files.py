@@ -24,7 +24,7 @@ class Files(Protocol):
     def get(self, key: str) -> bytes | None: ...
 
     def put(self, key: str, data: bytes) -> None:
-        """Atomic, and durable on return."""
+        """Write a file atomically. It is durable on return."""
 
     def delete(self, *keys: str) -> None:
         """Remove just these keys, if they exist, or raise `UserError`."""

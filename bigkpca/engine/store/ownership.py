@@ -15,7 +15,7 @@ _CONTROL = re.compile(r"(generations/\d+/)?control/.*")
 
 
 def array_of(key: str) -> str | None:
-    """The node, if the key is like that of a chunk."""
+    """Name the array that a key would be a chunk of, or return None if the key is not like a chunk's."""
     return found[1] if (found := _CHUNK.fullmatch(key)) else None
 
 

@@ -15,7 +15,7 @@ SILENCE = 60.0
 
 
 def mark() -> dict[str, Any]:
-    """This process, now."""
+    """Make a record that identifies this process and the present time."""
     return {"machine": _machine(), "pid": os.getpid(), "started": psutil.Process().create_time(), "time": time.time()}
 
 

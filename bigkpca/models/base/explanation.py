@@ -17,7 +17,7 @@ SHOWN = 10
 
 @dataclass(frozen=True)
 class Explanation:
-    """`exemplars` has the training rows' columns and `weight`. `features` has `feature` and `weight`.
+    """Why a model gave `answer`. `exemplars` has training rows and their `weight`, and `features` has named weights.
 
     `analogies` has the most similar rows that behave like the answer or the runner-up: their columns, which of the
     two each `supports`, and its `similarity`. It is empty in tasks that learn no answers from examples.
@@ -30,21 +30,21 @@ class Explanation:
 
 
 def exemplar_table(lexicon: pl.DataFrame, weights: np.ndarray) -> pl.DataFrame:
-    """The rows with the largest of `weights` (n_rows,), whatever their sign."""
+    """Tabulate the rows whose `weights` (n_rows,) are largest in absolute value."""
     rows = np.argsort(-np.abs(weights), kind="stable")[:SHOWN]
     rows = rows[weights[rows] != 0]
     return beside(users_columns(lexicon)[rows], pl.DataFrame({"weight": weights[rows]}))
 
 
 def feature_table(names: Sequence[str] = (), weights: np.ndarray | Sequence[float] = ()) -> pl.DataFrame:
-    """The features with the largest weights, whatever their sign. The weights of a repeated name add up."""
+    """Tabulate the features whose weights are largest in absolute value. The weights of a repeated name add up."""
     table = pl.DataFrame({"feature": names, "weight": weights}, {"feature": pl.String, "weight": pl.Float64})
     table = table.group_by("feature", maintain_order=True).sum().filter(pl.col("weight") != 0)
     return table.sort(pl.col("weight").abs(), descending=True, maintain_order=True).head(SHOWN)
 
 
 def contributions(kernel: Kernel, item: Items, vocabulary: Vocabulary, weights: np.ndarray) -> pl.DataFrame:
-    """What an item's features add to a linear score with `weights` (n_features,)."""
+    """Tabulate what each of an item's features adds to a linear score with `weights` (n_features,)."""
     bags = kernel.features(item)
     columns = vocabulary.columns(bags.keys)
     return feature_table(kernel.names(item), np.where(columns < 0, 0, weights[columns]) * bags.values)

@@ -1,4 +1,4 @@
-"""One way to learn answers from examples."""
+"""The interfaces of a model that learns answers from examples: a `Method` fits it, and a `Predictor` uses it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -26,25 +26,25 @@ class Predictor(ABC):
 
     @abstractmethod
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
-        """The probability of each item's own answer, (n_items,), on the same scale as `rank`."""
+        """Compute the probability of each item's own answer, (n_items,), on the same scale as `rank`."""
 
     @abstractmethod
     def explain(self, item: Items) -> Explanation: ...
 
     def probabilities(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
-        """The probability of every class, (n_items, n_classes), in the column that `classes` gives it."""
+        """Compute every class's probability, (n_items, n_classes). `classes` gives each class its column."""
         probabilities = np.zeros((len(items), max(classes.values()) + 1))
         for row, ranking in enumerate(self.rank(items, len(classes))):
             probabilities[row, [classes[name] for name, _ in ranking]] = [probability for _, probability in ranking]
         return probabilities
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
-        """Whether each answer is one that the model could give at all, if it can tell."""
+        """Tell whether the model could make each answer at all, (n_items,). Return None if it cannot tell."""
         return None
 
 
 class Method(ABC):
-    """Fits the model of one trial into the group `trial.name`. It is pickled, so it holds no data."""
+    """A learning method, which fits one trial's model into the group `trial.name`. It is pickled, so holds no data."""
 
     def __init__(self, plan: Plan, trial: Trial) -> None:
         self.job, self.trial, self.keys = plan.job, trial, trial.keys
@@ -52,7 +52,7 @@ class Method(ABC):
         assert plan.lexicon_keys.target is not None
         self.target = plan.lexicon_keys.target
         self.runs_on_driver = False
-        """Whether `fit` makes passes over tiles."""
+        """Whether `fit` makes passes over tiles, which the driver must then spread over the workers."""
         self.spectra: list[tuple[Gram, int]] = []
         """The components that must exist before `fit`, each at `trial.spectrum(gram)`."""
 
@@ -61,15 +61,15 @@ class Method(ABC):
 
     @abstractmethod
     def predict_cost(self) -> Cost:
-        """The seconds for one word, and the memory for the loaded model at work."""
+        """Estimate the seconds to predict for one word, and the memory that the loaded model needs."""
 
     @abstractmethod
     def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
-        """Rows of weight 0 are held out, so nothing of them may reach the model."""
+        """Fit and store the model. Rows whose `weights` (n_rows,) are 0 are held out, and must not influence it."""
 
     @abstractmethod
     def load(self, store: Store) -> Predictor: ...
 
     def summary(self, store: Store, names: list[str]) -> list[str]:
-        """What the fit chose or found. `names` are the groups of all the model's shards, which this one speaks for."""
+        """Tell the user what the fit chose or found. It covers all the model's shards, whose groups are `names`."""
         return []

@@ -1,4 +1,4 @@
-"""Saying what sets an answer that a model cannot make apart from those that it can."""
+"""Reporting the answers that a model cannot make, and how each differs from one that it can."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,7 +11,7 @@ from bigkpca.models.base.method import Ranking
 from bigkpca.schema import CHANGE, REACHABLE
 
 COMPARED = 16
-"""So many of the model's own answers are searched for the nearest one."""
+"""An unreachable answer is compared with this many of the model's best answers, to find the nearest."""
 
 
 def reachability(
@@ -22,7 +22,7 @@ def reachability(
     rank: Callable[[np.ndarray], Sequence[Ranking]],
     spelling: Spelling,
 ) -> pl.DataFrame:
-    """The columns `REACHABLE` and `CHANGE` for `count` rows. Answer i belongs to the row `owners[i]`.
+    """Make the columns `REACHABLE` and `CHANGE` for `count` rows. Answer i belongs to the row `owners[i]`.
 
     A row with variants is reachable if any of them is, and a row without an answer gets null. `rank` takes the numbers
     of some answers, and gives the model's own answers to the same questions.

@@ -8,16 +8,20 @@ from rapidfuzz.distance import Prefix
 
 
 class Rules(Protocol):
+    """A way to abstract a word's answer into a rule, and to apply that rule to other words."""
+
     def of(self, word: str, answer: str) -> Hashable: ...
 
     def apply(self, rule: Any, word: str) -> str | None:
-        """None if the rule does not fit the word."""
+        """Return the rule's answer for a word, or None if the rule does not fit the word."""
 
     def label(self, rule: Any) -> str: ...
 
 
 @dataclass(frozen=True)
 class ClassRules:
+    """Rules for classification: a rule is the class itself, and fits every word."""
+
     def of(self, word: str, answer: str) -> str:
         return answer
 
@@ -30,7 +34,7 @@ class ClassRules:
 
 @dataclass(frozen=True)
 class Endings:
-    """Replace one ending by another: all that follows the longest shared beginning."""
+    """Rules that replace one ending by another. An ending is all that follows the longest shared beginning."""
 
     def of(self, word: str, answer: str) -> tuple[str, str]:
         shared = Prefix.similarity(word, answer)

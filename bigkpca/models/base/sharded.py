@@ -18,7 +18,7 @@ from bigkpca.models.base.trials import Trial
 
 
 class Sharded:
-    """The model of one trial. A small lexicon has a single shard, and `methods` has one for each."""
+    """The model of one trial, with one of its `methods` for each shard. A small lexicon has a single shard."""
 
     def __init__(self, plan: Plan, trial: Trial, method: Callable[[Plan, Trial], Method]) -> None:
         keys, training = plan.lexicon_keys, trial.training
@@ -38,7 +38,7 @@ class Sharded:
         return replace(cost, memory=cost.memory + (len(self.methods) - 1) * self.methods[0].fit_cost().disk)
 
     def load(self, store: Store) -> Predictor:
-        return _Routed(self, store) if self.shards.cuts else self.methods[0].load(store)
+        return _ShardedPredictor(self, store) if self.shards.cuts else self.methods[0].load(store)
 
     def summary(self, store: Store) -> list[str]:
         edges = "endings" if self.shards.edge == "end" else "beginnings"
@@ -47,8 +47,8 @@ class Sharded:
         return [split] * bool(self.shards.cuts) + self.methods[0].summary(store, names)
 
 
-class _Routed(Predictor):
-    """A shard is loaded when its first word comes."""
+class _ShardedPredictor(Predictor):
+    """A predictor that sends each word to its shard's predictor, which is loaded when it is first needed."""
 
     def __init__(self, model: Sharded, store: Store) -> None:
         self._shards, self._lock = model.shards, Lock()
@@ -56,35 +56,35 @@ class _Routed(Predictor):
 
     def rank(self, items: Items, top: int) -> list[Ranking]:
         rankings: list[Ranking] = [[]] * len(items)
-        for rows, predictor in self._shares(items):
+        for rows, predictor in self._by_shard(items):
             for row, ranking in zip(rows.tolist(), predictor.rank(items.take(rows), top), strict=True):
                 rankings[row] = ranking
         return rankings
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
         probabilities = np.zeros(len(items))
-        for rows, predictor in self._shares(items):
+        for rows, predictor in self._by_shard(items):
             probabilities[rows] = predictor.score(items.take(rows), [answers[row] for row in rows])
         return probabilities
 
     def probabilities(self, items: Items, classes: Mapping[str, int]) -> np.ndarray:
         probabilities = np.zeros((len(items), max(classes.values()) + 1))
-        for rows, predictor in self._shares(items):
+        for rows, predictor in self._by_shard(items):
             probabilities[rows] = predictor.probabilities(items.take(rows), classes)
         return probabilities
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:
         reached = np.zeros(len(items), bool)
-        for rows, predictor in self._shares(items):
+        for rows, predictor in self._by_shard(items):
             if (found := predictor.reaches(items.take(rows), [answers[row] for row in rows])) is None:
                 return None
             reached[rows] = found
         return reached
 
     def explain(self, item: Items) -> Explanation:
-        return next(self._shares(item))[1].explain(item)
+        return next(self._by_shard(item))[1].explain(item)
 
-    def _shares(self, items: Items) -> Iterator[tuple[np.ndarray, Predictor]]:
+    def _by_shard(self, items: Items) -> Iterator[tuple[np.ndarray, Predictor]]:
         shards = self._shards.of(items.frame)
         for shard in np.unique(shards).tolist():
             with self._lock:

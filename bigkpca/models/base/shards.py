@@ -1,7 +1,8 @@
 """Dividing a large lexicon among models that are fitted apart.
 
-Words that share an edge are each other's analogies, so the lexicon is sorted from that edge and cut into runs. The
-cuts follow from the words alone. Shards exchange nothing, so neither workers nor a kill can change the result.
+Words with the same ending, or the same beginning, are each other's best analogies. So the lexicon is sorted from that
+edge and cut into consecutive shards. The cuts depend on the words alone, and shards exchange nothing, so neither the
+number of workers nor an interruption can change the result.
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from rapidfuzz.distance import Prefix
 
 from bigkpca.preprocessing.columns import identities
 
-_LEEWAY = 0.12  # A cut may move by this share of a shard, to where its neighbours have least in common.
+_CUT_TOLERANCE = 0.12  # A cut may move by this share of a shard's size.
 _COMMON_ROWS, _COMMON_ROWS_PER_GROUP = 1000, 12
 
 
@@ -30,15 +31,17 @@ class Shards:
         return len(self.cuts) + 1
 
     def rows_per_shard(self, size: int) -> int:
-        """About the most that one shard learns of so many rows."""
-        return min(size, int((1 + 2 * _LEEWAY) * size / len(self)) + 2 * _COMMON_ROWS)
+        """Estimate an upper bound on the rows that one shard trains on, in a lexicon of `size` rows."""
+        return min(size, int((1 + 2 * _CUT_TOLERANCE) * size / len(self)) + 2 * _COMMON_ROWS)
 
     def cuts_for(self, frame: pl.DataFrame, count: int) -> list[str]:
-        """Those that make up to `count` shards of about equal size."""
+        """Choose cuts for up to `count` shards of about equal size, between neighbours that share the fewest symbols."""
         counted = self._keys(frame).alias("key").value_counts().sort("key")
         keys, ends, cuts = counted["key"].to_list(), counted["count"].cum_sum().to_numpy(), set()
         for place in range(1, count):
-            low, high = np.searchsorted(ends, (place + np.array([-_LEEWAY, _LEEWAY])) * len(frame) / count)
+            low, high = np.searchsorted(
+                ends, (place + np.array([-_CUT_TOLERANCE, _CUT_TOLERANCE])) * len(frame) / count
+            )
             options = [
                 (Prefix.similarity(before, after), abs(ends[at] - place * len(frame) / count), after)
                 for at, (before, after) in enumerate(pairwise(keys[low : high + 2]), low)
@@ -47,11 +50,11 @@ class Shards:
         return sorted(cuts)
 
     def of(self, frame: pl.DataFrame) -> np.ndarray:
-        """The shard that answers for each row, (n_rows,)."""
+        """Find the shard that answers for each row, (n_rows,)."""
         return pl.Series(self.cuts, dtype=pl.String).search_sorted(self._keys(frame), "right").to_numpy()
 
-    def learnt_by(self, shard: int, frame: pl.DataFrame, weights: np.ndarray) -> np.ndarray:
-        """The weights (n_rows,) of a shard's own rows and of a common sample, and otherwise 0.
+    def training_weights(self, shard: int, frame: pl.DataFrame, weights: np.ndarray) -> np.ndarray:
+        """Keep the `weights` (n_rows,) of a shard's own rows and of a sample that all shards share. The rest become 0.
 
         The sample shows each shard what is usual elsewhere, and every value of the `given` columns.
         """

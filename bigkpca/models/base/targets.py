@@ -1,4 +1,4 @@
-"""B, the hidden features of the lexicon's rows, which is never held densely."""
+"""The target features of the lexicon's rows, which a regression learns to predict. The thesis calls them B."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +11,13 @@ from bigkpca.kernels.sparse import Sparse
 
 
 class Targets(Protocol):
-    """Bᵀ, (n_rows, width)."""
+    """The matrix Bᵀ, (n_rows, width). It is read a group of columns at a time, so it need never be dense as a whole."""
 
     @property
     def width(self) -> int: ...
 
     def columns(self, group: slice) -> np.ndarray:
-        """A new dense (n_rows, group's width)."""
+        """Return a group of columns as a new dense array, (n_rows, group's width)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class DenseTargets:
 
 
 def sketched(targets: Targets) -> Targets:
-    """One group of columns that stands for all. Each is a sum with seeded signs, so squared errors keep their sum."""
+    """Reduce the targets to one group of columns by a count sketch, which preserves squared errors in expectation."""
     if targets.width <= GROUP:
         return targets
     signs, (first, *others) = np.random.default_rng(0).choice([-1, 1], targets.width), column_groups(targets.width)
@@ -61,12 +61,12 @@ def sketched(targets: Targets) -> Targets:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Loadings (n_those, width) of some training `rows`, each from a model that did not see it. For calibration."""
+    """The `scores` (n_those, width) of some training `rows`, each from a model that did not see it, for calibration."""
 
     rows: np.ndarray
     scores: np.ndarray
 
 
 def sample_rows(weights: np.ndarray, count: int) -> np.ndarray:
-    """A fixed random sample of the rows that have weight, ascending."""
+    """Draw a seeded sample of up to `count` rows whose weight is not 0, in ascending order."""
     return np.sort(np.random.default_rng(0).permutation(np.flatnonzero(weights))[:count])

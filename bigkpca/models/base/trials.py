@@ -24,22 +24,23 @@ Point = dict[str, Any]
 
 @dataclass(frozen=True)
 class Training:
-    """Which rows train: all, or the `available` ones outside a `fold`, or a sample of `size` of these."""
+    """A trial's training rows: all rows, the `available` ones outside a `fold`, or a sample of `size` of those."""
 
     available: int
     fold: int | None = None
     size: int | None = None
     seed: int = 0
     shard: tuple[Shards, int] | None = None
-    """Keeps only the rows that one of some shards learns."""
+    """The shards, and the number of the one whose rows are kept."""
 
     @property
     def count(self) -> int:
+        """The number of training rows. For a shard, it is an estimated upper bound."""
         count = min(self.available, self.size or self.available)
         return self.shard[0].rows_per_shard(count) if self.shard else count
 
     def nominal_size(self, lexicon_size: int) -> int:
-        """The number of rows that chooses the kind of model, so that a fold tests the kind that the run stores.
+        """Give the lexicon size that decides the kind of model, so that a fold tests the kind that the run stores.
 
         A sample stands for a lexicon of its own size.
         """
@@ -51,31 +52,34 @@ class Training:
 
     @property
     def group(self) -> str:
-        """Where NDL and LDL keep what they learn from these rows."""
+        """The group in which NDL and LDL store what they learn from these rows."""
         return MODEL if self.fold is None else self.stage("fold")
 
     def stage(self, what: str) -> str:
-        """The name of a stage that each fold has for itself."""
+        """Name this fold's own copy of the stage `what`."""
         return what if self.fold is None else f"{what}-{self.fold + 1}"
 
     def weights(self, lexicon: pl.DataFrame) -> np.ndarray:
-        """(n_rows,), 0 for rows that do not train. A larger sample contains every smaller one."""
+        """Give each row's weight, (n_rows,), or 0 if it does not train. A larger sample contains every smaller one."""
         weights = lexicon[WEIGHT].to_numpy().copy()
         if self.fold is not None:
             weights[self.tested(lexicon)] = 0
         if self.size:
             weights[np.random.default_rng(self.seed).permutation(np.flatnonzero(weights))[self.size :]] = 0
-        return self.shard[0].learnt_by(self.shard[1], lexicon, weights) if self.shard else weights
+        return self.shard[0].training_weights(self.shard[1], lexicon, weights) if self.shard else weights
 
     def stored_weights(self, store: Store) -> np.ndarray:
         return self.weights(store.read_table(LEXICON, columns=[WEIGHT, FOLD]))
 
     def tested(self, lexicon: pl.DataFrame) -> np.ndarray:
+        """List the rows of the held-out fold."""
         return np.flatnonzero(lexicon[FOLD].to_numpy() == self.fold)
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One model to fit: its `keys` at one `point` of the sweep, and the rows that it trains on."""
+
     keys: ModelKeys
     training: Training
     point: int = 0
@@ -87,20 +91,21 @@ class Trial:
         return f"{name}/shard-{shard[1]}" if shard else name
 
     def spectrum(self, gram: Gram) -> str:
-        """Trials that differ only in components or ridge share a decomposition."""
+        """Name the group of the trial's components. Trials that differ only in components or ridge share one."""
         if self.training.fold is None:
             return SPECTRUM + gram.name.removeprefix("gram")
         return f"trials/{gram.name}/{self.training.name}"
 
 
 def sweep_points(job: Job) -> list[Point]:
+    """List the job's own point, and then every combination of the swept values."""
     axes = {key: values for key, values in job.sweep or () if values}
     grid = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())] if axes else []
     return [{}, *grid]
 
 
 def trials_of(job: Job, size: int, fold_sizes: list[int]) -> list[Trial]:
-    """The model on all rows comes last."""
+    """List a trial for each point of the sweep and each fold, and last the trial that trains on all rows."""
     trials, seed = [], job.evaluate.seed if job.evaluate else 0
     for number, point in enumerate(sweep_points(job)):
         keys = job.model.model_copy(update={key: value for key, value in point.items() if key != "size"})

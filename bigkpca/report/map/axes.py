@@ -23,14 +23,14 @@ class MapAxes:
 
     names: list[str]
     numbers: list[int]
-    """What `axes` calls each."""
+    """The number by which the option `axes` selects each axis."""
     variances: np.ndarray
     directions: np.ndarray
     points: np.ndarray
 
     @classmethod
     def of(cls, space: Space, choices: MapChoices) -> "MapAxes":
-        """Those asked for, and then the first ones up to ten. Components are numbered on after any factors."""
+        """Take the axes asked for, and then the first ones, up to ten. Components are numbered after any factors."""
         if choices.rotates:
             factors = rotate(space, choices.towards, choices.components, choices.numeric).matrix
             count = len(space.values) if factors.shape[1] < _OFFERED else 0

@@ -27,18 +27,18 @@ class MapChoices:
     towards: str | None = None
     numeric: bool = False
     components: int | None = None
-    """As in `rotate`."""
+    """How many components to rotate."""
     colour: str | None = None
     clusters: int | None = None
-    """How many to find. They colour the map, unless `colour` names a column."""
+    """How many clusters to find. They colour the map, unless `colour` names a column."""
     labels: Sequence[str] = ()
     """The words to label. Without any, a spread of words is labelled."""
     window: Sequence[float] = ()
-    """Left, right, bottom and top."""
+    """The left, right, bottom and top bounds of the view."""
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "MapChoices":
-        """From a caller's keywords."""
+        """Make the choices from a caller's keyword arguments."""
         known = [field.name for field in fields(cls)]
         for name in given.keys() - known:
             raise UserError(f'A map has no choice "{name}". {suggest(name, known)}')
@@ -70,7 +70,7 @@ class MapChoices:
 
     @property
     def options(self) -> str:
-        """Those of the command that the page cannot change."""
+        """The command-line options for those choices that the page's controls cannot change."""
         valued = {"towards": self.towards, "components": self.components, "clusters": self.clusters}
         flags = ["--varimax"] * self.varimax + ["--numeric"] * self.numeric
         return shlex.join([*(f"--{key}={value}" for key, value in valued.items() if value is not None), *flags])

@@ -18,7 +18,7 @@ PALETTE = [
 ]
 OTHERS = "#b8bec5"
 _SCALE = [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0.92, 0, 64))]
-_CODES = 12  # So few numbers are classes, such as declensions.
+_MAX_CLASS_CODES = 12  # A column with at most this many distinct numbers holds classes, such as declensions.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Colouring:
         values = counted.sort("len", descending=True, maintain_order=True)["value"]
         codes = cells.replace_strict(values, pl.int_range(len(values), eager=True)).to_numpy()
         present = ~values.is_in(MISSING).to_numpy()
-        if numbers and present.sum() > _CODES and (read := _numbers(values.filter(present))) is not None:
+        if numbers and present.sum() > _MAX_CLASS_CODES and (read := _numbers(values.filter(present))) is not None:
             amounts = np.full(len(values), np.nan)
             amounts[present] = read
             return cls(cells.name, values.to_list(), codes, *_scale(amounts, codes))

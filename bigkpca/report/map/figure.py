@@ -46,7 +46,7 @@ def _axis_title(title: str, low: str, high: str) -> str:
 
 
 def _dots(axes: Axes, points: np.ndarray, rows: np.ndarray, colouring: Colouring | None) -> None:
-    """In random order, so that no class hides another."""
+    """Draw the words' dots in random order, so that no class hides another."""
     rows, size = np.random.default_rng(0).permutation(rows), max(len(rows), 1)
     colours = to_rgba_array(colouring.palette)[colouring.shades[colouring.codes[rows]]] if colouring else COLOURS[0]
     area, many = float(np.clip(400 / np.sqrt(size), 0.8, 24)), size > _MAX_VECTOR_DOTS

@@ -14,13 +14,13 @@ from bigkpca.errors import InputWarning
 
 _SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 _GAPS = (2, *range(8, 200, 8))
-"""From a dot to its label, in points."""
+"""The distances from a dot to its label that are tried, in points."""
 
 
 def place_labels(figure: Figure, axes: Axes, points: np.ndarray, words: list[str], chosen: bool) -> None:
-    """A `chosen` word moves until it has room, with a line to its dot. Any other goes without a label."""
+    """Label the points. A `chosen` word's label moves until it fits. Any other label that does not fit is dropped."""
     renderer, font = FigureCanvasAgg(figure).get_renderer(), FontProperties(size=8 if chosen else 6.5)
-    # Room is measured on the page, so the layout must be final.
+    # Overlaps are measured on the page, so the layout must be final.
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine("none")
     unit, dots, placed = figure.dpi / 72, axes.transData.transform(points), []

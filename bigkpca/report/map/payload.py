@@ -12,13 +12,13 @@ from bigkpca.report.map.colouring import Colouring
 from bigkpca.report.map.word_map import CLUSTER, LENGTH, NO_COLOUR, WordMap
 
 _MIN_BYTES, _BYTES_PER_WORD = 11e6, 86
-"""For the data. With the rest of the page, that keeps 75,000 words under 15 MB and 300,000 under 30 MB."""
-_FOR_FEATURES = 0.2
+"""The data's size limits. They keep a page of 75,000 words under 15 MB, and one of 300,000 under 30 MB."""
+_FEATURES_SHARE = 0.2
 _BYTES_PER_OCCURRENCE = 1.4
 
 
 def payload(word_map: WordMap) -> dict[str, Any]:
-    """Every word is in it. Columns, and then features, are added while there is room."""
+    """Pack every word, and then as many columns and features as the size limit allows."""
     axes, words = word_map.axes, word_map.words
     data: dict[str, Any] = {
         "axes": [_axis(word_map, place) for place in range(len(axes.names))],
@@ -31,20 +31,20 @@ def payload(word_map: WordMap) -> dict[str, Any]:
         + " --no-words" * (words is None),
     }
     allowed = max(_MIN_BYTES, _BYTES_PER_WORD * len(axes.points))
-    room = allowed - _size(data)
+    budget = allowed - _size(data)
     columns = {name: _column(name, word_map.colouring(name)) for name in word_map.colours}
     needed, left_out = (word_map.colour, CLUSTER, LENGTH), []
     for name, size in sorted(((n, _size(c)) for n, c in columns.items()), key=lambda c: (c[0] not in needed, c[1])):
-        if name in needed or size < room - _FOR_FEATURES * allowed:
-            room -= size
+        if name in needed or size < budget - _FEATURES_SHARE * allowed:
+            budget -= size
         else:
             left_out.append(columns.pop(name)["name"])
-    features = None if words is None else _features(word_map, max(room, _FOR_FEATURES * allowed / 2))
+    features = None if words is None else _features(word_map, max(budget, _FEATURES_SHARE * allowed / 2))
     return data | {"columns": list(columns.values()), "none": NO_COLOUR, "leftOut": left_out, "features": features}
 
 
 def _axis(word_map: WordMap, place: int) -> dict[str, Any]:
-    """Sixteen bits a word, on a scale that is finest in the crowded middle."""
+    """Quantise an axis to 16 bits a word, on an arcsinh scale that is finest in the crowded middle."""
     values = word_map.axes.points[:, place]
     low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
     spread = max(high - low, 1e-4 * np.ptp(values)) or 1
@@ -73,8 +73,8 @@ def _column(name: str, colouring: Colouring) -> dict[str, Any]:
     }
 
 
-def _features(word_map: WordMap, room: float) -> dict[str, Any]:
-    presence = word_map.presence.within(int(room / _BYTES_PER_OCCURRENCE))
+def _features(word_map: WordMap, budget: float) -> dict[str, Any]:
+    presence = word_map.presence.within(int(budget / _BYTES_PER_OCCURRENCE))
     while True:
         by_word = presence.matrix.tocsc()
         packed = {
@@ -82,9 +82,9 @@ def _features(word_map: WordMap, room: float) -> dict[str, Any]:
             "sizes": _packed(np.diff(by_word.indptr).astype("<u2")),
             "entries": _packed(by_word.indices.astype("<u2")),
         }
-        if _size(packed) <= room or not presence.names:
+        if _size(packed) <= budget or not presence.names:
             return packed | {"count": len(presence.names), "own": word_map.features.own}
-        presence = presence.within(int(0.85 * by_word.nnz * room / _size(packed)))
+        presence = presence.within(int(0.85 * by_word.nnz * budget / _size(packed)))
 
 
 def _packed(values: np.ndarray | list[str]) -> dict[str, str]:

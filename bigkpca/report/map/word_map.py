@@ -59,7 +59,7 @@ class WordMap:
 
     @cached_property
     def titles(self) -> list[str]:
-        """Of the axes."""
+        """The title of each axis."""
         shares = self.axes.variances / self.total
         return [f"{name} ({share:.1%} of the variance)" for name, share in zip(self.axes.names, shares, strict=True)]
 
@@ -121,7 +121,7 @@ class WordMap:
 
     @cached_property
     def colour(self) -> str:
-        """The chosen one, or else the likeliest."""
+        """The colouring that the user chose, or else the one that they most likely want."""
         choices, keys, offered = self.choices, self._keys, [*self.colours, NO_COLOUR]
         if choices.colour is not None and choices.colour not in offered:
             advice = "A job stores further columns if `keep` lists them."
@@ -156,7 +156,7 @@ class WordMap:
 
     @cached_property
     def notes(self) -> list[str]:
-        """Whatever shaped the picture."""
+        """Notes for the reader on whatever shaped the picture."""
         keys, size, kernel = self._keys, len(self._texts), self.subject.kernel
         sampled = keys.sample is not None and size >= keys.sample
         notes = [f"Each dot is one of the run's {size:,} rows" + f", under the kernel {kernel}" * bool(kernel) + "."]

@@ -29,7 +29,7 @@ def test_every_shard_has_words_and_learns_its_own(words, count, edge):
     assert len(shards) <= count
     weights = np.arange(len(words)) % 2 + 0.0
     for shard in range(len(shards)):
-        learnt, own = shards.learnt_by(shard, frame, weights), shards.of(frame) == shard
+        learnt, own = shards.training_weights(shard, frame, weights), shards.of(frame) == shard
         assert (learnt[own] == weights[own]).all()
         assert not learnt[weights == 0].any()
 
@@ -40,7 +40,7 @@ def test_a_rare_given_value_reaches_every_shard():
     )
     shards = Shards("singular", ("gender",), "end", tuple(Shards("singular", (), "end").cuts_for(frame, 4)))
     for shard in range(4):
-        learnt = shards.learnt_by(shard, frame, np.ones(9000))
+        learnt = shards.training_weights(shard, frame, np.ones(9000))
         assert learnt[:5].all()
         assert learnt.sum() <= shards.rows_per_shard(9000) < 5000
 

@@ -66,7 +66,7 @@ def test_routes_and_solvers_agree_with_the_definition(route, solver, kernel, wei
     "kernel", ["subsequence(3, decay=0.5)", "soft(ngram(3))", "normalized(soft(subsequence(2))) + suffix(2)"]
 )
 def test_gapped_and_soft_kernels_are_factored_whether_or_not_their_features_fit(kernel, held, monkeypatch):
-    monkeypatch.setattr("bigkpca.engine.gram.choice._FOR_FEATURES", held)
+    monkeypatch.setattr("bigkpca.engine.gram.choice._FEATURE_MEMORY_SHARE", held)
     weights, new = np.arange(len(WORDS)) % 4.0, ["saum", "", "ŋʃ中", *WORDS[:5]]
     run = embed(WORDS, weights, Threads(2, 10**9), kernel=kernel, route="factored", solver="randomized", tolerance=1e-4)
     assert (run.task.gram.survey.held == 1) == (held == 0.35)

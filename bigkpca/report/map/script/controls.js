@@ -36,13 +36,13 @@ function connectMenus(explorer) {
 function connectPointer(explorer) {
   const { map, plot } = explorer, tip = part("tip");
   plot.on("mousemove", ({ sx, sy }) => {
-    const row = explorer.at(sx, sy), room = part("plot");
+    const row = explorer.at(sx, sy), plotElement = part("plot");
     tip.hidden = row === undefined;
     if (tip.hidden) return;
     tip.replaceChildren(...wordCard(map, row));
     const beside = (at, size, most) => `${Math.max(0, at + 14 + size < most ? at + 14 : at - 14 - size)}px`;
-    tip.style.left = beside(sx, tip.offsetWidth, room.clientWidth);
-    tip.style.top = beside(sy, tip.offsetHeight, room.clientHeight);
+    tip.style.left = beside(sx, tip.offsetWidth, plotElement.clientWidth);
+    tip.style.top = beside(sy, tip.offsetHeight, plotElement.clientHeight);
   });
   for (const name of ["mouseleave", "panstart"]) plot.on(name, () => (tip.hidden = true));
   plot.on("tap", ({ sx, sy }) => explorer.open(explorer.at(sx, sy)));

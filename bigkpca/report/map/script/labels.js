@@ -1,4 +1,4 @@
-// Choosing the words that have room for a label.
+// Choosing the words that have space for a label.
 const LABEL_HEIGHT = 16;
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 const clipped = (word) => (word.length > 28 ? [...word].slice(0, 27).join("") + "…" : word).replace(/\s/g, " ");
