@@ -24,7 +24,7 @@ _QUOTED = r"""(?s)["'].*["']"""
 
 @dataclass(frozen=True)
 class Subject:
-    """A run, as the report sees it. If `words` is false, the report may show no word of the lexicon nor a piece of one."""
+    """A run, as the report sees it. If `words` is false, the report may show no word of the lexicon, even in part."""
 
     name: str
     task: Task

@@ -1,4 +1,4 @@
-"""Nyström's low-rank factor of a Gram matrix, from a sample of rows called landmarks. Its cost is linear in the rows."""
+"""Nyström's low-rank factor of a Gram matrix, from a sample of rows called landmarks. It takes linear time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -129,7 +129,7 @@ class _Search:
         return float(values[0]), values[top], vectors[:, top].astype(self.wanted.dtype)
 
     def _corrections(self, residuals: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Precondition residuals as θ (θ − Â)⁻¹ r. The approximation Â omits the first block, and is clamped below θ."""
+        """Precondition residuals as θ (θ − Â)⁻¹ r. The approximation Â omits the first block, and stays below θ."""
         factors = 1 / np.maximum(1 - self.approximation.values[:, None] / values, 0.1) - 1
         factors[: self.started] = 0
         corrections = self.approximation.times(

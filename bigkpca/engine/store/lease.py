@@ -51,7 +51,7 @@ class Lease:
         return {}, tag
 
     def _take(self, tag: str | None) -> bool:
-        """Try to take the lease, and read it back to be sure, since a retried write fails even if the first succeeded."""
+        """Try to take the lease and read it back, since a retried write fails even if the first one succeeded."""
         self.swap(json.dumps({"owner": self._owner, **process.mark()}).encode(), tag)
         return self._holder()[0].get("owner") == self._owner
 

@@ -1,4 +1,4 @@
-"""Answering for rows whose values training never saw. `predict` and the evaluation both go through here."""
+"""Predicting for rows whose values training never saw, by imputing those values. Evaluation does the same."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,19 +39,21 @@ class Imputer:
     def lost(self, reading: Reading) -> dict[int, list[str]]:
         """Find the rows that have wholly unknown values, each with the columns of those values."""
         lost: dict[int, list[str]] = {}
-        for column in self._guessable:
+        for column in self._imputable:
             for row in (row for row, match in reading.values[column].items() if match.lost):
                 lost.setdefault(row, []).append(column)
         return lost
 
     @cached_property
     def rhymes(self) -> SuffixImputer:
+        """The model that imputes a word's values from those of the training words that end like it."""
         rows = learnt_rows(self.lexicon())
-        whole = rows.filter(pl.col(name).is_in(self.known.values[name].values) for name in self._guessable)
-        return SuffixImputer(whole if len(whole) else rows, self.job.lexicon.input, self._guessable)
+        whole = rows.filter(pl.col(name).is_in(self.known.values[name].values) for name in self._imputable)
+        return SuffixImputer(whole if len(whole) else rows, self.job.lexicon.input, self._imputable)
 
     @property
-    def _guessable(self) -> list[str]:
+    def _imputable(self) -> list[str]:
+        """The columns that can be imputed. None can if the task has no probabilities to average."""
         averages = self.traits.probabilities
         return [name for name, values in self.known.values.items() if averages and not values.names]
 

@@ -35,7 +35,7 @@ class Shards:
         return min(size, int((1 + 2 * _CUT_TOLERANCE) * size / len(self)) + 2 * _COMMON_ROWS)
 
     def cuts_for(self, frame: pl.DataFrame, count: int) -> list[str]:
-        """Choose cuts for up to `count` shards of about equal size, between neighbours that share the fewest symbols."""
+        """Choose cuts for up to `count` shards of about equal size, between words that share the fewest symbols."""
         counted = self._keys(frame).alias("key").value_counts().sort("key")
         keys, ends, cuts = counted["key"].to_list(), counted["count"].cum_sum().to_numpy(), set()
         for place in range(1, count):

@@ -42,7 +42,7 @@ def look_like_trees(texts: pl.Series) -> bool:
 
 
 def reads_trees(kernel: Kernel) -> bool:
-    return isinstance(kernel, Tree) or (not isinstance(kernel, On) and any(map(reads_trees, kernel.parts)))
+    return isinstance(kernel, Tree) or (not isinstance(kernel, On) and any(map(reads_trees, kernel.children)))
 
 
 def plain_labels(table: Table, job: Job) -> Table:

@@ -53,7 +53,7 @@ class Design:
     @property
     def needs_known_lexome(self) -> bool:
         """Whether production has nothing to go by without one. A kernel on spellings or numbers has."""
-        leaves = [part for part in self.meanings.kernel.walk() if not part.parts] if self.meanings else []
+        leaves = [leaf for leaf in self.meanings.kernel.walk() if not leaf.children] if self.meanings else []
         reads_lexomes = (
             leaf.separator == self.job.ldl.separator
             if isinstance(leaf, Bundle)

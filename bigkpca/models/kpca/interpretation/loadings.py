@@ -95,7 +95,7 @@ class LabelFeatures(Features):
     def __init__(self, space: Space) -> None:
         super().__init__(space)
         self._signs: pl.Series | None = None
-        if any(isinstance(operand, Difference) for operand in self._kernel.walk()):
+        if any(isinstance(child, Difference) for child in self._kernel.walk()):
             self._split_by_sign()
 
     def names(self, features: np.ndarray) -> pl.Series:
@@ -118,8 +118,8 @@ class LabelFeatures(Features):
 
 
 def _has_only_changes(kernel: Kernel) -> bool:
-    operands = [operand for operand in kernel.parts if not isinstance(operand, Constant)]
-    return isinstance(kernel, Difference) or (bool(operands) and all(map(_has_only_changes, operands)))
+    children = [child for child in kernel.children if not isinstance(child, Constant)]
+    return isinstance(kernel, Difference) or (bool(children) and all(map(_has_only_changes, children)))
 
 
 def feature_loadings(space: Space) -> Iterator[pl.DataFrame]:
@@ -154,5 +154,5 @@ def _proxy_kernel(kernel: Kernel) -> Kernel:
         return replace(kernel, decay=1, height=2)
     if isinstance(kernel, On | Skeleton | Difference):
         return replace(kernel, kernel=_proxy_kernel(kernel.kernel))
-    operands = sorted(kernel.parts, key=lambda operand: operand.explicit)
-    return _proxy_kernel(operands[0]) if operands else Ngram(3)
+    children = sorted(kernel.children, key=lambda child: child.explicit)
+    return _proxy_kernel(children[0]) if children else Ngram(3)
