@@ -61,6 +61,17 @@ def cases() -> dict[str, Case]:
     gapped = capitalised.with_columns(pl.when(pl.col("count") != 3).then("plural"))
     forms = gapped.select(lemma="singular", form=pl.concat_list("singular", "plural"), cell=pl.lit(["sg", "plural"]))
     forms = forms.explode("form", "cell")[: len(nouns)]
+    # One cell has its tags in two orders, and the other has a separator inside brackets.
+    bundles = pl.when(tense="prs").then(pl.lit("V;PRS;NOM(1;SG)")).when(pl.col("lemma") < "m").then(pl.lit("V;PST"))
+    tagged = cells.select("lemma", "form", tags=bundles.otherwise(pl.lit("PST;V")))
+    doubled = nouns.with_columns(plural=pl.format("{}-{}", "singular", "singular"))
+    acronyms = capitalised.with_columns(
+        plural=pl.when(count=1).then(pl.col("plural").str.to_uppercase()).otherwise("plural")
+    )
+    # With so many cells, the table of predictability is not stored, but computed on request.
+    endings = [consonant + vowel for consonant in "ptkmnslr" for vowel in "aeiou"]
+    many_cells = nouns.select(pl.format(f"{{}}{ending}{{}}", "singular", "gender").alias(ending) for ending in endings)
+    many_cells = many_cells.with_columns(pl.when(nouns["count"] != 3).then("pa"))
     long = {"input": "form", "lexeme": "lemma", "cell": "cell", "citation": "lemma"}
     parses = pl.DataFrame(list(_trees()), ["tree", "right"], orient="row")
     trees = parses.select("tree")
@@ -73,6 +84,7 @@ def cases() -> dict[str, Case]:
     gender, plural = {"input": "singular", "target": "gender"}, {"input": "singular", "target": "plural"}
     given, meaning = plural | {"given": ["gender"]}, {"input": "form", "meaning": ["lemma", "tense"]}
     syllables = {"input": "phones", "target": "syllables", "symbols": "spaces"}
+    pronunciation = {"input": "word", "target": "phones", "target_symbols": "spaces"}
     test, folds = {"evaluate": {"test": 0.2}}, {"evaluate": {"folds": 2}}
     tiles = {"route": "stored", "tile": 16}
     squared = {"model": {"loss": "squared"}}
@@ -99,6 +111,13 @@ def cases() -> dict[str, Case]:
         "inflect-extended": Case(
             "inflect", verbs, {"lexicon": {"input": "lemma", "target": "past"}} | test, extended=True
         ),
+        "inflect-tags": Case(
+            "inflect",
+            tagged,
+            # The output is set to its default, which the run records too.
+            {"lexicon": {"input": "lemma", "target": "form", "given": ["tags"]}, "model": {"output": "mixed"}} | test,
+        ),
+        "inflect-reduplication": Case("inflect", doubled, {"lexicon": plural}),
         "inflect-squared": Case("inflect", nouns, {"lexicon": given} | squared | test),
         "inflect-ngrams": Case("inflect", nouns, {"lexicon": plural, "model": preimages} | test),
         "paradigms-long": Case("paradigms", forms, {"lexicon": long} | test, explained="wug cell=plural"),
@@ -108,9 +127,11 @@ def cases() -> dict[str, Case]:
             {"lexicon": {"cells": ["singular", "plural"]}} | folds,
             explained="wug cell=plural singular=wug",
         ),
-        "transduce": Case(
-            "transduce", phones, {"lexicon": {"input": "word", "target": "phones", "target_symbols": "spaces"}} | test
+        "paradigms-many-cells": Case(
+            "paradigms", many_cells, {"lexicon": {"cells": endings}}, explained="wug cell=pa pe=wugpef", extension=""
         ),
+        "transduce": Case("transduce", phones, {"lexicon": pronunciation} | test),
+        "transduce-capitals": Case("transduce", acronyms, {"lexicon": plural | {"case": "follow"}}),
         "markup-edits": Case("markup", phones, {"lexicon": syllables} | test),
         "markup-ngrams": Case(
             "markup",
@@ -169,11 +190,12 @@ def cases() -> dict[str, Case]:
         "killed-in-training": Case(
             "inflect", nouns, {"lexicon": given} | folds, killed_at=r"run/(model|trials)/.*keys"
         ),
+        "killed-in-transducer": Case("transduce", phones, {"lexicon": pronunciation}, killed_at="run/model/transducer"),
         "killed-in-markup": Case("markup", phones, {"lexicon": syllables} | test, killed_at=r"run/model/fit"),
         "killed-before-scores": Case(
             "classify", nouns, {"lexicon": gender} | folds, killed_at="run/(scores|baselines/fold-1)/"
         ),
         "killed-in-ldl": Case(
-            "ldl", cells, {"lexicon": meaning, "ldl": {"dimensions": 8}} | test, killed_at="fold-1/answers"
+            "ldl", cells, {"lexicon": meaning, "ldl": {"dimensions": 8}} | test, killed_at="fold-0/tested"
         ),
     }

@@ -46,10 +46,6 @@ class Evaluation(ABC):
     block = 2048
     baselines: tuple[str, ...] = ()
     """The predictors that the model should beat."""
-    lists_baselines = True
-    """Whether the export `scores` has rows for them."""
-    gives_way = True
-    """Whether a lexicon's own column called "right" or "fold" keeps that name in the export `predictions`."""
     columns: tuple[str, ...] = ("predictor",)
     """The columns that come first in the export `scores`."""
 
@@ -60,6 +56,7 @@ class Evaluation(ABC):
         self.related: tuple[str, ...] = (self.rows.input,)
         """Rows that agree in these columns are not independent."""
         self.sizes: dict[int | None, int] = dict(enumerate(plan.fact("folds", fold_sizes)))
+        self._node_patterns: dict[str, str] = plan.facts.get("answer nodes", {})
         self._folds = len(self.sizes)
         if any(trial.training.fold is None for trial in trials):
             self.sizes[None] = plan.fact("learnt", lambda lexicon: int((lexicon.frame[WEIGHT] > 0).sum()))
@@ -118,8 +115,10 @@ class Evaluation(ABC):
         return min(size, math.ceil(self.sample / (1 if fold is None else self._folds))) if self.sample else size
 
     def node(self, block: Block) -> str:
-        """Name the table that stores a block's answers."""
-        return f"{block.trial.name}/tested/{block.number}"
+        """Name the table that stores a block's answers. A migrated run has patterns of its own."""
+        trial, number, position = block
+        pattern = self._node_patterns.get("sweep" if trial.point else "job", "{trial}/tested/{number}")
+        return pattern.format(trial=trial.name, group=trial.training.group, number=number, position=position)
 
     def stage(self, name: str, cost: Cost, only: Trial | None = None) -> Stage:
         """Make the stage that tests all trials, or `only` one."""
@@ -144,12 +143,7 @@ class OwnStages(Evaluation):
     """An evaluation with a separate stage for each trial, which tests seen words too, as in NDL and LDL."""
 
     block = 512
-    lists_baselines = False
     columns = ("tested", "score", "top")
-
-    def node(self, block: Block) -> str:
-        trial = block.trial
-        return super().node(block) if trial.point else f"{trial.training.group}/answers/{block.number}"
 
     @abstractmethod
     def cost(self, trial: Trial) -> Cost: ...

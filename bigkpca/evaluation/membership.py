@@ -9,7 +9,7 @@ import polars as pl
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part
 from bigkpca.engine.store.arrays import Store
-from bigkpca.evaluation.base import Block, Evaluation
+from bigkpca.evaluation.base import Evaluation
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.grammar.examples import MEMBER
 from bigkpca.models.grammar.membership import MembershipModel
@@ -31,9 +31,6 @@ class GrammarEvaluation(Evaluation):
             (method.placing_cost(items_per_row * self.count(method.trial)) for method in self.methods.values()), Cost()
         )
 
-    def node(self, block: Block) -> str:
-        return f"tested/{block.position}"
-
     def loaded(self, part: Part, trial: Trial) -> MembershipModel:
         return part.shared("membership", trial.name, lambda: self.methods[trial.name].load(part.store))
 
@@ -41,7 +38,6 @@ class GrammarEvaluation(Evaluation):
 class Membership(GrammarEvaluation):
     unit = "rows"
     baselines = ("majority class",)
-    lists_baselines = False
     columns = ("members", "non_members", "false_negatives", "false_positives", "auc", "rank")
 
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
@@ -58,7 +54,8 @@ class Membership(GrammarEvaluation):
         answers = answers.with_columns(members)
         if members.n_unique() > 1:
             commoner = pl.lit("yes" if 2 * members.sum() >= len(members) else "no")
-            answers = answers.vstack(answers.with_columns(predictor=pl.lit(self.baselines[0]), prediction=commoner))
+            baseline = answers.drop("relative_distance", "#rank").with_columns(prediction=commoner)
+            answers = pl.concat([answers, baseline.with_columns(predictor=pl.lit(self.baselines[0]))], how="diagonal")
         return answers.with_columns(right=(pl.col("prediction") == "yes") == pl.col(MEMBER))
 
     def figures(self, answers: pl.DataFrame) -> dict[str, pl.Expr]:
@@ -66,7 +63,7 @@ class Membership(GrammarEvaluation):
         count, others = member.sum().cast(pl.Int64), (~member).sum().cast(pl.Int64)
         # The area under the ROC curve is the Mann-Whitney U of the non-members, over the number of pairs.
         further = pl.col("relative_distance").rank().filter(~member).sum() - others * (others + 1) / 2
-        auc = pl.when(count * others > 0).then(further / (count * others))
+        auc = pl.when(count * others > 0, pl.count("relative_distance") > 0).then(further / (count * others))
         errors = wrong.filter(member).mean(), wrong.filter(~member).mean()
         return dict(zip(self.columns, (count, others, *errors, auc, pl.max("#rank")), strict=True))
 

@@ -25,7 +25,6 @@ class ParadigmEvaluation(Evaluation):
     """The baseline is the same model, told only the most reliable of the same known cells."""
 
     baselines = (SINGLE,)
-    gives_way = False
 
     def __init__(self, plan: Plan, models: Models) -> None:
         super().__init__(plan, models.inflectors.trials[:-1], _MAX_TESTED)

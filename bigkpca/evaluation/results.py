@@ -111,8 +111,6 @@ class Results:
         rows, evaluation = users_columns(self.lexicon)[answers["row"]], self.evaluation
         hidden = {"row", "right", "fold", *SERIES} - ({"tested"} & set(evaluation.columns))
         ends = answers.with_columns(pl.col("fold").replace(NEVER, None)).select(last)
-        if evaluation.gives_way:
-            ends = ends.rename({name: f"prediction_{name}" for name in last if name in rows})
         return beside(rows, users_columns(answers).drop(hidden).hstack(ends.get_columns()))
 
     def scores(self, by: str | None = None) -> pl.DataFrame:
@@ -200,8 +198,6 @@ class Results:
 
     def _ordered_columns(self, scores: pl.DataFrame) -> pl.DataFrame:
         first = self.evaluation.columns
-        if not self.evaluation.lists_baselines:
-            scores = scores.filter(~pl.col("predictor").is_in(self.evaluation.baselines))
         return scores.select(*first, pl.exclude(*first, *SERIES), *{"predictor"} - set(first))
 
     def _points(self) -> Iterator[tuple[int, Point]]:

@@ -39,7 +39,6 @@ class StringEvaluation(Evaluation):
     """A prediction is right if any row that agrees in the `identity` columns has it as its target."""
 
     baselines: tuple[str, ...] = BASELINES
-    gives_way = False
 
     def __init__(
         self, plan: Plan, models: Sequence[Sharded], identity: Sequence[str], rules: Rules, ratios: Ratios | None

@@ -87,6 +87,14 @@ def _keep_transducer_alone(manifest: Stored) -> None:
         manifest["facts"]["transducer alone"] = True
 
 
+def _keep_answer_nodes(manifest: Stored) -> None:
+    """Up to version 2, three tasks stored their tested rows elsewhere than under `TRIAL/tested`."""
+    if manifest["job"]["task"] in ("ndl", "ldl"):
+        manifest["facts"]["answer nodes"] = {"job": "{group}/answers/{number}"}
+    elif manifest["job"]["task"] == "grammar":
+        manifest["facts"]["answer nodes"] = dict.fromkeys(["job", "sweep"], "tested/{position}")
+
+
 def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
     """Split the lexicon as its run did. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
     import numpy as np  # `status` reads manifests, and must start quickly.
@@ -125,6 +133,7 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
     ],
     2: [
         _keep_flat_tags,
+        _keep_answer_nodes,
         _note_missing_defaults,
         _keep_stored_pairs,
         _keep_inflection_settings,

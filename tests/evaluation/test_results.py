@@ -87,8 +87,8 @@ def test_a_grammar_has_a_learning_curve():
     run = fit(
         "grammar", ["unused"], {"input": "string"}, grammar=keys, evaluate={"column": "split"}, sweep={"size": [2, 30]}
     )
-    few, many = run.export("sweep")["false_negatives"]
-    assert few > many == run.export("scores")["false_negatives"].item()
+    few, many = run.export("sweep").filter(predictor="model")["false_negatives"]
+    assert few > many == run.export("scores").filter(predictor="model")["false_negatives"].item()
 
 
 def test_compare_pairs_the_same_words_in_any_order(good, poor, folder):
@@ -182,3 +182,19 @@ def test_ratings_that_r_wrote_as_missing_are_passed_over(good, nouns, folder, tm
         printed("score", folder / "good", tmp_path / name, "--against", "rating") for name in ("all.csv", "rated.csv")
     )
     assert found.stdout == expected.stdout and "\t45\t" in found.stdout
+
+
+def test_the_scores_of_ndl_list_its_baseline_and_a_column_called_right_gives_way():
+    rows = sample("de_nouns", 100).with_columns(right=pl.lit("mine"))
+    run = fit("ndl", rows, GENDER | {"keep": ["right"]}, evaluate=SPLIT)
+    assert run.export("scores").filter(tested="held-out")["predictor"].to_list() == ["model", "commonest outcome"]
+    predictions = run.export("predictions")
+    assert predictions["right"].dtype == pl.Boolean and set(predictions["input_right"]) == {"mine"}
+
+
+def test_the_baseline_of_a_grammar_has_no_area_under_the_curve():
+    rows = sample("de_nouns", 100).with_columns(pl.col("gender").replace_strict({"f": "yes"}, default="no"))
+    run = fit("grammar", rows, GENDER, evaluate=SPLIT)
+    model, baseline = run.export("scores").iter_rows(named=True)
+    assert model["auc"] is not None
+    assert (baseline["predictor"], baseline["auc"], baseline["rank"]) == ("majority class", None, None)

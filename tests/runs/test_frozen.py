@@ -22,6 +22,7 @@ from bigkpca.runs.run import open_run
 ARCHIVES = sorted((Path(__file__).parents[2] / "storage" / "frozen").glob("*/*.tar.xz"))
 KILLED = [path for path in ARCHIVES if path.name.startswith("killed")]
 FINISHED = [path for path in ARCHIVES if path not in KILLED]
+EARLIER = [path for path in FINISHED if path.parent.name != f"v{VERSION}-runs"]
 PREDICT = "predict run items.tsv"
 INTERVALS = ("low", "high")
 
@@ -48,6 +49,17 @@ def table(text):
     return pl.read_csv(io.StringIO(text), separator="\t", quote_char=None, infer_schema_length=None)
 
 
+def with_upgrade_steps(command, now, then):
+    """Follow the changelog's steps for programs that read the exports of release 0.2.0."""
+    header, *rows = now.splitlines(keepends=True)
+    if command == "export run predictions" and "prediction_right" in then.partition("\n")[0]:
+        header = header.replace("\tright", "\tprediction_right").replace("\tinput_right", "\tright")
+    if command == "export run scores":
+        new_baselines = [name for name in ("commonest outcome", "majority class") if name not in then]
+        rows = [row for row in rows if not any(name in row for name in new_baselines)]
+    return "".join([header, *rows])
+
+
 def assert_as_before(command, then, tolerance=1e-5):
     """Later releases may add columns and sections, and correct intervals."""
     now = bigkpca(command)
@@ -56,8 +68,9 @@ def assert_as_before(command, then, tolerance=1e-5):
         assert now.splitlines()[0] == answer
         assert [line for line in lines if line.startswith(" ") and line.strip() not in now] == []
         return
-    assert now.count("\n") == then["lines"], command
     expected = table(then["start"])
+    now = with_upgrade_steps(command, now, then["start"])
+    assert now.count("\n") == then["lines"], command
     expected = expected.drop(name for name in expected.columns if name.endswith(INTERVALS))
     found = table(now).head(len(expected)).select(expected.columns)
     if "path_counts" in expected:
@@ -66,6 +79,17 @@ def assert_as_before(command, then, tolerance=1e-5):
         kept = [pl.when(~pathless).then(name) for name in of_paths]
         found, expected = found.with_columns(kept), expected.with_columns(kept)
     assert_frame_equal(found, expected, check_dtypes=False, rel_tol=tolerance, abs_tol=tolerance)
+
+
+def assert_prints_what_it_did(record, tolerance=1e-5):
+    for command, then in record["commands"].items():
+        # Components that a model does not need are found on request, to the solver's tolerance.
+        on_request = command.startswith("export") and "pc1" in then["start"]
+        assert_as_before(command, then, 3e-3 if on_request else tolerance)
+
+
+def stored_version():
+    return json.loads(Path("run/zarr.json").read_bytes())["attributes"]["version"]
 
 
 def stored_model():
@@ -81,9 +105,7 @@ def contents():
 def test_a_frozen_run_verifies_and_prints_what_it_did(record):
     before = contents()
     assert "no damage" in bigkpca("verify run")
-    for command, then in record["commands"].items():
-        # Components that a model does not need are found on request, to the solver's tolerance.
-        assert_as_before(command, then, 3e-3 if command.startswith("export") and "pc1" in then["start"] else 1e-5)
+    assert_prints_what_it_did(record)
     assert contents() == before
 
 
@@ -106,13 +128,18 @@ def test_a_frozen_run_knows_its_job_and_extends(record):
 @pytest.mark.parametrize("command", ["resume run", "run job.toml --out run"])
 def test_a_killed_run_resumes(record, command):
     assert bigkpca("status run").startswith("interrupted") and list(Path("run").rglob("*.partial"))
+    frozen_version = stored_version()
     bigkpca(command)
     assert "no damage" in bigkpca("verify run")
-    assert json.loads(Path("run/zarr.json").read_bytes())["attributes"]["version"] == VERSION
+    assert stored_version() == VERSION
     assert not list(Path("run").rglob("*.partial")) and not list(Path("run").rglob("scratch"))
+    if frozen_version == VERSION:
+        # Every answer must be the same. Numbers that are learnt in single precision differ a little by processor.
+        assert_prints_what_it_did(record, tolerance=1e-4)
+        return
     expected = table(record["commands"][PREDICT]["start"])
     if "prediction" in expected:
-        # What was left to learn is learnt by today's code, so a close call may fall the other way.
+        # An earlier release began the run and today's code ends it, so a close call may fall the other way.
         assert (table(bigkpca(PREDICT))["prediction"] == expected["prediction"]).mean() >= 0.8
     else:
         assert_as_before(PREDICT, record["commands"][PREDICT])
@@ -141,7 +168,7 @@ def amend_job(**model):
 
 
 @pytest.mark.parametrize(
-    "record", [path for path in FINISHED if path.name == "embed.tar.xz"], ids=name_of, indirect=True
+    "record", [path for path in EARLIER if path.name == "embed.tar.xz"], ids=name_of, indirect=True
 )
 def test_a_run_with_keys_that_its_release_ignored_opens_resumes_and_extends(record):
     amend_job(loss="margin", epochs=3)
