@@ -17,7 +17,7 @@ from bigkpca.models.base.imputation import Imputer
 from bigkpca.models.base.targets import sample_rows
 from bigkpca.models.base.trials import Trial
 from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, as_written, fold_sizes
-from bigkpca.preprocessing.known import InputNormalizer, Reading
+from bigkpca.preprocessing.normalizer import InputNormalizer, NormalizedRows
 
 OURS = "model"
 """The name of the predictor that is being evaluated, as opposed to its baselines."""
@@ -87,7 +87,7 @@ class Evaluation(ABC):
         """Mark the rows that a fold's model may be tested on, (n_rows,)."""
         return (lexicon[WEIGHT] > 0 if fold is None else lexicon[FOLD] == fold).to_numpy()
 
-    def study(self, job: Job, lexicon: pl.DataFrame) -> InputNormalizer:
+    def fit_normalizer(self, job: Job, lexicon: pl.DataFrame) -> InputNormalizer:
         """Find what the task needs to know of some training rows in order to read questions."""
         return InputNormalizer.of(job, self.traits, lexicon)
 
@@ -99,14 +99,16 @@ class Evaluation(ABC):
             return lexicon.filter(trial.training.weights(lexicon) > 0)
 
         job = self.job.model_copy(update={"model": trial.keys}) if trial.point else self.job
-        return part.shared("imputer", trial.name, lambda: Imputer(job, self.traits, self.study(job, learnt()), learnt))
+        return part.shared(
+            "imputer", trial.name, lambda: Imputer(job, self.traits, self.fit_normalizer(job, learnt()), learnt)
+        )
 
-    def reading(self, part: Part, trial: Trial, rows: np.ndarray) -> Reading:
+    def reading(self, part: Part, trial: Trial, rows: np.ndarray) -> NormalizedRows:
         """Read some rows as `predict` would read them, in a run that had only the trial's training rows."""
         frame = self.rows.shared(part).frame[rows]
         if trial.training.fold is None:
-            return Reading(frame, {}, {})
-        return self.imputer(part, trial).known.read(frame.with_columns(as_written(frame)), self.job.lexicon)
+            return NormalizedRows(frame, {}, {})
+        return self.imputer(part, trial).normalizer.normalize(frame.with_columns(as_written(frame)), self.job.lexicon)
 
     def count(self, trial: Trial) -> int:
         """Count the rows that the trial tests."""

@@ -54,10 +54,12 @@ class ParadigmEvaluation(Evaluation):
         order = np.lexsort((-completer.analogy.index.reliability[wanted[owners], given], owners))
         single = given == given[order][np.searchsorted(owners[order], owners)]
 
-        (_, cell, form), study = roles(models.keys), self.imputer(part, trial).known
+        (_, cell, form), normalizer = roles(models.keys), self.imputer(part, trial).normalizer
         supplied = {cell: pl.Series(cells.names).gather(given), form: everything.texts(forms, models.spelling)}
-        read = study.read(pl.DataFrame(supplied), models.keys).frame.select(lexeme=owners, cell=cell, form=form)
-        asked = study.read(names.to_frame(), models.keys).frame[cell]
+        read = normalizer.normalize(pl.DataFrame(supplied), models.keys).frame.select(
+            lexeme=owners, cell=cell, form=form
+        )
+        asked = normalizer.normalize(names.to_frame(), models.keys).frame[cell]
 
         def answered(known: pl.DataFrame) -> pl.DataFrame:
             answers = completer.answers(completer.known(known, len(rows)), np.arange(len(rows)), asked, lexemes)

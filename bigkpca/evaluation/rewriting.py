@@ -18,8 +18,8 @@ from bigkpca.models.base.targets import sample_rows
 from bigkpca.models.base.trials import Training
 from bigkpca.models.transducer.alignment import EditCosts
 from bigkpca.models.transducer.encoding import decompose
-from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import target_spelling_of
+from bigkpca.preprocessing.normalizer import InputNormalizer
 
 _MAX_LEARNT = 200_000
 _CONTEXT = (0, 1, -1, 2, -2, 3, -3)
@@ -36,8 +36,8 @@ class RewritingEvaluation(StringEvaluation):
         ratios = Ratios(self._symbol_errors, {"symbol_error_rate": ("errors", "symbols")})
         super().__init__(plan, models, identity, ClassRules(), ratios)
 
-    def study(self, job: Job, lexicon: pl.DataFrame) -> InputNormalizer:
-        return super().study(job, lexicon).for_dictionary(job, lexicon)
+    def fit_normalizer(self, job: Job, lexicon: pl.DataFrame) -> InputNormalizer:
+        return super().fit_normalizer(job, lexicon).for_dictionary(job, lexicon)
 
     def _symbol_errors(self, answers: list[str], predictions: list[str]) -> pl.DataFrame:
         wanted = self.spelling.split(answers)

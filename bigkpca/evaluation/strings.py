@@ -63,7 +63,7 @@ class StringEvaluation(Evaluation):
         table = imputer.predicted(
             reading, lambda frame, top: ranking_columns(predictor.rank(self.rows.of(frame), top), top), 1
         )
-        if (capitals := imputer.known.capitals).follow and self.job.lexicon.case:
+        if (capitals := imputer.normalizer.capitals).follow and self.job.lexicon.case:
             words = as_written(self.rows.shared(part).frame[rows])[self.rows.input]
             cased = capitals.answers(table[PREDICTION.name], words).alias(CASED)
             # The lexicon's answers have lost their capitals, and so must those that are compared with them.

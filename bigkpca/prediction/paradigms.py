@@ -14,7 +14,7 @@ from bigkpca.prediction.pipeline import PredictionPipeline
 from bigkpca.prediction.rows import as_table, match_keys
 from bigkpca.prediction.unreachable import Scored, Unreachable
 from bigkpca.preprocessing.columns import LEXICON, as_written
-from bigkpca.preprocessing.known import Reading
+from bigkpca.preprocessing.normalizer import NormalizedRows
 from bigkpca.preprocessing.paradigms import (
     CITATION,
     CONTEXT,
@@ -85,7 +85,7 @@ class ParadigmPipeline(PredictionPipeline):
             lexeme, cell, form, "#line"
         ]
 
-    def _read(self, table: Table) -> tuple[pl.DataFrame, pl.DataFrame, Reading]:
+    def _read(self, table: Table) -> tuple[pl.DataFrame, pl.DataFrame, NormalizedRows]:
         """Return the batch as long rows, its lexemes' known forms, and both together as the model is to read them."""
         keys = self.task.job.lexicon
         if keys.cells:
@@ -123,7 +123,7 @@ class ParadigmPipeline(PredictionPipeline):
         new, lines = score(reading.frame).head(len(rows)), np.repeat(table.lines, len(self.task.job.lexicon.cells) or 1)
         return self._beside(table, without_internal(new), reading), Unreachable.of(new, lines)
 
-    def _beside(self, table: Table, new: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    def _beside(self, table: Table, new: pl.DataFrame, reading: NormalizedRows) -> pl.DataFrame:
         """Put the results beside the user's rows. A row to be filled lists the unknown symbols of its whole lexeme."""
         keys, lexeme = self.task.job.lexicon, roles(self.task.job.lexicon)[0]
         found = reading.frame.select(lexeme=lexeme, context=CONTEXT, form=keys.input, unknown=reading.unknown())
@@ -163,8 +163,8 @@ class ParadigmPipeline(PredictionPipeline):
             raise UserError(f'The lexicon has no lexeme "{name}". Give some of its forms as CELL=FORM.')
         rows = pl.concat([rows, as_table([(name, wanted, "")], roles(keys)).frame])
         found = self.task.explain(self.store, self.read(Table("forms", rows, np.arange(1, len(rows) + 1))).frame)
-        folded = [found.answer, *found.exemplars["supports"]]
-        forms = self.forms_with_capitals(folded, rows[[0] * len(folded)])
+        with_case_folded = [found.answer, *found.exemplars["supports"]]
+        forms = self.forms_with_capitals(with_case_folded, rows[[0] * len(with_case_folded)])
         return replace(found, answer=forms[0], exemplars=found.exemplars.with_columns(supports=forms[1:]))
 
 

@@ -16,8 +16,8 @@ from bigkpca.models.base.imputation import Imputer, averaged, replaced
 from bigkpca.prediction.rows import one_row
 from bigkpca.prediction.unreachable import Scored, Unreachable
 from bigkpca.preprocessing.columns import LEXICON
-from bigkpca.preprocessing.guesses import Imputations
-from bigkpca.preprocessing.known import InputNormalizer, Reading
+from bigkpca.preprocessing.imputation import Imputations
+from bigkpca.preprocessing.normalizer import InputNormalizer, NormalizedRows
 from bigkpca.preprocessing.screening import Screening
 from bigkpca.schema import PREDICTION, Column, declared, without_internal
 from bigkpca.tasks.base import Predict, Task
@@ -34,7 +34,7 @@ class PredictionPipeline:
     def normalizer(self) -> InputNormalizer:
         """What respells new rows as the lexicon has them. If the run stores none, it is built from the lexicon."""
         fact = self.task.facts.get("known")
-        return InputNormalizer.from_fact(fact) if fact else self.task.study(self.store.read_table(LEXICON))
+        return InputNormalizer.from_fact(fact) if fact else self.task.fit_normalizer(self.store.read_table(LEXICON))
 
     def screening(self) -> Screening:
         """Start the check of a whole file for rows that are coded otherwise than the lexicon."""
@@ -44,9 +44,9 @@ class PredictionPipeline:
         """Attach to each batch of a file what it needs from the others. Independent rows need nothing."""
         return tables
 
-    def read(self, table: Table) -> Reading:
+    def read(self, table: Table) -> NormalizedRows:
         """Check the rows, and spell them as the model knows them."""
-        return self.normalizer.read(self.task.admit(table), self.task.job.lexicon)
+        return self.normalizer.normalize(self.task.admit(table), self.task.job.lexicon)
 
     def predicted(self, table: Table, predict: Predict, top: int) -> pl.DataFrame:
         """Return the batch with its `top` predictions."""
@@ -58,9 +58,9 @@ class PredictionPipeline:
         """Return the batch with the scores of its own answers, and a count of the unreachable ones."""
         reading = self._with_targets_normalized(self.read(table))
         new = score(reading.frame)
-        if lost := self._imputer.lost(reading):
-            guesses = self._imputer.rhymes.guesses(reading.frame, lost)
-            new = replaced(new, list(lost), _pooled(guesses, score(guesses.frame)))
+        if unknown_columns := self._imputer.to_impute(reading):
+            imputations = self._imputer.by_suffix.impute(reading.frame, unknown_columns)
+            new = replaced(new, list(unknown_columns), _pooled(imputations, score(imputations.frame)))
         new = self._with_empty_answers(table, new)
         return self._finished(table, reading, without_internal(new)), Unreachable.of(new, table.lines)
 
@@ -68,10 +68,13 @@ class PredictionPipeline:
         """Give the probabilities of several answers for each row, (n_rows, n_answers). An empty word gets zeros."""
         reading = self.read(table)
         found = probabilities(reading.frame)
-        if lost := self._imputer.lost(reading):
-            guesses, rows = self._imputer.rhymes.guesses(reading.frame, lost), np.array(list(lost))
+        if unknown_columns := self._imputer.to_impute(reading):
+            imputations, rows = (
+                self._imputer.by_suffix.impute(reading.frame, unknown_columns),
+                np.array(list(unknown_columns)),
+            )
             found[rows] = 0
-            np.add.at(found, rows[guesses.owners], guesses.shares[:, None] * probabilities(guesses.frame))
+            np.add.at(found, rows[imputations.owners], imputations.shares[:, None] * probabilities(imputations.frame))
         if self._skips_empty_words:
             found[(table.frame[self.task.job.lexicon.input] == "").to_numpy()] = 0
         return found
@@ -81,8 +84,8 @@ class PredictionPipeline:
         row = self.screened_row(word, given)
         found = self.task.explain(self.store, self._most_likely_row(row, predictor))
         analogies = found.analogies
-        folded = [found.answer, *analogies.get_column("supports", default=[])]
-        answers = self.forms_with_capitals(folded, row.frame[[0] * len(folded)])
+        with_case_folded = [found.answer, *analogies.get_column("supports", default=[])]
+        answers = self.forms_with_capitals(with_case_folded, row.frame[[0] * len(with_case_folded)])
         analogies = analogies.with_columns(supports=answers[1:]) if len(analogies) else analogies
         unused = set(self.task.job.lexicon.keep) - {*self.task.scored, "weight", "supports", "similarity"}
         exemplars, analogies = (table.drop(unused, strict=False) for table in (found.exemplars, analogies))
@@ -98,11 +101,11 @@ class PredictionPipeline:
         if self._skips_empty_words and not table.frame[self.task.job.lexicon.input][0]:
             raise UserError("An empty word has no answer. Give a word.")
         reading = self.read(table)
-        if not (lost := self._imputer.lost(reading)):
+        if not (unknown_columns := self._imputer.to_impute(reading)):
             return reading.frame
-        guesses = self._imputer.rhymes.guesses(reading.frame, lost)
-        best, each = averaged(guesses, predict(), 1)[PREDICTION.name][0], predict()(guesses.frame, 1)
-        return guesses.frame[int(np.argmax((each[PREDICTION.name] == best).to_numpy() * guesses.shares))]
+        imputations = self._imputer.by_suffix.impute(reading.frame, unknown_columns)
+        best, each = averaged(imputations, predict(), 1)[PREDICTION.name][0], predict()(imputations.frame, 1)
+        return imputations.frame[int(np.argmax((each[PREDICTION.name] == best).to_numpy() * imputations.shares))]
 
     def with_capitals(self, answers: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame:
         """Give the predicted forms the capitals of the words in `questions`, if the run follows capitals."""
@@ -116,15 +119,15 @@ class PredictionPipeline:
         """Do the same for one column of forms."""
         return self.with_capitals(PREDICTION.of(forms).to_frame(), questions).to_series()
 
-    def _with_targets_normalized(self, reading: Reading) -> Reading:
+    def _with_targets_normalized(self, reading: NormalizedRows) -> NormalizedRows:
         """Mend in each target the look-alike symbols and missing spaces that were mended in its word."""
         target, alphabet = self.task.job.lexicon.target, self.normalizer.alphabet
         if not (reading.symbols and alphabet and target and self.task.traits.answers == "forms"):
             return reading
         texts = reading.frame[target].to_list()
         for row, symbols in reading.symbols.items():
-            texts[row] = alphabet.mended(texts[row], symbols)
-        return Reading(reading.frame.with_columns(pl.Series(target, texts)), reading.symbols, reading.values)
+            texts[row] = alphabet.repaired(texts[row], symbols)
+        return NormalizedRows(reading.frame.with_columns(pl.Series(target, texts)), reading.symbols, reading.values)
 
     def _with_empty_answers(self, table: Table, new: pl.DataFrame) -> pl.DataFrame:
         """Blank the results of the rows whose word is empty."""
@@ -133,7 +136,7 @@ class PredictionPipeline:
             new = new.select(pl.when(empty).then(pl.lit(b)).otherwise(n).alias(n) for n, b in blanks.items())
         return new
 
-    def _finished(self, table: Table, reading: Reading, new: pl.DataFrame) -> pl.DataFrame:
+    def _finished(self, table: Table, reading: NormalizedRows, new: pl.DataFrame) -> pl.DataFrame:
         if self.task.traits.answers != "coordinates":
             new = new.with_columns(reading.unknown())
         return beside(table.frame, new)
@@ -147,13 +150,13 @@ class PredictionPipeline:
         return Imputer(self.task.job, self.task.traits, self.normalizer, lambda: self.store.read_table(LEXICON))
 
 
-def _pooled(guesses: Imputations, scores: pl.DataFrame) -> dict[str, pl.Series]:
+def _pooled(imputations: Imputations, scores: pl.DataFrame) -> dict[str, pl.Series]:
     """Combine the scores of each row's imputations, as the schema says for each column."""
 
     def pool(name: str, column: Column) -> pl.Expr:
         values, shares = pl.col(name), pl.col("#share")
         return {"mean": (values * shares).sum(), "max": values.max(), "first": values.first()}[column.pooling]
 
-    rows = scores.with_columns(pl.Series("#row", guesses.owners), pl.Series("#share", guesses.shares))
+    rows = scores.with_columns(pl.Series("#row", imputations.owners), pl.Series("#share", imputations.shares))
     pooled = rows.group_by("#row", maintain_order=True).agg(starmap(pool, declared(scores).items()))
     return pooled.drop("#row").to_dict()

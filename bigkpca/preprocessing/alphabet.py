@@ -56,7 +56,7 @@ class Alphabet:
         once = sum(count == 1 for count in counts.values())
         return cls(sorted(filter(None, counts)), spaced, bool(once <= 0.1 * len(words)))
 
-    def strangers(self, words: pl.Series) -> dict[int, list[str]]:
+    def unknown_symbols(self, words: pl.Series) -> dict[int, list[str]]:
         """Map each row that has unknown symbols to the distinct ones that it has."""
         texts = words.to_list()
         every = set(" ".join(texts).split() if self.spaced else "".join(texts))
@@ -65,21 +65,23 @@ class Alphabet:
         rows = enumerate(text.split() for text in texts) if self.spaced else enumerate(texts)
         return {row: [s for s in dict.fromkeys(word) if s in new] for row, word in rows if not new.isdisjoint(word)}
 
-    def is_miscoded(self, word: str, strangers: Sequence[str]) -> bool:
+    def is_miscoded(self, word: str, unknown_symbols: Sequence[str]) -> bool:
         """Whether a word's unknown symbols suggest another coding. A few that the model takes care of do not."""
         if self.spaced or not self.takes_non_letters:
             return True
-        return any(map(str.isalnum, strangers)) or sum(map(word.count, strangers)) > _MAX_NON_LETTERS * len(word)
+        return any(map(str.isalnum, unknown_symbols)) or sum(map(word.count, unknown_symbols)) > _MAX_NON_LETTERS * len(
+            word
+        )
 
     def look_alike(self, symbol: str) -> str | None:
         """Find the known symbol that an unknown one was probably typed for, such as ɡ for g."""
         replaced = symbol.translate(self._replacements)
         return next((s for s in (replaced, *self._in_own_case(replaced)) if s in self._known), None)
 
-    def mended(self, word: str, strangers: Sequence[str]) -> str:
+    def repaired(self, word: str, unknown_symbols: Sequence[str]) -> str:
         """Replace look-alikes among a word's unknown symbols, and put missing spaces between known phones."""
         symbols = word.split() if self.spaced else word
-        read = [(self.look_alike(symbol) or symbol) if symbol in strangers else symbol for symbol in symbols]
+        read = [(self.look_alike(symbol) or symbol) if symbol in unknown_symbols else symbol for symbol in symbols]
         if not self.spaced:
             return unicodedata.normalize("NFC", "".join(read))
         return " ".join(self.divided(word) or read)

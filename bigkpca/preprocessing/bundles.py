@@ -8,8 +8,8 @@ from bigkpca.errors import KeyProblem, suggest
 from bigkpca.job.keys import Job, Separators
 from bigkpca.lexicon.columns import WRITTEN
 from bigkpca.lexicon.table import Table
-from bigkpca.preprocessing.known import category_columns
 from bigkpca.preprocessing.lexicon import notations_of
+from bigkpca.preprocessing.normalizer import category_columns
 from bigkpca.preprocessing.paradigms import roles
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.strings.tags import Notation, separator_of

@@ -37,7 +37,7 @@ SUMMARIES: dict[Case, str] = {
 }
 
 
-def decided(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Case:
+def choose_case(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Case:
     """Return the job's `case`, or else choose the one that suits the lexicon."""
     if (case := _by_most_rows(job, traits, lexicon)) != "follow" or job.lexicon.case:
         return case
@@ -77,7 +77,7 @@ def _by_most_rows(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Case:
     return "ignore" if uninformative and not traits.by_lexeme else "keep"
 
 
-def folded(job: Job, traits: Traits, lexicon: Table) -> Table:
+def with_case_folded(job: Job, traits: Traits, lexicon: Table) -> Table:
     """Lower the case of the words that the model sees. A column that changes is also kept as it was written."""
     if not traits.folds_case or job.lexicon.case in (None, "keep"):
         return lexicon

@@ -7,8 +7,8 @@ from bigkpca.errors import UserError, warn
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.alphabet import visible
-from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import normalised
+from bigkpca.preprocessing.normalizer import InputNormalizer
 from bigkpca.strings.phonology import is_letter
 
 _MIN_ROWS = 30
@@ -25,13 +25,13 @@ class Screening:
     `columns` are those that the model reads. With `blanks`, an empty word gets no answer.
     """
 
-    def __init__(self, known: InputNormalizer, keys: LexiconKeys, columns: Sequence[str], blanks: bool) -> None:
-        self._known, self._keys, self._columns, self._blanks = known, keys, list(columns), blanks
+    def __init__(self, normalizer: InputNormalizer, keys: LexiconKeys, columns: Sequence[str], blanks: bool) -> None:
+        self._normalizer, self._keys, self._columns, self._blanks = normalizer, keys, list(columns), blanks
         self._rows = 0
         self._miscoded: Counter[str] = Counter()
         """For each column, the rows in which it is miscoded."""
         self._refusals: dict[str, UserError] = {}
-        self._strangers: set[str] = set()
+        self._unknown_symbols: set[str] = set()
         self._counts: Counter[str] = Counter()
         self._firsts: dict[str, str] = {}
 
@@ -52,17 +52,19 @@ class Screening:
     def add(self, table: Table) -> None:
         """Count the unknown symbols and values of one batch."""
         keys, frame = self._keys, normalised(table, self._keys).frame[self._columns]
-        reading = self._known.read(frame, keys)
+        normalized = self._normalizer.normalize(frame, keys)
         self._rows += len(table)
-        if rows := sorted({*reading.symbols, *(row for found in reading.values.values() for row in found)}):
-            example = f" ({reading.unknown()[rows[0]][:60]})"
+        if rows := sorted({*normalized.symbols, *(row for found in normalized.values.values() for row in found)}):
+            example = f" ({normalized.unknown()[rows[0]][:60]})"
             self._count("Rows with symbols or values that training never saw", table, rows, example)
         if self._blanks and len(empty := (frame[keys.input] == "").arg_true()):
             self._count(f'Rows without an answer, because "{keys.input}" is empty', table, empty.to_list())
-        self._add_symbols(table, reading.symbols)
-        for column, matches in reading.values.items():
-            values = self._known.values[column]
-            if values.closed and (rows := [row for row, match in matches.items() if match.lost and match.value]):
+        self._add_symbols(table, normalized.symbols)
+        for column, matches in normalized.values.items():
+            values = self._normalizer.values[column]
+            if values.closed and (
+                rows := [row for row, match in matches.items() if match.wholly_unknown and match.value]
+            ):
                 message = f'"{column}" is "{table.frame[column][rows[0]]}", which training never saw'
                 self._count_miscoded(column, table, rows, message, f"The known values are {_listed(values.values)}.")
 
@@ -72,15 +74,20 @@ class Screening:
             raise refusal
         return [f"{what}: {count:,}, {self._firsts[what]}." for what, count in self._counts.items()]
 
-    def _add_symbols(self, table: Table, strangers: dict[int, list[str]]) -> None:
-        alphabet, column = self._known.alphabet, self._keys.input
-        if not strangers or alphabet is None or not alphabet.closed:
+    def _add_symbols(self, table: Table, unknown_symbols: dict[int, list[str]]) -> None:
+        alphabet, column = self._normalizer.alphabet, self._keys.input
+        if not unknown_symbols or alphabet is None or not alphabet.closed:
             return
-        new = {symbol for symbol in set().union(*strangers.values()) if not alphabet.look_alike(symbol)}
-        words, rows = table.frame[column], [row for row, symbols in strangers.items() if not new.isdisjoint(symbols)]
-        if rows := [row for row in rows if alphabet.is_miscoded(words[row], [s for s in strangers[row] if s in new])]:
-            self._strangers.update(sorted(new)[: _LETTERS_ON_PURPOSE + 1])
-            word, symbol = words[rows[0]], next(s for s in strangers[rows[0]] if s in new)
+        new = {symbol for symbol in set().union(*unknown_symbols.values()) if not alphabet.look_alike(symbol)}
+        words, rows = (
+            table.frame[column],
+            [row for row, symbols in unknown_symbols.items() if not new.isdisjoint(symbols)],
+        )
+        if rows := [
+            row for row in rows if alphabet.is_miscoded(words[row], [s for s in unknown_symbols[row] if s in new])
+        ]:
+            self._unknown_symbols.update(sorted(new)[: _LETTERS_ON_PURPOSE + 1])
+            word, symbol = words[rows[0]], next(s for s in unknown_symbols[rows[0]] if s in new)
             message = f'"{word[:40]}" has the symbol "{visible(symbol[:40])}", which training never saw'
             spaces = "Put spaces between the symbols. " if alphabet.spaced and " " not in word else ""
             self._count_miscoded(
@@ -98,8 +105,8 @@ class Screening:
 
     def _refusal(self) -> UserError | None:
         """Return the error for a column that is miscoded in nearly all rows so far, if there is one."""
-        few = len(self._strangers) <= _LETTERS_ON_PURPOSE
-        on_purpose = few and all(is_letter(symbol) and len(symbol) <= 2 for symbol in self._strangers)
+        few = len(self._unknown_symbols) <= _LETTERS_ON_PURPOSE
+        on_purpose = few and all(is_letter(symbol) and len(symbol) <= 2 for symbol in self._unknown_symbols)
         for column, count in self._miscoded.items():
             nearly_all = self._rows >= _MIN_ROWS and count >= _NEARLY_ALL * self._rows
             if nearly_all and not (column == self._keys.input and on_purpose):

@@ -22,8 +22,8 @@ class Match:
     """The cell, respelt as in the lexicon as far as it is known."""
     unknown: tuple[str, ...] = ()
     """The value, or those of a bundle's tags that are new."""
-    lost: bool = False
-    """Whether nothing in it is known."""
+    wholly_unknown: bool = False
+    """Whether nothing in the cell is known, not even one tag."""
 
 
 @dataclass(frozen=True)

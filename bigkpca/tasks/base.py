@@ -19,8 +19,8 @@ from bigkpca.lexicon.guess.proposals import Guess, Request
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.kpca.inference import Space
-from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised, placeholder_filter, read_lexicon
+from bigkpca.preprocessing.normalizer import InputNormalizer
 from bigkpca.preprocessing.traits import Traits
 
 Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
@@ -179,7 +179,7 @@ class Task(ABC):
             raise UserError(f"{run} reads no vectors. Leave out --vectors.")
         return asked.changed("lexicon", dataset=None, sample=None)
 
-    def study(self, lexicon: pl.DataFrame) -> InputNormalizer:
+    def fit_normalizer(self, lexicon: pl.DataFrame) -> InputNormalizer:
         """Fit the normalizer that respells questions as the lexicon would have written them."""
         return InputNormalizer.of(self.job, self.traits, lexicon)
 

@@ -23,8 +23,8 @@ from bigkpca.models.base.trials import Trial
 from bigkpca.models.ranker.defaults import with_epochs
 from bigkpca.models.transducer.dictionary import Dictionary
 from bigkpca.models.transducer.method import LONGEST_PAIR, Transduction
-from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import without_longer
+from bigkpca.preprocessing.normalizer import InputNormalizer
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
@@ -98,9 +98,9 @@ class Transduce(Supervised):
         column = self.job.lexicon.input
         return super().admit(without_long_pairs(table, column)).with_columns(pl.col(column).alias(WRITTEN + column))
 
-    def study(self, lexicon: pl.DataFrame) -> InputNormalizer:
-        known = super().study(lexicon)
-        return known if self._alone else known.for_dictionary(self.job, lexicon)
+    def fit_normalizer(self, lexicon: pl.DataFrame) -> InputNormalizer:
+        normalizer = super().fit_normalizer(lexicon)
+        return normalizer if self._alone else normalizer.for_dictionary(self.job, lexicon)
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         """Two words seldom share a whole rule here, so the analogies are those of the deciding step."""

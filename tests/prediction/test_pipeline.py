@@ -30,7 +30,7 @@ def values(*cells):
 def test_values_match_in_any_case_unless_the_lexicon_has_both():
     assert values("f", "m").match("F") == Match("f")
     assert values("a", "A").match("A") == Match("A")
-    assert values("ab", "AB").match("Ab").lost
+    assert values("ab", "AB").match("Ab").wholly_unknown
 
 
 def test_bundles_are_known_tag_by_tag():
@@ -38,7 +38,7 @@ def test_bundles_are_known_tag_by_tag():
     assert bundles.match("pst; v") == Match("V;PST")
     assert bundles.match("v;pst;3") == Match("V;PST;3")
     assert bundles.match("V;FUT") == Match("V;FUT", ("FUT",))
-    assert bundles.match("past").lost
+    assert bundles.match("past").wholly_unknown
 
 
 def test_an_unseen_value_does_as_well_as_a_model_without_the_column(run):

@@ -6,7 +6,7 @@ from running import fit, sample
 
 from bigkpca.job.file import parse_job
 from bigkpca.preprocessing.capitals import Capitals
-from bigkpca.preprocessing.case import decided
+from bigkpca.preprocessing.case import choose_case
 from bigkpca.tasks import task_class
 
 PLURAL = {"input": "singular", "target": "plural"}
@@ -14,7 +14,7 @@ NOUNS = sample("de_nouns", 400)["singular", "plural"]
 
 
 def case_for(job, lexicon):
-    return decided(job, task_class(job.task).traits_of(job), lexicon)
+    return choose_case(job, task_class(job.task).traits_of(job), lexicon)
 
 
 def respelt(frame, spell):

@@ -12,4 +12,4 @@ def test_a_whole_number_is_one_value_however_it_was_saved(cell, value):
 
 @pytest.mark.parametrize("cell", ["2.5", "20", "001"])
 def test_another_or_an_ambiguous_number_is_unknown(cell):
-    assert Values(["1", "01", "2"], None, False, True).match(cell).lost
+    assert Values(["1", "01", "2"], None, False, True).match(cell).wholly_unknown

@@ -10,8 +10,8 @@ import polars as pl
 from bigkpca.job.keys import Job
 from bigkpca.models.base.rankings import ranking_columns
 from bigkpca.preprocessing.columns import learnt_rows
-from bigkpca.preprocessing.guesses import Imputations, SuffixImputer
-from bigkpca.preprocessing.known import InputNormalizer, Reading
+from bigkpca.preprocessing.imputation import Imputations, SuffixImputer
+from bigkpca.preprocessing.normalizer import InputNormalizer, NormalizedRows
 from bigkpca.preprocessing.traits import Traits
 
 Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
@@ -22,45 +22,46 @@ _ANSWERS_AVERAGED = 8
 
 @dataclass(frozen=True)
 class Imputer:
-    """`known` describes the training rows, which `lexicon` fetches only if some value must be imputed."""
+    """`normalizer` describes the training rows, which `lexicon` fetches only if some value must be imputed."""
 
     job: Job
     traits: Traits
-    known: InputNormalizer
+    normalizer: InputNormalizer
     lexicon: Callable[[], pl.DataFrame]
 
-    def predicted(self, reading: Reading, predict: Predict, top: int) -> pl.DataFrame:
+    def predicted(self, normalized: NormalizedRows, predict: Predict, top: int) -> pl.DataFrame:
         """Predict for each row. One with a wholly unknown value gets the mean over the values that it may have."""
-        new = predict(reading.frame, top)
-        if lost := self.lost(reading):
-            new = replaced(new, list(lost), averaged(self.rhymes.guesses(reading.frame, lost), predict, top))
+        new = predict(normalized.frame, top)
+        if unknown_columns := self.to_impute(normalized):
+            imputations = self.by_suffix.impute(normalized.frame, unknown_columns)
+            new = replaced(new, list(unknown_columns), averaged(imputations, predict, top))
         return new
 
-    def lost(self, reading: Reading) -> dict[int, list[str]]:
+    def to_impute(self, normalized: NormalizedRows) -> dict[int, list[str]]:
         """Find the rows that have wholly unknown values, each with the columns of those values."""
-        lost: dict[int, list[str]] = {}
+        unknown_columns: dict[int, list[str]] = {}
         for column in self._imputable:
-            for row in (row for row, match in reading.values[column].items() if match.lost):
-                lost.setdefault(row, []).append(column)
-        return lost
+            for row in (row for row, match in normalized.values[column].items() if match.wholly_unknown):
+                unknown_columns.setdefault(row, []).append(column)
+        return unknown_columns
 
     @cached_property
-    def rhymes(self) -> SuffixImputer:
+    def by_suffix(self) -> SuffixImputer:
         """The model that imputes a word's values from those of the training words that end like it."""
         rows = learnt_rows(self.lexicon())
-        whole = rows.filter(pl.col(name).is_in(self.known.values[name].values) for name in self._imputable)
+        whole = rows.filter(pl.col(name).is_in(self.normalizer.values[name].values) for name in self._imputable)
         return SuffixImputer(whole if len(whole) else rows, self.job.lexicon.input, self._imputable)
 
     @property
     def _imputable(self) -> list[str]:
         """The columns that can be imputed. None can if the task has no probabilities to average."""
         averages = self.traits.probabilities
-        return [name for name, values in self.known.values.items() if averages and not values.names]
+        return [name for name, values in self.normalizer.values.items() if averages and not values.names]
 
 
-def averaged(guesses: Imputations, predict: Predict, top: int) -> dict[str, pl.Series]:
-    """Rank each row's answers by their mean probability over its guesses."""
-    rankings = [found[:top] for found in guesses.rankings(predict(guesses.frame, max(top, _ANSWERS_AVERAGED)))]
+def averaged(imputations: Imputations, predict: Predict, top: int) -> dict[str, pl.Series]:
+    """Rank each row's answers by their mean probability over its imputations."""
+    rankings = [found[:top] for found in imputations.rankings(predict(imputations.frame, max(top, _ANSWERS_AVERAGED)))]
     return ranking_columns(rankings, top).to_dict()
 
 

@@ -12,7 +12,7 @@ from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.models.ldl.meanings import VECTORS
 from bigkpca.models.ndl.attachments import Labelled, attach
-from bigkpca.preprocessing.case import folded
+from bigkpca.preprocessing.case import with_case_folded
 from bigkpca.preprocessing.columns import LEXICON, as_written
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.extend.coding import coded_as_run
@@ -72,7 +72,7 @@ def _without_repeats(new: Table, known: pl.DataFrame, old: Run) -> Table:
     job = old.job
     columns = [name for name in known.columns if name not in job.lexicon.keep or name in old.task.scored]
     rows, known = (
-        folded(job, old.task.traits, replace(new, frame=frame)).frame[columns] for frame in (new.frame, known)
+        with_case_folded(job, old.task.traits, replace(new, frame=frame)).frame[columns] for frame in (new.frame, known)
     )
     repeats = rows.to_struct().is_in(known.to_struct().implode()).to_numpy()
     if old.task.learns_stepwise or known.n_unique() < _MIN_DISTINCT_SHARE * len(known):

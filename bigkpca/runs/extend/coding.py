@@ -9,10 +9,10 @@ from bigkpca.errors import UserError
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.alphabet import Alphabet
-from bigkpca.preprocessing.case import folded
+from bigkpca.preprocessing.case import with_case_folded
 from bigkpca.preprocessing.columns import learnt_rows
-from bigkpca.preprocessing.known import InputNormalizer
 from bigkpca.preprocessing.lexicon import target_spelling_of
+from bigkpca.preprocessing.normalizer import InputNormalizer
 from bigkpca.preprocessing.screening import Screening
 from bigkpca.preprocessing.values import Values
 from bigkpca.runs.run import Run
@@ -35,7 +35,7 @@ def coded_as_run(new: Table, old: Run, lexicon: pl.DataFrame) -> Table:
         symbols = target_spelling_of(keys).symbols
         alphabet = Alphabet.of(learnt_rows(lexicon)[keys.target], symbols == "spaces")
         as_input = keys.model_copy(update={"input": keys.target, "target": None, "symbols": symbols})
-        _screen(folded(old.job, old.task.traits, new), InputNormalizer(alphabet=alphabet), as_input)
+        _screen(with_case_folded(old.job, old.task.traits, new), InputNormalizer(alphabet=alphabet), as_input)
     for column, values in known.values.items():
         new = _respelt(new, column, values)
     return new
@@ -67,7 +67,7 @@ def _respelt(new: Table, column: str, values: Values) -> Table:
     new = replace(new, frame=new.frame.with_columns(pl.col(column).replace(others)))
     if not values.closed:
         return new
-    lost = [cell for cell, match in matches.items() if cell and match.lost]
+    lost = [cell for cell, match in matches.items() if cell and match.wholly_unknown]
     # `predict` lets a short file pass with a warning, but an extension cannot be undone.
     if len(lost) == len(matches) > 1:
         raise new.error(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bigkpca.preprocessing.case import decided
+from bigkpca.preprocessing.case import choose_case
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
 
@@ -18,7 +18,7 @@ def with_kept_defaults(whole: CheckedJob, old: Run, old_rows: int) -> CheckedJob
     """
     stored = old.job.values
     before = replace(whole, lexicon=whole.lexicon.take(np.arange(old_rows)))
-    case = decided(before.job, before.traits, before.lexicon.frame)
+    case = choose_case(before.job, before.traits, before.lexicon.frame)
     kept: dict[str, Any] = {key: stored[key] for key in old.task.kept_by_extend}
     # One default may follow from another, so each round can show further ones.
     while True:

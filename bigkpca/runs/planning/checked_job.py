@@ -17,7 +17,7 @@ from bigkpca.lexicon.read import read_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.bundles import settled_separators, with_one_order
-from bigkpca.preprocessing.case import folded
+from bigkpca.preprocessing.case import with_case_folded
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.runs.manifest import Manifest
@@ -64,7 +64,7 @@ class CheckedJob:
         """Return the job with its defaults filled in, and the lexicon as the run stores it."""
         tags = settled_separators(self.job, self.traits, self.lexicon.frame)
         job = self.job.changed("lexicon", case=case, tags=tags).with_values(self.kept)
-        lexicon = with_one_order(job, self.traits, folded(job, self.traits, self.lexicon))
+        lexicon = with_one_order(job, self.traits, with_case_folded(job, self.traits, self.lexicon))
         job, lexicon = task_class(job.task).complete(job, lexicon)
         # A kept value may be None, which `complete` fills in.
         return job.with_values(self.kept), lexicon

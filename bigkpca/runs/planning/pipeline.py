@@ -21,7 +21,7 @@ from bigkpca.engine.store.files import Files
 from bigkpca.errors import DamageError, UserError
 from bigkpca.job.file import parse_job
 from bigkpca.job.taken import refuse_other_keys
-from bigkpca.preprocessing.case import decided
+from bigkpca.preprocessing.case import choose_case
 from bigkpca.preprocessing.columns import LEXICON, learnt_rows
 from bigkpca.preprocessing.given import with_given_checked
 from bigkpca.runs.manifest import Manifest
@@ -51,7 +51,7 @@ class Pipeline:
         cls, checked: CheckedJob, workers: Workers, files: Files, known: dict[str, Any] | None = None
     ) -> "Pipeline":
         """Plan a new run or extension. The `known` facts are taken as they are, and all others are computed."""
-        job, lexicon = checked.completed(decided(checked.job, checked.traits, checked.lexicon.frame))
+        job, lexicon = checked.completed(choose_case(checked.job, checked.traits, checked.lexicon.frame))
         if not checked.inputs.added:  # The run that is extended may date from when more was accepted.
             lexicon = with_given_checked(checked.job, checked.traits, lexicon)
             refuse_other_keys(task_class(job.task).takes, checked.job, job)
@@ -60,7 +60,7 @@ class Pipeline:
         resources = Resources(workers.memory - _overhead(facts), files.free_bytes())
         plan = Plan(job, facts, checked.functions, lexicon, resources, checked.inputs)
         task, stages = _task_and_stages(plan, lexicon.frame)
-        plan.fact("known", lambda lexicon: task.study(lexicon.frame).fact())
+        plan.fact("known", lambda lexicon: task.fit_normalizer(lexicon.frame).as_fact())
         plan.fact("rows of weight 0", lambda _: len(checked.lexicon) - len(learnt_rows(checked.lexicon.frame)))
         manifest = Manifest(
             asked=checked.asked,

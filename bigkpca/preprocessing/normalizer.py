@@ -1,4 +1,4 @@
-"""What a run knows of its lexicon, in order to read questions as the lexicon would have put them."""
+"""Respelling questions as the lexicon would have written them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -20,19 +20,19 @@ from bigkpca.preprocessing.values import Match, Values
 from bigkpca.schema import UNKNOWN
 
 _MAX_STORED = 5000
-"""Symbols, values and names. More would slow down every opening of the run, so they are found again when needed."""
+"""The most symbols, values and names that a manifest stores. More would slow down every opening of the run."""
 
 
 @dataclass(frozen=True)
-class Reading:
-    """Rows as the model is to see them. The rest says, by row number, what in them training never saw."""
+class NormalizedRows:
+    """Rows as the model is to see them, with the `symbols` and `values` that training never saw, by row number."""
 
     frame: pl.DataFrame
     symbols: dict[int, list[str]]
     values: dict[str, dict[int, Match]]
 
     def unknown(self) -> pl.Series:
-        """For each row, its unknown symbols and then its unknown values as `column=value`, set apart by spaces."""
+        """List each row's unknown symbols, and then its unknown values as `column=value`, with spaces between."""
         found = {row: [s.replace(" ", "␣") for s in symbols] for row, symbols in self.symbols.items()}
         for column, matches in self.values.items():
             for row, match in matches.items():
@@ -43,13 +43,15 @@ class Reading:
 
 @dataclass(frozen=True)
 class InputNormalizer:
+    """The capitals, symbols and categories of the training rows, to which it fits the spelling of questions."""
+
     capitals: Capitals = field(default_factory=Capitals)
     alphabet: Alphabet | None = None
     values: Mapping[str, Values] = field(default_factory=dict)
 
     @classmethod
     def of(cls, job: Job, traits: Traits, lexicon: pl.DataFrame) -> "InputNormalizer":
-        """Study the rows that a model learns from, as the run keeps them."""
+        """Fit the normalizer to the rows that a model learns from, as the run keeps them."""
         if not traits.reads_words:
             return cls()
         keys = job.lexicon
@@ -64,28 +66,27 @@ class InputNormalizer:
     def for_dictionary(self, job: Job, lexicon: pl.DataFrame) -> "InputNormalizer":
         """Add what a model needs that answers listed words from the lexicon and copes with stray characters."""
         capitals = replace(self.capitals, listed=listed_capitals(self.capitals, job, lexicon))
-        return replace(
-            self, capitals=capitals, alphabet=self.alphabet and replace(self.alphabet, takes_non_letters=True)
-        )
+        alphabet = self.alphabet and replace(self.alphabet, takes_non_letters=True)
+        return replace(self, capitals=capitals, alphabet=alphabet)
 
-    def fact(self) -> dict[str, Any] | None:
+    def as_fact(self) -> dict[str, Any] | None:
+        """Return JSON for the manifest, or None if that is so large that the run should fit the normalizer anew."""
         lists = [self.alphabet.symbols if self.alphabet else (), *(values.values for values in self.values.values())]
-        return (
-            asdict(self) if sum(map(len, [*lists, self.capitals.names, self.capitals.listed])) <= _MAX_STORED else None
-        )
+        size = sum(map(len, [*lists, self.capitals.names, self.capitals.listed]))
+        return asdict(self) if size <= _MAX_STORED else None
 
     @classmethod
     def from_fact(cls, fact: Mapping[str, Any]) -> "InputNormalizer":
         values = {column: Values(**keys) for column, keys in fact["values"].items()}
         return cls(Capitals(**fact["capitals"]), fact["alphabet"] and Alphabet(**fact["alphabet"]), values)
 
-    def read(self, frame: pl.DataFrame, keys: LexiconKeys) -> Reading:
-        """Whichever of the columns the frame has."""
-        columns, strangers, unknown = [], {}, {}
+    def normalize(self, frame: pl.DataFrame, keys: LexiconKeys) -> NormalizedRows:
+        """Respell whichever of the input, the target and the columns of categories the frame has."""
+        columns, unknown_symbols, unknown = [], {}, {}
         if keys.input in frame.columns:
             words = self.capitals.recast(frame[keys.input])
-            strangers = self.alphabet.strangers(words) if self.alphabet else {}
-            columns.append(self._mended(words, strangers))
+            unknown_symbols = self.alphabet.unknown_symbols(words) if self.alphabet else {}
+            columns.append(self._repaired(words, unknown_symbols))
             if keys.target in frame.columns and self.capitals.follow:
                 columns.append(self.capitals.targets(frame[keys.target], words))
         for column in (column for column in self.values if column in frame.columns):
@@ -93,14 +94,14 @@ class InputNormalizer:
             matches = {cell: values.match(cell) for cell in set(cells)}
             columns.append(pl.Series(column, [matches[cell].value for cell in cells], pl.String))
             unknown[column] = {row: matches[cell] for row, cell in enumerate(cells) if matches[cell].unknown}
-        return Reading(frame.with_columns(columns), strangers, unknown)
+        return NormalizedRows(frame.with_columns(columns), unknown_symbols, unknown)
 
-    def _mended(self, words: pl.Series, strangers: Mapping[int, Sequence[str]]) -> pl.Series:
-        if not strangers or self.alphabet is None:
+    def _repaired(self, words: pl.Series, unknown_symbols: Mapping[int, Sequence[str]]) -> pl.Series:
+        if not unknown_symbols or self.alphabet is None:
             return words
         texts = words.to_list()
-        for row, symbols in strangers.items():
-            texts[row] = self.alphabet.mended(texts[row], symbols)
+        for row, symbols in unknown_symbols.items():
+            texts[row] = self.alphabet.repaired(texts[row], symbols)
         return pl.Series(words.name, texts, pl.String)
 
 
