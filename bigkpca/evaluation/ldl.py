@@ -1,6 +1,7 @@
 """Testing a model's comprehension and production on some of the lexicon's rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,18 @@ import polars as pl
 from bigkpca.engine.gram import costs
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part
+from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.base import OwnStages
+from bigkpca.job.keys import Job
+from bigkpca.lexicon.table import Table
 from bigkpca.models.base.trials import Trial, trials_of
 from bigkpca.models.ldl import model, nearest
 from bigkpca.models.ldl.lexicon import Design, Lexicon
 from bigkpca.models.ldl.meanings import Lexomes
 from bigkpca.models.ldl.model import Model
-from bigkpca.preprocessing.columns import fold_sizes
+from bigkpca.models.ldl.paths.cues import Cues, Script
+from bigkpca.models.ndl.labels import Index, distinct
+from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, fold_sizes
 
 SCORES = ["comprehension", "production"]
 """The columns that hold the rank of the first right answer among the `top`, or 0."""
@@ -103,3 +109,22 @@ def _grouped(groups: np.ndarray, wanted: np.ndarray, values: np.ndarray) -> list
 
 def _rank(answers: list, right: set | np.ndarray) -> int:
     return next((rank for rank, answer in enumerate(answers, 1) if answer in right), 0)
+
+
+def careful_split(lexicon: Table, job: Job) -> Table:
+    """A row is tested only if its fold's training rows have all its cues and lexomes. Otherwise it trains."""
+    lists = Lexomes.of(job).lists(lexicon.frame)
+    cues = Cues(Script.of(job).items(lexicon.frame), job.ldl.grams)
+    matrices = cues.matrix, Index(distinct(lists)).indicators(lists)[0]
+    folds, weights = lexicon.frame[FOLD].to_numpy(), lexicon.frame[WEIGHT].to_numpy()
+    returned = np.zeros(len(folds), bool)
+    for fold in range(folds.max() + 1):
+        training = ((folds != fold) & (weights > 0)).astype(np.float32)[:, None]
+        for matrix in matrices:
+            unseen = (matrix.transpose_times(training) == 0).astype(np.float32)
+            returned |= (folds == fold) & (matrix.times(unseen)[:, 0] > 0)
+    if not (folds[~returned] != NEVER).any():
+        raise KeyProblem("ldl.careful", "every held-out word has a cue or a lexome that training lacks")
+    note = f"Held-out words returned to training, since it lacked one of their cues or lexomes: {returned.sum():,}."
+    frame = lexicon.frame.with_columns(pl.Series(FOLD, np.where(returned, NEVER, folds), pl.Int32))
+    return replace(lexicon, frame=frame, notes=(*lexicon.notes, note))

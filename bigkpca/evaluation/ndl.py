@@ -1,4 +1,4 @@
-"""Testing whether a word's most active outcome is one of its own."""
+"""The evaluation of NDL, in which a word is right if its most active outcome is one of its own."""
 
 from collections.abc import Sequence
 

@@ -11,8 +11,9 @@ from bigkpca.engine.plan import Plan, read_kernel
 from bigkpca.engine.stages.stage import Stage
 from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.evaluation.ldl import LdlEvaluation
+from bigkpca.evaluation.ldl import LdlEvaluation, careful_split
 from bigkpca.evaluation.results import result_exports, result_lines
+from bigkpca.evaluation.splits import with_folds
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.algebra import Kernel
@@ -31,15 +32,15 @@ from bigkpca.models.ldl.paradigms import shape_of
 from bigkpca.models.ldl.paths.cues import Cues, Script
 from bigkpca.models.ldl.reading import STARTS, read_ldl_lexicon
 from bigkpca.models.ndl.attachments import copy_stage, node_of, without_paths
+from bigkpca.models.ndl.incremental import unused_weights_notes
 from bigkpca.models.ndl.labels import distinct
-from bigkpca.models.ndl.stepwise import unused_start
 from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.schema import CORRELATION
 from bigkpca.strings.tags import separator_of
 from bigkpca.tasks import shared_keys as shared
-from bigkpca.tasks.base import Measure, Predict, Task
+from bigkpca.tasks.base import Measure, Predict, Task, split_columns
 
 
 def _with(key: str, *values: str) -> Condition:
@@ -109,7 +110,7 @@ class Ldl(Task):
         self._design = Design(self.job, self.gram, meanings, sounds, *sizes, shape, unguarded)
         self.evaluation = LdlEvaluation(plan, self._design)
         self._all_rows = self.evaluation.trials[-1].training
-        self._room = plan.memory
+        self._memory_limit = plan.memory
         self._copies = [copy_stage(plan, node_of(key)) for key in STARTS if getattr(keys, key)]
         self._copies.append(copy_stage(plan, VECTORS) if self._lexomes.loaded else invention_stage(self._design))
 
@@ -142,7 +143,7 @@ class Ldl(Task):
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
-        return read_ldl_lexicon(job, cls.traits_of(job), inputs, kernels)
+        return read_ldl_lexicon(job, cls.traits_of(job), inputs, kernels, split_columns(job))
 
     @classmethod
     def portable(cls, job: Job) -> Job:
@@ -150,13 +151,16 @@ class Ldl(Task):
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
-        return completed(job, lexicon)
+        job, lexicon = completed(job, lexicon)
+        if job.evaluate:
+            lexicon = with_folds(lexicon, job.evaluate, Lexomes.of(job).columns)
+        return job, careful_split(lexicon, job) if job.evaluate and job.ldl.careful else lexicon
 
     def stages(self) -> list[Stage]:
         stages = list(self._copies)
         for trial in self.evaluation.trials:
             stages += [
-                *Mappings(self._design, trial.training).stages(self._events, self._room),
+                *Mappings(self._design, trial.training).stages(self._events, self._memory_limit),
                 self.evaluation.stage_of(trial),
             ]
         return stages
@@ -220,7 +224,7 @@ class Ldl(Task):
         if linear and keys.meanings == "simulated" and design.lexomes > 2 * design.dimensions:
             lines.append(f"That is too few dimensions to produce {design.lexomes:,} lexomes well. Raise `dimensions`.")
         for key, labels in zip(STARTS, (mappings.comprehension.labels, mappings.production.labels), strict=True):
-            lines += unused_start(store, node_of(key), labels(store)) if getattr(keys, key) else []
+            lines += unused_weights_notes(store, node_of(key), labels(store)) if getattr(keys, key) else []
         return lines + result_lines(self.evaluation, store)
 
     def model(self, store: Store) -> Model:

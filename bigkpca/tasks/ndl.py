@@ -1,8 +1,9 @@
 """The task `ndl`: weights from cues to outcomes."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -21,47 +22,38 @@ from bigkpca.kernels.columns import Bundle
 from bigkpca.lexicon.columns import name_key
 from bigkpca.lexicon.guess.proposals import Guess, Request
 from bigkpca.lexicon.table import Table
-from bigkpca.models.base.explanation import Explanation, contributions, feature_table
+from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.rankings import ranked_columns
 from bigkpca.models.base.trials import trials_of
-from bigkpca.models.kpca.readout import Readout
 from bigkpca.models.kpca.regression import PASSES
 from bigkpca.models.ndl.activations import Activations
 from bigkpca.models.ndl.attachments import attach, copy_stage, starting_weights, without_paths
-from bigkpca.models.ndl.delta_rule import Rule
-from bigkpca.models.ndl.labels import Index, Matrix, distinct, labelled, row_slices
-from bigkpca.models.ndl.mapping import (
-    EventSchedule,
-    Mapping,
-    Outputs,
-    as_events,
-    model_defaults,
-)
+from bigkpca.models.ndl.delta_rule import DeltaRule
+from bigkpca.models.ndl.event_mapping import EventMapping
+from bigkpca.models.ndl.events import EVENTS, EventCounts, read_stream
+from bigkpca.models.ndl.incremental import EventSchedule, history, require_few_events, unused_weights_notes
+from bigkpca.models.ndl.labels import StoredMatrix, distinct
+from bigkpca.models.ndl.mapping import NETWORK, Mapping, Outputs, check_row_events, model_defaults
 from bigkpca.models.ndl.outcomes import Outcomes
-from bigkpca.models.ndl.stepwise import history, require_few_events, unused_start
-from bigkpca.models.ndl.stream import EVENTS, Census, read_stream
-from bigkpca.models.ndl.streamed import Streamed
-from bigkpca.preprocessing.columns import WEIGHT, fold_sizes, users_columns
+from bigkpca.preprocessing.columns import WEIGHT, fold_sizes
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.schema import ACTIVATION
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Measure, Predict, Task
 
-NETWORK = "model/weights"
-"""The group that holds the weights learnt from all rows."""
 _CLASS_NAME = re.compile("class|gender|categor|label|outcome", re.IGNORECASE)
 
 
 def _learning_of(job: Job) -> str:
-    """The job's `learning`, or else the default for its source."""
+    """Return the job's `learning`, or else the default for its source."""
     return job.ndl.learning or ("equilibrium" if job.ndl.source == "lexicon" else "rescorla-wagner")
 
 
 _LEXICON = Condition('with source = "lexicon"', lambda job: job.ndl.source == "lexicon")
 _STREAM = Condition('with source = "events" or "corpus"', lambda job: job.ndl.source != "lexicon")
 _EQUILIBRIUM = Condition('with learning = "equilibrium"', lambda job: _learning_of(job) == "equilibrium")
-_STEPWISE = Condition('with learning = "rescorla-wagner"', lambda job: _learning_of(job) == "rescorla-wagner")
+_INCREMENTAL = Condition('with learning = "rescorla-wagner"', lambda job: _learning_of(job) == "rescorla-wagner")
 
 
 class Ndl(Task):
@@ -82,7 +74,7 @@ class Ndl(Task):
         shared.RIDGE.only(_EQUILIBRIUM),
         keys_of("model", "solver", "tolerance").only(_EQUILIBRIUM),
         shared.TILE,
-        keys_of("ndl", "alpha", "betas", "maximum", "order", "seed", "epochs", "history", "start").only(_STEPWISE),
+        keys_of("ndl", "alpha", "betas", "maximum", "order", "seed", "epochs", "history", "start").only(_INCREMENTAL),
         keys_of("ndl", "seed").only(Condition('with order = "shuffled"', lambda job: job.ndl.order != "listed")),
     )
     evaluation: NdlEvaluation | None
@@ -90,9 +82,9 @@ class Ndl(Task):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._keys, self._outcomes = self.job.ndl, Outcomes.of(self.job)
-        self._room = plan.memory
+        self._memory_limit = plan.memory
         self._copies = [copy_stage(plan, "start")] if self._keys.start else []
-        self._network: Mapping | Streamed
+        self._network: Mapping | EventMapping
         if self._keys.source == "lexicon":
             width = plan.fact("outcomes", lambda lexicon: len(distinct(self._outcomes.lists(lexicon.frame))))
             self._events = plan.fact("events", lambda lexicon: float(np.rint(lexicon.frame[WEIGHT]).sum()))
@@ -104,11 +96,11 @@ class Ndl(Task):
                 mappings.append(Mapping(what, trial.training, plan.gram(trial.keys, PASSES * width / 32), outputs))
             self.evaluation, self._network = NdlEvaluation(plan, trials, mappings), mappings[-1]
         else:
-            census = Census(**plan.fact("census", lambda lexicon: asdict(lexicon.attachments[EVENTS].census)))
+            totals = EventCounts(**plan.fact("census", lambda lexicon: asdict(lexicon.attachments[EVENTS].totals)))
             cues = plan.fact("cues", lambda lexicon: len(lexicon.attachments[EVENTS].cues))
             width = plan.fact("outcomes", lambda lexicon: len(lexicon.attachments[EVENTS].outcomes))
-            self.gram, self._events = plan.gram(self.job.model, 1), census.events
-            self._network = Streamed(NETWORK, self.gram, cues, width, census, self.job.model.ridge or 0)
+            self.gram, self._events = plan.gram(self.job.model, 1), totals.events
+            self._network = EventMapping(self.gram, cues, width, totals, self.job.model.ridge or 0)
             self._copies.append(copy_stage(plan, EVENTS))
 
     @classmethod
@@ -139,7 +131,7 @@ class Ndl(Task):
             raise KeyProblem(
                 "lexicon.input", 'an event file has the columns cues and outcomes, so write input = "cues"'
             )
-        start = starting_weights(job, inputs, "ndl", "start")
+        start = starting_weights(inputs, "ndl", "start", job.ndl.start)
         if job.ndl.source == "lexicon":
             table = super().read(job, inputs, kernels)
             without = (Outcomes.of(job).lists(table.frame).list.len() == 0).to_numpy()
@@ -157,28 +149,28 @@ class Ndl(Task):
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, keys = job.changed("ndl", learning=_learning_of(job)), job.ndl
-        stepwise, stream = job.ndl.learning == "rescorla-wagner", lexicon.attachments.get(EVENTS)
-        if stepwise:
+        incremental, stream = job.ndl.learning == "rescorla-wagner", lexicon.attachments.get(EVENTS)
+        if incremental:
             if stream:
-                require_few_events(stream.census.events, keys.epochs, "ndl.learning")
+                require_few_events(stream.totals.events, keys.epochs, "ndl.learning")
             else:
-                lexicon = as_events(lexicon, keys.epochs, "ndl.learning")
+                lexicon = check_row_events(lexicon, keys.epochs, "ndl.learning")
             job = job.defaults("ndl", order="listed" if stream else "shuffled")
         if job.evaluate:
             lexicon = with_folds(lexicon, job.evaluate, [job.lexicon.input])
         cues = Bundle(job.lexicon.input, " " if keys.source == "corpus" else "_") if stream else "binary(ngram(2))"
-        return model_defaults(job, str(cues), 0.0, stepwise), lexicon
+        return model_defaults(job, str(cues), 0.0, incremental), lexicon
 
     def stages(self) -> list[Stage]:
-        keys, pace, stages = self._keys, None, list(self._copies)
+        keys, schedule, stages = self._keys, None, list(self._copies)
         if keys.learning == "rescorla-wagner":
-            rule = Rule(keys.alpha * keys.betas[0], keys.alpha * keys.betas[1], keys.maximum)
-            pace = EventSchedule(rule, keys, self._events, "ndl.alpha", "start" if keys.start else None)
-        if isinstance(self._network, Streamed):
-            return [*stages, self._network.stage(pace)]
+            rule = DeltaRule(keys.alpha * keys.betas[0], keys.alpha * keys.betas[1], keys.maximum)
+            schedule = EventSchedule(rule, keys, self._events, "ndl.alpha", "start" if keys.start else None)
+        if isinstance(self._network, EventMapping):
+            return [*stages, self._network.stage(schedule)]
         assert self.evaluation is not None
         for trial in self.evaluation.trials:
-            stages.append(self.evaluation.mappings[trial.name].stage(trial.keys, pace, self._room))
+            stages.append(self.evaluation.mappings[trial.name].stage(trial.keys, schedule, self._memory_limit))
             stages.append(self.evaluation.stage_of(trial))
         return stages
 
@@ -218,33 +210,17 @@ class Ndl(Task):
         return lambda frame: measure(frame)[["activation"]]
 
     def measurer(self, store: Store, paths: bool = True) -> Measure:
-        activations = self.activations(store)
-        index = Index(activations.outcomes)
-
-        def measure(frame: pl.DataFrame) -> pl.DataFrame:
-            items, absent = self.rows.of(frame), [c for c in self._outcomes.columns if c not in frame]
-            own, unknown = index.indicators(
-                self._outcomes.lists(frame.with_columns(pl.lit("").alias(c) for c in absent))
-            )
-            counts = {"unknown_cues": activations.unknown_cues(items), "unknown_outcomes": unknown}
-            return pl.DataFrame(activations.measures(items, own) | counts, nan_to_null=True)
-
-        return Measure(self.inputs, self._outcomes.columns, measure)
+        return Measure(self.inputs, self._outcomes.columns, partial(self.activations(store).measures, self._outcomes))
 
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
-        activations, item, features = self.activations(store), self.rows.of(row), feature_table()
-        best = int(activations.best(item, 1)[0][0, 0])
-        if self.gram.by_feature:
-            readout = Readout(store, NETWORK, self.gram, slice(best, best + 1))
-            features = contributions(self.gram.kernel, item, readout.vocabulary, readout.weights[:, 0])
-        return Explanation(activations.outcomes[best], pl.DataFrame(schema={"weight": pl.Float64}), features)
+        return self.activations(store).explain(self.rows.of(row))
 
     def exports(self) -> dict[str, Export]:
         exports: dict[str, Export] = {"weights": lambda store: self._matrix(store).pieces(f"{NETWORK}/weights")}
         if self._keys.history:
             exports["history"] = lambda store: history(self._matrix(store), NETWORK)
         if self.evaluation:
-            exports["activations"] = self._all_activations
+            exports["activations"] = lambda store: self.activations(store).export()
         return exports | result_exports(self.evaluation)
 
     def summary(self, store: Store) -> list[str]:
@@ -253,19 +229,13 @@ class Ndl(Task):
         how = "at equilibrium" if events is None else f"after {events:,} events"
         lines = [f"Weights from {height:,} {'cues' if self.gram.by_feature else 'words'} to {width:,} outcomes, {how}."]
         if self._keys.start:
-            lines += unused_start(store, "start", self._network.labels(store))
+            lines += unused_weights_notes(store, "start", self._network.labels(store))
         return lines + result_lines(self.evaluation, store)
 
     def activations(self, store: Store) -> Activations:
         outcomes = self._outcomes.labels(store) if self.evaluation else self._network.labels(store)[1]
         return Activations(store, NETWORK, self.gram, outcomes)
 
-    def _matrix(self, store: Store) -> Matrix:
+    def _matrix(self, store: Store) -> StoredMatrix:
         cues, outcomes = self._network.labels(store)
-        return Matrix(store, cues.alias("cue"), outcomes)
-
-    def _all_activations(self, store: Store) -> Iterator[pl.DataFrame]:
-        activations, items = self.activations(store), self.rows.read(store)
-        for rows in row_slices(len(items), len(activations.outcomes)):
-            values = np.hstack([band for _, band in activations.bands(items.take(rows))])
-            yield labelled(users_columns(items.frame[rows]), values, activations.outcomes)
+        return StoredMatrix(store, cues.alias("cue"), outcomes)

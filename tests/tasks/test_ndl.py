@@ -14,8 +14,8 @@ from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import Memory
 from bigkpca.errors import UserError
 from bigkpca.job.file import parse_job
-from bigkpca.models.ndl import end_state, stepwise, stream
-from bigkpca.models.ndl.delta_rule import EventBatch, Rule, learn
+from bigkpca.models.ndl import end_state, incremental
+from bigkpca.models.ndl.delta_rule import DeltaRule, EventBatch, learn
 from bigkpca.models.ndl.labels import Index
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
@@ -99,7 +99,7 @@ def run_file(path, files=None, progress=driver.quietly, lexicon=None, **keys):
     return driver.run(CheckedJob.of(job, Inputs()), files or Memory(), Threads(1), progress)
 
 
-@pytest.mark.parametrize(("kernel", "ridge"), [("binary(ngram(3))", 0), ("binary(ngram(2))", 0), ("ngram(3)", 0.5)])
+@pytest.snapshot.parametrize(("kernel", "ridge"), [("binary(ngram(3))", 0), ("binary(ngram(2))", 0), ("ngram(3)", 0.5)])
 def test_a_factored_equilibrium_has_the_weights_of_least_norm(kernel, ridge, monkeypatch):
     """On the rows and on the features, with repeated words, which make both matrices singular."""
     words = sample("de_nouns", 700)["singular"].to_list()
@@ -119,7 +119,7 @@ def test_weights_are_those_of_table_2_19():
     np.testing.assert_allclose(weights[OUTCOMES], numbers(TABLE_2_19), atol=1e-3)
 
 
-@pytest.mark.parametrize(
+@pytest.snapshot.parametrize(
     ("kernel", "route", "table"),
     [(LETTERS, route, TABLE_2_20) for route in ("factored", "stored", "streamed")]
     + [("ngram(1, edges=False)", "auto", TABLE_2_21)],
@@ -130,7 +130,7 @@ def test_activations_are_those_of_the_thesis(kernel, route, table):
     np.testing.assert_allclose(activations[OUTCOMES].to_numpy().T, numbers(table), atol=1e-3)
 
 
-@pytest.mark.parametrize("weight", [{}, {"weight": "frequency"}])
+@pytest.snapshot.parametrize("weight", [{}, {"weight": "frequency"}])
 def test_weighted_kernel_pca_infers_what_ndl_does(weight):
     """Buch 2011, section 2.4.6."""
     ndl = fit("ndl", TOY, {"meaning": COLUMNS["meaning"]} | weight, model={"kernel": LETTERS})
@@ -167,14 +167,14 @@ def test_the_compiled_rule_agrees_with_its_definition(events, first):
         weights,
         first,
         EventBatch(cues, outcomes, np.repeat(np.arange(len(events)), [e[2] for e in events])),
-        Rule(0.06, 0.02, 2.0),
+        DeltaRule(0.06, 0.02, 2.0),
     )
     twin = rescorla_wagner_twin(events, **RATES)
     np.testing.assert_allclose(weights, [[twin[c, o] for o in "abcäe"[first:]] for c in "abcäe"], atol=1e-12)
 
 
 def test_an_event_file_is_learnt_in_blocks_with_a_history(tmp_path, monkeypatch):
-    monkeypatch.setattr(stream, "BLOCK", 32)
+    monkeypatch.setattr("bigkpca.models.ndl.events.BLOCK", 32)
     run = run_file(write_events(tmp_path / "events.tab.gz", EVENTS), epochs=2, history=2, **RATES)
     assert_weights(run.export("weights"), rescorla_wagner_twin(EVENTS * 2, **RATES))
     halfway = run.export("history").filter(pl.col("events") == sum(event[2] for event in EVENTS))
@@ -217,10 +217,10 @@ def test_shuffled_tokens_approach_the_equilibrium():
 def test_every_order_has_each_token_once(counts):
     counts = np.array(counts)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stepwise, "_EVENTS_PER_LESSON", 4)
+        patch.setattr(incremental, "_EVENTS_PER_BATCH", 4)
         listed, shuffled = (
             [row for order in orders for row in order]
-            for orders in (stepwise.listed(counts), stepwise.shuffled(counts, np.random.default_rng(0)))
+            for orders in (incremental.listed(counts), incremental.shuffled(counts, np.random.default_rng(0)))
         )
     assert listed == sorted(shuffled) == np.repeat(np.arange(len(counts)), counts).tolist()
 
@@ -236,7 +236,7 @@ def test_each_word_of_a_sentence_is_a_cue_to_each(tmp_path):
 
 def test_a_run_resumes_within_its_events_and_refuses_other_events(tmp_path, monkeypatch):
     monkeypatch.setenv("BIGKPCA_CHECKPOINT_SECONDS", "0")
-    monkeypatch.setattr(stream, "BLOCK", 32)
+    monkeypatch.setattr("bigkpca.models.ndl.events.BLOCK", 32)
     path, files, later = write_events(tmp_path / "events.tab.gz", EVENTS), Memory(), []
 
     def interrupt(stage, done, left):
@@ -262,7 +262,7 @@ def test_empty_events_are_counted(tmp_path):
         run_file(write_events(tmp_path / "events.tab.gz", events[2:]))
 
 
-@pytest.mark.parametrize(
+@pytest.snapshot.parametrize(
     ("tables", "message"),
     [
         ({"ndl": {"alpha": 0.5}}, 'ndl.alpha: does not apply .* with learning = "rescorla-wagner"'),

@@ -3,23 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from bigkpca.errors import KeyProblem
-from bigkpca.evaluation.splits import with_folds
 from bigkpca.job.keys import Job
 from bigkpca.job.ldl import MAX_DIMENSIONS
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.derived import Binary
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.grams import Ngram
-from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.table import Table
 from bigkpca.models.ldl.meanings import VECTORS, Lexomes, Meanings
-from bigkpca.models.ldl.paths.cues import Cues, Script
+from bigkpca.models.ldl.paths.cues import Script
 from bigkpca.models.ndl.labels import Index, distinct, row_slices
-from bigkpca.models.ndl.mapping import as_events, model_defaults
-from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT
+from bigkpca.models.ndl.mapping import check_row_events, model_defaults
 
 LINEAR, LEARNT = "linear", "learnt"
 RIDGE = 0.02
@@ -33,32 +29,26 @@ def cue_kernel(job: Job) -> Kernel:
 
 def completed(job: Job, lexicon: Table) -> tuple[Job, Table]:
     keys, lexomes, script = job.ldl, Lexomes.of(job), Script.of(job)
-    lexicon, stepwise = replace(lexicon, frame=script.prepared(lexicon.frame)), keys.learning == "widrow-hoff"
-    if stepwise:
-        lexicon = as_events(lexicon, keys.epochs, "ldl.learning")
+    lexicon, incremental = replace(lexicon, frame=script.prepared(lexicon.frame)), keys.learning == "widrow-hoff"
+    if incremental:
+        lexicon = check_row_events(lexicon, keys.epochs, "ldl.learning")
     count = len(distinct(lexomes.lists(lexicon.frame)))
     if keys.meanings == "binary" and not 2 <= count <= MAX_DIMENSIONS:
         raise KeyProblem("ldl.meanings", f'"binary" takes 2 to {MAX_DIMENSIONS:,} lexomes. Use "simulated".')
-    if stepwise and keys.meaning_kernel == LEARNT:
+    if incremental and keys.meaning_kernel == LEARNT:
         raise KeyProblem("ldl.meaning_kernel", f'"{LEARNT}" needs learning = "endstate". Write out a kernel instead.')
-    job = job.defaults("ldl", meaning_kernel=LINEAR if lexomes.loaded or stepwise else LEARNT)
+    job = job.defaults("ldl", meaning_kernel=LINEAR if lexomes.loaded or incremental else LEARNT)
     if keys.meanings == "simulated":
         # A linear G keeps only as many lexomes apart as it has dimensions.
         wanted = min(count, _MAX_BY_DEFAULT, _MAX_VALUES // len(lexicon)) if job.ldl.meaning_kernel == LINEAR else 0
         job = job.defaults("ldl", dimensions=max(wanted, _DIMENSIONS))
-    if stepwise:
+    if incremental:
         job = job.defaults("ldl", order="shuffled", production_rate=_stable_rate(job, lexicon))
     # Only a kernel's supports are sharp enough to gain from steps that no training word takes.
     free = keys.paths == "closest" and job.ldl.meaning_kernel != LINEAR
     job = job.defaults("ldl", adjacency="possible" if free else "attested")
     job = job.defaults("ldl", ranking=_ranking(job))
-    if job.evaluate:
-        lexicon = with_folds(lexicon, job.evaluate, lexomes.columns)
-        if keys.careful:
-            lists = lexomes.lists(lexicon.frame)
-            cues = Cues(script.items(lexicon.frame), keys.grams).matrix
-            lexicon = _careful(lexicon, [cues, Index(distinct(lists)).indicators(lists)[0]])
-    return model_defaults(job, str(cue_kernel(job)), RIDGE, stepwise), lexicon
+    return model_defaults(job, str(cue_kernel(job)), RIDGE, incremental), lexicon
 
 
 def _ranking(job: Job) -> str:
@@ -78,19 +68,3 @@ def _stable_rate(job: Job, lexicon: Table) -> float:
         meanings = Meanings(lexomes, index, vectors.values, lexicon.frame[rows]).columns()
         longest = max(longest, float(np.square(meanings, dtype=np.float64).sum(axis=1).max()))
     return float(f"{0.1 / longest:.2g}")
-
-
-def _careful(lexicon: Table, matrices: list[Sparse]) -> Table:
-    """A row is tested only if its fold's training rows have all its cues and lexomes. Otherwise it trains."""
-    folds, weights = lexicon.frame[FOLD].to_numpy(), lexicon.frame[WEIGHT].to_numpy()
-    returned = np.zeros(len(folds), bool)
-    for fold in range(folds.max() + 1):
-        training = ((folds != fold) & (weights > 0)).astype(np.float32)[:, None]
-        for matrix in matrices:
-            unseen = (matrix.transpose_times(training) == 0).astype(np.float32)
-            returned |= (folds == fold) & (matrix.times(unseen)[:, 0] > 0)
-    if not (folds[~returned] != NEVER).any():
-        raise KeyProblem("ldl.careful", "every held-out word has a cue or a lexome that training lacks")
-    note = f"Held-out words returned to training, since it lacked one of their cues or lexomes: {returned.sum():,}."
-    frame = lexicon.frame.with_columns(pl.Series(FOLD, np.where(returned, NEVER, folds), pl.Int32))
-    return replace(lexicon, frame=frame, notes=(*lexicon.notes, note))

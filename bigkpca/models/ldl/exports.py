@@ -14,9 +14,9 @@ from bigkpca.models.ldl.linear import LinearProduction
 from bigkpca.models.ldl.meanings import read_dimensions
 from bigkpca.models.ldl.model import Model
 from bigkpca.models.ldl.paradigms import ParadigmProduction
-from bigkpca.models.ndl.labels import Matrix, labelled, row_slices
+from bigkpca.models.ndl.incremental import history
+from bigkpca.models.ndl.labels import StoredMatrix, labelled, row_slices
 from bigkpca.models.ndl.mapping import Mapping
-from bigkpca.models.ndl.stepwise import history
 from bigkpca.preprocessing.columns import users_columns
 
 Values = Callable[[Model, pl.DataFrame], np.ndarray]
@@ -52,13 +52,13 @@ def exports_of(design: Design, training: Training) -> dict[str, Export]:
 
 def _weights(mapping: Learnt, label: str, earlier: bool, store: Store) -> Iterator[pl.DataFrame]:
     rows, columns = mapping.labels(store)
-    matrix = Matrix(store, rows.alias(label), columns)
+    matrix = StoredMatrix(store, rows.alias(label), columns)
     return history(matrix, mapping.name) if earlier else matrix.pieces(f"{mapping.name}/weights")
 
 
 def _cells(paradigms: ParadigmProduction, store: Store) -> Iterator[pl.DataFrame]:
     cells = paradigms.labels(store)[0]
-    return Matrix(store, cells.alias("cell"), cells).pieces(f"{paradigms.name}/covariance")
+    return StoredMatrix(store, cells.alias("cell"), cells).pieces(f"{paradigms.name}/covariance")
 
 
 def _by_word(

@@ -16,9 +16,10 @@ from bigkpca.models.ldl.meanings import VECTORS, Lexomes, read_dimensions
 from bigkpca.models.ldl.model import COMPREHENSION, KERNEL_PRODUCTION, SOUNDS
 from bigkpca.models.ldl.paradigms import ParadigmProduction
 from bigkpca.models.ndl.attachments import node_of
-from bigkpca.models.ndl.delta_rule import Rule
+from bigkpca.models.ndl.delta_rule import DeltaRule
+from bigkpca.models.ndl.incremental import EventSchedule
 from bigkpca.models.ndl.labels import row_slices
-from bigkpca.models.ndl.mapping import EventSchedule, Mapping, Outputs
+from bigkpca.models.ndl.mapping import Mapping, Outputs
 from bigkpca.preprocessing.columns import LEXICON
 
 
@@ -55,23 +56,23 @@ class Mappings:
     def paradigms(self) -> ParadigmProduction | None:
         return ParadigmProduction(self.design, self.training) if self.design.paradigms else None
 
-    def stages(self, events: float, room: float) -> list[Stage]:
-        """An epoch has about so many `events`, and a part has so much `room`."""
+    def stages(self, events: float, memory_limit: float) -> list[Stage]:
+        """An epoch has about so many `events`, and a part has so much `memory_limit`."""
         model, keys = self.design.job.model, self.design.job.ldl
 
-        def pace(rate: str, start: str | None = None) -> EventSchedule | None:
+        def schedule(rate: str, start: str | None = None) -> EventSchedule | None:
             if keys.learning == "endstate":
                 return None
-            rule = Rule(getattr(keys, rate), getattr(keys, rate))
+            rule = DeltaRule(getattr(keys, rate), getattr(keys, rate))
             return EventSchedule(
                 rule, keys, events, f"ldl.{rate}", node_of(start) if start and getattr(keys, start) else None
             )
 
         return [
-            *([self.sounds.stage(model, pace("rate"), room)] if self.sounds else []),
-            self.comprehension.stage(model, pace("rate", "start"), room),
-            self.production.stage(pace("production_rate", "production_start")),
-            *([self.kernel_production.stage(model, pace("rate"), room)] if self.kernel_production else []),
+            *([self.sounds.stage(model, schedule("rate"), memory_limit)] if self.sounds else []),
+            self.comprehension.stage(model, schedule("rate", "start"), memory_limit),
+            self.production.stage(schedule("production_rate", "production_start")),
+            *([self.kernel_production.stage(model, schedule("rate"), memory_limit)] if self.kernel_production else []),
             *([self.paradigms.stage()] if self.paradigms else []),
         ]
 

@@ -12,9 +12,9 @@ from bigkpca.models.base.trials import Training
 from bigkpca.models.ldl.lexicon import Design, Lexicon
 from bigkpca.models.ldl.meanings import read_dimensions
 from bigkpca.models.ldl.model import PRODUCTION
+from bigkpca.models.ndl.incremental import EventSchedule, EventSource, IncrementalLearning, Labels
 from bigkpca.models.ndl.labels import as_sparse, row_slices
-from bigkpca.models.ndl.mapping import EventSchedule, Tokens
-from bigkpca.models.ndl.stepwise import EventSource, Labels
+from bigkpca.models.ndl.mapping import RowEvents
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,12 @@ class LinearProduction:
     def name(self) -> str:
         return f"{self.training.group}/{PRODUCTION}"
 
-    def stage(self, pace: EventSchedule | None) -> Stage:
+    def stage(self, schedule: EventSchedule | None) -> Stage:
         design, name = self.design, self.training.stage(PRODUCTION)
         width, held = design.dimensions, design.cue_memory + design.vector_memory
-        if pace:
-            course = pace.course(self.name, design.cues, self._material)
-            return course.stage(name, width, pace.events * width, held + 16 * design.size * width)
+        if schedule:
+            learning = IncrementalLearning(self.name, design.cues, self._event_source, schedule)
+            return learning.stage(name, width, schedule.events * width, held + 16 * design.size * width)
         flops = 2 * design.size * width**2 + width**3 + 4 * width**2 * design.cues
         memory = held + 8 * width * (4 * width + 4 * design.cues) + 1e8
         return Stage(
@@ -63,11 +63,11 @@ class LinearProduction:
         solution = Cholesky(matrix, (self.design.job.model.ridge or 0) * weights[weights > 0].mean())(sides.T)
         part.store.write(f"{self.name}/weights", solution)
 
-    def _material(self, part: Part) -> EventSource:
+    def _event_source(self, part: Part) -> EventSource:
         store = part.store
         lexicon = Lexicon(self.design, store)
-        tokens = Tokens(
+        tokens = RowEvents(
             as_sparse(lexicon.semantics), SparseTargets(lexicon.cues.matrix), self.training.stored_weights(store)
         )
         keys = np.arange(self.design.dimensions, dtype=np.uint64)
-        return tokens.material(keys, lexicon.keys.order == "shuffled", lambda: self.labels(store))
+        return tokens.source(keys, lexicon.keys.order == "shuffled", lambda: self.labels(store))

@@ -13,8 +13,8 @@ from bigkpca.models.ldl.lexicon import Design, Lexicon, Shape
 from bigkpca.models.ldl.meanings import Lexomes
 from bigkpca.models.ldl.model import PARADIGMS
 from bigkpca.models.ldl.paradigm_kernel import ROUNDS, SAMPLE_VALUES, VALUES_PER_BATCH
+from bigkpca.models.ndl.incremental import Labels
 from bigkpca.models.ndl.labels import distinct
-from bigkpca.models.ndl.stepwise import Labels
 
 
 def shape_of(lexomes: Lexomes, frame: pl.DataFrame) -> Shape:

@@ -21,22 +21,23 @@ from bigkpca.lexicon.vectors import read_vectors
 from bigkpca.models.ldl.meanings import VECTORS, Lexomes, dimension_labels
 from bigkpca.models.ldl.paths.cues import Script
 from bigkpca.models.ndl.attachments import Labelled, attach, node_of, starting_weights
+from bigkpca.models.ndl.events import EVENTS, OUTCOME
 from bigkpca.models.ndl.labels import Index, distinct
-from bigkpca.models.ndl.stream import EVENTS, OUTCOME
+from bigkpca.models.ndl.mapping import NETWORK
 from bigkpca.preprocessing.columns import LEXICON, WEIGHT
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, leave_out_empty, placeholder_filter, read_lexicon
 from bigkpca.preprocessing.traits import Traits
-from bigkpca.tasks.base import split_columns
-from bigkpca.tasks.ndl import NETWORK
 
 LONGEST_FORM = 200
 STARTS = ("start", "production_start")
 _DIMENSIONS_FROM_NDL = 1000
 
 
-def read_ldl_lexicon(job: Job, traits: Traits, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
+def read_ldl_lexicon(
+    job: Job, traits: Traits, inputs: Inputs, kernels: Sequence[Kernel], split_columns: Sequence[str]
+) -> Table:
     keys, lexomes = job.ldl, Lexomes.of(job)
-    others = [*(column for kernel in kernels for column in kernel.columns), *split_columns(job), keys.via]
+    others = [*(column for kernel in kernels for column in kernel.columns), *split_columns, keys.via]
     table = read_lexicon(job.lexicon, inputs, filter(None, others), placeholder_filter(job, traits, kernels))
     for kernel in kernels:
         table = fit_for(table, kernel, job.lexicon)
@@ -53,7 +54,7 @@ def read_ldl_lexicon(job: Job, traits: Traits, inputs: Inputs, kernels: Sequence
     if lexomes.loaded:
         table = _with_vectors(table, job, inputs)
     for key in STARTS:
-        if start := starting_weights(job, inputs, "ldl", key):
+        if start := starting_weights(inputs, "ldl", key, getattr(keys, key)):
             table = attach(table, node_of(key), start)
     return table
 

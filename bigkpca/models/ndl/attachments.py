@@ -25,7 +25,7 @@ class Attachment(Protocol):
 
     @property
     def size(self) -> int:
-        """Its bytes in the run."""
+        """The copy takes so many bytes in the run."""
 
     def write(self, part: Part, name: str) -> None: ...
 
@@ -49,7 +49,7 @@ def _copy(name: str, attachment: Attachment | None, part: Part) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    """`values` (n_rows, n_columns) with distinct labels."""
+    """This is a matrix of `values` (n_rows, n_columns), with a distinct label for each row and each column."""
 
     rows: pl.Series
     columns: pl.Series
@@ -62,7 +62,7 @@ class Labelled:
 
     @classmethod
     def of(cls, table: Table) -> "Labelled":
-        """From a table as `export` prints weights: the labels, and then a column of numbers for each output."""
+        """Read weights as `export` prints them: a column of labels, and then a column of numbers for each output."""
         labels, *columns = table.frame.columns
         if not columns or not len(table):
             raise UserError(f"{table.name}: weights need a column of labels, and then columns of numbers.")
@@ -91,18 +91,18 @@ def read_labels(store: Store, name: str) -> pl.Series:
     return pl.Series(store.read(name).tolist(), dtype=pl.String)
 
 
-def starting_weights(job: Job, inputs: Inputs, table: str, key: str) -> Labelled | None:
-    """Read the weights in the file that a key of the job names, if it is set."""
-    if (path := getattr(getattr(job, table), key)) is None:
+def starting_weights(inputs: Inputs, section: str, key: str, path: str | None) -> Labelled | None:
+    """Read the weights at `path`, which is the value of a job's key, unless `inputs` already holds them."""
+    if path is None:
         return None
     ready = inputs.attachments.get(node_of(key))
-    return ready or Labelled.of(read_table(Source(inputs.locate(f"{table}.{key}", path), encoding_key=None), []))
+    return ready or Labelled.of(read_table(Source(inputs.locate(f"{section}.{key}", path), encoding_key=None), []))
 
 
 def node_of(key: str) -> str:
     return key.replace("_", "-")
 
 
-def without_paths(job: Job, table: str, *keys: str) -> Job:
+def without_paths(job: Job, section: str, *keys: str) -> Job:
     """Make each of these keys, if it is set, name the run's copy in place of a file."""
-    return job.changed(table, **{key: "#copied" for key in keys if getattr(getattr(job, table), key)})
+    return job.changed(section, **{key: "#copied" for key in keys if getattr(getattr(job, section), key)})

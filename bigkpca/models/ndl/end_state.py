@@ -1,4 +1,4 @@
-"""The end state of learning: least squares with a given ridge, for outputs that are usually many."""
+"""The end state of learning, which is ridge regression from the cues to many outputs."""
 
 from dataclasses import dataclass, replace
 
@@ -15,41 +15,41 @@ from bigkpca.models.kpca.readout import write_readout
 from bigkpca.models.kpca.regression import Regression
 
 _PASSES_AT_RIDGE_1, _MAX_PASSES = 250, 8000
-"""About what conjugate gradients take on the n-grams of real words. On tiles, landmarks spare most of them."""
+"""Conjugate gradients take about so many passes on the n-grams of real words, and a fifth as many on tiles."""
 _SECONDS_PER_STEP = 1.2e-8
-"""Of one entry of their vectors."""
+"""Each pass takes so long for one entry of its vectors."""
 
 
 @dataclass(frozen=True)
 class EndState:
-    """Stores a `Readout` in the group `name`.
+    """This learner solves the regression, and stores a `Readout` in the group `name`.
 
-    One factorisation, on the rows or on the features, serves all outputs. `Regression` does the work where that would
-    not fit in memory or would take longer.
+    One Cholesky decomposition serves all outputs. Where it would not fit in memory or would take longer, `Regression`
+    finds the same solution iteratively.
     """
 
     name: str
     gram: Gram
     keys: ModelKeys
 
-    def cost(self, width: int, room: float) -> Cost:
-        """If a part has so much `room`."""
-        size, other = self.gram.dimensions(self.gram.size), self._regression.cost(self.gram.size, width)
-        if not self._may_factor(size):
-            return other
-        factoring = replace(self._factoring(size, width), disk=other.disk)
+    def cost(self, width: int, memory_limit: float) -> Cost:
+        """Estimate the cost for `width` outputs, with the solver that `fit` would choose within `memory_limit`."""
+        size, iterative = self.gram.dimensions(self.gram.size), self._regression.cost(self.gram.size, width)
+        if not self._may_use_cholesky(size):
+            return iterative
+        cholesky = replace(self._cholesky_cost(size, width), disk=iterative.disk)
         if size <= 2 * DENSE_SIZE:
-            return factoring
-        if not self._factors(size, width, room):
-            return replace(other, seconds=self._iterating_seconds(size, width))
-        least = min(factoring.memory, other.memory)
-        return replace(factoring, memory=least, optional_memory=factoring.memory - least)
+            return cholesky
+        if not self._uses_cholesky(size, width, memory_limit):
+            return replace(iterative, seconds=self._iterating_seconds(size, width))
+        least = min(cholesky.memory, iterative.memory)
+        return replace(cholesky, memory=least, optional_memory=cholesky.memory - least)
 
     def fit(self, part: Part, weights: np.ndarray, outputs: Targets) -> None:
         from bigkpca.engine.solvers.cholesky import Cholesky
 
         centred = Centred(self.gram, part, weights, centre=False)
-        if not self._factors(centred.size, outputs.width, part.threads.memory):
+        if not self._uses_cholesky(centred.size, outputs.width, part.threads.memory):
             del centred
             self._regression.fit(part, weights, outputs)
             return
@@ -66,29 +66,29 @@ class EndState:
     def _regression(self) -> Regression:
         return Regression(self.name, self.gram, self.keys, centre=False)
 
-    def _may_factor(self, size: int) -> bool:
-        # A run that resumes with other memory may change its solver, but not the type that it stores.
+    def _may_use_cholesky(self, size: int) -> bool:
+        # A run that resumes with iterative memory may change its solver, but not the type that it stores.
         in_float64 = self.keys.ridge == 0 or self.keys.tolerance < 1e-4
         # Without a ridge, eigenvalues tell the rank more surely than pivots, above all in rounded tiles.
-        worth = bool(self.keys.ridge) or (self.gram.by_feature and size > DENSE_SIZE)
-        return self.keys.solver == "auto" and in_float64 and worth
+        accurate = bool(self.keys.ridge) or (self.gram.by_feature and size > DENSE_SIZE)
+        return self.keys.solver == "auto" and in_float64 and accurate
 
-    def _factors(self, size: int, width: int, room: float) -> bool:
-        cost = self._factoring(size, width)
-        better = cost.memory <= room and cost.seconds <= self._iterating_seconds(size, width)
-        return self._may_factor(size) and (size <= 2 * DENSE_SIZE or better)
+    def _uses_cholesky(self, size: int, width: int, memory_limit: float) -> bool:
+        cost = self._cholesky_cost(size, width)
+        better = cost.memory <= memory_limit and cost.seconds <= self._iterating_seconds(size, width)
+        return self._may_use_cholesky(size) and (size <= 2 * DENSE_SIZE or better)
 
-    def _factoring(self, size: int, width: int) -> Cost:
+    def _cholesky_cost(self, size: int, width: int) -> Cost:
         gram, columns = self.gram, min(width, GROUP)
-        # Pivots take longer, and leave a null space that may be as large as the matrix.
-        once = 1 if self.keys.ridge else 2
-        flops = 2 * (once**2 * size**3 / 3 + 3 * size**2 * max(width, 16))
+        # Without a ridge the decomposition pivots, which takes longer and leaves a null space as large as the matrix.
+        copies = 1 if self.keys.ridge else 2
+        flops = 2 * (copies**2 * size**3 / 3 + 3 * size**2 * max(width, 16))
         passes = len(column_groups(width)) + (size / columns if size == gram.size else 2)
         products = costs.products(gram, passes, columns)
         seconds = flops / costs.FLOPS + products.seconds + 2e-8 * width * (gram.functions + gram.size)
         building = 8 * 512 * (4 * size + gram.functions) * (size == gram.size)
         held = 2 * products.memory + 32 * columns * gram.size + 8 * size**2
-        return Cost(seconds, held + max(building, 8 * size**2 * (once - 1)))
+        return Cost(seconds, held + max(building, 8 * size**2 * (copies - 1)))
 
     def _iterating_seconds(self, size: int, width: int) -> float:
         each = min(_PASSES_AT_RIDGE_1 / (self.keys.ridge or 1e-9) ** 0.5, _MAX_PASSES) / (5 if self.gram.tiled else 1)

@@ -1,4 +1,4 @@
-"""Between names and the columns of a matrix."""
+"""Conversions between names, such as those of cues and outcomes, and the rows and columns of a matrix."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _VALUES_PER_PIECE = 4_000_000
 
 
 def tags_of(frame: pl.DataFrame, columns: Mapping[str, Notation], qualified: bool = False) -> pl.Series:
-    """Each row's list of the values in some columns, as `column=value` if `qualified`. Empty cells give nothing."""
+    """List each row's values in some columns, as `column=value` if `qualified`. Empty cells give nothing."""
 
     def tags(column: str) -> pl.Series:
         values = tag_lists(frame[column], columns[column], Notation.simple_tags).list.filter(pl.element() != "")
@@ -36,12 +36,12 @@ def flat(lists: pl.Series) -> pl.Series:
 
 
 def distinct(lists: pl.Series) -> pl.Series:
-    """In order of first appearance."""
+    """Return the distinct items of all lists, in order of first appearance."""
     return flat(lists).unique(maintain_order=True)
 
 
 class Index:
-    """Numbers distinct names."""
+    """An index numbers some distinct names by their position."""
 
     def __init__(self, names: pl.Series) -> None:
         self.names, self._type = names, pl.Enum(names)
@@ -50,16 +50,16 @@ class Index:
         return len(self.names)
 
     def find(self, names: pl.Series) -> np.ndarray:
-        """Each name's number, or -1."""
+        """Return each name's number, or -1 if it is unknown."""
         return names.cast(self._type, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
     def indicators(self, lists: pl.Series) -> tuple[Sparse, np.ndarray]:
-        """Presence (n_lists, n_names), and how many of each list's names are unknown (n_lists,)."""
+        """Mark each list's names with ones (n_lists, n_names), and count its unknown names (n_lists,)."""
         return presence(self.find(flat(lists)), offsets_of(lists.list.len().to_numpy()), len(self))
 
 
 def presence(numbers: np.ndarray, offsets: np.ndarray, width: int) -> tuple[Sparse, np.ndarray]:
-    """Runs of column numbers as rows of ones, and how many numbers of each run are -1."""
+    """Turn each run of column `numbers` into a row of ones, and count the run's unknown entries, which are -1."""
     known = Vocabulary(np.arange(width, dtype=np.uint64))
     rows = known.rows(Bags.counting(numbers.astype(np.uint64), offsets))
     unknown = np.diff(np.searchsorted(np.flatnonzero(numbers < 0), offsets))
@@ -73,7 +73,7 @@ def as_sparse(matrix: np.ndarray) -> Sparse:
 
 
 def feature_labels(gram: Gram, store: Store) -> pl.Series:
-    """What each row of a model's weights stands for: a feature on the factored route, and otherwise a word."""
+    """Name the rows of a model's weights: features on the factored route, and otherwise words."""
     items = gram.rows.read(store)
     if not gram.by_feature:
         return items.frame[gram.rows.input]
@@ -84,7 +84,7 @@ def feature_labels(gram: Gram, store: Store) -> pl.Series:
 
 
 def row_slices(height: int, width: int) -> list[slice]:
-    """Few enough rows at a time to print or to hold densely. There is at least one slice."""
+    """Cut a matrix's rows into at least one slice, each small enough to print or to hold densely."""
     step = max(1, _VALUES_PER_PIECE // max(width, 1))
     return [slice(start, start + step) for start in range(0, max(height, 1), step)]
 
@@ -94,8 +94,8 @@ def labelled(rows: pl.DataFrame, values: np.ndarray, columns: pl.Series) -> pl.D
 
 
 @dataclass(frozen=True)
-class Matrix:
-    """A stored array, to be exported with labels."""
+class StoredMatrix:
+    """This exports a stored array with labels for its rows and columns."""
 
     store: Store
     rows: pl.Series

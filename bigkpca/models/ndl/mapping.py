@@ -1,7 +1,8 @@
-"""Learning a mapping from the lexicon's rows, at once or event by event."""
+"""A linear mapping that is learnt from the lexicon's rows, incrementally or as the end state."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,24 +16,33 @@ from bigkpca.engine.stages.tall import GROUP
 from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import Job, ModelKeys
-from bigkpca.job.ndl import LearningKeys
 from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.targets import SparseTargets, Targets
 from bigkpca.models.base.trials import Training
-from bigkpca.models.ndl.delta_rule import EventBatch, Rule
+from bigkpca.models.ndl.delta_rule import EventBatch
 from bigkpca.models.ndl.end_state import EndState
+from bigkpca.models.ndl.incremental import (
+    EventSchedule,
+    EventSource,
+    IncrementalLearning,
+    Labels,
+    listed,
+    require_few_events,
+    shuffled,
+)
 from bigkpca.models.ndl.labels import as_sparse, feature_labels
-from bigkpca.models.ndl.stepwise import EventSource, Labels, Stepwise, listed, require_few_events, shuffled
 from bigkpca.preprocessing.columns import WEIGHT
 
-# Rare cues have small residuals long before their weights are right.
+NETWORK = "model/weights"
+"""This group holds the weights that NDL learns from all rows or events."""
+# The default tolerance is strict, because rare cues have small residuals long before their weights are right.
 _TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """What a mapping predicts: its `values` (n_rows, width), their `labels`, and the `memory` that they take."""
+    """A mapping is fitted to these `values` (n_rows, width), which take `memory` bytes once they are loaded."""
 
     width: int
     values: Callable[[Store], Targets]
@@ -41,22 +51,8 @@ class Outputs:
 
 
 @dataclass(frozen=True)
-class EventSchedule:
-    """How to learn event by event, from about so many `events` in an epoch."""
-
-    rule: Rule
-    keys: LearningKeys
-    events: float
-    rate_key: str
-    start: str | None = None
-
-    def course(self, name: str, width: int, material: Callable[[Part], EventSource]) -> Stepwise:
-        return Stepwise(name, width, material, self.rule, self.keys, self.rate_key, self.start)
-
-
-@dataclass(frozen=True)
 class Mapping:
-    """From a kernel's features to some outputs. It is stored as a `Readout` in the group `name`."""
+    """This maps a kernel's features to some outputs. `what` names its stage, and the group of its `Readout`."""
 
     what: str
     training: Training
@@ -67,66 +63,52 @@ class Mapping:
     def name(self) -> str:
         return f"{self.training.group}/{self.what}"
 
-    def stage(self, keys: ModelKeys, pace: EventSchedule | None, room: float) -> Stage:
-        """Its cost is for a part with so much `room`."""
+    def stage(self, keys: ModelKeys, schedule: EventSchedule | None, memory_limit: float) -> Stage:
+        """Plan incremental learning if there is a `schedule`, and otherwise the end state."""
         name, gram, outputs = self.training.stage(self.what), self.gram, self.outputs
-        if pace:
+        if schedule:
             if not gram.by_feature:
                 raise KeyProblem("model.kernel", f"{gram.kernel} has no explicit features to learn event by event")
             memory = outputs.memory + 2 * costs.products(gram, 1, 1).memory + 16 * GROUP * gram.size
-            entries = pace.events * gram.survey.entries / gram.size
-            course = pace.course(self.name, outputs.width, _Rows(self, pace.keys.order == "shuffled"))
-            return course.stage(name, gram.survey.features, entries, memory)
-        end = EndState(self.name, gram, keys)
-        cost = end.cost(outputs.width, room - outputs.memory)
-        return Stage(
-            name, 1, _AtOnce(self, end), replace(cost, memory=cost.memory + outputs.memory), runs_on_driver=gram.tiled
-        )
+            entries = schedule.events * gram.survey.entries / gram.size
+            learning = IncrementalLearning(self.name, outputs.width, partial(self._event_source, schedule), schedule)
+            return learning.stage(name, gram.survey.features, entries, memory)
+        end_state = EndState(self.name, gram, keys)
+        cost = end_state.cost(outputs.width, memory_limit - outputs.memory)
+        cost = replace(cost, memory=cost.memory + outputs.memory)
+        return Stage(name, 1, partial(self._solve, end_state), cost, runs_on_driver=gram.tiled)
 
     def labels(self, store: Store) -> Labels:
         return feature_labels(self.gram, store), self.outputs.labels(store)
 
+    def _solve(self, end_state: EndState, part: Part) -> None:
+        weights = self.training.stored_weights(part.store)
+        end_state.fit(part.reserving(self.outputs.memory), weights, self.outputs.values(part.store))
 
-@dataclass(frozen=True)
-class _AtOnce:
-    mapping: Mapping
-    end: EndState
-
-    def __call__(self, part: Part) -> None:
-        outputs, weights = self.mapping.outputs, self.mapping.training.stored_weights(part.store)
-        self.end.fit(part.reserving(outputs.memory), weights, outputs.values(part.store))
-
-
-@dataclass(frozen=True)
-class _Rows:
-    mapping: Mapping
-    shuffle: bool
-
-    def __call__(self, part: Part) -> EventSource:
-        mapping, store = self.mapping, part.store
-        features = open_gram(mapping.gram, part)
+    def _event_source(self, schedule: EventSchedule, part: Part) -> EventSource:
+        features, store = open_gram(self.gram, part), part.store
         assert isinstance(features, Factored)
-        tokens = Tokens(stack(features.blocks), mapping.outputs.values(store), mapping.training.stored_weights(store))
-        return tokens.material(features.keys, self.shuffle, lambda: mapping.labels(store))
+        events = RowEvents(stack(features.blocks), self.outputs.values(store), self.training.stored_weights(store))
+        return events.source(features.keys, schedule.keys.order == "shuffled", lambda: self.labels(store))
 
 
 @dataclass(frozen=True, eq=False)
-class Tokens:
-    """Each row is an event as many times as its weight, rounded."""
+class RowEvents:
+    """These are a lexicon's rows as learning events. A row occurs as many times as its rounded weight."""
 
     cues: Sparse
     outcomes: Targets
     weights: np.ndarray
 
-    def material(self, keys: np.ndarray, shuffle: bool, labels: Callable[[], Labels]) -> EventSource:
+    def source(self, keys: np.ndarray, shuffle: bool, labels: Callable[[], Labels]) -> EventSource:
         counts = np.rint(self.weights).astype(np.int64)
 
-        def lessons(group: slice, random: np.random.Generator) -> Iterator[EventBatch]:
+        def batches(group: slice, random: np.random.Generator) -> Iterator[EventBatch]:
             outcomes = self._outcomes(group)
             for order in shuffled(counts, random) if shuffle else listed(counts):
                 yield EventBatch(self.cues, outcomes, order)
 
-        return EventSource(keys, int(counts.sum()), lessons, labels)
+        return EventSource(keys, int(counts.sum()), batches, labels)
 
     def _outcomes(self, group: slice) -> Sparse:
         if isinstance(self.outcomes, SparseTargets):
@@ -135,18 +117,18 @@ class Tokens:
         return rows._replace(columns=rows.columns + np.uint32(group.start))
 
 
-def as_events(lexicon: Table, epochs: int, key: str) -> Table:
+def check_row_events(lexicon: Table, epochs: int, key: str) -> Table:
     """Check the number of events that the rows make, and note the rows that make none."""
     weights = lexicon.frame[WEIGHT].to_numpy()
     require_few_events(np.rint(weights).sum(), epochs, key)
     return lexicon.noting(np.rint(weights) == 0, "Rows that are never learnt, since their weight rounds to 0")
 
 
-def model_defaults(job: Job, kernel: str, ridge: float, stepwise: bool) -> Job:
-    """Features are the natural form of these models, so they are used unless the job names a route or a kernel."""
-    if stepwise and job.model.route not in ("auto", "factored"):
+def model_defaults(job: Job, kernel: str, ridge: float, incremental: bool) -> Job:
+    """Fill in `[model]`. Cues are explicit features, on the factored route, unless the job names a route or kernel."""
+    if incremental and job.model.route not in ("auto", "factored"):
         raise KeyProblem("model.route", 'learning event by event needs explicit cues, so the route is "factored"')
-    if stepwise or (job.model.kernel is None and job.model.route == "auto"):
+    if incremental or (job.model.kernel is None and job.model.route == "auto"):
         job = job.changed("model", route="factored")
     if "model.tolerance" not in job.set_keys:
         job = job.changed("model", tolerance=_TOLERANCE)

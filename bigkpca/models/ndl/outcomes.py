@@ -15,7 +15,7 @@ from bigkpca.strings.tags import Notation
 
 @dataclass(frozen=True)
 class Outcomes:
-    """The values in some columns. Those of several columns also bear their column's name."""
+    """A row's outcomes are its values in `columns`. With several columns, each is named `column=value`."""
 
     columns: tuple[str, ...]
     notation: Notation
@@ -35,5 +35,6 @@ class Outcomes:
         return distinct(self.lists(store.read_table(LEXICON, columns=self.columns)))
 
     def values(self, store: Store) -> SparseTargets:
+        """Mark each row's outcomes with ones, (n_rows, n_outcomes), in the order of `labels`."""
         lists = self.lists(store.read_table(LEXICON, columns=self.columns))
         return SparseTargets(Index(distinct(lists)).indicators(lists)[0])

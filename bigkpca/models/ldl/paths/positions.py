@@ -23,14 +23,14 @@ class Positions:
         places = csr_array((weights[chains.owners], slots, chains.offsets), (cues.height, len(used)))
         together = (places.T @ csr_array((cues.values, cues.columns, cues.offsets), (cues.height, cues.width))).tocsr()
         offsets, columns = together.indptr.astype(np.int64), together.indices.astype(np.uint32)
-        self._together = Sparse(offsets, columns, together.data, cues.width)
+        self._cooccurrences = Sparse(offsets, columns, together.data, cues.width)
         matrix = np.zeros((cues.width, cues.width))
         add_products(cues, cues, weights, 0, matrix)
         self._solve = Cholesky(matrix, ridge * float(weights.mean()))
 
     def __call__(self, forms: np.ndarray) -> np.ndarray:
         """(n_words, n_cues) -> (n_words, n_slots)."""
-        return np.ascontiguousarray(self._together.times(self._solve(forms.T.astype(np.float64))).T, np.float32)
+        return np.ascontiguousarray(self._cooccurrences.times(self._solve(forms.T.astype(np.float64))).T, np.float32)
 
     def along(self, supports: np.ndarray, chain: np.ndarray) -> np.ndarray:
         """A chain's step supports, from one word's `supports` (n_slots,). A cue never seen at its position has 0."""

@@ -1,4 +1,4 @@
-"""Events from an event file or a corpus, which are never held whole."""
+"""Events from an event file or a corpus, which are read in blocks and never held whole."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -28,17 +28,19 @@ _MAX_NAMES = 5_000_000
 
 
 @dataclass
-class Census:
-    """What one pass over the events finds."""
+class EventCounts:
+    """One pass over the file finds these totals. A row stands for as many events as its frequency.
+
+    `entries` counts the cues of all events, and `stored` counts the cues and outcomes of all rows.
+    """
 
     blocks: int = 0
     rows: int = 0
     events: int = 0
     entries: int = 0
-    """Cues in all events together."""
     stored: int = 0
     empty: dict[str, list[int]] = field(default_factory=dict)
-    """For cues and for outcomes, how many rows have none, and the line of the first."""
+    """For "cues" and for "outcomes", this holds the number of rows that have none, and the first one's line."""
 
     def add(self, events: Events) -> None:
         self.blocks, self.rows = self.blocks + 1, self.rows + len(events)
@@ -52,24 +54,24 @@ class Census:
 
 
 @dataclass(frozen=True, eq=False)
-class Stream:
-    """The attachment that holds the events. It reads them a second time to copy them."""
+class EventStream:
+    """This attachment copies the events into the run, by reading their source a second time."""
 
     source: str
     batches: Callable[[], Iterator[Events]]
     cues: pl.Series
     outcomes: pl.Series
-    census: Census
+    totals: EventCounts
     digest: str
 
     @property
     def size(self) -> int:
-        return 4 * self.census.stored + 24 * self.census.rows
+        return 4 * self.totals.stored + 24 * self.totals.rows
 
     def write(self, part: Part, name: str) -> None:
         indexes, digest = {"cues": Index(self.cues), "outcomes": Index(self.outcomes)}, hashlib.sha256()
         for number, events in enumerate(self.batches()):
-            part.progress(number / self.census.blocks)
+            part.progress(number / self.totals.blocks)
             digest.update(_content(events))
             part.store.write(f"{name}/{number}/frequency", events.frequency)
             for side, index in indexes.items():
@@ -81,6 +83,7 @@ class Stream:
 
 
 def read_block(store: Store, number: int, side: str, width: int) -> Sparse:
+    """Read the "cues" or the "outcomes" of a stored block of events, as ones in (n_rows, width)."""
     offsets, columns = (store.read(f"{EVENTS}/{number}/{side}/{array}") for array in ("offsets", "columns"))
     return Sparse(offsets, columns, np.ones(len(columns), np.float32), width)
 
@@ -90,35 +93,35 @@ def read_frequencies(store: Store, number: int) -> np.ndarray:
 
 
 def read_stream(job: Job, inputs: Inputs, start: Labelled | None) -> Table:
-    """The cues and the outcomes, after those of any starting weights, with the events attached."""
+    """Count the events, and attach them to a table of their cues and outcomes. Those of `start` come first."""
     name = inputs.table.name if inputs.table is not None else str(inputs.source(job.lexicon).path)
     joined = r"^$|\s" if job.ndl.source == "corpus" else "^$|_"
     for label in start.rows.filter(start.rows.str.contains(joined))[:1] if start else ():
         raise KeyProblem("ndl.start", f'"{label}" cannot be a single cue of these events')
-    census, digest, bad = Census(), hashlib.sha256(), list[BadRows]()
+    totals, digest, bad = EventCounts(), hashlib.sha256(), list[BadRows]()
     cues = outcomes = pl.DataFrame(schema={"name": pl.String, "count": pl.Float64})
     for events in _batches(job, inputs, bad.extend):
-        census.add(events)
+        totals.add(events)
         digest.update(_content(events))
         cues = _counted(cues, events.cues, events.frequency)
         outcomes = cues if job.ndl.source == "corpus" else _counted(outcomes, events.outcomes, events.frequency)
         if max(len(cues), len(outcomes)) > _MAX_NAMES:
             raise UserError(f"{name}: over {_MAX_NAMES:,} distinct cues or outcomes, which is the limit.")
-    notes = [f"Events without {side}: {count:,}, first on line {line}." for side, (count, line) in census.empty.items()]
+    notes = [f"Events without {side}: {count:,}, first on line {line}." for side, (count, line) in totals.empty.items()]
     names = []
-    earlier = (start.rows, start.columns) if start else (pl.Series(dtype=pl.String),) * 2
-    for side, counts, known in zip(("cues", "outcomes"), (cues, outcomes), earlier, strict=True):
+    from_start = (start.rows, start.columns) if start else (pl.Series(dtype=pl.String),) * 2
+    for side, counts, known in zip(("cues", "outcomes"), (cues, outcomes), from_start, strict=True):
         kept = counts.filter(pl.col("count") >= job.ndl.min_count)["name"]
         if not len(kept):
-            often = f" that occur {job.ndl.min_count:,} times" * (job.ndl.min_count > 1)
-            raise UserError(f"{name}: the events have no {side}{often}.")
+            condition = f" that occur {job.ndl.min_count:,} times" * (job.ndl.min_count > 1)
+            raise UserError(f"{name}: the events have no {side}{condition}.")
         if rare := len(counts) - len(kept):
             notes.append(f"{side.capitalize()} left out as rarer than {job.ndl.min_count:,}: {rare:,}.")
         names.append(pl.concat([known, kept]).unique(maintain_order=True))
     height = max(map(len, names))
     padded = [side.extend_constant("", height - len(side)) for side in names]
     frame = pl.DataFrame({job.lexicon.input: padded[0], OUTCOME: padded[1]})
-    stream = Stream(name, lambda: _batches(job, inputs), names[0], names[1], census, digest.hexdigest())
+    stream = EventStream(name, lambda: _batches(job, inputs), names[0], names[1], totals, digest.hexdigest())
     return attach(Table(name, frame, np.arange(1, height + 1), tuple(notes), bad=tuple(bad)), EVENTS, stream)
 
 
@@ -144,7 +147,7 @@ def _events(job: Job, inputs: Inputs) -> Iterator[Events]:
 
 
 def _sentences(job: Job, inputs: Inputs) -> Iterator[Events]:
-    """Every word of a sentence is a cue to every word of it."""
+    """Make each sentence an event, in which every word is both a cue and an outcome."""
     column = job.lexicon.input
     if inputs.table is None:
         source = inputs.source(job.lexicon)
@@ -161,7 +164,7 @@ def _pieces(table: Table) -> Iterator[Table]:
 
 
 def _counted(counts: pl.DataFrame, lists: pl.Series, frequency: np.ndarray) -> pl.DataFrame:
-    """Names stay in order of first appearance, so late outcomes share groups, whose learning can start late."""
+    """Add to `counts` in order of first appearance, so that groups of late outcomes can skip the early events."""
     new = pl.DataFrame({"name": flat(lists), "count": np.repeat(frequency.astype(float), lists.list.len().to_numpy())})
     return pl.concat([counts, new]).group_by("name", maintain_order=True).sum()
 
