@@ -12,8 +12,7 @@ from bigkpca.errors import UserError
 from bigkpca.estimators.base import Estimator, Labels, accuracy, atomic_fit, is_continuous, with_column
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.table import Table, pieces_of
-from bigkpca.models.ldl.defaults import LINEAR
-from bigkpca.models.ldl.meanings import VECTORS, dimension_labels
+from bigkpca.models.ldl.meanings import LINEAR, VECTORS, dimension_labels
 from bigkpca.models.ndl.activations import Activations
 from bigkpca.models.ndl.attachments import Labelled
 from bigkpca.prediction.batches import BATCH, BatchPredictor
@@ -156,7 +155,7 @@ def _produced(run: BatchPredictor, vectors: np.ndarray) -> np.ndarray:
 
 def _comprehended(run: BatchPredictor, table: Table) -> np.ndarray:
     model = run.loaded(cast(Ldl, run.task).model)
-    return model.comprehend(model.lexicon.script.items(run.normalized(table)))
+    return model.comprehend(model.lexicon.segmentation.items(run.normalized(table)))
 
 
 def _vectors(meanings: Any) -> np.ndarray | None:

@@ -16,42 +16,42 @@ from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.trials import Trial, trials_of
 from bigkpca.models.ldl import model, nearest
-from bigkpca.models.ldl.lexicon import Design, Lexicon
+from bigkpca.models.ldl.cues import Cues, Segmentation
+from bigkpca.models.ldl.matrices import Matrices, ModelSpec
 from bigkpca.models.ldl.meanings import Lexomes
 from bigkpca.models.ldl.model import Model
-from bigkpca.models.ldl.paths.cues import Cues, Script
 from bigkpca.models.ndl.labels import Index, distinct
 from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, fold_sizes
 
 SCORES = ["comprehension", "production"]
-"""The columns that hold the rank of the first right answer among the `top`, or 0."""
+"""These columns hold the rank of the first right answer among the `top`, or 0."""
 
 
 class LdlEvaluation(OwnStages):
-    def __init__(self, plan: Plan, design: Design) -> None:
-        super().__init__(plan, trials_of(plan.job, design.size, plan.fact("folds", fold_sizes)), plan.job.ldl.sample)
-        self.design, self.related = design, Lexomes.of(plan.job).columns
+    def __init__(self, plan: Plan, spec: ModelSpec) -> None:
+        super().__init__(plan, trials_of(plan.job, spec.size, plan.fact("folds", fold_sizes)), plan.job.ldl.sample)
+        self.spec, self.related = spec, Lexomes.of(plan.job).columns
 
     def cost(self, trial: Trial) -> Cost:
-        design = self.design
-        size, width, keys = design.size, design.dimensions, design.job.ldl
-        features = design.forms.functions
-        memory = design.cue_memory + design.vector_memory + 4 * width * (size + 2 * features + 3 * design.cues)
+        spec = self.spec
+        size, width, keys = spec.size, spec.dimensions, spec.job.ldl
+        features = spec.form_gram.functions
+        memory = spec.cue_memory + spec.vector_memory + 4 * width * (size + 2 * features + 3 * spec.cues)
         memory += 16 * min(nearest.VALUES_AT_ONCE, self.block * size) + 48 * model.VALUES_AT_ONCE
         seconds = self.count(trial) * (size * (2 * width / costs.FLOPS + 4e-9) + 6e-6 * keys.beam) + 2e-8 * size * width
-        if not design.hears_cues:
-            reading = costs.reading(design.forms, width)
+        if not spec.linear_comprehension:
+            reading = costs.reading(spec.form_gram, width)
             seconds, memory = seconds + self.count(trial) * keys.beam * reading.seconds, memory + reading.memory
-        if design.meanings and design.meanings.by_feature:
-            memory += 8 * design.meanings.survey.features * design.cues
+        if spec.meaning_gram and spec.meaning_gram.by_feature:
+            memory += 8 * spec.meaning_gram.survey.features * spec.cues
         if keys.paths == "learn":
-            memory += 8 * design.cues**2 + 400 * design.entries
-            seconds += design.cues**2 * (design.cues + 8 * self.count(trial)) / costs.FLOPS
+            memory += 8 * spec.cues**2 + 400 * spec.entries
+            seconds += spec.cues**2 * (spec.cues + 8 * self.count(trial)) / costs.FLOPS
         return Cost(seconds, memory)
 
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
         def prepared() -> Model:
-            trained = Model(Lexicon(self.design, part.store), trial.training)
+            trained = Model(Matrices(self.spec, part.store), trial.training)
             trained.prepare()
             _answers(trained, np.arange(1), trained.lexicon.frame[:1])
             return trained
@@ -75,32 +75,36 @@ class LdlEvaluation(OwnStages):
         return (f"  {what}: {count:,}." for what, count in counts.items() if count)
 
 
-def _answers(trained: Model, rows: np.ndarray, asked: pl.DataFrame) -> pl.DataFrame:
-    """All rows' meanings compete in comprehension. In production, any form of the same meaning is right.
+def _answers(trained: Model, rows: np.ndarray, queries: pl.DataFrame) -> pl.DataFrame:
+    """Test comprehension, where all rows' meanings compete, and production, where any form of the meaning is right.
 
-    `asked` has the rows as `predict` would read them.
+    `queries` has the rows as `predict` would read them.
     """
     lexicon, keys, frame = trained.lexicon, trained.lexicon.keys, trained.lexicon.frame[rows]
-    heard = lexicon.nearest_meanings.best(trained.comprehend(lexicon.script.items(frame)), keys.similarity, keys.top)
-    forms, senses = lexicon.frame[lexicon.script.input], lexicon.senses
+    s_hat = lexicon.nearest_meanings.best(
+        trained.comprehend(lexicon.segmentation.items(frame)), keys.similarity, keys.top
+    )
+    forms, meaning_ids = lexicon.frame[lexicon.segmentation.input], lexicon.meaning_ids
     accepted = {
-        "form": _grouped(senses, senses[rows], forms.to_numpy()),
-        "sense": _grouped(lexicon.shapes, lexicon.shapes[rows], senses) if keys.homophones else senses[rows, None],
+        "form": _grouped(meaning_ids, meaning_ids[rows], forms.to_numpy()),
+        "meaning": _grouped(lexicon.form_ids, lexicon.form_ids[rows], meaning_ids)
+        if keys.homophones
+        else meaning_ids[rows, None],
     }
-    said, chains = trained.produce(asked, keys.top)[0], lexicon.cues.chains.take(rows)
+    produced, sequences = trained.produce(queries, keys.top)[0], lexicon.cues.sequences.take(rows)
     answers = {
-        "understood": heard[:, 0],
-        "comprehension": list(map(_rank, senses[heard].tolist(), accepted["sense"])),
-        "prediction": [found[0] if found else "" for found in said],
-        "production": list(map(_rank, said, accepted["form"])),
-        "unseen_cues": np.bincount(chains.owners[~trained.seen_cues[chains.cues]], minlength=len(rows)),
-        "unseen_meanings": trained.unseen_meanings(asked),
+        "understood": s_hat[:, 0],
+        "comprehension": list(map(_rank, meaning_ids[s_hat].tolist(), accepted["meaning"])),
+        "prediction": [found[0] if found else "" for found in produced],
+        "production": list(map(_rank, produced, accepted["form"])),
+        "unseen_cues": np.bincount(sequences.owners[~trained.seen_cues[sequences.cues]], minlength=len(rows)),
+        "unseen_meanings": trained.unseen_meanings(queries),
     }
     return pl.DataFrame(answers)
 
 
 def _grouped(groups: np.ndarray, wanted: np.ndarray, values: np.ndarray) -> list[set]:
-    """For each wanted group, the `values` of its rows."""
+    """Collect the `values` of each wanted group's rows."""
     found: dict[int, set] = {group: set() for group in wanted.tolist()}
     for row in np.flatnonzero(np.isin(groups, wanted)):
         found[groups[row]].add(values[row])
@@ -112,9 +116,9 @@ def _rank(answers: list, right: set | np.ndarray) -> int:
 
 
 def careful_split(lexicon: Table, job: Job) -> Table:
-    """A row is tested only if its fold's training rows have all its cues and lexomes. Otherwise it trains."""
+    """Return a held-out row to training if its fold's training rows lack one of its cues or lexomes."""
     lists = Lexomes.of(job).lists(lexicon.frame)
-    cues = Cues(Script.of(job).items(lexicon.frame), job.ldl.grams)
+    cues = Cues(Segmentation.of(job).items(lexicon.frame), job.ldl.grams)
     matrices = cues.matrix, Index(distinct(lists)).indicators(lists)[0]
     folds, weights = lexicon.frame[FOLD].to_numpy(), lexicon.frame[WEIGHT].to_numpy()
     returned = np.zeros(len(folds), bool)

@@ -1,16 +1,14 @@
 """The task `ldl`: mappings between forms and meanings."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from bigkpca.engine.gram.spec import Gram
-from bigkpca.engine.plan import Plan, read_kernel
+from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Stage
 from bigkpca.engine.store.arrays import Export, Store
-from bigkpca.errors import KeyProblem, UserError
+from bigkpca.errors import UserError
 from bigkpca.evaluation.ldl import LdlEvaluation, careful_split
 from bigkpca.evaluation.results import result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
@@ -18,22 +16,18 @@ from bigkpca.job.keys import Job
 from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.guess.proposals import Guess, Request
-from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.rankings import ranked_columns
-from bigkpca.models.kpca.regression import PASSES
-from bigkpca.models.ldl.defaults import LEARNT, LINEAR, completed, cue_kernel
 from bigkpca.models.ldl.exports import exports_of
-from bigkpca.models.ldl.learning import Mappings, invention_stage
-from bigkpca.models.ldl.lexicon import Design, Lexicon, Shape
-from bigkpca.models.ldl.meanings import VECTORS, Lexomes
+from bigkpca.models.ldl.matrices import Matrices
+from bigkpca.models.ldl.meanings import LINEAR, VECTORS, Lexomes
+from bigkpca.models.ldl.measures import Measures
 from bigkpca.models.ldl.model import Model
-from bigkpca.models.ldl.paradigms import shape_of
-from bigkpca.models.ldl.paths.cues import Cues, Script
+from bigkpca.models.ldl.planning import model_spec, with_defaults
 from bigkpca.models.ldl.reading import STARTS, read_ldl_lexicon
+from bigkpca.models.ldl.training import Mappings, vectors_stage
 from bigkpca.models.ndl.attachments import copy_stage, node_of, without_paths
 from bigkpca.models.ndl.incremental import unused_weights_notes
-from bigkpca.models.ndl.labels import distinct
 from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised
 from bigkpca.preprocessing.traits import Traits
@@ -44,7 +38,7 @@ from bigkpca.tasks.base import Measure, Predict, Task, split_columns
 
 
 def _with(key: str, *values: str) -> Condition:
-    """The condition that a key of `[ldl]` has one of these values."""
+    """Make the condition that a key of `[ldl]` has one of these values."""
     listed = " or ".join(f'"{value}"' for value in values)
     return Condition(f"with {key} = {listed}", lambda job: getattr(job.ldl, key) in values)
 
@@ -90,29 +84,12 @@ class Ldl(Task):
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        keys, script, self._lexomes = self.job.ldl, Script.of(self.job), Lexomes.of(self.job)
-        cues, entries, lexomes, dimensions = plan.fact("sizes", self._sizes)
+        self._spec, self._lexomes, self._memory_limit = model_spec(plan), Lexomes.of(self.job), plan.memory
         self._events = plan.fact("events", lambda lexicon: float(np.rint(lexicon.frame[WEIGHT]).sum()))
-        passes, sounds = PASSES * dimensions / 32, None
-        self.gram = plan.gram(self.job.model, passes, script.column, script.spelling)
-        if self.gram.by_feature and self.gram.kernel == cue_kernel(self.job):
-            # The survey could only estimate them.
-            self.gram = replace(self.gram, survey=replace(self.gram.survey, features=cues))
-        if keys.via:
-            model = self.job.model.model_copy(update={"kernel": str(cue_kernel(self.job))})
-            sounds = plan.gram(model, passes, keys.via, Spelling(keys.via_symbols))
-        meanings, shape = None, None
-        if keys.meaning_kernel == LEARNT:
-            shape = Shape(*plan.fact("paradigms", lambda lexicon: list(shape_of(self._lexomes, lexicon.frame))))
-        elif keys.meaning_kernel != LINEAR:
-            meanings = self._meaning_gram(plan, PASSES * cues / 32)
-        sizes, unguarded = (cues, entries, lexomes, dimensions), self.facts.get("unguarded production", False)
-        self._design = Design(self.job, self.gram, meanings, sounds, *sizes, shape, unguarded)
-        self.evaluation = LdlEvaluation(plan, self._design)
+        self.gram, self.evaluation = self._spec.form_gram, LdlEvaluation(plan, self._spec)
         self._all_rows = self.evaluation.trials[-1].training
-        self._memory_limit = plan.memory
-        self._copies = [copy_stage(plan, node_of(key)) for key in STARTS if getattr(keys, key)]
-        self._copies.append(copy_stage(plan, VECTORS) if self._lexomes.loaded else invention_stage(self._design))
+        self._copies = [copy_stage(plan, node_of(key)) for key in STARTS if getattr(self.job.ldl, key)]
+        self._copies.append(copy_stage(plan, VECTORS) if self._lexomes.loaded else vectors_stage(self._spec))
 
     @classmethod
     def traits_of(cls, job: Job) -> Traits:
@@ -151,7 +128,7 @@ class Ldl(Task):
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
-        job, lexicon = completed(job, lexicon)
+        job, lexicon = with_defaults(job, lexicon)
         if job.evaluate:
             lexicon = with_folds(lexicon, job.evaluate, Lexomes.of(job).columns)
         return job, careful_split(lexicon, job) if job.evaluate and job.ldl.careful else lexicon
@@ -159,10 +136,8 @@ class Ldl(Task):
     def stages(self) -> list[Stage]:
         stages = list(self._copies)
         for trial in self.evaluation.trials:
-            stages += [
-                *Mappings(self._design, trial.training).stages(self._events, self._memory_limit),
-                self.evaluation.stage_of(trial),
-            ]
+            stages += Mappings(self._spec, trial.training).stages(self._events, self._memory_limit)
+            stages.append(self.evaluation.stage_of(trial))
         return stages
 
     @property
@@ -182,7 +157,7 @@ class Ldl(Task):
 
     def admit(self, table: Table) -> pl.DataFrame:
         """Rows to produce from have the meaning columns, and rows to measure have the form."""
-        table, meanings = normalised(table, self.job.lexicon), self._design.meanings
+        table, meanings = normalised(table, self.job.lexicon), self._spec.meaning_gram
         for gram in filter(None, [self.gram, meanings]):
             column = gram.rows.input if gram is meanings else self.job.lexicon.input
             if {column, *gram.kernel.columns} <= set(table.frame.columns):
@@ -200,60 +175,32 @@ class Ldl(Task):
         return predict
 
     def measurer(self, store: Store, paths: bool = True) -> Measure:
-        from bigkpca.models.ldl.measures import Measures
-
         if paths and self.gram.kernel.columns:
             raise UserError("A kernel that reads other columns cannot hear a new form. Add --no-paths.")
         return self._of_forms(Measures(self.model(store), paths))
 
     def comparer(self, store: Store, by: str) -> Measure:
-        """One row -> the `similarity` and `distance` of all the lexicon's rows, `by` "form" or "meaning"."""
-        from bigkpca.models.ldl.measures import Measures
-
+        """Compare one row with all the lexicon's rows, `by` "form" or "meaning"."""
         measures = Measures(self.model(store), paths=False)
         return self._of_forms(measures.like_in_form if by == "form" else measures.like_in_meaning)
 
     def exports(self) -> dict[str, Export]:
-        return exports_of(self._design, self._all_rows) | result_exports(self.evaluation)
+        return exports_of(self._spec, self._all_rows) | result_exports(self.evaluation)
 
     def summary(self, store: Store) -> list[str]:
-        design, keys, mappings = self._design, self.job.ldl, Mappings(self._design, self._all_rows)
+        spec, keys, mappings = self._spec, self.job.ldl, Mappings(self._spec, self._all_rows)
         linear = keys.meaning_kernel == LINEAR
         through = "is linear" if linear else "has a kernel on the meaning columns"
-        lines = [f"Cues: {design.cues:,}. Dimensions of meaning: {design.dimensions:,}. Production {through}."]
-        if linear and keys.meanings == "simulated" and design.lexomes > 2 * design.dimensions:
-            lines.append(f"That is too few dimensions to produce {design.lexomes:,} lexomes well. Raise `dimensions`.")
+        lines = [f"Cues: {spec.cues:,}. Dimensions of meaning: {spec.dimensions:,}. Production {through}."]
+        if linear and keys.meanings == "simulated" and spec.lexomes > 2 * spec.dimensions:
+            lines.append(f"That is too few dimensions to produce {spec.lexomes:,} lexomes well. Raise `dimensions`.")
         for key, labels in zip(STARTS, (mappings.comprehension.labels, mappings.production.labels), strict=True):
             lines += unused_weights_notes(store, node_of(key), labels(store)) if getattr(keys, key) else []
         return lines + result_lines(self.evaluation, store)
 
     def model(self, store: Store) -> Model:
-        return Model(Lexicon(self._design, store), self._all_rows)
+        return Model(Matrices(self._spec, store), self._all_rows)
 
     def _of_forms(self, of: Callable[[pl.DataFrame], pl.DataFrame]) -> Measure:
         required = (self.job.lexicon.input, *self.gram.kernel.columns)
         return Measure(required, tuple(column for column in self.inputs if column not in required), of)
-
-    def _sizes(self, lexicon: Table) -> list[int]:
-        """The cues, the entries of C, the lexomes and the dimensions."""
-        cues = Cues(Script.of(self.job).items(lexicon.frame), self.job.ldl.grams)
-        if self._lexomes.loaded:
-            return [len(cues), len(cues.chains.cues), *lexicon.attachments[VECTORS].values.shape]
-        lexomes = len(distinct(self._lexomes.lists(lexicon.frame)))
-        return [len(cues), len(cues.chains.cues), lexomes, self.job.ldl.dimensions or lexomes]
-
-    def _meaning_gram(self, plan: Plan, passes: float) -> Gram:
-        """String kernels read the first meaning column."""
-        key, text = "ldl.meaning_kernel", self.job.ldl.meaning_kernel
-        assert text is not None
-        kernel = read_kernel(text, plan.functions, key)
-        if others := [column for column in kernel.columns if column not in self.inputs]:
-            raise KeyProblem(key, f'it reads "{others[0]}", which is not among the meaning columns')
-        if plan.resources and plan.lexicon:
-            fit_for(plan.lexicon, kernel, self.job.lexicon, self.inputs[0])
-        route = "factored" if self.job.ldl.learning == "widrow-hoff" else "auto"
-        try:
-            model = self.job.model.model_copy(update={"kernel": text, "route": route})
-            return plan.gram(model, passes, self.inputs[0], Spelling())
-        except KeyProblem as problem:
-            raise KeyProblem(key, problem.message) from None

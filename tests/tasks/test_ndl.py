@@ -99,7 +99,7 @@ def run_file(path, files=None, progress=driver.quietly, lexicon=None, **keys):
     return driver.run(CheckedJob.of(job, Inputs()), files or Memory(), Threads(1), progress)
 
 
-@pytest.snapshot.parametrize(("kernel", "ridge"), [("binary(ngram(3))", 0), ("binary(ngram(2))", 0), ("ngram(3)", 0.5)])
+@pytest.mark.parametrize(("kernel", "ridge"), [("binary(ngram(3))", 0), ("binary(ngram(2))", 0), ("ngram(3)", 0.5)])
 def test_a_factored_equilibrium_has_the_weights_of_least_norm(kernel, ridge, monkeypatch):
     """On the rows and on the features, with repeated words, which make both matrices singular."""
     words = sample("de_nouns", 700)["singular"].to_list()
@@ -119,7 +119,7 @@ def test_weights_are_those_of_table_2_19():
     np.testing.assert_allclose(weights[OUTCOMES], numbers(TABLE_2_19), atol=1e-3)
 
 
-@pytest.snapshot.parametrize(
+@pytest.mark.parametrize(
     ("kernel", "route", "table"),
     [(LETTERS, route, TABLE_2_20) for route in ("factored", "stored", "streamed")]
     + [("ngram(1, edges=False)", "auto", TABLE_2_21)],
@@ -130,7 +130,7 @@ def test_activations_are_those_of_the_thesis(kernel, route, table):
     np.testing.assert_allclose(activations[OUTCOMES].to_numpy().T, numbers(table), atol=1e-3)
 
 
-@pytest.snapshot.parametrize("weight", [{}, {"weight": "frequency"}])
+@pytest.mark.parametrize("weight", [{}, {"weight": "frequency"}])
 def test_weighted_kernel_pca_infers_what_ndl_does(weight):
     """Buch 2011, section 2.4.6."""
     ndl = fit("ndl", TOY, {"meaning": COLUMNS["meaning"]} | weight, model={"kernel": LETTERS})
@@ -262,7 +262,7 @@ def test_empty_events_are_counted(tmp_path):
         run_file(write_events(tmp_path / "events.tab.gz", events[2:]))
 
 
-@pytest.snapshot.parametrize(
+@pytest.mark.parametrize(
     ("tables", "message"),
     [
         ({"ndl": {"alpha": 0.5}}, 'ndl.alpha: does not apply .* with learning = "rescorla-wagner"'),

@@ -1,4 +1,4 @@
-"""S: a word's meaning is the sum of its lexomes' vectors, and perhaps some noise."""
+"""The semantic matrix S, in which a word's meaning is the sum of its lexomes' vectors and perhaps some noise."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,12 +19,14 @@ from bigkpca.preprocessing.lexicon import notations_of
 from bigkpca.strings.tags import Notations
 
 VECTORS = "vectors"
-"""The group that holds the lexomes' vectors."""
+"""This group holds the lexomes' vectors."""
+LINEAR, LEARNT = "linear", "learnt"
+"""These values of `meaning_kernel` name a kind of production, where any other is a kernel's expression."""
 
 
 @dataclass(frozen=True)
 class Lexomes:
-    """The values in the meaning columns. Those without a vector from outside also bear their column's name."""
+    """Lexomes are the values in the meaning columns. They are named `column=value`, unless vectors are `loaded`."""
 
     columns: tuple[str, ...]
     keys: LdlKeys
@@ -43,8 +45,8 @@ class Lexomes:
         columns = {name: notations.cut_at(separator if notations[name].separator else None) for name in self.columns}
         return tags_of(frame, columns, qualified=not self.loaded)
 
-    def invented(self, frame: pl.DataFrame) -> Labelled:
-        """Binary vectors, or simulated ones: each from N(m, spread²), with its own m from N(0, 1)."""
+    def generate_vectors(self, frame: pl.DataFrame) -> Labelled:
+        """Make one-hot vectors, or simulate each from N(m, spread²) with its own m from N(0, 1)."""
         names = distinct(self.lists(frame))
         if self.keys.meanings == "binary":
             return Labelled(names, names, np.eye(len(names), dtype=np.float32))
@@ -69,7 +71,7 @@ def read_dimensions(store: Store) -> pl.Series:
 
 
 class Meanings:
-    """The rows of S for a frame with the meaning columns. `unknown` (n_rows,) counts lexomes without a vector."""
+    """These are the rows of S for a frame's meanings. `unknown` (n_rows,) counts the lexomes without a vector."""
 
     def __init__(self, lexomes: Lexomes, index: Index, vectors: np.ndarray, frame: pl.DataFrame) -> None:
         self._lexomes, self._vectors, self._lists = lexomes, vectors, lexomes.lists(frame)
@@ -81,8 +83,8 @@ class Meanings:
         return self._vectors.shape[1]
 
     @property
-    def whole(self) -> np.ndarray:
-        """Marks the rows that have lexomes, and a vector for each, (n_rows,)."""
+    def complete(self) -> np.ndarray:
+        """This marks the rows that have lexomes and a vector for each, (n_rows,)."""
         return (np.diff(self.lexomes.offsets) > 0) & (self.unknown == 0)
 
     def columns(self, group: slice = slice(0, None)) -> np.ndarray:

@@ -11,23 +11,23 @@ from bigkpca.strings.top_k import top_k_by_row
 
 Similarity = Literal["correlation", "cosine", "euclidean"]
 VALUES_AT_ONCE = 16_000_000
-"""The most similarities that are held at once, unless a single vector has more."""
+"""At most so many similarities are held at once, unless a single vector has more."""
 
 
 def standardised(vectors: np.ndarray, centre: bool = True) -> np.ndarray:
-    """Rows of length 1, whose products are correlations, or without `centre` cosines. A constant row gives zeros."""
+    """Scale rows to length 1, so that their products are correlations, or cosines without `centre`. 0 stays 0."""
     vectors = vectors - vectors.mean(axis=1, keepdims=True) if centre else vectors
     return vectors * _inverse(np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 def correlations(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Row by row: (n, k), (n, k) -> (n,)."""
+    """Correlate each row of `a` (n, k) with the same row of `b`."""
     return np.einsum("ij,ij->i", standardised(a), standardised(b))
 
 
 @allocating
 def correlate_products(rows: Sparse, weights: np.ndarray, owners: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """How each row of `rows` × `weights` (n_columns, k) correlates with its owner's `standardised` target (k,)."""
+    """Correlate each row of `rows` × `weights` (n_columns, k) with its owner's row of the standardised `targets`."""
     found, product = np.zeros(len(owners)), np.zeros(weights.shape[1])
     for row in range(len(owners)):
         product[:] = 0
@@ -44,7 +44,7 @@ def correlate_products(rows: Sparse, weights: np.ndarray, owners: np.ndarray, ta
 
 
 class Nearest:
-    """`rows` is (n_rows, k), dense or sparse."""
+    """This searches the `rows` (n_rows, k), dense or sparse, for those that are most similar to a vector."""
 
     def __init__(self, rows: np.ndarray | Sparse) -> None:
         self._rows = rows
@@ -62,7 +62,7 @@ class Nearest:
         return (slice(start, start + step) for start in range(0, count, step))
 
     def similarities(self, vectors: np.ndarray, similarity: Similarity) -> np.ndarray:
-        """One batch (n, k) -> (n, n_rows). For "euclidean", minus the squared distance."""
+        """Compare a batch (n, k) with all rows, (n, n_rows). "euclidean" gives minus the squared distance."""
         vectors = vectors.astype(np.float32)
         if similarity == "euclidean":
             values = self._times(2 * vectors)
@@ -77,7 +77,7 @@ class Nearest:
     def best(
         self, vectors: np.ndarray, similarity: Similarity, top: int, among: np.ndarray | None = None
     ) -> np.ndarray:
-        """Each vector's nearest rows, (n, at most top). `among` (n_rows,) marks those that compete."""
+        """Find each vector's nearest rows, (n, at most top). `among` (n_rows,) marks those that compete."""
         found = []
         for batch in self.batches(max(len(vectors), 1)):
             values = self.similarities(vectors[batch], similarity)

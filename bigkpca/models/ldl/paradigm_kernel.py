@@ -1,8 +1,8 @@
 """Kernel ridge regression on paradigms, with a kernel between their cells that is learnt.
 
 The kernel of two meanings is A(cell, cell') + [same lexeme] Σ(cell, cell'). Its matrix is one small block for each
-lexeme plus a part of low rank, so the Woodbury identity solves it exactly in time linear in the words. Only the cells'
-means are kept, and a lexeme's block is solved when one of its forms is asked for.
+lexeme plus a term of low rank, so the Woodbury identity solves it exactly in time linear in the words. Only the cells'
+means are kept, and a lexeme's block is solved when one of its forms is queries for.
 """
 
 from collections.abc import Iterator
@@ -16,14 +16,14 @@ from bigkpca.engine.stages.stage import Part
 from bigkpca.jit import allocating
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.words import offsets_of
-from bigkpca.models.ldl.cells import MAX_CELLS, OWN_VARIANCE, MeaningCells, Places
+from bigkpca.models.ldl.cells import MAX_CELLS, OWN_VARIANCE, CellInventory, SplitMeanings
 
-ROUNDS = 12
-"""Of expectation maximisation."""
+EM_STEPS = 12
+"""Σ is learnt in so many steps of expectation maximisation."""
 VALUES_PER_BATCH = 500_000
 SAMPLE_VALUES = 4_000_000
 """Σ is learnt from as many lexemes as have so many pairs of a word and a common cell."""
-_PRIOR_LEXEMES, _COMMON_SHARE = 3.0, 0.05
+_PRIOR_LEXEMES, _EXCEPTION_SHARE = 3.0, 0.05
 
 
 class Weights(NamedTuple):
@@ -34,17 +34,20 @@ class Weights(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class MeaningParadigms:
-    """Distinct meanings in ascending order, with their mean `outputs` and the `noise` that the ridge gives each."""
+class ParadigmRegression:
+    """Each row is a distinct meaning, in order of lexeme, with its words' mean `outputs` and the ridge as its `noise`.
 
-    cells: MeaningCells
-    places: Places
+    The rows of one lexeme make a block. Φ (n_rows, n_cells) holds the rows' coordinates in the common cells.
+    """
+
+    cells: CellInventory
+    meanings: SplitMeanings
     outputs: Sparse
     noise: np.ndarray
 
     @classmethod
-    def of(cls, cells: MeaningCells, outputs: Sparse, weights: np.ndarray, ridge: float) -> "MeaningParadigms":
-        """`outputs` and `weights` have a row for each of those that `cells` was made from."""
+    def of(cls, cells: CellInventory, outputs: Sparse, weights: np.ndarray, ridge: float) -> "ParadigmRegression":
+        """Merge the rows that `cells` was made from, with their `outputs` and `weights`, into one for each meaning."""
         order = np.argsort(cells.training.keys, kind="stable")
         _, starts, owners = np.unique(cells.training.keys[order], return_index=True, return_inverse=True)
         totals, rows = np.bincount(owners, weights[order]), outputs.take(order)
@@ -53,19 +56,20 @@ class MeaningParadigms:
         return cls(cells, cells.training.take(order[starts]), merged, ridge * weights.mean() / totals)
 
     def fit(self, part: Part) -> Weights:
+        """Find the cells' means under the prior Σ, learn Σ from the residuals, and find the means again."""
         state = part.checkpoint.load() or {"covariance": self.cells.prior, "done": 0}
         covariance, sample = state["covariance"], self._scatters(self.means(self.cells.prior, part.step("", 0, 0.2)))
-        for done in range(state["done"], ROUNDS):
-            part.progress(0.2 + 0.6 * done / ROUNDS)
-            covariance = self._improved(covariance, sample)
+        for done in range(state["done"], EM_STEPS):
+            part.progress(0.2 + 0.6 * done / EM_STEPS)
+            covariance = self._em_step(covariance, sample)
             if part.checkpoint.due:
                 part.checkpoint.save(covariance=covariance, done=done + 1)
         return Weights(self.means(covariance, part.step("", 0.8, 1)), covariance)
 
     def means(self, covariance: np.ndarray, part: Part) -> np.ndarray:
-        """(A⁻¹ + Φᵀ D⁻¹ Φ)⁻¹ Φᵀ D⁻¹ C, where D has the blocks and Φ the meanings' coordinates in the common cells."""
+        """Solve for (A⁻¹ + Φᵀ D⁻¹ Φ)⁻¹ Φᵀ D⁻¹ C, (n_cells, n_outputs), where D is the block-diagonal term."""
         size, done = len(covariance), 0
-        precision, sides = np.linalg.inv(self.cells.shared), np.zeros((self.outputs.width, size))
+        precision, sides = np.linalg.inv(self.cells.mean_kernel), np.zeros((self.outputs.width, size))
         for rows in self._batches(np.arange(len(self._starts) - 1)):
             part.progress(done / len(self.noise))
             coordinates, blocks = self._blocks(rows, covariance, self.noise[rows])
@@ -75,16 +79,16 @@ class MeaningParadigms:
             done += rows.size
         return np.linalg.solve(precision, sides.T)
 
-    def predict(self, weights: Weights, asked: Places) -> np.ndarray:
-        """(n_asked, n_outputs). A lexeme that training lacks gets its cell's mean."""
-        coordinates, blocks = self.cells.coordinates(asked), self._block_of(asked)
+    def predict(self, weights: Weights, queries: SplitMeanings) -> np.ndarray:
+        """Add a mixture of the lexeme's residuals, if it has any, to each cell's mean: (n_queries, n_outputs)."""
+        coordinates, blocks = self.cells.coordinates(queries), self._block_of(queries)
         firsts = np.where(blocks >= 0, self._starts[blocks], -1)
         values = np.zeros((len(blocks), self.outputs.width), np.float32)
         for rows in self._batches(np.unique(blocks[blocks >= 0])):
             here = np.flatnonzero(np.isin(firsts, rows[:, 0]))
             here = here[np.argsort(firsts[here], kind="stable")]
             owners = np.searchsorted(rows[:, 0], firsts[here])
-            shares, explained = self._shares(rows, weights.covariance, owners, asked.keys[here], coordinates[here])
+            shares, explained = self._mixtures(rows, weights.covariance, owners, queries.keys[here], coordinates[here])
             coordinates[here] -= explained
             outputs = self.outputs.take(rows[owners].ravel())
             entries = np.repeat(np.arange(shares.size), np.diff(outputs.offsets))
@@ -93,22 +97,25 @@ class MeaningParadigms:
         values += coordinates @ weights.means
         return values
 
-    def _shares(
+    def _mixtures(
         self, rows: np.ndarray, covariance: np.ndarray, owners: np.ndarray, keys: np.ndarray, coordinates: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For meanings in the blocks `rows[owners]`, where `owners` ascend: how much each of the block's forms counts
-        (n, size), and the same mixture of their coordinates (n, n_cells)."""
-        known, blocks = self._blocks(rows, covariance, self.noise[rows])
-        turns = np.arange(len(owners)) - np.searchsorted(owners, owners)
-        asked = np.zeros((len(rows), len(covariance), turns.max() + 1))
-        asked[owners, :, turns] = coordinates @ covariance
-        similarities = known @ asked
-        similarities[owners, :, turns] += (self.places.keys[rows[owners]] == keys[:, None]) * self._own[rows[owners]]
-        shares = np.linalg.solve(blocks, similarities)
-        return shares[owners, :, turns], (known.mT @ shares)[owners, :, turns]
+        """Regress each query on the forms of its block, which is `rows[owner]`. The `owners` ascend.
 
-    def _improved(self, covariance: np.ndarray, sample: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-        """One step of expectation maximisation, which fills in missing cells. The prior counts as a few lexemes."""
+        Return the forms' coefficients (n_queries, size), and that mixture of their coordinates (n_queries, n_cells).
+        """
+        known, blocks = self._blocks(rows, covariance, self.noise[rows])
+        columns = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        crossed = np.zeros((len(rows), len(covariance), columns.max() + 1))
+        crossed[owners, :, columns] = coordinates @ covariance
+        similarities = known @ crossed
+        same = self.meanings.keys[rows[owners]] == keys[:, None]
+        similarities[owners, :, columns] += same * self._variances[rows[owners]]
+        shares = np.linalg.solve(blocks, similarities)
+        return shares[owners, :, columns], (known.mT @ shares)[owners, :, columns]
+
+    def _em_step(self, covariance: np.ndarray, sample: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+        """Take one step of expectation maximisation for Σ, in which a lexeme's missing cells are latent."""
         size, count = len(covariance), sum(len(rows) for rows, _ in sample)
         change = np.zeros((size, size))
         for rows, scatters in sample:
@@ -120,7 +127,7 @@ class MeaningParadigms:
         return (total + total.T) / (2 * (count + _PRIOR_LEXEMES))
 
     def _scatters(self, means: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Batches of a sample of blocks, each with R Rᵀ for its residuals R, scaled to the size of the prior."""
+        """Sample blocks in batches, each with R Rᵀ for its residuals R, scaled to the size of the prior."""
         sizes = np.diff(self._starts)
         chosen = np.random.default_rng(0).permutation(np.flatnonzero(sizes > 1))
         chosen = chosen[np.cumsum(sizes[chosen]) * np.maximum(len(means), sizes[chosen]) <= SAMPLE_VALUES]
@@ -136,17 +143,17 @@ class MeaningParadigms:
         return sample
 
     def _blocks(self, rows: np.ndarray, covariance: np.ndarray, noise: np.ndarray | float) -> tuple[np.ndarray, ...]:
-        """rows (..., size) -> Φ (..., size, n_cells) and the blocks (..., size, size)."""
+        """Return Φ (..., size, n_cells) and the blocks of D (..., size, size) for `rows` (..., size)."""
         coordinates, diagonal = self._coordinates(rows), np.arange(rows.shape[-1])
         blocks = coordinates @ covariance @ coordinates.mT
-        blocks[..., diagonal, diagonal] += self._own[rows] + noise
+        blocks[..., diagonal, diagonal] += self._variances[rows] + noise
         return coordinates, blocks
 
     def _coordinates(self, rows: np.ndarray) -> np.ndarray:
-        return self.cells.coordinates(self.places.take(rows.ravel())).reshape(*rows.shape, -1)
+        return self.cells.coordinates(self.meanings.take(rows.ravel())).reshape(*rows.shape, -1)
 
     def _batches(self, blocks: np.ndarray) -> Iterator[np.ndarray]:
-        """The rows of some blocks of one size at a time, (n_blocks, size)."""
+        """Yield the rows of some blocks, in batches of blocks of equal size, (n_blocks, size)."""
         sizes = np.diff(self._starts)[blocks]
         for size in np.unique(sizes):
             starts = self._starts[blocks[sizes == size]]
@@ -154,25 +161,25 @@ class MeaningParadigms:
             for first in range(0, len(starts), step):
                 yield starts[first : first + step, None] + np.arange(size)
 
-    def _block_of(self, asked: Places) -> np.ndarray:
-        """The block that has each meaning, or else one of its lexeme's, or -1."""
-        lexemes = self.places.lexemes
-        first, end = (np.searchsorted(lexemes, asked.lexemes, side) for side in ("left", "right"))
-        rows = np.minimum(np.searchsorted(self.places.keys, asked.keys), end - 1)
+    def _block_of(self, queries: SplitMeanings) -> np.ndarray:
+        """Find the block that has each meaning, or else another of its lexeme's, or -1."""
+        lexemes = self.meanings.lexemes
+        first, end = (np.searchsorted(lexemes, queries.lexemes, side) for side in ("left", "right"))
+        rows = np.minimum(np.searchsorted(self.meanings.keys, queries.keys), end - 1)
         return np.where(first < end, np.searchsorted(self._starts, rows, "right") - 1, -1)
 
     @cached_property
     def _starts(self) -> np.ndarray:
-        """Each block's first row, and then the number of rows. A huge paradigm is cut into even blocks."""
-        sizes = np.unique(self.places.lexemes, return_counts=True)[1]
-        places = np.arange(len(self.noise)) - np.repeat(offsets_of(sizes)[:-1], sizes)
+        """This holds each block's first row, and then the number of rows. A huge paradigm makes several blocks."""
+        sizes = np.unique(self.meanings.lexemes, return_counts=True)[1]
+        positions = np.arange(len(self.noise)) - np.repeat(offsets_of(sizes)[:-1], sizes)
         lengths = np.ceil(sizes / np.ceil(sizes / MAX_CELLS)).astype(np.int64)
-        return np.append(np.flatnonzero(places % np.repeat(lengths, sizes) == 0), len(places))
+        return np.append(np.flatnonzero(positions % np.repeat(lengths, sizes) == 0), len(positions))
 
     @cached_property
-    def _own(self) -> np.ndarray:
-        """The variance that lets each form be an exception. Σ holds most of a common cell's."""
-        return np.where(self.places.cells < len(self.cells), _COMMON_SHARE * OWN_VARIANCE, OWN_VARIANCE)
+    def _variances(self) -> np.ndarray:
+        """Each row's own variance lets its form be an exception. For a common cell, Σ holds most of it."""
+        return np.where(self.meanings.cells < len(self.cells), _EXCEPTION_SHARE * OWN_VARIANCE, OWN_VARIANCE)
 
 
 @allocating

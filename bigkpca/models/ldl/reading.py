@@ -18,8 +18,8 @@ from bigkpca.kernels.expression import parse_kernel
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.vectors import read_vectors
+from bigkpca.models.ldl.cues import Segmentation
 from bigkpca.models.ldl.meanings import VECTORS, Lexomes, dimension_labels
-from bigkpca.models.ldl.paths.cues import Script
 from bigkpca.models.ndl.attachments import Labelled, attach, node_of, starting_weights
 from bigkpca.models.ndl.events import EVENTS, OUTCOME
 from bigkpca.models.ndl.labels import Index, distinct
@@ -45,7 +45,7 @@ def read_ldl_lexicon(
     if keys.via:
         table = leave_out_empty(table, keys.via)
     table = _without(table, (lexomes.lists(table.frame).list.len() == 0).to_numpy(), "have no meaning", job)
-    lengths = Script.of(job).items(table.frame).words.lengths
+    lengths = Segmentation.of(job).items(table.frame).words.lengths
     table = table.set_aside(
         lengths > LONGEST_FORM, f"this word has more than {LONGEST_FORM} symbols, which is the limit for LDL"
     )
@@ -60,11 +60,11 @@ def read_ldl_lexicon(
 
 
 def _fit_for_meaning_kernel(table: Table, job: Job) -> Table:
-    """The cells stay as they were written, since they also name lexomes."""
+    """Set aside the rows that the kernel cannot read. The others keep their spelling, which also names lexomes."""
     columns = Lexomes.of(job).columns
     try:
         kernel = parse_kernel(job.ldl.meaning_kernel or "")
-    except UserError:  # There is none, or the plan will judge it.
+    except UserError:  # The job writes out no kernel, or planning will report the mistake in it.
         return table
     if not set(kernel.columns) <= set(columns):
         return table
@@ -100,7 +100,7 @@ def _with_vectors(table: Table, job: Job, inputs: Inputs) -> Table:
 
 
 def _learnt_vectors(run: Store, wanted: pl.Series, job: Job) -> Labelled:
-    """A word's weights as a cue, on the outcomes whose weights vary most."""
+    """Take a word's vector from an NDL run: its weights as a cue, on the outcomes whose weights vary most."""
     if not run.has(f"{EVENTS}/0/frequency"):
         raise KeyProblem("ldl.path", f'{run.files} is not a run of the task "ndl" on a corpus or on events')
     stages = run.document("")["manifest"]["stages"]

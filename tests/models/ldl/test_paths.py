@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
-from bigkpca.models.ldl.paths.cues import Chains, Cues
-from bigkpca.models.ldl.paths.search import Limits, find_paths
+from bigkpca.models.ldl.cues import Cues, CueSequences
+from bigkpca.models.ldl.search import Limits, find_paths
 
 lexicons = st.lists(st.text("abä", min_size=2, max_size=4), min_size=1, max_size=3)
 
@@ -43,8 +43,8 @@ def test_a_wide_beam_finds_every_path_in_order(words, n, attested, positional, w
     labels = cues.labels(Spelling()).to_list()
     table = np.random.default_rng(seed).uniform(-0.3, 1, (5 if positional else 1, len(cues))).astype(np.float32)
     slots = np.arange(table.size, dtype=np.int32).reshape(table.shape) if positional else None
-    paths = find_paths(cues.graph(cues.chains, attested), table.reshape(1, -1), limits, slots)
-    spelt = ["".join(word) for word in cues.words(Chains(paths.cues, paths.offsets))]
+    paths = find_paths(cues.graph(cues.sequences, attested), table.reshape(1, -1), limits, slots)
+    spelt = ["".join(word) for word in cues.words(CueSequences(paths.cues, paths.offsets))]
     twin = paths_twin(words, n, attested, lambda at, g: table[at % len(table), labels.index(g)], limits, positional)
     assert sorted(spelt) == sorted(twin)
     np.testing.assert_allclose(paths.scores, [twin[word] for word in spelt], atol=1e-5)
@@ -53,5 +53,5 @@ def test_a_wide_beam_finds_every_path_in_order(words, n, attested, positional, w
 
 def test_a_graph_full_of_cycles_gives_no_more_paths_than_the_beam():
     cues = Cues(Items.of([a + b for a in "abcdefgh" for b in "abcdefgh"]), 2)
-    paths = find_paths(cues.graph(cues.chains, False), np.ones((2, len(cues))), Limits(7, 200))
+    paths = find_paths(cues.graph(cues.sequences, False), np.ones((2, len(cues))), Limits(7, 200))
     assert np.bincount(paths.owners).tolist() == [7, 7]

@@ -74,7 +74,7 @@ def test_a_cell_that_training_lacks_is_put_together_from_its_tags():
     new = (pl.col("tense") == "past") & (pl.col("person") == "2")
     run = fit("ldl", VERBS.filter(~new), COLUMNS)
     model, asked = run.task.model(run.store), VERBS.filter(new)[:1]
-    supports = dict(zip(run.export("F")["cue"], model.forms(asked, None)[0], strict=True))
+    supports = dict(zip(run.export("F")["cue"], model.predict_cues(asked, None)[0], strict=True))
     assert min(supports[cue] for cue in ("#ma", "lev", "st#")) > 0.5 > max(supports[cue] for cue in ("mo#", "lib"))
 
 
@@ -84,7 +84,7 @@ def test_an_interrupted_fit_carries_on_to_the_same_weights(monkeypatch):
     model, part = run.task.model(run.store), on_request_part(run.store)
     paradigms = model.lexicon.paradigms(model.training)
     with monkeypatch.context() as patched:
-        patched.setattr(paradigm_kernel, "ROUNDS", 1)
+        patched.setattr(paradigm_kernel, "EM_STEPS", 1)
         paradigms.fit(part)
     assert part.checkpoint.load()["done"] == 1
     np.testing.assert_allclose(paradigms.fit(part).covariance, matrix(run, "cells"))

@@ -1,4 +1,4 @@
-"""Chaining overlapping n-grams into words, by a beam search whose cost is bounded."""
+"""A beam search that chains overlapping n-grams into words."""
 
 from typing import NamedTuple
 
@@ -43,7 +43,7 @@ class CuePaths(NamedTuple):
 
 
 def find_paths(graph: Graph, supports: np.ndarray, limits: Limits, slots: np.ndarray | None = None) -> CuePaths:
-    """Up to `beam` paths for each row of `supports` (n_words, n_cues), where a repeated cue gains nothing.
+    """Find up to `beam` paths for each row of `supports` (n_words, n_cues), where a repeated cue gains nothing.
 
     With `slots` (longest, n_cues), support depends on the position: a slot is a column of `supports`, or -1 for none.
     """
@@ -58,33 +58,37 @@ def find_paths(graph: Graph, supports: np.ndarray, limits: Limits, slots: np.nda
 
 @allocating
 def _search(
-    graph: Graph, supports: np.ndarray, slots: np.ndarray, limits: Limits, paths: np.ndarray, ends: np.ndarray
+    graph: Graph, supports: np.ndarray, slots: np.ndarray, limits: Limits, paths: np.ndarray, scores: np.ndarray
 ) -> None:
-    """A node is a partial path, numbered by its length and its place in the beam. A step is a node and a cue."""
+    """Fill in `paths` and `scores`, making all partial paths one cue longer at a time.
+
+    A node is a partial path, numbered length × beam + rank. A step extends it, and is coded as node × n_cues + cue.
+    """
     beam, size, positional = limits.beam, len(graph.final), len(slots) > 0
     nodes = beam * (limits.longest + 1)
     cue_of, parent_of, weak_of = np.full(nodes, size), np.zeros(nodes, np.int64), np.zeros(nodes, np.int64)
     sums, steps, last_steps = np.zeros(nodes), np.zeros(beam, np.int64), np.zeros(beam, np.int64)
     for word in range(len(supports)):
-        support, finished, alive = supports[word], ends[word], 1
-        # No path gains more than all positive supports, so long ones may have no chance.
-        most = np.inf if positional else 0.0
+        support, finished, alive = supports[word], scores[word], 1
+        # No path gains more than all positive supports, so the search scores once no longer path can rank.
+        upper_bound = np.inf if positional else 0.0
         for value in support:
-            most += max(value, 0)
+            upper_bound += max(value, 0)
         for position in range(limits.longest):
             longer, scale = sums[(position + 1) * beam : (position + 2) * beam], 1 / np.sqrt(position + 1)
-            if not alive or most * scale < finished[-1]:
+            if not alive or upper_bound * scale < finished[-1]:
                 break
             longer[:] = -np.inf
             for node in range(position * beam, position * beam + alive):
-                least = limits.tolerance if weak_of[node] < limits.weak else limits.threshold
+                floor = limits.tolerance if weak_of[node] < limits.weak else limits.threshold
                 for cue in graph.following[graph.offsets[cue_of[node]] : graph.offsets[cue_of[node] + 1]]:
                     slot = slots[position, cue] if positional else cue
-                    if slot < 0 or not support[slot] > min(least, limits.threshold):
+                    if slot < 0 or not support[slot] > min(floor, limits.threshold):
                         continue
                     final, total = graph.final[cue], sums[node] + support[slot]
                     if total * scale <= finished[-1] if final else total <= longer[-1]:
                         continue
+                    # A cue that the path already has adds no support.
                     earlier = 0 if positional else node
                     while earlier and cue_of[earlier] != cue:
                         earlier = parent_of[earlier]
@@ -101,6 +105,7 @@ def _search(
                 cue_of[node], parent_of[node] = cue, parent
                 weak_of[node] = weak_of[parent] + (support[slot] <= limits.threshold)
                 alive += 1
+        # Trace each finished path back from its last cue.
         for rank in range(beam):
             if finished[rank] > -np.inf:
                 node = last_steps[rank] // size

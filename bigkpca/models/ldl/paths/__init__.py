@@ -1,1 +1,0 @@
-"""Forms as paths through overlapping n-grams, for `ldl`."""
