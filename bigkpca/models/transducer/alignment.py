@@ -45,11 +45,11 @@ class EditCosts(NamedTuple):
         sample = order[: np.searchsorted(cells, _MAX_SAMPLED_CELLS * np.clip(size / 100, 1, 10)) + 1]
         words, answers = words.take(sample), answers.take(sample)
         costs = cls._from_counts(*_cooccurrences(words, answers), size)
+        # IBM model 1 has no deletions or insertions, so these start with a penalty of 3 nats.
         costs.delete_copy[:, DELETE], costs.insert_replace[:, 0] = 3, costs.insert_replace[:, 1] + 3
         for _ in range(_EM_ROUNDS):
-            costs = cls._from_counts(
-                *count_actions(costs.align(words, np.arange(len(words)), answers), words, size), size
-            )
+            paths = costs.align(words, np.arange(len(words)), answers)
+            costs = cls._from_counts(*count_actions(paths, words, size), size)
         return costs
 
     @classmethod

@@ -1,7 +1,7 @@
 """Words and their tags as the arrays that a transducer reads. A key is the 64-bit hash of a text."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bigkpca.engine.cluster.workers import stop_if_abandoned
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.words import Words, offsets_of, text_keys
@@ -16,6 +17,13 @@ from bigkpca.strings.phonology import is_vowel
 from bigkpca.strings.tags import Notation, flat_tags
 
 MAX_TAGS, _MAX_PAIRED_TAGS = 40, 10
+_ROWS_PER_BLOCK = 2048
+
+
+def blocks_of(items: Items) -> Iterator[tuple[int, Items]]:
+    for start in range(0, len(items), _ROWS_PER_BLOCK):
+        stop_if_abandoned()
+        yield start, items.take(slice(start, start + _ROWS_PER_BLOCK))
 
 
 def decompose(texts: Sequence[str], spelling: Spelling) -> Words:

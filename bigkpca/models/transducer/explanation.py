@@ -13,13 +13,13 @@ from bigkpca.lexicon.table import beside
 from bigkpca.models.base.explanation import Explanation, exemplar_table, feature_table
 from bigkpca.models.transducer.actions import Paths, action_name
 from bigkpca.models.transducer.directional import DirectionalTransducer
-from bigkpca.models.transducer.encoding import Inputs, tags_of
+from bigkpca.models.transducer.encoding import Inputs, blocks_of, tags_of
 from bigkpca.models.transducer.features import ATTRIBUTES
 from bigkpca.models.transducer.model import FittedTransducer
 from bigkpca.preprocessing.columns import users_columns
 
 _SHOWN = 5
-_MAX_CONSULTED, _ROWS_PER_BLOCK = 200_000, 4096
+_MAX_CONSULTED = 200_000
 _COUNTED = ("before", "after", "vowels-before", "vowels-after")
 
 
@@ -49,12 +49,9 @@ class _DecidingStep:
         sets, number = transducer.action_sets, transducer.action_sets.numbers(prefix.read(inputs.words, -1))[-1]
         entries = slice(sets.offsets[number], sets.offsets[number + 1])
         competing = sets.actions[entries].tolist()
-        runners_up = [
-            competing[at]
-            for at in np.argsort(-trace.probabilities[0, : len(competing)])
-            if competing[at] != chosen[step]
-        ]
-        actions = (int(chosen[step]), *([int(other[step])] if common else runners_up[:1]))
+        ranked = sets.actions[entries][np.argsort(-trace.probabilities[0, : len(competing)])]
+        alternatives = other[step:] if common else ranked[ranked != chosen[step]]
+        actions = (int(chosen[step]), *alternatives[:1].tolist())
         counts = inputs.tags.offsets[1 + transducer.templates.crossings]
         leads = []
         for slots, local in ((trace.shared_slots, 0), (trace.local_slots, 1)):
@@ -115,14 +112,11 @@ def explain_choice(model: FittedTransducer, item: Items, answers: Sequence[str],
     tags = [re.sub(r"(^|& )\d+=", r"\1", tag) for tag in (*single, *pairs)]
     features = step.features(turned, tags)
 
-    alike = np.logical_and.reduce(
-        [np.ones(len(training), bool), *(training.frame[c] == item.frame[c][0] for c in given)]
-    )
+    alike = np.ones(len(training), bool)
+    for column in given:
+        alike &= (training.frame[column] == item.frame[column][0]).to_numpy()
     training = (training.take(np.flatnonzero(alike)) if alike.any() else training).sample(_MAX_CONSULTED)
-    blocks = (
-        training.take(slice(start, start + _ROWS_PER_BLOCK)) for start in range(0, len(training), _ROWS_PER_BLOCK)
-    )
-    target = model.signature.target
+    blocks, target = (block for _, block in blocks_of(training)), model.signature.target
     aligned = (model.align(model.encode(b), np.arange(len(b)), b.texts(target), backwards) for b in blocks)
     similarities = np.hstack([step.similarities(*block) for block in aligned])
     tables = []

@@ -1,4 +1,4 @@
-"""`output = "mixed"`, the default of `inflect`: the edits, and a transducer wherever they leave it work to do."""
+"""The mixture of the edits with a transducer: `output = "mixed"`, the default of `inflect`."""
 
 import json
 from dataclasses import replace
@@ -17,34 +17,37 @@ from bigkpca.models.edits.irregularity import odd_share
 from bigkpca.models.transducer.method import Transduction
 from bigkpca.models.transducer.training import BRIEF
 
-_ROWS_FOR_THE_REST = 3000
-"""A transducer that only shares out what the edits leave learns from so many rows, over all shards."""
-_MIN_ROWS = 300
-_DOUBLED = 0.05
-_ERRORS_PER_ROW, _MAX_ERRORS = 2e-6, 0.2  # See `Inflection._tolerated`.
+_FALLBACK_ROWS, _MIN_SAMPLE = 3000, 300  # The former is over all shards.
+_MIN_REDUPLICATED = 0.05
+_ERROR_RATE_PER_ROW, _MAX_ERROR_RATE = 2e-6, 0.2
 
 
 class Inflection(Method):
+    """Fits the edits first, and then lets their errors on their held-out rows choose the transducer.
+
+    If they err often, a full transducer is trained and mixed with them. If they seldom do, or if the language
+    reduplicates, they answer alone, and a small fallback transducer gives all other strings a probability.
+    """
+
     def __init__(self, plan: Plan, trial: Trial) -> None:
         super().__init__(plan, trial)
         self.edits = EditRanker(plan, trial)
         self.transduction = Transduction(plan, trial, inflecting=True)
         self.runs_on_driver, self.spectra = self.edits.runs_on_driver, self.edits.spectra
-        self._odd = odd_share(plan, trial)
+        self._irregular_share = odd_share(plan, trial)
+        self._fallback_rows = max(_FALLBACK_ROWS // (self.keys.shards or 1), _MIN_SAMPLE)
+        # The more rows there are, the more a full transducer costs, and so the more errors the edits may make alone.
+        size = trial.training.nominal_size(self.rows.size)
+        self._tolerated_errors = min(size * _ERROR_RATE_PER_ROW, _MAX_ERROR_RATE) if size > _FALLBACK_ROWS else 0
 
     def fit_cost(self) -> Cost:
-        """Only the edits' errors show which transducer is needed.
-
-        So each one's seconds count by its chance, and memory and disk are the full one's.
-        """
-        full = self.transduction.fit_cost()
-        small = self.transduction.workload.fit_cost(self._rows_for_the_rest, BRIEF, mlp_applies=False)
-        # Edits err about as often as a word changes unlike its neighbours, but seldom on more than a sixth.
-        expected = self._odd / (0.6 + 6 * self._odd)
-        probability = expected**4 / (expected**4 + self._tolerated**4) if self._tolerated else 1
-        return self.edits.fit_cost() + replace(
-            full, seconds=probability * full.seconds + (1 - probability) * small.seconds
-        )
+        """Allow the memory and disk of a full transducer, and the time of the one that is likelier to be trained."""
+        cost = self.transduction.fit_cost()
+        # The edits' error rate grows with the share of irregular words, and levels off at about a sixth.
+        if self._irregular_share / (0.6 + 6 * self._irregular_share) < self._tolerated_errors:
+            fallback = self.transduction.workload.fit_cost(self._fallback_rows, BRIEF, mlp_applies=False)
+            cost = replace(cost, seconds=fallback.seconds)
+        return self.edits.fit_cost() + cost
 
     def predict_cost(self) -> Cost:
         edits, transducer = self.edits.predict_cost(), self.transduction.predict_cost()
@@ -53,13 +56,13 @@ class Inflection(Method):
     def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
         scratch = part.checkpoint.store
 
-        def note(rows: np.ndarray, rankings: list[Ranking]) -> None:
-            # As one text, since a document's layout and checksum take long for so many small values.
+        def save_held_out(rows: np.ndarray, rankings: list[Ranking]) -> None:
+            # The rankings are stored as one text, since a document's layout and checksum are slow for many values.
             scratch.write_document("unseen", {"rows": rows.tolist(), "rankings": json.dumps(rankings)})
 
         for number, step in part.steps(2):
             if number == 0:
-                self.edits.fit(step, lexicon, weights, note)
+                self.edits.fit(step, lexicon, weights, save_held_out)
             else:
                 unseen = scratch.document("unseen")
                 self._fit_transducer(step, lexicon, weights, unseen["rows"], json.loads(unseen["rankings"]))
@@ -69,33 +72,18 @@ class Inflection(Method):
     ) -> None:
         answers = lexicon[self.target].gather(rows)
         wrong = sum(not ranking or ranking[0][0] != answer for ranking, answer in zip(rankings, answers, strict=True))
-        needed = wrong >= len(rows) * self._tolerated
-        reduplicating = self._doubles_words(lexicon[sample_rows(weights, _MIN_ROWS)])
-        if needed and not reduplicating:
-            known = np.flatnonzero(weights)
-            self.transduction.fit_items(
-                part, self.rows.of(lexicon[known]), weights[known], np.isin(known, rows), rankings
-            )
+        reduplicating = self._reduplicates(lexicon[sample_rows(weights, _MIN_SAMPLE)])
+        fallback = reduplicating or wrong < len(rows) * self._tolerated_errors
+        used = sample_rows(weights, self._fallback_rows) if fallback else np.flatnonzero(weights)
+        if fallback:
+            self.transduction.fit_fallback(part, self.rows.of(lexicon[used]), weights[used], reduplicating)
         else:
-            known = sample_rows(weights, self._rows_for_the_rest)
-            self.transduction.fit_items(
-                part, self.rows.of(lexicon[known]), weights[known], None, reduplicating=reduplicating
-            )
+            self.transduction.fit_items(part, self.rows.of(lexicon[used]), weights[used], np.isin(used, rows), rankings)
 
-    @property
-    def _tolerated(self) -> float:
-        """The share of held-out words that the edits may get wrong alone. It grows with a transducer's cost."""
-        size = self.trial.training.nominal_size(self.rows.size)
-        return min(size * _ERRORS_PER_ROW, _MAX_ERRORS) if size > _ROWS_FOR_THE_REST else 0
-
-    @property
-    def _rows_for_the_rest(self) -> int:
-        return max(_ROWS_FOR_THE_REST // (self.keys.shards or 1), _MIN_ROWS)
-
-    def _doubles_words(self, sample: pl.DataFrame) -> bool:
-        """A transducer reads its word once, so it would veto the edits' full reduplication."""
+    def _reduplicates(self, sample: pl.DataFrame) -> bool:
+        """Say whether many forms hold their word twice. A transducer reads a word once, so it would veto those."""
         pairs = sample.select(self.rows.input, self.target).iter_rows()
-        return np.mean([len(word) > 2 and form.count(word) > 1 for word, form in pairs]).item() >= _DOUBLED
+        return np.mean([len(word) > 2 and form.count(word) > 1 for word, form in pairs]).item() >= _MIN_REDUPLICATED
 
     def load(self, store: Store) -> Predictor:
         return self.transduction.load(store, self.edits.load(store))

@@ -1,6 +1,5 @@
-"""The method of `transduce`: a transducer alone."""
+"""Planning, fitting and loading a transducer with its mixture."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache, partial
 from typing import Any
@@ -23,27 +22,16 @@ from bigkpca.optim.mixture import Mixture
 from bigkpca.preprocessing.lexicon import target_spelling_of
 
 LONGEST_PAIR = 500
-"""In characters, for each of a word and its answer. Aligning them takes time in proportion to both."""
+"""The most characters in a word or in its answer. Aligning them takes time in proportion to their product."""
 
-_FIRMNESS = 100.0
-
-
-def _prior(edit_rows: int, tagged: bool) -> tuple[Mixture, float]:
-    """The usual mixture, and how firmly it is held.
-
-    Edits count for little until they have learnt from some thousands of rows. Without tags to compose they then lead,
-    by more than the words set aside show, since those fit_mixture them early in their training.
-    """
-    if not edit_rows:
-        return Mixture((0.45, 0.45, 0.0, 0.0)), _FIRMNESS
-    grown = min(edit_rows / 10_000, 1) ** 0.5
-    if tagged:
-        return Mixture((0.32, 0.22, 0.35 * grown, 0.02)), _FIRMNESS
-    return Mixture((0.32 - 0.16 * grown, 0.22 - 0.11 * grown, 0.55 * grown, 0.02)), _FIRMNESS * (1 + 20 * grown**2)
+# The Gaussian prior of the mixture's weights, which are for the columns of `Shortlists.log_probabilities`. These are
+# round values that the held-out rows then move. benchmarks/ablation.py measures what the prior buys.
+_PRIOR_ALONE, _PRIOR_WITH_EDITS = Mixture((0.45, 0.45, 0.0, 0.0)), Mixture((0.3, 0.2, 0.1, 0.02))
+_PRIOR_PRECISION = 100.0
 
 
 class Transduction(Method):
-    """`inflecting` says that answers are forms of their words, however much they differ."""
+    """The method of `transduce`. `inflecting` says that answers are forms of their words, however much they differ."""
 
     def __init__(self, plan: Plan, trial: Trial, inflecting: bool = False) -> None:
         super().__init__(plan, trial)
@@ -52,7 +40,8 @@ class Transduction(Method):
         measured = plan.fact("steps", lambda table: asdict(Workload.of(self.rows.of(table.frame), self.signature)))
         self.workload = Workload(**measured)
         shards = len(trial.training.shard[0]) if trial.training.shard else 1
-        self.options = TrainingOptions.for_size(trial.training.nominal_size(self.rows.size) // shards)
+        size = trial.training.nominal_size(self.rows.size) // shards
+        self.options = TrainingOptions.for_size(size, inflecting or bool(keys.given))
 
     def fit_cost(self) -> Cost:
         mlp_applies = bool(self.signature.given) or not self.inflecting
@@ -66,45 +55,40 @@ class Transduction(Method):
         self.fit_items(part, items, weights[weights > 0], set_aside(items.frame[items.input]))
 
     def fit_items(
-        self,
-        part: Part,
-        items: Items,
-        weights: np.ndarray,
-        aside: np.ndarray | None,
-        edits: Sequence[Ranking] | None = None,
-        **notes: bool,
+        self, part: Part, items: Items, weights: np.ndarray, held_out: np.ndarray, edits: list[Ranking] | None = None
     ) -> None:
-        """The rows `aside` fit the mixture, with what the `edits` made of each unseen. Without them, train briefly.
+        """Train without the rows that `held_out` marks, fit the mixture on those, and then train on all rows.
 
-        The `notes` are stored with the mixture, for the summary.
+        `edits` has the edits' ranking for each held-out row, from before they trained on it.
         """
-        options = BRIEF if aside is None else self.options
-        optimizer = TransducerOptimizer(part, items, weights, self.signature, self.inflecting, options)
+        optimizer = TransducerOptimizer(part, items, weights, self.signature, self.inflecting, self.options)
 
-        def fit_mixture() -> dict[str, Any] | None:
-            if aside is None:
-                return None
-            mixture, firmness = _prior(0 if edits is None else len(items), bool(self.signature.given))
-            held_out = items.take(np.flatnonzero(aside))
-            found = Shortlists.of(optimizer.model, held_out, edits, optimizer.bundles[~aside])
-            return asdict(
-                mixture.fitted(found.log_probabilities, found.rows, found.right(held_out.texts(self.target)), firmness)
-            )
+        def fit_mixture() -> dict[str, Any]:
+            rows, prior = items.take(np.flatnonzero(held_out)), _PRIOR_ALONE if edits is None else _PRIOR_WITH_EDITS
+            found = Shortlists.of(optimizer.model, rows, edits, optimizer.bundles[~held_out])
+            right = found.right(rows.texts(self.target))
+            return asdict(prior.fitted(found.log_probabilities, found.rows, right, _PRIOR_PRECISION))
 
-        waiting = np.zeros(len(items), bool) if aside is None else aside
-        outcome = train(part, optimizer, optimizer.schedule, waiting, fit_mixture)
+        outcome = train(part, optimizer, optimizer.schedule, held_out, fit_mixture)
+        self._write(part, optimizer, outcome, [] if edits is None else np.unique(optimizer.bundles).tolist())
+
+    def fit_fallback(self, part: Part, items: Items, weights: np.ndarray, reduplicating: bool) -> None:
+        """Briefly train a transducer without a mixture, which only scores the forms that the edits do not propose."""
+        optimizer = TransducerOptimizer(part, items, weights, self.signature, self.inflecting, BRIEF)
+        outcome = train(part, optimizer, optimizer.schedule, np.zeros(len(items), bool), lambda: None)
+        self._write(part, optimizer, outcome | {"reduplicating": reduplicating}, [])
+
+    def _write(self, part: Part, optimizer: TransducerOptimizer, outcome: dict[str, Any], bundles: list[int]) -> None:
         write_transducer(part.store, f"{self.trial.name}/transducer", optimizer.model)
-        outcome["bundles"] = np.unique(optimizer.bundles).tolist() if edits is not None else []
-        document = {"mixture": outcome.pop("judged"), "rows": len(items), "copying": optimizer.copying, **outcome}
-        part.store.write_document(f"{self.trial.name}/mixture", document | notes)
+        document = {"mixture": outcome.pop("judged"), "rows": len(optimizer.bundles), "copying": optimizer.copying}
+        part.store.write_document(f"{self.trial.name}/mixture", document | outcome | {"bundles": bundles})
 
     def load(self, store: Store, edits: Predictor | None = None) -> MixturePredictor:
         document = store.document(f"{self.trial.name}/mixture")
         mixture, bundles = document["mixture"], np.array(document["bundles"], np.uint64)
         model = cache(partial(read_transducer, store, f"{self.trial.name}/transducer", self.signature))
-        return MixturePredictor(
-            model, mixture and Mixture(**mixture), edits, bundles, partial(self._training_rows, store)
-        )
+        training_rows = partial(self._training_rows, store)
+        return MixturePredictor(model, mixture and Mixture(**mixture), edits, bundles, training_rows)
 
     def _training_rows(self, store: Store) -> Items:
         lexicon = self.rows.read(store)

@@ -1,21 +1,20 @@
 """One distribution over all strings, from a mixture of a transducer's two directions and perhaps the edits."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 
-from bigkpca.engine.cluster.workers import stop_if_abandoned
 from bigkpca.kernels.items import Items
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.method import Predictor, Ranking
+from bigkpca.models.transducer.encoding import blocks_of
 from bigkpca.models.transducer.explanation import explain_choice
 from bigkpca.models.transducer.model import FittedTransducer
 from bigkpca.optim.mixture import MIN_REST, Mixture
 
 _ALL = 64  # Asking for so many answers returns a whole shortlist.
-_ROWS_PER_BLOCK = 2048
 _EDIT_FLOOR = 0.003  # The edits propose no answer below this probability, and give it to all others.
 MIN_PROBABILITY = 1e-300
 
@@ -76,7 +75,7 @@ class MixturePredictor(Predictor):
             assert self.edits
             return [[(text, (1 - MIN_REST) * p) for text, p in ranking] for ranking in self.edits.rank(items, top)]
         rankings: list[Ranking] = [[] for _ in range(len(items))]
-        for start, block in _blocks(items):
+        for start, block in blocks_of(items):
             found = Shortlists.of(self.model(), block, self.edits and self.edits.rank(block, _ALL), self.bundles)
             probabilities = self.mixture.probabilities(found.log_probabilities, found.rows)
             rows = (start + found.rows).tolist()
@@ -86,7 +85,7 @@ class MixturePredictor(Predictor):
 
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
         probabilities = np.zeros(len(items))
-        for start, block in _blocks(items):
+        for start, block in blocks_of(items):
             lists, asked = list(map(dict, self.rank(block, _ALL))), answers[start : start + len(block)]
             found = np.array([listed.get(answer, np.nan) for listed, answer in zip(lists, asked, strict=True)])
             if (rows := np.flatnonzero(np.isnan(found))).size:
@@ -125,9 +124,3 @@ class MixturePredictor(Predictor):
             rankings = zip(rows.tolist(), self.rank(items.take(rows), _ALL), strict=True)
             reached[rows] = [answers[row] in dict(ranking) for row, ranking in rankings]
         return reached
-
-
-def _blocks(items: Items) -> Iterator[tuple[int, Items]]:
-    for start in range(0, len(items), _ROWS_PER_BLOCK):
-        stop_if_abandoned()
-        yield start, items.take(slice(start, start + _ROWS_PER_BLOCK))

@@ -39,8 +39,8 @@ class TrainingOptions:
     refit: bool = False  # Start afresh on all rows once the mixture is fitted, rather than go on with them.
 
     @classmethod
-    def for_size(cls, rows: int) -> "TrainingOptions":
-        return cls(mlp=rows <= _MAX_ROWS_FOR_MLP, refit=rows <= _MAX_ROWS_FOR_REFIT)
+    def for_size(cls, rows: int, inflecting: bool) -> "TrainingOptions":
+        return cls(mlp=rows <= _MAX_ROWS_FOR_MLP, refit=inflecting and rows <= _MAX_ROWS_FOR_REFIT)
 
     def schedule(self, rows: int) -> Schedule:
         """A small lexicon needs more epochs to see each feature under dropout, and can afford them."""

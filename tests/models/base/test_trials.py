@@ -16,7 +16,8 @@ def test_a_fold_goes_without_a_transducer_if_the_stored_model_does():
 
 @pytest.mark.parametrize("limit", ["_MAX_ROWS_FOR_MLP", "_MAX_ROWS_FOR_REFIT"])
 def test_a_limit_between_a_fold_and_the_lexicon_applies_to_both(limit, monkeypatch):
-    rows, spoken = sample("en_syllables", 200), {"target": "phones", "target_symbols": "spaces"}
+    rows = sample("en_syllables", 200).with_columns(kind=pl.lit("word"))
+    spoken = {"target": "phones", "target_symbols": "spaces", "given": ["kind"]}
 
     def answers_of_the_fold(most):
         monkeypatch.setattr(f"bigkpca.models.transducer.training.{limit}", most)

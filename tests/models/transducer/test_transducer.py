@@ -72,7 +72,7 @@ def test_each_directions_probabilities_of_all_strings_sum_to_at_most_one(copying
     items = Items(items.frame.with_columns(form=forms), "word", Spelling())
     part = on_request_part(Store(Memory()))
     training = TransducerOptimizer(
-        part, items, np.ones(16), Signature((), "form", Spelling()), False, TrainingOptions.for_size(16)
+        part, items, np.ones(16), Signature((), "form", Spelling()), False, TrainingOptions.for_size(16, False)
     )
     for epoch in range(10):
         training.run_epoch(part, np.arange(16), epoch)
@@ -92,9 +92,9 @@ def test_a_nested_tag_counts_whole_and_by_its_parts():
 
 def test_a_mixture_recovers_the_weights_that_chose_the_answers():
     random = np.random.default_rng(0)
-    opinions, rows = random.normal(-5, 2, (20_000, 2)), np.repeat(np.arange(5000), 4)
-    chosen = (opinions @ [0.9, 0.3] + random.gumbel(size=20_000)).reshape(-1, 4).argmax(axis=1)
+    logs, rows = random.normal(-5, 2, (20_000, 2)), np.repeat(np.arange(5000), 4)
+    chosen = (logs @ [0.9, 0.3] + random.gumbel(size=20_000)).reshape(-1, 4).argmax(axis=1)
     right = (np.arange(4) == chosen[:, None]).ravel() & (rows % 5 > 0)
-    mixture = Mixture((0.5, 0.5)).fitted(opinions, rows, right, 1)
+    mixture = Mixture((0.5, 0.5)).fitted(logs, rows, right, 1)
     assert mixture.weights == pytest.approx([0.9, 0.3], abs=0.05)
-    assert mixture.chances(opinions, rows).sum() / 5000 == pytest.approx(0.8, abs=0.01)
+    assert mixture.probabilities(logs, rows).sum() / 5000 == pytest.approx(0.8, abs=0.01)
