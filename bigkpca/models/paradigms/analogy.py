@@ -1,7 +1,11 @@
-"""Analogy as a model: the known paradigms, and the weights of votes that predict them best from each other."""
+"""The model of analogy: the exemplars, with the weights that predict them best from each other.
+
+The first conditional logit treats a question's votes as its options, and is fitted to put their weight on votes for a
+right form. The second chooses among the forms that were voted for and the option that none of them is right.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,179 +13,162 @@ import numpy as np
 from bigkpca.engine.cluster.workers import stop_if_abandoned
 from bigkpca.engine.store.arrays import Store
 from bigkpca.lexicon.words import Words, take_runs
-from bigkpca.models.paradigms.exemplars import FormIndex, slate_for
+from bigkpca.models.paradigms.candidates import Candidates, find_candidates, spell
+from bigkpca.models.paradigms.exemplars import FormIndex
+from bigkpca.models.paradigms.features import Weights
 from bigkpca.models.paradigms.forms import Forms
-from bigkpca.models.paradigms.votes import FORM_FEATURES, VOTE_FEATURES, Ballot, Reach, cast, shortlist, spell
+from bigkpca.models.paradigms.proportions import Workspace
+from bigkpca.models.paradigms.votes import SearchLimits, VoteBuffer, cast_votes
 from bigkpca.optim.conditional_logit import fit_conditional_logit
 
-USUAL_REACH = Reach()
-KNOWN_CELLS = np.array([1, 2, 4, 8, 16])
+FULL_SEARCH = SearchLimits()
+KNOWN_CELL_COUNTS = np.array([1, 2, 4, 8, 16])
 """A form is predicted from so many of its lexeme's other cells, in fitting and in evaluation."""
-_FORMS = 12
-_QUESTIONS = 1500
-_AT_ONCE = 4096
-
-# Fits start from these and are drawn towards them, which a handful of paradigms needs. Rows are as in `shortlist`.
-_VOTE_WEIGHTS = np.concatenate(
-    [
-        [-0.4, -0.4, -0.7, 0.0, 1.3, 0.1, 0.8, 0.1, 0.4, 1.5, 0.9, 1.0, 1.1, 0.9, 0.3, 0.6],
-        [0.3, 0.4, 0.9, 1.0, 0.1, 0.5, 0.4, 4.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.1],
-        [-0.1, -0.3, -0.4, 0.4, 0.4, 0.1, 1.0, 0.5, 0.4, 0.4, 0.2, 0.0, 0.6, 0.5, 0.3, 0.3],
-        [0.0, 0.2, 0.6, 0.6, 0.4, 0.4, 0.3, 4.0, 2.4, 0.0, -1.6, -0.3, -1.5, 0.4, 0.1],
-    ]
-).reshape(2, VOTE_FEATURES)
-_FORM_WEIGHTS = np.array(
-    [
-        [0.5, 0.5, -1.6, 0.5, -0.4, -0.2, -0.5, -0.7, -0.8, 0.3],
-        [0.9, 0.0, 0.0, 0.5, -0.7, -0.5, 0.3, -0.7, -0.7, 0.1],
-    ]
-)
-_PULL = 3.0
+_TRAINING_QUESTIONS = 1500  # For each row of the weights.
+_QUESTIONS_PER_BATCH = 4096
+_PRIOR_PRECISION = 3.0
+_STORED_FIELDS = "symbols", "offsets", "cells", "lexemes"
 
 
-class FormShortlist(NamedTuple):
-    """The forms for n questions: `keys` and `probabilities` (n, k), which are 0 where there is none, and `origins`.
+class Shortlist(NamedTuple):
+    """The fields of `Candidates`, with the forms' `probabilities` (n, k) in place of their features.
 
-    `cells` (n, n_sources) are those that were consulted, or -1, and `shares` their shares of the votes.
+    What a question's probabilities leave of 1 is the probability that no candidate is right.
     """
 
-    keys: np.ndarray
-    probabilities: np.ndarray
+    hashes: np.ndarray
     origins: np.ndarray
-    cells: np.ndarray
-    shares: np.ndarray
+    probabilities: np.ndarray
+    source_cells: np.ndarray
+    source_shares: np.ndarray
 
     @property
     def best(self) -> np.ndarray:
-        """The keys of the likeliest forms, (n, 1)."""
-        return np.take_along_axis(self.keys, self.probabilities.argmax(axis=1)[:, None], 1)
+        """The hashes of the likeliest forms, (n, 1)."""
+        return np.take_along_axis(self.hashes, self.probabilities.argmax(axis=1)[:, None], 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Analogy:
-    """See `votes` for what `asked` and `questions` are. Threads may share it."""
+    """A fitted model, which threads may share. `votes.py` says what `known` forms and `questions` are."""
 
     alphabet: tuple[str, ...]
-    known: Forms
+    exemplars: Forms
     index: FormIndex
-    vote_weights: np.ndarray
-    form_weights: np.ndarray
+    weights: Weights
 
     @classmethod
     def fit(
-        cls, alphabet: tuple[str, ...], known: Forms, related: np.ndarray, progress: Callable[[float], None]
+        cls,
+        alphabet: tuple[str, ...],
+        exemplars: Forms,
+        related: np.ndarray,
+        prior: Weights,
+        progress: Callable[[float], None],
     ) -> "Analogy":
-        """Each of a sample of forms is predicted from some other cells, with its own lexeme barred."""
-        model = cls(alphabet, known, FormIndex.of(known, related, progress), _VOTE_WEIGHTS, _FORM_WEIGHTS)
+        """Fit the weights by predicting a sample of forms from other cells, each with its own lexeme held out."""
+        weights = Weights(prior.votes.copy(), prior.forms.copy())
+        model = cls(alphabet, exemplars, FormIndex.of(exemplars, related, progress), weights)
         random = np.random.default_rng(0)
-        paired = np.flatnonzero(np.diff(known.starts)[known.lexemes] > 1)
-        vote_weights, form_weights = _VOTE_WEIGHTS.copy(), _FORM_WEIGHTS.copy()
-        for row, choices in enumerate((KNOWN_CELLS[:1], KNOWN_CELLS[1:])):
-            targets = random.permutation(paired)[:_QUESTIONS]
-            rows, owners = some_others(known, targets, random.choice(choices, len(targets)), related, random)
-            asked = known.regrouped(rows, owners, len(targets))
-            questions = np.column_stack([np.arange(len(targets)), known.cells[targets], known.lexemes[targets]])
-            vote_weights[row] = model._fit_votes(asked, questions, row)
-            form_weights[row] = replace(model, vote_weights=vote_weights)._fit_forms(asked, questions, row)
-        return replace(model, vote_weights=vote_weights, form_weights=form_weights)
+        testable = np.flatnonzero(np.diff(exemplars.starts)[exemplars.lexemes] > 1)
+        for row, counts in enumerate((KNOWN_CELL_COUNTS[:1], KNOWN_CELL_COUNTS[1:])):
+            targets = random.permutation(testable)[:_TRAINING_QUESTIONS]
+            forms, owners = sample_other_cells(exemplars, targets, random.choice(counts, len(targets)), related, random)
+            known = exemplars.regrouped(forms, owners, len(targets))
+            questions = np.column_stack([np.arange(len(targets)), exemplars.cells[targets], exemplars.lexemes[targets]])
+            # The forms' features depend on the votes' weights, so those are fitted first.
+            weights.votes[row] = model._fit_votes(known, questions, row, prior.votes[row])
+            weights.forms[row] = model._fit_forms(known, questions, row, prior.forms[row])
+        return model
 
-    def _fit_votes(self, asked: Forms, questions: np.ndarray, row: int) -> np.ndarray:
-        ballot, features, right = Ballot.of(self.known, asked, USUAL_REACH), [], []
+    def _fit_votes(self, known: Forms, questions: np.ndarray, row: int, prior: np.ndarray) -> np.ndarray:
+        buffer, features, right = VoteBuffer.of(self.exemplars, known, FULL_SEARCH), [], []
         for question in questions:
-            votes, sources = cast(self.known, self.index, asked, question, USUAL_REACH, ballot)
-            if (sources > 1) == row:
-                features.append(ballot.features[:votes].copy())
-                right.append(self.known.are_in(ballot.keys[None, :votes], question[2:], question[1:2])[0])
+            n_votes, n_sources = cast_votes(self.exemplars, self.index, known, question, FULL_SEARCH, buffer)
+            if int(n_sources > 1) == row:
+                features.append(buffer.features[:n_votes].copy())
+                right.append(self.exemplars.contain(buffer.hashes[None, :n_votes], question[2:], question[1:2])[0])
         if not features:
-            return _VOTE_WEIGHTS[row]
+            return prior
         sizes = np.array(list(map(len, right)))
-        return fit_conditional_logit(np.concatenate(features), sizes, np.concatenate(right), _VOTE_WEIGHTS[row], _PULL)
+        return fit_conditional_logit(np.concatenate(features), sizes, np.concatenate(right), prior, _PRIOR_PRECISION)
 
-    def _fit_forms(self, asked: Forms, questions: np.ndarray, row: int) -> np.ndarray:
-        keys, _, features, cells, _ = self._found(asked, questions, USUAL_REACH)
-        right = self.known.are_in(keys, questions[:, 2], questions[:, 1])
+    def _fit_forms(self, known: Forms, questions: np.ndarray, row: int, prior: np.ndarray) -> np.ndarray:
+        found = self._candidates(known, questions, FULL_SEARCH)
+        right = self.exemplars.contain(found.hashes, questions[:, 2], questions[:, 1])
         right = np.column_stack([right, ~right.any(axis=1)])
-        listed = _listed(keys) & (_several(cells) == row)[:, None]
-        return fit_conditional_logit(features[listed], listed.sum(axis=1), right[listed], _FORM_WEIGHTS[row], _PULL)
+        used = found.present & (found.weight_rows == row)[:, None]
+        return fit_conditional_logit(found.features[used], used.sum(axis=1), right[used], prior, _PRIOR_PRECISION)
 
-    def _found(self, asked: Forms, questions: np.ndarray, reach: Reach) -> tuple[np.ndarray, ...]:
-        count, ballot = len(questions), Ballot.of(self.known, asked, reach)
-        keys, origins = np.zeros((count, _FORMS), np.uint64), np.zeros((count, _FORMS, 4), np.int64)
-        sources = np.full((count, reach.sources), -1, np.int32), np.zeros((count, reach.sources), np.float32)
-        found = keys, origins, np.zeros((count, _FORMS + 1, FORM_FEATURES)), *sources
-        weights, questions = self.vote_weights.astype(np.float32), np.ascontiguousarray(questions, np.int64)
-        shortlist(self.known, self.index, asked, questions, reach, ballot, weights, found)
+    def _candidates(self, known: Forms, questions: np.ndarray, limits: SearchLimits) -> Candidates:
+        buffer, found = VoteBuffer.of(self.exemplars, known, limits), Candidates.empty(len(questions), limits)
+        weights, questions = self.weights.votes.astype(np.float32, "C"), np.ascontiguousarray(questions, np.int64)
+        find_candidates(self.exemplars, self.index, known, questions, limits, buffer, weights, found)
         return found
 
-    def shortlist(self, asked: Forms, questions: np.ndarray, reach: Reach = USUAL_REACH) -> FormShortlist:
-        """What a question's chances leave of 1 is the chance that no analogy is right."""
-        pieces = []
-        for start in range(0, max(len(questions), 1), _AT_ONCE):
+    def shortlist(self, known: Forms, questions: np.ndarray, limits: SearchLimits = FULL_SEARCH) -> Shortlist:
+        """Answer the `questions` (n, 3) with candidate forms and their probabilities."""
+        batches = []
+        for start in range(0, max(len(questions), 1), _QUESTIONS_PER_BATCH):
             stop_if_abandoned()
-            keys, origins, features, cells, shares = self._found(asked, questions[start : start + _AT_ONCE], reach)
-            scores = np.einsum("qof,qf->qo", features, self.form_weights[_several(cells).astype(int)])
-            scores[~_listed(keys)] = -np.inf
+            found = self._candidates(known, questions[start : start + _QUESTIONS_PER_BATCH], limits)
+            scores = np.einsum("qof,qf->qo", found.features, self.weights.forms[found.weight_rows])
+            scores[~found.present] = -np.inf
             odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-            pieces.append((keys, odds[:, :-1] / odds.sum(axis=1, keepdims=True), origins, cells, shares))
-        return FormShortlist(*map(np.concatenate, zip(*pieces, strict=True)))
+            probabilities = odds[:, :-1] / odds.sum(axis=1, keepdims=True)
+            batches.append((found.hashes, found.origins, probabilities, found.source_cells, found.source_shares))
+        return Shortlist(*map(np.concatenate, zip(*batches, strict=True)))
 
-    def votes(self, asked: Forms, question: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The origins of one question's votes, and each one's share of their weight."""
-        ballot = Ballot.of(self.known, asked, USUAL_REACH)
-        votes, sources = cast(self.known, self.index, asked, question.astype(np.int64), USUAL_REACH, ballot)
-        weights = np.exp(ballot.features[:votes] @ self.vote_weights[int(sources > 1)])
-        return ballot.origins[:votes], weights / weights.sum()
+    def votes(self, known: Forms, question: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the origins of one question's votes, and each one's share of their weight."""
+        buffer, question = VoteBuffer.of(self.exemplars, known, FULL_SEARCH), question.astype(np.int64)
+        n_votes, n_sources = cast_votes(self.exemplars, self.index, known, question, FULL_SEARCH, buffer)
+        weights = np.exp(buffer.features[:n_votes] @ self.weights.votes[int(n_sources > 1)])
+        return buffer.origins[:n_votes], weights / weights.sum()
 
-    def spelt(self, asked: Forms, alphabet: tuple[str, ...], origins: np.ndarray) -> Words:
-        """The forms with these `origins` (n, 4). `alphabet` is that of `asked`."""
-        symbols, offsets = spell(self.known, asked, np.ascontiguousarray(origins), slate_for(self.known, asked))
-        return Words(symbols, offsets, alphabet)
+    def spell(self, known: Forms, alphabet: tuple[str, ...], origins: np.ndarray) -> Words:
+        """Spell the forms with these `origins` (n, 4), in the `alphabet` of `known`."""
+        workspace = Workspace.of(self.exemplars, known)
+        return Words(*spell(self.exemplars, known, np.ascontiguousarray(origins), workspace), alphabet)
 
     def write(self, store: Store, name: str) -> None:
-        weights = {"vote weights": self.vote_weights.tolist(), "form weights": self.form_weights.tolist()}
-        store.write_document(name, {"alphabet": self.alphabet, "lexemes": len(self.known.starts) - 1} | weights)
-        for field in Forms._fields[:4]:
-            store.write(f"{name}/{field}", getattr(self.known, field))
+        weights = {"vote weights": self.weights.votes.tolist(), "form weights": self.weights.forms.tolist()}
+        store.write_document(name, {"alphabet": self.alphabet, "lexemes": len(self.exemplars.starts) - 1} | weights)
+        for field in _STORED_FIELDS:
+            store.write(f"{name}/{field}", getattr(self.exemplars, field))
         for field, values in self.index._asdict().items():
             store.write(f"{name}/{field}", values)
 
     @classmethod
     def read(cls, store: Store, name: str) -> "Analogy":
-        facts = store.document(name)
-        symbols, offsets, cells, lexemes = (store.read(f"{name}/{field}") for field in Forms._fields[:4])
-        words = Words(symbols, offsets, tuple(facts["alphabet"]))
+        document = store.document(name)
+        symbols, offsets, cells, lexemes = (store.read(f"{name}/{field}") for field in _STORED_FIELDS)
+        words = Words(symbols, offsets, tuple(document["alphabet"]))
         index = FormIndex(*(store.read(f"{name}/{field}") for field in FormIndex._fields))
-        weights = np.array(facts["vote weights"]), np.array(facts["form weights"])
-        return cls(words.alphabet, Forms.of(words, cells, lexemes, facts["lexemes"]), index, *weights)
+        weights = Weights(np.array(document["vote weights"]), np.array(document["form weights"]))
+        return cls(words.alphabet, Forms.of(words, cells, lexemes, document["lexemes"]), index, weights)
 
 
-def _several(cells: np.ndarray) -> np.ndarray:
-    return (cells >= 0).sum(axis=1) > 1
-
-
-def _listed(keys: np.ndarray) -> np.ndarray:
-    return np.pad(keys != 0, ((0, 0), (0, 1)), constant_values=True)
-
-
-def some_others(
+def sample_other_cells(
     forms: Forms,
     targets: np.ndarray,
     counts: np.ndarray,
     related: np.ndarray,
     random: np.random.Generator,
-    first: int = -1,
+    always: int = -1,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The forms in up to `counts[i]` random other cells of the lexeme of `targets[i]`, and each one's i.
+    """Draw up to `counts[i]` other cells of the lexeme of the form `targets[i]`, starting with the cell `always`.
 
-    The cell `first` is always among them.
+    The result is the forms in the drawn cells, and each one's i.
     """
     rows, offsets = take_runs(forms.starts, forms.lexemes[targets])
     owners = np.repeat(np.arange(len(targets)), np.diff(offsets))
     cells, wanted = forms.cells[rows], forms.cells[targets][owners]
     usable = related[wanted, cells] & (cells != wanted)
     rows, owners, cells = rows[usable], owners[usable], cells[usable]
-    new = (np.diff(owners, prepend=-1) != 0) | (np.diff(cells, prepend=-1) != 0)
-    order = np.lexsort((random.random(new.sum()) - (cells[new] == first), owners[new]))
-    ranks = np.argsort(order) - np.searchsorted(owners[new], owners[new])
-    kept = ranks[np.cumsum(new) - 1] < counts[owners]
+    # A cell may have several forms, so only the first of each draws a random rank among its target's cells.
+    first = (np.diff(owners, prepend=-1) != 0) | (np.diff(cells, prepend=-1) != 0)
+    order = np.lexsort((random.random(first.sum()) - (cells[first] == always), owners[first]))
+    ranks = np.argsort(order) - np.searchsorted(owners[first], owners[first])
+    kept = ranks[np.cumsum(first) - 1] < counts[owners]
     return rows[kept], owners[kept]

@@ -20,8 +20,8 @@ from bigkpca.strings.tags import Notation
 class Cells:
     """Cell i is `names[i]`. It has `sizes[i]` lexemes and shares some with `partners[i]` other cells.
 
-    Its base is the cell that most of its lexemes have too, or -1. Cells of one of the `classes` make up a paradigm,
-    and those of the class -1, such as the lemma, may belong to any.
+    Its base `bases[i]` is the cell that most of its lexemes have too, or -1. A class is a set of cells that shared
+    lexemes connect, such as all cells of verbs. Cells of the class -1, such as the lemma, may be in any paradigm.
     """
 
     names: Sequence[str]
@@ -33,7 +33,7 @@ class Cells:
 
     @staticmethod
     def survey(lexicon: pl.DataFrame, keys: LexiconKeys) -> dict[str, Any]:
-        """The fields but the notation, from which cells are filled and from no form."""
+        """Work out all fields but the notation. Only which cells are filled counts, so no tested form has a say."""
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import connected_components
 
@@ -61,33 +61,31 @@ class Cells:
         return _related(self.names, self.notation)
 
     def numbers(self, names: pl.Series) -> np.ndarray:
-        """-1 for a cell that the lexicon lacks."""
+        """Return the number of each named cell, or -1 if the lexicon lacks it."""
         return names.replace_strict(self.names, range(len(self.names)), default=-1, return_dtype=pl.Int64).to_numpy()
 
-    def likest(self, names: Sequence[str], among: np.ndarray) -> np.ndarray:
-        """For each name, the cell of `among` that shares most tags with it, or -1 if none shares any."""
+    def closest(self, names: Sequence[str], among: np.ndarray) -> np.ndarray:
+        """For each name, find the cell of `among` that shares most tags with it, or -1 if none shares any."""
         return np.append(among, -1)[closest_groups(list(names), [self.names[cell] for cell in among], [self.notation])]
 
 
 def _related(names: Sequence[str], notation: Notation) -> np.ndarray:
-    parts = np.array([notation.part_of_speech(name) for name in names])
-    return (parts[:, None] == parts) | (parts[:, None] == "") | (parts == "")
+    tags = np.array([notation.part_of_speech(name) for name in names])
+    return (tags[:, None] == tags) | (tags[:, None] == "") | (tags == "")
 
 
-def listed_forms(
-    lexicon: pl.DataFrame, keys: LexiconKeys, cells: Cells, used: np.ndarray | None = None
-) -> pl.DataFrame:
-    """The distinct forms of the rows `used` (n_rows,), with their citation forms, in the order that `Forms` needs.
+def listed_forms(lexicon: pl.DataFrame, keys: LexiconKeys, cells: Cells, used: np.ndarray) -> pl.DataFrame:
+    """List the distinct forms of the rows `used` (n_rows,), with their citation forms, in the order of `Forms`.
 
     The columns are `form`, and the numbers of the `lexeme`, the `cell` and the first `row`.
     """
     lexeme, cell, form = roles(keys)
     rows = lexicon.with_columns(pl.Series("#lexeme", identities(lexicon, [lexeme]))).with_row_index("#row")
-    rows = rows if used is None else rows.filter(used)
+    rows = rows.filter(used)
     rows = pl.concat([rows, citations(rows, keys)])
-    return in_order(rows.select(lexeme="#lexeme", cell=cells.numbers(rows[cell]), form=form, row="#row"))
+    return sorted_forms(rows.select(lexeme="#lexeme", cell=cells.numbers(rows[cell]), form=form, row="#row"))
 
 
-def in_order(forms: pl.DataFrame) -> pl.DataFrame:
+def sorted_forms(forms: pl.DataFrame) -> pl.DataFrame:
     columns = ["lexeme", "cell", "form"]
     return forms.unique(columns, keep="first", maintain_order=True).sort(columns)

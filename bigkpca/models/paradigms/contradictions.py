@@ -1,4 +1,4 @@
-"""The lexicon's forms that their lexemes' other cells speak against most."""
+"""Finding the lexicon's forms that their lexemes' other cells speak against most."""
 
 import math
 from dataclasses import dataclass
@@ -10,59 +10,57 @@ from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import beside
-from bigkpca.models.paradigms.method import Models
-from bigkpca.models.paradigms.votes import Reach
+from bigkpca.models.paradigms.analogy import FULL_SEARCH
+from bigkpca.models.paradigms.method import ParadigmModels
+from bigkpca.models.paradigms.votes import SearchLimits
 from bigkpca.preprocessing.case import capitals_of
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.preprocessing.traits import Traits
 
-_GLANCE = Reach(sources=2, by_end=5, by_start=0)
-_BLOCK, _EXAMINED = 32_768, 2000
-_KEPT = 1000
+_QUICK_SEARCH = SearchLimits(sources=2, by_end=5, by_start=0)
+_FORMS_PER_PART, _RECHECKED_PER_PART = 32_768, 2000
+_MAX_ROWS = 1000
 
 
 @dataclass(frozen=True)
 class Contradictions:
-    """Every form gets a glance, and those that fail it worst are examined, with their own lexeme barred."""
+    """Each form is predicted with its lexeme held out: first by a quick search, and the worst again by a full one."""
 
-    models: Models
+    models: ParadigmModels
     job: Job
     traits: Traits
 
     @property
     def _parts(self) -> int:
-        return math.ceil(self.models.sizes.forms / _BLOCK)
+        return math.ceil(self.models.sizes.forms / _FORMS_PER_PART)
 
     def stage(self) -> Stage:
-        seconds = self.models.sizes.forms * self.models.source_seconds * 0.5
-        return Stage(
-            "contradicted", self._parts, self._store, Cost(seconds, self.models.memory + 6e7, 5e4 * self._parts)
-        )
+        seconds = self.models.sizes.forms * self.models.seconds_per_source * 0.5
+        cost = Cost(seconds, self.models.memory + 6e7, 5e4 * self._parts)
+        return Stage("contradicted", self._parts, self._store, cost)
 
     def _store(self, part: Part) -> None:
         analogy = self.models.analogy(part)
-        known = analogy.known
-        forms = np.arange(part.index * _BLOCK, min((part.index + 1) * _BLOCK, len(known.cells)))
-        for reach in (_GLANCE, Reach()):
-            forms = forms[: _BLOCK if reach is _GLANCE else _EXAMINED]
-            lexemes, cells = known.lexemes[forms], known.cells[forms]
-            found = analogy.shortlist(known, np.column_stack([lexemes, cells, lexemes]), reach)
-            own, best = (
-                (found.probabilities * (found.keys == known.keys[forms, None])).sum(axis=1),
-                found.probabilities.max(axis=1),
-            )
-            doubts = (best - own) * ~known.are_in(found.best, lexemes, cells)[:, 0]
-            order = np.argsort(-doubts, kind="stable")[: np.count_nonzero(doubts)]
+        exemplars = analogy.exemplars
+        forms = np.arange(part.index * _FORMS_PER_PART, min((part.index + 1) * _FORMS_PER_PART, len(exemplars.cells)))
+        for limits, count in ((_QUICK_SEARCH, _FORMS_PER_PART), (FULL_SEARCH, _RECHECKED_PER_PART)):
+            forms = forms[:count]
+            lexemes, cells = exemplars.lexemes[forms], exemplars.cells[forms]
+            found = analogy.shortlist(exemplars, np.column_stack([lexemes, cells, lexemes]), limits)
+            own = (found.probabilities * (found.hashes == exemplars.hashes[forms, None])).sum(axis=1)
+            best = found.probabilities.max(axis=1)
+            margins = (best - own) * ~exemplars.contain(found.best, lexemes, cells)[:, 0]
+            order = np.argsort(-margins, kind="stable")[: np.count_nonzero(margins)]
             forms = forms[order]
         origins = found.origins[order, found.probabilities[order].argmax(axis=1)]
-        texts = list(map(self.models.spelling.join, analogy.spelt(known, analogy.alphabet, origins)))
+        texts = list(map(self.models.spelling.join, analogy.spell(exemplars, analogy.alphabet, origins)))
         table = {"form": forms, "prediction": pl.Series(texts, dtype=pl.String), "probability": best[order]}
         part.store.write_table(f"contradicted/{part.index}", pl.DataFrame(table | {"form_probability": own[order]}))
 
     def table(self, store: Store) -> pl.DataFrame:
         table = pl.concat(store.read_table(f"contradicted/{part}") for part in range(self._parts))
-        table = table.sort(pl.col("form_probability") - pl.col("probability"), "form").head(_KEPT)
+        table = table.sort(pl.col("form_probability") - pl.col("probability"), "form").head(_MAX_ROWS)
         lexicon = store.read_table(LEXICON)
-        rows = self.models.written(lexicon, table["form"].to_numpy())
+        rows = self.models.lexicon_rows(lexicon, table["form"].to_numpy())
         cased = capitals_of(self.job, self.traits, lexicon).answers(table["prediction"], rows[self.models.keys.input])
         return beside(rows, table.drop("form").with_columns(cased))

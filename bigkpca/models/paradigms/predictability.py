@@ -1,4 +1,4 @@
-"""How well each cell predicts each other one, with each lexeme held out in turn."""
+"""Measuring how well each cell predicts each other one, with each lexeme held out in turn."""
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import take_runs
 from bigkpca.models.paradigms.analogy import Analogy
-from bigkpca.models.paradigms.method import Models
+from bigkpca.models.paradigms.method import ParadigmModels
 from bigkpca.optim.intervals import bounded_mean_interval, wilson_interval
 from bigkpca.preprocessing.paradigms import citations, roles
 
@@ -26,7 +26,7 @@ MIN_SHARED = 2
 class Predictability:
     """A small table is stored by the run. A large one is computed on request, so that the run does not wait for it."""
 
-    def __init__(self, plan: Plan, models: Models) -> None:
+    def __init__(self, plan: Plan, models: ParadigmModels) -> None:
         self.models = models
         stored = plan.fact("pairs", self._layout)
         self._parts, self._stored = stored["parts"], stored["whole"]
@@ -39,7 +39,7 @@ class Predictability:
 
     def stage(self) -> Stage:
         tests = min(STORED_TESTS, self.models.sizes.forms**2 / self.models.sizes.lexemes)
-        cost = Cost(tests * self.models.source_seconds, self.models.memory + 5e7, 40 * tests)
+        cost = Cost(tests * self.models.seconds_per_source, self.models.memory + 5e7, 40 * tests)
         return Stage("pairs", self._parts, self._store, cost)
 
     def _store(self, part: Part) -> None:
@@ -68,7 +68,7 @@ class Predictability:
         return pl.concat(parts, how="diagonal_relaxed").fill_nan(None).sort("known", "wanted")
 
     def table(self, store: Store) -> pl.DataFrame:
-        """The export, in which a pair that cannot be tested has 0 `lexemes` and no figures."""
+        """Give the export, in which a pair that cannot be tested has 0 `lexemes` and no figures."""
         if self._stored:
             table = self._read(store)
         else:
@@ -106,28 +106,28 @@ def shared_lexemes(analogy: Analogy) -> np.ndarray:
     """Count the lexemes that have both of two different cells of one paradigm, (n_cells, n_cells)."""
     from scipy.sparse import csr_array
 
-    known, related = analogy.known, analogy.index.reliability > 0
-    shape = len(known.starts) - 1, len(related)
-    filled = csr_array((np.ones(len(known.cells), np.int32), (known.lexemes, known.cells)), shape).sign()
+    forms, related = analogy.exemplars, analogy.index.reliability > 0
+    shape = len(forms.starts) - 1, len(related)
+    filled = csr_array((np.ones(len(forms.cells), np.int32), (forms.lexemes, forms.cells)), shape).sign()
     return (filled.T @ filled).toarray() * related
 
 
 class PairTests:
-    """A test predicts one slot from another of the same lexeme, which is barred from voting.
+    """A test predicts one slot from another of the same lexeme, which is held out of the exemplars.
 
     A slot is a filled cell of a lexeme, with all its variants. Threads may share this object.
     """
 
     def __init__(self, analogy: Analogy) -> None:
-        known = analogy.known
+        exemplars = analogy.exemplars
         self.analogy, self.shared = analogy, shared_lexemes(analogy)
-        firsts = np.flatnonzero(np.diff(known.lexemes, prepend=-1) | np.diff(known.cells, prepend=-1))
-        self.cells, self.lexemes = known.cells[firsts], known.lexemes[firsts]
-        self.form_starts = np.append(firsts, len(known.cells))
+        firsts = np.flatnonzero(np.diff(exemplars.lexemes, prepend=-1) | np.diff(exemplars.cells, prepend=-1))
+        self.cells, self.lexemes = exemplars.cells[firsts], exemplars.lexemes[firsts]
+        self.form_starts = np.append(firsts, len(exemplars.cells))
         """The forms of slot i begin at `form_starts[i]`."""
-        self.slot_starts = np.searchsorted(firsts, known.starts)
+        self.slot_starts = np.searchsorted(firsts, exemplars.starts)
         """The slots of lexeme j begin at `slot_starts[j]`."""
-        self.ranks = np.random.default_rng(0).permutation(len(known.starts) - 1)
+        self.ranks = np.random.default_rng(0).permutation(len(exemplars.starts) - 1)
         """One random order of the lexemes serves all pairs, so that a sample does not set any cell apart."""
         counts = self.shared[self.shared >= MIN_SHARED]
         self.limit = len(self.ranks) if counts.sum() <= MAX_TESTS else max(MAX_TESTS // len(counts), _MIN_LEXEMES)
@@ -174,10 +174,10 @@ class PairTests:
 
     def _answers(self, sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Say whether each test's likeliest form is right, and what probability the right forms get."""
-        known, lexemes, wanted = self.analogy.known, self.lexemes[targets], self.cells[targets]
+        exemplars, lexemes, wanted = self.analogy.exemplars, self.lexemes[targets], self.cells[targets]
         distinct, owners = np.unique(sources, return_inverse=True)
         forms, offsets = take_runs(self.form_starts, distinct)
-        asked = known.regrouped(forms, np.repeat(np.arange(len(distinct)), np.diff(offsets)), len(distinct))
-        found = self.analogy.shortlist(asked, np.column_stack([owners, wanted, lexemes]))
-        probabilities = (found.probabilities * known.are_in(found.keys, lexemes, wanted)).sum(axis=1)
-        return known.are_in(found.best, lexemes, wanted)[:, 0], probabilities
+        known = exemplars.regrouped(forms, np.repeat(np.arange(len(distinct)), np.diff(offsets)), len(distinct))
+        found = self.analogy.shortlist(known, np.column_stack([owners, wanted, lexemes]))
+        probabilities = (found.probabilities * exemplars.contain(found.hashes, lexemes, wanted)).sum(axis=1)
+        return exemplars.contain(found.best, lexemes, wanted)[:, 0], probabilities

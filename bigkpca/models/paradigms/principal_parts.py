@@ -1,4 +1,4 @@
-"""The fewest cells that predict the rest of a paradigm, by a greedy search for each class of lexemes."""
+"""Finding principal parts, the fewest cells that predict the rest of a paradigm, by a greedy search in each class."""
 
 from dataclasses import dataclass
 
@@ -8,61 +8,66 @@ import polars as pl
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
 from bigkpca.models.paradigms.analogy import Analogy
-from bigkpca.models.paradigms.method import Models
+from bigkpca.models.paradigms.method import ParadigmModels
 from bigkpca.models.paradigms.predictability import MIN_SHARED, shared_lexemes
+from bigkpca.strings.top_k import top_k
 
-_FORMS, _MISTAKES = 3000, 400  # Those that judge a set, and those of its mistakes that choose its next cell.
+_SAMPLED_FORMS, _SAMPLED_MISTAKES = 3000, 400
 _CANDIDATES, _FINALISTS, _MAX_CELLS, _MAX_CLASSES = 60, 3, 6, 12
 _MIN_GAIN = 0.002
 
 
 @dataclass(frozen=True)
 class PrincipalParts:
-    models: Models
+    """Each step of the search adds the cell that raises the accuracy on a sample of forms most.
+
+    The candidates are the cells that are most reliable for the mistakes so far. They are tried on a sample of these
+    mistakes, and only the finalists are tried on all the sampled forms.
+    """
+
+    models: ParadigmModels
 
     @property
     def _classes(self) -> list[int]:
-        """Those with most forms, largest first."""
+        """The classes with most forms, largest first."""
         classes, sizes = np.array(self.models.cells.classes), np.array(self.models.cells.sizes)
-        return np.argsort(-np.bincount(classes[classes >= 0], sizes[classes >= 0]), kind="stable")[
-            :_MAX_CLASSES
-        ].tolist()
+        return top_k(np.bincount(classes[classes >= 0], sizes[classes >= 0]), _MAX_CLASSES).tolist()
 
     def stage(self) -> Stage:
         cells, questions = self.models.cells, 0.0
         for number in self._classes:
             sizes = np.array(cells.sizes)[np.array(cells.classes) == number]
-            forms = min(sizes.sum(), _FORMS)
-            questions += 4 * min(len(sizes), _CANDIDATES) * min(forms / 4, _MISTAKES) + 6 * _FINALISTS * forms
-        cost = Cost(questions * self.models.source_seconds, self.models.memory + 5e7)
-        return Stage("principal", len(self._classes), self._store, cost)
+            forms = min(sizes.sum(), _SAMPLED_FORMS)
+            questions += 4 * min(len(sizes), _CANDIDATES) * min(forms / 4, _SAMPLED_MISTAKES) + 6 * _FINALISTS * forms
+        cost = Cost(questions * self.models.seconds_per_source, self.models.memory + 5e7)
+        return Stage("principal", len(self._classes), self._search, cost)
 
-    def _store(self, part: Part) -> None:
-        analogy, classes = self.models.analogy(part), np.array(self.models.cells.classes)
-        known, random = analogy.known, np.random.default_rng(0)
-        own = classes == self._classes[part.index]
+    def _search(self, part: Part) -> None:
+        analogy, names = self.models.analogy(part), self.models.cells.names
+        exemplars, in_class = analogy.exemplars, np.array(self.models.cells.classes) == self._classes[part.index]
         testable = part.shared("testable", None, lambda: shared_lexemes(analogy) >= MIN_SHARED)
-        forms = np.flatnonzero((own & testable.any(axis=1))[known.cells] & (np.diff(known.starts) > 1)[known.lexemes])
-        forms = random.permutation(forms)[:_FORMS]
-        lexemes, wanted = known.lexemes[forms], known.cells[forms]
-        chosen, sets = list[int](), list[tuple[list[int], float, int]]()
+        usable = (in_class & testable.any(axis=1))[exemplars.cells] & (np.diff(exemplars.starts) > 1)[exemplars.lexemes]
+        forms = np.random.default_rng(0).permutation(np.flatnonzero(usable))[:_SAMPLED_FORMS]
+        lexemes, wanted = exemplars.lexemes[forms], exemplars.cells[forms]
+        chosen, rows = list[int](), list[tuple[int, str, float, int]]()
         right, tested = np.zeros(len(forms), bool), np.ones(len(forms), bool)
 
-        def with_each(cells: list[int], some: np.ndarray) -> dict[int, np.ndarray]:
+        def right_with_each(cells: list[int], some: np.ndarray) -> dict[int, np.ndarray]:
             found = part.threads.map(lambda cell: _right(analogy, [*chosen, cell], lexemes[some], wanted[some]), cells)
             return dict(zip(cells, found, strict=True))
 
         # A form that a set cannot be tested on is no mistake, so gaps in the table do not call for further cells.
         while len(chosen) < _MAX_CELLS and not right[tested].all():
-            wrong = np.flatnonzero(tested & ~right)[:_MISTAKES]
-            promise = (analogy.index.reliability[wanted[wrong]] + (wanted[wrong, None] == np.arange(len(own)))).sum(
-                axis=0
-            )
-            promise[chosen] = 0
             part.progress(len(chosen) / _MAX_CELLS)
-            candidates = np.argsort(-promise, kind="stable")[: min(_CANDIDATES, np.count_nonzero(promise))].tolist()
-            mended = with_each(candidates, wrong)
-            tried = with_each(sorted(mended, key=lambda cell: -mended[cell].sum())[:_FINALISTS], np.arange(len(forms)))
+            wrong = np.flatnonzero(tested & ~right)[:_SAMPLED_MISTAKES]
+            same_cell = wanted[wrong, None] == np.arange(len(names))
+            reliability = (analogy.index.reliability[wanted[wrong]] + same_cell).sum(axis=0)
+            reliability[chosen] = 0
+            mended = right_with_each(
+                top_k(reliability, min(_CANDIDATES, np.count_nonzero(reliability))).tolist(), wrong
+            )
+            finalists = sorted(mended, key=lambda cell: -mended[cell].sum())[:_FINALISTS]
+            tried = right_with_each(finalists, np.arange(len(forms)))
             best = max(tried, key=lambda cell: tried[cell][tested].sum(), default=-1)
             if best < 0 or tried[best][tested].mean() < right[tested].mean() + _MIN_GAIN:
                 break
@@ -73,13 +78,11 @@ class PrincipalParts:
                 if (found := _right(analogy, fewer, lexemes, wanted)).sum() >= right.sum():
                     chosen, right = fewer, found
             tested = _tested(analogy, testable, chosen, lexemes, wanted)
-            sets = [entry for entry in sets if len(entry[0]) < len(chosen)]
-            sets.append((chosen, float(right[tested].mean()), int(tested.sum())))
-        names = self.models.cells.names
-        rows = [(len(cells), " + ".join(names[cell] for cell in cells), *figures) for cells, *figures in sets]
+            rows = [row for row in rows if row[0] < len(chosen)]
+            label = " + ".join(names[cell] for cell in chosen)
+            rows.append((len(chosen), label, float(right[tested].mean()), int(tested.sum())))
         schema = {"size": pl.Int64, "cells": pl.String, "accuracy": pl.Float64, "forms": pl.Int64}
-        table = pl.DataFrame(rows, schema, orient="row")
-        part.store.write_table(f"principal/{part.index}", table)
+        part.store.write_table(f"principal/{part.index}", pl.DataFrame(rows, schema, orient="row"))
 
     def table(self, store: Store) -> pl.DataFrame:
         tables = [
@@ -88,19 +91,26 @@ class PrincipalParts:
         ]
         return pl.concat(tables, how="diagonal")
 
+    def summary(self, store: Store) -> list[str]:
+        largest = self.table(store).unique("class", keep="last", maintain_order=True)
+        return [
+            f"Principal parts: {cells}, which give {share:.2%} of their class's tested forms."
+            for cells, share in largest["cells", "accuracy"].iter_rows()
+        ]
+
 
 def _tested(
     analogy: Analogy, testable: np.ndarray, cells: list[int], lexemes: np.ndarray, wanted: np.ndarray
 ) -> np.ndarray:
-    """Say whether each wanted form's lexeme has one of the `cells` that it is in or can be tested from."""
-    given = np.array([analogy.known.firsts(lexemes, np.full(len(lexemes), cell)) >= 0 for cell in cells])
+    """Say whether each wanted form is in one of the `cells`, or its lexeme has one that it can be tested from."""
+    given = np.array([analogy.exemplars.firsts(lexemes, np.full(len(lexemes), cell)) >= 0 for cell in cells])
     return (given & testable[cells][:, wanted]).any(axis=0) | np.isin(wanted, cells)
 
 
 def _right(analogy: Analogy, cells: list[int], lexemes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Whether each wanted form is among its lexeme's `cells`, or follows from them."""
-    known, numbers = analogy.known, np.arange(len(lexemes))
-    given = np.concatenate([known.firsts(lexemes, np.full(len(lexemes), cell)) for cell in cells])
-    asked = known.regrouped(given[given >= 0], np.tile(numbers, len(cells))[given >= 0], len(lexemes))
-    found = analogy.shortlist(asked, np.column_stack([numbers, wanted, lexemes]))
-    return known.are_in(found.best, lexemes, wanted)[:, 0] | np.isin(wanted, cells)
+    """Say whether each wanted form is in one of the `cells`, or is predicted from them with its lexeme held out."""
+    exemplars, numbers = analogy.exemplars, np.arange(len(lexemes))
+    given = np.concatenate([exemplars.firsts(lexemes, np.full(len(lexemes), cell)) for cell in cells])
+    known = exemplars.regrouped(given[given >= 0], np.tile(numbers, len(cells))[given >= 0], len(lexemes))
+    found = analogy.shortlist(known, np.column_stack([numbers, wanted, lexemes]))
+    return exemplars.contain(found.best, lexemes, wanted)[:, 0] | np.isin(wanted, cells)

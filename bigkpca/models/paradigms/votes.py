@@ -1,257 +1,211 @@
-"""Each known cell and each analogous lexeme vote for a form.
+"""Casting the votes on one question, which asks for one cell of one lexeme.
 
-A question is a row of three numbers: a lexeme of the forms `asked`, the wanted cell, and a known lexeme that is barred
-from voting, or -1. Whatever the lexeme has in the wanted cell is not looked at.
+A question is a row of three numbers: a lexeme of the `known` forms, the wanted cell, and a lexeme of the `exemplars`
+that is held out and does not vote, or -1. Any form that the lexeme already has in the wanted cell is ignored.
+
+1. The *sources* are the lexeme's known forms in the cells that are most reliable for the wanted one.
+2. For each source `word`, the exemplars are the lexemes whose form `a` in the same cell ends or begins most like it,
+   and which have a form `b` in the wanted cell.
+3. Each exemplar votes for the solution of a : b = word : ?. If its change can be placed in several ways, it casts up
+   to three votes, and if the change does not fit the word, it casts none.
+4. Each vote gets its `VoteFeatures`. Some ask whether the exemplar *agrees* with the lexeme's other sources: whether
+   its change from `a` to another cell also turns `word` into the known form of that cell. An exemplar that agrees
+   probably belongs to the lexeme's inflection class.
+
+The weight of a vote is exp(features · weights). `candidates.py` adds these weights up.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.jit import allocating, compiled, inlined, inner
-from bigkpca.models.paradigms.exemplars import (
-    BY_END,
-    BY_START,
-    FormIndex,
-    add_nearest,
-    holds,
-    novelties,
-    proportion,
-    slate_for,
+from bigkpca.jit import compiled, inlined
+from bigkpca.models.paradigms.exemplars import BY_END, BY_START, FormIndex, add_nearest, forms_of_cell
+from bigkpca.models.paradigms.features import VoteFeatures
+from bigkpca.models.paradigms.forms import (
+    FINAL_SKELETON,
+    LAST_VOWEL,
+    MELODY,
+    SKELETON,
+    SPACES,
+    Forms,
+    first_in,
+    hash_of,
+    text_of,
 )
-from bigkpca.models.paradigms.forms import Forms, first_in, key_of, text_of
 from bigkpca.models.paradigms.proportions import (
+    ADDED,
     FIRST_WORD,
-    FROM_END,
     FROM_START,
     INNER,
     LAST_MATCH,
-    NEW,
-    OLD,
-    Slate,
+    N_PLACEMENTS,
+    REMOVED,
+    Workspace,
+    holds,
     shared_end,
     shared_start,
+    solve,
 )
 from bigkpca.strings.top_k import insert_top_k
 
-VOTE_FEATURES = 31
-"""0-5 and 30: the change's placing and size. 6-8: the context shared before it. 9-16 and 29: their shared
-end and start. 17-23: their equal traits, length and text. 24: the cell's reliability. 25-28: how the other cells agree.
-"""
-FORM_FEATURES = 10
-"""0: a form's share of all weight. 1-3: its shares from each source. 4-6: for no form, 1 and the weight and votes.
-7-8: its new bigrams and trigrams. 9: the longest ending that it shares with a known form of its cell.
-"""
-WORD, A, B, PLACING = range(4)
-"""The columns of a vote's origin: a : b = word : the form."""
-_REMEMBERED = 1 << 14
+WORD, A, B, PLACEMENT = range(4)
+"""The columns of a vote's origin, from which its form can be spelt again. The first three are numbers of forms."""
+_MAX_VOTES_PER_EXEMPLAR = 3
+_CACHE_SLOTS = 1 << 14
 
 
-class Reach(NamedTuple):
-    """How many known forms are consulted, and for each how many lexemes that end or begin like it."""
+class SearchLimits(NamedTuple):
+    """A question uses up to so many `sources`, and for each so many exemplars that end or begin like it."""
 
     sources: int = 8
     by_end: int = 40
     by_start: int = 8
 
 
-class Ballot(NamedTuple):
-    """Room for one question. Vote i is for the form `keys[i]`, and comes from `sources[voters[i]]`."""
+class VoteBuffer(NamedTuple):
+    """The arrays that `cast_votes` fills for one question. The first four have a row for each vote."""
 
     features: np.ndarray
-    keys: np.ndarray
+    hashes: np.ndarray  # The hash of the form that is voted for.
     origins: np.ndarray
-    voters: np.ndarray
-    sources: np.ndarray
-    reliabilities: np.ndarray
-    pairs: np.ndarray
-    slate: Slate
-    remembered: np.ndarray
+    source_ranks: np.ndarray  # The place of the vote's source in `sources`.
+    sources: np.ndarray  # The numbers of known forms, the most reliable first.
+    reliabilities: np.ndarray  # Those of the sources' cells.
+    pairs: np.ndarray  # The forms a and b of each exemplar of the source in hand.
+    workspace: Workspace
+    agreement_cache: np.ndarray  # Keys and results of `_agreement`, which later questions can use too.
 
     @classmethod
-    def of(cls, known: Forms, asked: Forms, reach: Reach) -> "Ballot":
-        pairs = reach.by_end + reach.by_start
-        most = 3 * reach.sources * pairs
+    def of(cls, exemplars: Forms, known: Forms, limits: SearchLimits) -> "VoteBuffer":
+        pairs = limits.by_end + limits.by_start
+        votes = _MAX_VOTES_PER_EXEMPLAR * limits.sources * pairs
         return cls(
-            features=np.zeros((most, VOTE_FEATURES), np.float32),
-            keys=np.zeros(most, np.uint64),
-            origins=np.zeros((most, 4), np.int64),
-            voters=np.zeros(most, np.int64),
-            sources=np.zeros(reach.sources, np.int64),
-            reliabilities=np.zeros(reach.sources),
+            features=np.zeros((votes, len(VoteFeatures._fields)), np.float32),
+            hashes=np.zeros(votes, np.uint64),
+            origins=np.zeros((votes, 4), np.int64),
+            source_ranks=np.zeros(votes, np.int64),
+            sources=np.zeros(limits.sources, np.int64),
+            reliabilities=np.zeros(limits.sources),
             pairs=np.zeros((pairs, 2), np.int64),
-            slate=slate_for(known, asked),
-            remembered=np.full((_REMEMBERED, 2), -1, np.int64),
+            workspace=Workspace.of(exemplars, known),
+            agreement_cache=np.full((_CACHE_SLOTS, 2), -1, np.int64),
         )
-
-
-@inlined
-def _choose_sources(reliability: np.ndarray, asked: Forms, lexeme: int, ballot: Ballot) -> int:
-    """The lexeme's most reliable forms, best first."""
-    count = 0
-    for word in range(asked.starts[lexeme], asked.starts[lexeme + 1]):
-        if (trust := reliability[asked.cells[word]]) > 0:
-            count = insert_top_k(ballot.reliabilities, ballot.sources, count, trust, word)
-    return count
-
-
-@inlined
-def _agreement(known: Forms, a: int, asked: Forms, word: int, other: int, ballot: Ballot) -> int:
-    """1 if the lexeme of `a` relates two cells as the asked one does, -1 if it does not, and 0 if it lacks one."""
-    key = (a * len(asked.cells) + word) * len(asked.cells) + other
-    slot = (a * 40503 + word * 977 + other * 7919) % _REMEMBERED
-    if ballot.remembered[slot, 0] != key:
-        lexeme, cell = known.lexemes[a], asked.cells[other]
-        b = first_in(known.cells, known.starts, lexeme, cell)
-        verdict = -1 if b >= 0 else 0
-        while verdict < 0 and b < known.starts[lexeme + 1] and known.cells[b] == cell:
-            verdict, b = 1 if holds(known, a, b, asked, word, other, ballot.slate) else -1, b + 1
-        ballot.remembered[slot, 0], ballot.remembered[slot, 1] = key, verdict
-    return ballot.remembered[slot, 1]
 
 
 @compiled
-def cast(known: Forms, index: FormIndex, asked: Forms, question: np.ndarray, reach: Reach, ballot: Ballot) -> tuple:
-    """Fill the ballot. Returns the numbers of votes and of sources."""
-    wanted, barred, reliability = question[1], question[2], index.reliability[question[1]]
-    sources, votes = _choose_sources(reliability, asked, question[0], ballot), 0
-    features, counts, pairs = ballot.features, ballot.slate.counts, ballot.pairs
-    for voter in range(sources):
-        word = ballot.sources[voter]
-        cell, text = asked.cells[word], text_of(asked, word)
-        start, stop, odds = index.bounds[cell], index.bounds[cell + 1], np.log(1 / (1 / reliability[cell] - 1))
-        count = add_nearest(
-            known, index.orders[BY_END][start:stop], BY_END, text, wanted, barred, pairs[: reach.by_end], 0
-        )
-        if count == reach.by_end:
-            count = add_nearest(known, index.orders[BY_START][start:stop], BY_START, text, wanted, barred, pairs, count)
-        for pair in range(count):
-            a, b, first = pairs[pair, 0], pairs[pair, 1], votes
-            end, beginning = shared_end(text_of(known, a), text), shared_start(text_of(known, a), text)
-            for placing in range(FIRST_WORD + 1):
-                if (placing == LAST_MATCH and votes > first) or (FROM_END < placing < FIRST_WORD and not counts[INNER]):
-                    continue
-                size = proportion(known, a, b, asked, word, placing, ballot.slate)
-                key = key_of(ballot.slate.form, 0, size)
-                if size > 0 and (votes == first or key != ballot.keys[first]):
-                    ballot.keys[votes], ballot.voters[votes] = key, voter
-                    for column, value in enumerate((word, a, b, placing)):
-                        ballot.origins[votes, column] = value
-                    context = -1 if counts[INNER] else end - counts[OLD]
-                    features[votes, 0], features[votes, 1] = placing == LAST_MATCH, placing == FROM_START
-                    features[votes, 2], features[votes, 3] = counts[INNER], counts[OLD] + counts[NEW] == 0
-                    features[votes, 4], features[votes, 5] = np.sqrt(counts[OLD]), np.sqrt(counts[NEW])
-                    features[votes, 30] = placing == FIRST_WORD
-                    for length in range(3):
-                        features[votes, 6 + length] = context > length
-                    votes += 1
-            if votes == first:
-                continue
-            agreed = differed = telling = 0.0
-            for other in ballot.sources[:sources]:
-                if asked.cells[other] != cell:
-                    verdict = _agreement(known, a, asked, word, other, ballot)
-                    agreed, differed = agreed + (verdict > 0), differed + (verdict < 0)
-                    telling += (verdict < 0) * reliability[asked.cells[other]]
-            for vote in range(first, votes):
-                for length in range(5):
-                    features[vote, 9 + length] = end > length
-                for length in range(3):
-                    features[vote, 14 + length] = beginning > length
-                for trait in range(5):
-                    features[vote, 17 + trait] = known.traits[a, trait] == asked.traits[word, trait]
-                features[vote, 22] = known.offsets[a + 1] - known.offsets[a] == len(text)
-                features[vote, 23], features[vote, 24] = known.keys[a] == asked.keys[word], odds
-                features[vote, 25], features[vote, 26] = np.sqrt(agreed), differed > 0
-                features[vote, 27], features[vote, 28] = differed / max(agreed + differed, 1), np.sqrt(telling)
-                features[vote, 29] = np.sqrt(max(end - 5, 0))
-    return votes, sources
+def cast_votes(
+    exemplars: Forms, index: FormIndex, known: Forms, question: np.ndarray, limits: SearchLimits, buffer: VoteBuffer
+) -> tuple[int, int]:
+    """Fill the buffer with the votes on a question, and return the numbers of votes and of sources."""
+    lexeme, wanted, held_out = question[0], question[1], question[2]
+    n_votes = n_sources = 0
+    for word in range(known.starts[lexeme], known.starts[lexeme + 1]):
+        reliability = index.reliability[wanted, known.cells[word]]
+        if reliability > 0:  # A cell's reliability for itself is 0.
+            n_sources = insert_top_k(buffer.reliabilities, buffer.sources, n_sources, reliability, word)
+    for rank in range(n_sources):
+        cell, text, pairs = known.cells[buffer.sources[rank]], text_of(known, buffer.sources[rank]), buffer.pairs
+        order = forms_of_cell(index, BY_END, cell)
+        n_pairs = add_nearest(exemplars, order, BY_END, text, wanted, held_out, pairs[: limits.by_end], 0)
+        if n_pairs == limits.by_end:  # Otherwise the search by ending has run out of exemplars.
+            order = forms_of_cell(index, BY_START, cell)
+            n_pairs = add_nearest(exemplars, order, BY_START, text, wanted, held_out, pairs, n_pairs)
+        for pair in range(n_pairs):
+            n_votes = _add_votes(exemplars, pairs[pair, 0], pairs[pair, 1], known, rank, n_sources, buffer, n_votes)
+    return n_votes, n_sources
 
 
-@inner
-def _tally(
-    ballot: Ballot, votes: int, sources: int, weights: np.ndarray, firsts: np.ndarray, masses: np.ndarray
+@inlined
+def _add_votes(
+    exemplars: Forms, a: int, b: int, known: Forms, rank: int, n_sources: int, buffer: VoteBuffer, n_votes: int
 ) -> int:
-    """Each distinct form's first vote, and its weight from each source. Returns the number of forms."""
-    count = 0
-    for vote in range(votes):
-        score, at = np.float32(0), 0
-        for feature in range(VOTE_FEATURES):
-            score += ballot.features[vote, feature] * weights[feature]
-        while at < count and ballot.keys[firsts[at]] != ballot.keys[vote]:
-            at += 1
-        if at == count:
-            firsts[at], count = vote, count + 1
-            for voter in range(sources):
-                masses[at, voter] = 0
-        masses[at, ballot.voters[vote]] += np.exp(np.float64(score))
-    return count
+    """Append the votes of one exemplar for the source `buffer.sources[rank]`, and return the new number of votes."""
+    word, workspace, first = buffer.sources[rank], buffer.workspace, n_votes
+    text, own_text = text_of(known, word), text_of(exemplars, a)
+    ending, beginning = shared_end(own_text, text), shared_start(own_text, text)
+    inner = 0
+    agreeing = disagreeing = disagreeing_reliability = 0.0
+    for placement in range(N_PLACEMENTS):
+        # `FROM_END` comes first. The next two differ from it only in inner changes, and `LAST_MATCH` is a fallback.
+        if (placement in (LAST_MATCH, FROM_START) and not inner) or (placement == LAST_MATCH and n_votes > first):
+            continue
+        size = solve(exemplars, a, b, known, word, placement, workspace)
+        inner, removed, added = workspace.counts[INNER], workspace.counts[REMOVED], workspace.counts[ADDED]
+        form_hash = hash_of(workspace.form, 0, size)
+        if size <= 0 or (n_votes > first and form_hash == buffer.hashes[first]):
+            continue
+        if n_votes == first:
+            agreeing, disagreeing, disagreeing_reliability = _agreements(exemplars, a, known, word, n_sources, buffer)
+        context = -1 if inner else ending - removed
+        features = VoteFeatures(
+            placed_at_last_match=np.float64(placement == LAST_MATCH),
+            placed_from_start=np.float64(placement == FROM_START),
+            inner_changes=np.float64(inner),
+            no_change=np.float64(removed + added == 0),
+            removed=np.sqrt(removed),
+            added=np.sqrt(added),
+            context_1=np.float64(context >= 1),
+            context_2=np.float64(context >= 2),
+            context_3=np.float64(context >= 3),
+            ending_1=np.float64(ending >= 1),
+            ending_2=np.float64(ending >= 2),
+            ending_3=np.float64(ending >= 3),
+            ending_4=np.float64(ending >= 4),
+            ending_5=np.float64(ending >= 5),
+            beginning_1=np.float64(beginning >= 1),
+            beginning_2=np.float64(beginning >= 2),
+            beginning_3=np.float64(beginning >= 3),
+            same_spaces=np.float64(exemplars.traits[a, SPACES] == known.traits[word, SPACES]),
+            same_last_vowel=np.float64(exemplars.traits[a, LAST_VOWEL] == known.traits[word, LAST_VOWEL]),
+            same_melody=np.float64(exemplars.traits[a, MELODY] == known.traits[word, MELODY]),
+            same_skeleton=np.float64(exemplars.traits[a, SKELETON] == known.traits[word, SKELETON]),
+            same_final_skeleton=np.float64(exemplars.traits[a, FINAL_SKELETON] == known.traits[word, FINAL_SKELETON]),
+            same_length=np.float64(len(own_text) == len(text)),
+            same_form=np.float64(exemplars.hashes[a] == known.hashes[word]),
+            reliability=np.log(1 / (1 / buffer.reliabilities[rank] - 1)),
+            agreeing=np.sqrt(agreeing),
+            any_disagreeing=np.float64(disagreeing > 0),
+            disagreeing_share=disagreeing / max(agreeing + disagreeing, 1),
+            disagreeing_reliability=np.sqrt(disagreeing_reliability),
+            long_ending=np.sqrt(max(ending - 5, 0)),
+            placed_in_first_word=np.float64(placement == FIRST_WORD),
+        )
+        for column, feature in enumerate(features):
+            buffer.features[n_votes, column] = feature
+        for column, value in enumerate((word, a, b, placement)):
+            buffer.origins[n_votes, column] = value
+        buffer.hashes[n_votes], buffer.source_ranks[n_votes] = form_hash, rank
+        n_votes += 1
+    return n_votes
 
 
-@allocating
-def shortlist(
-    known: Forms,
-    index: FormIndex,
-    asked: Forms,
-    questions: np.ndarray,
-    reach: Reach,
-    ballot: Ballot,
-    weights: np.ndarray,
-    found: tuple,
-) -> None:
-    """Each question's forms with the most weight. `weights` has a row for one source, and a row for several.
-
-    `found` has their keys (n, k), origins (n, k, 4) and features (n, k + 1, FORM_FEATURES). The last features are those
-    of the outcome that no form is right. Then come the cells of the sources, or -1, and their shares of the weight.
-    """
-    keys, origins, features, cells, shares = found
-    firsts, masses = np.zeros(len(ballot.keys), np.int64), np.zeros((len(ballot.keys), reach.sources))
-    sums, totals = np.zeros(len(ballot.keys)), np.zeros(reach.sources)
-    for row in range(len(questions)):
-        votes, sources = cast(known, index, asked, questions[row], reach, ballot)
-        count = _tally(ballot, votes, sources, weights[int(sources > 1)], firsts, masses)
-        total = 1e-300
-        totals[:] = 1e-300
-        for at in range(count):
-            sums[at] = 0
-            for voter in range(sources):
-                sums[at] += masses[at, voter]
-                totals[voter] += masses[at, voter]
-            total += sums[at]
-        for voter in range(sources):
-            cells[row, voter], shares[row, voter] = asked.cells[ballot.sources[voter]], totals[voter] / total
-        for rank in range(min(count, keys.shape[1])):
-            at = int(np.argmax(sums[:count]))
-            keys[row, rank] = ballot.keys[firsts[at]]
-            for column in range(4):
-                origins[row, rank, column] = ballot.origins[firsts[at], column]
-            features[row, rank, 0], sums[at] = np.log(sums[at] / total + 1e-12), -1
-            for voter in range(sources):
-                share = masses[at, voter] / totals[voter]
-                features[row, rank, 1] += np.log(share + 0.02) / np.sqrt(sources)
-                features[row, rank, 2] += (share > 0) / sources
-                features[row, rank, 3] = max(features[row, rank, 3], share)
-            word, a, b, placing = origins[row, rank]
-            text = ballot.slate.form[: proportion(known, a, b, asked, word, placing, ballot.slate)]
-            wanted, barred, own = questions[row, 1], questions[row, 2], ballot.sources[:sources]
-            for length in (2, 3):
-                features[row, rank, 5 + length] = np.sqrt(novelties(index.grams, text, length, barred, asked, own))
-            order = index.orders[BY_END][index.bounds[wanted] : index.bounds[wanted + 1]]
-            if add_nearest(known, order, BY_END, text, wanted, barred, ballot.pairs[:1], 0):
-                features[row, rank, 9] = np.sqrt(shared_end(text_of(known, ballot.pairs[0, 0]), text))
-        features[row, -1, 4], features[row, -1, 5] = 1, np.log(total + 1e-9)
-        features[row, -1, 6] = np.log(votes + 1)
+@inlined
+def _agreements(
+    exemplars: Forms, a: int, known: Forms, word: int, n_sources: int, buffer: VoteBuffer
+) -> tuple[float, float, float]:
+    """Count the sources in other cells that agree and that disagree, and sum the reliabilities of the latter."""
+    agreeing = disagreeing = disagreeing_reliability = 0.0
+    for rank in range(n_sources):
+        if known.cells[buffer.sources[rank]] != known.cells[word]:
+            agreement = _agreement(exemplars, a, known, word, buffer.sources[rank], buffer)
+            agreeing += agreement > 0
+            disagreeing += agreement < 0
+            disagreeing_reliability += (agreement < 0) * buffer.reliabilities[rank]
+    return agreeing, disagreeing, disagreeing_reliability
 
 
-@allocating
-def spell(known: Forms, asked: Forms, origins: np.ndarray, slate: Slate) -> tuple:
-    """The symbols and offsets of the forms with these `origins` (n, 4)."""
-    offsets = np.zeros(len(origins) + 1, np.int64)
-    for row, (word, a, b, _) in enumerate(origins):
-        grown = known.offsets[b + 1] - known.offsets[b] - known.offsets[a + 1] + known.offsets[a]
-        offsets[row + 1] = offsets[row] + asked.offsets[word + 1] - asked.offsets[word] + grown
-    symbols = np.empty(offsets[-1], np.int32)
-    for row, (word, a, b, placing) in enumerate(origins):
-        for at in range(proportion(known, a, b, asked, word, placing, slate)):
-            symbols[offsets[row] + at] = slate.form[at]
-    return symbols, offsets
+@inlined
+def _agreement(exemplars: Forms, a: int, known: Forms, word: int, other: int, buffer: VoteBuffer) -> int:
+    """Return 1 if a : c = word : other for a form c of a's lexeme in other's cell, 0 if it has none there, else -1."""
+    cache, key = buffer.agreement_cache, (a * len(known.cells) + word) * len(known.cells) + other
+    slot = (a * 40503 + word * 977 + other * 7919) % _CACHE_SLOTS
+    if cache[slot, 0] != key:
+        lexeme, cell = exemplars.lexemes[a], known.cells[other]
+        c = first_in(exemplars.cells, exemplars.starts, lexeme, cell)
+        result = -1 if c >= 0 else 0
+        while result < 0 and c < exemplars.starts[lexeme + 1] and exemplars.cells[c] == cell:
+            result = 1 if holds(exemplars, a, c, known, word, other, buffer.workspace) else -1
+            c += 1
+        cache[slot, 0], cache[slot, 1] = key, result
+    return cache[slot, 1]
