@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import polars as pl
 
@@ -170,6 +170,10 @@ class Task(ABC):
     def learns_stepwise(self) -> bool:
         """Whether rows are learning events, so that `extend` keeps those that the run already has."""
         return False
+
+    def facts_kept_by_extend(self, store: Store) -> dict[str, Any]:
+        """Return the facts with which an extension of this run starts, for settings that the job does not hold."""
+        return {}
 
     def job_for_added_rows(self, asked: Job, vectors: str | None, run: str) -> Job:
         """Adapt the job as it was `asked` to read the rows, and any file of `vectors`, that extend the `run`."""

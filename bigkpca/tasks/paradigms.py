@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -118,6 +119,9 @@ class ParadigmsTask(Task):
     @property
     def gaps(self) -> tuple[str, ...]:
         return self.job.lexicon.cells or (self.job.lexicon.input,)
+
+    def facts_kept_by_extend(self, store: Store) -> dict[str, Any]:
+        return self.models.inflectors.facts_kept_by_extend(store)
 
     def admit(self, table: Table) -> pl.DataFrame:
         return super().admit(_without_long_forms(table, self.job.lexicon))

@@ -77,7 +77,7 @@ def _finalize(manifest: Manifest, files: Files) -> None:
 def _next_pipeline(old: Run, addition: CheckedJob, workers: Workers) -> Pipeline:
     """Plan the next generation. It is planned a second time if it can reuse the old one's tiles."""
     earlier, checked, files = old.pipeline.manifest, joined(old, addition), old.store.files
-    pipeline = Pipeline.new(checked, workers, files)
+    pipeline = Pipeline.new(checked, workers, files, old.task.facts_kept_by_extend(old.store))
     surveys = {gram.name: _survey_with_old_tiles(gram, pipeline, old) for gram in pipeline.plan.grams.values()}
     if reused := {name: found for name, found in surveys.items() if found}:
         pipeline = Pipeline.new(checked, workers, files, pipeline.manifest.facts | reused)

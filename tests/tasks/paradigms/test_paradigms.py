@@ -13,8 +13,10 @@ from tasks.paradigms.conjugations import ENDINGS, KEYS, hidden, verbs
 from bigkpca import Paradigms, UserError, open_run
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.errors import InputWarning
+from bigkpca.kernels.catalogue import suffix
 from bigkpca.lexicon.guess.layout import read_unseen
 from bigkpca.lexicon.source import Source
+from bigkpca.models.paradigms import inflectors
 from bigkpca.prediction import batches
 from bigkpca.prediction.rows import as_table
 from bigkpca.report.heat_map import clustered
@@ -247,6 +249,15 @@ def test_an_extended_run_equals_one_on_all_rows(tmp_path):
     first = fit("paradigms", CITED[:203], keys, out=tmp_path / "run")
     extended = extend(first.store.files, Addition(as_table(CITED[203:], [])), Threads(2))
     assert_frame_equal(extended.export("predictability"), fit("paradigms", CITED, keys).export("predictability"))
+
+
+def test_an_extension_keeps_the_inflection_kernel_when_the_default_has_changed(tmp_path, monkeypatch):
+    first = fit("paradigms", VERBS[:100], KEYS, out=tmp_path / "run")
+    kernel = first.task.facts["inflection"]["settings"]["kernel"]
+    monkeypatch.setattr(inflectors, "default_kernel", lambda *_: suffix(2))
+    extended = extend(first.store.files, Addition(as_table(VERBS[100:150], [])), Threads(2))
+    settings = extended.task.models.inflectors.models["model"].trial.keys
+    assert (settings.kernel, settings.edge) == (kernel, "end")
 
 
 @pytest.mark.parametrize(
