@@ -14,8 +14,9 @@ from bigkpca.lexicon.guess.named_formats import is_cldf
 from bigkpca.lexicon.guess.proposals import TREE_KERNEL, Guess, Request
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation, contributions, exemplar_table, feature_table
+from bigkpca.models.base.trials import SPECTRUM
 from bigkpca.models.kpca.inference import Space
-from bigkpca.models.kpca.interpretation.components import SPECTRUM, component_exports, lexicon_weights, spectrum_summary
+from bigkpca.models.kpca.interpretation.components import component_exports, lexicon_weights, spectrum_summary
 from bigkpca.models.kpca.spectrum import Decomposition, expected_passes
 from bigkpca.preprocessing.columns import numbered
 from bigkpca.preprocessing.traits import Traits

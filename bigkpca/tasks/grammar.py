@@ -22,14 +22,14 @@ from bigkpca.lexicon.guess.proposals import TREE_KERNEL, Guess, Request
 from bigkpca.lexicon.guess.survey import most
 from bigkpca.lexicon.table import Table, beside
 from bigkpca.models.base.explanation import Explanation
-from bigkpca.models.base.trials import trials_of
+from bigkpca.models.base.trials import SPECTRUM, trials_of
 from bigkpca.models.grammar import examples
 from bigkpca.models.grammar.defaults import default_kernel, with_defaults, with_generated_columns
 from bigkpca.models.grammar.ngrams import NgramMethod, symbol_count
 from bigkpca.models.grammar.parses import ranking
 from bigkpca.models.grammar.planar import PlanarMethod
 from bigkpca.models.kpca.inference import Space
-from bigkpca.models.kpca.interpretation.components import SPECTRUM, component_exports, space_on_request
+from bigkpca.models.kpca.interpretation.components import component_exports, space_on_request
 from bigkpca.models.kpca.spectrum import expected_passes
 from bigkpca.preprocessing.columns import WEIGHT, fold_sizes, learnt_rows
 from bigkpca.preprocessing.lexicon import Inputs, fit_for

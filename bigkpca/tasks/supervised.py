@@ -24,11 +24,10 @@ from bigkpca.models.base.rankings import ranking_columns
 from bigkpca.models.base.reachability import COMPARED, reachability
 from bigkpca.models.base.rules import Rules
 from bigkpca.models.base.sharded import Sharded
-from bigkpca.models.base.trials import Training, Trial, trials_of
+from bigkpca.models.base.trials import SPECTRUM, Training, Trial, trials_of
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.analogies import analogies
 from bigkpca.models.kpca.interpretation.components import (
-    SPECTRUM,
     component_exports,
     lexicon_weights,
     space_on_request,

@@ -13,14 +13,13 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.items import Items
 from bigkpca.models.base.explanation import Explanation, exemplar_table, feature_table
-from bigkpca.models.base.trials import Trial
+from bigkpca.models.base.trials import SPECTRUM, Trial
 from bigkpca.models.grammar.examples import reads_trees
 from bigkpca.models.grammar.generation import AnalogyGenerator
 from bigkpca.models.grammar.membership import MembershipModel
 from bigkpca.models.grammar.parses.pcfg import Pcfg, count_rules
 from bigkpca.models.kpca.centred import DENSE_SIZE
 from bigkpca.models.kpca.inference import Space
-from bigkpca.models.kpca.interpretation.components import SPECTRUM
 from bigkpca.models.kpca.plane import Placement, Plane, fit_plane
 from bigkpca.models.kpca.spectrum import Decomposition, expected_passes
 
