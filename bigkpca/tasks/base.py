@@ -18,13 +18,11 @@ from bigkpca.kernels.algebra import Kernel
 from bigkpca.lexicon.guess.proposals import Guess, Request
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation
+from bigkpca.models.base.imputation import Predict
 from bigkpca.models.kpca.inference import Space
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised, placeholder_filter, read_lexicon
 from bigkpca.preprocessing.normalizer import InputNormalizer
 from bigkpca.preprocessing.traits import Traits
-
-Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
-"""Takes rows and the number of answers wanted, and returns the new columns. Threads may call it together."""
 
 
 @dataclass(frozen=True)
