@@ -183,9 +183,10 @@ def test_an_event_file_is_learnt_in_blocks_with_a_history(tmp_path, monkeypatch)
 
 
 def test_weights_agree_with_pyndl(tmp_path):
-    peer = pytest.importorskip("pyndl.ndl")
+    from pyndl.ndl import dict_ndl
+
     path = write_events(tmp_path / "events.tab.gz", EVENTS)
-    theirs = peer.dict_ndl(str(path), 0.2, (0.3, 0.1), 2.0, remove_duplicates=True)
+    theirs = dict_ndl(str(path), 0.2, (0.3, 0.1), 2.0, remove_duplicates=True)
     expected = {(cue, outcome): weight for outcome, row in theirs.items() for cue, weight in row.items()}
     assert_weights(run_file(path, **RATES).export("weights"), expected)
 
