@@ -23,7 +23,7 @@ EM_STEPS = 12
 VALUES_PER_BATCH = 500_000
 SAMPLE_VALUES = 4_000_000
 """Σ is learnt from as many lexemes as have so many pairs of a word and a common cell."""
-_PRIOR_LEXEMES, _EXCEPTION_SHARE = 3.0, 0.05
+_EXCEPTION_SHARE = 0.05
 
 
 class Weights(NamedTuple):
@@ -59,7 +59,7 @@ class ParadigmRegression:
         """Find the cells' means under the prior Σ, learn Σ from the residuals, and find the means again."""
         state = part.checkpoint.load() or {"covariance": self.cells.prior, "done": 0}
         covariance, sample = state["covariance"], self._scatters(self.means(self.cells.prior, part.step("", 0, 0.2)))
-        for done in range(state["done"], EM_STEPS):
+        for done in range(state["done"], EM_STEPS if sample else 0):
             part.progress(0.2 + 0.6 * done / EM_STEPS)
             covariance = self._em_step(covariance, sample)
             if part.checkpoint.due:
@@ -123,8 +123,8 @@ class ParadigmRegression:
             inverses = np.linalg.inv(blocks)
             excess = inverses @ scatters @ inverses - inverses
             change += coordinates.reshape(-1, size).T @ (excess @ coordinates).reshape(-1, size)
-        total = count * covariance + covariance @ change @ covariance + _PRIOR_LEXEMES * self.cells.prior
-        return (total + total.T) / (2 * (count + _PRIOR_LEXEMES))
+        updated = covariance + covariance @ change @ covariance / count
+        return (updated + updated.T) / 2
 
     def _scatters(self, means: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Sample blocks in batches, each with R Rᵀ for its residuals R, scaled to the size of the prior."""
@@ -137,9 +137,10 @@ class ParadigmRegression:
             crossed = (coordinates @ squares / 2 - outputs.times(columns).reshape(coordinates.shape)) @ coordinates.mT
             scatters = crossed + crossed.mT
             add_block_products(outputs, scatters)
-            # Each lexeme counts alike, or those with the longest forms would decide.
-            variances = np.maximum(np.einsum("gii->g", scatters) / rows.shape[1], 1e-3)
-            sample.append((rows, scatters * (self.cells.prior.diagonal().mean() / variances)[:, None, None]))
+            sample.append((rows, scatters))
+        variance = sum(np.einsum("gii->", scatters) for _, scatters in sample) / max(sizes[chosen].sum(), 1)
+        for _, scatters in sample:
+            scatters *= self.cells.prior.diagonal().mean() / max(variance, 1e-3)
         return sample
 
     def _blocks(self, rows: np.ndarray, covariance: np.ndarray, noise: np.ndarray | float) -> tuple[np.ndarray, ...]:

@@ -54,7 +54,8 @@ def test_it_is_kernel_ridge_regression_with_weights_gaps_and_variants():
 
 def test_it_learns_which_cells_go_together():
     train, test = classes()
-    assert produced(train, test, ["lexeme", "tags"]) > [1, 0.9]
+    seen, held_out = produced(train, test, ["lexeme", "tags"])
+    assert seen == 1 and held_out > 0.9
     assert produced(train, test, ["lexeme", "tags"], meaning_kernel=FIXED)[1] < 0.7
 
 
@@ -88,6 +89,11 @@ def test_an_interrupted_fit_carries_on_to_the_same_weights(monkeypatch):
         paradigms.fit(part)
     assert part.checkpoint.load()["done"] == 1
     np.testing.assert_allclose(paradigms.fit(part).covariance, matrix(run, "cells"))
+
+
+def test_lexemes_with_one_form_each_leave_the_covariance_at_its_prior():
+    rows = VERBS.unique("lexeme", keep="first", maintain_order=True)
+    np.testing.assert_allclose(matrix(fit("ldl", rows, COLUMNS), "cells"), [[5 * 3 + 10]])
 
 
 def test_it_needs_the_end_state():
