@@ -39,6 +39,9 @@ class LdlEvaluation(OwnStages):
         memory = spec.cue_memory + spec.vector_memory + 4 * width * (size + 2 * features + 3 * spec.cues)
         memory += 16 * min(nearest.VALUES_AT_ONCE, self.block * size) + 48 * model.VALUES_AT_ONCE
         seconds = self.count(trial) * (size * (2 * width / costs.FLOPS + 4e-9) + 6e-6 * keys.beam) + 2e-8 * size * width
+        if trial.training.fold is not None:
+            # A fold has its own cues, and its own copy of their rows of F.
+            memory += spec.cue_memory + 8 * width * spec.cues * (1 + (keys.meanings == "binary"))
         if not spec.linear_comprehension:
             reading = costs.reading(spec.form_gram, width)
             seconds, memory = seconds + self.count(trial) * keys.beam * reading.seconds, memory + reading.memory

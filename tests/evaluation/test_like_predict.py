@@ -81,9 +81,20 @@ def test_ldl_produces_held_out_forms_as_predict_does():
     assert_alike(evaluated, run.predict(test[["lemma", "cell"]]))
 
 
-def test_ldl_makes_no_use_of_lexomes_that_only_held_out_rows_have():
-    keys, ldl = {"input": "form", "meaning": ["lemma", "cell"]}, {"meaning_kernel": "linear", "dimensions": 100}
-    evaluated, run = both_runs("ldl", keys, TRAIN, TEST, ldl=ldl | {"separator": "|"})
+@pytest.mark.parametrize(
+    "ldl",
+    [
+        {"dimensions": 100},
+        {"dimensions": 100, "meaning_kernel": "linear"},
+        {"dimensions": 100, "paths": "build"},
+        {"dimensions": 100, "paths": "learn"},
+        {"meanings": "binary"},
+    ],
+    ids=["learnt", "linear", "build", "learn", "binary"],
+)
+def test_ldl_makes_no_use_of_cues_or_lexomes_that_only_held_out_rows_have(ldl):
+    keys, ldl = {"input": "form", "meaning": ["lemma", "cell"]}, ldl | {"separator": "|", "sample": 20}
+    evaluated, run = both_runs("ldl", keys, TRAIN, TEST, ldl=ldl)
     assert_alike(evaluated, run.predict(TEST[["lemma", "cell"]]))
 
 

@@ -134,10 +134,6 @@ class Matrices:
         return Nearest(self.semantic_matrix)
 
     @cached_property
-    def nearest_forms(self) -> Nearest:
-        return Nearest(self.cues.matrix)
-
-    @cached_property
     def meaning_ids(self) -> np.ndarray:
         """Rows with the same meaning have the same number here, (n_rows,)."""
         return identities(self.frame, self.lexomes.columns)

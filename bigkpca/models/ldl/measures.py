@@ -105,7 +105,7 @@ class Measures:
         return {
             "L1Norm_chat": np.abs(c_hat).sum(axis=1),
             "L2Norm_chat": np.linalg.norm(c_hat, axis=1),
-            "uncertainty_chat": _uncertainty(self._lexicon.nearest_forms, c_hat),
+            "uncertainty_chat": _uncertainty(self._model.nearest_forms, c_hat),
             "c_precision": correlations(c_hat, self._lexicon.cues.rows(sequences).dense()),
             "semantic_support_for_form": np.bincount(sequences.owners, supports, len(c_hat)),
             "last_support": np.where(sequences.lengths > 0, np.append(supports, 0)[sequences.offsets[1:] - 1], np.nan),

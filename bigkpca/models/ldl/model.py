@@ -9,14 +9,16 @@ import polars as pl
 
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
+from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.models.base.trials import Training
 from bigkpca.models.kpca.readout import Readout
-from bigkpca.models.ldl.cues import CueSequences
+from bigkpca.models.ldl.cues import Cues, CueSequences
 from bigkpca.models.ldl.matrices import Matrices
-from bigkpca.models.ldl.nearest import correlate_products, correlations, standardised
+from bigkpca.models.ldl.nearest import Nearest, correlate_products, correlations, standardised
 from bigkpca.models.ldl.paradigm_kernel import ParadigmRegression, Weights
 from bigkpca.models.ldl.positions import PositionalSupport
 from bigkpca.models.ldl.search import CuePaths, Graph, Limits, find_paths
+from bigkpca.preprocessing.columns import FOLD
 
 COMPREHENSION, PRODUCTION, KERNEL_PRODUCTION, TRIPHONES = "comprehension", "production", "kernel-production", "sounds"
 PARADIGMS = "paradigms"
@@ -87,7 +89,7 @@ class Model:
         texts, scores = [], np.full((len(frame), count), np.nan)
         meanings = self._learnt_meanings(frame) if vectors is None else vectors
         for batch in (slice(start, start + self.batch_size) for start in range(0, len(frame), self.batch_size)):
-            c_hat = self.predict_cues(frame[batch], meanings[batch])
+            c_hat = self.predict_cues(frame[batch], meanings[batch])[:, self._cue_columns]
             found = self.ranked(self._paths(c_hat, count), c_hat, meanings[batch], self._keys.ranking, count)
             owners = np.repeat(np.arange(len(c_hat)), np.diff(found.offsets))
             scores[batch][owners, np.arange(len(owners)) - found.offsets[owners]] = found.scores
@@ -123,7 +125,7 @@ class Model:
     ) -> RankedForms:
         """Keep each word's `count` best paths, by the correlation of their cues with ĉ, of their ŝ with s, or both."""
         sequences, scores = CueSequences(paths.cues, paths.offsets), []
-        cues = self.lexicon.cues.rows(sequences)
+        cues = self.cues.rows(sequences)
         if ranking != "meaning":
             scores.append(self._form_correlations(cues, paths.owners, c_hat))
         if ranking != "form":
@@ -135,20 +137,33 @@ class Model:
         order = np.lexsort((-score.astype(np.float64).round(6), paths.owners))
         order = order[np.arange(len(order)) - np.searchsorted(paths.owners, paths.owners) < count]
         sequences = sequences.take(order)
-        texts = [self.lexicon.segmentation.join(word) for word in self.lexicon.cues.words(sequences)]
-        return RankedForms(
-            sequences, texts, score[order], np.searchsorted(paths.owners[order], np.arange(len(c_hat) + 1))
-        )
+        texts = [self.lexicon.segmentation.join(word) for word in self.cues.words(sequences)]
+        offsets = np.searchsorted(paths.owners[order], np.arange(len(c_hat) + 1))
+        return RankedForms(sequences, texts, score[order], offsets)
 
     def _meaning_correlations(
         self, sequences: CueSequences, cues: Sparse, owners: np.ndarray, meanings: np.ndarray
     ) -> np.ndarray:
         """Correlate the meaning that each path is understood as with the intended one (synthesis by analysis)."""
+        meanings = meanings[:, self._dimensions]
         if self._spec.linear_comprehension:
-            return correlate_products(cues, self.comprehend.weights, owners, standardised(meanings))
-        rows, words = self._spec.form_gram.rows, self.lexicon.cues.words(sequences)
+            return correlate_products(cues, self._cue_meanings, owners, standardised(meanings))
+        rows, words = self._spec.form_gram.rows, self.cues.words(sequences)
         items = Items(pl.DataFrame(height=len(words)), rows.input, rows.spelling, words)
-        return correlations(self.comprehend(items), meanings[owners]) if len(words) else np.zeros(0)
+        s_hat = self.comprehend(items)[:, self._dimensions] if len(words) else meanings[:0]
+        return correlations(s_hat, meanings[owners])
+
+    @cached_property
+    def _dimensions(self) -> np.ndarray | slice:
+        """This selects the columns of S, less those that binary meanings have for a fold's held-out lexomes."""
+        if self.training.fold is None or self._keys.meanings != "binary":
+            return slice(None)
+        return np.flatnonzero(self._unseen_lexomes[:, 0] == 0)
+
+    @cached_property
+    def _cue_meanings(self) -> np.ndarray:
+        """This is F, with a row for each of `cues`."""
+        return np.ascontiguousarray(self.comprehend.weights[self._cue_columns][:, self._dimensions])
 
     @cached_property
     def trained(self) -> np.ndarray:
@@ -158,7 +173,8 @@ class Model:
     @cached_property
     def seen_cues(self) -> np.ndarray:
         """This marks the training rows' cues, (n_cues + 1,). The last entry is False, for the unknown cue -1."""
-        return np.bincount(self._sequences.cues, minlength=self._spec.cues + 1) > 0
+        cues = np.arange(self._spec.cues)[self._cue_columns][self._sequences.cues]
+        return np.bincount(cues, minlength=self._spec.cues + 1) > 0
 
     def unseen_meanings(self, frame: pl.DataFrame) -> np.ndarray:
         """Count each row's lexomes that no training row has, (n_rows,). Loaded vectors need no training."""
@@ -174,11 +190,31 @@ class Model:
 
     @cached_property
     def positions(self) -> PositionalSupport:
-        rows, ridge = np.flatnonzero(self.trained), self._spec.job.model.ridge or 0
-        weights = self.training.stored_weights(self._store)[rows]
-        return PositionalSupport(
-            self.lexicon.cues.matrix.take(rows), self._sequences, weights, ridge, self._limits.longest
-        )
+        weights, ridge = self.training.stored_weights(self._store)[self.trained], self._spec.job.model.ridge or 0
+        return PositionalSupport(self.cues.rows(self._sequences), self._sequences, weights, ridge, self._limits.longest)
+
+    @cached_property
+    def cues(self) -> Cues:
+        """Paths are made of these cues. A fold finds its own, so that held-out words sway no correlation or tie."""
+        if self._rows.all():
+            return self.lexicon.cues
+        return Cues(self.lexicon.segmentation.items(self.lexicon.frame.filter(self._rows)), self._keys.grams)
+
+    @cached_property
+    def nearest_forms(self) -> Nearest:
+        return Nearest(self.cues.matrix)
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        """This marks the rows that `cues` come from, (n_rows,)."""
+        if self.training.fold is None or self._keys.shared_cues:
+            return np.ones(self._spec.size, bool)
+        return self.lexicon.frame[FOLD].to_numpy() != self.training.fold
+
+    @cached_property
+    def _cue_columns(self) -> np.ndarray | slice:
+        """This selects `cues` from the columns of the whole lexicon's C."""
+        return slice(None) if self._rows.all() else Vocabulary(self.lexicon.cues.keys).columns(self.cues.keys)
 
     def prepare(self) -> None:
         """Make what production needs now, so that threads do not each make it."""
@@ -189,8 +225,8 @@ class Model:
         if self._keys.paths == "learn":
             return self.learn_paths(self.positions(c_hat), count)
         if self._keys.paths == "build":
-            nearest = self.lexicon.nearest_forms.best(c_hat, "correlation", self._keys.neighbours, self.trained)
-            sequences, allowed = self.lexicon.cues.sequences.take(nearest.ravel()), np.zeros(c_hat.shape, bool)
+            nearest = self.nearest_forms.best(c_hat, "correlation", self._keys.neighbours, self.trained[self._rows])
+            sequences, allowed = self.cues.sequences.take(nearest.ravel()), np.zeros(c_hat.shape, bool)
             allowed[sequences.owners // nearest.shape[1], sequences.cues] = True
             c_hat = np.where(allowed, c_hat, -np.inf)
         return find_paths(self.graph, c_hat, self._limits._replace(beam=max(self._keys.beam, count)))
@@ -206,14 +242,14 @@ class Model:
 
     def _unattested(self, sequences: CueSequences) -> np.ndarray:
         """Count each path's pairs of neighbouring cues that no training word has."""
-        pairs = sequences.pairs(self._spec.cues)
+        pairs = sequences.pairs(len(self.cues))
         new = self._pairs[np.searchsorted(self._pairs, pairs)] != pairs
         return np.bincount(sequences.owners[sequences.positions > 0], new, len(sequences.lengths))
 
     @cached_property
     def _pairs(self) -> np.ndarray:
         """These are the training words' pairs of cues in ascending order, and then a sentinel above them all."""
-        return np.append(np.unique(self._sequences.pairs(self._spec.cues)), self._spec.cues**2)
+        return np.append(np.unique(self._sequences.pairs(len(self.cues))), len(self.cues) ** 2)
 
     @cached_property
     def _paradigms(self) -> tuple[ParadigmRegression, Weights]:
@@ -227,12 +263,12 @@ class Model:
 
     @cached_property
     def _sequences(self) -> CueSequences:
-        return self.lexicon.cues.sequences.take(np.flatnonzero(self.trained))
+        return self.cues.sequences.take(np.flatnonzero(self.trained[self._rows]))
 
     @cached_property
     def graph(self) -> Graph:
-        sequences = self.lexicon.cues.sequences if self._keys.shared_cues else self._sequences
-        return self.lexicon.cues.graph(sequences, self._keys.adjacency == "attested")
+        sequences = self.cues.sequences if self._keys.shared_cues else self._sequences
+        return self.cues.graph(sequences, self._keys.adjacency == "attested")
 
     @cached_property
     def _limits(self) -> Limits:
