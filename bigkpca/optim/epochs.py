@@ -1,6 +1,7 @@
-"""The one loop of every learner that goes over its rows again and again.
+"""The epoch driver, which every iterative learner uses.
 
-A few words sit out the first epochs. They calibrate the probabilities and then join in, so one fit serves for both.
+Some rows are held out of the first epochs. The model is calibrated on them, and then they join the training rows, so
+one fit serves both purposes.
 """
 
 from collections.abc import Callable
@@ -15,8 +16,8 @@ from bigkpca.engine.stages.checkpoint import State
 from bigkpca.engine.stages.stage import Part
 from bigkpca.job.keys import ModelKeys
 
-_RIDGE = 0.1  # Of the mean k(x, x). Accuracy hardly moves within a factor of three either way.
-_MAX_ASIDE = 2000
+_RIDGE = 0.1  # As a share of the mean k(x, x). Accuracy hardly moves within a factor of three either way.
+_MAX_HELD_OUT = 2000
 MAX_EPOCHS = 1000
 ANNEALING = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 """The damping of each epoch at the end of a round of training."""
@@ -24,12 +25,12 @@ _STEADY_SHORTFALL = 0.02  # A round that moves the shortfall by less than this s
 
 
 class Optimizer(Protocol):
-    """A loss with its weights."""
+    """A model's weights, with the algorithm that lowers their loss."""
 
     def run_epoch(self, part: Part, rows: np.ndarray, epoch: int) -> float:
-        """Learn from `rows`, in their order, passing over any that need no visit. Returns the residual.
+        """Learn from `rows` in their order, skipping any that need no update, and return the residual.
 
-        That is how far a row's score was from where the loss wants it, on average. It is 0 at the optimum.
+        The residual is the mean distance of a row's score from where the loss wants it. It is 0 at the optimum.
         """
 
     def state(self) -> State: ...
@@ -38,7 +39,7 @@ class Optimizer(Protocol):
 
 
 class Errors(NamedTuple):
-    """What an epoch found at its visits. `residual` is as in `Optimizer.run_epoch`.
+    """These are the errors that an epoch met. `residual` is as in `Optimizer.run_epoch`.
 
     `shortfall` is the root mean square of how far the rows' scores fell short of the margin.
     """
@@ -48,7 +49,7 @@ class Errors(NamedTuple):
 
 
 class DualOptimizer(Optimizer, Protocol):
-    """A trainee that does dual coordinate descent on a convex loss."""
+    """An optimizer that does dual coordinate descent on a convex loss."""
 
     usual_residual: float
     """If the schedule ends at no more than this, further epochs would not change the accuracy."""
@@ -59,17 +60,17 @@ class DualOptimizer(Optimizer, Protocol):
 
 @dataclass(frozen=True)
 class Schedule:
-    """Epochs take about these `shares` of the time. The words set aside join in at the epoch `joining`."""
+    """The epochs take about these `shares` of the time. The held-out rows are used from the epoch `joining` on."""
 
     shares: tuple[float, ...]
     joining: int
 
 
 class _Training:
-    """Runs epochs and saves checkpoints. After a kill, the same calls skip what was done and return the same values."""
+    """This runs epochs and saves checkpoints. On resuming, the same calls skip the epochs that were done."""
 
-    def __init__(self, part: Part, optimizer: Optimizer, schedule: Schedule, aside: np.ndarray) -> None:
-        self._part, self._trainee, self._aside = part, optimizer, aside
+    def __init__(self, part: Part, optimizer: Optimizer, schedule: Schedule, held_out: np.ndarray) -> None:
+        self._part, self._optimizer, self._held_out = part, optimizer, held_out
         self._ends = np.cumsum([0, *schedule.shares]) / sum(schedule.shares)
         self._scheduled = self.epochs = 0
         self._checkpoint = part.checkpoint.within("training")
@@ -81,7 +82,7 @@ class _Training:
 
     @property
     def errors(self) -> Errors:
-        """Those of the last epoch."""
+        """The errors of the last epoch."""
         return self._history[self.epochs - 1]
 
     @property
@@ -91,7 +92,7 @@ class _Training:
     def follow_schedule(self, until: int) -> None:
         """Run the schedule's epochs, up to the one numbered `until`."""
         while self._scheduled < until:
-            self._run(lambda part, rows, _: Errors(self._trainee.run_epoch(part, rows, self._scheduled)), shares=1)
+            self._run(lambda part, rows, _: Errors(self._optimizer.run_epoch(part, rows, self._scheduled)), shares=1)
             self._scheduled += 1
 
     def descend(self, optimizer: DualOptimizer, damping: float) -> None:
@@ -101,27 +102,27 @@ class _Training:
     def admit_held_out(self, judge: Callable[[], Any]) -> None:
         if self.epochs == len(self._history):
             self._judged = judge()
-        self._aside = np.zeros_like(self._aside)
+        self._held_out = np.zeros_like(self._held_out)
 
     def _run(self, epoch: Callable[[Part, np.ndarray, int], Errors], shares: int) -> None:
         if self.epochs == len(self._history):
-            rows = np.random.default_rng(self.epochs).permutation(np.flatnonzero(~self._aside))
+            rows = np.random.default_rng(self.epochs).permutation(np.flatnonzero(~self._held_out))
             step = self._part.step(str(self.epochs), self._ends[self._scheduled], self._ends[self._scheduled + shares])
             self._history.append(Errors(*map(float, epoch(step, rows, self.epochs))))
             if self._checkpoint.due:
-                self._checkpoint.save(history=self._history, judged=self._judged, **self._trainee.state())
+                self._checkpoint.save(history=self._history, judged=self._judged, **self._optimizer.state())
         self.epochs += 1
 
 
 def train(
-    part: Part, optimizer: Optimizer, schedule: Schedule, aside: np.ndarray, judge: Callable[[], Any]
+    part: Part, optimizer: Optimizer, schedule: Schedule, held_out: np.ndarray, judge: Callable[[], Any]
 ) -> dict[str, Any]:
-    """Go through the schedule. A killed fit resumes.
+    """Run the schedule's epochs, resuming from a checkpoint if there is one.
 
-    `judge` is called once, before the rows `aside` (n_rows,) join in. The result has its JSON value as `judged`,
-    and the number of `epochs` and the last `residual`.
+    `judge` evaluates the model once, just before the rows `held_out` (n_rows,) join the training. The result has its
+    JSON value as `judged`, the number of `epochs` and the last `residual`.
     """
-    training = _Training(part, optimizer, schedule, aside)
+    training = _Training(part, optimizer, schedule, held_out)
     training.follow_schedule(schedule.joining)
     training.admit_held_out(judge)
     training.follow_schedule(len(schedule.shares))
@@ -133,14 +134,14 @@ def train_to_convergence(
     optimizer: DualOptimizer,
     schedule: Schedule,
     keys: ModelKeys,
-    aside: np.ndarray,
+    held_out: np.ndarray,
     judge: Callable[[], Any],
 ) -> dict[str, Any]:
     """Train as `train` does, and go on until further epochs would not matter. The result says if it `converged`.
 
     A job that sets `epochs` goes on to its `tolerance` instead, within so many epochs.
     """
-    training, usual = _Training(part, optimizer, schedule, aside), optimizer.usual_residual
+    training, usual = _Training(part, optimizer, schedule, held_out), optimizer.usual_residual
     limit = max(keys.epochs or MAX_EPOCHS, schedule.joining + 1)
     training.follow_schedule(schedule.joining)
     # The weights that are calibrated must be like the final ones. The rest of the schedule would leave about a third
@@ -178,23 +179,23 @@ def _train_in_rounds(
     return steady
 
 
-def set_aside(words: pl.Series, most: int = _MAX_ASIDE) -> np.ndarray:
-    """Whether each row is among a fifth of them, or `most`. The rows of one word stay together."""
+def set_aside(words: pl.Series, limit: int = _MAX_HELD_OUT) -> np.ndarray:
+    """Choose a fifth of the rows to hold out, but at most `limit`, as a mask. The rows of one word stay together."""
     numbers = words.cast(pl.Enum(words.unique(maintain_order=True))).to_physical().to_numpy()
     sizes = np.bincount(numbers)
     order = np.random.default_rng(0).permutation(len(sizes))
     chosen = np.zeros(len(sizes), bool)
-    chosen[order] = np.cumsum(sizes[order]) <= min(len(words) // 5, most)
+    chosen[order] = np.cumsum(sizes[order]) <= min(len(words) // 5, limit)
     return chosen[numbers]
 
 
 def ridge_of(keys: ModelKeys, scale: float) -> float:
-    """The job's ridge, or else the usual one for features whose mean squared length is `scale`."""
+    """Return the job's ridge, or else the default one for features whose mean squared length is `scale`."""
     return _RIDGE * scale if keys.ridge is None else keys.ridge
 
 
 def training_summary(fits: list[dict[str, Any]], keys: ModelKeys) -> list[str]:
-    """From the documents `fit` of a model's shards, which hold the `ridge` and what `train_to_convergence` returns."""
+    """Describe the training, from each shard's document `fit` with its `ridge` and `train_to_convergence`'s result."""
     ridge = f"Loss: {keys.loss}. Ridge: {np.mean([fit['ridge'] for fit in fits]):.3g}"
     if "epochs" not in fits[0]:
         return [f"{ridge}."]

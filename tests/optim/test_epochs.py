@@ -133,9 +133,9 @@ def test_a_fold_takes_its_edge_from_its_own_training_rows():
 def test_a_cap_that_bites_is_counted(monkeypatch):
     rows, plural = sample("de_nouns", 200), {"input": "singular", "target": "plural"}
     assert "left out" not in fit("inflect", rows, plural).summary()
-    monkeypatch.setattr("bigkpca.models.edits.allowed.MAX_OPTIONS", 8)
+    monkeypatch.setattr("bigkpca.models.edits.pools.MAX_OPTIONS", 8)
     monkeypatch.setattr("bigkpca.models.edits.answers.MAX_OPTIONS", 8)
-    monkeypatch.setattr("bigkpca.models.edits.answers.MAX_RIVALS", 2)
+    monkeypatch.setattr("bigkpca.models.edits.answers.MAX_NEGATIVES", 2)
     summary = fit("inflect", rows, plural).summary()
     assert "rarer options were left out, beyond 8: 1." in summary
     assert "rarer rivals" in summary

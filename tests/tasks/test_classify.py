@@ -36,7 +36,7 @@ def test_full_rank_without_a_ridge_gives_the_loadings_of_the_thesis(route, compo
     run = fit(
         "classify", NINE, NOUNS, model={"kernel": "ngram(2)", "components": components, "ridge": 0, "route": route}
     )
-    loadings = run.task.model.load(run.store).loadings(Items.of(["saum"]))
+    loadings = run.task.model.load(run.store).scorer(Items.of(["saum"]))
     assert loadings[0] == pytest.approx([0.6381, 0.8419, -0.4800], abs=2e-4)
     explanation = run.explain("saum")
     assert (explanation.answer, explanation.exemplars["singular"][0]) == ("m", "sau")
@@ -73,7 +73,7 @@ def test_a_language_is_learnt_as_well_as_its_mirror_image(genders):
 
 
 def test_exemplars_and_features_each_add_up_to_the_answers_lead(genders):
-    loadings, item = genders.task.model.load(genders.store).loadings, Items.of(["blorkung"])
+    loadings, item = genders.task.model.load(genders.store).scorer, Items.of(["blorkung"])
     lead = np.array([1, -1, 0], np.float32)
     assert loadings.exemplars(item, lead).sum() == pytest.approx(loadings(item)[0] @ lead, abs=0.02)
     assert genders.explain("blorkung").features["feature"][0] == "-ung"
@@ -124,7 +124,7 @@ def test_weights_decide_between_the_classes_of_one_word():
 def test_an_interrupted_fit_resumes_from_its_last_epoch(tmp_path, monkeypatch):
     monkeypatch.setenv("BIGKPCA_CHECKPOINT_SECONDS", "0")
     monkeypatch.setattr("bigkpca.engine.stages.checkpoint.Checkpoint.due", True)
-    rows, visit, epochs = sample("de_nouns", 400), Ranker.visit, []
+    rows, visit, epochs = sample("de_nouns", 400), Ranker.run_epoch, []
 
     def interrupting(*arguments):
         epochs.append(1)
@@ -132,7 +132,7 @@ def test_an_interrupted_fit_resumes_from_its_last_epoch(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return visit(*arguments)
 
-    monkeypatch.setattr(Ranker, "visit", interrupting)
+    monkeypatch.setattr(Ranker, "run_epoch", interrupting)
     with pytest.raises(KeyboardInterrupt):
         fit("classify", rows, NOUNS, out=tmp_path / "run", workers=Threads(1))
     resumed, both = fit("classify", rows, NOUNS, out=tmp_path / "run"), len(epochs)

@@ -23,7 +23,7 @@ from bigkpca.strings.alignment import best_blocks
 Block = tuple[int, int, int]
 """Where a shared stretch starts in the word, where it starts in the form, and its length."""
 Choices = list[tuple[Change, ...]]
-"""Different ways to state what happens in one slot."""
+"""The different ways to state what happens in one slot."""
 Gap = tuple[int, str, str]
 """A place in the word, with the old and the new text there."""
 
@@ -34,7 +34,7 @@ _MAX_SLIDE = 8
 
 @dataclass(frozen=True)
 class Pair:
-    """`word` and `form` are spelt by `as_strings`. `anchors` and `pieces` are the word's, as in `Stems`."""
+    """A word and its form, as `as_strings` spells them. `anchors` and `pieces` are the word's, as in `Stems`."""
 
     word: str
     form: str
@@ -42,7 +42,7 @@ class Pair:
     pieces: list[str]
 
     def analyses(self, vowel_flags: np.ndarray) -> Iterator[tuple[Choices, Choices, Choices]]:
-        """Ways to cut the pair into three slots. Any choice in each slot gives an edit that makes the form."""
+        """Yield ways to cut the pair into three slots. Any choice in each slot gives an edit that makes the form."""
         word, form = self.word, self.form
         for blocks in alignments(word, form, vowel_flags):
             gaps = [(i + n, word[i + n : p], form[j + n : q]) for (i, j, n), (p, q, _) in pairwise(blocks)]
@@ -61,6 +61,7 @@ class Pair:
         return [((anchor, 0, old, text),) for text in self._spellings(new)] if old or new else [()]
 
     def _inside(self, gaps: list[Gap]) -> Choices:
+        """State the changes inside the stem, once from each anchor that can place them."""
         if not gaps:
             return [()]
         placings = [[(END, len(self.word) - at - len(old)) for at, old, _ in gaps]]
@@ -74,19 +75,19 @@ class Pair:
         return [tuple((*place, *gap[1:]) for place, gap in zip(places, gaps, strict=True)) for places in placings]
 
     def _spellings(self, new: str) -> list[str]:
-        """The text itself, and with a placeholder for each piece of the word that it contains."""
+        """List the text itself, and variants in which a placeholder copies a piece of the word (reduplication)."""
         copies = [
             new.replace(piece, chr(number), 1) for number, piece in enumerate(self.pieces) if piece and piece in new
         ]
         onset, vowel = self.pieces[ONSET], self.pieces[VOWEL]
         if onset and onset in new and vowel in new:
-            # An infix can part a copied onset from its vowel.
+            # An infix can separate a copied onset from its vowel.
             copies.append(chr(VOWEL).join(new.replace(onset, chr(ONSET), 1).rsplit(vowel, 1)))
         return [new, *copies]
 
 
 def alignments(word: str, form: str, vowel_flags: np.ndarray) -> list[list[Block]]:
-    """The best blocks, less up to two at either end, and each of these with one gap slid to the left or right."""
+    """List the best alignment, those without up to two blocks at either end, and each with one gap shifted."""
     if form.startswith(word):
         return [[(0, 0, len(word))]]
     blocks = [(i, j, length) for i, j, length in best_blocks(as_symbols(word), as_symbols(form), vowel_flags).tolist()]
@@ -100,6 +101,7 @@ def alignments(word: str, form: str, vowel_flags: np.ndarray) -> list[list[Block
 
 
 def _slides(word: str, form: str, run: list[Block]) -> Iterator[list[Block]]:
+    """Yield the alignments that shift one gap over repeated symbols, and so keep as many symbols."""
     for gap in range(len(run) - 1):
         (i, j, left), (p, q, right) = run[gap : gap + 2]
         for shifts in (range(-1, -min(left, _MAX_SLIDE), -1), range(1, min(right, _MAX_SLIDE))):

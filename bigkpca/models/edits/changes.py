@@ -1,7 +1,8 @@
 """What an edit is, and how it applies to a word.
 
-An edit is three options: one for the word's start, one for its inside and one for its end. An option is a sequence of
+An edit has an option in each of three slots: the word's start, its inside and its end. An option is a sequence of
 changes, each of which replaces some text at an offset from an anchor. Anchors are found in the unedited word.
+The edit from "baum" to "bäume" has no change at the start, a → ä at the first vowel, and ∅ → e at the end.
 """
 
 from collections.abc import Sequence
@@ -48,7 +49,7 @@ class Options(NamedTuple):
         )
 
     def longest_forms(self, stems: Stems) -> np.ndarray:
-        """A bound on the length of what any edit makes of each word, (n_words,)."""
+        """Bound the length of what any edit makes of each word, (n_words,)."""
         new, copies = offsets_of(self.changes[:, 4] - self.changes[:, 3]), offsets_of(self.text <= CUT_PREFIX)
         copied = offsets_of(copies[self.changes[:, 4]] - copies[self.changes[:, 3]])
         most_new, most_copies = (np.diff(sums[self.offsets]).max() for sums in (new, copied))
@@ -57,7 +58,7 @@ class Options(NamedTuple):
 
 @inner
 def _locate(options: Options, change: int, stems: Stems, row: int) -> int:
-    """Where in the word the change's old text stands, or -1."""
+    """Find where in the word the change's old text stands, or -1."""
     anchor, offset, old = options.changes[change, 0], options.changes[change, 1], options.changes[change, 2]
     length, first = options.changes[change, 3] - old, stems.offsets[row]
     latest = stems.anchors[row, END] - length

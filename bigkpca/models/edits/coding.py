@@ -23,7 +23,7 @@ PIECES = {
     "<last rime>": (LAST_VOWEL, 0, END, 0),
     "<last syllable>": (LAST_VOWEL, -1, END, 0),
 }
-"""What a change may copy from the word: from an anchor and offset, to another."""
+"""The stretches of a word that a change may copy. Each runs from one anchor and offset to another."""
 
 PLACEHOLDERS = (*PIECES, "<cut prefix>")
 """The first symbols of every alphabet. Each holds a space, so no real symbol equals one."""
@@ -56,7 +56,7 @@ class Stems(NamedTuple):
 
 
 def split(texts: Sequence[str], spelling: Spelling) -> Words:
-    """Letters come apart into characters, or a vowel sign could never change without its consonant."""
+    """Split texts into symbols. Letters become characters, so that a vowel sign can change without its consonant."""
     words = spelling.split(texts)
     if spelling.symbols != "letters":
         return words
@@ -68,10 +68,11 @@ def vowel_flags(alphabet: Sequence[str]) -> np.ndarray:
 
 
 def as_strings(words: Words) -> list[str]:
-    """One character for each symbol's number, so that Python's string methods work on symbols."""
+    """Spell words with one character for each symbol's number, so that Python's string methods work on symbols."""
     text = words.symbols.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
     return [text[start:stop] for start, stop in pairwise(words.offsets.tolist())]
 
 
 def as_symbols(text: str) -> np.ndarray:
+    """Undo `as_strings` for one word."""
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4").copy()

@@ -9,41 +9,45 @@ import numpy as np
 
 from bigkpca.jit import compiled
 from bigkpca.lexicon.words import Words, offsets_of
-from bigkpca.models.edits.allowed import commonest_edits
 from bigkpca.models.edits.analyses import Pair
 from bigkpca.models.edits.changes import INNER, NO_CHANGE, Option, Options, equal, spell
 from bigkpca.models.edits.coding import Stems, as_strings, vowel_flags
+from bigkpca.models.edits.pools import commonest_edits
 
-_SAMPLE, _MANY = 4000, 10_000
-_COMMON = 4
+_SAMPLE, _LARGE_LEXICON = 4000, 10_000
+_MIN_USES = 4  # An edit that a sample uses so often is tried on the other pairs before they are analysed.
 _ROUNDS = 3
-_DISCOUNT = 0.9  # A pair's own use of an option is next to no support.
+_DISCOUNT = 0.9  # This is taken off each count, so that a pair's own use of an option hardly supports it.
 _INNER_WEIGHT = 0.4  # Inner changes are rarer than affixes by nature, and should not lose for it.
 
 
 def induce_edits(
     words: Words, forms: Words, groups: np.ndarray, progress: Callable[[float], None]
 ) -> tuple[list[Option], np.ndarray]:
-    """The options in use, and each pair's edit as their numbers, (n_pairs, 3). `groups` numbers the `given` values.
+    """Return the options in use, and each pair's edit as three of their numbers, (n_pairs, 3).
 
-    Analysing is slow, so it goes by samples, each from the pairs that no common edit of the earlier ones explains.
+    `groups` numbers the pairs' `given` values. Analysing is slow, so it goes by samples. Each sample is drawn from the
+    pairs that no common edit of the earlier samples explains.
     """
     analyses, stems = _Analyses(words, forms, groups), Stems.of(words)
-    rest, size = np.random.default_rng(0).permutation(len(words)), _SAMPLE if len(words) < _MANY else _SAMPLE // 4
-    waiting, spelt = rest[:0], (forms.symbols, forms.offsets)
+    rest, size = (
+        np.random.default_rng(0).permutation(len(words)),
+        _SAMPLE if len(words) < _LARGE_LEXICON else _SAMPLE // 4,
+    )
+    explained, spelt = rest[:0], (forms.symbols, forms.offsets)
     while True:
-        sample, rest = rest[:size], np.concatenate([rest[size:], waiting])
+        sample, rest = rest[:size], np.concatenate([rest[size:], explained])
         analyses.analyse(sample, lambda share: progress(0.5))
         if not len(rest):
             break
         options = Options.of(list(analyses.numbers))
-        offsets, common = commonest_edits(groups[analyses.rows], analyses.choose(), groups.max() + 1, _COMMON)
+        offsets, common = commonest_edits(groups[analyses.rows], analyses.choose(), groups.max() + 1, _MIN_USES)
         found, form = np.full(len(rest), -1), np.empty(options.longest_forms(stems).max(), np.int32)
         _first_that_fits(options, (offsets, common), stems, spelt, groups, rest, form, found)
-        waiting, fitting, rest = rest[found >= 0], common[found[found >= 0]], rest[found < 0]
+        explained, fitting, rest = rest[found >= 0], common[found[found >= 0]], rest[found < 0]
         if len(rest) <= size:
             analyses.analyse(rest, lambda share: progress((1 + share) / 2))
-            analyses.assign(waiting, fitting)
+            analyses.assign(explained, fitting)
             break
         size = max(size, len(rest) // 4)
     edits = np.empty((len(words), 3), np.int64)
@@ -84,7 +88,11 @@ class _Analyses:
         self.rows = np.concatenate([self.rows, rows])
 
     def choose(self) -> np.ndarray:
-        """An edit for each of `rows`, by hard expectation maximisation. At first, a row supports all its options."""
+        """Choose an edit for each of `rows` by hard expectation maximisation, (n_rows, 3).
+
+        At first a row counts towards all its options. In each round it then takes the analysis whose options are the
+        most frequent, and counts towards those alone.
+        """
         options = np.array(self._options, np.int64)
         slot_offsets, row_offsets = offsets_of(self._options_per_slot), offsets_of(self._analyses_per_row)
         rows = np.repeat(np.arange(len(self.rows)), np.diff(slot_offsets[3 * row_offsets]))
@@ -106,7 +114,7 @@ class _Analyses:
 
 
 def best_supported(support: np.ndarray, slot_offsets: np.ndarray, row_offsets: np.ndarray) -> np.ndarray:
-    """The places in `support` of each row's three best options from one analysis, (3 n_rows,). The first wins a tie."""
+    """Find the places in `support` of the three options of each row's best analysis. The first wins a tie."""
     chosen = np.zeros(3 * (len(row_offsets) - 1), np.int64)
     _choose(support, slot_offsets, row_offsets, np.zeros(3, np.int64), chosen)
     return chosen
@@ -143,6 +151,7 @@ def _first_that_fits(
     form: np.ndarray,
     found: np.ndarray,
 ) -> None:
+    """Set `found` to the first common edit of each row's group that makes the row's form, where there is one."""
     (edit_offsets, edits), (symbols, offsets) = common, forms
     for at, row in enumerate(rows):
         for number in range(edit_offsets[groups[row]], edit_offsets[groups[row] + 1]):

@@ -9,14 +9,15 @@ from rapidfuzz.distance import Postfix, Prefix
 from bigkpca.engine.plan import Plan
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.trials import Training, Trial
-from bigkpca.models.edits.wrong_edits import MAX_NEGATIVES
-from bigkpca.models.ranker.answers import Scale
+from bigkpca.models.edits.negatives import MAX_NEGATIVES
+from bigkpca.models.ranker.answers import Sizes
 
-_STEM = 3  # So many shared symbols are no chance.
+_STEM = 3  # So many shared symbols are taken to be a stem.
 _WORDS_COMPARED = 2000
 
 
-def scale_of(plan: Plan, training: Training) -> Scale:
+def sizes_of(plan: Plan, training: Training) -> Sizes:
+    """Estimate the sizes from the number of distinct changes, which grows with the rows by Heaps' law."""
     changes, size = _changes_and_rows(plan, training)
     count = training.count
     changes = round(changes * (count / size) ** 0.6)
@@ -24,7 +25,7 @@ def scale_of(plan: Plan, training: Training) -> Scale:
     memory = 5 * count * negatives + 150 * negatives * changes
     weights = min(33 + 600 * irregular, 150)
     seconds = 1.9e-8 * weights + 4e-10 * changes
-    return Scale(30 + 2 * changes, negatives, weights, seconds, 6e-6 + 3e-4 * irregular, memory)
+    return Sizes(30 + 2 * changes, negatives, weights, seconds, 6e-6 + 3e-4 * irregular, memory)
 
 
 def odd_share(plan: Plan, trial: Trial) -> float:
@@ -44,7 +45,7 @@ def odd_share(plan: Plan, trial: Trial) -> float:
 
 
 def _changes_and_rows(plan: Plan, training: Training) -> tuple[int, int]:
-    """How many distinct ones the lexicon has, or the training's own shard. Rhymes are often irregular together."""
+    """Count the distinct changes and the rows. A shard counts its own, since irregular words often rhyme."""
     if training.shard:
         shards, number = training.shard
 
@@ -67,7 +68,7 @@ def _changes(pairs: pl.DataFrame) -> Iterator[tuple[str, ...]]:
 
 
 def _change(word: str, form: str) -> tuple[str, ...]:
-    """What goes and what comes before the stem, and the same after it."""
+    """Find the old and new text before the stem, and the old and new text after it."""
     if (start := Prefix.similarity(word, form)) < _STEM:
         if (end := Postfix.similarity(word, form)) >= _STEM and not start:
             return word[:-end], form[:-end], "", ""

@@ -1,4 +1,4 @@
-"""The table of what each feature adds to each class's loading."""
+"""The table of what each feature adds to each class's score."""
 
 from collections.abc import Iterator
 
@@ -10,29 +10,29 @@ from bigkpca.errors import UserError
 from bigkpca.kernels.naming import feature_names
 from bigkpca.models.base.sharded import Sharded
 from bigkpca.models.ranker.classes import Classes
-from bigkpca.models.ranker.method import Candidates
+from bigkpca.models.ranker.method import CandidateRanker
 
-_CLASSES_AT_ONCE = 16
+_CLASSES_PER_BLOCK = 16
 
 
 def class_feature_loadings(model: Sharded, store: Store) -> Iterator[pl.DataFrame]:
-    """A model of several shards has loadings for each `shard`."""
+    """Yield the table of `export RUN loadings` in pieces. A sharded model adds the column `shard`."""
     for shard, method in enumerate(model.methods):
-        assert isinstance(method, Candidates)
+        assert isinstance(method, CandidateRanker)
         for table in _loadings(method, store):
             yield table.with_columns(shard=shard) if model.shards.cuts else table
 
 
-def _loadings(method: Candidates, store: Store) -> Iterator[pl.DataFrame]:
-    """Class by class, with the strongest features first. Loadings of 0 are left out."""
+def _loadings(method: CandidateRanker, store: Store) -> Iterator[pl.DataFrame]:
+    """Yield a table for each class, with the strongest features first. Loadings of 0 are left out."""
     if not method.gram.by_feature:
         raise UserError('This model has no features to list, since its route is not "factored". Try `explain`.')
     predictor, names = method.load(store), None
     assert isinstance(predictor.answers, Classes)
     classes = predictor.answers.names
-    for first in range(0, len(classes), _CLASSES_AT_ONCE):
-        some = classes[first : first + _CLASSES_AT_ONCE]
-        vocabulary, weights = predictor.loadings.features(np.eye(len(classes), len(some), -first, np.float32))
+    for first in range(0, len(classes), _CLASSES_PER_BLOCK):
+        some = classes[first : first + _CLASSES_PER_BLOCK]
+        vocabulary, weights = predictor.scorer.features(np.eye(len(classes), len(some), -first, np.float32))
         if names is None:
             names = feature_names(method.gram.kernel, method.gram.rows.read(store), vocabulary.keys)
         for name, loadings in zip(some, weights.T, strict=True):

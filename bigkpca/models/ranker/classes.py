@@ -14,24 +14,28 @@ from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.words import offsets_of
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.ranker.answers import Answers, Scale, Shortlist, TrainingSet
-from bigkpca.models.ranker.method import Candidates
+from bigkpca.models.ranker.answers import Answers, Shortlist, Sizes, TrainingSet
+from bigkpca.models.ranker.method import CandidateRanker
 from bigkpca.models.ranker.ranking import RankingProblem
+from bigkpca.strings.neighbours import agreeing_neighbours
 
-_DOUBTFUL = 6  # The candidate sets differ in this many classes, those whose loadings are nearest to neutral.
+_UNCERTAIN_CLASSES = 6  # The candidate sets differ in this many classes, those whose scores are nearest to 0.
 
 
-class ClassRanker(Candidates):
-    """`count` classes, in so many distinct `answers`. With a `separator`, an answer lists several, sorted."""
+class ClassRanker(CandidateRanker):
+    """The model of `classify`, for `count` classes that occur in so many distinct `answers`.
+
+    With a `separator`, an answer is a sorted list of classes.
+    """
 
     def __init__(self, plan: Plan, trial: Trial, count: int, answers: int) -> None:
         self.separator = plan.job.lexicon.classes
         seconds, memory = (2e-5, 6 * count * answers) if self.separator else (2e-6, 0)
-        # The classes that a feature meets cost time, and those that surprise it cost memory too.
-        surprise = plan.estimate("surprise", lambda table: _surprise(table.frame, plan.job), usual=0.5)
-        met = min(count, trial.training.count) * surprise
-        scale = Scale(count, count, min(count / 2, 25) + met / 20, 1e-7 + 3e-9 * met, seconds, memory)
-        super().__init__(plan, trial, scale)
+        # A feature needs a weight for each class that it meets, and it meets fewer where similar words agree.
+        disagreement = plan.estimate("surprise", lambda table: _disagreement(table.frame, plan.job), usual=0.5)
+        met = min(count, trial.training.count) * disagreement
+        sizes = Sizes(count, count, min(count / 2, 25) + met / 20, 1e-7 + 3e-9 * met, seconds, memory)
+        super().__init__(plan, trial, sizes)
 
     def training_set(self, part: Part, items: Items, targets: list[str]) -> TrainingSet:
         distinct = {target: number for number, target in enumerate(sorted(set(targets)))}
@@ -46,15 +50,14 @@ class ClassRanker(Candidates):
         return OneClass(names) if self.separator is None else ClassSet(names, self.separator)
 
 
-def _surprise(frame: pl.DataFrame, job: Job) -> float:
-    """The share of words whose class is not that of their neighbour, sorted from the edge that says more."""
-    word, classes = pl.col(job.lexicon.input), pl.col(str(job.lexicon.target))
-    sorted_classes = (classes.sort_by(key, maintain_order=True) for key in (word, word.str.reverse()))
-    return frame.select(pl.min_horizontal((each != each.shift()).mean() for each in sorted_classes)).item() or 0.0
+def _disagreement(frame: pl.DataFrame, job: Job) -> float:
+    """Measure the share of words whose class differs from their neighbour's, from the edge at which it is lower."""
+    words, classes = frame[job.lexicon.input], frame[str(job.lexicon.target)]
+    return 1 - max(agreeing_neighbours(words, classes, edge) for edge in ("start", "end")) / max(len(frame) - 1, 1)
 
 
 class Classes(Answers):
-    """Each class is a part."""
+    """Answers in which each class is one output."""
 
     def __init__(self, names: list[str]) -> None:
         self.names, self.width = np.array(names, object), len(names)
@@ -70,21 +73,21 @@ class Classes(Answers):
 
 class OneClass(Classes):
     @property
-    def whole(self) -> list[str]:
+    def class_names(self) -> list[str]:
         return self.names.tolist()
 
     def training_set(self, right: np.ndarray) -> TrainingSet:
-        """Every class is a rival of every other."""
+        """Rank each row's class, numbered by `right` (n_rows,), above all other classes."""
         every = np.arange(self.width, dtype=np.int32)
         candidates = Sparse(np.arange(self.width + 1), every.view(np.uint32), np.ones(self.width, np.int8), self.width)
         ranking_problem = RankingProblem(candidates, right, np.tile([0, self.width], (len(right), 1)), every)
         return TrainingSet(self, candidates.take(right), ranking_problem)
 
-    def shortlist(self, items: Items, loadings: np.ndarray, top: int | None = None) -> Shortlist:
-        order = np.argsort(-loadings, axis=1, kind="stable")
-        return Shortlist(self.names[order[:, :top]].tolist(), np.take_along_axis(loadings, order, 1).astype(float))
+    def shortlist(self, items: Items, output_scores: np.ndarray, top: int | None = None) -> Shortlist:
+        order = np.argsort(-output_scores, axis=1, kind="stable")
+        return Shortlist(self.names[order[:, :top]].tolist(), np.take_along_axis(output_scores, order, 1).astype(float))
 
-    def parts(self, items: Items, loadings: np.ndarray, answers: Sequence[str]) -> list[np.ndarray | None]:
+    def outputs(self, items: Items, output_scores: np.ndarray, answers: Sequence[str]) -> list[np.ndarray | None]:
         return [self._numbered([answer]) for answer in answers]
 
 
@@ -96,7 +99,11 @@ class ClassSet(Classes):
         self._separator = separator
 
     def training_set(self, sets: list[str], right: np.ndarray) -> TrainingSet:
-        """A rival adds or drops one class. Candidates are counted from the right set, which is the last, empty one."""
+        """Rank each row's set, `sets[right[row]]`, above those that add or drop one class.
+
+        Only differences of scores matter, so a candidate is stored as its difference from the right set: candidate c
+        adds class c, candidate width + c drops it, and the last one, which is empty, is the right set itself.
+        """
         width, members = self.width, [[self._numbers[name] for name in text.split(self._separator)] for text in sets]
         columns = np.concatenate(members).astype(np.uint32)
         truth = Sparse(offsets_of([len(some) for some in members]), columns, np.ones(len(columns), np.int8), width)
@@ -109,21 +116,21 @@ class ClassSet(Classes):
             self, truth.take(right), RankingProblem(changes, np.full_like(right, 2 * width), spans, negatives)
         )
 
-    def shortlist(self, items: Items, loadings: np.ndarray, top: int | None = None) -> Shortlist:
-        count, likely = min(_DOUBTFUL, self.width), loadings > 0
-        doubtful = np.argsort(np.abs(loadings), axis=1, kind="stable")[:, :count]
+    def shortlist(self, items: Items, output_scores: np.ndarray, top: int | None = None) -> Shortlist:
+        count, likely = min(_UNCERTAIN_CLASSES, self.width), output_scores > 0
+        uncertain = np.argsort(np.abs(output_scores), axis=1, kind="stable")[:, :count]
         flips = (np.arange(2**count)[:, None] >> np.arange(count)) & 1
-        signs = np.where(np.take_along_axis(likely, doubtful, 1), -1.0, 1.0)
-        gains = signs * np.take_along_axis(loadings, doubtful, 1)
-        scores = (loadings * likely).sum(axis=1, keepdims=True) + gains @ flips.T
+        signs = np.where(np.take_along_axis(likely, uncertain, 1), -1.0, 1.0)
+        gains = signs * np.take_along_axis(output_scores, uncertain, 1)
+        scores = (output_scores * likely).sum(axis=1, keepdims=True) + gains @ flips.T
         scores[likely.sum(axis=1, keepdims=True) + signs @ flips.T == 0] = -np.inf
         order = np.argsort(-scores, axis=1, kind="stable")[:, :-1]
         texts, masks = [], flips.tolist()
         for row, chosen in enumerate(order[:, :top].tolist()):
-            base, unsure = set(self.names[likely[row]]), self.names[doubtful[row]].tolist()
+            base, unsure = set(self.names[likely[row]]), self.names[uncertain[row]].tolist()
             sets = (base.symmetric_difference(compress(unsure, masks[flip])) for flip in chosen)
             texts.append([self._separator.join(sorted(names)) for names in sets])
         return Shortlist(texts, np.take_along_axis(scores, order, 1))
 
-    def parts(self, items: Items, loadings: np.ndarray, answers: Sequence[str]) -> list[np.ndarray | None]:
+    def outputs(self, items: Items, output_scores: np.ndarray, answers: Sequence[str]) -> list[np.ndarray | None]:
         return [self._numbered(answer.split(self._separator)) for answer in answers]

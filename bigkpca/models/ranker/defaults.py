@@ -1,4 +1,4 @@
-"""Settling what a job that ranks candidates leaves open."""
+"""The ranker's defaults for the kernel, the loss and the number of shards."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,7 +19,7 @@ from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.preprocessing.lexicon import spelling_of
 
 _MAX_FEATURES_PER_WORD = 5000
-_SMALLEST_SHARD, _ROWS_PER_GROUP = 10_000, 40
+_MIN_SHARD_ROWS, _ROWS_PER_GROUP = 10_000, 40
 _WORK_PER_SHARD, _WORK_PER_FEATURE = 4e8, 30
 
 
@@ -38,7 +38,7 @@ def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> t
             note = f'The kernel does not read the given column "{name}". To learn from it, add column("{name}") to it.'
             lexicon = replace(lexicon, notes=(*lexicon.notes, note))
     sample = Items(frame, job.lexicon.input, spelling_of(job.lexicon)).sample(200)
-    key, obstacle = next(_against_margin(job), ("", ""))
+    key, obstacle = next(_obstacles_to_margin(job), ("", ""))
     if job.model.loss == "margin" and obstacle:
         raise KeyProblem(key, f'{obstacle} needs loss = "squared", but the job has loss = "margin"')
     features = 0.0 if obstacle else max(parse_kernel(text).feature_counts(sample).mean() for _, text in job.kernels)
@@ -53,12 +53,12 @@ def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> t
 
 
 def with_epochs(job: Job, shards: int) -> Job:
-    """For a learner that trains by epochs. It goes past its schedule only if the job sets a tolerance."""
+    """Set the defaults of a learner that trains by epochs. Only a job that sets a tolerance gets a limit on them."""
     return job.defaults("model", shards=shards, epochs=1000 if "tolerance" in job.model.model_fields_set else None)
 
 
 def with_own_edge(plan: Plan, trial: Trial, rules: Rules, *further: Kernel) -> Trial:
-    """Each fold takes the default kernel's edge from its own training rows, so no tested answer has a say."""
+    """Each fold takes the default kernel's edge from its own training rows, so that no test answer leaks into it."""
     keys, training = plan.lexicon_keys, replace(trial.training, size=None)
     if trial.keys.edge != "auto":
         return trial
@@ -73,12 +73,15 @@ def with_own_edge(plan: Plan, trial: Trial, rules: Rules, *further: Kernel) -> T
 
 
 def shard_count(keys: LexiconKeys, frame: pl.DataFrame, rules: Rules, features: float) -> int:
-    """A row costs its features times the answers that they meet, so a lexicon of many answers gets smaller shards."""
+    """Choose the number of shards.
+
+    A row costs its features times the answers that they meet, so a lexicon of many answers gets smaller shards.
+    """
     sample = frame.sample(min(len(frame), 2000), seed=0)
     answers = len(set(map(rules.of, sample[keys.input], sample[str(keys.target)])))
     groups = frame.n_unique(list(keys.given)) if keys.given else 1
     rows = max(
-        _SMALLEST_SHARD,
+        _MIN_SHARD_ROWS,
         min(_ROWS_PER_GROUP * groups, 100_000),
         _WORK_PER_SHARD / (features * (_WORK_PER_FEATURE + answers)),
     )
@@ -86,8 +89,8 @@ def shard_count(keys: LexiconKeys, frame: pl.DataFrame, rules: Rules, features: 
     return 2 * int(len(frame) / rows / 2 + 0.25) or 1
 
 
-def _against_margin(job: Job) -> Iterator[tuple[str, str]]:
-    """The keys that only the squared loss can honour, each with what it asks for."""
+def _obstacles_to_margin(job: Job) -> Iterator[tuple[str, str]]:
+    """Yield the keys that only the squared loss can honour, each with what it asks for."""
     keys, sweep = job.model, job.sweep or SweepKeys()
     asked = {
         "model.components": (keys.components is not None, "a choice of components"),

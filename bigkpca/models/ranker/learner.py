@@ -1,4 +1,4 @@
-"""What a learner of loadings provides."""
+"""The interface that the margin loss and the squared loss share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,36 +13,40 @@ from bigkpca.kernels.items import Items
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.models.base.targets import HeldOut
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.ranker.answers import Scale, TrainingSet
+from bigkpca.models.ranker.answers import Sizes, TrainingSet
 from bigkpca.optim.calibration import Calibration
 
-Judge = Callable[[HeldOut], Calibration]
+Calibrator = Callable[[HeldOut], Calibration]
+"""A function that fits a calibration to the output scores of held-out rows."""
 
 
-class Loadings(ABC):
-    """A fitted map from items to h. A `direction` (width,) turns h into one number, such as an answer's lead."""
+class Scorer(ABC):
+    """A fitted map from items to output scores.
+
+    A `direction` (width,) weighs the scores into one number, such as an answer's lead over the runner-up.
+    """
 
     @abstractmethod
     def __call__(self, items: Items) -> np.ndarray:
-        """(n_items, width)."""
+        """Compute the output scores, (n_items, width)."""
 
     @abstractmethod
     def exemplars(self, item: Items, direction: np.ndarray) -> np.ndarray:
-        """The weight of each of the lexicon's rows in one item's answer, (n_rows,)."""
+        """Find the weight of each of the lexicon's rows in one item's answer, (n_rows,)."""
 
     @abstractmethod
     def features(self, directions: np.ndarray) -> tuple[Vocabulary, np.ndarray]:
-        """On the factored route, the features and their weights: (width, k) -> (n_features, k)."""
+        """Return the features of the factored route, with their weights: (width, k) -> (n_features, k)."""
 
 
 class Learner(ABC):
-    """Fits into the group `trial.name`, and notes the ridge in its document `fit`."""
+    """A learner stores a `Scorer` in the group `trial.name`, and notes the ridge in its document `fit`."""
 
     neutral: float
-    """The loading that speaks neither for a part nor against it."""
+    """The score that speaks neither for an output nor against it."""
 
-    def __init__(self, trial: Trial, gram: Gram, scale: Scale) -> None:
-        self.trial, self.gram, self.scale = trial, gram, scale
+    def __init__(self, trial: Trial, gram: Gram, sizes: Sizes) -> None:
+        self.trial, self.gram, self.sizes = trial, gram, sizes
 
     @abstractmethod
     def fit_cost(self) -> Cost: ...
@@ -52,18 +56,18 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(
-        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, judge: Judge
+        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, calibrate: Calibrator
     ) -> Calibration:
-        """The lesson has a row for each nonzero weight. Returns what `judge` makes of some held-out loadings."""
+        """Fit and store the scorer, and return its calibration. The training set has the rows of nonzero weight."""
 
     @abstractmethod
     def summary(self, fits: list[dict[str, Any]]) -> list[str]:
-        """From the document `fit` of each shard."""
+        """Describe the fit, from the document `fit` of each shard."""
 
     @abstractmethod
-    def load(self, store: Store) -> Loadings: ...
+    def load(self, store: Store) -> Scorer: ...
 
 
 def calibration_rows(width: int) -> int:
-    """How many held-out rows calibrate a model, so that their loadings stay small."""
+    """Choose how many rows to hold out for calibration, so that their scores take little memory."""
     return int(np.clip(2e6 // width, 100, 2000))

@@ -1,4 +1,4 @@
-"""`loss = "margin"`: loadings that rank each right answer above its rivals, from explicit features."""
+"""`loss = "margin"`: fitting, storing and loading the SVM of `ranking.py`, on the kernel's explicit features."""
 
 from dataclasses import asdict
 from typing import Any
@@ -16,40 +16,38 @@ from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.models.base.targets import HeldOut
 from bigkpca.models.kpca.readout import kernel_times
 from bigkpca.models.ranker.answers import TrainingSet
-from bigkpca.models.ranker.learner import Judge, Learner, Loadings, calibration_rows
-from bigkpca.models.ranker.ranking import SCHEDULE, SUPPORTS, Ranker, RankingProblem, mean_squared_length
+from bigkpca.models.ranker.learner import Calibrator, Learner, Scorer, calibration_rows
+from bigkpca.models.ranker.ranking import MAX_SUPPORTS, SCHEDULE, Ranker, RankingProblem, mean_squared_length
 from bigkpca.optim.calibration import Calibration
 from bigkpca.optim.epochs import ridge_of, set_aside, train_to_convergence, training_summary
 
-_NEGLIGIBLE = 2e-3  # Of the length of the weights that one row alone would get. Smaller weights are not stored.
+_NEGLIGIBLE = 2e-3  # Weights below this share of the norm of those that one row alone would get are not stored.
 
 
 class Margin(Learner):
     neutral = 0.0
 
     def fit_cost(self) -> Cost:
-        size, scale, survey = self.trial.training.count, self.scale, self.gram.survey
+        size, survey = self.trial.training.count, self.gram.survey
         entries, weights = survey.entries * size / self.gram.size, self._weight_bytes
+        # By Heaps' law, the number of distinct features grows more slowly than that of the rows.
         features = survey.features * (size / self.gram.size) ** 0.7
-        seconds = (
-            entries * scale.entry_seconds * (0.7 if self.trial.training.shard else 1) + size * 1e-8 * scale.negatives
-        )
-        memory = 8 * entries + max(8 * entries, weights) + 8 * SUPPORTS * size + 40 * features
-        return Cost(seconds, memory + 5e7, 6 * features + weights / 8)
+        memory = 8 * entries + max(8 * entries, weights) + 8 * MAX_SUPPORTS * size + 40 * features
+        return Cost(entries * self.sizes.entry_seconds, memory + 5e7, 6 * features + weights / 8)
 
     def predict_cost(self) -> Cost:
         survey = self.gram.survey
-        seconds = survey.entries / self.gram.size * (1e-7 + 5e-9 * self.scale.weight_bytes)
+        seconds = survey.entries / self.gram.size * (1e-7 + 5e-9 * self.sizes.weight_bytes)
         return Cost(seconds, 40 * survey.features + self._weight_bytes / 3 + 5e7)
 
     @property
     def _weight_bytes(self) -> float:
         size = self.trial.training.count
-        # Beyond some tens of thousands of rows, ever fewer of them bring a surprise.
-        return self.gram.survey.entries * size / self.gram.size * self.scale.weight_bytes * min(1, (5e4 / size) ** 0.25)
+        # Beyond some tens of thousands of rows, ever fewer of them pair a feature with a new output.
+        return self.gram.survey.entries * size / self.gram.size * self.sizes.weight_bytes * min(1, (5e4 / size) ** 0.25)
 
     def fit(
-        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, judge: Judge
+        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, calibrate: Calibrator
     ) -> Calibration:
         known, vocabulary, name = np.flatnonzero(weights), Vocabulary(), self.trial.name
         features = stack(list(feature_rows(self.gram.kernel, lexicon.take(known), vocabulary, True, part.threads)))
@@ -57,13 +55,13 @@ class Margin(Learner):
         ridge = ridge_of(self.trial.keys, scale)
         # As in ridge regression, the loss is weighed against ridge × mean weight × |W|².
         costs = weights[known] / weights[known].mean() / (2 * ridge)
-        ranker = Ranker(features, training_set.ranking_problem, costs, brisk=self.trial.training.shard is not None)
-        aside = set_aside(lexicon.frame[lexicon.input].gather(known), calibration_rows(training_set.answers.width))
+        ranker = Ranker(features, training_set.ranking_problem, costs, sharded=self.trial.training.shard is not None)
+        held_out = set_aside(lexicon.frame[lexicon.input].gather(known), calibration_rows(training_set.answers.width))
 
-        def calibrate() -> dict[str, float]:
-            return asdict(judge(HeldOut(known[aside], ranker.loadings(np.flatnonzero(aside)))))
+        def judge() -> dict[str, float]:
+            return asdict(calibrate(HeldOut(known[held_out], ranker.output_scores(np.flatnonzero(held_out)))))
 
-        outcome = train_to_convergence(part.step("epochs", 0.1, 1), ranker, SCHEDULE, self.trial.keys, aside, calibrate)
+        outcome = train_to_convergence(part.step("epochs", 0.1, 1), ranker, SCHEDULE, self.trial.keys, held_out, judge)
         calibration = Calibration(**outcome.pop("judged"))
         matrix = ranker.table.sparse(_NEGLIGIBLE * scale**0.5 / (scale + ridge))
         used = np.flatnonzero(np.diff(matrix.offsets))
@@ -77,13 +75,14 @@ class Margin(Learner):
     def summary(self, fits: list[dict[str, Any]]) -> list[str]:
         return training_summary(fits, self.trial.keys)
 
-    def load(self, store: Store) -> Loadings:
-        return _Weights(store, self.trial.name, self.gram)
+    def load(self, store: Store) -> Scorer:
+        return _LinearScorer(store, self.trial.name, self.gram)
 
 
 def _write_supports(
     store: Store, name: str, ranker: Ranker, ranking_problem: RankingProblem, known: np.ndarray
 ) -> None:
+    """Store the dual variables for `explain`. `known` has each training row's place in the lexicon."""
     rows, negatives, values = ranker.supports()
     candidates, pairs = np.unique(np.concatenate([ranking_problem.right[rows], negatives]), return_inverse=True)
     _write_sparse(store, f"{name}/candidates", ranking_problem.candidates.take(candidates))
@@ -96,28 +95,28 @@ def _write_sparse(store: Store, name: str, matrix: Sparse) -> None:
         store.write(f"{name}/{field}", getattr(matrix, field))
 
 
-class _Weights(Loadings):
+class _LinearScorer(Scorer):
     def __init__(self, store: Store, name: str, gram: Gram) -> None:
         self._store, self._name, self._gram = store, name, gram
         self._width = store.document(f"{name}/fit")["width"]
         self._vocabulary, self._matrix = Vocabulary(store.read(f"{name}/keys")), self._read("weights")
 
     def __call__(self, items: Items) -> np.ndarray:
-        loadings, done = np.zeros((len(items), self._width), np.float32), 0
+        output_scores, done = np.zeros((len(items), self._width), np.float32), 0
         for rows in feature_rows(self._gram.kernel, items, self._vocabulary, add=False):
-            _add_product(rows, self._matrix, loadings[done:])
+            _add_product(rows, self._matrix, output_scores[done:])
             done += rows.height
-        return loadings
+        return output_scores
 
     def exemplars(self, item: Items, direction: np.ndarray) -> np.ndarray:
-        """What each row adds to the direction, through its dual variables."""
+        """Find what each training row adds along the direction: its dual variables times its kernel value."""
         rows, right, negatives = self._store.read(f"{self._name}/supports/triples").T
         scores = self._read("supports/candidates").astype(np.float32).times(direction[:, None])[:, 0]
-        pulls = self._store.read(f"{self._name}/supports/values") * (scores[right] - scores[negatives])
-        weights = np.bincount(rows, pulls, self._gram.size).astype(float)
-        pulling = np.flatnonzero(weights)
-        others = self._gram.rows.read(self._store).take(pulling)
-        weights[pulling] *= kernel_times(self._gram.kernel, others, item, np.ones((1, 1)))[:, 0]
+        contributions = self._store.read(f"{self._name}/supports/values") * (scores[right] - scores[negatives])
+        weights = np.bincount(rows, contributions, self._gram.size).astype(float)
+        supporting = np.flatnonzero(weights)
+        others = self._gram.rows.read(self._store).take(supporting)
+        weights[supporting] *= kernel_times(self._gram.kernel, others, item, np.ones((1, 1)))[:, 0]
         return weights
 
     def features(self, directions: np.ndarray) -> tuple[Vocabulary, np.ndarray]:

@@ -1,7 +1,9 @@
-"""Ranking each row's right candidate above its rivals, by dual coordinate descent.
+"""A structured SVM with a squared hinge loss, fitted by dual coordinate descent (Hsieh et al. 2008).
 
-A row with features x has the loadings h = Wᵀx, and a candidate b scores b·h. The objective is
-½|W|² + Σ_row cost Σ_rival max(0, 1 − right's score + rival's score)².
+A row with the features x has the output scores h = Wᵀx, and a candidate b scores b·h. Each row's right candidate
+should beat its negatives, which are wrong candidates, by a margin of 1. So the objective is
+½|W|² + Σ_row cost Σ_negative shortfall², where shortfall = max(0, 1 − right's score + negative's score).
+There is one dual variable for each row and negative. Those that are not zero are the supports.
 """
 
 from typing import NamedTuple
@@ -12,29 +14,29 @@ from bigkpca.engine.stages.checkpoint import State
 from bigkpca.engine.stages.stage import Part
 from bigkpca.jit import compiled, inner
 from bigkpca.kernels.sparse import Sparse
-from bigkpca.models.ranker.weight_table import WeightTable, add_loadings, add_outer, has_room
+from bigkpca.models.ranker.weight_table import WeightTable, add_outer, add_scores, has_capacity
 from bigkpca.optim.epochs import ANNEALING, Errors, Schedule
 
-SUPPORTS = 16
-"""The most rivals of one row that bear on W at a time. It keeps memory independent of the number of rivals."""
-# An epoch visits the rows whose last shortfall was above its bar.
-_BARS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1)
-# A large lexicon shows each pattern so often that rows at their margin need no further visit.
-_BRISK_BARS = (-np.inf, -np.inf, 0.02, -np.inf, 0.02, 0.1, 0.1)
+MAX_SUPPORTS = 16
+"""The most supports of one row. The limit keeps memory independent of the number of negatives."""
+# An epoch visits the rows whose last shortfall was above its threshold, which is known as shrinking.
+_THRESHOLDS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1)
+# A sharded lexicon is large, and shows each pattern so often that rows at their margin need no further visit.
+_SHARD_THRESHOLDS = (-np.inf, -np.inf, 0.02, -np.inf, 0.02, 0.1, 0.1)
 # One more epoch anneals the rows whose slope is still steep. They contradict each other, and the last one visited
 # would otherwise win.
 _STEEP_SLOPE = 0.3
 SCHEDULE = Schedule((8, 6, 3, 4, 2, 2, 2, 1), joining=3)
-_STEPS = 6
+_STEPS_PER_VISIT = 6
 _MIN_SLOPE = 0.02  # Within the schedule, a flatter slope is not worth a step.
-_VISITS_AT_ONCE = 4096
-_ROOM_PER_ENTRY, _MAX_ROOM = 32, 1 << 28
+_VISITS_PER_CALL = 4096
+_ARENA_PER_ENTRY, _MAX_ARENA = 32, 1 << 28
 
 
 class RankingProblem(NamedTuple):
-    """`candidates` is (n_candidates, n_parts) in int8. `right` (n_rows,) and `negatives` are int32 rows of it.
+    """`candidates` is (n_candidates, n_outputs) in int8. `right` (n_rows,) and `negatives` are int32 rows of it.
 
-    Row i's rivals are `negatives[spans[i, 0]:spans[i, 1]]`. Rows may share them, and the right one may be among them.
+    Row i's negatives are `negatives[spans[i, 0]:spans[i, 1]]`. Rows may share them, and they may include the right one.
     """
 
     candidates: Sparse
@@ -44,10 +46,10 @@ class RankingProblem(NamedTuple):
 
 
 class Duals(NamedTuple):
-    """Each row's dual variables, `values`, and the `places` of their rivals in its span: both (n_rows, n_supports).
+    """Each row's dual variables, `values`, and the `places` of their negatives in its span: both (n_rows, n_supports).
 
     `shortfalls` (n_rows,) says how far each row fell short of the margin at its last visit. Below 0 it cleared it.
-    `slopes` (n_rows,) has the steepest that the dual objective then had.
+    `slopes` (n_rows,) has the steepest slope that the dual objective had in the row's variables at that visit.
     """
 
     places: np.ndarray
@@ -56,60 +58,64 @@ class Duals(NamedTuple):
     slopes: np.ndarray
 
 
-class _Room(NamedTuple):
-    """To work in. `values` and `live` have a place for each rival of a row, and the others one for each part.
+class _Workspace(NamedTuple):
+    """The buffers of `_visit`. `values` and `live` have a place for each negative of a row, the rest for each output.
 
-    `steps`, `scratch` and `values` are zero between visits.
+    `values` holds the row's dual variables, and `live` lists the negatives that violate the margin or are supports.
+    `steps` sums the change to W for each unit of a feature, and `changed` lists where it is not zero. `scratch` holds
+    the difference of two candidates. `steps`, `scratch` and `values` are zero between visits.
     """
 
-    loadings: np.ndarray
+    output_scores: np.ndarray
     steps: np.ndarray
     scratch: np.ndarray
     changed: np.ndarray
-    met_by: np.ndarray
+    updated_by: np.ndarray
     values: np.ndarray
     live: np.ndarray
 
     @classmethod
-    def of(cls, width: int, negatives: int) -> "_Room":
-        of_parts = *np.zeros((3, width), np.float32), *np.zeros((2, width), np.int64)
-        return cls._make([*of_parts, np.zeros(negatives, np.float32), np.zeros(negatives, np.int64)])
+    def of(cls, width: int, negatives: int) -> "_Workspace":
+        per_output = *np.zeros((3, width), np.float32), *np.zeros((2, width), np.int64)
+        return cls._make([*per_output, np.zeros(negatives, np.float32), np.zeros(negatives, np.int64)])
 
 
 class Ranker:
-    """A `DualOptimizer`."""
+    """The SVM's weights and dual variables, as a `DualOptimizer` for the epoch driver."""
 
     usual_residual = 0.2
 
     def __init__(
-        self, features: Sparse, ranking_problem: RankingProblem, costs: np.ndarray, brisk: bool = False
+        self, features: Sparse, ranking_problem: RankingProblem, costs: np.ndarray, sharded: bool = False
     ) -> None:
         """`features` is (n_rows, n_features) in float32, and `costs` (n_rows,) are positive."""
-        self._features, self._contest, self._costs = features, ranking_problem, costs
+        self._features, self._problem, self._costs = features, ranking_problem, costs
         self._stiffness = mean_squared_length(features) * float(costs.mean())
-        self._bars = _BRISK_BARS if brisk else _BARS
-        self._most_rivals = int(np.diff(ranking_problem.spans).max())
-        shape = features.height, min(SUPPORTS, self._most_rivals)
+        self._thresholds = _SHARD_THRESHOLDS if sharded else _THRESHOLDS
+        self._max_negatives = int(np.diff(ranking_problem.spans).max())
+        shape = features.height, min(MAX_SUPPORTS, self._max_negatives)
         self.duals = Duals(np.zeros(shape, np.int32), np.zeros(shape, np.float32), *np.ones((2, shape[0]), np.float32))
-        # Ample room, since a table that outgrows it is copied.
+        # The arena is ample, since a table that outgrows it is copied.
         width = ranking_problem.candidates.width
-        self._room = min(_ROOM_PER_ENTRY * len(features.values), 2 * features.width * width, _MAX_ROOM) + 1024
-        self.table = WeightTable.of(np.zeros((features.width, 2), np.int64), np.zeros(0, np.uint32), width, self._room)
+        self._arena_size = min(_ARENA_PER_ENTRY * len(features.values), 2 * features.width * width, _MAX_ARENA) + 1024
+        self.table = WeightTable.of(
+            np.zeros((features.width, 2), np.int64), np.zeros(0, np.uint32), width, self._arena_size
+        )
 
     def state(self) -> State:
         return self.duals._asdict() | {"heads": self.table.heads, "arena": self.table.arena}
 
     def restore(self, state: State) -> None:
         self.duals = Duals(*(state[name] for name in Duals._fields))
-        self.table = WeightTable.of(state["heads"], state["arena"], self.table.width, self._room)
+        self.table = WeightTable.of(state["heads"], state["arena"], self.table.width, self._arena_size)
 
     def run_epoch(self, part: Part, rows: np.ndarray, epoch: int) -> float:
         """Run one epoch of the schedule.
 
         Its residual is a root mean square, since a few rows with steep slopes do more harm than many with gentle ones.
         """
-        if epoch < len(self._bars):
-            self._sweep(part, rows[self.duals.shortfalls[rows] > self._bars[epoch]], _MIN_SLOPE, damping=1)
+        if epoch < len(self._thresholds):
+            self._sweep(part, rows[self.duals.shortfalls[rows] > self._thresholds[epoch]], _MIN_SLOPE, damping=1)
             return _root_mean_square(self.duals.slopes[rows])
         # Annealing only some rows would hide how unsettled the model is, so the residual is taken before it.
         residual, steep = _root_mean_square(self.duals.slopes[rows]), rows[self.duals.slopes[rows] > _STEEP_SLOPE]
@@ -123,33 +129,35 @@ class Ranker:
         shortfalls = np.maximum(self.duals.shortfalls[rows], 0)
         return Errors(self.duals.slopes[rows].mean(), _root_mean_square(shortfalls))
 
-    def _sweep(self, part: Part, rows: np.ndarray, least: float, damping: float) -> None:
+    def _sweep(self, part: Part, rows: np.ndarray, min_slope: float, damping: float) -> None:
         """Take a few steps for each of these rows in turn."""
-        room, done = _Room.of(self.table.width, self._most_rivals), 0
-        limits = least, damping * self._stiffness if damping > 1 else 0.0
+        workspace, done = _Workspace.of(self.table.width, self._max_negatives), 0
+        limits = min_slope, damping * self._stiffness if damping > 1 else 0.0
         while done < len(rows):
             part.progress(done / len(rows))
-            some = rows[done : done + _VISITS_AT_ONCE]
-            visited = _visit(some, self._features, self._contest, self._costs, self.table, self.duals, limits, room)
+            some = rows[done : done + _VISITS_PER_CALL]
+            visited = _visit(
+                some, self._features, self._problem, self._costs, self.table, self.duals, limits, workspace
+            )
             if visited < len(some):
                 self.table = self.table.enlarged()
             done += visited
 
-    def loadings(self, rows: np.ndarray) -> np.ndarray:
-        """(n_those, n_parts)."""
-        loadings = np.zeros((len(rows), self.table.width), np.float32)
-        _loadings(self.table, self._features, rows, loadings)
-        return loadings
+    def output_scores(self, rows: np.ndarray) -> np.ndarray:
+        """Score some training rows: (n_those,) -> (n_those, n_outputs)."""
+        output_scores = np.zeros((len(rows), self.table.width), np.float32)
+        _compute_scores(self.table, self._features, rows, output_scores)
+        return output_scores
 
     def supports(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The row, rival and value of each nonzero dual variable. W = Σ value × features ⊗ (right − rival)."""
+        """List each support's row, negative and value. W = Σ value × features ⊗ (right − negative)."""
         rows, slots = np.nonzero(self.duals.values)
-        negatives = self._contest.negatives[self._contest.spans[rows, 0] + self.duals.places[rows, slots]]
+        negatives = self._problem.negatives[self._problem.spans[rows, 0] + self.duals.places[rows, slots]]
         return rows, negatives, self.duals.values[rows, slots]
 
 
 def mean_squared_length(features: Sparse) -> float:
-    """The rows' mean k(x, x), or 1 if they have no features."""
+    """Compute the rows' mean k(x, x), or 1 if they have no features."""
     return float(np.einsum("i,i", features.values, features.values, dtype=float)) / features.height or 1.0
 
 
@@ -158,57 +166,54 @@ def _root_mean_square(values: np.ndarray) -> float:
 
 
 @inner
-def _score(candidates: Sparse, candidate: int, loadings: np.ndarray) -> float:
+def _score(candidates: Sparse, candidate: int, output_scores: np.ndarray) -> float:
     score = np.float32(0)
     for entry in range(candidates.offsets[candidate], candidates.offsets[candidate + 1]):
-        score += np.float32(candidates.values[np.uint64(entry)]) * loadings[candidates.columns[np.uint64(entry)]]
+        score += np.float32(candidates.values[np.uint64(entry)]) * output_scores[candidates.columns[np.uint64(entry)]]
     return score  # type: ignore[return-value]
 
 
 @compiled
-def _loadings(table: WeightTable, features: Sparse, rows: np.ndarray, loadings: np.ndarray) -> None:
+def _compute_scores(table: WeightTable, features: Sparse, rows: np.ndarray, output_scores: np.ndarray) -> None:
     for at in range(len(rows)):
-        add_loadings(table, features, rows[at], loadings[at])
+        add_scores(table, features, rows[at], output_scores[at])
 
 
 @compiled
 def _visit(
     rows: np.ndarray,
     features: Sparse,
-    ranking_problem: RankingProblem,
+    problem: RankingProblem,
     costs: np.ndarray,
     table: WeightTable,
     duals: Duals,
     limits: tuple[float, float],
-    room: _Room,
+    workspace: _Workspace,
 ) -> int:
-    """Returns how many rows it visited before the table was full.
+    """Update each row's dual variables and W in turn. Return how many rows were done before the table was full.
 
     `limits` are the least slope that is worth a step, and a stiffness that shortens the steps. It makes a row move as
     if its squared length were at least stiffness / cost, so that short steps are in proportion to the rows' costs.
     """
-    least, stiffness = limits
-    width, (loadings, steps, scratch, changed, met_by, values, live) = table.width, room
-    for run_epoch in range(len(rows)):
-        row = rows[run_epoch]
-        if not has_room(table, features, row):
-            return run_epoch
-        for part in range(width):
-            loadings[part] = 0
-        add_loadings(table, features, row, loadings)
+    min_slope, stiffness = limits
+    width, (output_scores, steps, scratch, changed, updated_by, values, live) = table.width, workspace
+    for visited in range(len(rows)):
+        row = rows[visited]
+        if not has_capacity(table, features, row):
+            return visited
+        for output in range(width):
+            output_scores[output] = 0
+        add_scores(table, features, row, output_scores)
         for slot in range(duals.values.shape[1]):
             values[duals.places[row, slot]] += duals.values[row, slot]
             duals.places[row, slot], duals.values[row, slot] = 0, 0
 
-        # Only rivals that are within the margin, or that bear on W, are looked at again.
-        right, negatives = (
-            ranking_problem.right[row],
-            ranking_problem.negatives[ranking_problem.spans[row, 0] : ranking_problem.spans[row, 1]],
-        )
-        bar, worst, count = _score(ranking_problem.candidates, right, loadings) - 1, -np.inf, 0
+        # Only the negatives that violate the margin or are supports are looked at again.
+        right, negatives = problem.right[row], problem.negatives[problem.spans[row, 0] : problem.spans[row, 1]]
+        bar, worst, count = _score(problem.candidates, right, output_scores) - 1, -np.inf, 0
         for place in range(len(negatives)):
             if negatives[place] != right:
-                shortfall = _score(ranking_problem.candidates, negatives[place], loadings) - bar
+                shortfall = _score(problem.candidates, negatives[place], output_scores) - bar
                 worst = max(worst, shortfall, 0.0 if values[place] else -np.inf)
                 if shortfall > 0 or values[place]:
                     live[count] = place
@@ -220,66 +225,60 @@ def _visit(
         norm = 0.0
         for entry in range(features.offsets[row], features.offsets[row + 1]):
             norm += features.values[entry] * features.values[entry]
-        problem = (
-            ranking_problem.candidates,
-            right,
-            negatives,
-            live[:count],
-            max(norm, stiffness / costs[row]),
-            0.5 / costs[row],
-            least,
-        )
-        duals.slopes[row] = _descend(problem, duals.values.shape[1], values, loadings, steps, scratch)
+        norm = max(norm, stiffness / costs[row])
+        row_problem = problem.candidates, right, negatives, live[:count], norm, 0.5 / costs[row], min_slope
+        duals.slopes[row] = _descend(row_problem, duals.values.shape[1], values, output_scores, steps, scratch)
         slot = 0
         for place in live[:count]:
             if values[place]:
                 duals.places[row, slot], duals.values[row, slot], values[place] = place, values[place], 0
                 slot += 1
         count = 0
-        for part in range(width):
-            if steps[part]:
-                changed[count] = part
+        for output in range(width):
+            if steps[output]:
+                changed[count] = output
                 count += 1
         if count:
-            add_outer(table, features, row, changed[:count], steps, met_by)
-        for part in changed[:count]:
-            steps[part] = 0
+            add_outer(table, features, row, changed[:count], steps, updated_by)
+        for output in changed[:count]:
+            steps[output] = 0
     return len(rows)
 
 
 @inner
 def _descend(
-    problem: tuple, supports: int, values: np.ndarray, loadings: np.ndarray, steps: np.ndarray, scratch: np.ndarray
+    problem: tuple, supports: int, values: np.ndarray, output_scores: np.ndarray, steps: np.ndarray, scratch: np.ndarray
 ) -> float:
-    """Move one row's dual `values`, the steepest first, and return the first slope.
+    """Take Newton steps in one row's dual `values`, always in the steepest, and return the first slope.
 
-    `steps` gains what W must, for each unit of a feature.
+    `supports` is the most that may be nonzero. `norm` is the row's k(x, x), and `softness` is the curvature that the
+    squared hinge adds. The row's `output_scores` follow each step, and `steps` sums the change that W still needs.
     """
-    (candidates, right, negatives, live, norm, softness, least), first = problem, 0.0
+    (candidates, right, negatives, live, norm, softness, min_slope), first = problem, 0.0
     for place in live:
         supports -= values[place] > 0
-    for step in range(_STEPS):
-        bar, best, steepest = _score(candidates, right, loadings) - 1, -1, 0.0
+    for step in range(_STEPS_PER_VISIT):
+        bar, best, steepest = _score(candidates, right, output_scores) - 1, -1, 0.0
         for place in live:
-            slope = _score(candidates, negatives[place], loadings) - bar - softness * values[place]
+            slope = _score(candidates, negatives[place], output_scores) - bar - softness * values[place]
             if (values[place] > 0 or (slope > 0 and supports > 0)) and abs(slope) > abs(steepest):
                 best, steepest = place, slope
         first = first if step else abs(steepest)
-        if abs(steepest) < least:
+        if abs(steepest) < min_slope:
             break
         pair, distance = ((right, 1), (negatives[best], -1)), 0.0
         for candidate, sign in pair:
             for entry in range(candidates.offsets[candidate], candidates.offsets[candidate + 1]):
-                part, value = candidates.columns[entry], sign * candidates.values[entry]
-                distance += value * (2 * scratch[part] + value)
-                scratch[part] += value
+                output, value = candidates.columns[entry], sign * candidates.values[entry]
+                distance += value * (2 * scratch[output] + value)
+                scratch[output] += value
         move = max(steepest / (norm * distance + softness), -values[best])
         supports += values[best] > 0
         values[best] += move
         supports -= values[best] > 0
         for candidate, _ in pair:
-            for part in candidates.columns[candidates.offsets[candidate] : candidates.offsets[candidate + 1]]:
-                loadings[part] += move * norm * scratch[part]
-                steps[part] += move * scratch[part]
-                scratch[part] = 0
+            for output in candidates.columns[candidates.offsets[candidate] : candidates.offsets[candidate + 1]]:
+                output_scores[output] += move * norm * scratch[output]
+                steps[output] += move * scratch[output]
+                scratch[output] = 0
     return first

@@ -1,4 +1,4 @@
-"""`loss = "squared"`: the thesis's loadings h = B ζ, from all components or from a number of them."""
+"""`loss = "squared"`: output scores by kernel ridge regression on the right answers' outputs (Buch 2011)."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,7 @@ from bigkpca.models.kpca.inference import Inference, Space, fit_inference
 from bigkpca.models.kpca.readout import Readout
 from bigkpca.models.kpca.regression import Regression
 from bigkpca.models.ranker.answers import TrainingSet
-from bigkpca.models.ranker.learner import Judge, Learner, Loadings, calibration_rows
+from bigkpca.models.ranker.learner import Calibrator, Learner, Scorer, calibration_rows
 from bigkpca.optim.calibration import Calibration
 
 
@@ -29,24 +29,26 @@ class _Squared(Learner):
 
 
 class AllComponents(_Squared):
+    """This solves the regression directly, which is the same as using all principal components."""
+
     def fit_cost(self) -> Cost:
-        cost = self._regression.cost(self.trial.training.count, self.scale.width)
-        return Cost(cost.seconds, cost.memory + 64_000 * self.scale.width, cost.disk, cost.optional_memory)
+        cost = self._regression.cost(self.trial.training.count, self.sizes.width)
+        return Cost(cost.seconds, cost.memory + 64_000 * self.sizes.width, cost.disk, cost.optional_memory)
 
     def predict_cost(self) -> Cost:
-        return costs.reading(self.gram, self.scale.width)
+        return costs.reading(self.gram, self.sizes.width)
 
     def fit(
-        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, judge: Judge
+        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, calibrate: Calibrator
     ) -> Calibration:
         held_out = self._regression.fit(
             part, weights, SparseTargets(training_set.truth.spread(weights).astype(np.float32)), calibrate=True
         )
         assert held_out is not None
-        return judge(held_out)
+        return calibrate(held_out)
 
-    def load(self, store: Store) -> Loadings:
-        return _Regressed(store, self, Readout(store, self.trial.name, self.gram))
+    def load(self, store: Store) -> Scorer:
+        return _RegressionScorer(store, self, Readout(store, self.trial.name, self.gram))
 
     @property
     def _regression(self) -> Regression:
@@ -54,7 +56,7 @@ class AllComponents(_Squared):
 
 
 @dataclass(frozen=True)
-class _Regressed(Loadings):
+class _RegressionScorer(Scorer):
     store: Store
     learner: Learner
     readout: Readout
@@ -72,38 +74,40 @@ class _Regressed(Loadings):
 
 
 class SomeComponents(_Squared):
+    """This regresses on the leading kernel principal components."""
+
     @property
     def count(self) -> int:
         assert isinstance(self.trial.keys.components, int)
         return self.trial.keys.components
 
     def fit_cost(self) -> Cost:
-        count, width = min(self.count, self.gram.size), self.scale.width
+        count, width = min(self.count, self.gram.size), self.sizes.width
         seconds = count * (2e-8 * self.gram.size + 1e5 * min(width, 128) / costs.FLOPS)
         return Cost(seconds, 1600 * self.gram.size + 8 * count * (width + 6000) + 2e8, 8 * count * width)
 
     def predict_cost(self) -> Cost:
         count = min(self.count, self.gram.size)
-        reading, entries = costs.reading(self.gram, count), count * self.scale.width
+        reading, entries = costs.reading(self.gram, count), count * self.sizes.width
         return Cost(reading.seconds + 2 * entries / costs.FLOPS, reading.memory + 8 * entries)
 
     def fit(
-        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, judge: Judge
+        self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, calibrate: Calibrator
     ) -> Calibration:
-        hidden, space = training_set.truth.spread(weights).astype(np.float32), self._space(part.store, weights)
-        inference = fit_inference(part, self.trial.name, space, hidden, self.trial.keys.ridge)
-        return judge(inference.held_out(hidden, calibration_rows(hidden.width)))
+        targets, space = training_set.truth.spread(weights).astype(np.float32), self._space(part.store, weights)
+        inference = fit_inference(part, self.trial.name, space, targets, self.trial.keys.ridge)
+        return calibrate(inference.held_out(targets, calibration_rows(targets.width)))
 
-    def load(self, store: Store) -> Loadings:
+    def load(self, store: Store) -> Scorer:
         space = self._space(store, self.trial.training.stored_weights(store))
-        return _Inferred(Inference(store, self.trial.name, space))
+        return _ComponentScorer(Inference(store, self.trial.name, space))
 
     def _space(self, store: Store, weights: np.ndarray) -> Space:
         return Space(store, self.trial.spectrum(self.gram), self.gram, weights, self.count)
 
 
 @dataclass(frozen=True)
-class _Inferred(Loadings):
+class _ComponentScorer(Scorer):
     inference: Inference
 
     def __call__(self, items: Items) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The compiled parts of edits, each against a plain twin."""
+"""The compiled loops of the edits, each against a plain twin."""
 
 from functools import cache
 from itertools import pairwise, product
@@ -62,20 +62,20 @@ def unpacked(options):
     return [tuple(changes[start:stop]) for start, stop in pairwise(options.offsets)]
 
 
-def lesson_of(pairs):
+def training_set_of(pairs):
     words, forms = map(list, zip(*pairs, strict=True))
     return learn_edits(on_request_part(Store(Memory())), Items.of(words), forms, ())
 
 
-def fitting(book, pair):
+def fitting(inventory, pair):
     """For each slot, the options that fit a word."""
-    options = unpacked(book.options)
+    options = unpacked(inventory.options)
     fit = [o for o, changes in enumerate(options) if all(spell_twin(pair, ((), (c,), ())) is not None for c in changes)]
-    return [[option for option in fit if book.options.slots[option] == slot] for slot in range(3)]
+    return [[option for option in fit if inventory.options.slots[option] == slot] for slot in range(3)]
 
 
-def parts_of(training_set, edit):
-    return training_set.answers.book.parts.matrix(np.array([edit]), training_set.answers.width).columns
+def outputs_of(training_set, edit):
+    return training_set.answers.inventory.outputs.matrix(np.array([edit]), training_set.answers.width).columns
 
 
 def test_pieces_follow_the_edges_and_the_outer_vowels():
@@ -131,16 +131,16 @@ def test_pairs_beyond_the_sample_get_edits_that_make_their_forms(pairs):
 
 @given(lexicons, texts, st.integers(0, 99))
 def test_the_shortlist_has_the_best_forms_of_the_beam(pairs, word, seed):
-    training_set, pair = lesson_of(pairs), pair_of(word)
-    answers, options = training_set.answers, unpacked(training_set.answers.book.options)
-    loadings = np.random.default_rng(seed).normal(size=(1, answers.width)).astype(np.float32)
-    own = loadings[0, answers.book.parts.own].sum(axis=1)
-    slots, best = fitting(answers.book, pair), {}
+    training_set, pair = training_set_of(pairs), pair_of(word)
+    answers, options = training_set.answers, unpacked(training_set.answers.inventory.options)
+    output_scores = np.random.default_rng(seed).normal(size=(1, answers.width)).astype(np.float32)
+    own = output_scores[0, answers.inventory.outputs.own].sum(axis=1)
+    slots, best = fitting(answers.inventory, pair), {}
     beams = [sorted(slot, key=lambda option: -own[option])[:size] for slot, size in zip(slots, BEAM, strict=True)]
     for edit in [(0, 1, 2), *product(*beams)]:
         if form := spell_twin(pair, [options[option] for option in edit]):
-            best[form] = max(best.get(form, -np.inf), loadings[0, parts_of(training_set, edit)].sum())
-    found = answers.shortlist(Items.of([word]), loadings)
+            best[form] = max(best.get(form, -np.inf), output_scores[0, outputs_of(training_set, edit)].sum())
+    found = answers.shortlist(Items.of([word]), output_scores)
     forms = sorted(best, key=lambda form: -best[form])[: found.scores.shape[1]]
     assert list(map(coded, found.texts[0])) == forms
     assert found.scores[0, : len(forms)] == pytest.approx([best[form] for form in forms], abs=1e-4)
@@ -148,9 +148,14 @@ def test_the_shortlist_has_the_best_forms_of_the_beam(pairs, word, seed):
 
 @given(lexicons, texts)
 def test_a_form_is_reached_exactly_if_some_edit_makes_it(pairs, word):
-    answers, pair = lesson_of(pairs).answers, pair_of(word)
-    options, pool = unpacked(answers.book.options), answers.book.pools.options[: answers.book.pools.offsets[1]]
-    made = {spell_twin(pair, [options[o] for o in edit]) for edit in product(*fitting(answers.book, pair))} - {None}
+    answers, pair = training_set_of(pairs).answers, pair_of(word)
+    options, pool = (
+        unpacked(answers.inventory.options),
+        answers.inventory.pools.options[: answers.inventory.pools.offsets[1]],
+    )
+    made = {spell_twin(pair, [options[o] for o in edit]) for edit in product(*fitting(answers.inventory, pair))} - {
+        None
+    }
     asked = [*("".join(ALPHABET[ord(s)] for s in form) for form in made), *(form for _, form in pairs), word + "x"]
     assert sorted(pool) == list(range(len(options)))
     reached = answers.reaches(Items.of([word] * len(asked)), asked)
@@ -158,14 +163,14 @@ def test_a_form_is_reached_exactly_if_some_edit_makes_it(pairs, word):
 
 
 @given(lexicons)
-def test_rivals_swap_one_option_or_are_other_rows_edits(pairs):
-    training_set, (words, forms) = lesson_of(pairs), zip(*pairs, strict=True)
+def test_negatives_swap_one_option_or_are_other_rows_edits(pairs):
+    training_set, (words, forms) = training_set_of(pairs), zip(*pairs, strict=True)
     edits = induction.induce_edits(encoded(words), encoded(forms), np.zeros(len(words), int), float)[1].tolist()
     candidates, right, spans, negatives = training_set.ranking_problem
     for row, word in enumerate(words):
-        slots = fitting(training_set.answers.book, pair_of(word))
+        slots = fitting(training_set.answers.inventory, pair_of(word))
         expected = [e for e in product(*slots) if list(e) in edits or np.not_equal(e, edits[row]).sum() == 1]
         listed = [tuple(candidates.rows(negative, negative + 1).columns) for negative in negatives[slice(*spans[row])]]
-        assert sorted(listed) == sorted(tuple(parts_of(training_set, edit)) for edit in expected)
-        own = training_set.answers.book.parts.own[edits[row]].ravel().tolist()
+        assert sorted(listed) == sorted(tuple(outputs_of(training_set, edit)) for edit in expected)
+        own = training_set.answers.inventory.outputs.own[edits[row]].ravel().tolist()
         assert candidates.rows(right[row], right[row] + 1).columns.tolist()[:-3] == own

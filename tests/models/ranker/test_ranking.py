@@ -11,7 +11,7 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Memory
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.words import offsets_of
-from bigkpca.models.ranker.ranking import SUPPORTS, Ranker, RankingProblem
+from bigkpca.models.ranker.ranking import MAX_SUPPORTS, Ranker, RankingProblem
 from bigkpca.models.ranker.weight_table import WeightTable
 
 
@@ -22,7 +22,7 @@ def sparse(matrix, dtype):
 
 
 def problem(seed, width, count=6):
-    """Features, candidates, each row's right one, costs, and a ranker in which all candidates are rivals."""
+    """Features, candidates, each row's right one, costs, and a ranker in which all candidates are negatives."""
     generator = np.random.default_rng(seed)
     features = generator.random((12, 9)) * (generator.random((12, 9)) < 0.4)
     candidates = generator.integers(-1, 2, (count, width)) * (generator.random((count, width)) < 4 / width)
@@ -40,7 +40,7 @@ def trained(ranker, epochs):
     return ranker
 
 
-@given(st.integers(0, 1000), st.sampled_from([2, 20, 300]), st.sampled_from([2, 6, 3 * SUPPORTS]))
+@given(st.integers(0, 1000), st.sampled_from([2, 20, 300]), st.sampled_from([2, 6, 3 * MAX_SUPPORTS]))
 def test_weights_are_the_sum_that_the_dual_variables_define(seed, width, count):
     features, candidates, right, _, ranker = problem(seed, width, count)
     weights = np.zeros((9, width))
@@ -48,7 +48,7 @@ def test_weights_are_the_sum_that_the_dual_variables_define(seed, width, count):
         assert value > 0
         weights += value * np.outer(features[row], candidates[right[row]] - candidates[negative])
     assert ranker.table.sparse().dense() == pytest.approx(weights, abs=1e-4)
-    assert ranker.loadings(np.arange(12)) == pytest.approx(features @ weights, abs=1e-4)
+    assert ranker.output_scores(np.arange(12)) == pytest.approx(features @ weights, abs=1e-4)
 
 
 @given(st.integers(0, 1000))
@@ -64,9 +64,9 @@ def test_many_epochs_reach_the_least_squared_hinge_loss(seed):
     assert found == pytest.approx(minimize(objective, np.zeros(45)).fun, rel=2e-3)
 
 
-def test_a_table_that_runs_out_of_room_grows_and_loses_nothing():
+def test_a_table_that_runs_out_of_capacity_grows_and_loses_nothing():
     roomy, cramped = problem(1, 300)[-1], problem(1, 300)[-1]
-    cramped.table = WeightTable.of(cramped.table.heads, cramped.table.arena, 300, room=8)
+    cramped.table = WeightTable.of(cramped.table.heads, cramped.table.arena, 300, capacity=8)
     expected = trained(roomy, 3).table.sparse().dense()
     assert expected.any()
     assert np.array_equal(trained(cramped, 3).table.sparse().dense(), expected)

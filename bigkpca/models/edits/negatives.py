@@ -7,55 +7,67 @@ import numpy as np
 from bigkpca.jit import compiled
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.lexicon.words import offsets_of
-from bigkpca.models.edits.allowed import commonest_edits
 from bigkpca.models.edits.changes import applicable
 from bigkpca.models.edits.coding import Stems
-from bigkpca.models.edits.parts import edit_key
-from bigkpca.models.edits.search import Rulebook
+from bigkpca.models.edits.outputs import edit_key
+from bigkpca.models.edits.pools import commonest_edits
+from bigkpca.models.edits.search import Inventory
 from bigkpca.models.ranker.ranking import RankingProblem
 
 MAX_NEGATIVES = 250
-"""Of each of the two kinds, for one row."""
-_ROWS_AT_ONCE = 1024
+"""The most negatives of each of the two kinds that one row has."""
+_ROWS_PER_BLOCK = 1024
 
 
-def contest_of(
-    book: Rulebook, width: int, stems: Stems, groups: np.ndarray, edits: np.ndarray, progress: Callable[[float], None]
+def ranking_problem_of(
+    inventory: Inventory,
+    width: int,
+    stems: Stems,
+    groups: np.ndarray,
+    edits: np.ndarray,
+    progress: Callable[[float], None],
 ) -> RankingProblem:
-    """A row's rivals are its edit with one option swapped, and the other edits of its group that fit its word."""
-    attested, numbering = commonest_edits(groups, edits, len(book.pools.offsets) - 1), Vocabulary()
-    room = _ROWS_AT_ONCE * (2 * MAX_NEGATIVES + 1)
-    listed, keys = np.empty((room, 3), np.int64), np.empty(room, np.uint64)
-    found, fits_row = np.zeros((2, len(book.options.slots)), np.int64)
+    """List each row's negatives, and number the distinct edits among them as candidates.
+
+    The negatives are the row's edit with one option swapped, and the other edits of its group that fit its word.
+    """
+    attested, numbering = commonest_edits(groups, edits, len(inventory.pools.offsets) - 1), Vocabulary()
+    capacity = _ROWS_PER_BLOCK * (2 * MAX_NEGATIVES + 1)
+    listed, keys = np.empty((capacity, 3), np.int64), np.empty(capacity, np.uint64)
+    found, fits_row = np.zeros((2, len(inventory.options.slots)), np.int64)
     counts, numbers, distinct = np.zeros(len(edits), np.int64), [], []
-    for start in range(0, len(edits), _ROWS_AT_ONCE):
+    for start in range(0, len(edits), _ROWS_PER_BLOCK):
         progress(start / len(edits))
-        rows, known = np.arange(start, min(start + _ROWS_AT_ONCE, len(edits))), len(numbering)
-        size = _list_rivals(book, attested, stems, groups, edits, rows, (found, fits_row), (counts, listed, keys))
+        rows, known = np.arange(start, min(start + _ROWS_PER_BLOCK, len(edits))), len(numbering)
+        size = _list_negatives(
+            inventory, attested, stems, groups, edits, rows, (found, fits_row), (counts, listed, keys)
+        )
         numbers.append(numbering.columns(keys[:size], add=True))
         new = np.flatnonzero(numbers[-1] >= known)
         distinct.append(np.empty((len(numbering) - known, 3), np.int64))
         distinct[-1][numbers[-1][new] - known] = listed[new]
     offsets, negatives = offsets_of(counts), np.concatenate(numbers)
     spans = np.column_stack([offsets[:-1], offsets[1:]])
-    return RankingProblem(book.parts.matrix(np.concatenate(distinct), width), negatives[offsets[:-1]], spans, negatives)
+    return RankingProblem(
+        inventory.outputs.matrix(np.concatenate(distinct), width), negatives[offsets[:-1]], spans, negatives
+    )
 
 
 @compiled
-def _list_rivals(
-    book: Rulebook,
+def _list_negatives(
+    inventory: Inventory,
     attested: tuple,
     stems: Stems,
     groups: np.ndarray,
     edits: np.ndarray,
     rows: np.ndarray,
-    room: tuple,
+    workspace: tuple,
     out: tuple,
 ) -> int:
-    """List each row's own edit and then its rivals. Returns how many there are in all."""
-    (options, pools, _), (offsets, others), (counts, listed, keys) = book, attested, out
+    """List each row's own edit and then its negatives, and return how many there are in all."""
+    (options, pools, _), (offsets, others), (counts, listed, keys) = inventory, attested, out
     # `fits_row` has 1 + the latest row that each option fitted, or 0.
-    (found, fits_row), size = room, 0
+    (found, fits_row), size = workspace, 0
     for row in rows:
         group, first = groups[row], size
         own = edits[row, 0], edits[row, 1], edits[row, 2]

@@ -1,4 +1,8 @@
-"""The parts of an edit. Edits that share a part share what is learnt about it, which helps the rare ones."""
+"""Describing an edit as a set of the ranker's outputs. Rare edits gain from the outputs that they share with others.
+
+Each option has five outputs of its own: its changes, their old text, the old text with the first new symbol (the
+juncture), the last new vowel, and its band of frequency. Up to three joint outputs stand for combinations of options.
+"""
 
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -11,13 +15,13 @@ from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary, slot_of
 from bigkpca.models.edits.changes import Option
 
-_OLD_TEXT, _JUNCTURE = 1, 2  # Columns of `Parts.own`.
+_OLD_TEXT, _JUNCTURE = 1, 2  # Columns of `Outputs.own`.
 _JOINT_KINDS = 3
-MAX_PARTS = 3 * 5 + _JOINT_KINDS
+MAX_OUTPUTS = 3 * 5 + _JOINT_KINDS
 
 
-class Parts(NamedTuple):
-    """`own` (n_options, 5) has each option's parts. Joint parts follow from `first_joint` on, in a hash table."""
+class Outputs(NamedTuple):
+    """`own` (n_options, 5) has each option's outputs. Joint outputs follow from `first_joint` on, in a hash table."""
 
     own: np.ndarray
     first_joint: int
@@ -25,18 +29,18 @@ class Parts(NamedTuple):
     keys: np.ndarray
 
     @classmethod
-    def of(cls, own: np.ndarray, joint_keys: np.ndarray) -> "Parts":
+    def of(cls, own: np.ndarray, joint_keys: np.ndarray) -> "Outputs":
         return cls(own, int(own.max()) + 1, *Vocabulary(joint_keys).table)
 
     def matrix(self, edits: np.ndarray, width: int) -> Sparse:
-        """(n_edits, 3) -> (n_edits, width)."""
-        offsets, columns = np.zeros(len(edits) + 1, np.int64), np.empty(len(edits) * MAX_PARTS, np.uint32)
+        """Mark each edit's outputs: (n_edits, 3) -> (n_edits, width)."""
+        offsets, columns = np.zeros(len(edits) + 1, np.int64), np.empty(len(edits) * MAX_OUTPUTS, np.uint32)
         _list_all(self, edits, offsets, columns)
         return Sparse(offsets, columns[: offsets[-1]], np.ones(offsets[-1], np.int8), width)
 
 
-def name_parts(options: Sequence[Option], edits: np.ndarray, vowels: set[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The arguments of `Parts.of`, for the training rows' `edits` (n_rows, 3)."""
+def number_outputs(options: Sequence[Option], edits: np.ndarray, vowels: set[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Number the outputs, and return the arguments of `Outputs.of`, given the training rows' `edits` (n_rows, 3)."""
     numbers: dict[Hashable, int] = {}
     rows = []
     for (slot, changes), uses in zip(options, np.bincount(edits.ravel(), minlength=len(options)).tolist(), strict=True):
@@ -57,7 +61,7 @@ def edit_key(edit: tuple) -> np.uint64:
 
 @inner
 def _joint_keys(own: np.ndarray, edit: tuple) -> tuple:
-    """The whole edit, and its inner option with the old text of its suffix, and with the juncture."""
+    """Hash the whole edit, its inner option with its suffix's old text, and its inner option with the juncture."""
     inside = chain(np.uint64(2), np.uint64(edit[1]))
     return (
         edit_key(edit),
@@ -67,17 +71,17 @@ def _joint_keys(own: np.ndarray, edit: tuple) -> tuple:
 
 
 @inner
-def list_parts(parts: Parts, edit: tuple, listed: np.ndarray) -> int:
-    """List the edit's parts, and return their number. It has only those joint parts that some training row has."""
+def list_outputs(outputs: Outputs, edit: tuple, listed: np.ndarray) -> int:
+    """List the edit's outputs and return their number. A joint output exists only if some training row has it."""
     count = 0
     for option in edit:
-        for kind in range(parts.own.shape[1]):
-            listed[count] = parts.own[option, kind]
+        for kind in range(outputs.own.shape[1]):
+            listed[count] = outputs.own[option, kind]
             count += 1
-    for key in _joint_keys(parts.own, edit):
-        number = parts.slots[slot_of(parts.slots, parts.keys, key)]
+    for key in _joint_keys(outputs.own, edit):
+        number = outputs.slots[slot_of(outputs.slots, outputs.keys, key)]
         if number >= 0:
-            listed[count] = parts.first_joint + number
+            listed[count] = outputs.first_joint + number
             count += 1
     return count
 
@@ -90,7 +94,7 @@ def _all_joint_keys(own: np.ndarray, edits: np.ndarray, keys: np.ndarray) -> Non
 
 
 @compiled
-def _list_all(parts: Parts, edits: np.ndarray, offsets: np.ndarray, columns: np.ndarray) -> None:
+def _list_all(outputs: Outputs, edits: np.ndarray, offsets: np.ndarray, columns: np.ndarray) -> None:
     for row in range(len(edits)):
-        count = list_parts(parts, (edits[row, 0], edits[row, 1], edits[row, 2]), columns[offsets[row] :])
+        count = list_outputs(outputs, (edits[row, 0], edits[row, 1], edits[row, 2]), columns[offsets[row] :])
         offsets[row + 1] = offsets[row] + count

@@ -20,17 +20,20 @@ Melody = tuple[int, str, str]
 """An affix's slot, and the vowels of its old and new texts."""
 
 
-class Allowed(NamedTuple):
+class Pools(NamedTuple):
     """Group i has `options[offsets[i]:offsets[i + 1]]`, the commonest first. The last pool serves any other group."""
 
     offsets: np.ndarray
     options: np.ndarray
 
 
-def allowed_options(
+def option_pools(
     options: list[Option], edits: np.ndarray, groups: np.ndarray, count: int, vowels: set[str]
-) -> tuple[list[Option], Allowed]:
-    """The options, with new ones after them, and the pools of `count` groups. Rows of group `count` have no own."""
+) -> tuple[list[Option], Pools]:
+    """Build the pools of `count` groups and a last, general one, from the rows' `edits` (n_rows, 3) and `groups`.
+
+    Rows of the group `count` have no pool of their own. The options are returned with any new ones after them.
+    """
     overall = np.bincount(edits.ravel(), minlength=len(options)).tolist()
     own = [Counter[int]() for _ in range(count + 1)]
     for (group, *edit), times in _uses(groups, edits):
@@ -48,11 +51,14 @@ def allowed_options(
             pool += [numbers.setdefault(variant, len(numbers)) for variant in variants]
     unchanged = range(len(NO_CHANGE))
     pools = [list(dict.fromkeys([*unchanged, *pool, *recurring]))[:MAX_OPTIONS] for pool in (*pools, by_frequency)]
-    return list(numbers), Allowed(offsets_of([len(pool) for pool in pools]), np.concatenate(pools))
+    return list(numbers), Pools(offsets_of([len(pool) for pool in pools]), np.concatenate(pools))
 
 
 def commonest_edits(groups: np.ndarray, edits: np.ndarray, count: int, least: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """Offsets (count + 1,) into each group's distinct edits (n_edits, 3) of `least` uses, the commonest first."""
+    """List each group's distinct edits that have at least `least` uses, the commonest first.
+
+    The result has the groups' offsets (count + 1,) and the edits (n_edits, 3).
+    """
     kept: list[list[list[int]]] = [[] for _ in range(count)]
     for (group, *edit), times in _uses(groups, edits):
         if times >= least and len(kept[group]) < _MAX_EDITS:
@@ -62,12 +68,15 @@ def commonest_edits(groups: np.ndarray, edits: np.ndarray, count: int, least: in
 
 
 def _uses(groups: np.ndarray, edits: np.ndarray) -> list[tuple[tuple[int, ...], int]]:
-    """Each distinct group and edit, with its number of rows, the commonest first."""
+    """List each distinct group and edit, with its number of rows, the commonest first."""
     return Counter(zip(groups.tolist(), *edits.T.tolist(), strict=True)).most_common()
 
 
 def _vowel_variants(pools: list[list[Option]], vowels: set[str]) -> Iterator[list[Option]]:
-    """Vowel harmony: where two affixes of a pool differ only in their vowels, any affix may swap the same vowels."""
+    """Yield for each pool the unseen affixes that vowel harmony predicts.
+
+    If two affixes of some pool differ only in their vowels, as -lar and -ler do, any affix may swap the same vowels.
+    """
 
     def melody(slot: int, change: Change) -> Melody:
         old, new = ("".join(symbol for symbol in text if symbol in vowels) for text in change[2:])
