@@ -154,8 +154,7 @@ def _produced(run: BatchPredictor, vectors: np.ndarray) -> np.ndarray:
 
 
 def _comprehended(run: BatchPredictor, table: Table) -> np.ndarray:
-    model = run.loaded(cast(Ldl, run.task).model)
-    return model.comprehend(model.lexicon.segmentation.items(run.normalized(table)))
+    return run.loaded(cast(Ldl, run.task).model).comprehend(run.normalized(table))
 
 
 def _vectors(meanings: Any) -> np.ndarray | None:

@@ -1,4 +1,4 @@
-"""Testing a model's comprehension and production on some of the lexicon's rows."""
+"""The evaluation of LDL, which tests comprehension and production on some of the lexicon's rows."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -55,7 +55,7 @@ class LdlEvaluation(OwnStages):
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
         def prepared() -> Model:
             trained = Model(Matrices(self.spec, part.store), trial.training)
-            trained.prepare()
+            # A first answer builds what the model needs, so that the threads do not each build it.
             _answers(trained, np.arange(1), trained.lexicon.frame[:1])
             return trained
 
@@ -83,23 +83,17 @@ def _answers(trained: Model, rows: np.ndarray, queries: pl.DataFrame) -> pl.Data
 
     `queries` has the rows as `predict` would read them.
     """
-    lexicon, keys, frame = trained.lexicon, trained.lexicon.keys, trained.lexicon.frame[rows]
-    s_hat = lexicon.nearest_meanings.best(
-        trained.comprehend(lexicon.segmentation.items(frame)), keys.similarity, keys.top
-    )
-    forms, meaning_ids = lexicon.frame[lexicon.segmentation.input], lexicon.meaning_ids
-    accepted = {
-        "form": _grouped(meaning_ids, meaning_ids[rows], forms.to_numpy()),
-        "meaning": _grouped(lexicon.form_ids, lexicon.form_ids[rows], meaning_ids)
-        if keys.homophones
-        else meaning_ids[rows, None],
-    }
+    lexicon, keys = trained.lexicon, trained.lexicon.keys
+    nearest_rows = lexicon.nearest_meanings.best(trained.comprehend(lexicon.frame[rows]), keys.similarity, keys.top)
+    forms, meanings = lexicon.form_ids, lexicon.meaning_ids
+    right_meanings = _grouped(forms, forms[rows], meanings) if keys.homophones else meanings[rows, None]
+    right_forms = _grouped(meanings, meanings[rows], lexicon.frame[lexicon.segmentation.input].to_numpy())
     produced, sequences = trained.produce(queries, keys.top)[0], lexicon.cues.sequences.take(rows)
     answers = {
-        "understood": s_hat[:, 0],
-        "comprehension": list(map(_rank, meaning_ids[s_hat].tolist(), accepted["meaning"])),
+        "understood": nearest_rows[:, 0],
+        "comprehension": list(map(_rank, meanings[nearest_rows].tolist(), right_meanings)),
         "prediction": [found[0] if found else "" for found in produced],
-        "production": list(map(_rank, produced, accepted["form"])),
+        "production": list(map(_rank, produced, right_forms)),
         "unseen_cues": np.bincount(sequences.owners[~trained.seen_cues[sequences.cues]], minlength=len(rows)),
         "unseen_meanings": trained.unseen_meanings(queries),
     }

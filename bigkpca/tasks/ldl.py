@@ -166,7 +166,8 @@ class Ldl(Task):
 
     def predictor(self, store: Store) -> Predict:
         model = self.model(store)
-        model.prepare()
+        # A first answer builds what the model needs, so that threads do not each build it.
+        model.produce(model.lexicon.frame[:1], 1)
 
         def predict(frame: pl.DataFrame, top: int) -> pl.DataFrame:
             columns = ranked_columns(*model.produce(frame, top), CORRELATION, top)

@@ -15,6 +15,6 @@ follow the package JudiLing.
 - search.py: the beam search for sequences of cues.
 - positions.py: the support for a cue at a position.
 - nearest.py: correlations between vectors.
-- measures.py, path_measures.py: predictors for psycholinguistic data.
+- measures.py: predictors for psycholinguistic data.
 - reading.py, planning.py, exports.py: a job's input, its defaults and its output.
 """

@@ -39,9 +39,11 @@ def exports_of(spec: ModelSpec, training: Training) -> dict[str, Export]:
     by_word = partial(_by_word, spec, training)
     return exports | {
         "S": partial(by_word, _meanings, read_dimensions),
-        "Shat": partial(by_word, _s_hat, read_dimensions),
+        "Shat": partial(by_word, Model.comprehend, read_dimensions),
         "C": partial(by_word, _cues, spec.cue_labels),
-        "Chat": partial(by_word, _c_hat, spec.cue_labels),
+        "Chat": partial(
+            by_word, lambda model, frame: model.predict_cues(frame, _meanings(model, frame)), spec.cue_labels
+        ),
         "adjacency": lambda store: [_adjacency(Model(Matrices(spec, store), training))],
     }
 
@@ -70,17 +72,8 @@ def _meanings(model: Model, frame: pl.DataFrame) -> np.ndarray:
     return model.lexicon.meanings(frame).columns()
 
 
-def _s_hat(model: Model, frame: pl.DataFrame) -> np.ndarray:
-    return model.comprehend(model.lexicon.segmentation.items(frame))
-
-
-def _c_hat(model: Model, frame: pl.DataFrame) -> np.ndarray:
-    return model.predict_cues(frame, _meanings(model, frame))
-
-
 def _cues(model: Model, frame: pl.DataFrame) -> np.ndarray:
-    cues = model.lexicon.cues
-    return cues.rows(cues.of(model.lexicon.segmentation.items(frame))).dense().astype(np.int8)
+    return model.cues.rows(model.cues.of(model.lexicon.segmentation.items(frame))).dense().astype(np.int8)
 
 
 def _adjacency(model: Model) -> pl.DataFrame:

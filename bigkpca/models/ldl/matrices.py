@@ -55,14 +55,11 @@ class ModelSpec:
     @property
     def needs_known_lexome(self) -> bool:
         """Production needs a lexome that it knows, unless its kernel reads spellings or numbers."""
-        leaves = [node for node in gram.kernel.walk() if not node.children] if (gram := self.meaning_gram) else []
-        reads_lexomes = (
-            leaf.separator == self.job.ldl.separator
-            if isinstance(leaf, Bundle)
-            else isinstance(leaf, Column | Constant)
-            for leaf in leaves
-        )
-        return not self.unguarded and all(reads_lexomes)
+        for node in self.meaning_gram.kernel.walk() if self.meaning_gram else ():
+            splits_otherwise = isinstance(node, Bundle) and node.separator != self.job.ldl.separator
+            if splits_otherwise or not (node.children or isinstance(node, Column | Constant)):
+                return False
+        return not self.unguarded
 
     @property
     def size(self) -> int:

@@ -4,16 +4,39 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from rapidfuzz.distance import Levenshtein
 
 from bigkpca.errors import UserError
+from bigkpca.kernels.items import Items
 from bigkpca.models.kpca.interpretation.neighbours import compared, products, similarities
 from bigkpca.models.ldl.cues import CueSequences
-from bigkpca.models.ldl.model import Model
+from bigkpca.models.ldl.model import Model, RankedForms
 from bigkpca.models.ldl.nearest import Nearest, correlations
-from bigkpca.models.ldl.path_measures import path_measures
 from bigkpca.models.ndl.labels import Index, row_slices
 
 _DENSITY_NEIGHBOURS = 8
+_MIN_SUPPORT = 0.001
+_PATH_FIGURES = (
+    "SCPP",
+    "path_sum",
+    "target_path_sum",
+    "path_sum_chat",
+    "mean_word_support",
+    "mean_word_support_chat",
+    "lwlr",
+    "lwlr_chat",
+    "within_path_entropies",
+    "ALDC",
+    "path_entropies_scp",
+    "path_entropies_chat",
+)
+_PATH_SCHEMA = {
+    "path": pl.String,
+    "path_counts": pl.Int64,
+    **dict.fromkeys(_PATH_FIGURES, pl.Float64),
+    "weak_cues": pl.Int64,
+    "no_path": pl.String,
+}
 
 Columns = dict[str, np.ndarray | pl.Series]
 
@@ -38,7 +61,7 @@ class Measures:
     def like_in_meaning(self, row: pl.DataFrame) -> pl.DataFrame:
         """Give the same between rows of S. A pseudoword is compared by its ŝ."""
         lexicon, own = self._lexicon, self._lexicon.meanings(self._with_meanings(row))
-        point = (own.columns() if own.complete[0] else self._model.comprehend(lexicon.segmentation.items(row)))[0]
+        point = (own.columns() if own.complete[0] else self._model.comprehend(row))[0]
         if not point.any():
             raise UserError("The word has no known meaning and no known cue, so it evokes no meaning to compare.")
         blocks = (lexicon.meanings(lexicon.frame[rows]).columns() for rows in row_slices(len(lexicon.frame), own.width))
@@ -48,7 +71,7 @@ class Measures:
         model, lexicon = self._model, self._lexicon
         items, frame = lexicon.segmentation.items(frame), self._with_meanings(frame)
         sequences, own = lexicon.cues.of(items), lexicon.meanings(frame)
-        has_meaning, meanings, s_hat = own.complete, own.columns(), model.comprehend(items).astype(np.float32)
+        has_meaning, meanings, s_hat = own.complete, own.columns(), model.comprehension(items).astype(np.float32)
         # A pseudoword has no meaning of its own, so its ĉ is produced from its ŝ.
         c_hat = np.where(has_meaning[:, None], model.predict_cues(frame, meanings), s_hat @ model.production)
         columns: Columns = {
@@ -60,7 +83,7 @@ class Measures:
         }
         if self._paths:
             intended = np.where(has_meaning[:, None], meanings, s_hat)
-            columns |= path_measures(model, items, sequences, c_hat, intended).to_dict()
+            columns |= _path_measures(model, items, sequences, c_hat, intended).to_dict()
         return pl.DataFrame(columns, nan_to_null=True)
 
     def _with_meanings(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -118,7 +141,7 @@ class Measures:
             "total_distance_G": _line_lengths(self._model.production.T[sequences.cues] * known, sequences)
         }
         if self._lexicon.spec.linear_comprehension:
-            rows = self._model.comprehend.weights[sequences.cues] * known
+            rows = self._model.comprehension.weights[sequences.cues] * known
             columns["total_distance"] = _line_lengths(rows, sequences)
             meanings = s_hat[sequences.owners]
             by_cue = {
@@ -147,3 +170,61 @@ def _line_lengths(points: np.ndarray, sequences: CueSequences) -> np.ndarray:
     """Measure the line from the origin through each sequence's `points` (n_entries, k)."""
     before = np.roll(points, 1, axis=0) * (sequences.positions > 0)[:, None]
     return np.bincount(sequences.owners, np.linalg.norm(points - before, axis=1), len(sequences.lengths))
+
+
+def _path_measures(
+    model: Model, items: Items, sequences: CueSequences, c_hat: np.ndarray, meanings: np.ndarray
+) -> pl.DataFrame:
+    """Describe the paths of words with these cue `sequences`, Ĉ and S. What needs a path is null without one."""
+    supports, count, words = model.positions(c_hat), model.lexicon.keys.candidates, list(items.words)
+    no_support = np.count_nonzero(c_hat, axis=1) == 0
+    rows: list[dict] = [
+        {
+            "path": "",
+            "path_counts": 0,
+            "target_path_sum": model.positions.along(supports[word], sequences[word]).sum(),
+            "no_path": "no meaning and no known cue" if no_support[word] else "none within the beam",
+        }
+        for word in range(len(words))
+    ]
+    pending = np.flatnonzero(~no_support)
+    # Least squares can leave a cue of the right form below any threshold, so words without a path search without one.
+    for strict in (True, False):
+        paths = model.learn_paths(supports[pending], count, strict)
+        found = model.ranked(paths, c_hat[pending], meanings[pending], "meaning", count)
+        spelt = list(model.lexicon.cues.words(found.sequences))
+        for number, word in enumerate(pending):
+            if own := found.of(number):
+                distance = np.mean([Levenshtein.distance(spelt[path], words[word]) for path in own])
+                rows[word] |= _best_path_measures(model, found, own, supports[word], c_hat[word]) | {"ALDC": distance}
+        pending = pending[np.diff(found.offsets) == 0]
+    return pl.DataFrame(rows, _PATH_SCHEMA)
+
+
+def _best_path_measures(model: Model, found: RankedForms, own: range, supports: np.ndarray, form: np.ndarray) -> dict:
+    """Describe one word's `own` candidates, given its positional `supports` and its ĉ, which is `form`."""
+    best = found.sequences[own[0]]
+    steps = model.positions.along(supports, best)
+    row = {
+        "path": found.texts[own[0]],
+        "path_counts": len(own),
+        "SCPP": found.scores[own[0]],
+        "within_path_entropies": _entropy(steps),
+        "path_entropies_scp": _entropy(found.scores[own.start : own.stop]),
+        "path_entropies_chat": _entropy(np.array([form[found.sequences[path]].sum() for path in own])),
+        "weak_cues": int((steps <= model.lexicon.keys.threshold).sum()),
+        "no_path": "",
+    }
+    # A weak cue may have a support near or below 0, which would give the ratio any size or sign.
+    floor = -np.inf if model.lexicon.spec.unguarded else max(model.lexicon.keys.threshold, _MIN_SUPPORT)
+    for suffix, values in (("", steps), ("_chat", form[best])):
+        row[f"path_sum{suffix}"], row[f"mean_word_support{suffix}"] = values.sum(), values.mean()
+        weakest = max(values.min(), floor)
+        row[f"lwlr{suffix}"] = len(values) / weakest if weakest else None
+    return row
+
+
+def _entropy(values: np.ndarray) -> float:
+    """Return the entropy in bits of the positive values, once they are scaled to sum to 1."""
+    shares = values[values > 0] / values[values > 0].sum()
+    return float(shares @ np.log2(1 / shares))

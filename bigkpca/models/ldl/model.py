@@ -53,14 +53,18 @@ class Model:
         self._spec, self._store, self._keys = lexicon.spec, lexicon.store, lexicon.keys
 
     @cached_property
-    def comprehend(self) -> Readout:
-        """Called on some items, this gives their Ŝ (n_items, n_dimensions)."""
+    def comprehension(self) -> Readout:
+        """This is F, or with a kernel on forms the functions that take its place."""
         return Readout(self._store, f"{self.training.group}/{COMPREHENSION}", self._spec.form_gram)
 
     @cached_property
     def production(self) -> np.ndarray:
         """This is G, (n_dimensions, n_cues)."""
         return self._store.read(f"{self.training.group}/{PRODUCTION}/weights").astype(np.float32)
+
+    def comprehend(self, frame: pl.DataFrame) -> np.ndarray:
+        """Return Ŝ (n_rows, n_dimensions) for the frame's forms."""
+        return self.comprehension(self.lexicon.segmentation.items(frame))
 
     def predict_cues(self, frame: pl.DataFrame, meanings: np.ndarray) -> np.ndarray:
         """Return Ĉ (n_rows, n_cues). A kernel reads the frame's meaning columns, and G reads their rows of S."""
@@ -94,8 +98,10 @@ class Model:
             owners = np.repeat(np.arange(len(c_hat)), np.diff(found.offsets))
             scores[batch][owners, np.arange(len(owners)) - found.offsets[owners]] = found.scores
             texts += found.lists()
-        for row in np.flatnonzero(self._wholly_unknown(frame, vectors)):
-            texts[row], scores[row] = [], np.nan
+        if self._spec.needs_known_lexome:
+            known = self._known_lexomes(frame) if vectors is None else np.count_nonzero(vectors, axis=1)
+            for row in np.flatnonzero(known <= 0):
+                texts[row], scores[row] = [], np.nan
         return texts, scores
 
     def _learnt_meanings(self, frame: pl.DataFrame) -> np.ndarray:
@@ -106,12 +112,8 @@ class Model:
             meanings.lexomes = lexomes._replace(values=lexomes.values * (1 - self._unseen_lexomes[lexomes.columns, 0]))
         return meanings.columns()
 
-    def _wholly_unknown(self, frame: pl.DataFrame, vectors: np.ndarray | None) -> np.ndarray:
-        if not self._spec.needs_known_lexome:
-            return np.zeros(0, bool)
-        if vectors is not None:
-            return np.count_nonzero(vectors, axis=1) == 0
-        return self.unseen_meanings(frame) >= self.lexicon.lexomes.lists(frame).list.len().to_numpy()
+    def _known_lexomes(self, frame: pl.DataFrame) -> np.ndarray:
+        return self.lexicon.lexomes.lists(frame).list.len().to_numpy() - self.unseen_meanings(frame)
 
     def learn_paths(self, supports: np.ndarray, count: int, strict: bool = True) -> CuePaths:
         """Search by positional `supports`, like JudiLing's `learn_paths`. The job's threshold applies if `strict`."""
@@ -150,7 +152,7 @@ class Model:
             return correlate_products(cues, self._cue_meanings, owners, standardised(meanings))
         rows, words = self._spec.form_gram.rows, self.cues.words(sequences)
         items = Items(pl.DataFrame(height=len(words)), rows.input, rows.spelling, words)
-        s_hat = self.comprehend(items)[:, self._dimensions] if len(words) else meanings[:0]
+        s_hat = self.comprehension(items)[:, self._dimensions] if len(words) else meanings[:0]
         return correlations(s_hat, meanings[owners])
 
     @cached_property
@@ -163,7 +165,7 @@ class Model:
     @cached_property
     def _cue_meanings(self) -> np.ndarray:
         """This is F, with a row for each of `cues`."""
-        return np.ascontiguousarray(self.comprehend.weights[self._cue_columns][:, self._dimensions])
+        return np.ascontiguousarray(self.comprehension.weights[self._cue_columns][:, self._dimensions])
 
     @cached_property
     def trained(self) -> np.ndarray:
@@ -215,10 +217,6 @@ class Model:
     def _cue_columns(self) -> np.ndarray | slice:
         """This selects `cues` from the columns of the whole lexicon's C."""
         return slice(None) if self._rows.all() else Vocabulary(self.lexicon.cues.keys).columns(self.cues.keys)
-
-    def prepare(self) -> None:
-        """Make what production needs now, so that threads do not each make it."""
-        self.produce(self.lexicon.frame[:1], 1)
 
     def _paths(self, c_hat: np.ndarray, count: int) -> CuePaths:
         """Search for candidates in the job's way. "build" allows only the cues of the training words nearest to ĉ."""

@@ -2,7 +2,7 @@
 
 The kernel of two meanings is A(cell, cell') + [same lexeme] Σ(cell, cell'). Its matrix is one small block for each
 lexeme plus a term of low rank, so the Woodbury identity solves it exactly in time linear in the words. Only the cells'
-means are kept, and a lexeme's block is solved when one of its forms is queries for.
+means are kept, and a lexeme's block is solved when one of its forms is asked for.
 """
 
 from collections.abc import Iterator

@@ -70,7 +70,7 @@ def _search(
     sums, steps, last_steps = np.zeros(nodes), np.zeros(beam, np.int64), np.zeros(beam, np.int64)
     for word in range(len(supports)):
         support, finished, alive = supports[word], scores[word], 1
-        # No path gains more than all positive supports, so the search scores once no longer path can rank.
+        # No path gains more than all positive supports, so the search ends once no longer path can rank.
         upper_bound = np.inf if positional else 0.0
         for value in support:
             upper_bound += max(value, 0)

@@ -1,6 +1,6 @@
 """The stages that learn a model's mappings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -85,10 +85,8 @@ class ParadigmProduction:
         spec, layout = self.spec, self.spec.layout
         assert layout is not None
         sampled = min(spec.size, SAMPLE_VALUES / max(layout.cells, layout.forms)) * (layout.forms > 1)
-        seconds_per_row = 8 * (layout.cells + layout.forms) ** 2 / costs.FLOPS + 2e-8 * (
-            layout.cells + 2 * layout.forms
-        )
-        seconds = (2 * spec.size + EM_STEPS * sampled) * seconds_per_row + 3e-6 * spec.size
+        span = layout.cells + layout.forms
+        seconds = (2 * spec.size + EM_STEPS * sampled) * (8 * span**2 / costs.FLOPS + 3e-8 * span) + 3e-6 * spec.size
         means = 8 * layout.cells * spec.cues
         batch = min(VALUES_PER_BATCH, spec.size * max(layout.cells, layout.forms))
         memory = 2 * spec.cue_memory + 400 * spec.size + 4 * means + 16 * sampled * layout.forms + 100 * batch
@@ -121,9 +119,7 @@ class Mappings:
         """This is F. On the indirect route its targets are the triphones' Ŝ, which equals going through triphones."""
         spec, outputs = self.spec, self._meanings
         if spec.triphone_gram:
-            outputs = Outputs(
-                spec.dimensions, self._triphone_meanings, read_dimensions, 4 * spec.size * spec.dimensions
-            )
+            outputs = replace(outputs, values=self._triphone_meanings, memory=4 * spec.size * spec.dimensions)
         return Mapping(COMPREHENSION, self.training, spec.form_gram, outputs)
 
     @property
@@ -161,8 +157,7 @@ class Mappings:
 
     @property
     def _meanings(self) -> Outputs:
-        spec = self.spec
-        return Outputs(spec.dimensions, spec.meaning_values, read_dimensions, spec.vector_memory)
+        return Outputs(self.spec.dimensions, self.spec.meaning_values, read_dimensions, self.spec.vector_memory)
 
     def _triphone_meanings(self, store: Store) -> DenseTargets:
         assert self.triphones is not None

@@ -6,6 +6,7 @@ import numpy as np
 
 from bigkpca.engine.gram import costs
 from bigkpca.engine.gram.spec import Gram
+from bigkpca.engine.solvers.cholesky import Cholesky
 from bigkpca.engine.stages.stage import Cost, Part
 from bigkpca.engine.stages.tall import GROUP, column_groups
 from bigkpca.job.keys import ModelKeys
@@ -46,8 +47,6 @@ class EndState:
         return replace(cholesky, memory=least, optional_memory=cholesky.memory - least)
 
     def fit(self, part: Part, weights: np.ndarray, outputs: Targets) -> None:
-        from bigkpca.engine.solvers.cholesky import Cholesky
-
         centred = Centred(self.gram, part, weights, centre=False)
         if not self._uses_cholesky(centred.size, outputs.width, part.threads.memory):
             del centred
@@ -67,7 +66,7 @@ class EndState:
         return Regression(self.name, self.gram, self.keys, centre=False)
 
     def _may_use_cholesky(self, size: int) -> bool:
-        # A run that resumes with iterative memory may change its solver, but not the type that it stores.
+        # A run that resumes with other memory may change its solver, but not the type that it stores.
         in_float64 = self.keys.ridge == 0 or self.keys.tolerance < 1e-4
         # Without a ridge, eigenvalues tell the rank more surely than pivots, above all in rounded tiles.
         accurate = bool(self.keys.ridge) or (self.gram.by_feature and size > DENSE_SIZE)

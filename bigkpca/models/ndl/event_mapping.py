@@ -8,6 +8,7 @@ import numpy as np
 
 from bigkpca.engine.gram import costs
 from bigkpca.engine.gram.spec import Gram
+from bigkpca.engine.solvers.cholesky import Cholesky, add_products
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.stages.tall import GROUP, column_groups, write_group
 from bigkpca.engine.store.arrays import Store
@@ -69,8 +70,6 @@ class EventMapping:
 
     def _equilibrium(self, part: Part) -> None:
         """Solve the normal equations, whose two sides are co-occurrence counts (Buch 2011, algorithm 6)."""
-        from bigkpca.engine.solvers.cholesky import Cholesky
-
         ridge = self.ridge * self.totals.events / self.totals.rows
         solve = Cholesky(self._cooccurrences(part.step("cues", 0, 0.1), "cues", slice(0, self.cues)), ridge)
         for number, step in part.step("outcomes", 0.1, 1).steps(-(-self.outcomes // _BAND)):
@@ -85,8 +84,6 @@ class EventMapping:
 
     def _cooccurrences(self, part: Part, side: str, band: slice) -> np.ndarray:
         """Count the events that each cue shares with a band of cues or outcomes, (n_cues, band's width)."""
-        from bigkpca.engine.solvers.cholesky import add_products
-
         counts = np.zeros((self.cues, band.stop - band.start))
         for number in range(self.totals.blocks):
             part.progress(number / self.totals.blocks)
