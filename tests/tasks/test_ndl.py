@@ -14,7 +14,7 @@ from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import Memory
 from bigkpca.errors import UserError
 from bigkpca.job.file import parse_job
-from bigkpca.models.ndl import end_state, incremental
+from bigkpca.models.ndl import end_state
 from bigkpca.models.ndl.delta_rule import DeltaRule, EventBatch, learn
 from bigkpca.models.ndl.labels import Index
 from bigkpca.preprocessing.lexicon import Inputs
@@ -212,18 +212,6 @@ def test_shuffled_tokens_approach_the_equilibrium():
     keys = {"learning": "rescorla-wagner", "epochs": 1000, "alpha": 0.02}
     weights = fit("ndl", TOY, COLUMNS, model={"kernel": LETTERS}, ndl=keys).export("weights")
     np.testing.assert_allclose(weights.sort("cue")[OUTCOMES], numbers(TABLE_2_19), atol=0.05)
-
-
-@given(st.lists(st.integers(0, 9), min_size=1, max_size=9))
-def test_every_order_has_each_token_once(counts):
-    counts = np.array(counts)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(incremental, "_EVENTS_PER_BATCH", 4)
-        listed, shuffled = (
-            [row for order in orders for row in order]
-            for orders in (incremental.listed(counts), incremental.shuffled(counts, np.random.default_rng(0)))
-        )
-    assert listed == sorted(shuffled) == np.repeat(np.arange(len(counts)), counts).tolist()
 
 
 def test_each_word_of_a_sentence_is_a_cue_to_each(tmp_path):

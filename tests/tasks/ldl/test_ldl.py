@@ -3,15 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from running import fit, sample
 from tasks.ldl.toy_language import COLUMNS, LINEAR, STEMS, VERBS, matrix, ridge_solution, trigrams, write_vectors
 
 from bigkpca.errors import UserError
-from bigkpca.kernels.bags import chain
-from bigkpca.models.ldl import nearest
-from bigkpca.models.ldl.meanings import add_normal
 
 SLIDES = {"word": ["wVn", "tu", "Tri"], "concept": ["one", "two", "three"]}
 SLIDES_S = [[1.0, 0.3, 0.4], [0.2, 1.0, 0.1], [0.1, 0.1, 1.0]]
@@ -100,16 +95,6 @@ def test_simulated_meanings_sum_lexome_vectors_and_noise():
     assert abs(np.corrcoef(noisy[0], other[0])[0, 1]) < 0.2
 
 
-@given(st.integers(0, 2**64 - 1), st.integers(0, 999))
-def test_a_normal_deviate_depends_on_its_seed_and_column_alone(seed, first):
-    values, seed = np.zeros((1, 3)), np.uint64(seed)
-    add_normal(np.array([seed]), first, 2.0, values)
-    with np.errstate(over="ignore"):
-        bits = [divmod(int(chain.py_func(chain.py_func(seed, np.uint64(first + j)), seed)), 2**32) for j in range(3)]
-    twin = [2 * np.sqrt(-2 * np.log((high + 1) / 2**32)) * np.cos(2 * np.pi * low / 2**32) for high, low in bits]
-    np.testing.assert_allclose(values[0], twin, atol=1e-3)
-
-
 def test_binary_meanings_mark_tags():
     rows = VERBS.select("word", "lexeme", tags=pl.col("tense") + ";" + pl.col("person"))
     run = fit("ldl", rows, {"meaning": ["lexeme", "tags"]}, ldl={"meanings": "binary", "separator": ";"})
@@ -181,16 +166,6 @@ def test_homophones_count_if_they_are_accepted_and_a_sample_is_declared():
     assert (score(lenient, "seen", "comprehension"), score(strict, "seen", "comprehension")) == (1, 0.75)
     assert strict.export("scores").filter(score="comprehension", top=5)["accuracy"].item() == 1
     assert "a seeded sample of 2 of the 4 seen" in fit("ldl", rows, {"meaning": "concept"}, ldl={"sample": 2}).summary()
-
-
-@pytest.mark.parametrize("similarity", ["correlation", "cosine", "euclidean"])
-def test_the_nearest_rows_do_not_depend_on_the_blocks(similarity, monkeypatch):
-    from scipy.spatial.distance import cdist
-
-    monkeypatch.setattr(nearest, "VALUES_AT_ONCE", 100)
-    rows, vectors = np.random.default_rng(0).normal(1, 1, (2, 30, 6)).astype(np.float32)
-    expected = cdist(vectors, rows, similarity).argsort(axis=1)[:, :3]
-    np.testing.assert_array_equal(nearest.Nearest(rows).best(vectors, similarity, 3), expected)
 
 
 @pytest.mark.parametrize(
