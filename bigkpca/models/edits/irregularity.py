@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 from rapidfuzz.distance import Postfix, Prefix
 
 from bigkpca.engine.plan import Plan
 from bigkpca.lexicon.table import Table
-from bigkpca.models.base.trials import Training, Trial
+from bigkpca.models.base.trials import Training
 from bigkpca.models.edits.negatives import MAX_NEGATIVES
 from bigkpca.models.ranker.answers import Sizes
 
 _STEM = 3  # So many shared symbols are taken to be a stem.
-_WORDS_COMPARED = 2000
 
 
 def sizes_of(plan: Plan, training: Training) -> Sizes:
@@ -26,22 +24,6 @@ def sizes_of(plan: Plan, training: Training) -> Sizes:
     weights = min(33 + 600 * irregular, 150)
     seconds = 1.9e-8 * weights + 4e-10 * changes
     return Sizes(30 + 2 * changes, negatives, weights, seconds, 6e-6 + 3e-4 * irregular, memory)
-
-
-def odd_share(plan: Plan, trial: Trial) -> float:
-    """The share of words that change otherwise than both their neighbours, when sorted from the trial's edge."""
-    keys = plan.lexicon_keys
-
-    def measure(lexicon: Table) -> float:
-        word = pl.col(keys.input)
-        pairs = _pairs(
-            plan, lexicon.frame.sort(*keys.given, word if trial.keys.edge == "start" else word.str.reverse())
-        )
-        middles = np.arange(1, len(pairs) - 1, 1 + len(pairs) // _WORDS_COMPARED)
-        changes = (_changes(pairs[middles + step]) for step in (0, -1, 1))
-        return sum(own not in others for own, *others in zip(*changes, strict=True)) / max(len(middles), 1)
-
-    return plan.estimate("odd endings", measure, usual=0.1)
 
 
 def _changes_and_rows(plan: Plan, training: Training) -> tuple[int, int]:

@@ -21,7 +21,7 @@ from bigkpca.models.base.sharded import Sharded
 from bigkpca.models.base.trials import Training, Trial
 from bigkpca.models.edits.answers import EditRanker
 from bigkpca.models.paradigms.cells import Cells, listed_forms
-from bigkpca.models.ranker.default_kernel import default_kernel, telling_edge
+from bigkpca.models.ranker.default_kernel import default_kernel, informative_edge
 from bigkpca.models.ranker.defaults import shard_count, with_epochs, with_own_edge
 from bigkpca.models.transducer.inflection import Inflection
 from bigkpca.preprocessing.columns import FOLD, LEXICON, WEIGHT, fold_sizes
@@ -86,7 +86,7 @@ class Inflectors:
     def _settings(self, pairs: pl.DataFrame) -> dict[str, Any]:
         """Give the job's `[model]`, with the defaults that suit these pairs filled in."""
         job, keys = self._job.defaults("model", output="mixed", edge="auto"), self._pair_keys
-        edge = telling_edge(keys, pairs, Endings()) if job.model.edge == "auto" else str(job.model.edge)
+        edge = informative_edge(keys, pairs, Endings()) if job.model.edge == "auto" else str(job.model.edge)
         kernel = default_kernel(keys, pairs, edge)
         features = kernel.feature_counts(Items(pairs, keys.input, spelling_of(keys)).sample(200)).mean()
         job = job.changed("model", kernel=str(kernel), loss="margin", route="factored")

@@ -69,7 +69,7 @@ def _contexts(given: tuple[str, ...], tagged: set[str]) -> Kernel:
     return reduce(add, terms)
 
 
-def telling_edge(keys: LexiconKeys, known: pl.DataFrame, rules: Rules) -> str:
+def informative_edge(keys: LexiconKeys, known: pl.DataFrame, rules: Rules) -> str:
     """Choose the edge of the words that says more about their answers.
 
     It is the "start" only if alphabetical neighbours share their rule clearly more often than rhyming ones do.

@@ -14,7 +14,7 @@ from bigkpca.kernels.items import Items
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.rules import Rules
 from bigkpca.models.base.trials import Trial
-from bigkpca.models.ranker.default_kernel import default_kernel, telling_edge
+from bigkpca.models.ranker.default_kernel import default_kernel, informative_edge
 from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.preprocessing.lexicon import spelling_of
 
@@ -29,7 +29,7 @@ def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> t
     if job.model.kernel is None:
         job = job.defaults("model", edge="auto")
         known = frame.filter(pl.col(WEIGHT) > 0)
-        edge = telling_edge(job.lexicon, known, rules) if job.model.edge == "auto" else str(job.model.edge)
+        edge = informative_edge(job.lexicon, known, rules) if job.model.edge == "auto" else str(job.model.edge)
         job = job.changed("model", kernel=str(default_kernel(job.lexicon, frame, edge, *further)))
     else:
         job = job.changed("model", edge=None) if job.model.edge == "auto" else job
@@ -64,7 +64,7 @@ def with_own_edge(plan: Plan, trial: Trial, rules: Rules, *further: Kernel) -> T
         return trial
 
     def choose(lexicon: Table) -> dict[str, str]:
-        edge = telling_edge(keys, lexicon.frame.filter(training.weights(lexicon.frame) > 0), rules)
+        edge = informative_edge(keys, lexicon.frame.filter(training.weights(lexicon.frame) > 0), rules)
         return {"edge": edge, "kernel": str(default_kernel(keys, lexicon.frame, edge, *further))}
 
     chosen = plan.fact("edge" if training.fold is None else f"edge of fold {training.fold}", choose)

@@ -13,13 +13,13 @@ from bigkpca.models.base.method import Method, Predictor, Ranking
 from bigkpca.models.base.targets import sample_rows
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.edits.answers import EditRanker
-from bigkpca.models.edits.irregularity import odd_share
 from bigkpca.models.transducer.method import Transduction
 from bigkpca.models.transducer.training import BRIEF
 
 _FALLBACK_ROWS, _MIN_SAMPLE = 3000, 300  # The former is over all shards.
 _MIN_REDUPLICATED = 0.05
 _ERROR_RATE_PER_ROW, _MAX_ERROR_RATE = 2e-6, 0.2
+_USUAL_ERROR_RATE = 0.1  # Planning assumes that the edits get this share of the words wrong.
 
 
 class Inflection(Method):
@@ -34,7 +34,6 @@ class Inflection(Method):
         self.edits = EditRanker(plan, trial)
         self.transduction = Transduction(plan, trial, inflecting=True)
         self.runs_on_driver, self.spectra = self.edits.runs_on_driver, self.edits.spectra
-        self._irregular_share = odd_share(plan, trial)
         self._fallback_rows = max(_FALLBACK_ROWS // (self.keys.shards or 1), _MIN_SAMPLE)
         # The more rows there are, the more a full transducer costs, and so the more errors the edits may make alone.
         size = trial.training.nominal_size(self.rows.size)
@@ -43,8 +42,7 @@ class Inflection(Method):
     def fit_cost(self) -> Cost:
         """Allow the memory and disk of a full transducer, and the time of the one that is likelier to be trained."""
         cost = self.transduction.fit_cost()
-        # The edits' error rate grows with the share of irregular words, and levels off at about a sixth.
-        if self._irregular_share / (0.6 + 6 * self._irregular_share) < self._tolerated_errors:
+        if self._tolerated_errors > _USUAL_ERROR_RATE:
             fallback = self.transduction.workload.fit_cost(self._fallback_rows, BRIEF, mlp_applies=False)
             cost = replace(cost, seconds=fallback.seconds)
         return self.edits.fit_cost() + cost
