@@ -29,7 +29,6 @@ Gap = tuple[int, str, str]
 
 # So much of an ending's old and new text may instead be a change in the stem's last symbols.
 _STEM_OLD, _STEM_NEW = 2, 3
-_MAX_SLIDE = 8
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ class Pair:
 
 
 def alignments(word: str, form: str, vowel_flags: np.ndarray) -> list[list[Block]]:
-    """List the best alignment, those without up to two blocks at either end, and each with one gap shifted."""
+    """List the best alignment, and those that lack a few of its blocks at either end."""
     if form.startswith(word):
         return [[(0, 0, len(word))]]
     blocks = [(i, j, length) for i, j, length in best_blocks(as_symbols(word), as_symbols(form), vowel_flags).tolist()]
@@ -96,17 +95,4 @@ def alignments(word: str, form: str, vowel_flags: np.ndarray) -> list[list[Block
     count, longest = len(blocks), max(range(len(blocks)), key=lambda number: blocks[number][2])
     starts = sorted({0, min(1, longest), longest})
     stops = sorted({max(stop, longest + 1) for stop in (0, count - 2, count - 1, count)})
-    runs = [blocks[start:stop] for start in starts for stop in stops]
-    return runs + [slid for run in runs for slid in _slides(word, form, run)]
-
-
-def _slides(word: str, form: str, run: list[Block]) -> Iterator[list[Block]]:
-    """Yield the alignments that shift one gap over repeated symbols, and so keep as many symbols."""
-    for gap in range(len(run) - 1):
-        (i, j, left), (p, q, right) = run[gap : gap + 2]
-        for shifts in (range(-1, -min(left, _MAX_SLIDE), -1), range(1, min(right, _MAX_SLIDE))):
-            for shift in shifts:
-                gained = (p + shift, q + shift) if shift < 0 else (i + left + shift - 1, j + left + shift - 1)
-                if word[gained[0]] != form[gained[1]]:
-                    break
-                yield [*run[:gap], (i, j, left + shift), (p + shift, q + shift, right - shift), *run[gap + 2 :]]
+    return [blocks[start:stop] for start in starts for stop in stops]

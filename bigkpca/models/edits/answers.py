@@ -61,7 +61,7 @@ def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, 
 
     options, edits = induce_edits(words, forms, groups, part.step("edits", 0, 0.7).progress)
     groups = np.minimum(groups, large)
-    options, pools = option_pools(options, edits, groups, large, vowels)
+    pools = option_pools(options, edits, groups, large)
     answers = Edits(given, alphabet, names, Options.of(options), pools, *number_outputs(options, edits, vowels))
     progress = part.step("rivals", 0.7, 1).progress
     ranking_problem = ranking_problem_of(answers.inventory, answers.width, Stems.of(words), groups, edits, progress)

@@ -1,23 +1,17 @@
 """The options that words with the same `given` values may take."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import permutations, repeat
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from bigkpca.lexicon.words import offsets_of
-from bigkpca.models.edits.changes import INNER, NO_CHANGE, SLOTS, Change, Option
+from bigkpca.models.edits.changes import INNER, NO_CHANGE, SLOTS, Option
 
 MAX_OPTIONS = 3000
 """Rarer options are left out, which bounds the work for a word."""
 _MAX_EDITS = 2000
 _COMMON_SHARE = 0.02
-_MAX_MELODIES = 8  # Of one affix, and of the alternants of one melody.
-
-Melody = tuple[int, str, str]
-"""An affix's slot, and the vowels of its old and new texts."""
 
 
 class Pools(NamedTuple):
@@ -27,12 +21,10 @@ class Pools(NamedTuple):
     options: np.ndarray
 
 
-def option_pools(
-    options: list[Option], edits: np.ndarray, groups: np.ndarray, count: int, vowels: set[str]
-) -> tuple[list[Option], Pools]:
+def option_pools(options: list[Option], edits: np.ndarray, groups: np.ndarray, count: int) -> Pools:
     """Build the pools of `count` groups and a last, general one, from the rows' `edits` (n_rows, 3) and `groups`.
 
-    Rows of the group `count` have no pool of their own. The options are returned with any new ones after them.
+    Rows of the group `count` have no pool of their own.
     """
     overall = np.bincount(edits.ravel(), minlength=len(options)).tolist()
     own = [Counter[int]() for _ in range(count + 1)]
@@ -43,15 +35,9 @@ def option_pools(
     least = [1 if slot == INNER else max(1, _COMMON_SHARE * len(edits)) for slot in SLOTS]
     recurring = [option for option in by_frequency if overall[option] > least[options[option][0]]]
     pools = [[option for option, _ in counts.most_common(MAX_OPTIONS)] for counts in own[:count]]
-    numbers = {option: number for number, option in enumerate(options)}
-    if count > 1:
-        for pool, variants in zip(
-            pools, _vowel_variants([[options[o] for o in p] for p in pools], vowels), strict=True
-        ):
-            pool += [numbers.setdefault(variant, len(numbers)) for variant in variants]
     unchanged = range(len(NO_CHANGE))
     pools = [list(dict.fromkeys([*unchanged, *pool, *recurring]))[:MAX_OPTIONS] for pool in (*pools, by_frequency)]
-    return list(numbers), Pools(offsets_of([len(pool) for pool in pools]), np.concatenate(pools))
+    return Pools(offsets_of([len(pool) for pool in pools]), np.concatenate(pools))
 
 
 def commonest_edits(groups: np.ndarray, edits: np.ndarray, count: int, least: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -70,34 +56,3 @@ def commonest_edits(groups: np.ndarray, edits: np.ndarray, count: int, least: in
 def _uses(groups: np.ndarray, edits: np.ndarray) -> list[tuple[tuple[int, ...], int]]:
     """List each distinct group and edit, with its number of rows, the commonest first."""
     return Counter(zip(groups.tolist(), *edits.T.tolist(), strict=True)).most_common()
-
-
-def _vowel_variants(pools: list[list[Option]], vowels: set[str]) -> Iterator[list[Option]]:
-    """Yield for each pool the unseen affixes that vowel harmony predicts.
-
-    If two affixes of some pool differ only in their vowels, as -lar and -ler do, any affix may swap the same vowels.
-    """
-
-    def melody(slot: int, change: Change) -> Melody:
-        old, new = ("".join(symbol for symbol in text if symbol in vowels) for text in change[2:])
-        return slot, old, new
-
-    def refilled(change: Change, fill: Iterator[str]) -> Change:
-        old, new = ("".join(next(fill) if symbol in vowels else symbol for symbol in text) for text in change[2:])
-        return *change[:2], old, new
-
-    affixes = [[(slot, changes[0]) for slot, changes in pool if slot != INNER and changes] for pool in pools]
-    alternants: dict[Melody, Counter[Melody]] = defaultdict(Counter)
-    for pool in affixes:
-        frames = defaultdict(list)
-        for slot, change in pool:
-            frames[refilled(change, repeat(min(vowels, default="")))].append(melody(slot, change))
-        for melodies in frames.values():
-            for one, other in permutations(melodies[:_MAX_MELODIES], 2):
-                alternants[one][other] += 1
-    for pool in affixes:
-        yield [
-            (slot, (refilled(change, iter(old + new)),))
-            for slot, change in pool
-            for (_, old, new), _ in alternants[melody(slot, change)].most_common(_MAX_MELODIES)
-        ]
