@@ -5,6 +5,9 @@ stop (as in Makarov and Clematide 2018). Training aligns each word with its answ
 actions of that path. The classifier is a linear softmax over hashed features, helped by a gated MLP. One transducer
 reads forwards and one backwards. Each proposes answers by beam search, and a log-linear mixture reranks these.
 
+A transducer has one of two manners, each with its own alignment and features. It is *copying* if answers keep much of
+their words, as in inflection, and *rewriting* otherwise, as in pronunciation.
+
 The mathematics, in reading order:
 
 - `encoding`: words and tags as arrays.

@@ -15,7 +15,7 @@ from bigkpca.models.transducer.model import FittedTransducer
 from bigkpca.optim.mixture import MIN_REST, Mixture
 
 _ALL = 64  # Asking for so many answers returns a whole shortlist.
-_EDIT_FLOOR = 0.003  # The edits propose no answer below this probability, and give it to all others.
+_EDIT_FLOOR = 0.003  # This is the edits' probability for any answer that they rate lower or do not propose.
 MIN_PROBABILITY = 1e-300
 
 
@@ -76,7 +76,8 @@ class MixturePredictor(Predictor):
             return [[(text, (1 - MIN_REST) * p) for text, p in ranking] for ranking in self.edits.rank(items, top)]
         rankings: list[Ranking] = [[] for _ in range(len(items))]
         for start, block in blocks_of(items):
-            found = Shortlists.of(self.model(), block, self.edits and self.edits.rank(block, _ALL), self.bundles)
+            by_edits = self.edits.rank(block, _ALL) if self.edits else None
+            found = Shortlists.of(self.model(), block, by_edits, self.bundles)
             probabilities = self.mixture.probabilities(found.log_probabilities, found.rows)
             rows = (start + found.rows).tolist()
             for at in np.argsort(-probabilities, kind="stable").tolist():
@@ -86,7 +87,7 @@ class MixturePredictor(Predictor):
     def score(self, items: Items, answers: Sequence[str]) -> np.ndarray:
         probabilities = np.zeros(len(items))
         for start, block in blocks_of(items):
-            lists, asked = list(map(dict, self.rank(block, _ALL))), answers[start : start + len(block)]
+            lists, asked = list(map(dict, self.rank(block, _ALL))), list(answers[start : start + len(block)])
             found = np.array([listed.get(answer, np.nan) for listed, answer in zip(lists, asked, strict=True)])
             if (rows := np.flatnonzero(np.isnan(found))).size:
                 found[rows] = self._unlisted(block.take(rows), [asked[r] for r in rows], [lists[r] for r in rows])
@@ -101,9 +102,8 @@ class MixturePredictor(Predictor):
         probabilities = np.exp(model.score(model.encode(items), rows, texts)[0]).mean(axis=1)
         remainders = np.array([1 - sum(listed.values()) for listed in lists])
         # The floor on the divisor guards against rounding errors, and can only lower a probability.
-        return (
-            remainders * probabilities[:count] / np.maximum(1 - np.bincount(owners, probabilities[count:], count), 1e-3)
-        )
+        unlisted = np.maximum(1 - np.bincount(owners, probabilities[count:], count), 1e-3)
+        return remainders * probabilities[:count] / unlisted
 
     def explain(self, item: Items) -> Explanation:
         """The edits explain the answer if it is also their best, and otherwise the transducer does."""

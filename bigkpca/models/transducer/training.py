@@ -112,7 +112,8 @@ class _DirectionTrainer:
         self._learning = Learning(squares, weights, skips, *_RATE_AND_DROPOUT["copying" if copying else "rewriting"], 0)
         self._mlp_steps = self.transducer.mlp_steps(inputs, self.paths, weights)[1] if mlp else None
         # These are all the arrays that training changes, under the names that checkpoints give them.
-        self.arrays = {"table": table, "squares": squares, "rests": skips, "taken": np.ones(n_steps, np.float32)}
+        self.arrays: dict[str, np.ndarray] = {"table": table, "squares": squares, "rests": skips}
+        self.arrays["taken"] = np.ones(n_steps, np.float32)
         if self._mlp_steps:
             mlp_squares = np.zeros(len(vectors), np.float32)
             self.arrays |= {"vectors": vectors, "vector-squares": mlp_squares, "second": self._mlp_steps.taken}
@@ -158,6 +159,7 @@ class TransducerOptimizer:
         self.model = FittedTransducer(signature, alphabet, tuple(each.transducer for each in self._trainers), bigrams)
 
     def run_epoch(self, part: Part, rows: np.ndarray, epoch: int) -> float:
+        """Return the mean probability that the linear softmaxes still give to wrong actions."""
         if self._initial_state and epoch == self.schedule.joining:
             self.restore(self._initial_state)
         for start in range(0, len(rows), _ROWS_PER_BLOCK):
