@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from bigkpca.cli.option_groups import option_group
-from bigkpca.cli.options import MemoryLimit, Scheduler, WorkerCount, local_workers, parse_memory
+from bigkpca.cli.options import MemoryLimit, Scheduler, WorkerCount, local_workers, option_group, parse_memory
 from bigkpca.errors import UserError
 
 if TYPE_CHECKING:

@@ -1,8 +1,11 @@
 """Arguments that several commands share."""
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import fields
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,6 +15,8 @@ if TYPE_CHECKING:
     from bigkpca.engine.cluster.workers import Threads
     from bigkpca.runs.planning.checked_job import CheckedJob
     from bigkpca.runs.run import Run
+
+Command = Callable[..., None]
 
 JobName = Annotated[str, Argument(metavar="JOB", help="A job file, or the name of a bundled job such as de_plural.")]
 RunName = Annotated[str, Argument(metavar="RUN", help="The run's folder or s3:// address.")]
@@ -59,3 +64,25 @@ def open_finished(run: str) -> "Run":
     from bigkpca.runs.run import open_run
 
     return open_run(run, as_text=True)
+
+
+def option_group(group: type[Any], name: str) -> Callable[[Command], Command]:
+    """Make a decorator that adds an option for each field of a dataclass, and passes the instance as `name`."""
+    options = [
+        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
+        for field in fields(group)
+    ]
+
+    def with_options(command: Command) -> Command:
+        own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != name]
+
+        @wraps(command)
+        def gathered(**arguments: Any) -> None:
+            values = group(**{option.name: arguments.pop(option.name) for option in options})
+            command(**{name: values}, **arguments)
+
+        gathered.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
+        gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *options)}
+        return gathered
+
+    return with_options

@@ -10,8 +10,7 @@ from bigkpca.runs.sizes_and_times import time_text
 from bigkpca.stopping import on_stop
 
 if TYPE_CHECKING:
-    from bigkpca.engine.stages.progress import Progress
-    from bigkpca.engine.stages.stage import Stage
+    from bigkpca.engine.stages.stage import Progress, Stage
 
 
 @contextmanager

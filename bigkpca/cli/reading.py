@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from bigkpca.cli.option_groups import Command, option_group
+from bigkpca.cli.options import Command, option_group
 from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import MissingColumn
 from bigkpca.lexicon.source import Source

@@ -8,8 +8,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 from bigkpca.cli.interpreting import Components, Numeric
-from bigkpca.cli.option_groups import option_group
-from bigkpca.cli.options import RunName, open_finished
+from bigkpca.cli.options import RunName, open_finished, option_group
 from bigkpca.cli.tables import Force
 from bigkpca.errors import UserError
 

@@ -157,7 +157,7 @@ def measures(
     from bigkpca.prediction.batches import BATCH
 
     opened = open_finished(run)
-    measure = opened.task.measurer(opened.store, paths)
+    measure = opened.loaded(opened.task.measurer, paths)
     source = reading.source_for(opened, items, measure.required)
     tables = read_batches(source, measure.required, BATCH, measure.optional)
-    print_or_save(lined_up(partial(opened.measured, measure), printing_notes(tables)), out, items, force=force)
+    print_or_save(lined_up(partial(opened.measured, paths=paths), printing_notes(tables)), out, items, force=force)

@@ -31,7 +31,7 @@ from bigkpca.prediction.rows import (
 )
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.planning.checked_job import CheckedJob
-from bigkpca.runs.run import Run, open_run
+from bigkpca.runs.run import Run
 from bigkpca.schema import PREDICTION
 
 WEIGHT = "sample_weight"
@@ -174,17 +174,8 @@ class Estimator(BaseEstimator):
         return cloned
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the run's bytes, or only its address if it has one, and no client."""
-        state = super().__getstate__() | {"client": None}
-        if "run_" in state:
-            state["run_"] = self.run_.store.files, self.run_.functions, self.run_.aliases
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "run_" in state:
-            files, functions, aliases = state["run_"]
-            state = state | {"run_": replace(open_run(files, functions), aliases=aliases)}
-        super().__setstate__(state)
+        """Leave the client out of a pickle. The run pickles its bytes, or only its address if it has one."""
+        return super().__getstate__() | {"client": None}
 
 
 def atomic_fit(fit: Fit) -> Fit:

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
-from bigkpca.engine.stages.progress import Progress, quietly
-from bigkpca.engine.stages.stage import Stage
+from bigkpca.engine.stages.stage import Progress, Stage, quietly
 from bigkpca.runs.control.log import ProgressLines, show
 from bigkpca.runs.sizes_and_times import time_text
 

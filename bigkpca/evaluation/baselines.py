@@ -59,10 +59,7 @@ class Baselines:
         return answers
 
     def _nearest(self, items: Items, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Find the nearest training rows, as distances and row numbers, both (n_items, n_neighbours).
-
-        The distances are squared, and lack each item's own squared length, which does not change the vote.
-        """
+        """Find the nearest training rows, (n_items, n_neighbours), by squared distance less the item's own norm."""
         encoded, found = _EXEMPLAR_KERNEL.encode(items), []
         for start in range(0, len(self._training), 4096):
             stop_if_abandoned()

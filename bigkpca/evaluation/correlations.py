@@ -29,10 +29,7 @@ def correlations(measures: pl.DataFrame, ratings: np.ndarray, items: np.ndarray,
 
 
 def _correlation(pairs: pl.DataFrame, ranks: bool) -> tuple[float | None, ...]:
-    """Return r, the ends of its 95% interval, and p, by Fisher's z transformation.
-
-    The variance is the textbook's, or the cluster-robust one over words if that is larger.
-    """
+    """Return r, its 95% interval and p by Fisher's z, with the variance clustered by word if that is larger."""
     from scipy.special import ndtr
 
     x, y, words = (pairs[name].to_numpy() for name in ("x", "y", "word"))

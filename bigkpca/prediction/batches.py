@@ -23,7 +23,7 @@ from bigkpca.prediction.paradigms import pipeline_for
 from bigkpca.prediction.pipeline import PredictionPipeline
 from bigkpca.prediction.unreachable import Scored, with_note
 from bigkpca.tasks import task_class
-from bigkpca.tasks.base import Measure, Task
+from bigkpca.tasks.base import Task
 
 BATCH = 4096
 """The number of rows that are predicted together."""
@@ -97,9 +97,9 @@ class BatchPredictor:
         tables = self.inference.with_context(self.inference.screening().passed(tables))
         return with_note(self.map(_scored, tables, workers))
 
-    def measured(self, measure: Measure, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
+    def measured(self, tables: Iterable[Table], paths: bool, workers: Workers | None = None) -> Iterator[pl.DataFrame]:
         """Yield each batch with its measures as further columns."""
-        return (beside(table.frame, measure.of(self.normalized(table))) for table in tables)
+        return self.map(partial(_measured, paths=paths), tables, workers)
 
 
 def batch_rows(top: int) -> int:
@@ -119,6 +119,10 @@ def _predicted(run: BatchPredictor, table: Table, top: int) -> pl.DataFrame:
 
 def _scored(run: BatchPredictor, table: Table) -> Scored:
     return run.inference.scored(table, run.loaded(run.task.scorer))
+
+
+def _measured(run: BatchPredictor, table: Table, paths: bool) -> pl.DataFrame:
+    return beside(table.frame, run.loaded(run.task.measurer, paths).of(run.normalized(table)))
 
 
 @dataclass(frozen=True)

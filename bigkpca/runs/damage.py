@@ -74,10 +74,7 @@ def find_damage(stages: Iterable[str], store: Documents) -> list[Damage]:
 
 
 def _lost_receipts(manifest: Manifest, store: Documents, finished: bool) -> Iterator[Damage]:
-    """Find the missing receipts of complete stages.
-
-    A stage was complete if the run was, or if a later stage has begun. Going backwards is safe during a run too.
-    """
+    """Find the missing receipts of stages that were complete, since the run finished or a later stage began."""
     complete = finished
     for stage in reversed(manifest.stages):
         receipts = Receipts(store, stage["name"])
@@ -93,10 +90,7 @@ def _broken(files: Files, keys: Iterable[str]) -> list[str]:
 
 
 def repair_records(damages: Sequence[Damage], files: Files) -> None:
-    """Rewrite the damaged plain groups.
-
-    A group with attributes is also a part's output and is repaired with it. The driver writes its own state.
-    """
+    """Rewrite damaged plain groups. One with attributes is repaired with its part, and the state by the driver."""
     keys = (key for damage in damages if damage.stage == RECORDS for key in damage.keys)
     for key in _broken(files, keys):
         if key != f"{STATE}/zarr.json":
@@ -104,11 +98,7 @@ def repair_records(damages: Sequence[Damage], files: Files) -> None:
 
 
 def forget(damages: Sequence[Damage], stages: Sequence[Stage], store: Documents) -> None:
-    """Drop the receipts of the damaged parts, so that they are done again.
-
-    Unless a stage always writes the same bytes, all later stages depend on the repair. Their receipts are dropped
-    first.
-    """
+    """Drop the receipts of damaged parts, and first those of all later stages unless the repair is byte-exact."""
     damaged = {damage.stage for damage in damages}
     first = next((at for at, stage in enumerate(stages) if stage.name in damaged and not stage.exact), len(stages))
     forget_stages(stages[first + 1 :], store)

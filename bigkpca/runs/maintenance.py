@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from bigkpca.engine.cluster.workers import Workers
 from bigkpca.engine.stages.execute import drop_scratch
-from bigkpca.engine.stages.progress import Progress, quietly
 from bigkpca.engine.stages.receipts import Receipts, written_by
+from bigkpca.engine.stages.stage import Progress, quietly
 from bigkpca.engine.store.documents import Documents
 from bigkpca.engine.store.files import Files
 from bigkpca.engine.store.ownership import METADATA, sweep

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +15,15 @@ from bigkpca.engine.stages.receipts import Receipts
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Files, Memory, files_at
 from bigkpca.errors import UserError, suggest
+from bigkpca.evaluation.comparison import Comparison, compare
+from bigkpca.evaluation.correlations import correlations
 from bigkpca.evaluation.results import Results
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.numbers import MISSING
 from bigkpca.lexicon.table import Table, concatenate
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.kpca.inference import Space
+from bigkpca.models.kpca.interpretation.neighbours import closest, leading, neighbours
 from bigkpca.models.kpca.interpretation.overview import Component, describe
 from bigkpca.models.kpca.plane import total_variance
 from bigkpca.prediction.batches import BatchPredictor, batch_rows, batches
@@ -35,7 +38,6 @@ from bigkpca.runs.planning.pipeline import Pipeline
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from bigkpca.evaluation.comparison import Comparison
     from bigkpca.models.kpca.interpretation.rotation import Rotation
     from bigkpca.report.subject import Subject
 
@@ -133,8 +135,6 @@ class Run(BatchPredictor):
 
     def correlations(self, tables: Iterable[Table], against: str) -> pl.DataFrame:
         """Correlate the scores with the ratings or counts in a column. Rows without one are left out."""
-        from bigkpca.evaluation.correlations import correlations
-
         table = concatenate(list(tables))
         if against not in table.frame:
             raise UserError(f'The rows have no column "{against}". {suggest(against, table.frame.columns)}')
@@ -144,10 +144,8 @@ class Run(BatchPredictor):
         items, words = (identities(table.frame, columns) for columns in (self.task.scored, self.task.scored[:1]))
         return correlations(measures, ratings, items, words)
 
-    def compare(self, other: "Run") -> "Comparison":
+    def compare(self, other: "Run") -> Comparison:
         """Give the `other` run's accuracy less this one's, and the held-out words where the two differ."""
-        from bigkpca.evaluation.comparison import compare
-
         found = compare(self._results(held_out=True), other._results(held_out=True))
         words, asked = found.words, found.words[self.job.lexicon.input]
         for run, column in ((self, "prediction_a"), (other, "prediction_b")):
@@ -179,9 +177,7 @@ class Run(BatchPredictor):
         """
         measure = self.loaded(self.task.measurer, paths)
         asked = self._asked(rows, measure.required, columns, optional=measure.optional)
-        return asked.restore_columns(
-            pl.concat(self.map(partial(_measured, paths=paths), batches(asked.table), workers))
-        )
+        return asked.restore_columns(pl.concat(self.measured(batches(asked.table), paths, workers)))
 
     def neighbours(
         self,
@@ -195,8 +191,6 @@ class Run(BatchPredictor):
 
         An LDL run can also compare them `by` "meaning".
         """
-        from bigkpca.models.kpca.interpretation.neighbours import closest, leading, neighbours
-
         if by not in ("form", "meaning"):
             raise UserError(f'Neighbours go by "form" or by "meaning", not by "{by}".')
         if components is None and (measure := self.task.comparer(self.store, by)):
@@ -337,10 +331,6 @@ class Run(BatchPredictor):
     def _words(self) -> list[str]:
         """The columns that are text whatever they look like."""
         return list(filter(None, [self.job.lexicon.input, self.job.lexicon.target]))
-
-
-def _measured(run: BatchPredictor, table: Table, paths: bool) -> pl.DataFrame:
-    return next(run.measured(run.loaded(run.task.measurer, paths), [table]))
 
 
 def _reopened(files: Files, functions: Functions, as_text: bool, aliases: Mapping[str, str]) -> Run:

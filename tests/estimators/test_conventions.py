@@ -38,7 +38,8 @@ ESTIMATORS = [kind for kind in PUBLIC if isinstance(kind, type) and issubclass(k
 def test_a_pandas_pipeline_keeps_its_frames_under_cross_validation():
     picked = make_column_transformer(("passthrough", ["pc1", "pc2"]))
     pipeline = make_pipeline(KernelPCA("suffix(2)", 5), picked, LogisticRegression()).set_output(transform="pandas")
-    assert cross_val_score(pipeline, WORDS, GENDERS, cv=2, error_score="raise").mean() > 0.4
+    majority = GENDERS.value_counts(normalize=True).max()
+    assert cross_val_score(pipeline, WORDS, GENDERS, cv=2, error_score="raise").mean() > majority + 0.05
     assert clone(pipeline)[0].fit_transform(WORDS[10:20]).index.tolist() == list(range(10, 20))
 
 
@@ -152,7 +153,7 @@ def test_answers_come_from_the_client_while_it_is_open(tmp_path, monkeypatch):
         clone(m).set_params(run=tmp_path / str(n)).fit(WORDS[:40], GENDERS[:40]) for n, (m, _) in enumerate(CALLS)
     ]
     opened, init, found = [], BatchPredictor.__init__, []
-    monkeypatch.setattr(BatchPredictor, "__init__", lambda *given: opened.append(1) or init(*given))
+    monkeypatch.setattr(BatchPredictor, "__init__", lambda *a, **k: opened.append(1) or init(*a, **k))
     with Client(processes=False, n_workers=1, threads_per_worker=1, **local) as client:
         for model, (_, call) in zip(models, CALLS, strict=True):
             found.append(call(model.set_params(client=client)))
@@ -174,7 +175,7 @@ class ZMQInteractiveShell:
 @pytest.mark.parametrize("verbose", [None, True, False])
 def test_progress_shows_where_somebody_watches(place, verbose, monkeypatch):
     monkeypatch.setattr(sys, "stderr", Terminal() if place == "terminal" else io.StringIO())
-    monkeypatch.setattr(progress, "_PATIENCE", 0)
+    monkeypatch.setattr(progress, "_DELAY", 0)
     if place == "notebook":
         monkeypatch.setattr("builtins.get_ipython", ZMQInteractiveShell, raising=False)
     KernelPCA(n_components=2, verbose=verbose).fit(WORDS[:20])

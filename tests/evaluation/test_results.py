@@ -79,7 +79,7 @@ def test_the_summary_judges_the_lead_over_the_best_baseline(good, poor):
 
 def test_a_sweep_point_is_labelled_with_the_size_that_it_had(nouns):
     run = fit("ndl", nouns[:100], GENDER, evaluate=SPLIT, sweep={"size": [10, 5000], "ridge": [1.0]})
-    assert run.export("sweep")["size"].to_list() == [10, 70] and "size = 70" in run.summary()
+    assert run.export("sweep").filter(predictor="model")["size"].to_list() == [10, 70] and "size = 70" in run.summary()
 
 
 def test_a_grammar_has_a_learning_curve():

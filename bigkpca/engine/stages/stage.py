@@ -114,3 +114,11 @@ class Stage:
         return cls(
             name, len(costs), work, sum(costs, Cost()), runs_on_driver, lengths=tuple(cost.seconds for cost in costs)
         )
+
+
+Progress = Callable[[Stage, float, float], None]
+"""It gets a stage, the number of its parts that are done, and its seconds left. Any thread may call it."""
+
+
+def quietly(stage: Stage, done: float, seconds_left: float) -> None:
+    """Report nothing."""

@@ -14,8 +14,7 @@ from pathlib import Path
 import polars as pl
 
 from bigkpca.engine.cluster.workers import Workers
-from bigkpca.engine.stages.progress import Progress, quietly
-from bigkpca.engine.stages.stage import Stage
+from bigkpca.engine.stages.stage import Progress, Stage, quietly
 from bigkpca.engine.store.documents import Documents, checksum, seal, unseal
 from bigkpca.engine.store.files import Files, files_at
 from bigkpca.engine.store.locking import LOCK, in_use

@@ -9,9 +9,8 @@ from uuid import uuid4
 
 from bigkpca.engine.cluster.workers import Threads, Workers
 from bigkpca.engine.stages.execute import drop_scratch, execute, pending
-from bigkpca.engine.stages.progress import Progress, quietly
 from bigkpca.engine.stages.receipts import Receipts
-from bigkpca.engine.stages.stage import Stage
+from bigkpca.engine.stages.stage import Progress, Stage, quietly
 from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Files
 from bigkpca.engine.store.ownership import sweep

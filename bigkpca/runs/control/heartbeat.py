@@ -37,10 +37,7 @@ def last_beat(files: Files) -> dict[str, Any]:
 
 @contextmanager
 def claim(files: Files) -> Iterator[None]:
-    """Become the run's only driver.
-
-    The heartbeat is checked as well as the lock, since some file systems lock only within one machine.
-    """
+    """Become the run's only driver. Some file systems lock only within one machine, so the beat is checked too."""
     with files.lock():
         beat = last_beat(files)
         if (

@@ -1,6 +1,7 @@
 """Reading the rows that extend a run, and joining them to its lexicon."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,11 +13,10 @@ from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.models.ldl.meanings import VECTORS
 from bigkpca.models.ndl.attachments import Labelled, attach
-from bigkpca.preprocessing.case import with_case_folded
+from bigkpca.preprocessing.case import choose_case, with_case_folded
 from bigkpca.preprocessing.columns import LEXICON, as_written
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.extend.coding import coded_as_run
-from bigkpca.runs.extend.defaults import with_kept_defaults
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
 
@@ -61,7 +61,7 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
         lexicon = attach(lexicon, name, _union(kept, new.attachments[name]))
     job = parse_job(manifest.asked)
     whole = replace(addition, job=job, lexicon=lexicon, read_as=manifest.read_as, aliases=manifest.aliases)
-    whole = with_kept_defaults(whole, old, len(known)).screened()
+    whole = _with_kept_defaults(whole, old, len(known)).screened()
     if len(whole.lexicon) == len(known):
         raise UserError(f"{new.name}: no row is left to add. {whole.lexicon.notes[-1]}")
     return whole
@@ -93,3 +93,25 @@ def _union(old: Labelled, new: Labelled) -> Labelled:
     unseen = ~new.rows.is_in(old.rows.implode())
     rows = pl.concat([old.rows, new.rows.filter(unseen)])
     return Labelled(rows, old.columns, np.vstack([old.values, new.values[unseen.to_numpy()]]))
+
+
+def _with_kept_defaults(whole: CheckedJob, old: Run, old_rows: int) -> CheckedJob:
+    """Bind the extended job to the run's kind of model, and to each default that has changed since.
+
+    A default has changed if the run's own rows would get another value today. All other defaults are chosen again for
+    the larger lexicon, as in a fresh run.
+    """
+    stored = old.job.values
+    before = replace(whole, lexicon=whole.lexicon.take(np.arange(old_rows)))
+    case = choose_case(before.job, before.traits, before.lexicon.frame)
+    kept: dict[str, Any] = {key: stored[key] for key in old.task.kept_by_extend}
+    # One default may follow from another, so each round can show further ones.
+    while True:
+        today = replace(before, kept=kept).completed(case)[0].values
+        if not (changed := {key: value for key, value in stored.items() if today[key] != value}):
+            break
+        kept |= changed
+    if "model.kernel" in kept and old.job.model.edge == "auto":
+        # Choosing the edge again would also bring today's kernel.
+        kept["model.edge"] = old.task.facts["edge"]["edge"]
+    return replace(whole, kept=kept)

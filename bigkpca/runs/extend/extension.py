@@ -8,7 +8,7 @@ from bigkpca.engine.gram.choice import survey
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.plan import Functions
 from bigkpca.engine.stages.execute import pending
-from bigkpca.engine.stages.progress import Progress, quietly
+from bigkpca.engine.stages.stage import Progress, quietly
 from bigkpca.engine.store.files import Files
 from bigkpca.errors import UserError, warn
 from bigkpca.preprocessing.columns import LEXICON
