@@ -14,8 +14,8 @@ from pathlib import Path
 from polars.testing import assert_frame_equal
 
 from bigkpca import UserError, open_run
+from bigkpca.engine.store.documents import holds_run
 from bigkpca.engine.store.files import files_at
-from bigkpca.engine.store.root import holds_run
 from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import inspect
 

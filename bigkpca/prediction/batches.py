@@ -14,8 +14,8 @@ from bigkpca.engine.plan import Functions, Plan
 from bigkpca.engine.stages.execute import blas_threads
 from bigkpca.engine.stages.memo import Memo
 from bigkpca.engine.store.arrays import Store
+from bigkpca.engine.store.documents import holds_run
 from bigkpca.engine.store.files import Files
-from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import UserError
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table, beside

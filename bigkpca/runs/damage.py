@@ -7,10 +7,9 @@ from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.stages.execute import forget_stages
 from bigkpca.engine.stages.receipts import Receipts
 from bigkpca.engine.stages.stage import Stage
-from bigkpca.engine.store.documents import GROUP, ROOT, Documents, seal, unseal
+from bigkpca.engine.store.documents import GROUP, ROOT, Documents, holds_run, seal, unseal
 from bigkpca.engine.store.files import Files, Overlay
 from bigkpca.engine.store.ownership import SPARE
-from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import UserError
 from bigkpca.runs.control.heartbeat import STATE, last_beat
 from bigkpca.runs.control.log import LOG

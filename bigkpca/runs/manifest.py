@@ -4,12 +4,11 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bigkpca.engine.store.documents import ROOT, Documents
+from bigkpca.engine.store.documents import FORMAT, ROOT, Documents, holds_run
 from bigkpca.engine.store.files import Files
 from bigkpca.engine.store.generations import prefix_of
 from bigkpca.engine.store.locking import LOCK
 from bigkpca.engine.store.ownership import half_written
-from bigkpca.engine.store.root import FORMAT, holds_run
 from bigkpca.errors import DamageError, UserError
 from bigkpca.runs.migration import VERSION, migrated
 

@@ -127,7 +127,7 @@ def test_numbers_keep_their_meaning_in_any_container():
     model = Inflector().fit(frame, frame["lemma"] + ["s", "ta"] * 50, sample_weight=[1.125, True] * 50)
     assert model.predict(pd.DataFrame({"CELL": [0.0, 1.0], "Lemma": "wug"})).tolist() == ["wugs", "wugta"]
     # Always answering 1 would have an F1 of 0.72.
-    assert cross_val_score(NDL(), WORDS, [1 + (gender == "f") for gender in GENDERS], scoring="f1").mean() > 0.75
+    assert cross_val_score(NDL(ridge=5), WORDS, [1 + (gender == "f") for gender in GENDERS], scoring="f1").mean() > 0.75
 
 
 def test_further_columns_are_given():

@@ -12,6 +12,7 @@ from bigkpca.errors import DamageError
 
 GROUP = {"zarr_format": 3, "node_type": "group"}
 ROOT = METADATA
+FORMAT = "bigkpca run"
 
 
 def checksum(data: bytes) -> int:
@@ -109,3 +110,8 @@ class Documents:
     def _record(self, key: str, data: bytes) -> None:
         if self.written is not None:
             self.written[key] = checksum(data)
+
+
+def holds_run(files: Files) -> bool:
+    """Say whether the root's document or its spare names the format, even if it is otherwise damaged."""
+    return any(FORMAT.encode() in (files.get(key) or b"") for key in (ROOT, SPARE))

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bigkpca.engine.store.documents import holds_run
 from bigkpca.engine.store.files import DISK_FULL, files_at
-from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import UserError
 
 _SUFFIXES_IN_RUNS = ("", ".json")

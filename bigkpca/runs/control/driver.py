@@ -12,9 +12,9 @@ from bigkpca.engine.stages.execute import drop_scratch, execute, pending
 from bigkpca.engine.stages.receipts import Receipts
 from bigkpca.engine.stages.stage import Progress, Stage, quietly
 from bigkpca.engine.store.arrays import Store
+from bigkpca.engine.store.documents import holds_run
 from bigkpca.engine.store.files import Files
 from bigkpca.engine.store.ownership import sweep
-from bigkpca.engine.store.root import holds_run
 from bigkpca.errors import DamageError, UserError
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.runs.control.heartbeat import Heartbeat, claim
