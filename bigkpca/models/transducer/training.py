@@ -24,7 +24,7 @@ from bigkpca.optim.epochs import Schedule
 _RATE_AND_DROPOUT = {"copying": (0.05, 0.4), "rewriting": (0.1, 0.3), "mlp": (0.06, 0.25)}
 _EASY, _EASY_SHARE = 0.995, 0.3  # An epoch of the MLP visits only this share of the steps that it predicts so well.
 _MAX_ROWS_FOR_MLP = 15_000  # With more rows, the linear softmax does as well alone, in less time.
-_MAX_ROWS_FOR_REFIT = 3000
+_MAX_ROWS_FOR_REFIT = 2000  # Refitting helps inflection at 1,000 rows, but no longer at 3,000.
 _MAX_RELATIVE_WEIGHT = 1e4
 _MIN_COPIED, _MIN_COPIED_IN_INFLECTION = 0.8, 0.25
 _ROWS_PER_BLOCK = 20_000
