@@ -77,7 +77,7 @@ def _minimise(objective: Callable[[np.ndarray], tuple[float, np.ndarray]], point
     Importing SciPy's optimisers would take longer than most of these fits.
     """
     (loss, gradient), identity = objective(point), np.eye(len(point))
-    inverse_hessian = identity / max(np.linalg.norm(gradient), 1e-12) ** 0.5
+    inverse_hessian = identity / np.sqrt(np.linalg.norm(gradient) + 1e-12)
     for _ in range(_MAX_STEPS):
         step = -inverse_hessian @ gradient
         for _ in range(_MAX_HALVINGS):
