@@ -41,7 +41,7 @@ def run(folder, job=JOB, table=TABLE, settings=(), memory=10**10):
             r"job.toml:7: model.components: should be greater than 0, or .*'all'",
         ),
         ('kernel = "ngram(2)"', "ridge = 1", r'job.toml:7: model.ridge: does not apply to the task "embed"'),
-        ('"embed"', '"embde"', r"job.toml:1: task: should be 'embed'"),
+        ('"embed"', '"embde"', r'job.toml:1: task: unknown task "embde". Did you mean "embed"'),
         ('"embed"', '"inflect"', r"lexicon.target: .* needs the column of answers"),
         ("[model]", "[model", r"job.toml: not valid TOML: .*line 6"),
         ("words.tsv", "nothing.tsv", r"nothing.tsv"),
