@@ -26,7 +26,7 @@ from bigkpca.preprocessing.lexicon import notations_of
 KEYS = LexiconKeys(input="form", lexeme="lemma", cell="features", citation="lemma", tags={"features": ";"})
 HEADER = """\
 # The mean of the prior on each feature's weight, for questions with one source and for those with several.
-# `features.py` describes the features, and `scripts/fit_paradigm_prior.py` writes this file."""
+# `features.py` describes the features, and `scripts/fit_paradigm_prior.py` fits new values for this file."""
 
 
 def read_lexicon(path: Path) -> tuple[tuple[str, ...], Forms, np.ndarray]:

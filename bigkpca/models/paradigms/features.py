@@ -66,7 +66,10 @@ class Weights(NamedTuple):
 
 
 def prior_weights() -> Weights:
-    """Read the mean of the Gaussian prior, which `scripts/fit_paradigm_prior.py` fits."""
+    """Read the mean of the Gaussian prior on the weights.
+
+    It matters most if no lexeme has more than two forms, since nothing can then train the row for several sources.
+    """
     tables = tomllib.loads(files(__package__).joinpath("prior.toml").read_text("utf-8"))
     votes = [tables["votes"][name] for name in VoteFeatures._fields]
     forms = [tables["forms"][name] for name in FormFeatures._fields]

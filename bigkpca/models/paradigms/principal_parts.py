@@ -63,9 +63,8 @@ class PrincipalParts:
             same_cell = wanted[wrong, None] == np.arange(len(names))
             reliability = (analogy.index.reliability[wanted[wrong]] + same_cell).sum(axis=0)
             reliability[chosen] = 0
-            mended = right_with_each(
-                top_k(reliability, min(_CANDIDATES, np.count_nonzero(reliability))).tolist(), wrong
-            )
+            candidates = top_k(reliability, min(_CANDIDATES, int(np.count_nonzero(reliability))))
+            mended = right_with_each(candidates.tolist(), wrong)
             finalists = sorted(mended, key=lambda cell: -mended[cell].sum())[:_FINALISTS]
             tried = right_with_each(finalists, np.arange(len(forms)))
             best = max(tried, key=lambda cell: tried[cell][tested].sum(), default=-1)

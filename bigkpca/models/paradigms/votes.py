@@ -72,6 +72,7 @@ class VoteBuffer(NamedTuple):
     source_ranks: np.ndarray  # The place of the vote's source in `sources`.
     sources: np.ndarray  # The numbers of known forms, the most reliable first.
     reliabilities: np.ndarray  # Those of the sources' cells.
+    log_odds: np.ndarray  # Those of the reliabilities.
     pairs: np.ndarray  # The forms a and b of each exemplar of the source in hand.
     workspace: Workspace
     agreement_cache: np.ndarray  # Keys and results of `_agreement`, which later questions can use too.
@@ -87,6 +88,7 @@ class VoteBuffer(NamedTuple):
             source_ranks=np.zeros(votes, np.int64),
             sources=np.zeros(limits.sources, np.int64),
             reliabilities=np.zeros(limits.sources),
+            log_odds=np.zeros(limits.sources),
             pairs=np.zeros((pairs, 2), np.int64),
             workspace=Workspace.of(exemplars, known),
             agreement_cache=np.full((_CACHE_SLOTS, 2), -1, np.int64),
@@ -105,6 +107,7 @@ def cast_votes(
         if reliability > 0:  # A cell's reliability for itself is 0.
             n_sources = insert_top_k(buffer.reliabilities, buffer.sources, n_sources, reliability, word)
     for rank in range(n_sources):
+        buffer.log_odds[rank] = np.log(1 / (1 / buffer.reliabilities[rank] - 1))
         cell, text, pairs = known.cells[buffer.sources[rank]], text_of(known, buffer.sources[rank]), buffer.pairs
         order = forms_of_cell(index, BY_END, cell)
         n_pairs = add_nearest(exemplars, order, BY_END, text, wanted, held_out, pairs[: limits.by_end], 0)
@@ -163,7 +166,7 @@ def _add_votes(
             same_final_skeleton=np.float64(exemplars.traits[a, FINAL_SKELETON] == known.traits[word, FINAL_SKELETON]),
             same_length=np.float64(len(own_text) == len(text)),
             same_form=np.float64(exemplars.hashes[a] == known.hashes[word]),
-            reliability=np.log(1 / (1 / buffer.reliabilities[rank] - 1)),
+            reliability=buffer.log_odds[rank],
             agreeing=np.sqrt(agreeing),
             any_disagreeing=np.float64(disagreeing > 0),
             disagreeing_share=disagreeing / max(agreeing + disagreeing, 1),
