@@ -227,7 +227,7 @@ def test_rows_to_predict_need_no_column_of_forms_unless_it_seems_misnamed(cited)
 )
 def test_init_proposes_the_task_without_citing_mere_names(tmp_path, table, keys):
     table.write_csv(tmp_path / "table.csv")
-    task, guess = guess_job(read_unseen(Source(tmp_path / "table.csv"), [])[1], "csv", None, None, None)
+    task, guess = guess_job(read_unseen(Source(tmp_path / "table.csv"), [])[1].frame, "csv", None, None, None)
     assert (task, guess.lexicon) == ("paradigms", keys)
 
 
