@@ -205,8 +205,9 @@ def test_a_damaged_extended_lexicon_is_restored_only_from_all_its_rows(run):
 
 @pytest.mark.parametrize("route", ["streamed", "factored"])
 def test_weighted_runs_without_tiles_extend_too(route, tmp_path):
+    model = {key: value for key, value in MODEL.items() if key != "tile" or route != "factored"} | {"route": route}
     rows = pl.DataFrame({"word": WORDS, "count": np.arange(330) % 7})
-    fit("embed", rows[:300], {"weight": "count"}, tmp_path, ONE, model=MODEL | {"route": route})
+    fit("embed", rows[:300], {"weight": "count"}, tmp_path, ONE, model=model)
     fresh = fit("embed", rows, {"weight": "count"}, model=MODEL | {"solver": "dense"})
     np.testing.assert_allclose(eigenvalues(add(tmp_path, rows[300:])), eigenvalues(fresh), rtol=1e-4)
 
