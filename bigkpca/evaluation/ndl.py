@@ -11,9 +11,8 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.evaluation.base import OwnStages
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.ndl.activations import BAND, Activations
-from bigkpca.models.ndl.labels import Index, distinct
+from bigkpca.models.ndl.labels import Index, Outcomes, distinct
 from bigkpca.models.ndl.mapping import Mapping
-from bigkpca.models.ndl.outcomes import Outcomes
 
 
 class NdlEvaluation(OwnStages):

@@ -1,8 +1,9 @@
 """What a kernel is, and the ways in which kernels combine (Buch 2011, appendix A.1)."""
 
+import json
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from functools import reduce
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -11,7 +12,6 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.kernels.arguments import literal, written_arguments
 from bigkpca.kernels.bags import Bags, salt
 from bigkpca.kernels.checks import finite, require_count
 from bigkpca.kernels.items import Items
@@ -23,6 +23,7 @@ Read = Callable[[str], pl.DataFrame]
 
 SWEEP_SECONDS = 2e-10
 """Roughly what one entry costs in a plain sweep over a tile."""
+_DIAGONAL_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,13 @@ class Kernel:
         return Power(self, exponent)
 
     def __str__(self) -> str:
-        return f"{self.name}({written_arguments(self)})"
+        """Write the arguments that differ from their defaults: required ones and n by position, the rest by name."""
+        arguments = (
+            ("" if field.default is MISSING or field.name == "n" else f"{field.name}=") + literal(value)
+            for field in fields(self)
+            if (value := getattr(self, field.name)) != field.default
+        )
+        return f"{self.name}({', '.join(arguments)})"
 
     def _operand(self, binding: int) -> str:
         return str(self) if self._binding >= binding else f"({self})"
@@ -309,3 +316,19 @@ class Power(Kernel):
 
     def __str__(self) -> str:
         return f"{self.base._operand(4)} ** {self.exponent}"
+
+
+def diagonal_by_blocks(count: int, gram: Callable[[slice], np.ndarray]) -> np.ndarray:
+    """Compute k(x, x), (count,), from small square tiles along the diagonal. `gram` gives the tile of some rows."""
+    diagonal = np.empty(count)
+    for start in range(0, count, _DIAGONAL_BLOCK):
+        rows = slice(start, start + _DIAGONAL_BLOCK)
+        diagonal[rows] = gram(rows).diagonal()
+    return diagonal
+
+
+def literal(value: object) -> str:
+    """Write an argument as `parse_kernel` reads it."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else str(value)

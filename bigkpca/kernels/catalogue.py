@@ -3,11 +3,9 @@
 from collections.abc import Callable
 
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.kernels.columns import Bundle, Column
-from bigkpca.kernels.derived import Binary, Difference
+from bigkpca.kernels.columns import Bundle, Column, Gaussian, Linear
+from bigkpca.kernels.derived import Binary, Difference, Normalized
 from bigkpca.kernels.grams import Ngram, Prefix, Substring, Suffix
-from bigkpca.kernels.normalized import Normalized
-from bigkpca.kernels.numeric import Gaussian, Linear
 from bigkpca.kernels.pairwise import Pairwise
 from bigkpca.kernels.sequences import Soft, Subsequence
 from bigkpca.kernels.trees import Tree

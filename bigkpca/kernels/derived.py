@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from bigkpca.errors import UserError
-from bigkpca.kernels.algebra import DType, Kernel
+from bigkpca.kernels.algebra import SWEEP_SECONDS, DType, Kernel, diagonal_by_blocks
 from bigkpca.kernels.bags import Bags
-from bigkpca.kernels.blocks import diagonal_by_blocks
 from bigkpca.kernels.checks import finite, require_column
 from bigkpca.kernels.items import Items
+from bigkpca.kernels.postings import Postings
 from bigkpca.kernels.views import On
 from bigkpca.kernels.vocabulary import Vocabulary
 
@@ -22,14 +22,11 @@ class Binary(Kernel):
 
     kernel: Kernel
     name = "binary"
+    integer = True
 
     def __post_init__(self) -> None:
         if not self.kernel.explicit:
             raise UserError(f"binary needs a kernel that lists its features, such as ngram(3), not {self.kernel}")
-
-    @property
-    def integer(self) -> bool:
-        return True
 
     def features(self, items: Items) -> Bags:
         bags = _merged(self.kernel.features(items))
@@ -52,6 +49,7 @@ class Difference(Kernel):
     kernel: Kernel
     column: str
     name = "difference"
+    integer = False
 
     def __post_init__(self) -> None:
         require_column(self.column, 'difference(ngram(3), "plural")')
@@ -59,10 +57,6 @@ class Difference(Kernel):
     @property
     def _other(self) -> Kernel:
         return On(self.column, self.kernel)
-
-    @property
-    def integer(self) -> bool:
-        return False
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -126,3 +120,45 @@ def _names_of(bags: Bags, kernel: Kernel, *sources: Items) -> list[str]:
     for items in sources:
         names.update(zip(kernel.features(items).keys.tolist(), kernel.names(items), strict=True))
     return [names[key] for key in bags.keys.tolist()]
+
+
+@dataclass(frozen=True)
+class Normalized(Kernel):
+    """k(x, y) / √(k(x, x) k(y, y)) (Buch 2011, definition 7). An item with no features stays at the origin."""
+
+    kernel: Kernel
+    name = "normalized"
+    integer = False
+
+    def features(self, items: Items) -> Bags:
+        bags = self.kernel.features(items)
+        squares = self.kernel.self_similarities(items) if bags.spellings else Postings(bags).by_item.squared_norms()
+        return bags.scaled(_inverse_roots(squares))
+
+    def names(self, items: Items) -> list[str]:
+        return self.kernel.names(items)
+
+    def feature_counts(self, items: Items) -> np.ndarray:
+        return self.kernel.feature_counts(items)
+
+    def pair_seconds(self, items: Items) -> float:
+        return self.kernel.pair_seconds(items) + 2 * SWEEP_SECONDS
+
+    def encode(self, items: Items) -> tuple[Any, np.ndarray]:
+        encoded = self.kernel.encode(items)
+        return encoded, _inverse_roots(self.kernel.diagonal(encoded))
+
+    def tile(self, a: Any, b: Any, dtype: DType) -> np.ndarray:
+        scales = np.concatenate([a[1], b[1]])
+        fits = np.all((scales == 0) | ((scales > 1e-15) & (scales < 1e15)))
+        tile = self.kernel.tile(a[0], b[0], dtype if fits else np.float64)
+        tile *= a[1].astype(tile.dtype)[:, None]
+        tile *= b[1].astype(tile.dtype)
+        return tile.astype(dtype, copy=False)
+
+    def diagonal(self, a: Any) -> np.ndarray:
+        return (a[1] > 0).astype(float)
+
+
+def _inverse_roots(diagonal: np.ndarray) -> np.ndarray:
+    return np.divide(1, np.sqrt(np.abs(finite(diagonal))), out=np.zeros_like(diagonal), where=diagonal > 0)

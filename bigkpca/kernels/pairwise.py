@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bigkpca.errors import UserError
-from bigkpca.kernels.algebra import DType, Kernel, PairFunction
-from bigkpca.kernels.arguments import literal
+from bigkpca.kernels.algebra import DType, Kernel, PairFunction, literal
 from bigkpca.kernels.checks import finite, require_semidefinite
 from bigkpca.kernels.items import Items
 
@@ -23,6 +22,8 @@ class Pairwise(Kernel):
     function: PairFunction | None
     label: str = ""
     name = "pairwise"
+    explicit = integer = False
+    names_capitals = True  # The function may treat any letter in its own way.
 
     def __post_init__(self) -> None:
         if not callable(self.function) and not (self.function is None and self.label):
@@ -37,19 +38,6 @@ class Pairwise(Kernel):
         if not isinstance(name, str) or not name:
             raise UserError("pairwise takes a function's name in quotes")
         return cls(None, name)
-
-    @property
-    def names_capitals(self) -> bool:
-        """The function may treat any letter in its own way."""
-        return True
-
-    @property
-    def explicit(self) -> bool:
-        return False
-
-    @property
-    def integer(self) -> bool:
-        return False
 
     @property
     def functions(self) -> dict[str, PairFunction]:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bigkpca.errors import UserError
-from bigkpca.kernels.algebra import DType, Kernel, Read
+from bigkpca.kernels.algebra import DType, Kernel, Read, diagonal_by_blocks
 from bigkpca.kernels.alignment import Matching, matching_seconds, matching_tile
 from bigkpca.kernels.bags import Bags, Similarities, Spellings, salt
-from bigkpca.kernels.blocks import diagonal_by_blocks
 from bigkpca.kernels.checks import finite, require_count, require_decay, require_flag, too_long
 from bigkpca.kernels.grams import EDGE, Ngram, Substring
 from bigkpca.kernels.items import Items
@@ -139,6 +138,7 @@ class Soft(_Matched):
     kernel: Kernel
     table: str | Entries | None = None
     name = "soft"
+    explicit = integer = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.kernel, Ngram | Subsequence):
@@ -150,14 +150,6 @@ class Soft(_Matched):
     def names_capitals(self) -> bool:
         entries = () if self.table is None or isinstance(self.table, str) else self.table
         return any(a + b != (a + b).lower() for a, b, _ in entries)
-
-    @property
-    def explicit(self) -> bool:
-        return False
-
-    @property
-    def integer(self) -> bool:
-        return False
 
     def feature_counts(self, items: Items) -> np.ndarray:
         return self.kernel.feature_counts(items)

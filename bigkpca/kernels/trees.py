@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bigkpca.kernels.algebra import SWEEP_SECONDS, DType, Kernel
+from bigkpca.kernels.algebra import SWEEP_SECONDS, DType, Kernel, diagonal_by_blocks
 from bigkpca.kernels.bags import Bags
-from bigkpca.kernels.blocks import diagonal_by_blocks
 from bigkpca.kernels.brackets import parse_leniently, parse_trees
 from bigkpca.kernels.checks import finite, require_count, require_decay, require_flag
 from bigkpca.kernels.forest import Forest

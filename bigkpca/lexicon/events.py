@@ -30,18 +30,6 @@ class Events:
         return len(self.lines)
 
 
-@dataclass(frozen=True)
-class Sentences:
-    """A batch in the file's order. `tokens` (n_sentences,) holds lists of strings, none of them empty."""
-
-    tokens: pl.Series
-    lines: np.ndarray
-    bad: tuple[BadRows, ...] = ()
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-
 def read_events(source: Source, rows: int) -> Iterator[Events]:
     """Batches of at most `rows` events from a table of cues and outcomes, each joined by `_`, in bounded memory."""
     return map(events_of, gather_batches(source, ["cues", "outcomes"], rows, ["frequency"]))
@@ -60,10 +48,15 @@ def events_of(table: Table) -> Events:
     return Events(cues, outcomes, counts.astype(np.int64), table.lines, table.bad or ())
 
 
-def read_sentences(source: Source, rows: int, column: str | None = None) -> Iterator[Sentences]:
-    """Batches of at most `rows` sentences, split at white space: a table's `column`, or else the lines of a text."""
+def read_sentences(source: Source, rows: int, column: str | None = None) -> Iterator[Events]:
+    """Batches of at most `rows` sentences, none of them empty: a table's `column`, or else the lines of a text."""
     if column is None:
         source, column = replace(source, format="words"), "sentence"
     for table in gather_batches(source, [column], rows):
-        filled = table.take(table.frame[column] != "")
-        yield Sentences(filled.frame[column].str.extract_all(r"\S+"), filled.lines, table.bad or ())
+        yield sentence_events(table.take(table.frame[column] != ""), column)
+
+
+def sentence_events(table: Table, column: str) -> Events:
+    """Make each sentence an event, in which every word is both a cue and an outcome."""
+    words = table.frame[column].str.extract_all(r"\S+")
+    return Events(words, words, np.ones(len(table), np.int64), table.lines, table.bad or ())

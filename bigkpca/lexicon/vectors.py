@@ -1,7 +1,7 @@
 """Word vectors, from word2vec, fastText or GloVe text files or from a table."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -28,11 +28,6 @@ class Vectors:
     words: pl.Series
     values: np.ndarray
     notes: tuple[str, ...] = ()
-
-    def rows(self, words: Sequence[str] | pl.Series) -> np.ndarray:
-        """Each word's row in `values`, or -1 where it has no vector."""
-        known = pl.int_range(len(self.words), eager=True)
-        return pl.Series(words, dtype=pl.String).replace_strict(self.words, known, default=-1).to_numpy()
 
 
 @dataclass

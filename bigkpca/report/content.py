@@ -13,7 +13,6 @@ from bigkpca.evaluation.results import Results
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.overview import describe
 from bigkpca.report import figures
-from bigkpca.report.heat_map import heat_map
 from bigkpca.report.map.choices import MapChoices
 from bigkpca.report.map.word_map import WordMap
 from bigkpca.report.subject import Subject
@@ -102,7 +101,7 @@ def _predictability(table: pl.DataFrame) -> Chapter:
         "How uncertain each cell is when one other is known, on held-out lexemes. Cells that predict each other "
         "stand together, and a blank means that too few lexemes have both to test them."
     )
-    return Chapter("predictability", "Predictability", text, heat_map(table))
+    return Chapter("predictability", "Predictability", text, figures.heat_map(table))
 
 
 def _principal_parts(table: pl.DataFrame) -> Chapter:

@@ -24,7 +24,6 @@ from bigkpca.lexicon.table import Table, beside
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.trials import SPECTRUM, trials_of
 from bigkpca.models.grammar import examples
-from bigkpca.models.grammar.defaults import default_kernel, with_defaults, with_generated_columns
 from bigkpca.models.grammar.ngrams import NgramMethod, symbol_count
 from bigkpca.models.grammar.parses import ranking
 from bigkpca.models.grammar.planar import PlanarMethod
@@ -123,7 +122,7 @@ class Grammar(Task):
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
         if job.grammar.language:
-            job, inputs = with_generated_columns(job), replace(inputs, table=examples.generated(job))
+            job, inputs = examples.with_generated_columns(job), replace(inputs, table=examples.generated(job))
         if job.grammar.sentence:
             job = job.changed("lexicon", given=(*job.lexicon.given, job.grammar.sentence))
         return examples.plain_labels(super().read(job, inputs, kernels), job)
@@ -134,12 +133,12 @@ class Grammar(Task):
             return lexicon
         lexicon = examples.with_clear_answers(lexicon, job)
         if job.grammar.parses or job.model.kernel is None:
-            lexicon = fit_for(lexicon, read_kernel(default_kernel(job, lexicon), {}), job.lexicon)
+            lexicon = fit_for(lexicon, read_kernel(examples.default_kernel(job, lexicon), {}), job.lexicon)
         return examples.with_whole_sentences(lexicon, job) if job.grammar.parses == "listed" else lexicon
 
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
-        job, lexicon = with_defaults(job, lexicon)
+        job, lexicon = examples.with_defaults(job, lexicon)
         listed = job.grammar.parses == "listed"
         lexicon = examples.with_sentences(lexicon, job) if listed else lexicon
         if job.evaluate:

@@ -32,9 +32,8 @@ from bigkpca.models.ndl.delta_rule import DeltaRule
 from bigkpca.models.ndl.event_mapping import EventMapping
 from bigkpca.models.ndl.events import EVENTS, EventCounts, read_stream
 from bigkpca.models.ndl.incremental import EventSchedule, history, require_few_events, unused_weights_notes
-from bigkpca.models.ndl.labels import StoredMatrix, distinct
+from bigkpca.models.ndl.labels import Outcomes, StoredMatrix, distinct
 from bigkpca.models.ndl.mapping import NETWORK, Mapping, Outputs, check_row_events, model_defaults
-from bigkpca.models.ndl.outcomes import Outcomes
 from bigkpca.preprocessing.columns import WEIGHT, fold_sizes
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.preprocessing.traits import Traits

@@ -7,10 +7,10 @@ import polars as pl
 from hypothesis import settings
 from hypothesis import strategies as st
 
+from bigkpca.kernels.derived import Normalized
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.metric import Metric, SoftVocabulary
-from bigkpca.kernels.normalized import Normalized
 from bigkpca.lexicon.symbols import Spelling
 
 quick = settings(max_examples=12, deadline=None, derandomize=True, database=None)

@@ -30,10 +30,10 @@ def test_bad_events_are_refused(tmp_path, content, message):
 
 def test_every_line_of_a_text_is_a_sentence(tmp_path):
     batches = list(read_sentences(saved(tmp_path, 'sentence\n\n"Well ,\tno\nyes\n'), 2))
-    assert [batch.tokens.to_list() for batch in batches] == [[["sentence"], ['"Well', ",", "no"]], [["yes"]]]
+    assert [batch.cues.to_list() for batch in batches] == [[["sentence"], ['"Well', ",", "no"]], [["yes"]]]
     assert batches[0].lines.tolist() == [1, 3]
 
 
 def test_sentences_may_be_a_tables_column(tmp_path):
     (batch,) = read_sentences(saved(tmp_path, "doc\tTokens\n1\ta b\n2\t\n"), 10, "tokens")
-    assert batch.tokens.to_list() == [["a", "b"]]
+    assert batch.cues.to_list() == [["a", "b"]]

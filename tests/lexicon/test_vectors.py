@@ -36,9 +36,9 @@ def test_only_wanted_words_are_kept(tmp_path, name, content):
     source = saved(tmp_path, content, name)
     vectors = read_vectors(source, {"a", "z"}, lowercase=True)
     assert vectors.values.tolist() == [[1, 2]]
-    assert vectors.rows(["z", "a", "b"]).tolist() == [-1, 0, -1]
+    assert vectors.words.to_list() == ["a"]
     none = read_vectors(source, ["a"])
-    assert (none.values.shape, none.rows(["a"]).tolist()) == ((0, 2), [-1])
+    assert (none.values.shape, none.words.to_list()) == ((0, 2), [])
 
 
 @pytest.mark.parametrize("header", [b"", b"8 2\n"])

@@ -11,6 +11,5 @@ natural lexicons, an n-gram model (Chen and Goodman 1998) measures how improbabl
     generation.py    finds new members of a planar language
     parses/          proposes and ranks the parses of a sentence
     languages.py     generates the thesis's example languages
-    examples.py      prepares the lexicon
-    defaults.py      chooses the model and the kernel
+    examples.py      prepares the lexicon, and chooses the model and the kernel
 """

@@ -1,4 +1,4 @@
-"""Preparing the lexicon of a `grammar` run from examples that are read or generated."""
+"""Preparing a `grammar` run: its lexicon of examples, read or generated, and the defaults that these decide."""
 
 from dataclasses import replace
 
@@ -6,14 +6,18 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import KeyProblem, UserError, suggest
-from bigkpca.job.keys import Job
+from bigkpca.job.keys import EvaluateKeys, Job
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.items import Items
 from bigkpca.kernels.trees import Tree
 from bigkpca.kernels.views import On
+from bigkpca.lexicon.guess.proposals import TREE_KERNEL
 from bigkpca.lexicon.table import Table
 from bigkpca.models.grammar.languages import LANGUAGES
 from bigkpca.models.grammar.parses.ranking import sentences_of
-from bigkpca.preprocessing.columns import WEIGHT, identities
+from bigkpca.models.kpca.centred import DENSE_SIZE
+from bigkpca.preprocessing.columns import WEIGHT, identities, learnt_rows
+from bigkpca.preprocessing.lexicon import spelling_of
 
 MEMBER = "#member"
 SENTENCE = "#sentence"  # The candidate parses of one sentence share a number in this column.
@@ -22,6 +26,8 @@ _YES = ("yes", "true", "1", "+", "grammatical")
 _NO = ("no", "false", "0", "-", "ungrammatical")
 _LABEL_AND_MORE = r"^\([\s(]*[^\s()]+[\s(].*\)$"
 _FUNCTION_TAGS = r"(\(\s*[^\s()=-]+)[=-][^\s()]+"
+_COMPONENTS = 300
+_FEW_SYMBOLS = 8
 
 
 def generated(job: Job) -> Table:
@@ -106,3 +112,51 @@ def with_whole_sentences(table: Table, job: Job) -> Table:
     splits = splits == "test" if (splits == "test").any() else splits
     divided = frame.with_columns(splits).select(pl.col(column).n_unique().over(SENTENCE) > 1).to_series()
     return table.set_aside(divided, f'the parses of this sentence differ in "{column}". Keep them together.')
+
+
+def with_defaults(job: Job, lexicon: Table) -> tuple[Job, Table]:
+    """Mark the members and complete the job. The plane is for trees, example languages and jobs that set its keys."""
+    if job.grammar.language:
+        job = with_generated_columns(job)
+    if job.grammar.parses == "listed" and job.lexicon.target is None:
+        raise KeyProblem("lexicon.target", "listed parses need a column that marks the right ones")
+    lexicon, trees = with_members(lexicon, job), _has_trees(job, lexicon)
+    if job.grammar.model is None:
+        swept = job.sweep and (job.sweep.kernel or job.sweep.components)
+        plane = trees or job.grammar.language or swept or "model" in job.as_given
+        job = job.changed("grammar", model="plane" if plane else "ngrams")
+        lexicon = lexicon if plane else _noting_few_symbols(job, lexicon)
+    if job.grammar.model == "plane":
+        job = job.defaults("model", components="all" if member_count(lexicon) <= DENSE_SIZE else _COMPONENTS)
+    elif trees:
+        raise KeyProblem("grammar.model", '"ngrams" reads strings. Trees need "plane"')
+    return job.defaults("model", kernel=default_kernel(job, lexicon)), lexicon
+
+
+def _has_trees(job: Job, lexicon: Table) -> bool:
+    return bool(job.grammar.parses) or look_like_trees(lexicon.frame[job.lexicon.input])
+
+
+def _noting_few_symbols(job: Job, lexicon: Table) -> Table:
+    """Add a note if the alphabet is tiny, since that may be a formal language or just a tier of vowels."""
+    members = Items(learnt_rows(lexicon.frame), job.lexicon.input, spelling_of(job.lexicon)).sample(DENSE_SIZE)
+    if (count := len(members.words.counts())) > _FEW_SYMBOLS:
+        return lexicon
+    note = (
+        f"The strings have only {count} symbols, and are judged by degrees, as a natural lexicon is. "
+        'To learn a formal language exactly, set model = "plane" under [grammar].'
+    )
+    return replace(lexicon, notes=(*lexicon.notes, note))
+
+
+def default_kernel(job: Job, lexicon: Table) -> str:
+    if _has_trees(job, lexicon):
+        return TREE_KERNEL
+    return "subsequence(2, edges=False)" if job.grammar.language else "ngram(3, shortest=2)"
+
+
+def with_generated_columns(job: Job) -> Job:
+    job = job.defaults("lexicon", target="member")
+    if job.evaluate is None and job.grammar.test:
+        return job.model_copy(update={"evaluate": EvaluateKeys(column="split")})
+    return job

@@ -10,9 +10,9 @@ from bigkpca.engine.gram.spec import Rows
 from bigkpca.engine.stages.stage import Cost, Part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.job.grammar import GrammarKeys
+from bigkpca.kernels.derived import Normalized
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.items import Items
-from bigkpca.kernels.normalized import Normalized
 from bigkpca.lexicon.words import Words, offsets_of
 from bigkpca.models.base.explanation import Explanation, exemplar_table, feature_table
 from bigkpca.models.base.trials import Trial

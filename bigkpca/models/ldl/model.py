@@ -41,9 +41,6 @@ class RankedForms:
     def of(self, word: int) -> range:
         return range(self.offsets[word], self.offsets[word + 1])
 
-    def lists(self) -> list[list[str]]:
-        return [self.texts[start:stop] for start, stop in pairwise(self.offsets.tolist())]
-
 
 class Model:
     """This model reads the mappings that were learnt from the rows of `training`, each when it is first needed."""
@@ -97,9 +94,12 @@ class Model:
             found = self.ranked(self._paths(c_hat, count), c_hat, meanings[batch], self._keys.ranking, count)
             owners = np.repeat(np.arange(len(c_hat)), np.diff(found.offsets))
             scores[batch][owners, np.arange(len(owners)) - found.offsets[owners]] = found.scores
-            texts += found.lists()
+            texts += [found.texts[start:stop] for start, stop in pairwise(found.offsets.tolist())]
         if self._spec.needs_known_lexome:
-            known = self._known_lexomes(frame) if vectors is None else np.count_nonzero(vectors, axis=1)
+            if vectors is None:
+                known = self.lexicon.lexomes.lists(frame).list.len().to_numpy() - self.unseen_meanings(frame)
+            else:
+                known = np.count_nonzero(vectors, axis=1)
             for row in np.flatnonzero(known <= 0):
                 texts[row], scores[row] = [], np.nan
         return texts, scores
@@ -111,9 +111,6 @@ class Model:
             lexomes = meanings.lexomes
             meanings.lexomes = lexomes._replace(values=lexomes.values * (1 - self._unseen_lexomes[lexomes.columns, 0]))
         return meanings.columns()
-
-    def _known_lexomes(self, frame: pl.DataFrame) -> np.ndarray:
-        return self.lexicon.lexomes.lists(frame).list.len().to_numpy() - self.unseen_meanings(frame)
 
     def learn_paths(self, supports: np.ndarray, count: int, strict: bool = True) -> CuePaths:
         """Search by positional `supports`, like JudiLing's `learn_paths`. The job's threshold applies if `strict`."""

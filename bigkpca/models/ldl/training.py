@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from bigkpca.engine.gram import costs
+from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.solvers.cholesky import Cholesky
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
@@ -20,26 +22,31 @@ from bigkpca.models.ndl.attachments import node_of
 from bigkpca.models.ndl.delta_rule import DeltaRule
 from bigkpca.models.ndl.incremental import EventSchedule, EventSource, IncrementalLearning, Labels
 from bigkpca.models.ndl.labels import as_sparse, row_slices
-from bigkpca.models.ndl.mapping import Mapping, Outputs, RowEvents
+from bigkpca.models.ndl.mapping import Mapping, Outputs, row_events
 from bigkpca.preprocessing.columns import LEXICON
 
 
 @dataclass(frozen=True)
-class LinearProduction:
-    """This learns G, from meaning vectors to cues. Its inputs are dense, so it needs no kernel."""
-
+class _Production:
     spec: ModelSpec
     training: Training
+    what: ClassVar[str]
 
     @property
     def name(self) -> str:
-        return f"{self.training.group}/{PRODUCTION}"
+        return f"{self.training.group}/{self.what}"
+
+
+class LinearProduction(_Production):
+    """This learns G, from meaning vectors to cues. Its inputs are dense, so it needs no kernel."""
+
+    what = PRODUCTION
 
     def stage(self, schedule: EventSchedule | None) -> Stage:
         spec, name = self.spec, self.training.stage(PRODUCTION)
         width, held = spec.dimensions, spec.cue_memory + spec.vector_memory
         if schedule:
-            learning = IncrementalLearning(self.name, spec.cues, self._event_source, schedule)
+            learning = IncrementalLearning(self.name, spec.cues, self._event_source, self.labels, schedule)
             return learning.stage(name, width, schedule.events * width, held + 16 * spec.size * width)
         flops = 2 * spec.size * width**2 + width**3 + 4 * width**2 * spec.cues
         memory = held + 8 * width * (4 * width + 4 * spec.cues) + 1e8
@@ -65,21 +72,14 @@ class LinearProduction:
 
     def _event_source(self, part: Part) -> EventSource:
         lexicon, weights = Matrices(self.spec, part.store), self.training.stored_weights(part.store)
-        events = RowEvents(as_sparse(lexicon.semantic_matrix), SparseTargets(lexicon.cues.matrix), weights)
-        keys = np.arange(self.spec.dimensions, dtype=np.uint64)
-        return events.source(keys, lexicon.keys.order == "shuffled", lambda: self.labels(part.store))
+        meanings, cues = as_sparse(lexicon.semantic_matrix), SparseTargets(lexicon.cues.matrix)
+        return row_events(meanings, cues, weights, np.arange(self.spec.dimensions, dtype=np.uint64), lexicon.keys.order)
 
 
-@dataclass(frozen=True)
-class ParadigmProduction:
+class ParadigmProduction(_Production):
     """This fits and stores the regression with the learnt kernel."""
 
-    spec: ModelSpec
-    training: Training
-
-    @property
-    def name(self) -> str:
-        return f"{self.training.group}/{PARADIGMS}"
+    what = PARADIGMS
 
     def stage(self) -> Stage:
         spec, layout = self.spec, self.spec.layout
@@ -101,40 +101,27 @@ class ParadigmProduction:
         part.store.write(f"{self.name}/covariance", weights.covariance)
 
 
-@dataclass(frozen=True)
 class Mappings:
-    """These are the mappings that are learnt from one set of training rows. One that the job lacks is None."""
+    """These are the mappings that are learnt from one set of training rows. One that the job lacks is None.
 
-    spec: ModelSpec
-    training: Training
+    The indirect route of comprehension first learns `triphones`, from triphones to meanings. The targets of F are then
+    the triphones' Ŝ, which equals going through triphones.
+    """
 
-    @property
-    def triphones(self) -> Mapping | None:
-        """The indirect route of comprehension first learns this mapping, from triphones to meanings."""
-        gram = self.spec.triphone_gram
-        return Mapping(TRIPHONES, self.training, gram, self._meanings) if gram else None
+    def __init__(self, spec: ModelSpec, training: Training) -> None:
+        def mapping(what: str, gram: Gram | None, outputs: Outputs) -> Mapping | None:
+            return Mapping(what, training, gram, outputs) if gram else None
 
-    @property
-    def comprehension(self) -> Mapping:
-        """This is F. On the indirect route its targets are the triphones' Ŝ, which equals going through triphones."""
-        spec, outputs = self.spec, self._meanings
-        if spec.triphone_gram:
-            outputs = replace(outputs, values=self._triphone_meanings, memory=4 * spec.size * spec.dimensions)
-        return Mapping(COMPREHENSION, self.training, spec.form_gram, outputs)
-
-    @property
-    def production(self) -> LinearProduction:
-        return LinearProduction(self.spec, self.training)
-
-    @property
-    def kernel_production(self) -> Mapping | None:
-        spec = self.spec
-        outputs = Outputs(spec.cues, spec.cue_values, spec.cue_labels, spec.cue_memory)
-        return Mapping(KERNEL_PRODUCTION, self.training, spec.meaning_gram, outputs) if spec.meaning_gram else None
-
-    @property
-    def paradigms(self) -> ParadigmProduction | None:
-        return ParadigmProduction(self.spec, self.training) if self.spec.layout else None
+        meanings = Outputs(spec.dimensions, spec.meaning_values, read_dimensions, spec.vector_memory)
+        cues = Outputs(spec.cues, spec.cue_values, spec.cue_labels, spec.cue_memory)
+        self.spec, self.triphones = spec, mapping(TRIPHONES, spec.triphone_gram, meanings)
+        if self.triphones:
+            s_hat = partial(_triphone_meanings, self.triphones)
+            meanings = replace(meanings, values=s_hat, memory=4 * spec.size * spec.dimensions)
+        self.comprehension = Mapping(COMPREHENSION, training, spec.form_gram, meanings)
+        self.production = LinearProduction(spec, training)
+        self.kernel_production = mapping(KERNEL_PRODUCTION, spec.meaning_gram, cues)
+        self.paradigms = ParadigmProduction(spec, training) if spec.layout else None
 
     def stages(self, events: float, memory_limit: float) -> list[Stage]:
         """Plan a stage for each mapping. An epoch of incremental learning has about `events` events."""
@@ -155,18 +142,13 @@ class Mappings:
             *([self.paradigms.stage()] if self.paradigms else []),
         ]
 
-    @property
-    def _meanings(self) -> Outputs:
-        return Outputs(self.spec.dimensions, self.spec.meaning_values, read_dimensions, self.spec.vector_memory)
 
-    def _triphone_meanings(self, store: Store) -> DenseTargets:
-        assert self.triphones is not None
-        gram = self.triphones.gram
-        readout, items = Readout(store, self.triphones.name, gram), gram.rows.read(store)
-        s_hat = np.empty((gram.size, self.spec.dimensions), np.float32)
-        for rows in row_slices(*s_hat.shape):
-            s_hat[rows] = readout(items.take(rows))
-        return DenseTargets(s_hat)
+def _triphone_meanings(triphones: Mapping, store: Store) -> DenseTargets:
+    readout, items = Readout(store, triphones.name, triphones.gram), triphones.gram.rows.read(store)
+    s_hat = np.empty((len(items), triphones.outputs.width), np.float32)
+    for rows in row_slices(*s_hat.shape):
+        s_hat[rows] = readout(items.take(rows))
+    return DenseTargets(s_hat)
 
 
 def vectors_stage(spec: ModelSpec) -> Stage:

@@ -9,10 +9,9 @@ mappings with the same code.
 - incremental.py: the stage that applies it to all events.
 - end_state.py: the stage that solves for the end state.
 - mapping.py: either way of learning, from the rows of a lexicon.
-- outcomes.py: the outcomes of those rows.
 - events.py: reading an event file or a corpus.
 - event_mapping.py: either way of learning, from such events.
 - activations.py: predictions and measures from the stored weights.
-- labels.py: the names of a matrix's rows and columns.
+- labels.py: the outcomes of a lexicon's rows, and the names of a matrix's rows and columns.
 - attachments.py: starting weights and other data that a run copies.
 """

@@ -13,8 +13,7 @@ from bigkpca.kernels.items import Items
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.models.base.explanation import Explanation, contributions, feature_table
 from bigkpca.models.kpca.readout import Readout
-from bigkpca.models.ndl.labels import Index, labelled, presence, row_slices
-from bigkpca.models.ndl.outcomes import Outcomes
+from bigkpca.models.ndl.labels import Index, Outcomes, labelled, presence, row_slices
 from bigkpca.preprocessing.columns import users_columns
 from bigkpca.strings.top_k import top_k_by_row
 

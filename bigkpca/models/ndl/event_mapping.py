@@ -38,7 +38,7 @@ class EventMapping:
     def stage(self, schedule: EventSchedule | None) -> Stage:
         block = 16 * self.totals.stored / self.totals.blocks
         if schedule:
-            learning = IncrementalLearning(NETWORK, self.outcomes, self._event_source, schedule)
+            learning = IncrementalLearning(NETWORK, self.outcomes, self._event_source, self.labels, schedule)
             memory = block * min(self.totals.blocks, _BLOCKS_KEPT)
             return learning.stage("weights", self.cues, self.totals.entries, memory)
         seconds = 2 * (self.cues**3 / 3 + 2 * self.cues**2 * self.outcomes) / costs.FLOPS
@@ -66,7 +66,7 @@ class EventMapping:
                 cues, outcomes, frequencies = block(number)
                 yield from (EventBatch(cues, outcomes, order) for order in listed(frequencies))
 
-        return EventSource(self._keys(store), self.totals.events, batches, lambda: self.labels(store))
+        return EventSource(self._keys(store), self.totals.events, batches)
 
     def _equilibrium(self, part: Part) -> None:
         """Solve the normal equations, whose two sides are co-occurrence counts (Buch 2011, algorithm 6)."""

@@ -1,8 +1,8 @@
 """Events from an event file or a corpus, which are read in blocks and never held whole."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from bigkpca.errors import KeyProblem, UserError
 from bigkpca.job.keys import Job
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.bad_rows import BadRows
-from bigkpca.lexicon.events import Events, events_of, read_events, read_sentences
+from bigkpca.lexicon.events import Events, events_of, read_events, read_sentences, sentence_events
 from bigkpca.lexicon.formats.choose import format_of
 from bigkpca.lexicon.table import Table
 from bigkpca.models.ndl.attachments import Labelled, attach
@@ -70,7 +70,7 @@ class EventStream:
 
     def write(self, part: Part, name: str) -> None:
         indexes, digest = {"cues": Index(self.cues), "outcomes": Index(self.outcomes)}, hashlib.sha256()
-        for number, events in enumerate(self.batches()):
+        for number, events in enumerate(filter(len, self.batches())):
             part.progress(number / self.totals.blocks)
             digest.update(_content(events))
             part.store.write(f"{name}/{number}/frequency", events.frequency)
@@ -100,7 +100,10 @@ def read_stream(job: Job, inputs: Inputs, start: Labelled | None) -> Table:
         raise KeyProblem("ndl.start", f'"{label}" cannot be a single cue of these events')
     totals, digest, bad = EventCounts(), hashlib.sha256(), list[BadRows]()
     cues = outcomes = pl.DataFrame(schema={"name": pl.String, "count": pl.Float64})
-    for events in _batches(job, inputs, bad.extend):
+    for events in _batches(job, inputs):
+        bad += events.bad
+        if not len(events):
+            continue
         totals.add(events)
         digest.update(_content(events))
         cues = _counted(cues, events.cues, events.frequency)
@@ -125,42 +128,24 @@ def read_stream(job: Job, inputs: Inputs, start: Labelled | None) -> Table:
     return attach(Table(name, frame, np.arange(1, height + 1), tuple(notes), bad=tuple(bad)), EVENTS, stream)
 
 
-def _batches(
-    job: Job, inputs: Inputs, gather: Callable[[Sequence[BadRows]], None] = lambda bad: None
-) -> Iterator[Events]:
-    keys = job.lexicon
-    for events in (_sentences if job.ndl.source == "corpus" else _events)(job, inputs):
-        gather(events.bad)
-        if keys.lowercase:
-            lowered = pl.element().str.to_lowercase().str.normalize("NFC")
-            events = Events(
-                events.cues.list.eval(lowered), events.outcomes.list.eval(lowered), events.frequency, events.lines
-            )
-        if len(events):
-            yield events
+def _batches(job: Job, inputs: Inputs) -> Iterator[Events]:
+    lowered = pl.element().str.to_lowercase().str.normalize("NFC")
+    for events in _as_written(job, inputs):
+        if job.lexicon.lowercase:
+            events = replace(events, cues=events.cues.list.eval(lowered), outcomes=events.outcomes.list.eval(lowered))
+        yield events
 
 
-def _events(job: Job, inputs: Inputs) -> Iterator[Events]:
-    if inputs.table is None:
-        return read_events(inputs.source(job.lexicon), BLOCK)
-    return map(events_of, _pieces(inputs.read(job.lexicon, ["cues", "outcomes"])))
-
-
-def _sentences(job: Job, inputs: Inputs) -> Iterator[Events]:
-    """Make each sentence an event, in which every word is both a cue and an outcome."""
-    column = job.lexicon.input
-    if inputs.table is None:
-        source = inputs.source(job.lexicon)
-        read = read_sentences(source, BLOCK, None if format_of(source) == "words" else column)
-        batches = ((batch.tokens, batch.lines, batch.bad) for batch in read)
-    else:
-        pieces = _pieces(inputs.read(job.lexicon, [column]))
-        batches = ((piece.frame[column].str.extract_all(r"\S+"), piece.lines, ()) for piece in pieces)
-    return (Events(tokens, tokens, np.ones(len(lines), np.int64), lines, bad) for tokens, lines, bad in batches)
-
-
-def _pieces(table: Table) -> Iterator[Table]:
-    return (table.take(slice(start, start + BLOCK)) for start in range(0, len(table), BLOCK))
+def _as_written(job: Job, inputs: Inputs) -> Iterator[Events]:
+    column, corpus = job.lexicon.input, job.ndl.source == "corpus"
+    if inputs.table is not None:
+        table = inputs.read(job.lexicon, [column] if corpus else ["cues", "outcomes"])
+        pieces = (table.take(slice(start, start + BLOCK)) for start in range(0, len(table), BLOCK))
+        return (sentence_events(piece, column) if corpus else events_of(piece) for piece in pieces)
+    source = inputs.source(job.lexicon)
+    if corpus:
+        return read_sentences(source, BLOCK, None if format_of(source) == "words" else column)
+    return read_events(source, BLOCK)
 
 
 def _counted(counts: pl.DataFrame, lists: pl.Series, frequency: np.ndarray) -> pl.DataFrame:

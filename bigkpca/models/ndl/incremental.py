@@ -31,7 +31,6 @@ class EventSource:
     keys: np.ndarray
     events: int
     batches: Callable[[slice, np.random.Generator], Iterator[EventBatch]]
-    labels: Callable[[], Labels]
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,7 @@ class IncrementalLearning:
     name: str
     width: int
     source: Callable[[Part], EventSource]
+    labels: Callable[[Store], Labels]
     schedule: EventSchedule
 
     def stage(self, name: str, cues: float, entries: float, memory: float) -> Stage:
@@ -106,15 +106,15 @@ class IncrementalLearning:
         weights = np.zeros((len(source.keys), group.stop - group.start))
         if self.schedule.start is None:
             return weights
-        values, rows, columns = part.shared("start", self.name, lambda: self._aligned(part.store, source))
+        values, rows, columns = part.shared("start", self.name, lambda: self._aligned(part.store))
         here = np.flatnonzero(rows >= 0), np.flatnonzero(columns[group] >= 0)
         weights[np.ix_(*here)] = values[np.ix_(rows[here[0]], columns[group][here[1]])]
         return weights
 
-    def _aligned(self, store: Store, source: EventSource) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _aligned(self, store: Store) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the starting weights, each cue's row in them and each outcome's column, or -1 for none."""
         assert self.schedule.start is not None
-        start, (cues, outcomes) = Labelled.read(store, self.schedule.start), source.labels()
+        start, (cues, outcomes) = Labelled.read(store, self.schedule.start), self.labels(store)
         return start.values, Index(start.rows).find(cues), Index(start.columns).find(outcomes)
 
 

@@ -1,4 +1,4 @@
-"""Conversions between names, such as those of cues and outcomes, and the rows and columns of a matrix."""
+"""The names of cues and outcomes, and their conversion to and from the rows and columns of a matrix."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import polars as pl
 from bigkpca.engine.gram.factored import feature_rows
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.store.arrays import Store
+from bigkpca.job.keys import Job
 from bigkpca.kernels.bags import Bags
 from bigkpca.kernels.columns import tag_lists
 from bigkpca.kernels.naming import feature_names
@@ -16,6 +17,9 @@ from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.lexicon.table import beside
 from bigkpca.lexicon.words import offsets_of
+from bigkpca.models.base.targets import SparseTargets
+from bigkpca.preprocessing.columns import LEXICON
+from bigkpca.preprocessing.lexicon import notations_of
 from bigkpca.strings.tags import Notation
 
 _VALUES_PER_PIECE = 4_000_000
@@ -107,3 +111,30 @@ class StoredMatrix:
             rows, values = self.rows[band].to_frame().select(pl.all(), **constants), self.store.read(name, band)
             for piece in row_slices(*values.shape):
                 yield labelled(rows[piece], values[piece], self.columns)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """A row's outcomes are its values in `columns`. With several columns, each is named `column=value`."""
+
+    columns: tuple[str, ...]
+    notation: Notation
+
+    @classmethod
+    def of(cls, job: Job) -> "Outcomes":
+        keys = job.lexicon
+        if job.ndl.source != "lexicon":
+            return cls(("outcomes",), Notation("_"))
+        columns = (*filter(None, [keys.target]), *keys.meaning) or (keys.input,)
+        return cls(columns, notations_of(keys).cut_at(job.ndl.separator))
+
+    def lists(self, frame: pl.DataFrame) -> pl.Series:
+        return tags_of(frame, dict.fromkeys(self.columns, self.notation), qualified=len(self.columns) > 1)
+
+    def labels(self, store: Store) -> pl.Series:
+        return distinct(self.lists(store.read_table(LEXICON, columns=self.columns)))
+
+    def values(self, store: Store) -> SparseTargets:
+        """Mark each row's outcomes with ones, (n_rows, n_outcomes), in the order of `labels`."""
+        lists = self.lists(store.read_table(LEXICON, columns=self.columns))
+        return SparseTargets(Index(distinct(lists)).indicators(lists)[0])

@@ -71,7 +71,8 @@ class Mapping:
                 raise KeyProblem("model.kernel", f"{gram.kernel} has no explicit features to learn event by event")
             memory = outputs.memory + 2 * costs.products(gram, 1, 1).memory + 16 * GROUP * gram.size
             entries = schedule.events * gram.survey.entries / gram.size
-            learning = IncrementalLearning(self.name, outputs.width, partial(self._event_source, schedule), schedule)
+            source = partial(self._event_source, schedule)
+            learning = IncrementalLearning(self.name, outputs.width, source, self.labels, schedule)
             return learning.stage(name, gram.survey.features, entries, memory)
         end_state = EndState(self.name, gram, keys)
         cost = end_state.cost(outputs.width, memory_limit - outputs.memory)
@@ -88,33 +89,26 @@ class Mapping:
     def _event_source(self, schedule: EventSchedule, part: Part) -> EventSource:
         features, store = open_gram(self.gram, part), part.store
         assert isinstance(features, Factored)
-        events = RowEvents(stack(features.blocks), self.outputs.values(store), self.training.stored_weights(store))
-        return events.source(features.keys, schedule.keys.order == "shuffled", lambda: self.labels(store))
+        outcomes, weights = self.outputs.values(store), self.training.stored_weights(store)
+        return row_events(stack(features.blocks), outcomes, weights, features.keys, schedule.keys.order)
 
 
-@dataclass(frozen=True, eq=False)
-class RowEvents:
-    """These are a lexicon's rows as learning events. A row occurs as many times as its rounded weight."""
+def row_events(
+    cues: Sparse, outcomes: Targets, weights: np.ndarray, keys: np.ndarray, order: str | None
+) -> EventSource:
+    """Turn a lexicon's rows into learning events. A row occurs as many times as its rounded weight."""
+    counts = np.rint(weights).astype(np.int64)
 
-    cues: Sparse
-    outcomes: Targets
-    weights: np.ndarray
+    def batches(group: slice, random: np.random.Generator) -> Iterator[EventBatch]:
+        if isinstance(outcomes, SparseTargets):
+            targets = outcomes.matrix
+        else:
+            targets = as_sparse(outcomes.columns(group))
+            targets = targets._replace(columns=targets.columns + np.uint32(group.start))
+        for rows in shuffled(counts, random) if order == "shuffled" else listed(counts):
+            yield EventBatch(cues, targets, rows)
 
-    def source(self, keys: np.ndarray, shuffle: bool, labels: Callable[[], Labels]) -> EventSource:
-        counts = np.rint(self.weights).astype(np.int64)
-
-        def batches(group: slice, random: np.random.Generator) -> Iterator[EventBatch]:
-            outcomes = self._outcomes(group)
-            for order in shuffled(counts, random) if shuffle else listed(counts):
-                yield EventBatch(self.cues, outcomes, order)
-
-        return EventSource(keys, int(counts.sum()), batches, labels)
-
-    def _outcomes(self, group: slice) -> Sparse:
-        if isinstance(self.outcomes, SparseTargets):
-            return self.outcomes.matrix
-        rows = as_sparse(self.outcomes.columns(group))
-        return rows._replace(columns=rows.columns + np.uint32(group.start))
+    return EventSource(keys, int(counts.sum()), batches)
 
 
 def check_row_events(lexicon: Table, epochs: int, key: str) -> Table:
