@@ -14,7 +14,7 @@ from pathlib import Path
 import polars as pl
 
 from bigkpca.lexicon.datasets import dataset_source
-from bigkpca.lexicon.formats.phonology import phonology
+from bigkpca.lexicon.formats.rows import phonology
 
 
 def german_nouns(sources: Path) -> pl.DataFrame:

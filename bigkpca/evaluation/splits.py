@@ -8,8 +8,7 @@ import polars as pl
 
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import EvaluateKeys
-from bigkpca.lexicon.split_names import split_parts
-from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import Table, split_parts
 from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, identities
 
 _MIN_HEAD, _MIN_MODIFIER, _MAX_HEAD = 4, 3, 60

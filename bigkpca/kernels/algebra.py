@@ -116,6 +116,8 @@ class Kernel:
 
     def feature_counts(self, items: Items) -> np.ndarray:
         """How many entries `features` makes for each item, (n_items,). It may then merge some."""
+        if len(self.children) == 1:
+            return self.children[0].feature_counts(items)
         return np.diff(self.features(items).offsets).astype(float)
 
     def pair_seconds(self, items: Items) -> float:

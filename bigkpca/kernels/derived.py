@@ -35,9 +35,6 @@ class Binary(Kernel):
     def names(self, items: Items) -> list[str]:
         return _names_of(self.features(items), self.kernel, items)
 
-    def feature_counts(self, items: Items) -> np.ndarray:
-        return self.kernel.feature_counts(items)
-
 
 @dataclass(frozen=True)
 class Difference(Kernel):
@@ -137,9 +134,6 @@ class Normalized(Kernel):
 
     def names(self, items: Items) -> list[str]:
         return self.kernel.names(items)
-
-    def feature_counts(self, items: Items) -> np.ndarray:
-        return self.kernel.feature_counts(items)
 
     def pair_seconds(self, items: Items) -> float:
         return self.kernel.pair_seconds(items) + 2 * SWEEP_SECONDS

@@ -151,9 +151,6 @@ class Soft(_Matched):
         entries = () if self.table is None or isinstance(self.table, str) else self.table
         return any(a + b != (a + b).lower() for a, b, _ in entries)
 
-    def feature_counts(self, items: Items) -> np.ndarray:
-        return self.kernel.feature_counts(items)
-
     def features(self, items: Items) -> Bags:
         (bags, spelt), words = self._listed(items, spell=True), items.words
         # Under another table, the same letter is another sound.

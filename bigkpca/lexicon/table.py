@@ -12,6 +12,8 @@ from bigkpca.errors import UserError
 from bigkpca.lexicon.bad_rows import BadRows, Reason, left_out_note, refusal
 from bigkpca.lexicon.numbers import AMBIGUOUS, parse_numbers
 
+_NAMES = ("train(ing)?|trn", "dev(el(opment)?)?|val(id(ation)?)?", "test(ing)?|tst|eval(uation)?|h[eo]ld.?out")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -139,3 +141,8 @@ def beside(frame: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     for column in set(frame.columns) & set(new.columns):
         renamed[column] = next(name for n in range(1, len(taken) + 1) if (name := "input_" * n + column) not in taken)
     return frame.rename(renamed).hstack(new)
+
+
+def split_parts(cells: pl.Series) -> list[pl.Series]:
+    """Return three masks, of the cells that say train, dev and test. A label may have a suffix, as in `test_ood`."""
+    return [cells.str.contains(rf"(?i)^({name})(\b|_|\d|set)") for name in _NAMES]

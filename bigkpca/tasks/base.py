@@ -95,8 +95,9 @@ class Task(ABC):
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
         """Read and check the lexicon, of which the run keeps a copy. `kernels` are those that the job names."""
-        others = [*(column for kernel in kernels for column in kernel.columns), *split_columns(job)]
-        table = read_lexicon(job.lexicon, inputs, others, placeholder_filter(job, cls.traits_of(job), kernels))
+        traits, read = cls.traits_of(job), [column for kernel in kernels for column in kernel.columns]
+        others = [*read, *split_columns(job), *traits.other_word_columns]
+        table = read_lexicon(job.lexicon, inputs, others, placeholder_filter(job, traits, kernels))
         for kernel in kernels:
             table = fit_for(table, kernel, job.lexicon)
         return table

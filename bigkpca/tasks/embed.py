@@ -10,8 +10,7 @@ from bigkpca.engine.stages.stage import Part, Stage
 from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
-from bigkpca.lexicon.guess.named_formats import is_cldf
-from bigkpca.lexicon.guess.proposals import TREE_KERNEL, Guess, Request
+from bigkpca.lexicon.guess.proposals import TREE_KERNEL, Guess, Request, is_cldf
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation, contributions, exemplar_table, feature_table
 from bigkpca.models.base.trials import SPECTRUM

@@ -4,8 +4,7 @@ from bigkpca.engine.plan import Plan
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.lexicon.guess.named_formats import INFLECTION_FORMATS
-from bigkpca.lexicon.guess.proposals import Guess, Request, supervised_guess
+from bigkpca.lexicon.guess.proposals import INFLECTION_FORMATS, Guess, Request, supervised_guess
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.method import Method
 from bigkpca.models.base.rules import Endings, Rules

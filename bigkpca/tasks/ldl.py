@@ -24,7 +24,7 @@ from bigkpca.models.ldl.meanings import LINEAR, VECTORS, Lexomes
 from bigkpca.models.ldl.measures import Measures
 from bigkpca.models.ldl.model import Model
 from bigkpca.models.ldl.planning import model_spec, with_defaults
-from bigkpca.models.ldl.reading import STARTS, read_ldl_lexicon
+from bigkpca.models.ldl.reading import STARTS, for_ldl
 from bigkpca.models.ldl.training import Mappings, vectors_stage
 from bigkpca.models.ndl.attachments import copy_stage, node_of, without_paths
 from bigkpca.models.ndl.incremental import unused_weights_notes
@@ -34,7 +34,7 @@ from bigkpca.preprocessing.traits import Traits
 from bigkpca.schema import CORRELATION
 from bigkpca.strings.tags import separator_of
 from bigkpca.tasks import shared_keys as shared
-from bigkpca.tasks.base import Measure, Predict, Task, split_columns
+from bigkpca.tasks.base import Measure, Predict, Task
 
 
 def _with(key: str, *values: str) -> Condition:
@@ -120,7 +120,7 @@ class Ldl(Task):
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
-        return read_ldl_lexicon(job, cls.traits_of(job), inputs, kernels, split_columns(job))
+        return for_ldl(super().read(job, inputs, kernels), job, inputs)
 
     @classmethod
     def portable(cls, job: Job) -> Job:

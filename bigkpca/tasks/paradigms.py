@@ -16,9 +16,8 @@ from bigkpca.evaluation.splits import with_folds
 from bigkpca.job.keys import Job, LexiconKeys
 from bigkpca.job.taken import Condition, keys_of
 from bigkpca.kernels.algebra import Kernel
-from bigkpca.lexicon.guess.named_formats import INFLECTION_FORMATS
 from bigkpca.lexicon.guess.paradigms import long_keys, wide_keys
-from bigkpca.lexicon.guess.proposals import Guess, Request
+from bigkpca.lexicon.guess.proposals import INFLECTION_FORMATS, Guess, Request
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.paradigms.answering import predict_rows, score_rows

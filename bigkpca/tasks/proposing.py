@@ -6,8 +6,7 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import can_be_stored, require_storable
-from bigkpca.lexicon.guess.named_formats import column_symbols
-from bigkpca.lexicon.guess.proposals import Guess, Request, with_shared_keys
+from bigkpca.lexicon.guess.proposals import Guess, Request, column_symbols, with_shared_keys
 from bigkpca.lexicon.guess.survey import Survey
 from bigkpca.tasks import TASKS, task_class
 

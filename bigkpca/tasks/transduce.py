@@ -12,8 +12,7 @@ from bigkpca.evaluation.strings import StringEvaluation
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
 from bigkpca.lexicon.columns import WRITTEN
-from bigkpca.lexicon.guess.named_formats import INFLECTION_FORMATS, is_cldf
-from bigkpca.lexicon.guess.proposals import Guess, Request, supervised_guess
+from bigkpca.lexicon.guess.proposals import INFLECTION_FORMATS, Guess, Request, is_cldf, supervised_guess
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.method import Method

@@ -7,7 +7,7 @@ numbers a line has.
 
 import polars as pl
 
-from bigkpca.lexicon.formats.phonology import single_spaced
+from bigkpca.lexicon.formats.rows import single_spaced
 
 COMMENT = r"^;;;|^## |^# [^\t]*\pL{4}[^\t]*$"
 _DECIMAL = r"-?(?:\d*[.,]\d+(?:[eE][-+]?\d+)?|\d+[eE][-+]\d+)"

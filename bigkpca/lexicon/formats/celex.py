@@ -7,8 +7,7 @@ import polars as pl
 
 from bigkpca.lexicon.columns import Wanted
 from bigkpca.lexicon.formats.celex_files import Disc, yes_or_no
-from bigkpca.lexicon.formats.phonology import phonology
-from bigkpca.lexicon.formats.rows import skipped, to_table
+from bigkpca.lexicon.formats.rows import phonology, skipped, to_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.text import LINE

@@ -9,8 +9,7 @@ from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import Wanted, is_usual_name
 from bigkpca.lexicon.formats.aligner_lines import COMMENT, PLACEHOLDER, split_entries
 from bigkpca.lexicon.formats.delimited import read_headerless
-from bigkpca.lexicon.formats.phonology import phonology, single_spaced
-from bigkpca.lexicon.formats.rows import selected, skipped, to_table, without
+from bigkpca.lexicon.formats.rows import phonology, selected, single_spaced, skipped, to_table, without
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.text import read_lines

@@ -1,4 +1,4 @@
-"""The last step of every reader: from parsed rows to a clean table."""
+"""The steps that readers share, from parsed rows to a clean table."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -52,3 +52,16 @@ def refuse_rows(name: object, rows: pl.DataFrame, bad: pl.Expr, message: str) ->
 def skipped(name: object, count: int, what: str) -> list[str]:
     """The note for rows that a reader left out, if there were any."""
     return [f"{name}: left out {count:,} {'row' if count == 1 else 'rows'} {what}."] if count else []
+
+
+def phonology(both: pl.Expr) -> dict[str, pl.Expr]:
+    """The inputs and targets of markup jobs, from phones with `.` between syllables and `'` before stressed ones."""
+
+    def without(marks: str) -> pl.Expr:
+        return both.str.replace_all(f"[{marks}] ", "")
+
+    return {"phones": without(".'"), "syllables": without("'"), "stress": without("."), "both": both}
+
+
+def single_spaced(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_chars()

@@ -9,8 +9,7 @@ import polars as pl
 
 from bigkpca.lexicon.bad_rows import BadRows, refusal
 from bigkpca.lexicon.columns import Wanted
-from bigkpca.lexicon.formats.phonology import single_spaced
-from bigkpca.lexicon.formats.rows import to_table
+from bigkpca.lexicon.formats.rows import single_spaced, to_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.text import LINE, read_lines

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
+import fastexcel
 import polars as pl
 
 from bigkpca.errors import UserError, suggest
@@ -16,16 +16,11 @@ from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.text import LINE, check_size
 
-if TYPE_CHECKING:
-    from fastexcel import ExcelReader
-
 MAX_CELLS = 10**8
 
 
 def read_workbook(source: Source, wanted: Wanted) -> Iterator[Table]:
     """The chosen sheet, or else the first with the wanted columns, or the largest. Lines are row numbers."""
-    import fastexcel
-
     try:
         if is_zipfile(source.path):
             _check_extent(source)
@@ -43,11 +38,9 @@ def read_workbook(source: Source, wanted: Wanted) -> Iterator[Table]:
     guessed = source.sheet is None and len(book.sheet_names) > 1
     notes = [f'{source.path}: read the sheet "{sheet}". Set `sheet` for another.'] if guessed else []
     table = replace(to_table(place, rows, notes), typed=True)
-    yield (
-        table
-        if header.line or source.header
-        else replace(table, notes=(*notes, word_list_note(place, table.frame[0, 0], names[0])))
-    )
+    if not (header.line or source.header):
+        table = replace(table, notes=(*notes, word_list_note(place, table.frame[0, 0], names[0])))
+    yield table
 
 
 def _check_extent(source: Source) -> None:
@@ -65,7 +58,7 @@ def _check_extent(source: Source) -> None:
                 )
 
 
-def _find_sheet(book: "ExcelReader", source: Source, wanted: Wanted) -> tuple[str, pl.DataFrame, Header]:
+def _find_sheet(book: fastexcel.ExcelReader, source: Source, wanted: Wanted) -> tuple[str, pl.DataFrame, Header]:
     found = []
     for sheet in _candidates(book.sheet_names, source):
         cells = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()

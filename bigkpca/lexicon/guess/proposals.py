@@ -1,16 +1,18 @@
-"""What `init` knows of a table, and the parts of a proposed job that several tasks share."""
+"""What `init` knows of a table and its format, and the parts of a proposed job that several tasks share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bigkpca.lexicon.columns import name_key
-from bigkpca.lexicon.guess.named_formats import is_cldf
-from bigkpca.lexicon.guess.survey import ALIKE, FREQUENCY, Relation, Survey
+from bigkpca.lexicon.guess.survey import ALIKE, FREQUENCY, Relation, Survey, Symbols
 
 TREE_KERNEL = "tree(height=2)"
 _IDENTIFIER = re.compile(r"(^|[ _.])id$", re.IGNORECASE)
+INFLECTION_FORMATS = ("unimorph", "sigmorphon", "conllu")
+"""The formats whose rows have a `lemma`, a `form` and its `features`."""
+_PHONES = ("phones", "syllables", "stress", "both", "plural_phones", "past_phones", "phon_form")
 
 
 @dataclass
@@ -121,3 +123,19 @@ def with_shared_keys(guess: Guess, table: Survey) -> Guess:
     for name in [name for name in table.named("number") if FREQUENCY.search(name)][:1]:
         guess.hints["weight"] = name, "frequent words count for more"
     return guess
+
+
+def column_symbols(format: str, columns: Sequence[str]) -> dict[str, Symbols]:
+    """How the format's columns divide into symbols, where it says so."""
+    if is_cldf(columns):
+        return {"Segments": "spaces"}
+    if format in ("table", "xlsx", "parquet", "words"):
+        return {}
+    phones = (*_PHONES, "transcription") if format == "cmudict" else _PHONES
+    spelt: dict[str, Symbols] = {"word": "letters"} if "phones" in columns else {}
+    return spelt | dict.fromkeys(phones, "spaces")
+
+
+def is_cldf(columns: Sequence[str]) -> bool:
+    """Whether these are the columns that the forms table of a CLDF word list must have."""
+    return {"ID", "Language_ID", "Parameter_ID", "Form"} <= set(columns)

@@ -12,8 +12,8 @@ from typing import Literal
 import polars as pl
 from rapidfuzz.distance import Indel
 
-from bigkpca.lexicon.split_names import split_parts
 from bigkpca.lexicon.symbols import Spelling
+from bigkpca.lexicon.table import split_parts
 
 Kind = Literal["constant", "split", "number", "code", "tree", "category", "text"]
 Symbols = Literal["letters", "spaces", "ipa"]

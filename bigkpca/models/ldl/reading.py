@@ -1,6 +1,5 @@
 """Reading a lexicon with whatever vectors and starting weights its job names."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,6 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import files_at
 from bigkpca.errors import KeyProblem, UserError
 from bigkpca.job.keys import Job
-from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
@@ -25,22 +23,16 @@ from bigkpca.models.ndl.events import EVENTS, OUTCOME
 from bigkpca.models.ndl.labels import Index, distinct
 from bigkpca.models.ndl.mapping import NETWORK
 from bigkpca.preprocessing.columns import LEXICON, WEIGHT
-from bigkpca.preprocessing.lexicon import Inputs, fit_for, leave_out_empty, placeholder_filter, read_lexicon
-from bigkpca.preprocessing.traits import Traits
+from bigkpca.preprocessing.lexicon import Inputs, fit_for, leave_out_empty
 
 LONGEST_FORM = 200
 STARTS = ("start", "production_start")
 _DIMENSIONS_FROM_NDL = 1000
 
 
-def read_ldl_lexicon(
-    job: Job, traits: Traits, inputs: Inputs, kernels: Sequence[Kernel], split_columns: Sequence[str]
-) -> Table:
+def for_ldl(table: Table, job: Job, inputs: Inputs) -> Table:
+    """Leave out the rows that LDL cannot use, and attach the vectors and starting weights."""
     keys, lexomes = job.ldl, Lexomes.of(job)
-    others = [*(column for kernel in kernels for column in kernel.columns), *split_columns, keys.via]
-    table = read_lexicon(job.lexicon, inputs, filter(None, others), placeholder_filter(job, traits, kernels))
-    for kernel in kernels:
-        table = fit_for(table, kernel, job.lexicon)
     table = _fit_for_meaning_kernel(table, job)
     if keys.via:
         table = leave_out_empty(table, keys.via)

@@ -1,7 +1,7 @@
 """What a map shows, whether it is drawn in the page or as a figure."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
@@ -35,7 +35,7 @@ class WordMap:
         if self._keys.weight and self._keys.weight not in self._columns.columns and TOKENS in stored.columns:
             counts = stored[TOKENS].cast(pl.String).str.strip_suffix(".0")
             self._columns = self._columns.with_columns(counts.alias(self._keys.weight))
-        self._colourings: dict[str, Colouring] = {}
+        self.colouring = cache(self._colouring)
 
     @property
     def words(self) -> pl.Series | None:
@@ -129,11 +129,6 @@ class WordMap:
         target = self.subject.task.class_target
         wishes = [choices.colour, CLUSTER if choices.clusters else None, choices.towards, target, *keys.given, CLUSTER]
         return next(name for name in wishes if name in offered)
-
-    def colouring(self, name: str) -> Colouring:
-        if name not in self._colourings:
-            self._colourings[name] = self._colouring(name)
-        return self._colourings[name]
 
     def _colouring(self, name: str) -> Colouring:
         if name == CLUSTER:
