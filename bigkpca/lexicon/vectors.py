@@ -63,22 +63,20 @@ class _WordFilter:
         return missing is None or bool(missing.str.contains(r"[^\x00-\x7f]").any())
 
 
-def read_vectors(
-    source: Source, keep: Collection[str] | pl.Series | None = None, column: str | None = None, lowercase: bool = False
-) -> Vectors:
+def read_vectors(source: Source, keep: Collection[str] | pl.Series | None = None, lowercase: bool = False) -> Vectors:
     """The vectors of the words in `keep`, or of all. Memory follows the words kept, whatever the file's size.
 
-    A table's words are in `column`, or else in its first column, and each other column is a dimension.
+    A table's words are in its first column, and each other column is a dimension.
     """
     if source.suffix == ".bin":
         raise UserError(f"{source.path}: binary vectors are not supported. Use the text version, often named *.vec.")
     select = _WordFilter(None if keep is None else pl.Series(list(keep), dtype=pl.String).unique(), lowercase)
-    named_as_table = column is not None or source.suffix in (".csv", ".tsv") or format_of(source) != "table"
+    named_as_table = source.suffix in (".csv", ".tsv") or format_of(source) != "table"
     is_text = source.format in TEXT_FORMATS or (source.format == "auto" and not named_as_table)
     notes: list[str] = []
     source = replace(source, errors="replace")
     blocks, size = [], 0
-    for block in _text_blocks(source, select, notes) if is_text else _table_blocks(source, select, column, notes):
+    for block in _text_blocks(source, select, notes) if is_text else _table_blocks(source, select, notes):
         blocks.append(block)
         if (size := size + block[1].size) > MAX_NUMBERS:
             raise UserError(f"{source.path}: over {MAX_NUMBERS:,} numbers to hold. Use fewer words or dimensions.")
@@ -148,17 +146,14 @@ def _words_and_vectors(source: Source, lines: pl.DataFrame, width: int, select: 
     return pl.concat([parts.filter(~odd), uneven.filter(~pl.col("wrong")).drop("wrong")]).sort(LINE)
 
 
-def _table_blocks(
-    source: Source, select: _WordFilter, column: str | None, notes: list[str]
-) -> Iterator[tuple[pl.Series, np.ndarray]]:
-    for table in read_batches(source, [column] if column else [], _TABLE_ROWS):
-        name = column or table.frame.columns[0]
-        dimensions = table.frame.drop(name).columns
+def _table_blocks(source: Source, select: _WordFilter, notes: list[str]) -> Iterator[tuple[pl.Series, np.ndarray]]:
+    for table in read_batches(source, [], _TABLE_ROWS):
+        name, *dimensions = table.frame.columns
         if not dimensions:
             raise UserError(f"{table.name}: a table of vectors needs a column of words and one for each dimension.")
         if any(re.fullmatch(r"-?\d+[.,]\d+", dimension) for dimension in dimensions):
             header = (name, *map(str, range(len(dimensions))))
-            yield from _table_blocks(replace(source, header=header), select, name, notes)
+            yield from _table_blocks(replace(source, header=header), select, notes)
             return
         notes += table.notes
         words, mask = select(table.frame[name], table.lines)

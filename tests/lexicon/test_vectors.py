@@ -57,10 +57,6 @@ def test_another_encoding_is_refused_only_if_it_may_cost_a_word(tmp_path):
         read_vectors(saved(tmp_path, content, encoding_key="[ldl]"), ["bär"])
 
 
-def test_a_tables_words_may_be_in_any_column(tmp_path):
-    assert read_vectors(saved(tmp_path, "x,Word\n1,a\n"), column="word").words.to_list() == ["a"]
-
-
 def test_a_shortened_file_is_mentioned(tmp_path):
     assert "announces 5 vectors, but the file has 1" in read_vectors(saved(tmp_path, "5 2\na 1 2\n")).notes[0]
 
