@@ -1,6 +1,6 @@
-"""The model of analogy: the exemplars, with the weights that predict them best from each other.
+"""The model of analogy: the lexicon's forms as exemplars, and the coefficients of two conditional logits.
 
-The first conditional logit treats a question's votes as its options, and is fitted to put their weight on votes for a
+The first treats a question's votes as its options, and is fitted to maximise the total probability of the votes for a
 right form. The second chooses among the forms that were voted for and the option that none of them is right.
 """
 
@@ -24,7 +24,7 @@ from bigkpca.optim.conditional_logit import fit_conditional_logit
 FULL_SEARCH = SearchLimits()
 KNOWN_CELL_COUNTS = np.array([1, 2, 4, 8, 16])
 """A form is predicted from so many of its lexeme's other cells, in fitting and in evaluation."""
-_TRAINING_QUESTIONS = 1500  # For each row of the weights.
+_TRAINING_QUESTIONS = 1500  # So many are asked with one known cell, and as many again with several.
 _QUESTIONS_PER_BATCH = 4096
 _PRIOR_PRECISION = 3.0
 _STORED_FIELDS = "symbols", "offsets", "cells", "lexemes"
@@ -71,21 +71,21 @@ class Analogy:
         model = cls(alphabet, exemplars, FormIndex.of(exemplars, related, progress), weights)
         random = np.random.default_rng(0)
         testable = np.flatnonzero(np.diff(exemplars.starts)[exemplars.lexemes] > 1)
-        for row, counts in enumerate((KNOWN_CELL_COUNTS[:1], KNOWN_CELL_COUNTS[1:])):
+        for several, counts in enumerate((KNOWN_CELL_COUNTS[:1], KNOWN_CELL_COUNTS[1:])):
             targets = random.permutation(testable)[:_TRAINING_QUESTIONS]
             forms, owners = sample_other_cells(exemplars, targets, random.choice(counts, len(targets)), related, random)
             known = exemplars.regrouped(forms, owners, len(targets))
             questions = np.column_stack([np.arange(len(targets)), exemplars.cells[targets], exemplars.lexemes[targets]])
-            # The forms' features depend on the votes' weights, so those are fitted first.
-            weights.votes[row] = model._fit_votes(known, questions, row, prior.votes[row])
-            weights.forms[row] = model._fit_forms(known, questions, row, prior.forms[row])
+            # The forms' features depend on the first logit, so it is fitted first. `several` is a row of `Weights`.
+            weights.votes[several] = model._fit_votes(known, questions, several, prior.votes[several])
+            weights.forms[several] = model._fit_forms(known, questions, several, prior.forms[several])
         return model
 
-    def _fit_votes(self, known: Forms, questions: np.ndarray, row: int, prior: np.ndarray) -> np.ndarray:
+    def _fit_votes(self, known: Forms, questions: np.ndarray, several: int, prior: np.ndarray) -> np.ndarray:
         buffer, features, right = VoteBuffer.of(self.exemplars, known, FULL_SEARCH), [], []
         for question in questions:
             n_votes, n_sources = cast_votes(self.exemplars, self.index, known, question, FULL_SEARCH, buffer)
-            if int(n_sources > 1) == row:
+            if int(n_sources > 1) == several:
                 features.append(buffer.features[:n_votes].copy())
                 right.append(self.exemplars.contain(buffer.hashes[None, :n_votes], question[2:], question[1:2])[0])
         if not features:
@@ -93,11 +93,11 @@ class Analogy:
         sizes = np.array(list(map(len, right)))
         return fit_conditional_logit(np.concatenate(features), sizes, np.concatenate(right), prior, _PRIOR_PRECISION)
 
-    def _fit_forms(self, known: Forms, questions: np.ndarray, row: int, prior: np.ndarray) -> np.ndarray:
+    def _fit_forms(self, known: Forms, questions: np.ndarray, several: int, prior: np.ndarray) -> np.ndarray:
         found = self._candidates(known, questions, FULL_SEARCH)
         right = self.exemplars.contain(found.hashes, questions[:, 2], questions[:, 1])
         right = np.column_stack([right, ~right.any(axis=1)])
-        used = found.present & (found.weight_rows == row)[:, None]
+        used = found.present & (found.weight_rows == several)[:, None]
         return fit_conditional_logit(found.features[used], used.sum(axis=1), right[used], prior, _PRIOR_PRECISION)
 
     def _candidates(self, known: Forms, questions: np.ndarray, limits: SearchLimits) -> Candidates:

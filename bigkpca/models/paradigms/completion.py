@@ -1,7 +1,8 @@
 """Mixing analogy with inflection, to give one distribution over the forms of a wanted cell.
 
-Inflection makes the form from the lexeme's *base* form. It gets the probability that no vote is right, and also
-takes over most of the share of the votes whose source was that base.
+Inflection starts from the *base*, the lexeme's form in the cell that most often occurs with the wanted one. It gets the
+probability that no vote is right, and part of the rest: `_BASE_SHARE_TO_INFLECTION` × `coverage` × the base's share of
+the votes. `coverage` is the share of the lexicon's inflected forms that it trained on.
 """
 
 from collections.abc import Sequence
@@ -48,7 +49,7 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ParadigmPredictor:
-    """A run's two models in memory, which threads may share. See `Inflectors` for `coverage`."""
+    """A run's two models in memory, which threads may share."""
 
     analogy: Analogy
     inflector: Predictor
@@ -162,9 +163,9 @@ class ParadigmPredictor:
         return [max(forms, key=forms.__getitem__, default=fallbacks.get(row, "")) for row, forms in enumerate(found)]
 
 
-def _mix(analogies: dict[str, float], inflected: Ranking, share: float, base: str) -> Answer:
-    """Give inflection a `share` of the analogies' probability, and all that they leave of 1."""
-    kept = 1 - max(share, _MIN_PROBABILITY)
+def _mix(analogies: dict[str, float], inflected: Ranking, ceded: float, base: str) -> Answer:
+    """Give inflection the share `ceded` of the analogies' probability, and all that they leave of 1."""
+    kept = 1 - max(ceded, _MIN_PROBABILITY)
     probabilities = {form: kept * probability for form, probability in analogies.items()}
     rest = 1 - sum(probabilities.values())
     for form, probability in inflected:

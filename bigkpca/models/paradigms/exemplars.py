@@ -18,7 +18,7 @@ RELIABILITY_TESTS = 3e6
 _MIN_TESTS_PER_PAIR, _MAX_TESTS_PER_PAIR = 12, 300
 _MAX_VISITED = 4000  # In a sparse table, most forms that a search visits are of lexemes that lack the wanted cell.
 _NO_LEXEME, _SEVERAL_LEXEMES, _GRAM_SLOTS = -2, -3, 1 << 18
-_STALE = -2
+_STALE = -2  # This stands for a shared length that has yet to be computed.
 
 
 class FormIndex(NamedTuple):
@@ -49,8 +49,8 @@ class FormIndex(NamedTuple):
             progress(cell / len(related))
             strides = np.maximum(np.minimum(sizes, sizes[cell]) // tests, 1) * related[cell]
             order = index.orders[BY_END, index.bounds[cell] : index.bounds[cell + 1]]
-            pairs, tried, held = _test_neighbours(forms, order, strides, workspace)
-            index.reliability[:, cell] = (pairs > 0) * (held + 0.5) / (tried + 1.5)
+            pairs, tried, confirmed = _test_neighbours(forms, order, strides, workspace)
+            index.reliability[:, cell] = (pairs > 0) * (confirmed + 0.5) / (tried + 1.5)
         return index
 
 
@@ -66,7 +66,7 @@ def _test_neighbours(forms: Forms, order: np.ndarray, strides: np.ndarray, works
     Only each `strides[cell]`th pair is tried. The result (3, n_cells) counts all pairs, those tried and those true.
     """
     counts, previous = np.zeros((3, len(strides)), np.int64), np.zeros((len(strides), 2), np.int64)
-    pairs, tried, held = counts[0], counts[1], counts[2]
+    pairs, tried, confirmed = counts[0], counts[1], counts[2]
     for word in order:
         lexeme = forms.lexemes[word]
         for other in range(forms.starts[lexeme], forms.starts[lexeme + 1]):
@@ -76,7 +76,7 @@ def _test_neighbours(forms: Forms, order: np.ndarray, strides: np.ndarray, works
             a, b = previous[cell, 0], previous[cell, 1]
             if pairs[cell] and pairs[cell] % strides[cell] == 0 and forms.lexemes[a] != lexeme:
                 tried[cell] += 1
-                held[cell] += holds(forms, a, b, forms, word, other, workspace)
+                confirmed[cell] += holds(forms, a, b, forms, word, other, workspace)
             pairs[cell] += 1
             previous[cell, 0], previous[cell, 1] = word, other
     return counts

@@ -16,7 +16,7 @@ class VoteFeatures(NamedTuple):
     no_change: float  # a equals b.
     removed: float  # The square root of the number of symbols that the change removes.
     added: float  # The same for those that it adds.
-    context_1: float  # No change is inner, and the shared ending of a and word is 1 or more longer than what goes.
+    context_1: float  # No change is inner, and a and word also share 1 or more symbols before the removed ending.
     context_2: float
     context_3: float
     ending_1: float  # a and word share at least their last symbol.
@@ -44,10 +44,10 @@ class VoteFeatures(NamedTuple):
 
 
 class FormFeatures(NamedTuple):
-    """Candidate forms compete with the option that none is right. It has only the `none` features, which they lack."""
+    """The `none` features describe the option that no candidate is right, and the others a candidate."""
 
     log_share: float  # The logarithm of the form's share of the weight of all votes.
-    log_source_shares: float  # The same within each source, smoothed and summed, over the root of their number.
+    log_source_shares: float  # The sum over the n sources of log(its smoothed share in that source), over √n.
     supporting_sources: float  # The share of the sources that have a vote for the form.
     best_source_share: float  # The form's greatest share within one source.
     none: float  # This is 1.
@@ -59,7 +59,7 @@ class FormFeatures(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """Each array is (2, n_features). Row 0 serves questions with one source, and row 1 those with several."""
+    """The two logits' coefficients, each (2, n_features). Row 0 serves questions with one source, and row 1 several."""
 
     votes: np.ndarray
     forms: np.ndarray

@@ -12,7 +12,7 @@ that is held out and does not vote, or -1. Any form that the lexeme already has 
    its change from `a` to another cell also turns `word` into the known form of that cell. An exemplar that agrees
    probably belongs to the lexeme's inflection class.
 
-The weight of a vote is exp(features · weights). `candidates.py` adds these weights up.
+A vote's *weight* is exp(features · coefficients), with those of `Weights.votes`. `candidates.py` sums these by form.
 """
 
 from typing import NamedTuple
@@ -50,7 +50,7 @@ from bigkpca.models.paradigms.proportions import (
 from bigkpca.strings.top_k import insert_top_k
 
 WORD, A, B, PLACEMENT = range(4)
-"""The columns of a vote's origin, from which its form can be spelt again. The first three are numbers of forms."""
+"""The columns of a vote's origin, from which its form can be spelt again. The first three index `Forms`."""
 _MAX_VOTES_PER_EXEMPLAR = 3
 _CACHE_SLOTS = 1 << 14
 
@@ -71,8 +71,8 @@ class VoteBuffer(NamedTuple):
     origins: np.ndarray
     source_ranks: np.ndarray  # The place of the vote's source in `sources`.
     sources: np.ndarray  # The numbers of known forms, the most reliable first.
-    reliabilities: np.ndarray  # Those of the sources' cells.
-    log_odds: np.ndarray  # Those of the reliabilities.
+    reliabilities: np.ndarray  # The reliability of each source's cell for the wanted cell.
+    log_odds: np.ndarray  # The log odds of each reliability.
     pairs: np.ndarray  # The forms a and b of each exemplar of the source in hand.
     workspace: Workspace
     agreement_cache: np.ndarray  # Keys and results of `_agreement`, which later questions can use too.
@@ -125,8 +125,8 @@ def _add_votes(
 ) -> int:
     """Append the votes of one exemplar for the source `buffer.sources[rank]`, and return the new number of votes."""
     word, workspace, first = buffer.sources[rank], buffer.workspace, n_votes
-    text, own_text = text_of(known, word), text_of(exemplars, a)
-    ending, beginning = shared_end(own_text, text), shared_start(own_text, text)
+    text, text_of_a = text_of(known, word), text_of(exemplars, a)
+    ending, beginning = shared_end(text_of_a, text), shared_start(text_of_a, text)
     inner = 0
     agreeing = disagreeing = disagreeing_reliability = 0.0
     for placement in range(N_PLACEMENTS):
@@ -164,7 +164,7 @@ def _add_votes(
             same_melody=np.float64(exemplars.traits[a, MELODY] == known.traits[word, MELODY]),
             same_skeleton=np.float64(exemplars.traits[a, SKELETON] == known.traits[word, SKELETON]),
             same_final_skeleton=np.float64(exemplars.traits[a, FINAL_SKELETON] == known.traits[word, FINAL_SKELETON]),
-            same_length=np.float64(len(own_text) == len(text)),
+            same_length=np.float64(len(text_of_a) == len(text)),
             same_form=np.float64(exemplars.hashes[a] == known.hashes[word]),
             reliability=buffer.log_odds[rank],
             agreeing=np.sqrt(agreeing),

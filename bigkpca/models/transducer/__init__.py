@@ -2,23 +2,23 @@
 
 It reads the input symbol by symbol, and at each step a classifier chooses an action: copy, delete, insert, replace or
 stop (as in Makarov and Clematide 2018). Training aligns each word with its answer, and fits the classifier to the
-actions of that path. The classifier is a linear softmax over hashed features, helped by a gated MLP. One transducer
-reads forwards and one backwards. Each proposes answers by beam search, and a log-linear mixture reranks these.
+actions of that path. The classifier is a linear softmax over hashed features, or its geometric mean with a gated MLP.
+One transducer reads forwards and one backwards. Each proposes answers by beam search, and scores every proposal by the
+product of its steps' probabilities. The *mixture* of `optim/mixture.py`, a product of experts, combines these scores.
 
 A transducer has one of two manners, each with its own alignment and features. It is *copying* if answers keep much of
 their words, as in inflection, and *rewriting* otherwise, as in pronunciation.
 
 The mathematics, in reading order:
 
-- `encoding`: words and tags as arrays.
+- `encoding`: words and tags as arrays. A *bundle* is all the tags of one row.
 - `actions`: the actions, paths of them, and the set that competes at each symbol.
 - `alignment`: the one path that stands for a word and its answer.
 - `features`: the attributes of a step, and the templates that combine them into features.
 - `softmax`: scores and AdaGrad steps on a table of hashed weights.
 - `walk`: the compiled loop that scores or learns the steps of paths.
 - `gated_mlp`: the second classifier of steps.
-- `directional`: a transducer for one direction, which scores answers and searches for them.
-- `model`: both directions together.
+- `directional` and `model`: a transducer that scores answers and searches for them, in one direction and in both.
 - `training`: the optimizer and its schedule.
 - `predictor`: the mixture's distribution over all strings.
 - `explanation`: the step that decides between two answers.
@@ -26,6 +26,6 @@ The mathematics, in reading order:
 Its place in a run:
 
 - `storage` and `method`: storing the model, and planning and fitting it.
-- `inflection`: the mixture with the edits, for `inflect`.
+- `inflection`: the mixture with *the edits*, the model in `models/edits`, for `inflect`.
 - `nonletters` and `dictionary`: unseen punctuation and listed words, for `transduce`.
 """

@@ -56,7 +56,6 @@ class Paths(NamedTuple):
 
 
 def advances(actions: np.ndarray) -> np.ndarray:
-    """Say whether each action moves on to the next input symbol."""
     return np.where(actions < INSERT, actions != STOP, actions % 2 == REPLACE % 2)
 
 
@@ -76,9 +75,9 @@ class ActionSets(NamedTuple):
     Two more sets follow those of the known alphabet: one for any unknown symbol, and one for the end of the word.
 
     Each feature has a row of weights. A *local* feature includes the current symbol, so its row has a column for each
-    action of that symbol's set. A *shared* feature serves all sets, and an action adds up to three of its columns.
-    `columns` (n_actions, 2) has two: one for the action itself, and one for the class of the symbol that it writes.
-    The third is among the first `REPEAT_COLUMNS`, and applies if the action inserts the same symbol as one nearby.
+    action of that symbol's set. A *shared* feature serves all sets, and an action's score sums three of its columns.
+    `columns` (n_actions, 2) names two: that of the action's effect, and that of the class of the symbol it writes. The
+    third is among the first `REPEAT_COLUMNS`, and counts only if it inserts a symbol that `walk._REPEATED` lists.
     """
 
     offsets: np.ndarray
@@ -110,13 +109,13 @@ class ActionSets(NamedTuple):
         classes = Words.of([[f"{counts_as_vowel(symbol)} {marks_of(symbol)}" for symbol in alphabet]]).symbols
         classes = np.concatenate([[0], classes + 1, [0, 0]])
 
-        def describe(actions: np.ndarray, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def effect_and_class(actions: np.ndarray, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             written = _written(actions, read) + 1
-            # Where little is copied, all actions that write the same symbol share a column.
+            # When copying, an action's effect is the action itself. When rewriting, it is the symbol written.
             return (actions, classes[written] * (actions != COPY)) if copying else (written, classes[written])
 
-        seen_effects, seen_classes = describe(taken, read)
-        set_effects, set_classes = describe(actions, np.repeat(np.arange(size + 2), np.diff(offsets)))
+        seen_effects, seen_classes = effect_and_class(taken, read)
+        set_effects, set_classes = effect_and_class(actions, np.repeat(np.arange(size + 2), np.diff(offsets)))
         by_class = REPEAT_COLUMNS + _ranks(set_classes, _by_frequency(seen_classes, counts), _MAX_CLASS_COLUMNS)
         by_effect = by_class.max() + 1 + _ranks(set_effects, _by_frequency(seen_effects, counts), _MAX_ACTION_COLUMNS)
         return cls(offsets, actions, np.column_stack([by_effect, by_class]).astype(np.int32))

@@ -58,8 +58,8 @@ class EditCosts(NamedTuple):
         nats = np.minimum(np.log(totals[read] + 0.5) - np.log(counts), _UNSEEN_COST)
         delete_copy = np.full((size + 2, 2), (_UNSEEN_COST / 2, _UNSEEN_COST * 0.7), np.float32)
         insert_replace = np.full((min(1 << ((size + 2) ** 2).bit_length(), _MAX_CELLS), 2), _UNSEEN_COST, np.float32)
-        passed, writes = taken < STOP, taken >= INSERT
-        delete_copy[read[passed], taken[passed]] = nats[passed]
+        deletes_or_copies, writes = taken < STOP, taken >= INSERT
+        delete_copy[read[deletes_or_copies], taken[deletes_or_copies]] = nats[deletes_or_copies]
         written, kinds = np.divmod(taken[writes] - INSERT, 2)
         insert_replace[(read[writes] * (size + 2) + written) % len(insert_replace), kinds] = nats[writes]
         return cls(delete_copy, insert_replace, np.zeros(1, np.float32))
@@ -122,7 +122,7 @@ def _align(edit_costs: EditCosts, pairs: tuple, buffers: tuple, actions: np.ndar
         for i in range(length, -1, -1):
             read = unknown + 1 if i == length else min(symbols[start + i], unknown)
             for j in range(width - 1, -1, -1):
-                cell, cost, action, copying = 2 * (i * width + j), np.float32(0), STOP, np.float32(np.inf)
+                cell, cost, action, by_copy = 2 * (i * width + j), np.float32(0), STOP, np.float32(np.inf)
                 if i < length:
                     cost, action = delete_copy[read, DELETE] + costs[cell + 2 * width], DELETE
                 if j < width - 1:
@@ -131,11 +131,11 @@ def _align(edit_costs: EditCosts, pairs: tuple, buffers: tuple, actions: np.ndar
                     if i == length or insert_replace[at, 0] + costs[cell + 2] < cost - 1e-3:
                         cost, action = insert_replace[at, 0] + costs[cell + 2], INSERT + 2 * written
                     if i < length and symbols[start + i] == written:
-                        copying = delete_copy[read, COPY] + costs[cell + 2 * width + 3]
+                        by_copy = delete_copy[read, COPY] + costs[cell + 2 * width + 3]
                     elif i < length and insert_replace[at, 1] + costs[cell + 2 * width + 2] < cost + 1e-3:
                         cost, action = insert_replace[at, 1] + costs[cell + 2 * width + 2], REPLACE + 2 * written
                 for copied in range(2):
-                    total = copying if copied else copying + copy_opening[0]
+                    total = by_copy if copied else by_copy + copy_opening[0]
                     costs[cell + copied] = total if total < cost + 1e-3 else cost
                     best[cell + copied] = COPY if total < cost + 1e-3 else action
         cell, action = 0, COPY

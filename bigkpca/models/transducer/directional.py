@@ -16,18 +16,18 @@ BEAM_WIDTH = 6
 _BEAM_THRESHOLD = 5.0  # A path is pruned once it is so many nats behind its word's best.
 _EMPTY_ANSWER_PENALTY = 30.0  # In nats.
 _SMOOTHING = 1e-4  # The weight of a base distribution over all actions, which gives every string some probability.
-_NATS_PER_CHARACTER = np.log(2 * 0x110000)
+_NATS_PER_CHARACTER = np.log(2 * 0x110000)  # One of all Unicode code points, and whether another follows.
 _PATHS_PER_BLOCK = 512
 
 
 @dataclass(frozen=True, eq=False)
 class DirectionalTransducer:
-    """The one that reads backwards does not know it: its caller reverses all words and answers."""
+    """It always reads from left to right. For the backward direction, its caller reverses all words and answers."""
 
     costs: EditCosts
     action_sets: ActionSets
     templates: Templates
-    max_insertions: int
+    max_insertions: int  # The limit in search, which is a few more than any training path has.
     table: np.ndarray  # The weights of the linear softmax.
     vectors: np.ndarray  # Those of the gated MLP, (n_vectors, HIDDEN_UNITS). It is empty if there is none.
 
@@ -39,15 +39,15 @@ class DirectionalTransducer:
         first_step: int = 0,
         learning: Learning = SCORING,
         trace: Trace | None = None,
-        taken: np.ndarray | None = None,
+        p_taken: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Run `walk.walk`, and return `taken`: each scored action's probability under the linear softmax."""
+        """Run `walk.walk`, and return `p_taken`: each scored action's probability under the linear softmax."""
         buffers = np.empty(len(ATTRIBUTES), np.uint64), *np.empty((2, TABLE_PADDING), np.float32)
         order, trace = np.arange(len(paths.rows)) if order is None else order, trace or self.new_trace(inputs)
-        taken = np.empty(len(paths.actions), np.float32) if taken is None else taken
+        p_taken = np.empty(len(paths.actions), np.float32) if p_taken is None else p_taken
         model = self.table, self.templates, self.action_sets
-        walk(*model, inputs.tape, inputs.tags, paths, order, first_step, learning, trace, buffers, taken)
-        return taken
+        walk(*model, inputs.tape, inputs.tags, paths, order, first_step, learning, trace, buffers, p_taken)
+        return p_taken
 
     def new_trace(self, inputs: Inputs, states: int = 1, probabilities: int = 1) -> Trace:
         """Allocate a trace with so many rows. A walk records states only if they have more than one."""
@@ -65,26 +65,26 @@ class DirectionalTransducer:
         if len(self.vectors):
             linear, steps = self.mlp_steps(inputs, paths, np.ones(len(rows)))
             # The geometric mean of two distributions sums to at most 1.
-            taken = np.sqrt(linear * steps.probabilities(self.vectors)).astype(float)
+            p_taken = np.sqrt(linear * steps.probabilities(self.vectors)).astype(float)
         else:
-            taken = self.walk(inputs, paths).astype(float)
+            p_taken = self.walk(inputs, paths).astype(float)
         # The base distribution draws one of the five kinds of action, and then a known symbol or any other text.
         nats = np.array([len(symbol) for symbol in answers.alphabet]) * _NATS_PER_CHARACTER
         nats[:n_symbols] = np.log(max(n_symbols, 1))
         base = np.log(_SMOOTHING / 5) - np.append(np.zeros(INSERT), np.repeat(nats + np.log(2), 2))[paths.actions]
-        logs = np.where(taken > 0, np.log((1 - _SMOOTHING) * taken + np.exp(np.maximum(base, -700))), base)
-        return np.add.reduceat(logs, paths.offsets[:-1]), np.logical_and.reduceat(taken > 0, paths.offsets[:-1])
+        logs = np.where(p_taken > 0, np.log((1 - _SMOOTHING) * p_taken + np.exp(np.maximum(base, -700))), base)
+        return np.add.reduceat(logs, paths.offsets[:-1]), np.logical_and.reduceat(p_taken > 0, paths.offsets[:-1])
 
     def mlp_steps(self, inputs: Inputs, paths: Paths, weights: np.ndarray) -> tuple[np.ndarray, Steps]:
         """Return what `walk` does, and the steps as examples for the gated MLP."""
         n_hashed = len(self.vectors) - INSERT - 2 * self.action_sets.n_symbols
-        taken, attributes = [np.zeros(0, np.float32)], [attribute_rows(self.new_trace(inputs).states[:0], n_hashed)]
+        p_taken, attributes = [np.zeros(0, np.float32)], [attribute_rows(self.new_trace(inputs).states[:0], n_hashed)]
         for block in paths.blocks(_PATHS_PER_BLOCK):
             trace = self.new_trace(inputs, states=len(block.actions) + 1)
-            taken.append(self.walk(inputs, block, trace=trace))
+            p_taken.append(self.walk(inputs, block, trace=trace))
             attributes.append(attribute_rows(trace.states[:-1], n_hashed))
         steps = Steps.of(np.concatenate(attributes), n_hashed, self.action_sets, inputs, paths, weights)
-        return np.concatenate(taken), steps
+        return np.concatenate(p_taken), steps
 
     def search(self, inputs: Inputs, rows: np.ndarray) -> Paths:
         """Find at least one likely path for each of the words `rows`, by beam search under the linear softmax.

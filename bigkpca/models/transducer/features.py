@@ -5,8 +5,8 @@
 | `in+0`, `in+1`, `class-1` | The current symbol, the next, and the previous one's class: vowel, consonant or edge. |
 | `out-1`, `out-vowel-1`, `act-1` | The last symbol written, the last vowel written, and the last action. |
 | `out-mark`, `out-marks` | The last mark of tone, stress or length written, and the set of all so far. |
-| `inserted` | The text inserted since the transducer last advanced in the input. |
-| `change`, `shape`, `changes` | The actions since the last copy, the same with all vowels alike, and all but copies. |
+| `inserted`, `shape` | The text inserted at this position; that written since the last copy, all vowels alike. |
+| `change`, `changes` | The actions since the last copy, and all actions so far that were not copies. |
 | `vowel+1`, `vowels-after`, `after` | The input's next vowel, and how many vowels and symbols it has left. |
 | `first`, `last-2`, `word` | The input's first symbol, its last but one, and all of it. |
 """
@@ -27,7 +27,7 @@ ATTRIBUTES = (
 )
 _MAX_PER_TEMPLATE = 8
 
-# Each line is a template. One star also crosses it with each single tag, and two stars with each pair of tags too.
+# Each line is a template of one feature. A star adds its conjunction with each tag, and a second star with each pair.
 _WHEN_COPYING = """
 act-1 **
 change **
@@ -119,7 +119,7 @@ out-marks out-1 class+0
 class Templates(NamedTuple):
     """The lines above as arrays. `attributes` (n_templates, 8) indexes `ATTRIBUTES`, and is padded with zeros.
 
-    `crossings` counts each line's stars. `local` is 1 if its features are local and 0 if shared: see `ActionSets`.
+    `crossings` counts each line's stars. `local` is 1 for the local features of `ActionSets`, and 0 for the shared.
     """
 
     attributes: np.ndarray

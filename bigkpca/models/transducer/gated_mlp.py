@@ -51,7 +51,7 @@ class Steps(NamedTuple):
     actions: np.ndarray
     targets: np.ndarray  # The action that each step takes.
     weights: np.ndarray
-    taken: np.ndarray  # The probability of each target at its last visit, or 0 if the action set lacks it.
+    p_taken: np.ndarray  # The probability of each target at its last visit, or 0 if the action set lacks it.
 
     @classmethod
     def of(
@@ -69,13 +69,13 @@ class Steps(NamedTuple):
     def run_epoch(
         self, vectors: np.ndarray, squares: np.ndarray, order: np.ndarray, rate: float, dropout: float, seed: int
     ) -> None:
-        """Visit the steps in `order`: set `taken`, and descend the cross-entropy unless the `rate` is 0."""
+        """Visit the steps in `order`: set `p_taken`, and descend the cross-entropy unless the `rate` is 0."""
         rows, layers = np.empty(len(ATTRIBUTES) + MAX_TAGS, np.int64), np.empty((5, HIDDEN_UNITS), np.float32)
         _run_epoch(vectors, squares, self, order, (rate, dropout, seed), (rows, layers, np.empty(MAX_ACTIONS, "f")))
 
     def probabilities(self, vectors: np.ndarray) -> np.ndarray:
-        self.run_epoch(vectors, np.zeros(0, np.float32), np.arange(len(self.taken)), 0.0, 0.0, 0)
-        return self.taken
+        self.run_epoch(vectors, np.zeros(0, np.float32), np.arange(len(self.p_taken)), 0.0, 0.0, 0)
+        return self.p_taken
 
 
 # The rows of `layers`. The gradient with respect to `_HIDDEN` is gathered in the row `_D_SUM`, and then converted.
@@ -86,7 +86,7 @@ _SUM, _GATE, _HIDDEN, _D_SUM, _D_GATE = range(5)
 def _run_epoch(
     vectors: np.ndarray, squares: np.ndarray, steps: Steps, order: np.ndarray, settings: tuple, buffers: tuple
 ) -> None:
-    attributes, spans, tags, actions, targets, weights, taken = steps
+    attributes, spans, tags, actions, targets, weights, p_taken = steps
     (rate, dropout, seed), (rows, layers, scores) = settings, buffers
     n_units, dropout_scale = layers.shape[1], np.float32(1 / (1 - dropout))
     for step in order:
@@ -111,7 +111,7 @@ def _run_epoch(
                 layers[layer, k] += scale * vectors[row, k]
         for k in range(n_units):
             layers[_HIDDEN, k] = layers[_SUM, k] * layers[_GATE, k] if layers[_SUM, k] > 0 else np.float32(0)
-        first, size, taken[step] = spans[step, 2], spans[step, 3] - spans[step, 2], 0
+        first, size, p_taken[step] = spans[step, 2], spans[step, 3] - spans[step, 2], 0
         for at in range(size):
             row, score = np.uint64(actions[first + at]), np.float32(0)
             for k in range(n_units):
@@ -119,8 +119,8 @@ def _run_epoch(
             scores[at] = score
         softmax(scores, size)
         for at in range(size):
-            taken[step] = scores[at] if actions[first + at] == targets[step] else taken[step]
-        if rate == 0 or not 0 < taken[step] < 1 - _MIN_GRADIENT:
+            p_taken[step] = scores[at] if actions[first + at] == targets[step] else p_taken[step]
+        if rate == 0 or not 0 < p_taken[step] < 1 - _MIN_GRADIENT:
             continue
 
         # Pass backwards, and update first the actions' rows and then those of the attributes and tags.

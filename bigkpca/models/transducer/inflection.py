@@ -16,9 +16,9 @@ from bigkpca.models.edits.answers import EditRanker
 from bigkpca.models.transducer.method import Transduction
 from bigkpca.models.transducer.training import BRIEF
 
-_FALLBACK_ROWS, _MIN_SAMPLE = 3000, 300  # The former is over all shards.
+_FALLBACK_ROWS, _MIN_SAMPLE = 3000, 300  # The shards divide `_FALLBACK_ROWS` among themselves.
 _MIN_REDUPLICATED = 0.05
-_ERROR_RATE_PER_ROW, _MAX_ERROR_RATE = 2e-6, 0.2
+_ERROR_RATE_PER_ROW, _MAX_ERROR_RATE = 2e-6, 0.2  # These set the error rate below which the edits answer alone.
 _USUAL_ERROR_RATE = 0.1  # Planning assumes that the edits get this share of the words wrong.
 
 

@@ -54,7 +54,7 @@ class FittedTransducer:
         return turned, self.directions[backwards].costs.align(turned.words, rows, oriented(forms, backwards))
 
     def score(self, inputs: Inputs, rows: np.ndarray, answers: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Return each direction's log probability of each answer, and whether it has the actions: (n_answers, 2)."""
+        """Return each direction's log probability of each answer, and whether its action sets can make it: (n, 2)."""
         forms = decompose(answers, self.signature.spelling).over(inputs.words.alphabet)
         short = np.flatnonzero(inputs.words.lengths[rows] * forms.lengths <= _MAX_SYMBOLS**2)
         inputs, forms = inputs.over(forms.alphabet), forms.take(short)

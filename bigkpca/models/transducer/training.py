@@ -45,8 +45,8 @@ class TrainingOptions:
     def schedule(self, rows: int) -> Schedule:
         """A small lexicon needs more epochs to see each feature under dropout, and can afford them."""
         count = 3 if self.brief else int(np.clip(round(20 * (100 / rows) ** 0.22), 4, 20))
-        shares = tuple(0.5 + 1 / (1 + epoch) for epoch in range(count))
-        return Schedule(2 * shares, count) if self.refit else Schedule(shares, count - max(count // 3, 2))
+        durations = tuple(0.5 + 1 / (1 + epoch) for epoch in range(count))
+        return Schedule(2 * durations, count) if self.refit else Schedule(durations, count - max(count // 3, 2))
 
 
 BRIEF = TrainingOptions(brief=True)
@@ -111,22 +111,22 @@ class _DirectionTrainer:
         self.transducer = DirectionalTransducer(costs, sets, templates, max_insertions, table, vectors)
         self._learning = Learning(squares, weights, skips, *_RATE_AND_DROPOUT["copying" if copying else "rewriting"], 0)
         self._mlp_steps = self.transducer.mlp_steps(inputs, self.paths, weights)[1] if mlp else None
-        # These are all the arrays that training changes, under the names that checkpoints give them.
+        # These are all the arrays that training changes. "taken" is the softmax's `p_taken`, and "second" the MLP's.
         self.arrays: dict[str, np.ndarray] = {"table": table, "squares": squares, "rests": skips}
         self.arrays["taken"] = np.ones(n_steps, np.float32)
         if self._mlp_steps:
             mlp_squares = np.zeros(len(vectors), np.float32)
-            self.arrays |= {"vectors": vectors, "vector-squares": mlp_squares, "second": self._mlp_steps.taken}
+            self.arrays |= {"vectors": vectors, "vector-squares": mlp_squares, "second": self._mlp_steps.p_taken}
 
     def run_epoch(self, rows: np.ndarray, epoch: int) -> None:
         stop_if_abandoned()
         learning = self._learning._replace(seed=epoch + 1)
-        self.transducer.walk(self.inputs, self.paths, rows, learning=learning, taken=self.arrays["taken"])
+        self.transducer.walk(self.inputs, self.paths, rows, learning=learning, p_taken=self.arrays["taken"])
         if self._mlp_steps:
             steps, random = take_runs(self.paths.offsets, rows)[0], np.random.default_rng(epoch)
-            due = steps[(self._mlp_steps.taken[steps] < _EASY) | (random.random(len(steps)) < _EASY_SHARE)]
-            weights = self.transducer.vectors, self.arrays["vector-squares"]
-            self._mlp_steps.run_epoch(*weights, random.permutation(due), *_RATE_AND_DROPOUT["mlp"], epoch)
+            due = steps[(self._mlp_steps.p_taken[steps] < _EASY) | (random.random(len(steps)) < _EASY_SHARE)]
+            parameters = self.transducer.vectors, self.arrays["vector-squares"]
+            self._mlp_steps.run_epoch(*parameters, random.permutation(due), *_RATE_AND_DROPOUT["mlp"], epoch)
 
 
 class TransducerOptimizer:

@@ -30,7 +30,7 @@ class Learning(NamedTuple):
     """How a walk updates the weights. With a `rate` of 0 it only scores."""
 
     squares: np.ndarray  # AdaGrad's accumulator for each weight of the table.
-    weights: np.ndarray  # The weight of each path in the loss.
+    path_weights: np.ndarray  # How much each path counts in the loss.
     skips: np.ndarray  # The number of epochs for which each step is still skipped.
     rate: float
     dropout: float
@@ -63,13 +63,13 @@ def walk(
     learning: Learning,
     trace: Trace,
     buffers: tuple,
-    taken: np.ndarray,
+    p_taken: np.ndarray,
 ) -> None:
     """Follow the paths in `order`, score each from its `first_step` on, and descend each step's cross-entropy.
 
-    `taken` (n_actions,) gets the probability of each scored action, which is 0 if its action set lacks it.
+    `p_taken` (n_actions,) gets the probability of the action taken at each scored step, or 0 if its set lacks it.
     """
-    squares, weights, skips, rate, dropout, seed = learning
+    squares, path_weights, skips, rate, dropout, seed = learning
     states, probabilities, local_slots, shared_slots, repeats = trace
     state, scores, shared = buffers
     mask, unknown, n_scored = np.uint64(len(table) - TABLE_PADDING - 1), len(sets.offsets) - 3, 0
@@ -106,7 +106,7 @@ def walk(
                 for at in range(size):
                     probabilities[out, at] = scores[at]
                     probability = scores[at] if sets.actions[first + at] == action else probability
-                taken[step] = probability
+                p_taken[step] = probability
                 if len(states) > 1:
                     for attribute in range(len(state)):
                         states[n_scored, attribute] = state[attribute]
@@ -124,8 +124,8 @@ def walk(
                         shared[sets.columns[first + at, 1]] += gradient
                         shared[repeats[at]] += gradient
                     shared[0] = 0
-                    adagrad_step(table, squares, local_slots, n_local, scores, size, weights[path], rate)
-                    adagrad_step(table, squares, shared_slots, n_shared, shared, width, weights[path], rate)
+                    adagrad_step(table, squares, local_slots, n_local, scores, size, path_weights[path], rate)
+                    adagrad_step(table, squares, shared_slots, n_shared, shared, width, path_weights[path], rate)
 
             if action == STOP:
                 break
