@@ -50,9 +50,9 @@ def table(text):
 
 
 def with_upgrade_steps(command, now, then):
-    """Follow the changelog's steps for programs that read the exports of release 0.2.0."""
+    """Follow the changelog's steps for programs that read the exports of earlier releases."""
     header, *rows = now.splitlines(keepends=True)
-    if command == "export run predictions" and "prediction_right" in then.partition("\n")[0]:
+    if command == "export run predictions" and "input_right" in header and "input_right" not in then:
         header = header.replace("\tright", "\tprediction_right").replace("\tinput_right", "\tright")
     if command == "export run scores":
         new_baselines = [name for name in ("commonest outcome", "majority class") if name not in then]
