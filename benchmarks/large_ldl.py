@@ -13,7 +13,7 @@ import polars as pl
 from harness import bigkpca, scratch, write_job
 from lexicons import paradigms
 
-from bigkpca.cli.options import parse_memory
+from bigkpca.job.file import parse_size
 
 
 def generated_job(folder: Path, words: int, dimensions: int, vectors: bool) -> Path:
@@ -56,7 +56,7 @@ def main() -> None:
         print(f"Killed after the stages {', '.join(done)}: {killed}", flush=True)
         resumed = bigkpca(*command)
         print(f"{resumed.output}Resumed to the end: {resumed}\n{bigkpca('verify', out).output}", end="")
-    if max(killed.peak, resumed.peak) > parse_memory(options.memory):
+    if max(killed.peak, resumed.peak) > parse_size(options.memory):
         sys.exit(f"The run passed {options.memory}.")
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from bigkpca.cli.options import RunName, open_finished
+from bigkpca.cli.printing import Force, TableOut, print_notes, print_or_save
 from bigkpca.cli.reading import ReadingOptions, with_reading
 from bigkpca.cli.results import Given, Word, cells_of
-from bigkpca.cli.tables import Force, TableOut, print_notes, print_or_save
 from bigkpca.errors import UserError
 
 if TYPE_CHECKING:

@@ -10,11 +10,15 @@ from typer import Argument, Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName
-from bigkpca.cli.progress import shown_progress
+from bigkpca.cli.printing import shown_progress
 from bigkpca.cli.reading import ReadingOptions, with_reading
 from bigkpca.cli.running import resumable
 from bigkpca.engine.store.files import files_at
 from bigkpca.errors import UserError
+from bigkpca.runs.control import heartbeat
+from bigkpca.runs.control.log import read_log
+from bigkpca.runs.control.status import status as status_of
+from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.sizes_and_times import time_text
 
 app = Typer()
@@ -25,9 +29,7 @@ _DAMAGE_SHOWN = 20
 @app.command()
 def status(run: RunName, as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False) -> None:
     """Show a run's state and how far each stage is. It works during a run."""
-    from bigkpca.runs.control.status import status
-
-    found = status(files_at(run))
+    found = status_of(files_at(run))
     if as_json:
         print(json.dumps(found))
         return
@@ -45,14 +47,10 @@ def logs(
     run: RunName, follow: Annotated[bool, Option("--follow", "-f", help="Go on until the driver stops.")] = False
 ) -> None:
     """Print a run's log."""
-    from bigkpca.runs.control.heartbeat import ACTIVE, last_beat
-    from bigkpca.runs.control.log import read_log
-    from bigkpca.runs.manifest import Manifest
-
     files, printed = files_at(run), 0
     Manifest.read(files)
     while True:
-        active = follow and last_beat(files)["state"] in ACTIVE
+        active = follow and heartbeat.last_beat(files)["state"] in heartbeat.ACTIVE
         dropped, lines = read_log(files)
         for line in lines[max(0, printed - dropped) :]:
             print(line, flush=True)
@@ -65,11 +63,8 @@ def logs(
 @app.command()
 def cancel(run: RunName) -> None:
     """Stop a run's driver, wherever it is. Finished parts are kept."""
-    from bigkpca.runs.control.heartbeat import cancel
-    from bigkpca.runs.control.status import status
-
     files = files_at(run)
-    stopped, state = cancel(files), status(files)["state"]
+    stopped, state = heartbeat.cancel(files), status_of(files)["state"]
     print(f"{run} is {state}." if stopped else f"{run} is {state}, so there is nothing to cancel.")
 
 

@@ -12,7 +12,6 @@ from typer import Argument, Option
 from bigkpca.errors import KeyProblem
 
 if TYPE_CHECKING:
-    from bigkpca.engine.cluster.workers import Threads
     from bigkpca.runs.planning.checked_job import CheckedJob
     from bigkpca.runs.run import Run
 
@@ -22,23 +21,6 @@ JobName = Annotated[str, Argument(metavar="JOB", help="A job file, or the name o
 RunName = Annotated[str, Argument(metavar="RUN", help="The run's folder or s3:// address.")]
 Out = Annotated[str, Option(metavar="RUN", help="The run's folder or s3:// address.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a key of the job.")]
-MemoryLimit = Annotated[str | None, Option(metavar="SIZE", help="The most memory to use, such as 1.5GB.")]
-WorkerCount = Annotated[int | None, Option(min=1, metavar="N", help="Threads to use. The default is one a core.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
-
-
-def parse_memory(text: str | None) -> int | None:
-    from bigkpca.job.file import parse_size
-
-    return None if text is None else parse_size(text)
-
-
-def local_workers(memory: str | None, count: int | None) -> "Threads":
-    from bigkpca.engine.cluster.limits import usable_cores, usable_memory
-    from bigkpca.engine.cluster.workers import Threads
-
-    limit = parse_memory(memory)
-    return Threads(count or usable_cores(), usable_memory() if limit is None else limit)
 
 
 @contextmanager

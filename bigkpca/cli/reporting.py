@@ -9,7 +9,7 @@ from typer import Option, Typer
 
 from bigkpca.cli.interpreting import Components, Numeric
 from bigkpca.cli.options import RunName, open_finished, option_group
-from bigkpca.cli.tables import Force
+from bigkpca.cli.printing import Force
 from bigkpca.errors import UserError
 
 app = Typer()

@@ -9,9 +9,8 @@ from typer import Argument, Option, Typer
 
 from bigkpca.cli.hosts import Hosts, with_hosts
 from bigkpca.cli.options import RunName, open_finished
-from bigkpca.cli.progress import shown_progress
+from bigkpca.cli.printing import Force, TableOut, print_notes, print_or_save, read_with_notes, shown_progress
 from bigkpca.cli.reading import ReadingOptions, with_reading
-from bigkpca.cli.tables import Force, TableOut, print_notes, print_or_save, printing_notes
 from bigkpca.errors import UserError
 
 app = Typer()
@@ -43,15 +42,13 @@ def predict(
     force: Force = False,
 ) -> None:
     """Print the file's columns and a prediction for each row. With --out, a stopped command resumes."""
-    from bigkpca.lexicon.read import read_batches
     from bigkpca.lexicon.table import lined_up
-    from bigkpca.prediction.batches import batch_rows
 
     opened = open_finished(run)
     source = reading.source_for(opened, file, opened.task.inputs, opened.task.gaps)
     with hosts.open() as workers:
         if out is None:
-            tables = printing_notes(read_batches(source, opened.task.inputs, batch_rows(top)))
+            tables = read_with_notes(source, opened.task.inputs, top)
             print_or_save(lined_up(partial(opened.predictions, top=top, workers=workers), tables))
             return
         from bigkpca.prediction.output.resumable import predict_file
@@ -74,13 +71,11 @@ def score(
     force: Force = False,
 ) -> None:
     """Print the probability of each row's own target."""
-    from bigkpca.lexicon.read import read_batches
     from bigkpca.lexicon.table import lined_up
-    from bigkpca.prediction.batches import BATCH
 
     opened = open_finished(run)
     columns = list(dict.fromkeys([*opened.task.scored, *filter(None, [against])]))
-    tables = printing_notes(read_batches(reading.source_for(opened, file, columns), columns, BATCH))
+    tables = read_with_notes(reading.source_for(opened, file, columns), columns)
     pieces = [opened.correlations(tables, against)] if against else lined_up(opened.scores, tables)
     print_or_save(pieces, out, file, force=force)
 
@@ -152,12 +147,10 @@ def measures(
     force: Force = False,
 ) -> None:
     """Print the items' columns and the measures of an NDL or LDL run."""
-    from bigkpca.lexicon.read import read_batches
     from bigkpca.lexicon.table import lined_up
-    from bigkpca.prediction.batches import BATCH
 
     opened = open_finished(run)
     measure = opened.loaded(opened.task.measurer, paths)
     source = reading.source_for(opened, items, measure.required)
-    tables = read_batches(source, measure.required, BATCH, measure.optional)
-    print_or_save(lined_up(partial(opened.measured, paths=paths), printing_notes(tables)), out, items, force=force)
+    tables = read_with_notes(source, measure.required, optional=measure.optional)
+    print_or_save(lined_up(partial(opened.measured, paths=paths), tables), out, items, force=force)

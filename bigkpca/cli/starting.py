@@ -10,6 +10,7 @@ from typer import Argument, Option, Typer
 
 from bigkpca.cli.reading import Encoding, Format, Header, ReadingOptions, Sheet
 from bigkpca.errors import UserError
+from bigkpca.lexicon.columns import can_be_stored
 
 app = Typer()
 
@@ -27,7 +28,6 @@ def init(
     header: Header = None,
 ) -> None:
     """Look at a table and write a commented job for it."""
-    from bigkpca.lexicon.columns import can_be_stored
     from bigkpca.lexicon.formats.choose import format_of
     from bigkpca.lexicon.guess.job_text import job_text
     from bigkpca.lexicon.guess.layout import read_unseen

@@ -96,11 +96,8 @@ class Estimator(BaseEstimator):
         checked = CheckedJob.of(parse_job(tables), Inputs(table=table, attachments=attachments), functions)
         workers = workers_for(self.run, self.client, self.memory, self.n_jobs)
         lexicon = checked.job.lexicon
-        names = zip(
-            (WORD, lexicon.input if lexicon.meaning else lexicon.target),
-            vars(self).get("_names", (None, None)),
-            strict=True,
-        )
+        own = WORD, lexicon.input if lexicon.meaning else lexicon.target
+        names = zip(own, vars(self).get("_names", (None, None)), strict=True)
         checked = replace(checked, aliases={ours: theirs for ours, theirs in names if ours and theirs})
         self.run_: Run = replace(run_checked(checked, self.run, workers, self.verbose), aliases=checked.aliases)
         return self
@@ -142,11 +139,8 @@ class Estimator(BaseEstimator):
         """Score as an evaluation does: a prediction is right if any row of the same item has it as an answer."""
         columns, task = self._rows(rows), self.run_.task
         frame = task.admit(as_table(with_column(columns, name, answers), [*task.inputs, name], filled=[name]))
-        capitals, predictions = (
-            self.run_.inference.normalizer.capitals,
-            self._predict(columns)[PREDICTION.name],
-        )
-        if capitals.follow:
+        predictions = self._predict(columns)[PREDICTION.name]
+        if (capitals := self.run_.inference.normalizer.capitals).follow:
             frame, predictions = frame.with_columns(capitals.recast(frame[name])), capitals.recast(predictions)
         accepted = pieces_of(frame[name], tags or task.job.lexicon.variants).to_list()
         return accuracy(frame[list(task.inputs)].rows(), accepted, predictions, sample_weight)

@@ -107,10 +107,8 @@ class LDL(_Discriminative):
             _, firsts, numbers = np.unique(vectors, return_index=True, return_inverse=True, axis=0)
             names, self.dimensions_ = pl.Series([f"v{row + 1}" for row in firsts]), vectors.shape[1]
             attachments = {VECTORS: Labelled(names, dimension_labels(self.dimensions_), vectors[firsts])}
-            X, keys = (
-                {MEANING: names.gather(numbers.ravel())},
-                keys | {"ldl.meanings": "vectors", "ldl.meaning_kernel": LINEAR},
-            )
+            X = {MEANING: names.gather(numbers.ravel())}
+            keys |= {"ldl.meanings": "vectors", "ldl.meaning_kernel": LINEAR}
         columns = self._name_columns(X)
         for name in (name for name, values in columns.items() if is_continuous(values)):
             raise UserError(f'"{name}" holds fractions. X must be all labels, or two or more columns of floats.')

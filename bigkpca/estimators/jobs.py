@@ -1,22 +1,34 @@
-"""Running a job from Python."""
+"""Running a job from Python. Its progress is one rewritten line, which terminals and notebooks can both show."""
 
 import json
+import sys
+import threading
+import time
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from rich.console import Console
+
 from bigkpca.engine.cluster.limits import usable_cores, usable_memory
 from bigkpca.engine.cluster.workers import Threads, Workers
+from bigkpca.engine.stages.stage import Progress, Stage, quietly
 from bigkpca.engine.store.files import Memory, files_at
 from bigkpca.errors import KeyProblem, UserError
-from bigkpca.estimators.progress import progress_line
 from bigkpca.job.file import JobFile, parse_size
 from bigkpca.kernels.algebra import Kernel, PairFunction
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
+from bigkpca.runs.control.log import ProgressLines, show
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
+from bigkpca.runs.sizes_and_times import time_text
+
+_DELAY = 2.0  # Seconds before anything is shown unasked, so that a grid search of short fits stays quiet.
+_PAUSE = 0.2
+_BAR, _WIDTH = 20, 64
 
 
 def run_job(
@@ -92,3 +104,38 @@ def _settings(keys: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             yield from _settings(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}={'' if value is None else json.dumps(value, ensure_ascii=False)}"
+
+
+@contextmanager
+def progress_line(verbose: bool | None) -> Iterator[Progress]:
+    """Yield a progress callback. Outside a terminal or notebook it logs lines, and only if `verbose`."""
+    if verbose is not None and not verbose:
+        yield quietly
+    elif sys.stderr is not None and (sys.stderr.isatty() or Console().is_jupyter):
+        line = _Line(time.monotonic() + (0 if verbose else _DELAY))
+        try:
+            yield line
+        finally:
+            line.clear()
+    else:
+        yield ProgressLines() if verbose else quietly
+
+
+class _Line:
+    """A progress bar that rewrites its line, and first appears at the time `due`."""
+
+    def __init__(self, due: float) -> None:
+        self._due, self._shown, self._lock = due, False, threading.Lock()
+
+    def __call__(self, stage: Stage, done: float, seconds_left: float) -> None:
+        with self._lock:
+            if time.monotonic() >= self._due:
+                self._due, self._shown, share = time.monotonic() + _PAUSE, True, done / stage.parts
+                text = (
+                    f"{stage.name:<10} [{'#' * int(_BAR * share):<{_BAR}}] {share:4.0%}, {time_text(seconds_left)} left"
+                )
+                show(f"\r{text:<{_WIDTH}}", end="")
+
+    def clear(self) -> None:
+        if self._shown:
+            show(f"\r{'':<{_WIDTH}}\r", end="")

@@ -19,9 +19,8 @@ from bigkpca.engine.store.files import Files
 from bigkpca.errors import UserError
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table, beside
-from bigkpca.prediction.paradigms import pipeline_for
-from bigkpca.prediction.pipeline import PredictionPipeline
-from bigkpca.prediction.unreachable import Scored, with_note
+from bigkpca.prediction.paradigms import ParadigmPipeline
+from bigkpca.prediction.pipeline import PredictionPipeline, Scored, with_note
 from bigkpca.tasks import task_class
 from bigkpca.tasks.base import Task
 
@@ -51,7 +50,7 @@ class BatchPredictor:
     @cached_property
     def inference(self) -> PredictionPipeline:
         """The pipeline that takes one batch from the user's rows to the results."""
-        return pipeline_for(self.task, self.store)
+        return (ParadigmPipeline if self.task.traits.by_lexeme else PredictionPipeline)(self.task, self.store)
 
     def normalized(self, table: Table) -> pl.DataFrame:
         """Check some rows, and spell them as the model knows them."""

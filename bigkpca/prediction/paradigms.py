@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import UserError
 from bigkpca.lexicon.table import Table, beside, concatenate
 from bigkpca.models.base.explanation import Explanation
-from bigkpca.prediction.pipeline import PredictionPipeline
+from bigkpca.prediction.pipeline import PredictionPipeline, Scored, Unreachable
 from bigkpca.prediction.rows import as_table, match_keys
-from bigkpca.prediction.unreachable import Scored, Unreachable
 from bigkpca.preprocessing.columns import LEXICON, as_written
 from bigkpca.preprocessing.normalizer import NormalizedRows
 from bigkpca.preprocessing.paradigms import (
@@ -27,12 +25,7 @@ from bigkpca.preprocessing.paradigms import (
 )
 from bigkpca.preprocessing.screening import Screening
 from bigkpca.schema import PREDICTION, PROBABILITY, UNKNOWN, without_internal
-from bigkpca.tasks.base import Predict, Task
-
-
-def pipeline_for(task: Task, store: Store) -> PredictionPipeline:
-    """Choose the pipeline that suits the task's rows."""
-    return (ParadigmPipeline if task.traits.by_lexeme else PredictionPipeline)(task, store)
+from bigkpca.tasks.base import Predict
 
 
 class _Screening(Screening):

@@ -1,26 +1,55 @@
 """The steps between a user's rows and a task's model, which `predict`, `score` and `explain` share."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import starmap
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from bigkpca.engine.store.arrays import Store
-from bigkpca.errors import UserError
+from bigkpca.errors import UserError, warn
 from bigkpca.lexicon.table import Table, beside
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.imputation import Imputer, averaged, replaced
 from bigkpca.prediction.rows import one_row
-from bigkpca.prediction.unreachable import Scored, Unreachable
+from bigkpca.preprocessing.alphabet import visible
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.preprocessing.imputation import Imputations
 from bigkpca.preprocessing.normalizer import InputNormalizer, NormalizedRows
 from bigkpca.preprocessing.screening import Screening
-from bigkpca.schema import PREDICTION, Column, declared, without_internal
+from bigkpca.schema import CHANGE, PREDICTION, REACHABLE, Column, declared, without_internal
 from bigkpca.tasks.base import Predict, Task
+
+
+class Unreachable(NamedTuple):
+    """The number of unreachable answers in a batch, and a description of the first."""
+
+    answers: int = 0
+    first: str = ""
+
+    @classmethod
+    def of(cls, scores: pl.DataFrame, lines: np.ndarray) -> "Unreachable":
+        """Count them in a scorer's results. `lines` has the line of each row in its file."""
+        if REACHABLE.name not in scores or not len(rows := (~scores[REACHABLE.name]).arg_true()):
+            return cls()
+        return cls(len(rows), f"first on line {lines[rows[0]]}: {visible(scores[CHANGE.name][rows[0]])}")
+
+
+Scored = tuple[pl.DataFrame, Unreachable]
+"""A batch's results, with its unreachable answers."""
+
+
+def with_note(batches: Iterable[Scored]) -> Iterator[pl.DataFrame]:
+    """Yield the results for one file, and at its end warn about the unreachable answers."""
+    count, first = 0, ""
+    for frame, unreachable in batches:
+        count, first = count + unreachable.answers, first or unreachable.first
+        yield frame
+    if count:
+        warn(f"Answers that nothing learnt can make: {count:,}, {first}. Are they spelt as in the lexicon?")
 
 
 @dataclass(frozen=True)
@@ -69,10 +98,8 @@ class PredictionPipeline:
         reading = self.read(table)
         found = probabilities(reading.frame)
         if unknown_columns := self._imputer.to_impute(reading):
-            imputations, rows = (
-                self._imputer.by_suffix.impute(reading.frame, unknown_columns),
-                np.array(list(unknown_columns)),
-            )
+            imputations = self._imputer.by_suffix.impute(reading.frame, unknown_columns)
+            rows = np.array(list(unknown_columns))
             found[rows] = 0
             np.add.at(found, rows[imputations.owners], imputations.shares[:, None] * probabilities(imputations.frame))
         if self._skips_empty_words:

@@ -25,21 +25,20 @@ from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.neighbours import closest, leading, neighbours
 from bigkpca.models.kpca.interpretation.overview import Component, describe
+from bigkpca.models.kpca.interpretation.rotation import Rotation, rotate
 from bigkpca.models.kpca.plane import total_variance
 from bigkpca.prediction.batches import BatchPredictor, batch_rows, batches
 from bigkpca.prediction.column_types import Types, given_types, typed, written_types
 from bigkpca.prediction.rows import UserRows, match_columns, named_columns, one_row, with_gaps
 from bigkpca.preprocessing.case import SUMMARIES
 from bigkpca.preprocessing.columns import LEXICON, identities, users_columns
+from bigkpca.report.subject import Subject
 from bigkpca.runs.control.status import status
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.planning.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from bigkpca.models.kpca.interpretation.rotation import Rotation
-    from bigkpca.report.subject import Subject
 
 
 def open_run(location: str | Path | Files, functions: Functions | None = None, *, as_text: bool = False) -> "Run":
@@ -198,10 +197,8 @@ class Run(BatchPredictor):
             return self._typed(closest(self.task.rows.read(self.store).frame, measure.of(row), top))
         if by == "meaning":
             raise UserError('Only the task "ldl" has meanings to compare, and they have no components.')
-        task, item = (
-            self.task,
-            self.task.rows.of(self.normalized(self.inference.screened_row(word, given or {}))),
-        )
+        task = self.task
+        item = task.rows.of(self.normalized(self.inference.screened_row(word, given or {})))
         if components is not None:
             return self._typed(neighbours(task.rows.read(self.store), item, leading(self.space, components), top))
         kernel = task.kernels[0] if task.kernels else self.space.gram.kernel
@@ -223,10 +220,8 @@ class Run(BatchPredictor):
             raise UserError(f"`count` must be at least 1, not {count}.")
         return describe(self.space, count=count)
 
-    def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> "Rotation":
+    def rotate(self, towards: str | None = None, components: int | None = None, numeric: bool = False) -> Rotation:
         """Rotate the components towards a column's classes (or numbers, if `numeric`), or else by VARIMAX."""
-        from bigkpca.models.kpca.interpretation.rotation import rotate
-
         return replace(rotate(self.space, towards, components, numeric), typed=self._typed)
 
     def report(
@@ -257,9 +252,7 @@ class Run(BatchPredictor):
 
         return draw_map(self._subject(words), choices, out, force)
 
-    def _subject(self, words: bool) -> "Subject":
-        from bigkpca.report.subject import Subject
-
+    def _subject(self, words: bool) -> Subject:
         files, manifest = self.store.files, self.pipeline.manifest
         name = "run" if isinstance(files, Memory) else Path(str(files)).resolve().name
         return Subject(name, self.task, self.store, lambda: self.space, manifest.notes, manifest.versions, words)

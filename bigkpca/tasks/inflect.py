@@ -10,6 +10,8 @@ from bigkpca.models.base.method import Method
 from bigkpca.models.base.rules import Endings, Rules
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.edits.answers import EditRanker
+from bigkpca.models.preimage.method import DEFAULTS, ColumnMapping, Preimages
+from bigkpca.models.preimage.moves import Moves
 from bigkpca.models.ranker.default_kernel import MIDDLE
 from bigkpca.models.ranker.defaults import with_defaults, with_own_edge
 from bigkpca.models.transducer.inflection import Inflection
@@ -51,8 +53,6 @@ class Inflect(Supervised):
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
         if job.model.output == "ngrams":
-            from bigkpca.models.preimage.method import DEFAULTS
-
             return job.defaults("model", **DEFAULTS), lexicon
         asked = job.model.output
         job, lexicon = with_defaults(job.defaults("model", output="mixed"), lexicon, Endings(), *_middle(job))
@@ -68,9 +68,6 @@ class Inflect(Supervised):
             return Inflection(plan, trial)
         if trial.keys.output == "edits":
             return EditRanker(plan, trial)
-        from bigkpca.models.preimage.method import ColumnMapping, Preimages
-        from bigkpca.models.preimage.moves import Moves
-
         moves = Moves((), substitutions=trial.keys.substitutions)
         return Preimages(plan, trial, [ColumnMapping(keys.input, str(keys.target), (moves,))])
 

@@ -20,9 +20,8 @@ from bigkpca.lexicon.guess.paradigms import long_keys, wide_keys
 from bigkpca.lexicon.guess.proposals import INFLECTION_FORMATS, Guess, Request
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation
-from bigkpca.models.paradigms.answering import predict_rows, score_rows
+from bigkpca.models.paradigms.answering import explain_last_row, predict_rows, score_rows
 from bigkpca.models.paradigms.contradictions import Contradictions
-from bigkpca.models.paradigms.explanation import explain_last_row
 from bigkpca.models.paradigms.method import ParadigmModels
 from bigkpca.models.paradigms.predictability import Predictability
 from bigkpca.models.paradigms.principal_parts import PrincipalParts

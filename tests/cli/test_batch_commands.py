@@ -9,7 +9,7 @@ import psutil
 import pytest
 from running import COMMAND, bigkpca
 
-from bigkpca.cli.detaching import detach
+from bigkpca.cli.running import detach
 from bigkpca.engine.store.files import files_at
 from bigkpca.errors import UserError
 from bigkpca.runs.control.status import status

@@ -24,7 +24,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import bigkpca
 from bigkpca import LDL, NDL, Classifier, KernelPCA, UserError
-from bigkpca.estimators import jobs, progress
+from bigkpca.estimators import jobs
 from bigkpca.estimators.base import Estimator
 from bigkpca.prediction.batches import BatchPredictor
 from bigkpca.prediction.pipeline import PredictionPipeline
@@ -175,7 +175,7 @@ class ZMQInteractiveShell:
 @pytest.mark.parametrize("verbose", [None, True, False])
 def test_progress_shows_where_somebody_watches(place, verbose, monkeypatch):
     monkeypatch.setattr(sys, "stderr", Terminal() if place == "terminal" else io.StringIO())
-    monkeypatch.setattr(progress, "_DELAY", 0)
+    monkeypatch.setattr(jobs, "_DELAY", 0)
     if place == "notebook":
         monkeypatch.setattr("builtins.get_ipython", ZMQInteractiveShell, raising=False)
     KernelPCA(n_components=2, verbose=verbose).fit(WORDS[:20])

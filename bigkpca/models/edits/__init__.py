@@ -12,6 +12,5 @@ a choice among induced edits follows Chrupała (2008) and Durrett and DeNero (20
 - `outputs.py` describes an edit as a set of the ranker's outputs.
 - `negatives.py` lists the wrong edits that training ranks below each right one.
 - `search.py` finds a new word's best edits by beam search.
-- `answers.py` joins all this for the ranker, and stores it.
-- `irregularity.py` estimates the sizes from which memory is planned.
+- `answers.py` joins all this for the ranker, plans its memory, and stores it.
 """

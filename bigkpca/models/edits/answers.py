@@ -4,28 +4,31 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
+from rapidfuzz.distance import Postfix, Prefix
 
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Part
 from bigkpca.engine.store.arrays import Store
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import Words
-from bigkpca.models.base.trials import Trial
+from bigkpca.models.base.trials import Training, Trial
 from bigkpca.models.edits.changes import Options
 from bigkpca.models.edits.coding import PLACEHOLDERS, Stems, split, vowel_flags
 from bigkpca.models.edits.induction import induce_edits
-from bigkpca.models.edits.irregularity import sizes_of
 from bigkpca.models.edits.negatives import MAX_NEGATIVES, ranking_problem_of
 from bigkpca.models.edits.outputs import Outputs, number_outputs
 from bigkpca.models.edits.pools import MAX_OPTIONS, Pools, option_pools
 from bigkpca.models.edits.search import Inventory, best_edits, best_forms
-from bigkpca.models.ranker.answers import Answers, Shortlist, TrainingSet
+from bigkpca.models.ranker.answers import Answers, Shortlist, Sizes, TrainingSet
 from bigkpca.models.ranker.method import CandidateRanker
 from bigkpca.strings.tags import Notation
 
 _SHORTLIST_LENGTH = 16
 _MAX_COMPARED = 1000
 _MIN_GROUP_SIZE = 4  # Fewer rows say too little about which options their `given` values take.
+_STEM = 3  # So many shared symbols are taken to be a stem.
 
 
 class EditRanker(CandidateRanker):
@@ -102,10 +105,8 @@ class Edits(Answers):
 
     def shortlist(self, items: Items, output_scores: np.ndarray, top: int | None = None) -> Shortlist:
         words, stems, groups = self._encode(items)
-        scores, offsets = (
-            np.full((len(items), _SHORTLIST_LENGTH), -np.inf),
-            np.zeros(len(items) * _SHORTLIST_LENGTH + 1, np.int64),
-        )
+        scores = np.full((len(items), _SHORTLIST_LENGTH), -np.inf)
+        offsets = np.zeros(scores.size + 1, np.int64)
         symbols = np.empty(_SHORTLIST_LENGTH * self.inventory.options.longest_forms(stems).sum(), np.int32)
         best_forms(self.inventory, stems, groups, output_scores, (scores, symbols, offsets))
         spelt = np.isfinite(scores) & (np.arange(_SHORTLIST_LENGTH) < (top or _SHORTLIST_LENGTH))
@@ -159,3 +160,46 @@ def closest_groups(contexts: list[str], names: list[str], notations: Sequence[No
 def _tags(context: str, notations: Sequence[Notation]) -> set[tuple[int, str]]:
     cells = enumerate(zip(context.split("\t"), notations, strict=False))
     return {(column, tag) for column, (cell, notation) in cells for tag in notation.features(cell) or [""]}
+
+
+def sizes_of(plan: Plan, training: Training) -> Sizes:
+    """Estimate the sizes from the number of distinct changes, which grows with the rows by Heaps' law."""
+    changes, size = _changes_and_rows(plan, training)
+    count = training.count
+    changes = round(changes * (count / size) ** 0.6)
+    irregular, negatives = changes / count, min(20 + changes / 8, MAX_NEGATIVES)
+    memory = 5 * count * negatives + 150 * negatives * changes
+    weights = min(33 + 600 * irregular, 150)
+    seconds = 1.9e-8 * weights + 4e-10 * changes
+    return Sizes(30 + 2 * changes, negatives, weights, seconds, 6e-6 + 3e-4 * irregular, memory)
+
+
+def _changes_and_rows(plan: Plan, training: Training) -> tuple[int, int]:
+    """Count the distinct changes and the rows. A shard counts its own, since irregular words often rhyme."""
+    columns = [plan.lexicon_keys.input, str(plan.lexicon_keys.target)]
+    if training.shard:
+        shards, number = training.shard
+
+        def count(lexicon: Table) -> list[tuple[int, int]]:
+            owners, pairs = shards.of(lexicon.frame), lexicon.frame[columns]
+            shares = (pairs.filter(owners == shard) for shard in range(len(shards)))
+            return [(_count_changes(share), max(len(share), 1)) for share in shares]
+
+        if counts := plan.estimate(f"endings of {len(shards)} shards from the {shards.edge}", count, usual=None):
+            return counts[number]
+    return plan.fact("endings", lambda lexicon: _count_changes(lexicon.frame[columns])), plan.rows().size
+
+
+def _count_changes(pairs: pl.DataFrame) -> int:
+    return len(set(map(_change, *pairs)))
+
+
+def _change(word: str, form: str) -> tuple[str, ...]:
+    """Find the old and new text before the stem, and the old and new text after it."""
+    if (start := Prefix.similarity(word, form)) < _STEM:
+        if (end := Postfix.similarity(word, form)) >= _STEM and not start:
+            return word[:-end], form[:-end], "", ""
+        if (at := form.find(word[:_STEM])) > 0:
+            start = Prefix.similarity(word, form[at:])
+            return "", form[:at], word[start:], form[at + start :]
+    return "", "", word[start:], form[start:]

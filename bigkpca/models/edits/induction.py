@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from bigkpca.jit import compiled
+from bigkpca.jit import allocating, compiled
 from bigkpca.lexicon.words import Words, offsets_of
 from bigkpca.models.edits.analyses import Pair
 from bigkpca.models.edits.changes import INNER, NO_CHANGE, Option, Options, equal, spell
@@ -30,10 +30,8 @@ def induce_edits(
     pairs that no common edit of the earlier samples explains.
     """
     analyses, stems = _Analyses(words, forms, groups), Stems.of(words)
-    rest, size = (
-        np.random.default_rng(0).permutation(len(words)),
-        _SAMPLE if len(words) < _LARGE_LEXICON else _SAMPLE // 4,
-    )
+    rest = np.random.default_rng(0).permutation(len(words))
+    size = _SAMPLE if len(words) < _LARGE_LEXICON else _SAMPLE // 4
     explained, spelt = rest[:0], (forms.symbols, forms.offsets)
     while True:
         sample, rest = rest[:size], np.concatenate([rest[size:], explained])
@@ -113,17 +111,11 @@ class _Analyses:
         return options[chosen].reshape(-1, 3)
 
 
+@allocating
 def best_supported(support: np.ndarray, slot_offsets: np.ndarray, row_offsets: np.ndarray) -> np.ndarray:
     """Find the places in `support` of the three options of each row's best analysis. The first wins a tie."""
     chosen = np.zeros(3 * (len(row_offsets) - 1), np.int64)
-    _choose(support, slot_offsets, row_offsets, np.zeros(3, np.int64), chosen)
-    return chosen
-
-
-@compiled
-def _choose(
-    support: np.ndarray, slot_offsets: np.ndarray, row_offsets: np.ndarray, picks: np.ndarray, chosen: np.ndarray
-) -> None:
+    picks = np.zeros(3, np.int64)
     for row in range(len(row_offsets) - 1):
         best = -np.inf
         for analysis in range(row_offsets[row], row_offsets[row + 1]):
@@ -138,6 +130,7 @@ def _choose(
                 best = total
                 for slot in range(3):
                     chosen[3 * row + slot] = picks[slot]
+    return chosen
 
 
 @compiled

@@ -122,11 +122,8 @@ def _fill_beams(
         for place in range(beams.shape[1]):
             beams[slot, place], scores[slot, place] = -1, -np.inf
     for option in fitting:
-        slot, score, carried = (
-            inventory.options.slots[option],
-            _sum(output_scores, inventory.outputs.own[option]),
-            option,
-        )
+        slot, carried = inventory.options.slots[option], option
+        score = _sum(output_scores, inventory.outputs.own[option])
         for place in range(beams.shape[1]):
             if score > scores[slot, place]:
                 score, scores[slot, place] = scores[slot, place], score

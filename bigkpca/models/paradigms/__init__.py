@@ -19,7 +19,6 @@ probabilities. Both are fitted by predicting the lexicon's forms with their own 
     completion.py       Mixing analogy with inflection.
     method.py           The stages that fit a run's models.
     reading.py          Reading and checking a table of paradigms.
-    answering.py        Predicting and scoring the rows of a user's table.
-    explanation.py      The votes behind one answer.
+    answering.py        Predicting and scoring the rows of a user's table, and the votes behind one answer.
     predictability.py, principal_parts.py, contradictions.py      The exports of these names.
 """

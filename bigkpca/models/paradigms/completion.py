@@ -93,10 +93,8 @@ class ParadigmPredictor:
         probabilities = np.array([probability or 0.0 for probability in listed])
         reached = np.array([probability is not None for probability in listed], bool)
         if rows := [row for row in np.flatnonzero(~reached).tolist() if answers[row].base]:
-            items, texts = (
-                self._items([answers[row].base for row in rows], wanted.gather(rows)),
-                [forms[r] for r in rows],
-            )
+            items = self._items([answers[row].base for row in rows], wanted.gather(rows))
+            texts = [forms[row] for row in rows]
             probabilities[rows] = self.inflector.score(items, texts) * [answers[row].inflection_share for row in rows]
             reached[rows] = self.inflector.reaches(items, texts)
         return probabilities, reached

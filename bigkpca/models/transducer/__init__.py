@@ -25,7 +25,7 @@ The mathematics, in reading order:
 
 Its place in a run:
 
-- `storage` and `method`: storing the model, and planning and fitting it.
+- `method`: planning, fitting and storing the model.
 - `inflection`: the mixture with *the edits*, the model in `models/edits`, for `inflect`.
 - `nonletters` and `dictionary`: unseen punctuation and listed words, for `transduce`.
 """

@@ -7,8 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from bigkpca.errors import UserError
-from bigkpca.prediction.output.atomic import require_place
-from bigkpca.prediction.output.replacing import guarded_write, require_replaceable
+from bigkpca.prediction.output.atomic import guarded_write, require_place, require_replaceable
 from bigkpca.report.content import chapters
 from bigkpca.report.figures import saved, styled
 from bigkpca.report.map.choices import MapChoices

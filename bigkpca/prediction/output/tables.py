@@ -8,8 +8,7 @@ from typing import BinaryIO, cast
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.prediction.output.atomic import require_place
-from bigkpca.prediction.output.replacing import guarded_write, require_replaceable
+from bigkpca.prediction.output.atomic import guarded_write, require_place, require_replaceable
 from bigkpca.prediction.output.workbook import write_workbook
 
 _NOT_WRITTEN = {

@@ -27,14 +27,10 @@ _FOLDERS = re.compile(r"(?<![\w./])(?:[A-Za-z]:\\|~?/)(?:[^/\\\n\"':]*[^/\\\s\"'
 
 def portable(text: str, files: Files) -> str:
     """Remove whatever tells where the run was made. Of a path, only the last name stays."""
-    text = re.sub(rf"(?<![\w/.-]){re.escape(str(files))}(?![\w-])", "RUN", text) if _is_placed(files) else text
+    if "/" in str(files) or "\\" in str(files):  # A bare name, such as `run`, may also be an ordinary word.
+        text = re.sub(rf"(?<![\w/.-]){re.escape(str(files))}(?![\w-])", "RUN", text)
     text = _FOLDERS.sub("", _ADDRESS.sub("ADDRESS", text))
     return re.sub(rf"\b{re.escape(socket.gethostname())}\b", "HOST", text)
-
-
-def _is_placed(files: Files) -> bool:
-    """Say whether the run's name is a path. A bare name, such as `run`, may also be an ordinary word."""
-    return "/" in str(files) or "\\" in str(files)
 
 
 def read_log(files: Files) -> tuple[int, list[str]]:

@@ -1,0 +1,75 @@
+"""What commands print: tables, which they can also save, and notes and progress on standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from bigkpca.lexicon.source import Source
+from bigkpca.runs.control.log import ProgressLines
+from bigkpca.runs.sizes_and_times import time_text
+from bigkpca.stopping import on_stop
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from bigkpca.engine.stages.stage import Progress, Stage
+    from bigkpca.lexicon.table import Table
+
+TableOut = Annotated[Path | None, Option(metavar="FILE", help="Save the table: as .xlsx, .parquet, .tsv.gz or TSV.")]
+Force = Annotated[bool, Option("--force", help="Replace any file, and not only an unchanged earlier output.")]
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
+def read_with_notes(
+    source: Source, columns: Sequence[str], top: int = 1, optional: Sequence[str] = ()
+) -> Iterator["Table"]:
+    """Read a file in batches of the size that suits `top` answers for each row, and print each one's notes."""
+    from bigkpca.lexicon.read import read_batches
+    from bigkpca.prediction.batches import batch_rows
+
+    for table in read_batches(source, columns, batch_rows(top), optional):
+        print_notes(table.notes)
+        yield table
+
+
+def print_or_save(
+    pieces: Iterable["pl.DataFrame"], out: Path | None = None, made_from: Path | None = None, *, force: bool = False
+) -> None:
+    """Print a table, or save it as `out`."""
+    from bigkpca.prediction.output.tables import save_table, write_tsv
+
+    if out is None:
+        write_tsv(pieces, sys.stdout.buffer)
+    else:
+        save_table(pieces, out, made_from, force=force)
+
+
+@contextmanager
+def shown_progress() -> Iterator["Progress"]:
+    """Yield a callback that shows progress within the block: bars on a terminal, and a line now and then in a log."""
+    if not sys.stderr.isatty():
+        yield ProgressLines()
+        return
+    from rich import console, progress
+
+    columns = ("{task.description:<10}", progress.BarColumn(), progress.TaskProgressColumn(), "{task.fields[left]}")
+    with progress.Progress(*columns, console=console.Console(stderr=True), redirect_stdout=False) as bars:
+        tasks: dict[str, progress.TaskID] = {}
+
+        def show(stage: "Stage", done: float, seconds_left: float) -> None:
+            if stage.name not in tasks:
+                tasks[stage.name] = bars.add_task(stage.name, total=stage.parts, left="")
+            left = f"{time_text(seconds_left)} left" if done < stage.parts else ""
+            bars.update(tasks[stage.name], completed=done, left=left)
+
+        # The bars hide the cursor.
+        with on_stop(bars.stop):
+            yield show
