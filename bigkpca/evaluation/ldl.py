@@ -128,4 +128,4 @@ def careful_split(lexicon: Table, job: Job) -> Table:
         raise KeyProblem("ldl.careful", "every held-out word has a cue or a lexome that training lacks")
     note = f"Held-out words returned to training, since it lacked one of their cues or lexomes: {returned.sum():,}."
     frame = lexicon.frame.with_columns(pl.Series(FOLD, np.where(returned, NEVER, folds), pl.Int32))
-    return replace(lexicon, frame=frame, notes=(*lexicon.notes, note))
+    return replace(lexicon, data=frame, notes=(*lexicon.notes, note))

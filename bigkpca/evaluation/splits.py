@@ -27,7 +27,7 @@ def with_folds(table: Table, keys: EvaluateKeys, identity: Sequence[str], given:
     for fold in range(folds.max() + 1):
         if not weights[folds != fold].any():
             raise KeyProblem("evaluate", "the split leaves no word to train on")
-    return replace(table, frame=table.frame.with_columns(pl.Series(FOLD, folds, pl.Int32)))
+    return replace(table, data=table.frame.with_columns(pl.Series(FOLD, folds, pl.Int32)))
 
 
 def split_line(lexicon: pl.DataFrame, keys: EvaluateKeys, word: str) -> str:

@@ -77,4 +77,4 @@ def blocks_of(source: Source, wanted: Wanted) -> Iterator[Table]:
         frame = frame.rename(dict(zip(frame.columns, sought.rename(frame.columns, block.name), strict=True)))
         if own:
             frame = beside(frame, pl.DataFrame([frame[alias].alias(name) for name, alias in own.items()]))
-        yield replace(block, frame=frame, notes=(*block.notes, *notes), bad=block.bad or ())
+        yield replace(block, data=frame, notes=(*block.notes, *notes), bad=block.bad or ())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import tee
 from typing import Any
 
@@ -10,6 +11,7 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.lexicon.bad_rows import BadRows, Reason, left_out_note, refusal
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.numbers import AMBIGUOUS, parse_numbers
 
 _NAMES = ("train(ing)?|trn", "dev(el(opment)?)?|val(id(ation)?)?", "test(ing)?|tst|eval(uation)?|h[eo]ld.?out")
@@ -25,7 +27,8 @@ class Table:
     """
 
     name: str
-    frame: pl.DataFrame
+    data: pl.DataFrame | Blocks
+    """The cells, which are read through `blocks`, or through `frame` if all rows are needed at once."""
     lines: np.ndarray
     notes: tuple[str, ...] = ()
     typed: bool = False
@@ -36,15 +39,37 @@ class Table:
     """The lines of the file's empty rows, which `frame` leaves out."""
 
     def __len__(self) -> int:
-        return self.frame.height
+        return len(self.data)
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        return self.data if isinstance(self.data, Blocks) else Blocks.of(self.data)
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        return self.data.whole if isinstance(self.data, Blocks) else self.data
+
+    @property
+    def columns(self) -> list[str]:
+        return self.data.columns
+
+    def with_column(self, name: str, function: Callable[..., pl.Series], *columns: str) -> "Table":
+        """Add or replace a column, as `Blocks.with_column` does."""
+        return replace(self, data=self.blocks.with_column(name, function, *columns))
+
+    def with_values(self, name: str, values: np.ndarray) -> "Table":
+        """Add or replace a column of numbers, (n_rows,)."""
+        return replace(self, data=self.blocks.with_values(name, values))
 
     def take(self, rows: np.ndarray | pl.Series | Sequence[int] | slice) -> "Table":
         """The rows picked by indices, by a slice or by a Boolean mask (n_rows,)."""
         if isinstance(rows, slice):
-            return replace(self, frame=self.frame[rows], lines=self.lines[rows])
+            return replace(self, data=self.frame[rows], lines=self.lines[rows])
         picked = np.asarray(rows)
+        if picked.dtype == bool and isinstance(self.data, Blocks):
+            return self if picked.all() else replace(self, data=self.data.filter(picked), lines=self.lines[picked])
         indices = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.int64)
-        return replace(self, frame=self.frame[indices], lines=self.lines[indices])
+        return replace(self, data=self.frame[indices], lines=self.lines[indices])
 
     def with_blank_rows(self, results: pl.DataFrame) -> pl.DataFrame:
         """`results` has a row for each of the table's. Add an empty one for each blank line above the last of them."""
@@ -82,7 +107,7 @@ class Table:
         if not found.any():
             return self
         first = int(found.argmax())
-        example = f' ("{self.frame[shown][first][:40]}")' if shown else ""
+        example = f' ("{self.blocks.cell(first, shown)[:40]}")' if shown else ""
         return replace(
             self, notes=(*self.notes, f"{what}: {found.sum():,}, first on line {self.lines[first]}{example}.")
         )

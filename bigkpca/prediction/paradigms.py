@@ -33,7 +33,7 @@ class _Screening(Screening):
 
     def add(self, table: Table) -> None:
         long = lengthened(table, self._keys)
-        super().add(replace(long, frame=long.frame.with_columns(_only_forms(long.frame[self._keys.input]))))
+        super().add(replace(long, data=long.frame.with_columns(_only_forms(long.frame[self._keys.input]))))
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class ParadigmPipeline(PredictionPipeline):
             yield from tables
             return
         lexeme, tables = roles(keys)[0], list(tables)
-        whole = concatenate([replace(table, frame=table.frame[columns]) for table in tables])
+        whole = concatenate([replace(table, data=table.frame[columns]) for table in tables])
         require_few_forms(whole, keys)
         for row in (whole.frame[lexeme] == "").arg_true()[:1]:
             raise whole.error(row, f'"{lexeme}" is empty, so the row belongs to no paradigm.')
@@ -85,7 +85,7 @@ class ParadigmPipeline(PredictionPipeline):
             long = lengthened(table, keys)
             own = pl.Series(roles(keys)[0], np.arange(len(long)) // len(keys.cells)).cast(pl.String)
             cited = [long.frame[keys.citation].alias("#citation")] if keys.citation else []
-            long = replace(long, frame=long.frame.with_columns(own, *cited))
+            long = replace(long, data=long.frame.with_columns(own, *cited))
             forms = self._supplied(long)
         else:
             long, forms = table, table.attachments[CONTEXT] if table.attachments else self._supplied(table)

@@ -41,7 +41,7 @@ def with_one_order(job: Job, traits: Traits, lexicon: Table) -> Table:
     for column in (column for column, separator in keys.tags.items() if separator and column in frame):
         if respelt := _respellings(job, traits, frame, column, notations_of(keys)[column]):
             frame = frame.with_columns(pl.col(column).replace(respelt), pl.col(column).alias(WRITTEN + column))
-    return replace(lexicon, frame=frame)
+    return replace(lexicon, data=frame)
 
 
 def _respellings(job: Job, traits: Traits, frame: pl.DataFrame, column: str, notation: Notation) -> dict[str, str]:

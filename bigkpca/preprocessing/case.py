@@ -87,7 +87,7 @@ def with_case_folded(job: Job, traits: Traits, lexicon: Table) -> Table:
             lower = Capitals(turkic=_is_turkic(lexicon.frame[job.lexicon.input])).lower
             small = pl.Series(column, list(map(lower, words.to_list())), pl.String)
             frame = frame.with_columns(small, words.alias(WRITTEN + column))
-    return replace(lexicon, frame=frame)
+    return replace(lexicon, data=frame)
 
 
 def capitals_of(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Capitals:

@@ -73,7 +73,7 @@ class Inputs:
             )
         note = f"The new rows have no column {', '.join(absent)}, so those cells are empty."
         frame = table.frame.with_columns(pl.lit("").alias(name) for name in dict.fromkeys(absent))
-        return replace(table, frame=frame, notes=(*table.notes, note))
+        return replace(table, data=frame, notes=(*table.notes, note))
 
     def settled(self, table: Table, keys: LexiconKeys) -> Table:
         """Refuse the bad rows that were gathered, or leave them out if the user has said so."""
@@ -127,7 +127,7 @@ def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str], fille
     if keys.sample:
         table = table.take(np.sort(np.random.default_rng(0).permutation(len(table))[: keys.sample]))
     table, weights = _weighed(table, keys)
-    table = normalised(replace(table, frame=table.frame[kept].hstack(weights)), keys)
+    table = normalised(replace(table, data=table.frame[kept].hstack(weights)), keys)
     if keys.variants:
         table = _one_row_per_variant(table, keys.target or keys.input, keys.variants)
     return table
@@ -141,7 +141,7 @@ def normalised(table: Table, keys: LexiconKeys) -> Table:
             words = words.str.replace_all(r"\s{2,}|[^\S ]", " ")
         if keys.lowercase:
             words = words.str.to_lowercase().str.normalize("NFC")
-        table = replace(table, frame=table.frame.with_columns(words))
+        table = replace(table, data=table.frame.with_columns(words))
         reason = f"this word has more than {MAX_SYMBOLS:,} characters, which is the limit"
         table = without_longer(table, column, MAX_SYMBOLS, reason)
     return table
@@ -151,7 +151,7 @@ def fit_for(table: Table, kernel: Kernel, keys: LexiconKeys, column: str | None 
     """Set aside the rows that a kernel cannot take, and respell the numbers that it reads as Python does."""
     for name in kernel.numeric_columns:
         table, numbers = table.with_numbers(name)
-        table = replace(table, frame=table.frame.with_columns(pl.Series(name, numbers).cast(pl.String)))
+        table = replace(table, data=table.frame.with_columns(pl.Series(name, numbers).cast(pl.String)))
     problems: dict[int, str] = {}
     for row, message in kernel.problems(Items(table.frame, column or keys.input, spelling_of(keys))):
         problems.setdefault(row, message)
@@ -210,4 +210,4 @@ def _one_row_per_variant(table: Table, column: str, separator: str) -> Table:
     variants, counts = variants.filter(counts > 0), counts[counts > 0]
     table = table.take(np.repeat(np.arange(len(table)), counts))
     shares = [table.frame[name] / np.repeat(counts, counts) for name in (WEIGHT, TOKENS) if name in table.frame]
-    return replace(table, frame=table.frame.with_columns(variants.explode(), *shares))
+    return replace(table, data=table.frame.with_columns(variants.explode(), *shares))

@@ -47,7 +47,7 @@ def lengthened(table: Table, keys: LexiconKeys) -> Table:
     forms = pl.concat([wide[name] for name in keys.cells]).gather(cells * len(table) + rows)
     others = wide.drop(set(keys.cells) - {keys.citation, keys.weight, *keys.keep, *keys.where})[rows]
     long = pl.DataFrame({lexeme: names.gather(rows), cell: pl.Series(keys.cells).gather(cells), form: forms})
-    return replace(table, frame=long.with_columns(others.drop(long.columns, strict=False)), lines=table.lines[rows])
+    return replace(table, data=long.with_columns(others.drop(long.columns, strict=False)), lines=table.lines[rows])
 
 
 def citations(frame: pl.DataFrame, keys: LexiconKeys) -> pl.DataFrame:

@@ -113,7 +113,7 @@ def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "T
         folds = at_random(groups_of(frame, keys, [job.lexicon.input, *job.lexicon.given]), keys)
     else:
         return lexicon
-    return replace(lexicon, frame=frame.with_columns(pl.Series(FOLD, folds, pl.Int32)))
+    return replace(lexicon, data=frame.with_columns(pl.Series(FOLD, folds, pl.Int32)))
 
 
 def _keep_flat_tags(manifest: Stored) -> None:

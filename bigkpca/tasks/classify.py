@@ -80,7 +80,7 @@ class Classify(Supervised):
         }
 
     def admit(self, table: Table) -> pl.DataFrame:
-        return _with_sorted_sets(replace(table, frame=super().admit(table)), self.job.lexicon).frame
+        return _with_sorted_sets(replace(table, data=super().admit(table)), self.job.lexicon).frame
 
 
 def _count_classes(table: Table, keys: LexiconKeys) -> int:
@@ -93,7 +93,7 @@ def _with_sorted_sets(table: Table, keys: LexiconKeys) -> Table:
     cells = table.frame[keys.target]
     distinct = cells.unique()
     spelt = [keys.classes.join(sorted(names)) for names in pieces_of(distinct, keys.classes).to_list()]
-    return replace(table, frame=table.frame.with_columns(cells.replace(distinct, pl.Series(spelt, dtype=pl.String))))
+    return replace(table, data=table.frame.with_columns(cells.replace(distinct, pl.Series(spelt, dtype=pl.String))))
 
 
 def _check_classes(table: Table, keys: LexiconKeys) -> None:

@@ -95,7 +95,7 @@ class ParadigmsTask(Task):
             # A lexeme's only cell cannot be tested, and teaches nothing either.
             testable = pl.col(cell).n_unique().over(lexeme) + (keys.citation is not None) > 1
             folds = pl.when(testable).then(FOLD).otherwise(NEVER)
-            lexicon = replace(lexicon, frame=lexicon.frame.with_columns(folds))
+            lexicon = replace(lexicon, data=lexicon.frame.with_columns(folds))
         return job, lexicon
 
     def stages(self) -> list[Stage]:

@@ -17,7 +17,7 @@ from bigkpca.runs.migration import with_stored_folds
 
 def split(columns, given=(), **keys):
     table = as_table(columns, ["word"])
-    table = replace(table, frame=table.frame.with_columns(**{WEIGHT: 1.0}))
+    table = replace(table, data=table.frame.with_columns(**{WEIGHT: 1.0}))
     return with_folds(table, EvaluateKeys(**keys), ["word"], given)
 
 

@@ -1,19 +1,20 @@
 """Arrays and tables in a run. Every read is checked, and raises `DamageError` rather than return wrong numbers."""
 
 import math
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 import polars as pl
 
-from bigkpca.engine.store.chunks import TEXT, Layout, chunk_key
+from bigkpca.engine.store.chunks import TEXT, Layout, chunk_key, is_intact, texts_of
 from bigkpca.engine.store.documents import Documents
 from bigkpca.errors import DamageError
+from bigkpca.lexicon.blocks import BLOCK_ROWS, Blocks
 
 _CHUNK_BYTES = 1 << 23
-_TEXTS_PER_CHUNK = 1 << 17
 _ALL = slice(None)
 _SHARED_AXES = {"coordinates": ["row", "component"], "eigenvalues": ["component"]}
 
@@ -23,7 +24,7 @@ class Store(Documents):
     def layout(self, name: str) -> Layout:
         return Layout.of_node(self._node(name))
 
-    def write_chunk(self, name: str, layout: Layout, index: tuple[int, ...], values: np.ndarray) -> None:
+    def write_chunk(self, name: str, layout: Layout, index: tuple[int, ...], values: np.ndarray | pl.Series) -> None:
         """Write one chunk, creating the array if need be. Each chunk has a single writer."""
         self._write_array(name, layout)
         key, data = f"{self.prefix}{name}/{chunk_key(index)}", layout.encode(index, values)
@@ -45,7 +46,7 @@ class Store(Documents):
     def write(self, name: str, values: np.ndarray, chunk_rows: int | None = None) -> None:
         """Write a whole array, in chunks of rows. An array of objects holds strings."""
         text, rest = values.dtype == object, [max(1, size) for size in values.shape[1:]]
-        rows = chunk_rows or (_TEXTS_PER_CHUNK if text else _CHUNK_BYTES // (values.itemsize * math.prod(rest)))
+        rows = chunk_rows or (BLOCK_ROWS if text else _CHUNK_BYTES // (values.itemsize * math.prod(rest)))
         layout = Layout(values.shape, (max(1, min(rows, len(values))), *rest), TEXT if text else values.dtype.name)
         self._write_array(name, layout)
         for index in np.ndindex(layout.grid):
@@ -63,24 +64,62 @@ class Store(Documents):
             values[here] = self.read_chunk(name, layout, index)[there]
         return values
 
-    def write_table(self, name: str, frame: pl.DataFrame) -> None:
-        """Columns are numbered, since their names need not be legal file names."""
-        self.write_document(name, {"columns": frame.columns})
-        for number, column in enumerate(frame):
-            self.write(f"{name}/{number}", column.to_numpy())
+    def write_table(self, name: str, table: pl.DataFrame | Blocks) -> None:
+        """Write a table in chunks of `BLOCK_ROWS`. Columns are numbered, since their names may not suit files."""
+        blocks = table if isinstance(table, Blocks) else Blocks.of(table)
+        self.write_document(name, {"columns": blocks.columns})
+        for number, column in enumerate(blocks.columns):
+            for index, cells in enumerate(_rechunked(blocks.series(column))):
+                values = cells if cells.dtype == pl.String else cells.to_numpy()
+                dtype = TEXT if isinstance(values, pl.Series) or values.dtype == object else values.dtype.name
+                layout = Layout((len(blocks),), (max(1, min(BLOCK_ROWS, len(blocks))),), dtype)
+                if len(cells):
+                    self.write_chunk(f"{name}/{number}", layout, (index,), values)
+                else:
+                    self._write_array(f"{name}/{number}", layout)
 
     def read_table(self, name: str, rows: slice = _ALL, columns: Container[str] | None = None) -> pl.DataFrame:
-        """All columns, or those of `columns` that it has."""
-        found = {}
-        for number, column in enumerate(self.document(name)["columns"]):
-            if columns is None or column in columns:
-                values = self.read(f"{name}/{number}", rows)
-                found[column] = pl.Series(values.tolist(), dtype=pl.String) if values.dtype == object else values
-        return pl.DataFrame(found)
+        """Read a range of rows, with all columns or with those of `columns` that the table has."""
+        nodes = {column: node for column, node in self._nodes(name).items() if columns is None or column in columns}
+        return pl.DataFrame({column: self._read_column(node, rows) for column, node in nodes.items()})
+
+    def table_blocks(self, name: str) -> Blocks:
+        """Open a table, whose blocks are read when they are needed."""
+        nodes = self._nodes(name)
+        size = self.layout(f"{name}/0").shape[0]
+        spans = [slice(start, min(start + BLOCK_ROWS, size)) for start in range(0, max(size, 1), BLOCK_ROWS)]
+        pieces = {column: tuple(partial(self._read_column, node, s) for s in spans) for column, node in nodes.items()}
+        return Blocks(tuple(span.stop - span.start for span in spans), pieces)
+
+    def _nodes(self, table: str) -> dict[str, str]:
+        return {column: f"{table}/{number}" for number, column in enumerate(self.document(table)["columns"])}
+
+    def _read_column(self, name: str, rows: slice) -> pl.Series:
+        if (layout := self.layout(name)).dtype != TEXT:
+            return pl.Series(self.read(name, rows))
+        span, parts = range(layout.shape[0])[rows], [pl.Series(dtype=pl.String)]
+        for index in range(span.start // layout.chunks[0], math.ceil(span.stop / layout.chunks[0])) if span else ():
+            key = f"{self.prefix}{name}/{chunk_key((index,))}"
+            if not (data := self._get(key)) or not is_intact(data):
+                raise DamageError(str(self.files), key)
+            parts.append(texts_of(data, _overlap(span, *layout.region((index,)))[1]))
+        return pl.concat(parts, rechunk=True)
 
 
 Export = Callable[[Store], Iterable[pl.DataFrame]]
 """Gives a table in pieces, at least one, so that a large one streams."""
+
+
+def _rechunked(blocks: Iterable[pl.Series]) -> Iterator[pl.Series]:
+    """Cut a column anew into pieces of `BLOCK_ROWS`, and a shorter last one. An empty column gives one empty piece."""
+    rest = None
+    for cells in blocks:
+        rest = cells if rest is None else pl.concat([rest, cells])
+        while len(rest) > BLOCK_ROWS:
+            yield rest[:BLOCK_ROWS]
+            rest = rest[BLOCK_ROWS:]
+    assert rest is not None
+    yield rest
 
 
 def _dimension_names(node: str, count: int) -> list[str]:

@@ -11,7 +11,10 @@ from typing import Any
 
 import google_crc32c
 import numpy as np
-from numcodecs import VLenUTF8, blosc
+import polars as pl
+from numcodecs import blosc
+
+from bigkpca.engine.store.texts import decode_texts, encode_texts
 
 # Blosc's threads would compete with the workers, and would make the bytes of a chunk vary.
 blosc.use_threads = False
@@ -45,29 +48,27 @@ class Layout:
     def node(self) -> dict[str, Any]:
         return _metadata(self)
 
-    def encode(self, index: tuple[int, ...], values: np.ndarray) -> bytes:
-        """A chunk at the array's edge is filled up, as Zarr requires."""
-        text, used = self.dtype == TEXT, self._used(index)
-        chunk = np.ascontiguousarray(values, object if text else self._little_endian)
-        if chunk.shape != self.chunks:
-            chunk = np.full(self.chunks, "" if text else 0, chunk.dtype)
-            chunk[used] = values
+    def encode(self, index: tuple[int, ...], values: np.ndarray | pl.Series) -> bytes:
+        """A chunk at the array's edge is filled up, as Zarr requires. Arrays of strings have one axis."""
+        if self.dtype == TEXT:
+            texts = values if isinstance(values, pl.Series) else pl.Series(values.tolist(), dtype=pl.String)
+            chunk = encode_texts(texts.extend_constant("", self.chunks[0] - len(texts)))
+        elif (chunk := np.ascontiguousarray(values, self._little_endian)).shape != self.chunks:
+            chunk = np.zeros(self.chunks, chunk.dtype)
+            chunk[self._used(index)] = values
         shuffle = blosc.BITSHUFFLE if self._shuffled else blosc.NOSHUFFLE
-        packed = blosc.compress(VLenUTF8().encode(chunk) if text else chunk, _COMPRESSOR.encode(), _LEVEL, shuffle)
+        packed = blosc.compress(chunk, _COMPRESSOR.encode(), _LEVEL, shuffle)
         return packed + google_crc32c.value(packed).to_bytes(4, "little")
 
     def decode(self, index: tuple[int, ...], data: bytes | None, out: np.ndarray | None = None) -> np.ndarray | None:
         """The chunk's values, or None if the bytes are missing or altered. `out` is a buffer for a whole chunk."""
-        # The CRC-32C of any bytes followed by their own CRC-32C is this constant.
-        if not data or google_crc32c.value(data) != 0x48674BC7:
+        if not data or not is_intact(data):
             return None
-        packed = memoryview(data)[:-4]
         if self.dtype == TEXT:
-            values = VLenUTF8().decode(blosc.decompress(packed))
-        else:
-            count, kind = math.prod(self.chunks), self._little_endian
-            values = np.empty(count, kind) if out is None else out.view(kind)[:count]
-            blosc.decompress(packed, values)
+            return texts_of(data, slice(0, self._used(index)[0].stop)).to_numpy()
+        count, kind = math.prod(self.chunks), self._little_endian
+        values = np.empty(count, kind) if out is None else out.view(kind)[:count]
+        blosc.decompress(memoryview(data)[:-4], values)
         return values.reshape(self.chunks)[self._used(index)]
 
     def _used(self, index: tuple[int, ...]) -> tuple[slice, ...]:
@@ -81,6 +82,16 @@ class Layout:
     def _shuffled(self) -> bool:
         """Bit planes of small integers compress well. Those of floats do not repay the time."""
         return self.dtype != TEXT and not self.dtype.startswith("float")
+
+
+def is_intact(data: bytes) -> bool:
+    # The CRC-32C of any bytes followed by their own CRC-32C is this constant.
+    return google_crc32c.value(data) == 0x48674BC7
+
+
+def texts_of(data: bytes, rows: slice) -> pl.Series:
+    """Decode some rows of an intact chunk of strings."""
+    return decode_texts(blosc.decompress(memoryview(data)[:-4]), rows)
 
 
 def chunk_key(index: tuple[int, ...]) -> str:

@@ -19,7 +19,7 @@ def read_bundled(source: Source, wanted: Wanted) -> Iterator[Table]:
         frame = block.frame
         if "frequency" in wanted:
             frame = frame.with_columns(frequency=_frequencies(frame[DATASETS[name].spelling], name))
-        yield replace(block, name=name, frame=frame)
+        yield replace(block, name=name, data=frame)
 
 
 def _frequencies(words: pl.Series, name: str) -> pl.Series:

@@ -22,7 +22,7 @@ def read_conllu(source: Source, wanted: Wanted) -> Iterator[Table]:
     cells = pl.col("text").str.split("\t").list
     table = without(to_table(source.path, lines), cells.len() != 10, "a CoNLL-U line has ten fields, between tabs.")
     table = selected(table, id=cells.get(0), **{name: cells.get(number) for name, number in _FIELDS.items()})
-    table = replace(table, frame=table.frame.with_columns(_without_incidental_capitals(table.frame)))
+    table = replace(table, data=table.frame.with_columns(_without_incidental_capitals(table.frame)))
     pos, features = pl.col("pos"), pl.col("features").str.replace_all("|", ";", literal=True)
     table = selected(
         table,

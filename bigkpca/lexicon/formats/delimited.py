@@ -75,7 +75,7 @@ def _body(
             stray = f"Look for a stray {header.separator!r} or a missing name."
             reason = f"the row has more cells than the table's {len(header.names)}. {stray}"
             table = table.set_aside(table.frame[_SURPLUS] != "", reason, whole=False)
-            table = replace(table, frame=table.frame.drop(_SURPLUS))
+            table = replace(table, data=table.frame.drop(_SURPLUS))
         yield table
         if not (text := read_block(rest, source, line)):
             return

@@ -52,7 +52,7 @@ def read_paralex(source: Source, wanted: Wanted) -> Iterator[Table]:
     needed = [name for name in forms if name in Wanted(wanted.columns)] or forms
     present = frame.select(pl.any_horizontal(pl.col(needed) != "")).to_series()
     notes = skipped(table.name, int((~present).sum()), "whose form is defective or missing")
-    yield replace(table, frame=frame, notes=tuple(notes)).take(present)
+    yield replace(table, data=frame, notes=tuple(notes)).take(present)
 
 
 def _form_files(source: Source) -> list[Path]:

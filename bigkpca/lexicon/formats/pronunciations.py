@@ -34,7 +34,7 @@ def read_wikipron(source: Source, wanted: Wanted) -> Iterator[Table]:
 def read_aligner(source: Source, wanted: Wanted) -> Iterator[Table]:
     advice = 'an aligner\'s dictionary has a word, perhaps numbers, and then phones, as in "blick 1.0 b l I k".'
     table = _without_placeholders(_entry_lines(source, pl.col("text"), COMMENT), pl.col("text"))
-    table = _without_unread(replace(table, frame=split_entries(table.frame["text"])), advice)
+    table = _without_unread(replace(table, data=split_entries(table.frame["text"])), advice)
     yield _words_and_phones(table, advice)
 
 
@@ -56,7 +56,7 @@ def read_festival(source: Source, wanted: Wanted) -> Iterator[Table]:
     # Tabs cannot occur any more, so they can delimit each syllable's flag.
     flagged = body.str.replace_all(f"{_SYLLABLE} ?", "\t${2}\t${1} . ").str.strip_suffix(" . ")
     marked = table.frame.select(flagged.str.replace_all("\t1\t", "' ", literal=True).str.replace_all(r"\t\d\t", ""))
-    table = replace(table, frame=table.frame.with_columns(both=_hide_stress(marked.to_series())))
+    table = replace(table, data=table.frame.with_columns(both=_hide_stress(marked.to_series())))
     word = pl.col("word").str.replace_all(r"\\(.)", "$1").str.strip_chars()
     yield selected(table, word, "tag", **phonology(pl.col("both")))
 

@@ -40,7 +40,7 @@ def without(table: Table, bad: pl.Expr, reason: str) -> Table:
 
 
 def selected(table: Table, *columns: pl.Expr | str, **named: pl.Expr | str) -> Table:
-    return replace(table, frame=table.frame.select(*columns, **named))
+    return replace(table, data=table.frame.select(*columns, **named))
 
 
 def refuse_rows(name: object, rows: pl.DataFrame, bad: pl.Expr, message: str) -> None:

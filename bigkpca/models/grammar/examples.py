@@ -56,7 +56,7 @@ def plain_labels(table: Table, job: Job) -> Table:
     if job.grammar.function_tags:
         return table
     plain = pl.col(job.lexicon.input).str.replace_all(_FUNCTION_TAGS, "$1")
-    return replace(table, frame=table.frame.with_columns(plain))
+    return replace(table, data=table.frame.with_columns(plain))
 
 
 def with_clear_answers(table: Table, job: Job) -> Table:
@@ -81,7 +81,7 @@ def with_members(table: Table, job: Job) -> Table:
     weights = table.frame[WEIGHT] * members
     if not weights.sum():
         raise UserError(f'{table.name}: "{column}" marks no row as a member, so there is nothing to learn from.')
-    return replace(table, frame=table.frame.with_columns(weights, pl.Series(MEMBER, members, pl.Int8)))
+    return replace(table, data=table.frame.with_columns(weights, pl.Series(MEMBER, members, pl.Int8)))
 
 
 def member_count(lexicon: Table) -> int:
@@ -97,7 +97,7 @@ def sentence_numbers(frame: pl.DataFrame, job: Job) -> np.ndarray:
 
 
 def with_sentences(table: Table, job: Job) -> Table:
-    return replace(table, frame=table.frame.with_columns(pl.Series(SENTENCE, sentence_numbers(table.frame, job))))
+    return replace(table, data=table.frame.with_columns(pl.Series(SENTENCE, sentence_numbers(table.frame, job))))
 
 
 def with_whole_sentences(table: Table, job: Job) -> Table:

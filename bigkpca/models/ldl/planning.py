@@ -30,7 +30,7 @@ _DIMENSIONS, _MAX_BY_DEFAULT, _MAX_VALUES = 300, 8000, 500_000_000
 def with_defaults(job: Job, lexicon: Table) -> tuple[Job, Table]:
     """Fill in the keys that the job leaves open, and add the column of syllables if there are any."""
     keys, lexomes, segmentation = job.ldl, Lexomes.of(job), Segmentation.of(job)
-    lexicon, incremental = replace(lexicon, frame=segmentation.prepared(lexicon.frame)), keys.learning == "widrow-hoff"
+    lexicon, incremental = replace(lexicon, data=segmentation.prepared(lexicon.frame)), keys.learning == "widrow-hoff"
     if incremental:
         lexicon = check_row_events(lexicon, keys.epochs, "ldl.learning")
     count = len(distinct(lexomes.lists(lexicon.frame)))

@@ -60,7 +60,7 @@ def _fit_for_meaning_kernel(table: Table, job: Job) -> Table:
         return table
     if not set(kernel.columns) <= set(columns):
         return table
-    fit = fit_for(replace(table, frame=table.frame.with_row_index("#row")), kernel, job.lexicon, columns[0])
+    fit = fit_for(replace(table, data=table.frame.with_row_index("#row")), kernel, job.lexicon, columns[0])
     return replace(table.take(fit.frame["#row"]), bad=fit.bad)
 
 

@@ -51,9 +51,9 @@ def with_citations(job: Job, traits: Traits, lexicon: Table) -> Table:
     keys = job.lexicon
     if not keys.citation:
         return lexicon
-    cited = replace(lexicon, frame=lexicon.frame.select(pl.col(keys.citation).alias(keys.input)))
+    cited = replace(lexicon, data=lexicon.frame.select(pl.col(keys.citation).alias(keys.input)))
     forms = capitals_of(job, traits, lexicon.frame).recast(normalised(cited, keys).frame[keys.input])
-    return replace(lexicon, frame=lexicon.frame.with_columns(forms.alias(CITATION)))
+    return replace(lexicon, data=lexicon.frame.with_columns(forms.alias(CITATION)))
 
 
 def _check_keys(keys: LexiconKeys) -> None:

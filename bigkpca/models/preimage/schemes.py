@@ -20,7 +20,7 @@ def with_partial_markings(lexicon: Table, targets: Items, marks: list[str]) -> T
         pl.Series(_partly_marked(count), [targets.spelling.join(word) for word in targets.words.without(marks[count:])])
         for count in range(1, len(marks))
     ]
-    return replace(lexicon, frame=lexicon.frame.with_columns(columns))
+    return replace(lexicon, data=lexicon.frame.with_columns(columns))
 
 
 def mappings(plan: Plan, trial: Trial, marks: list[str]) -> list[ColumnMapping]:

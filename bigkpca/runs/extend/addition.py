@@ -65,7 +65,7 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     new = _without_repeats(coded_as_run(addition.lexicon, old, stored), known, old)
     # A task reports a bad row by its line. The old rows have none, and have passed already.
     lines = np.concatenate([np.zeros(len(known), np.int64), new.lines])
-    lexicon = replace(new, frame=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
+    lexicon = replace(new, data=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
     for name, kept in _attachments(old).items():
         lexicon = attach(lexicon, name, _union(kept, new.attachments[name]))
     job = parse_job(manifest.asked)
@@ -81,7 +81,7 @@ def _without_repeats(new: Table, known: pl.DataFrame, old: Run) -> Table:
     job = old.job
     columns = [name for name in known.columns if name not in job.lexicon.keep or name in old.task.scored]
     rows, known = (
-        with_case_folded(job, old.task.traits, replace(new, frame=frame)).frame[columns] for frame in (new.frame, known)
+        with_case_folded(job, old.task.traits, replace(new, data=frame)).frame[columns] for frame in (new.frame, known)
     )
     repeats = rows.to_struct().is_in(known.to_struct().implode()).to_numpy()
     if old.task.learns_stepwise or known.n_unique() < _MIN_DISTINCT_SHARE * len(known):
@@ -167,7 +167,7 @@ def _respelt(new: Table, column: str, values: Values) -> Table:
     """Use the run's spelling of each value that it knows, unless the new rows have that spelling as well."""
     matches = {cell: values.match(cell) for cell in new.frame[column].unique(maintain_order=True)}
     others = {cell: match.value for cell, match in matches.items() if not match.unknown and match.value not in matches}
-    new = replace(new, frame=new.frame.with_columns(pl.col(column).replace(others)))
+    new = replace(new, data=new.frame.with_columns(pl.col(column).replace(others)))
     if not values.closed:
         return new
     lost = [cell for cell, match in matches.items() if cell and match.wholly_unknown]

@@ -1,0 +1,70 @@
+"""Keeping the columns of a large table on disk while a run is planned."""
+
+import io
+import math
+import tempfile
+import weakref
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import IO
+
+import polars as pl
+
+from bigkpca.errors import UserError
+
+Piece = Callable[[], pl.Series]
+"""Gives one block of one column."""
+
+HELD_BYTES = 12_000_000
+"""A spool keeps this much in memory, so a small lexicon is never written to a file."""
+
+
+def held(cells: pl.Series) -> Piece:
+    """Make a piece of cells that stay in memory."""
+    return partial(pl.Series.clone, cells)
+
+
+class Spool:
+    """An unnamed temporary file of Arrow arrays. The system deletes it when the process ends, even by a kill.
+
+    `name` is that of the table, and `memory` is the bytes that the work on it may take.
+    """
+
+    def __init__(self, name: str = "", memory: float = math.inf) -> None:
+        self.name, self._memory, self._size = name, memory, 0.0
+
+    def keep(self, cells: pl.Series) -> Piece:
+        self._size += cells.estimated_size()
+        if self._size <= HELD_BYTES:
+            return held(cells)
+        cells.to_frame().write_ipc_stream(data := io.BytesIO())
+        try:
+            start = self._file.seek(0, io.SEEK_END)
+            self._file.write(data.getbuffer())
+            self._file.flush()
+        except OSError as error:
+            raise UserError(
+                f"{self.name} is too large to hold in memory, and could not be copied to the temporary folder "
+                f"({error.strerror}). Free some space there, or set TMPDIR to another folder."
+            ) from None
+        return partial(self._read, start, data.getbuffer().nbytes)
+
+    def require(self, size: float, what: str) -> None:
+        """Refuse to do `what` with a large table, if that takes `size` bytes and there are not so many."""
+        if self._size > HELD_BYTES and size > self._memory:
+            raise UserError(
+                f"{self.name}: {what} needs more memory than the limit allows. Raise --memory, or use fewer rows."
+            )
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
+
+    def _read(self, start: int, size: int) -> pl.Series:
+        # Polars' own reader checks all the text again, which takes ten times as long.
+        from pyarrow import ipc
+
+        self._file.seek(start)
+        return pl.DataFrame(ipc.open_stream(self._file.read(size)).read_all()).to_series()
