@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from bigkpca.engine.cluster.limits import usable_memory
 from bigkpca.errors import KeyProblem
 
 if TYPE_CHECKING:
@@ -24,19 +25,19 @@ Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help
 
 
 @contextmanager
-def checked_job(job: str, settings: list[str] | None) -> Iterator["CheckedJob"]:
-    """Read a job and its lexicon. Within the block, a problem with a key gets its file and line."""
-    from bigkpca.job.file import JobFile
+def checked_job(job: str, settings: list[str] | None, memory: str | None = None) -> Iterator["CheckedJob"]:
+    """Read a job and its lexicon within `memory`. In the block, a problem with a key gets its file and line."""
+    from bigkpca.job.file import JobFile, parse_size
 
     file = JobFile.find(job, settings or ())
-    keys = file.parse()
+    keys, limit = file.parse(), usable_memory() if memory is None else parse_size(memory)
 
     # These imports are slow, so a misspelt job is refused before them.
     from bigkpca.preprocessing.lexicon import Inputs
     from bigkpca.runs.planning.checked_job import CheckedJob
 
     try:
-        yield CheckedJob.of(keys, Inputs(file.resolve))
+        yield CheckedJob.of(keys, Inputs(file.resolve, memory=limit))
     except KeyProblem as problem:
         raise file.locate(problem) from None
 

@@ -36,7 +36,7 @@ def resumable(run: str) -> Iterator[None]:
 @with_hosts
 def run(job: JobName, out: Out, hosts: Hosts, settings: Settings = None) -> None:
     """Run a job, or resume it. A finished run only prints its result."""
-    with resumable(out), checked_job(job, settings) as checked, hosts.open() as workers:
+    with resumable(out), checked_job(job, settings, hosts.memory) as checked, hosts.open() as workers:
         from bigkpca.runs.control import driver
 
         with shown_progress() as progress:
@@ -78,7 +78,7 @@ def resume(
 @with_hosts
 def plan(job: JobName, hosts: Hosts, out: Out = ".", settings: Settings = None) -> None:
     """Show a job's route, stages, disk, memory and expected time. Nothing is written."""
-    with checked_job(job, settings) as checked, hosts.open() as workers:
+    with checked_job(job, settings, hosts.memory) as checked, hosts.open() as workers:
         from bigkpca.engine.store.arrays import Store
         from bigkpca.runs.planning.forecast import Forecast
         from bigkpca.runs.planning.pipeline import Pipeline

@@ -90,7 +90,7 @@ class Plan:
 
             def measure(lexicon: Table) -> dict[str, Any]:
                 assert self.resources is not None
-                return asdict(survey(kernel, rows, rows.of(lexicon.frame), keys, passes, self.resources))
+                return asdict(survey(kernel, rows, lexicon.blocks, keys, passes, self.resources))
 
             self.grams[str(kernel), rows] = Gram(name, kernel, rows, KernelSurvey(**self.fact(name, measure)))
         return self.grams[str(kernel), rows]

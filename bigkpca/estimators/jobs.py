@@ -48,8 +48,9 @@ def run_job(
     keys, functions = plain_keys(options or {})
     file = JobFile.find(job, list(_settings(keys)))
     workers = workers_for(run, client, memory, n_jobs)
+    inputs = Inputs(file.resolve, memory=usable_memory() if memory is None else parse_size(memory))
     try:
-        return run_checked(CheckedJob.of(file.parse(), Inputs(file.resolve), functions), run, workers, verbose)
+        return run_checked(CheckedJob.of(file.parse(), inputs, functions), run, workers, verbose)
     except KeyProblem as problem:
         raise file.locate(problem) from None
 

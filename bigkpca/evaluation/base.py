@@ -13,10 +13,11 @@ from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.models.base.imputation import Imputer
 from bigkpca.models.base.targets import sample_rows
 from bigkpca.models.base.trials import Trial
-from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, as_written, fold_sizes
+from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, as_written, fold_sizes, learnt_count
 from bigkpca.preprocessing.normalizer import InputNormalizer, NormalizedRows
 
 OURS = "model"
@@ -59,7 +60,7 @@ class Evaluation(ABC):
         self._node_patterns: dict[str, str] = plan.facts.get("answer nodes", {})
         self._folds = len(self.sizes)
         if any(trial.training.fold is None for trial in trials):
-            self.sizes[None] = plan.fact("learnt", lambda lexicon: int((lexicon.frame[WEIGHT] > 0).sum()))
+            self.sizes[None] = plan.fact("learnt", learnt_count)
         self.trials = [trial for trial in trials if self.count(trial)]
         numbered = ((trial, number) for trial in trials for number in range(math.ceil(self.count(trial) / self.block)))
         self.blocks = [Block(trial, number, position) for position, (trial, number) in enumerate(numbered)]
@@ -87,7 +88,7 @@ class Evaluation(ABC):
         """Mark the rows that a fold's model may be tested on, (n_rows,)."""
         return (lexicon[WEIGHT] > 0 if fold is None else lexicon[FOLD] == fold).to_numpy()
 
-    def fit_normalizer(self, job: Job, lexicon: pl.DataFrame) -> InputNormalizer:
+    def fit_normalizer(self, job: Job, lexicon: Blocks) -> InputNormalizer:
         """Find what the task needs to know of some training rows in order to read questions."""
         return InputNormalizer.of(job, self.traits, lexicon)
 
@@ -100,7 +101,9 @@ class Evaluation(ABC):
 
         job = self.job.model_copy(update={"model": trial.keys}) if trial.point else self.job
         return part.shared(
-            "imputer", trial.name, lambda: Imputer(job, self.traits, self.fit_normalizer(job, learnt()), learnt)
+            "imputer",
+            trial.name,
+            lambda: Imputer(job, self.traits, self.fit_normalizer(job, Blocks.of(learnt())), learnt),
         )
 
     def reading(self, part: Part, trial: Trial, rows: np.ndarray) -> NormalizedRows:

@@ -13,6 +13,7 @@ from bigkpca.errors import UserError, suggest
 from bigkpca.evaluation.base import CASED, HELD_OUT, SEEN, Evaluation
 from bigkpca.evaluation.intervals import GROUP, differences, shares, with_interval
 from bigkpca.evaluation.splits import groups_of, shares_head_with_training, split_line
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.columns import WRITTEN, name_key
 from bigkpca.lexicon.numbers import MISSING
 from bigkpca.lexicon.table import Table, beside
@@ -59,7 +60,7 @@ class Results:
     @cached_property
     def groups(self) -> np.ndarray:
         """A number for each set of rows that are not independent, (n_rows,)."""
-        return groups_of(self.lexicon, self.evaluation.job.evaluate, self.evaluation.related)
+        return groups_of(Blocks.of(self.lexicon), self.evaluation.job.evaluate, self.evaluation.related)
 
     def table(self, point: int = 0) -> pl.DataFrame:
         """Judge the answers at one point of the sweep, with `row`, `fold`, `right` and the `SERIES`."""
@@ -88,7 +89,7 @@ class Results:
         if not any(column.startswith(WRITTEN) for column in self.lexicon.columns):
             return answers
         words = as_written(self.lexicon)[job.lexicon.input].gather(answers["row"])
-        capitals = capitals_of(job, self.evaluation.traits, self.lexicon)
+        capitals = capitals_of(job, self.evaluation.traits, Blocks.of(self.lexicon))
         forms = [capitals.answers(answers[name], words) for name in ("prediction", "#answer") if name in answers]
         answers = answers.with_columns(*forms, *([words.alias("#word")] if "#word" in answers else []))
         return answers.with_columns(prediction=pl.coalesce(CASED, "prediction")) if CASED in answers else answers
@@ -136,7 +137,7 @@ class Results:
         """Yield the lines about the evaluation that end a run."""
         evaluation = self.evaluation
         if evaluation.job.evaluate and evaluation.unit == "words":
-            yield split_line(self.lexicon, evaluation.job.evaluate, evaluation.related[0])
+            yield split_line(Blocks.of(self.lexicon), evaluation.job.evaluate, evaluation.related[0])
         for (tested,), answers in self.table().group_by("tested", maintain_order=True):
             scores, own = self._figures(answers).to_dicts(), self.own(answers)
             eligible = sum(size for fold, size in evaluation.sizes.items() if (fold is None) == (tested == SEEN))
@@ -185,7 +186,9 @@ class Results:
         seen = answers["fold"] == NEVER
         if FOLD not in self.lexicon:
             return seen
-        return seen | shares_head_with_training(self.lexicon, self.evaluation.related[0]).gather(answers["row"])
+        return seen | pl.Series(shares_head_with_training(Blocks.of(self.lexicon), self.evaluation.related[0])).gather(
+            answers["row"]
+        )
 
     def _figures(self, answers: pl.DataFrame, *by: str) -> pl.DataFrame:
         """Aggregate judged answers into a row of scores for each series, and for each value of `by`."""

@@ -10,6 +10,7 @@ from bigkpca.engine.plan import Plan
 from bigkpca.evaluation.strings import Ratios, StringEvaluation, confusion_table
 from bigkpca.job.keys import Job
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.words import Words
 from bigkpca.models.base.rules import ClassRules
@@ -36,7 +37,7 @@ class RewritingEvaluation(StringEvaluation):
         ratios = Ratios(self._symbol_errors, {"symbol_error_rate": ("errors", "symbols")})
         super().__init__(plan, models, identity, ClassRules(), ratios)
 
-    def fit_normalizer(self, job: Job, lexicon: pl.DataFrame) -> InputNormalizer:
+    def fit_normalizer(self, job: Job, lexicon: Blocks) -> InputNormalizer:
         return super().fit_normalizer(job, lexicon).for_dictionary(job, lexicon)
 
     def _symbol_errors(self, answers: list[str], predictions: list[str]) -> pl.DataFrame:

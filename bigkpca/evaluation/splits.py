@@ -8,10 +8,13 @@ import polars as pl
 
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import EvaluateKeys
+from bigkpca.lexicon.blocks import Blocks, shuffled_rows
 from bigkpca.lexicon.table import Table, split_parts
 from bigkpca.preprocessing.columns import FOLD, NEVER, WEIGHT, identities
 
 _MIN_HEAD, _MIN_MODIFIER, _MAX_HEAD = 4, 3, 60
+_SPLIT_BYTES, _GROUPING_BYTES = 40, 120
+"""The memory for each row in a plain split, and in one with cells, groups or heads."""
 
 
 def with_folds(table: Table, keys: EvaluateKeys, identity: Sequence[str], given: Sequence[str] = ()) -> Table:
@@ -19,21 +22,24 @@ def with_folds(table: Table, keys: EvaluateKeys, identity: Sequence[str], given:
 
     They are separated only by those of the `given` columns that name the cells of a paradigm.
     """
+    grouped = not keys.column and (given or keys.group or keys.heads)
+    table.blocks.spool.require(
+        f"splitting {len(table):,} rows", len(table) * (_GROUPING_BYTES if grouped else _SPLIT_BYTES)
+    )
     if keys.column:
         table, folds = _by_column(table, keys.column)
     else:
-        folds = at_random(groups_of(table.frame, keys, identity, given), keys)
-    weights = table.frame[WEIGHT].to_numpy()
-    for fold in range(folds.max() + 1):
-        if not weights[folds != fold].any():
-            raise KeyProblem("evaluate", "the split leaves no word to train on")
-    return replace(table, data=table.frame.with_columns(pl.Series(FOLD, folds, pl.Int32)))
+        folds = at_random(groups_of(table.blocks, keys, identity, given), keys)
+    learnt = folds[table.blocks.per_row(lambda weights: weights > 0, WEIGHT)]
+    if NEVER != learnt.min() == learnt.max():
+        raise KeyProblem("evaluate", "the split leaves no word to train on")
+    return table.with_values(FOLD, folds.astype(np.int32, copy=False))
 
 
-def split_line(lexicon: pl.DataFrame, keys: EvaluateKeys, word: str) -> str:
+def split_line(lexicon: Blocks, keys: EvaluateKeys, word: str) -> str:
     """Say what was held out together. The column `word` names a word with all its cells."""
-    tested = (lexicon[FOLD] != NEVER).to_numpy()
-    separated = lexicon.select((pl.col(FOLD).min() < pl.col(FOLD).max()).over(word)).to_series().to_numpy()[tested]
+    folds = lexicon.per_row(pl.Series.to_numpy, FOLD)
+    separated = _in_other_folds(lexicon.ranks(word), folds, np.ones(len(folds), bool))[folds != NEVER]
     if separated.any():
         advice = "" if keys.column else f' To hold out whole words, set group = "{word}".'
         shared = f'for {separated.mean():.1%} of them, training has the same "{word}"'
@@ -44,59 +50,69 @@ def split_line(lexicon: pl.DataFrame, keys: EvaluateKeys, word: str) -> str:
 
 def _by_column(table: Table, column: str) -> tuple[Table, np.ndarray]:
     """Read each row's fold from a column, which says "train", "dev" or "test", or else names folds."""
-    values = table.frame[column].str.to_lowercase()
+    names = table.blocks.counts(column)["value"]
+    # Each distinct value is judged once, and `codes` says which one each row has.
+    values, kind = names.str.to_lowercase(), pl.Enum(names)
+    codes = table.blocks.per_row(lambda cells: cells.cast(kind).to_physical(), column)
     training, development, test = (part.to_numpy() for part in split_parts(values))
     # If all rows say test1, test2 and so on, those are folds.
     if (tested := test if test.any() else development).any() and not tested.all():
         advice = "(lexicon.where can leave them out)"
         table = table.noting(
-            development & ~tested, f'Development rows that train, since "test" rows are tested {advice}'
+            (development & ~tested)[codes], f'Development rows that train, since "test" rows are tested {advice}'
         )
         others = ~(training | development | test) & (values != "").to_numpy() & training.any()
-        table = table.noting(others, f'Rows that train, though "{column}" does not say so {advice}', column)
-        return table, np.where(tested, 0, NEVER)
+        table = table.noting(others[codes], f'Rows that train, though "{column}" does not say so {advice}', column)
+        return table, np.where(tested, 0, NEVER).astype(np.int32)[codes]
     tested = ~training & (values != "").to_numpy() if training.any() else ~training
     if not (1 if training.any() else 2) <= values.filter(tested).n_unique() <= 1000:
         raise KeyProblem(
             "evaluate.column", f'"{column}" must say "test" or "dev" in some rows, or name 2 to 1,000 folds'
         )
-    folds = np.full(len(values), NEVER)
-    folds[tested] = identities(values.filter(tested).to_frame(), [column])
+    folds = np.full(len(values), NEVER, np.int32)
+    folds[tested] = identities(values.filter(tested).to_frame(column), [column])
     if folds.max() == 1:
         advice = 'To test only one, name them "train" and "test".'
         table = replace(table, notes=(*table.notes, f'The two parts of "{column}" are tested in turn. {advice}'))
-    return table, folds
+    return table, folds[codes]
 
 
 def at_random(groups: np.ndarray, keys: EvaluateKeys) -> np.ndarray:
     """Assign rows to folds of about equal size, (n_rows,), and keep each of the `groups` whole."""
-    sizes = np.bincount(groups)
+    sizes = np.bincount(groups).astype(np.int32)
     wanted = keys.folds or 2
     if len(sizes) < wanted:
         key, units = "evaluate.folds" if keys.folds else "evaluate", "groups" if keys.group or keys.heads else "words"
         raise KeyProblem(key, f"{wanted} parts need as many distinct {units}, and the lexicon has {len(sizes):,}")
-    order = np.random.default_rng(keys.seed).permutation(len(sizes))
+    order = shuffled_rows(len(sizes), keys.seed)
     shares = np.arange(1, keys.folds) / keys.folds if keys.folds else np.array([keys.test or 0.1])
-    cuts = np.searchsorted(np.cumsum(sizes[order]), shares * len(groups), side="right")
+    cuts = np.searchsorted(
+        np.cumsum(sizes[order], dtype=np.int32), (shares * len(groups)).astype(np.int32), side="right"
+    )
     # However large a group is, every part gets at least one.
     steps = np.arange(1, len(cuts) + 1)
     cuts = np.minimum(np.maximum.accumulate(np.maximum(cuts - steps, 0)), len(sizes) - wanted) + steps
-    folds = np.searchsorted(cuts, np.argsort(order), side="right")[groups]
-    return folds if keys.folds else np.where(folds == 0, 0, NEVER)
+    folds = np.empty(len(sizes), np.int32)
+    for fold, some in enumerate(np.split(order, cuts)):
+        folds[some] = fold if keys.folds or fold == 0 else NEVER
+    return folds[groups]
 
 
 def groups_of(
-    frame: pl.DataFrame, keys: EvaluateKeys | None, identity: Sequence[str], given: Sequence[str] = ()
+    lexicon: Blocks, keys: EvaluateKeys | None, identity: Sequence[str], given: Sequence[str] = ()
 ) -> np.ndarray:
     """Number the sets of rows that must stay together, from 0: (n_rows,)."""
-    groups = _cells(identities(frame, identity), frame[list(given)])
+    groups = lexicon.ranks(*identity)
+    if given and np.mean((np.bincount(groups) > 1)[groups]) > 0.5:
+        groups = _cells(groups, [pl.Series(column, lexicon.ranks(column)) for column in dict.fromkeys(given)])
     links = []
     if keys and keys.group:
-        # An empty cell names no group.
-        alone = pl.when(pl.col(keys.group) == "").then(pl.int_range(pl.len())).otherwise(-1)
-        links.append(identities(frame.select(group=keys.group, alone=alone), ["group", "alone"]))
+        # An empty cell names no group, so its row gets a number that no other has.
+        named, alone = lexicon.ranks(keys.group), lexicon.per_row(lambda cells: cells == "", keys.group)
+        named[np.flatnonzero(alone)[1:]] = named.max() + np.arange(1, alone.sum())
+        links.append(named)
     if keys and keys.heads:
-        links.append(identities(_heads(frame[identity[0]]).to_frame("head"), ["head"]))
+        links.append(_heads(lexicon, identity[0]))
     return linked(groups, links) if links else groups
 
 
@@ -112,15 +128,13 @@ def linked(groups: np.ndarray, links: Sequence[np.ndarray]) -> np.ndarray:
     return np.unique(connected_components(graph, directed=False)[1][groups], return_inverse=True)[1]
 
 
-def _cells(words: np.ndarray, given: pl.DataFrame) -> np.ndarray:
+def _cells(words: np.ndarray, given: list[pl.Series]) -> np.ndarray:
     """Separate the rows of each word by the columns that make the table one of paradigms, if any do.
 
     A column that separates the rows of only a few words, as gender does with homographs, is passed over. The numbers
     depend only on which rows are together, so such a column, or another way to name the cells, changes nothing.
     """
-    if given.is_empty() or np.mean(np.bincount(words)[words] > 1) <= 0.5:
-        return words
-    codes = sorted((column.rank("dense") for column in given), key=lambda code: -code.n_unique())
+    codes = sorted(given, key=lambda code: -code.n_unique())
     frame = pl.DataFrame([pl.Series("#word", words), *codes]).with_row_index("#row")
 
     def firsts(columns: list[pl.Series]) -> np.ndarray:
@@ -132,26 +146,42 @@ def _cells(words: np.ndarray, given: pl.DataFrame) -> np.ndarray:
         coarser = firsts(fewer)
         if np.mean(np.bincount(words, coarser != finest)[words] > 0) <= 0.5:
             codes, cells = fewer, coarser
-    return np.unique(words * len(words) + cells, return_inverse=True)[1]
+    return np.unique(words.astype(np.int64) * len(words) + cells, return_inverse=True)[1]
 
 
-def shares_head_with_training(lexicon: pl.DataFrame, word: str) -> pl.Series:
+def shares_head_with_training(lexicon: Blocks, word: str) -> np.ndarray:
     """Say for each row whether a row that trains the model of its fold has the same head, (n_rows,)."""
-    rows = lexicon.select(FOLD, WEIGHT, head=_heads(lexicon[word]))
-    folds = pl.when(pl.col(WEIGHT) > 0).then(FOLD)
-    elsewhere = (folds.min().over("head") != pl.col(FOLD)) | (folds.max().over("head") != pl.col(FOLD))
-    return rows.select(elsewhere.fill_null(False)).to_series()
+    learnt = lexicon.per_row(lambda weights: weights > 0, WEIGHT)
+    return _in_other_folds(_heads(lexicon, word), lexicon.per_row(pl.Series.to_numpy, FOLD), learnt)
 
 
-def _heads(words: pl.Series) -> pl.Series:
-    """Find each word's head: the shortest listed word that ends it after a modifier, or else the word itself."""
-    words = words.str.to_lowercase()
-    lengths = words.str.len_chars().to_numpy()
-    head_lengths, open_rows = lengths.astype(np.int64), np.arange(len(words))
-    for length in range(_MIN_HEAD, _MAX_HEAD + 1):
-        open_rows = open_rows[lengths[open_rows] >= length + _MIN_MODIFIER]
-        if not len(open_rows):
-            break
-        found = words.gather(open_rows).str.tail(length).is_in(words.filter(lengths == length).implode()).to_numpy()
-        head_lengths[open_rows[found]], open_rows = length, open_rows[~found]
-    return words.str.tail(pl.Series(head_lengths))
+def _in_other_folds(groups: np.ndarray, folds: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Say for each row whether a `counted` row of its group lies in another fold. All are (n_rows,)."""
+    first, last = (np.full(groups.max() + 1, start, folds.dtype) for start in (folds.max(), NEVER))
+    np.minimum.at(first, groups[counted], folds[counted])
+    np.maximum.at(last, groups[counted], folds[counted])
+    return (first[groups] < folds) | (last[groups] > folds)
+
+
+def _heads(lexicon: Blocks, column: str) -> np.ndarray:
+    """Number each word's head: the shortest listed word that ends it after a modifier, or else the word itself.
+
+    Words are compared by 64-bit hashes, so that their text need not be held.
+    """
+    listed = np.sort(lexicon.per_row(lambda words: words.str.to_lowercase().hash(), column))
+
+    def heads_of(words: pl.Series) -> np.ndarray:
+        words = words.str.to_lowercase()
+        lengths, open_rows = words.str.len_chars().to_numpy(), np.arange(len(words))
+        heads = np.searchsorted(listed, words.hash().to_numpy())
+        for length in range(_MIN_HEAD, _MAX_HEAD + 1):
+            open_rows = open_rows[lengths[open_rows] >= length + _MIN_MODIFIER]
+            if not len(open_rows):
+                break
+            tails = words.gather(open_rows).str.tail(length).hash().to_numpy()
+            places = np.searchsorted(listed, tails).clip(max=len(listed) - 1)
+            found = listed[places] == tails
+            heads[open_rows[found]], open_rows = places[found], open_rows[~found]
+        return heads.astype(np.int32)
+
+    return lexicon.per_row(heads_of, column)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bigkpca.errors import UserError
 
-_LISTED = 20
+LISTED = 20
 
 Reason = str | Callable[[int], str]
 """What is wrong with a row, and the fix: one text for all, or a function of the row's index."""
@@ -24,16 +24,16 @@ class BadRows:
     @classmethod
     def of(cls, name: object, lines: np.ndarray, rows: np.ndarray, reason: Reason) -> "BadRows":
         """`rows` (n_bad,) are indices into `lines`."""
-        reasons = (reason if isinstance(reason, str) else reason(row) for row in rows[:_LISTED].tolist())
+        reasons = (reason if isinstance(reason, str) else reason(row) for row in rows[:LISTED].tolist())
         return cls(str(name), lines[rows], tuple(reasons))
 
 
 def refusal(found: Sequence[BadRows], advice: str = "") -> UserError:
     """Make one error that lists the first bad rows in the file's order, with some from every check that failed."""
-    count, share = sum(len(bad.lines) for bad in found), max(_LISTED // len(found), 1)
-    each = _LISTED if count <= _LISTED else share
+    count, share = sum(len(bad.lines) for bad in found), max(LISTED // len(found), 1)
+    each = LISTED if count <= LISTED else share
     rows = [(bad.name, *row) for bad in found for row in zip(bad.lines.tolist(), bad.reasons[:each], strict=False)]
-    listed = [f"{name}:{line}: {reason}" for name, line, reason in sorted(rows)[:_LISTED]]
+    listed = [f"{name}:{line}: {reason}" for name, line, reason in sorted(rows)[:LISTED]]
     if count > 1:
         listed.append(
             f"These are {len(listed)} of {count:,} bad rows." if count > len(listed) else f"{count} bad rows."
@@ -43,5 +43,5 @@ def refusal(found: Sequence[BadRows], advice: str = "") -> UserError:
 
 def left_out_note(found: Sequence[BadRows]) -> str:
     lines = np.sort(np.concatenate([bad.lines for bad in found]))
-    shown = ", ".join(map(str, lines[:_LISTED])) + ", …" * (len(lines) > _LISTED)
+    shown = ", ".join(map(str, lines[:LISTED])) + ", …" * (len(lines) > LISTED)
     return f"Bad rows left out: {len(lines):,}, on {'line' if len(lines) == 1 else 'lines'} {shown}."

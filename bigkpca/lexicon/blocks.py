@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bigkpca.lexicon.memory import COPIES_WHEN_WHOLE
 from bigkpca.lexicon.spool import Piece, Spool, held
 from bigkpca.lexicon.words import offsets_of
 
 BLOCK_ROWS = 1 << 16
-COPIES_WHEN_WHOLE = 6
-"""Work on a whole table holds it about so many times: as read, as stored, and in part as Python strings."""
+STUDIED_ROWS = 200_000
+"""Where a sample cannot mislead, planning studies so many rows of a larger lexicon."""
 _ROWS_SORTED_AT_ONCE = 1 << 19
 
 
@@ -64,7 +65,7 @@ class Blocks:
     @cached_property
     def whole(self) -> pl.DataFrame:
         """All rows at once. They are refused if they would not fit in the spool's memory."""
-        self.spool.require(COPIES_WHEN_WHOLE * self.size, f"holding all {len(self):,} rows, as this job must,")
+        self.spool.require(f"holding all {len(self):,} rows, as this job must,", COPIES_WHEN_WHOLE * self.size)
         return pl.concat(self, rechunk=True)
 
     def select(self, *columns: str) -> "Blocks":
@@ -152,9 +153,11 @@ class Blocks:
             pl.int_range(len(self), dtype=pl.UInt32, eager=True).sample(min(most, len(self)), seed=0).to_numpy()
         )
 
-    def spread(self, most: int) -> pl.DataFrame:
+    def spread(self, most: int = STUDIED_ROWS) -> pl.DataFrame:
         """Read up to `most` rows, evenly spread and in their order."""
-        return self.take(np.linspace(0, len(self) - 1, min(most, len(self))).astype(np.int64))
+        if len(self) <= most:
+            return pl.concat(self)
+        return self.take(np.linspace(0, len(self) - 1, most).astype(np.int64))
 
     def counts(self, column: str) -> pl.DataFrame:
         """List each distinct `value` of a column with its `count`, in the order of their first rows."""
@@ -170,7 +173,7 @@ class Blocks:
             if sum(map(len, found)) > 2 * len(found[0]) + BLOCK_ROWS:
                 found = [counted(found)]
                 size = COPIES_WHEN_WHOLE * (found[0].estimated_size() + 16 * len(found[0]))
-                self.spool.require(size, f'listing the values of "{column}"')
+                self.spool.require(f'listing the values of "{column}"', size)
         return counted(found)
 
     def ranks(self, *columns: str) -> np.ndarray:
@@ -206,6 +209,12 @@ class Blocks:
 
     def _with(self, name: str, blocks: Iterable[pl.Series]) -> "Blocks":
         return replace(self, pieces={**self.pieces, name: tuple(map(self.spool.keep, blocks))})
+
+
+def shuffled_rows(size: int, seed: int = 0) -> np.ndarray:
+    """Give NumPy's seeded permutation of so many rows, in half its memory."""
+    np.random.default_rng(seed).shuffle(rows := np.arange(size, dtype=np.int32))
+    return rows
 
 
 def detached(frame: pl.DataFrame) -> pl.DataFrame:

@@ -3,16 +3,22 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError, suggest
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.columns import Wanted, name_key
 from bigkpca.lexicon.formats.choose import choose_reader
 from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.spool import Spool
 from bigkpca.lexicon.table import Table, beside, concatenate
 from bigkpca.lexicon.text import check_size
 
-__all__ = ["Source", "blocks_of", "gather_batches", "gather_table", "read_batches", "read_table"]
+__all__ = ["Source", "blocks_of", "gather_batches", "gather_table", "read_batches", "read_table", "spool_table"]
+
+_BYTES_PER_ROW = 24
+"""Checking a spooled table holds each row's line, its weight and a few masks."""
 
 
 def read_table(source: Source, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
@@ -29,6 +35,22 @@ def gather_table(source: Source, columns: Sequence[str], optional: Sequence[str]
         check_size(source, size := size + block.frame.estimated_size())
         blocks.append(block)
     return _mention_total(concatenate(blocks))
+
+
+def spool_table(source: Source, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    """Like `gather_table`, but keep the cells of a large source in a temporary file."""
+    spool, emptied = Spool(str(source.path), source.memory), []
+
+    def frames() -> Iterator[pl.DataFrame]:
+        rows = 0
+        for block in blocks_of(source, Wanted(columns, optional)):
+            rows += len(block)
+            spool.require(f"checking its first {rows:,} rows", _BYTES_PER_ROW * rows)
+            emptied.append(replace(block, data=pl.DataFrame(), lines=block.lines.astype(np.int32)))
+            yield block.frame
+
+    blocks = Blocks.spooled(frames(), spool)
+    return _mention_total(replace(concatenate(emptied), data=blocks))
 
 
 def read_batches(source: Source, columns: Sequence[str], rows: int, optional: Sequence[str] = ()) -> Iterator[Table]:
@@ -54,7 +76,9 @@ def gather_batches(source: Source, columns: Sequence[str], rows: int, optional: 
 
 def _mention_total(table: Table) -> Table:
     """Add a note if the last row may be a spreadsheet's sum. It is kept, since "total" is also a word."""
-    if len(table) < 2 or table.frame.width < 2 or (label := table.frame[-1, 0]).lower() not in ("total", "sum"):
+    if len(table) < 2 or len(table.columns) < 2:
+        return table
+    if (label := table.blocks.cell(len(table) - 1, table.columns[0])).lower() not in ("total", "sum"):
         return table
     note = f'{table.name}:{table.lines[-1]}: the last row, "{label}", was read as an entry. Remove it if it is a sum.'
     return replace(table, notes=(*table.notes, note))

@@ -1,5 +1,6 @@
 """Where a lexicon comes from."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class Source:
     """Where the user can name an encoding, if anywhere."""
     errors: str = "strict"
     """What becomes of bytes that do not decode, as for `open`."""
+    memory: float = math.inf
+    """The limit of the process that reads it."""
 
     @property
     def suffix(self) -> str:

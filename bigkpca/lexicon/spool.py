@@ -11,12 +11,10 @@ from typing import IO
 import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.lexicon.memory import SMALL_BYTES, require_memory
 
 Piece = Callable[[], pl.Series]
 """Gives one block of one column."""
-
-HELD_BYTES = 12_000_000
-"""A spool keeps this much in memory, so a small lexicon is never written to a file."""
 
 
 def held(cells: pl.Series) -> Piece:
@@ -27,7 +25,8 @@ def held(cells: pl.Series) -> Piece:
 class Spool:
     """An unnamed temporary file of Arrow arrays. The system deletes it when the process ends, even by a kill.
 
-    `name` is that of the table, and `memory` is the bytes that the work on it may take.
+    The first `SMALL_BYTES` stay in memory, so a small lexicon makes no file. `name` is that of the table, and `memory`
+    is the limit of the process that works on it.
     """
 
     def __init__(self, name: str = "", memory: float = math.inf) -> None:
@@ -35,7 +34,7 @@ class Spool:
 
     def keep(self, cells: pl.Series) -> Piece:
         self._size += cells.estimated_size()
-        if self._size <= HELD_BYTES:
+        if self._size <= SMALL_BYTES:
             return held(cells)
         cells.to_frame().write_ipc_stream(data := io.BytesIO())
         try:
@@ -49,12 +48,10 @@ class Spool:
             ) from None
         return partial(self._read, start, data.getbuffer().nbytes)
 
-    def require(self, size: float, what: str) -> None:
+    def require(self, what: str, size: float) -> None:
         """Refuse to do `what` with a large table, if that takes `size` bytes and there are not so many."""
-        if self._size > HELD_BYTES and size > self._memory:
-            raise UserError(
-                f"{self.name}: {what} needs more memory than the limit allows. Raise --memory, or use fewer rows."
-            )
+        if self._size > SMALL_BYTES:
+            require_memory(self.name, what, size, self._memory)
 
     @cached_property
     def _file(self) -> IO[bytes]:

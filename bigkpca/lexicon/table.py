@@ -12,7 +12,7 @@ import polars as pl
 from bigkpca.errors import UserError
 from bigkpca.lexicon.bad_rows import BadRows, Reason, left_out_note, refusal
 from bigkpca.lexicon.blocks import Blocks
-from bigkpca.lexicon.numbers import AMBIGUOUS, parse_numbers
+from bigkpca.lexicon.numbers import AMBIGUOUS, parse_column
 
 _NAMES = ("train(ing)?|trn", "dev(el(opment)?)?|val(id(ation)?)?", "test(ing)?|tst|eval(uation)?|h[eo]ld.?out")
 
@@ -118,15 +118,13 @@ class Table:
 
     def with_numbers(self, column: str) -> tuple["Table", np.ndarray]:
         """The rows that have a number in this column, and their `numbers`. The others are set aside."""
-        cells = self.frame.get_column(column)
-        values, found, cause = parse_numbers(cells, self.typed)
+        values, found, cause = parse_column(self.blocks, column, self.typed)
         if not found.any():
             return self, values
         # An ambiguous number always raises, since skipping such rows would lose the most frequent words.
         table = replace(self, bad=None) if cause == AMBIGUOUS else self
-        return table.set_aside(found, lambda row: f'"{cells[row]}" in the column "{column}" {cause}').with_numbers(
-            column
-        )
+        reason = f'in the column "{column}" {cause}'
+        return table.set_aside(found, lambda row: f'"{self.blocks.cell(row, column)}" {reason}').with_numbers(column)
 
 
 def concatenate(tables: Sequence[Table]) -> Table:

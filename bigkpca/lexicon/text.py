@@ -10,6 +10,7 @@ from typing import TextIO
 import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.lexicon.memory import COPIES_WHEN_WHOLE, SMALL_BYTES, require_memory
 from bigkpca.lexicon.source import Source
 
 BLOCK = 2**22
@@ -76,6 +77,10 @@ def check_size(source: Source, size: float) -> None:
         raise UserError(
             f"{source.path}: holds more than {MAX_BYTES / 1e9:g} GB, the limit for a lexicon. "
             "Remove the columns or rows that the job does not need."
+        )
+    if size > SMALL_BYTES:
+        require_memory(
+            source.path, "reading this format, which is held whole,", COPIES_WHEN_WHOLE * size, source.memory
         )
 
 

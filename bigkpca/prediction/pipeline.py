@@ -63,7 +63,7 @@ class PredictionPipeline:
     def normalizer(self) -> InputNormalizer:
         """What respells new rows as the lexicon has them. If the run stores none, it is built from the lexicon."""
         fact = self.task.facts.get("known")
-        return InputNormalizer.from_fact(fact) if fact else self.task.fit_normalizer(self.store.read_table(LEXICON))
+        return InputNormalizer.from_fact(fact) if fact else self.task.fit_normalizer(self.store.table_blocks(LEXICON))
 
     def screening(self) -> Screening:
         """Start the check of a whole file for rows that are coded otherwise than the lexicon."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 import regex
 
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.strings.phonology import characters_of
 
 # The characters of each group are typed for one another: in the IPA, as punctuation, and in Latin and Cyrillic.
@@ -43,18 +45,19 @@ class Alphabet:
     """Whether the model drops or copies the spaces and punctuation that training never saw."""
 
     @classmethod
-    def of(cls, words: pl.Series, spaced: bool) -> "Alphabet":
+    def of(cls, rows: Blocks, column: str, spaced: bool) -> "Alphabet":
         """Collect the symbols. The alphabet is `closed` if few occur only once, as in the Good-Turing estimate."""
-        if spaced:
-            counts = dict(words.str.split(" ").explode().value_counts().iter_rows())
-        else:
+        counts = Counter[str]()
+        for words in rows.series(column):
+            if spaced:
+                counts.update(dict(words.alias("").str.split(" ").explode().value_counts().iter_rows()))
+                continue
             points = np.bincount(np.frombuffer(words.str.join("").item().encode("utf-32-le"), np.uint32))
-            counts = {}
             for point in np.flatnonzero(points):
                 for character in characters_of(chr(point)):
-                    counts[character] = counts.get(character, 0) + points[point]
+                    counts[character] += points[point]
         once = sum(count == 1 for count in counts.values())
-        return cls(sorted(filter(None, counts)), spaced, bool(once <= 0.1 * len(words)))
+        return cls(sorted(filter(None, counts)), spaced, bool(once <= 0.1 * len(rows)))
 
     def unknown_symbols(self, words: pl.Series) -> dict[int, list[str]]:
         """Map each row that has unknown symbols to the distinct ones that it has."""

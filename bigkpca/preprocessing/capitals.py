@@ -65,6 +65,13 @@ class Capitals:
         word = word.replace("İ", "i").replace("I", "ı") if self.turkic else word
         return unicodedata.normalize("NFC", word.lower())
 
+    def lowered(self, words: pl.Series) -> pl.Series:
+        """Do as `lower` for many words."""
+        small = (words.str.replace_many(["İ", "I"], ["i", "ı"]) if self.turkic else words).str.to_lowercase()
+        # Normalising is slow, and can change only a word with a combining mark.
+        marked = small.str.contains(r"\pM").arg_true()
+        return small.scatter(marked, small[marked].str.normalize("NFC")) if len(marked) else small
+
     def recast(self, words: pl.Series) -> pl.Series:
         """Give each word a capitalisation that the model knows."""
         if len(self.shapes) == len(SHAPES):

@@ -5,14 +5,16 @@ import re
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from bigkpca.job.keys import Case, Job
 from bigkpca.kernels.expression import parse_kernel
+from bigkpca.lexicon.blocks import STUDIED_ROWS, Blocks
 from bigkpca.lexicon.columns import WRITTEN
 from bigkpca.lexicon.table import Table
 from bigkpca.preprocessing.capitals import SHAPES, Capitals, shape_of, surroundings
-from bigkpca.preprocessing.columns import as_written, learnt_rows
+from bigkpca.preprocessing.columns import as_written, learnt_blocks, written_blocks
 from bigkpca.preprocessing.lexicon import target_spelling_of
 from bigkpca.preprocessing.paradigms import roles
 from bigkpca.preprocessing.traits import Traits
@@ -23,6 +25,13 @@ _INNER_CAPITAL = r"[\p{Ll}--ß]\pM*\p{Lu}|\p{Lu}{2}[\p{Ll}--ß]{2}|\pL[@{}|^~$&*
 _ONLY_IPA = "[ːˈˌɪʊʃʒʁɹɾʌɡɐɑɒʔɕʂʰʲ]"
 _LATE_CAPITAL = r"^\P{Lu}*\p{Ll}[\pM:@{}]*\p{Lu}"  # The first capital follows a small letter, or a sign of SAMPA.
 _SPACED_PHONES = r"^\S{1,3}( \S{1,3})+$"
+_PLAINLY = {
+    "lower": r"^[^\p{Uppercase}\p{Lt}]*$",
+    "title": r"^\p{Lu}[^\p{Uppercase}\p{Lt}]*$",
+    "upper": r"^\p{Lu}{2,}$",
+    "mixed": r"^\p{Ll}{2,}\p{Lu}",
+}
+"""For each shape, a pattern that most of its words match, and no word of another shape."""
 _MIN_LETTERS = 10
 """Strings with fewer distinct letters are taken for a formal language."""
 _MISFITS = 0.02
@@ -37,7 +46,7 @@ SUMMARIES: dict[Case, str] = {
 }
 
 
-def choose_case(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Case:
+def choose_case(job: Job, traits: Traits, lexicon: Blocks) -> Case:
     """Return the job's `case`, or else choose the one that suits the lexicon."""
     if (case := _by_most_rows(job, traits, lexicon)) != "follow" or job.lexicon.case:
         return case
@@ -45,11 +54,11 @@ def choose_case(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Case:
     capitals = _fit_capitals(paired, pairs, True)
     if not _erases_a_symbol(capitals, paired, traits, pairs):
         return case
-    uninformative = bool(capitals.turns) or not pairs[paired.lexicon.input].str.contains(_CAPITAL).any()
+    uninformative = bool(capitals.turns) or not _has_capitals(pairs, paired.lexicon.input)
     return "ignore" if uninformative and not traits.by_lexeme else "keep"
 
 
-def _by_most_rows(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Case:
+def _by_most_rows(job: Job, traits: Traits, lexicon: Blocks) -> Case:
     """Return the job's `case`, or else choose the one that suits all but a few of the rows."""
     job, lexicon = _paired(job, traits, lexicon)
     keys = job.lexicon
@@ -81,46 +90,50 @@ def with_case_folded(job: Job, traits: Traits, lexicon: Table) -> Table:
     """Lower the case of the words that the model sees. A column that changes is also kept as it was written."""
     if not traits.folds_case or job.lexicon.case in (None, "keep"):
         return lexicon
-    frame = lexicon.frame
+    blocks, word = lexicon.blocks, job.lexicon.input
     for column in _columns(job, job.lexicon.case == "follow"):
-        if (words := lexicon.frame[column]).str.contains(_CAPITAL).any():
-            lower = Capitals(turkic=_is_turkic(lexicon.frame[job.lexicon.input])).lower
-            small = pl.Series(column, list(map(lower, words.to_list())), pl.String)
-            frame = frame.with_columns(small, words.alias(WRITTEN + column))
-    return replace(lexicon, data=frame)
+        if _has_capitals(blocks, column):
+            lowered = Capitals(turkic=_is_turkic(lexicon.blocks, word)).lowered
+            blocks = blocks.aliased({WRITTEN + column: column}).with_column(column, lowered, column)
+    return replace(lexicon, data=blocks)
 
 
-def capitals_of(job: Job, traits: Traits, lexicon: pl.DataFrame) -> Capitals:
+def capitals_of(job: Job, traits: Traits, lexicon: Blocks) -> Capitals:
     """Learn how a run's own copy of its lexicon uses capitals, whether or not its case was folded."""
     job, lexicon = _paired(job, traits, lexicon)
-    written = as_written(lexicon)
+    written = written_blocks(lexicon)
     if (case := _by_most_rows(job, replace(traits, by_lexeme=False), written)) == "keep":
         return Capitals()
-    seen = pl.concat([lexicon[column] for column in _columns(job, case == "follow")])
+    columns = _columns(job, case == "follow")
+    seen = pl.concat(lexicon.select(*columns).spread().get_columns())
     capitals = replace(_fit_capitals(job, written, case == "follow"), shapes=["lower"], sharp=_sharp_contexts(seen))
-    if (traits.folds_case and job.lexicon.case) or not seen.str.contains(_CAPITAL).any():
+    if (traits.folds_case and job.lexicon.case) or not any(_has_capitals(lexicon, column) for column in columns):
         return capitals
-    shapes = {word: shape for word in seen.to_list() if (shape := shape_of(word))}
-    usual = [shape for shape, count in Counter(shapes.values()).most_common() if count >= _RARE * len(shapes)]
-    return replace(capitals, shapes=usual, names=sorted(word for word in shapes if shapes[word] not in usual), turns={})
+    shapes = Counter(filter(None, map(shape_of, seen.unique(maintain_order=True).to_list())))
+    usual = [shape for shape, count in shapes.most_common() if count >= _RARE * shapes.total()] or ["lower"]
+    plain = "|".join(_PLAINLY[shape] for shape in usual)
+    others = (words.filter(~words.str.contains(plain)) for column in columns for words in lexicon.series(column))
+    names = {word for words in others for word in words.to_list() if shape_of(word) not in (*usual, None)}
+    return replace(capitals, shapes=usual, names=sorted(names), turns={})
 
 
-def listed_capitals(capitals: Capitals, job: Job, lexicon: pl.DataFrame) -> dict[str, list[str]]:
+def listed_capitals(capitals: Capitals, job: Job, lexicon: Blocks) -> dict[str, list[str]]:
     """Find the words whose targets have other capitals than `capitals` would give them, with those targets."""
     if not capitals.follow:
         return {}
-    pairs = as_written(learnt_rows(lexicon)).select(word=job.lexicon.input, target=job.lexicon.target)
-    if not capitals.turns:
-        shapes = (r"^\P{Lu}*$", r"^\p{Lu}\p{Ll}+$")
-        pairs = pairs.remove(pl.any_horizontal(pl.all_horizontal(pl.all().str.contains(shape)) for shape in shapes))
     listed: dict[str, list[str]] = {}
-    for word, target in pairs.iter_rows():
-        if capitals.like(target, word) != target:
-            listed.setdefault(word, []).append(target)
+    for block in written_blocks(learnt_blocks(lexicon)):
+        pairs = block.select(word=job.lexicon.input, target=job.lexicon.target)
+        if not capitals.turns:
+            shapes = (r"^\P{Lu}*$", r"^\p{Lu}\p{Ll}+$")
+            pairs = pairs.remove(pl.any_horizontal(pl.all_horizontal(pl.all().str.contains(each)) for each in shapes))
+        for word, target in pairs.iter_rows():
+            if capitals.like(target, word) != target:
+                listed.setdefault(word, []).append(target)
     return listed
 
 
-def has_phones(job: Job, lexicon: pl.DataFrame) -> bool:
+def has_phones(job: Job, lexicon: Blocks) -> bool:
     """Whether the targets are transcriptions, and not words in some script."""
     if target_spelling_of(job.lexicon).symbols != "letters":
         return True
@@ -128,20 +141,20 @@ def has_phones(job: Job, lexicon: pl.DataFrame) -> bool:
     return _is_transcription(targets) or _share(targets, _SPACED_PHONES) > 0.5
 
 
-def spells_words(job: Job, traits: Traits, lexicon: pl.DataFrame) -> bool:
+def spells_words(job: Job, traits: Traits, lexicon: Blocks) -> bool:
     """Whether the input holds words, and not trees or lists of cues."""
-    return traits.reads_words and _share(lexicon[job.lexicon.input].head(100), r"^\(.*\s.*\)$") < 0.9
+    return traits.reads_words and _share(next(lexicon.series(job.lexicon.input)).head(100), r"^\(.*\s.*\)$") < 0.9
 
 
-def _paired(job: Job, traits: Traits, lexicon: pl.DataFrame) -> tuple[Job, pl.DataFrame]:
+def _paired(job: Job, traits: Traits, lexicon: Blocks) -> tuple[Job, Blocks]:
     """Pair each form of a paradigm, as the target, with its citation form or else its lexeme's first, as the input."""
     if not traits.by_lexeme:
         return job, lexicon
     keys, (lexeme, _, form) = job.lexicon, roles(job.lexicon)
-    written = as_written(lexicon)
+    written = as_written(lexicon.whole)
     first = written[keys.citation] if keys.citation else written.select(pl.first(form).over(lexeme)).to_series()
     pairs = written.with_columns(first.zip_with(first != "", written[form]).alias("#first"))
-    return job.changed("lexicon", input="#first", target=form), pairs
+    return job.changed("lexicon", input="#first", target=form), Blocks.of(pairs)
 
 
 def _has_forms(job: Job, traits: Traits) -> bool:
@@ -152,9 +165,13 @@ def _columns(job: Job, follow: bool) -> list[str]:
     return list(filter(None, [job.lexicon.input, job.lexicon.target if follow else None]))
 
 
-def _sample(lexicon: pl.DataFrame) -> pl.DataFrame:
-    rows = learnt_rows(lexicon)
-    return rows.sample(_SAMPLE, seed=0) if len(rows) > _SAMPLE else rows
+def _sample(lexicon: Blocks) -> pl.DataFrame:
+    return learnt_blocks(lexicon).sample(_SAMPLE)
+
+
+def _has_capitals(lexicon: Blocks, column: str) -> bool:
+    # One search in a block's whole text is quicker than one in each word.
+    return lexicon.any(lambda words: words.str.join("").str.contains(_CAPITAL), column)
 
 
 def _share(words: pl.Series, pattern: str) -> float:
@@ -185,19 +202,20 @@ def _tells_classes(words: pl.Series, classes: pl.Series) -> bool:
     return bool(gain > 2 * math.sqrt(rows["capital"].unique_counts().to_numpy().min()))
 
 
-def _is_turkic(words: pl.Series) -> bool:
-    return _share(words, "[ıİ]") >= 0.01
+def _is_turkic(lexicon: Blocks, column: str) -> bool:
+    return _share(lexicon.select(column).spread()[column], "[ıİ]") >= 0.01
 
 
-def _fit_capitals(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
+def _fit_capitals(job: Job, lexicon: Blocks, follow: bool) -> Capitals:
     """Find the rule that best predicts the targets' capitals from the inputs'."""
     keys = job.lexicon
-    capitals = Capitals(follow=follow, turkic=_is_turkic(lexicon[keys.input]))
+    capitals = Capitals(follow=follow, turkic=_is_turkic(lexicon, keys.input))
     if not follow:
         return capitals
     word, target = pl.col(keys.input), pl.col(str(keys.target))
-    short = lexicon.filter(word.str.contains(r"^[\p{Lu}\d]{2,8}$"), target.str.contains(r"[\p{Ll}--ß]"))
-    capitals, rows = replace(capitals, acronyms=sorted(set(short[keys.input]))), _sample(lexicon)
+    short = word.str.contains(r"^[\p{Lu}\d]{2,8}$"), target.str.contains(r"[\p{Ll}--ß]")
+    acronyms = {each for block in lexicon for each in block.filter(short)[keys.input]}
+    capitals, rows = replace(capitals, acronyms=sorted(acronyms)), _sample(lexicon)
     phrases = rows.filter(target.str.contains(r"[\s-]")).select(word, target.alias("#target"))
     choices = capitals, replace(capitals, every_part=True), replace(capitals, by_word=True)
     capitals = min(choices, key=lambda choice: _misfits(choice, *phrases))
@@ -211,24 +229,32 @@ def _fit_capitals(job: Job, lexicon: pl.DataFrame, follow: bool) -> Capitals:
     return next((choice for choice in turned if _explains(choice, words, targets)), capitals)
 
 
-def _erases_a_symbol(capitals: Capitals, job: Job, traits: Traits, lexicon: pl.DataFrame) -> bool:
+def _erases_a_symbol(capitals: Capitals, job: Job, traits: Traits, lexicon: Blocks) -> bool:
     """Whether the targets' own capitals, however rare, are symbols like the S of SAMPA, and not slips or names.
 
     They are if two stand inside targets that begin small, or if one letter makes up most of them and recurs. A
     transcription of words that have no capitals needs just one.
     """
-    word, target = pl.col("word"), pl.col("target")
-    pairs = learnt_rows(lexicon).select(word=job.lexicon.input, target=job.lexicon.target)
-    late = target.str.contains(_LATE_CAPITAL) & ~word.str.contains(_LATE_CAPITAL)
-    pairs = pairs.filter(late | (target.str.count_matches(_CAPITAL) > word.str.count_matches(_CAPITAL)))
+    word, target, rows = job.lexicon.input, str(job.lexicon.target), learnt_blocks(lexicon)
+
+    def is_late(words: pl.Series, targets: pl.Series) -> pl.Series:
+        return targets.str.contains(_LATE_CAPITAL) & ~words.str.contains(_LATE_CAPITAL)
+
+    def has_more(words: pl.Series, targets: pl.Series) -> pl.Series:
+        return targets.str.count_matches(_CAPITAL) > words.str.count_matches(_CAPITAL)
+
+    if not _has_capitals(rows, target):
+        return False
+    found = (np.flatnonzero(rows.per_row(test, word, target)) for test in (is_late, has_more))
+    studied = np.union1d(*(some[:: 1 + len(some) // STUDIED_ROWS] for some in found))
     # A word counts once, since all forms of a name have its capital.
-    pairs = pairs.unique("word", keep="first", maintain_order=True)
-    if len(pairs.filter(late)) >= 2:
+    pairs = rows.take(studied).select(word=word, target=target).unique("word", keep="first", maintain_order=True)
+    if is_late(*pairs).sum() >= 2:
         return True
-    if traits.transcribes and not capitals.turns and not lexicon[job.lexicon.input].str.contains(_CAPITAL).any():
+    if traits.transcribes and not capitals.turns and not _has_capitals(lexicon, word):
         return len(pairs) > 0
     erased = Counter[str]()
-    for asked, written in _sample(pairs).iter_rows():
+    for asked, written in _sample(Blocks.of(pairs)).iter_rows():
         if shape_of(written) != "upper":
             erased.update(set(filter(str.isupper, Counter(written) - Counter(capitals.like(written, asked)))))
     return max(erased.values(), default=0) >= max(3, 2 / 3 * erased.total())

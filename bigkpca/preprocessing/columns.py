@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.columns import WRITTEN, is_reserved
 from bigkpca.lexicon.table import Table
 
@@ -29,6 +30,22 @@ def learnt_rows(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.filter(pl.col(WEIGHT) > 0) if WEIGHT in frame.columns and not frame[WEIGHT].to_numpy().all() else frame
 
 
+def written_blocks(blocks: Blocks) -> Blocks:
+    """Do as `as_written` for a table in blocks."""
+    kept = {column.removeprefix(WRITTEN): column for column in blocks.columns if column.startswith(WRITTEN)}
+    return blocks.aliased(kept).select(*(column for column in blocks.columns if column not in kept.values()))
+
+
+def learnt_blocks(blocks: Blocks) -> Blocks:
+    """Do as `learnt_rows` for a table in blocks."""
+    return blocks.where(lambda weights: weights > 0, WEIGHT) if WEIGHT in blocks.columns else blocks
+
+
+def learnt_count(table: Table) -> int:
+    """Count the rows that have a weight above 0."""
+    return table.blocks.count(lambda weights: weights > 0, WEIGHT) if WEIGHT in table.columns else len(table)
+
+
 def users_columns(frame: pl.DataFrame) -> pl.DataFrame:
     """Keep only the user's columns, as they were written."""
     return as_written(frame)[[column for column in frame.columns if not is_reserved(column)]]
@@ -46,7 +63,7 @@ def identities(frame: pl.DataFrame, columns: Sequence[str]) -> np.ndarray:
 
 def fold_sizes(table: Table) -> list[int]:
     """Count the rows that each fold holds out. The list is empty if the job has no split."""
-    if FOLD not in table.frame.columns:
+    if FOLD not in table.columns:
         return []
-    folds = table.frame[FOLD].to_numpy()
-    return np.bincount(folds[folds != NEVER]).tolist()
+    sizes = dict(table.blocks.counts(FOLD).iter_rows())
+    return [sizes.get(fold, 0) for fold in range(max(sizes) + 1)]

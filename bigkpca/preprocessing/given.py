@@ -26,7 +26,7 @@ def with_given_checked(job: Job, traits: Traits, lexicon: Table) -> Table:
     if job.model.kernel or not traits.probabilities:  # The other tasks read columns only through a kernel.
         return lexicon
     for column in job.lexicon.given:
-        counts = lexicon.frame[column].alias("value").value_counts()
+        counts = lexicon.blocks.counts(column)
         gaps = pl.col("value").is_in(["", ".", *MISSING, *MISSING_OR_WORDS]) | pl.col("value").str.contains(DASHES)
         values, rows = counts.filter(~gaps)
         if not values.str.contains(_NUMBER).all():

@@ -1,5 +1,6 @@
 """Turning a table as it was read into the lexicon that a run keeps."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,9 +16,11 @@ from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.derived import Difference
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.views import On
+from bigkpca.lexicon.bad_rows import LISTED
+from bigkpca.lexicon.blocks import Blocks, shuffled_rows
 from bigkpca.lexicon.columns import require_storable
 from bigkpca.lexicon.datasets import dataset_source
-from bigkpca.lexicon.read import gather_table
+from bigkpca.lexicon.read import spool_table
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table, pieces_of
@@ -35,7 +38,8 @@ class Inputs:
     """Where a job's data comes from: `locate(key, path)` finds the files that it names.
 
     A ready `table` or another `file` stands in for the lexicon's file, and `attachments` for others.
-    Rows that are `added` to a run need not have the columns that it only keeps.
+    Rows that are `added` to a run need not have the columns that it only keeps. `memory` is the limit of the
+    process, which holds from the first byte that is read.
     """
 
     locate: Callable[[str, str], Path] = lambda key, path: Path(path)
@@ -43,6 +47,7 @@ class Inputs:
     file: Source | None = None
     added: bool = False
     attachments: Mapping[str, Any] = field(default_factory=dict)
+    memory: float = math.inf
 
     def source(self, keys: LexiconKeys) -> Source:
         if self.file:
@@ -59,21 +64,20 @@ class Inputs:
     def read(self, keys: LexiconKeys, columns: Sequence[str]) -> Table:
         """Read the `columns` and those to `keep`. The table gathers its bad rows until it is `settled`."""
         if self.table is None:
-            table = gather_table(self.source(keys), columns, keys.keep)
+            table = spool_table(replace(self.source(keys), memory=self.memory), columns, keys.keep)
             table = leave_out_empty(table, keys.input) if keys.input in columns else table
-        elif missing := [column for column in columns if column not in self.table.frame.columns]:
+        elif missing := [column for column in columns if column not in self.table.columns]:
             raise UserError(f'{self.table.name} has no column "{missing[0]}".')
         else:
             table = replace(self.table, bad=())
-        if not (absent := [name for name in keys.keep if name not in table.frame.columns]):
+        if not (absent := [name for name in keys.keep if name not in table.columns]):
             return table
         if not self.added:
-            raise KeyProblem(
-                "lexicon.keep", f'there is no column "{absent[0]}". {suggest(absent[0], table.frame.columns)}'
-            )
+            raise KeyProblem("lexicon.keep", f'there is no column "{absent[0]}". {suggest(absent[0], table.columns)}')
         note = f"The new rows have no column {', '.join(absent)}, so those cells are empty."
-        frame = table.frame.with_columns(pl.lit("").alias(name) for name in dict.fromkeys(absent))
-        return replace(table, data=frame, notes=(*table.notes, note))
+        for name in absent:
+            table = table.with_column(name, lambda cells: pl.repeat("", len(cells), eager=True), table.columns[0])
+        return replace(table, notes=(*table.notes, note))
 
     def settled(self, table: Table, keys: LexiconKeys) -> Table:
         """Refuse the bad rows that were gathered, or leave them out if the user has said so."""
@@ -84,7 +88,12 @@ class Inputs:
 
 def without_longer(table: Table, column: str, most: int, reason: str) -> Table:
     """Set aside the rows that have more than `most` characters in the column."""
-    return table.set_aside(table.frame[column].str.len_chars() > most, reason)
+
+    def too_long(cells: pl.Series) -> pl.Series:
+        # Bytes are much quicker to count than characters.
+        return cells.str.len_chars() > most if (long := cells.str.len_bytes() > most).any() else long
+
+    return table.set_aside(table.blocks.per_row(too_long, column), reason)
 
 
 def spelling_of(keys: LexiconKeys) -> Spelling:
@@ -125,9 +134,11 @@ def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str], fille
         table = leave_out_empty(table, keys.target)
     table = filled(table)
     if keys.sample:
-        table = table.take(np.sort(np.random.default_rng(0).permutation(len(table))[: keys.sample]))
-    table, weights = _weighed(table, keys)
-    table = normalised(replace(table, data=table.frame[kept].hstack(weights)), keys)
+        drawn = np.zeros(len(table), bool)
+        drawn[shuffled_rows(len(table))[: keys.sample]] = True
+        table = table.take(drawn)
+    table = _weighed(table, keys)
+    table = normalised(replace(table, data=table.blocks.select(*kept, WEIGHT, *[TOKENS] * bool(keys.weight))), keys)
     if keys.variants:
         table = _one_row_per_variant(table, keys.target or keys.input, keys.variants)
     return table
@@ -135,13 +146,11 @@ def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str], fille
 
 def normalised(table: Table, keys: LexiconKeys) -> Table:
     """Normalise the spaces and any `lowercase` of words, alike in training and in prediction."""
-    for column in (c for c in (keys.input, keys.target) if c in table.frame.columns):
-        words = table.frame[column]
+    for column in (c for c in (keys.input, keys.target) if c in table.columns):
         if (spelling_of if column == keys.input else target_spelling_of)(keys).symbols == "spaces":
-            words = words.str.replace_all(r"\s{2,}|[^\S ]", " ")
+            table = table.with_column(column, lambda words: words.str.replace_all(r"\s{2,}|[^\S ]", " "), column)
         if keys.lowercase:
-            words = words.str.to_lowercase().str.normalize("NFC")
-        table = replace(table, data=table.frame.with_columns(words))
+            table = table.with_column(column, lambda words: words.str.to_lowercase().str.normalize("NFC"), column)
         reason = f"this word has more than {MAX_SYMBOLS:,} characters, which is the limit"
         table = without_longer(table, column, MAX_SYMBOLS, reason)
     return table
@@ -151,15 +160,23 @@ def fit_for(table: Table, kernel: Kernel, keys: LexiconKeys, column: str | None 
     """Set aside the rows that a kernel cannot take, and respell the numbers that it reads as Python does."""
     for name in kernel.numeric_columns:
         table, numbers = table.with_numbers(name)
-        table = replace(table, data=table.frame.with_columns(pl.Series(name, numbers).cast(pl.String)))
-    problems: dict[int, str] = {}
-    for row, message in kernel.problems(Items(table.frame, column or keys.input, spelling_of(keys))):
-        problems.setdefault(row, message)
-    return table.set_aside(np.isin(np.arange(len(table)), list(problems)), problems.__getitem__)
+        table = table.with_values(name, numbers).with_column(name, lambda cells: cells.cast(pl.String), name)
+    word, blocks = column or keys.input, table.blocks
+
+    def problems(frame: pl.DataFrame) -> dict[int, str]:
+        """Give the first problem of each row that has any."""
+        return dict(reversed(list(kernel.problems(Items(frame, word, spelling_of(keys))))))
+
+    found, reasons = np.zeros(len(table), bool), dict[int, str]()
+    for rows, frame in zip(blocks.spans, blocks.select(word, *kernel.columns), strict=True):
+        own = {rows.start + row: message for row, message in problems(frame).items()}
+        found[list(own)] = True
+        reasons |= own if len(reasons) < LISTED else {}
+    return table.set_aside(found, reasons.__getitem__)
 
 
 def leave_out_empty(table: Table, column: str) -> Table:
-    empty = (table.frame[column] == "").to_numpy()
+    empty = table.blocks.per_row(lambda cells: cells == "", column)
     if not empty.any():
         return table
     if empty.all():
@@ -168,46 +185,57 @@ def leave_out_empty(table: Table, column: str) -> Table:
 
 
 def _select(table: Table, column: str, condition: RowFilter) -> Table:
-    cells = table.frame[column]
-    kept = ~cells.is_in(condition.without)
-    if condition.among is not None:
-        kept &= cells.is_in(condition.among)
-    if condition.matches is not None:
-        try:
-            kept &= cells.str.contains(condition.matches)
-        except pl.exceptions.ComputeError:
-            raise KeyProblem("lexicon.where", f'"{condition.matches}" is not a regular expression') from None
-    table = table.take(kept)
+    def meets(cells: pl.Series) -> pl.Series:
+        kept = ~cells.is_in(condition.without)
+        if condition.among is not None:
+            kept &= cells.is_in(condition.among)
+        return kept if condition.matches is None else kept & cells.str.contains(condition.matches)
+
+    try:
+        selected = table.take(table.blocks.per_row(meets, column))
+    except pl.exceptions.ComputeError:
+        raise KeyProblem("lexicon.where", f'"{condition.matches}" is not a regular expression') from None
     if condition.min is not None or condition.max is not None:
-        table, numbers = table.take(table.frame[column] != "").with_numbers(column)
-        table = table.take(numbers == np.clip(numbers, condition.min, condition.max))
-    if len(table) == 0:
+        filled = selected.blocks.per_row(lambda cells: cells != "", column)
+        selected, numbers = selected.take(filled).with_numbers(column)
+        selected = selected.take(numbers == np.clip(numbers, condition.min, condition.max))
+    if len(selected) == 0:
+        cells = table.blocks.select(column).spread()[column]
         examples = ", ".join(f'"{cell}"' for cell in cells.unique(maintain_order=True)[:5])
         raise KeyProblem("lexicon.where", f'no row is left by the condition on "{column}", which holds {examples}')
-    return table
+    return selected
 
 
-def _weighed(table: Table, keys: LexiconKeys) -> tuple[Table, pl.DataFrame]:
-    """Set aside the rows with a bad weight, and return the others with their `WEIGHT` and `TOKENS`."""
+def _weighed(table: Table, keys: LexiconKeys) -> Table:
+    """Set aside the rows with a bad weight, and give the others their `WEIGHT` and `TOKENS`."""
     if keys.weight is None:
-        return table, pl.DataFrame({WEIGHT: np.ones(len(table))})
+        return table.with_values(WEIGHT, np.broadcast_to(1.0, len(table)))
     table, numbers = table.with_numbers(keys.weight)
     bad = (numbers < 0) | (numbers > _HEAVIEST)
+    table = table.with_values(TOKENS, numbers)
     table = table.set_aside(bad, lambda row: f"the weight {numbers[row]:g} is not between 0 and {_HEAVIEST:g}")
-    weights = numbers[~bad]
-    if not weights.any():
+    if not numbers.any(where=~bad):
         raise UserError(f'{table.name}: every weight in "{keys.weight}" is 0.')
-    return table, pl.DataFrame({WEIGHT: np.log1p(weights) if keys.log_weight else weights, TOKENS: weights})
+    return table.with_column(
+        WEIGHT, lambda tokens: pl.Series(np.log1p(tokens.to_numpy())) if keys.log_weight else tokens, TOKENS
+    )
 
 
 def _one_row_per_variant(table: Table, column: str, separator: str) -> Table:
     """Give each variant of a cell a row of its own, with an equal share of the weight."""
-    variants = pieces_of(table.frame[column], separator)
-    forms = variants.list.filter(~(pl.element().is_in(NEVER_WORDS) | pl.element().str.contains(DASHES)))
-    variants = forms.zip_with(forms.list.len() > 0, variants)
-    counts = variants.list.len().to_numpy()
+
+    def variants_of(cells: pl.Series) -> pl.Series:
+        variants = pieces_of(cells, separator)
+        forms = variants.list.filter(~(pl.element().is_in(NEVER_WORDS) | pl.element().str.contains(DASHES)))
+        return forms.zip_with(forms.list.len() > 0, variants)
+
+    def exploded(frame: pl.DataFrame) -> pl.DataFrame:
+        counts = pl.col(column).list.len()
+        shares = [pl.col(name) / counts for name in (WEIGHT, TOKENS) if name in frame]
+        return frame.with_columns(shares).explode(column, empty_as_null=False)
+
+    table = table.with_column(column, variants_of, column)
+    counts = table.blocks.per_row(lambda variants: variants.list.len(), column)
     table = table.set_aside(counts == 0, f'"{column}" holds only the separator "{separator}"')
-    variants, counts = variants.filter(counts > 0), counts[counts > 0]
-    table = table.take(np.repeat(np.arange(len(table)), counts))
-    shares = [table.frame[name] / np.repeat(counts, counts) for name in (WEIGHT, TOKENS) if name in table.frame]
-    return replace(table, data=table.frame.with_columns(variants.explode(), *shares))
+    blocks = Blocks.spooled(map(exploded, table.blocks), table.blocks.spool)
+    return replace(table, data=blocks, lines=np.repeat(table.lines, counts[counts > 0]))

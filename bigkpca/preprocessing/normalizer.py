@@ -9,10 +9,11 @@ import polars as pl
 from bigkpca.job.keys import Job, LexiconKeys
 from bigkpca.kernels.columns import Bundle, Column
 from bigkpca.kernels.expression import parse_kernel
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.preprocessing.alphabet import Alphabet, visible
 from bigkpca.preprocessing.capitals import Capitals
 from bigkpca.preprocessing.case import capitals_of, listed_capitals, spells_words
-from bigkpca.preprocessing.columns import learnt_rows
+from bigkpca.preprocessing.columns import learnt_blocks
 from bigkpca.preprocessing.lexicon import notations_of
 from bigkpca.preprocessing.paradigms import citations
 from bigkpca.preprocessing.traits import Traits
@@ -50,20 +51,22 @@ class InputNormalizer:
     values: Mapping[str, Values] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, job: Job, traits: Traits, lexicon: pl.DataFrame) -> "InputNormalizer":
+    def of(cls, job: Job, traits: Traits, lexicon: Blocks) -> "InputNormalizer":
         """Fit the normalizer to the rows that a model learns from, as the run keeps them."""
         if not traits.reads_words:
             return cls()
         keys = job.lexicon
-        rows = learnt_rows(pl.concat([lexicon, citations(lexicon, keys)]) if keys.citation else lexicon)
+        rows = learnt_blocks(
+            Blocks.of(pl.concat([lexicon.whole, citations(lexicon.whole, keys)])) if keys.citation else lexicon
+        )
         alphabet = (
-            Alphabet.of(rows[keys.input], keys.symbols == "spaces") if spells_words(job, traits, lexicon) else None
+            Alphabet.of(rows, keys.input, keys.symbols == "spaces") if spells_words(job, traits, lexicon) else None
         )
         categories = category_columns(job, traits, filter(None, [job.model.kernel]))
         values = {column: _values(job, traits, rows, column, separator) for column, separator in categories.items()}
         return cls(capitals_of(job, traits, lexicon), alphabet, values)
 
-    def for_dictionary(self, job: Job, lexicon: pl.DataFrame) -> "InputNormalizer":
+    def for_dictionary(self, job: Job, lexicon: Blocks) -> "InputNormalizer":
         """Add what a model needs that answers listed words from the lexicon and copes with stray characters."""
         capitals = replace(self.capitals, listed=listed_capitals(self.capitals, job, lexicon))
         alphabet = self.alphabet and replace(self.alphabet, takes_non_letters=True)
@@ -105,12 +108,12 @@ class InputNormalizer:
         return pl.Series(words.name, texts, pl.String)
 
 
-def _values(job: Job, traits: Traits, rows: pl.DataFrame, column: str, separator: str | None) -> Values:
+def _values(job: Job, traits: Traits, rows: Blocks, column: str, separator: str | None) -> Values:
     notations = notations_of(job.lexicon)
     separator = separator or (traits.meaning_separator if notations.flat and column in job.lexicon.meaning else None)
     notation = notations.cut_at(separator) if separator else notations[column]
     whole = traits.whole_values and not separator
-    return Values.of(rows[column], rows[job.lexicon.input], notation, whole)
+    return Values.of(rows, column, job.lexicon.input, notation, whole)
 
 
 def category_columns(job: Job, traits: Traits, kernel_texts: Iterable[str]) -> dict[str, str | None]:

@@ -1,10 +1,12 @@
 """Cells that stand where a word is missing, such as Paralex's `#DEF#`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.table import Table
 
 DEFECTIVE = "#DEF#"
@@ -26,20 +28,18 @@ def without_placeholders(table: Table, words: Sequence[str], target: str | None)
     for which a dash or `NA` is as good a name as any.
     """
     for column in dict.fromkeys(filter(None, [*words, target])):
-        cells = table.frame[column]
-        found = cells.is_in(NEVER_WORDS)
-        if column == words[0]:
-            found |= _doubtful_inputs(cells)
-        elif column in words:
-            # A mark that answers itself is a word, such as a dash among the tokens of a corpus.
-            doubtful = _is_doubtful(cells).arg_true()
-            copied = cells[doubtful].str.to_lowercase() == table.frame[words[0]][doubtful].str.to_lowercase()
-            found.scatter(doubtful.filter(~copied), True)
+        blocks = table.blocks
+        if column in words[1:] and column != words[0]:
+            found = blocks.per_row(_missing_words, column, words[0])
+        else:
+            marks = [*NEVER_WORDS, *(_input_marks(blocks, column) if column == words[0] else ())]
+            found = blocks.per_row(partial(pl.Series.is_in, other=marks), column)
         if found.all():
-            raise UserError(f'{table.name}: the column "{column}" holds only placeholders, such as "{cells[0]}".')
+            example = blocks.cell(0, column)
+            raise UserError(f'{table.name}: the column "{column}" holds only placeholders, such as "{example}".')
         if found.any():
             what = f'Rows left out because "{column}" holds a placeholder'
-            table = table.noting(found.to_numpy(), what, column).take(~found)
+            table = table.noting(found, what, column).take(~found)
     return table
 
 
@@ -47,16 +47,24 @@ def _is_doubtful(cells: pl.Series) -> pl.Series:
     return cells.is_in(MISSING_OR_WORDS) | cells.str.contains(DASHES)
 
 
-def _doubtful_inputs(cells: pl.Series) -> pl.Series:
+def _missing_words(cells: pl.Series, inputs: pl.Series) -> pl.Series:
+    """A mark that answers itself is a word, such as a dash among the tokens of a corpus."""
+    doubtful = _is_doubtful(cells).arg_true()
+    copied = cells[doubtful].str.to_lowercase() == inputs[doubtful].str.to_lowercase()
+    return cells.is_in(NEVER_WORDS).scatter(doubtful.filter(~copied), True)
+
+
+def _input_marks(blocks: Blocks, column: str) -> list[str]:
     """A doubtful mark is a placeholder if it recurs, and the column has no words that are spelt like it."""
-    doubtful = _is_doubtful(cells)
-    if not doubtful.any():
-        return doubtful
-    others, marks = cells.filter(~doubtful & ~cells.is_in(NEVER_WORDS) & (cells != "")), []
-    has_punctuation = not others.str.contains(r"[\p{L}\p{N}]").all()
-    in_capitals = 2 * others.str.contains(r"^\P{Ll}*\p{Lu}\P{Ll}*$").sum() > len(others)
-    for mark, count in cells.filter(doubtful).alias("mark").value_counts().iter_rows():
+    blocks = blocks.select(column)
+    if not (doubtful := blocks.per_row(_is_doubtful, column)).any():
+        return []
+    others = blocks.filter(~doubtful).where(lambda cells: ~cells.is_in([*NEVER_WORDS, ""]), column)
+    has_punctuation = others.any(lambda cells: ~cells.str.contains(r"[\p{L}\p{N}]"), column)
+    in_capitals = 2 * others.count(lambda cells: cells.str.contains(r"^\P{Ll}*\p{Lu}\P{Ll}*$"), column) > len(others)
+    marks = []
+    for mark, count in blocks.filter(doubtful).counts(column).iter_rows():
         like_words = in_capitals and mark.isupper() if mark[0].isalpha() else has_punctuation
         if count >= _MIN_REPEATS and len(others) and not like_words:
             marks.append(mark)
-    return cells.is_in(marks)
+    return marks

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
+import numpy as np
 import polars as pl
 
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.strings.tags import Notation
 
 _MAX_PER_CLOSED_SET = 20
@@ -44,15 +46,15 @@ class Values:
     """Whether the model takes a bundle as one value, and so can make nothing of a new one."""
 
     @classmethod
-    def of(cls, cells: pl.Series, words: pl.Series, notation: Notation, whole: bool = False) -> "Values":
-        """Collect a column's values, and tell from their counts and from the `words` what kind of column it is."""
-        counts = cells.alias("value").value_counts().sort("count", "value", descending=[True, False])
+    def of(cls, rows: Blocks, column: str, word: str, notation: Notation, whole: bool = False) -> "Values":
+        """Collect a column's values, and tell from their counts and from the words what kind of column it is."""
+        counts = rows.counts(column).sort("count", "value", descending=[True, False])
         # A few empty cells are gaps. Many are a value like any other.
         counts = counts.filter((pl.col("value") != "") | (4 * pl.col("count") >= pl.mean("count")))
         separator = notation.separator if notation.splits(counts["value"]) and not (whole and notation.flat) else None
-        ample = len(cells) >= _ROWS_PER_VALUE * len(counts)
+        ample = len(rows) >= _ROWS_PER_VALUE * len(counts)
         composed = bool(separator) and not whole
-        names = not composed and (_resemble(cells, words) or (not ample and len(counts) > _MAX_PER_CLOSED_SET))
+        names = not composed and (_resemble(rows, column, word) or (not ample and len(counts) > _MAX_PER_CLOSED_SET))
         closed = composed or (ample and not names and len(counts) <= _MAX_PER_CLOSED_SET)
         return cls(counts["value"].to_list(), separator, names, closed, notation.flat, whole)
 
@@ -121,8 +123,8 @@ def _by_folded(texts: Sequence[str]) -> dict[str, str]:
     return {key: spellings[0] for key, spellings in found.items() if len(spellings) == 1}
 
 
-def _resemble(cells: pl.Series, words: pl.Series) -> bool:
+def _resemble(rows: Blocks, column: str, word_column: str) -> bool:
     """Whether many words contain the beginning of their row's value, as forms contain their lemma's."""
-    step = 1 + len(cells) // 2000
-    pairs = zip(cells.gather_every(step), words.gather_every(step), strict=True)
+    some = rows.select(column, word_column).take(np.arange(0, len(rows), 1 + len(rows) // 2000))
+    pairs = zip(some[column], some[word_column], strict=True)
     return fmean(len(cell) > 2 and cell[:3].lower() in word.lower() for cell, word in pairs) > 0.3

@@ -17,7 +17,7 @@ from bigkpca.runs.control.status import status
 from bigkpca.runs.damage import Damage, forget, inspect, repair_records, restore_manifest
 from bigkpca.runs.generations import drop, drop_superseded
 from bigkpca.runs.manifest import Manifest
-from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
+from bigkpca.runs.planning.pipeline import Pipeline, require_whole_lexicon
 
 
 def repair(files: Files, workers: Workers, progress: Progress = quietly) -> list[Damage]:
@@ -31,7 +31,7 @@ def repair(files: Files, workers: Workers, progress: Progress = quietly) -> list
         repair_records(found, files)
         if LEXICON in (damaged := {damage.stage for damage in found}):
             # If the copy is lost, this raises before any receipt is dropped, since the model may still predict.
-            stored_lexicon(store)
+            require_whole_lexicon(store)
         forget(found, pipeline.stages, store)
         # Tiles that are all gone would otherwise be taken for cleaned, and not be recomputed.
         stages = [replace(stage, disposable=False) if stage.name in damaged else stage for stage in pipeline.stages]

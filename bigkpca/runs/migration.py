@@ -7,7 +7,6 @@ what the earlier release did: a key of the job, or a fact.
 import hashlib
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -98,22 +97,21 @@ def _keep_answer_nodes(manifest: Stored) -> None:
 def with_stored_folds(lexicon: "Table", job: "Job", facts: dict[str, Any]) -> "Table":
     """Split the lexicon as its run did. Version 1 split by all `given` columns, and knew no "train" or "dev"."""
     import numpy as np  # `status` reads manifests, and must start quickly.
-    import polars as pl
 
     from bigkpca.evaluation.splits import at_random, groups_of
     from bigkpca.preprocessing.columns import FOLD, NEVER, identities
 
-    keys, frame = job.evaluate, lexicon.frame
+    keys = job.evaluate
     if keys is None or not facts.get("split by items"):
         return lexicon
     if keys.column:
-        test = ((values := frame[keys.column].str.to_lowercase()) == "test").to_numpy()
+        test = ((values := lexicon.frame[keys.column].str.to_lowercase()) == "test").to_numpy()
         folds = np.where(test, 0, NEVER) if test.any() else identities(values.to_frame(), [keys.column])
     elif job.lexicon.given and job.task != "grammar":
-        folds = at_random(groups_of(frame, keys, [job.lexicon.input, *job.lexicon.given]), keys)
+        folds = at_random(groups_of(lexicon.blocks, keys, [job.lexicon.input, *job.lexicon.given]), keys)
     else:
         return lexicon
-    return replace(lexicon, data=frame.with_columns(pl.Series(FOLD, folds, pl.Int32)))
+    return lexicon.with_values(FOLD, folds.astype(np.int32))
 
 
 def _keep_flat_tags(manifest: Stored) -> None:

@@ -15,6 +15,7 @@ from bigkpca.evaluation.base import Evaluation
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import Keys
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.guess.proposals import Guess, Request
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation
@@ -121,6 +122,11 @@ class Task(ABC):
     def stages(self) -> list[Stage]:
         """List the stages that follow the copying of the lexicon and the storing of any tiles."""
 
+    @classmethod
+    def holds_lexicon(cls, job: Job) -> bool:
+        """Whether planning and the stages hold all rows at once. If not, each stage's cost counts what it reads."""
+        return False
+
     @property
     def extent(self) -> str:
         """A phrase that says how much the task learns from, such as "1,200 rows"."""
@@ -182,7 +188,7 @@ class Task(ABC):
             raise UserError(f"{run} reads no vectors. Leave out --vectors.")
         return asked.changed("lexicon", dataset=None, sample=None)
 
-    def fit_normalizer(self, lexicon: pl.DataFrame) -> InputNormalizer:
+    def fit_normalizer(self, lexicon: Blocks) -> InputNormalizer:
         """Fit the normalizer that respells questions as the lexicon would have written them."""
         return InputNormalizer.of(self.job, self.traits, lexicon)
 

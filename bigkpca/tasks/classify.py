@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from bigkpca.engine.plan import Plan
@@ -11,6 +10,7 @@ from bigkpca.engine.store.arrays import Export
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import Job, LexiconKeys
 from bigkpca.job.taken import keys_of
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.guess.proposals import Guess, Request, supervised_guess
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.models.base import rules
@@ -41,7 +41,7 @@ class Classify(Supervised):
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:
         if (keys := job.lexicon).target and keys.classes:
-            empty = pieces_of(lexicon.frame[keys.target], keys.classes).list.len() == 0
+            empty = lexicon.blocks.per_row(lambda cells: pieces_of(cells, keys.classes).list.len() == 0, keys.target)
             lexicon = lexicon.set_aside(empty, f'"{keys.target}" holds only the separator "{keys.classes}"')
         return super().screen(job, lexicon)
 
@@ -65,8 +65,8 @@ class Classify(Supervised):
 
     def method(self, plan: Plan, trial: Trial) -> ClassRanker:
         keys = self.job.lexicon
-        count = plan.fact("classes", lambda lexicon: _count_classes(lexicon, keys))
-        answers = plan.fact("answers", lambda lexicon: lexicon.frame[str(keys.target)].n_unique())
+        count = plan.fact("classes", lambda lexicon: _count_classes(_answers(lexicon.blocks, keys), keys))
+        answers = plan.fact("answers", lambda lexicon: len(_answers(lexicon.blocks, keys)))
         return ClassRanker(plan, trial, count, answers)
 
     def rules(self, plan: Plan) -> rules.Rules:
@@ -83,29 +83,34 @@ class Classify(Supervised):
         return _with_sorted_sets(replace(table, data=super().admit(table)), self.job.lexicon).frame
 
 
-def _count_classes(table: Table, keys: LexiconKeys) -> int:
-    return pieces_of(table.frame[str(keys.target)].unique(), keys.classes).explode().n_unique()
+def _answers(blocks: Blocks, keys: LexiconKeys) -> pl.Series:
+    """List the distinct cells of the target."""
+    return blocks.counts(str(keys.target))["value"]
+
+
+def _count_classes(answers: pl.Series, keys: LexiconKeys) -> int:
+    return pieces_of(answers, keys.classes).explode().n_unique()
 
 
 def _with_sorted_sets(table: Table, keys: LexiconKeys) -> Table:
-    if keys.classes is None or keys.target not in table.frame.columns:
+    if keys.classes is None or keys.target not in table.columns:
         return table
-    cells = table.frame[keys.target]
-    distinct = cells.unique()
-    spelt = [keys.classes.join(sorted(names)) for names in pieces_of(distinct, keys.classes).to_list()]
-    return replace(table, data=table.frame.with_columns(cells.replace(distinct, pl.Series(spelt, dtype=pl.String))))
+    distinct = _answers(table.blocks, keys)
+    sets = pieces_of(distinct, keys.classes).to_list()
+    spelt = pl.Series([keys.classes.join(sorted(names)) for names in sets], dtype=pl.String)
+    return table.with_column(keys.target, lambda cells: cells.replace(distinct, spelt), keys.target)
 
 
 def _check_classes(table: Table, keys: LexiconKeys) -> None:
-    cells = table.frame[str(keys.target)]
-    known = np.flatnonzero(table.frame[WEIGHT].to_numpy())
-    if cells[known].n_unique() == 1:
+    known = table.blocks.per_row(lambda weights: weights > 0, WEIGHT)
+    first = table.blocks.cell(row := int(known.argmax()), str(keys.target))
+    if not table.blocks.filter(known).any(lambda cells: cells != first, str(keys.target)):
         raise table.error(
-            known[0],
-            f'this row and all others have the class "{cells[int(known[0])]}" in "{keys.target}", so there is nothing '
-            "to learn. Check lexicon.target and lexicon.where.",
+            row,
+            f'this row and all others have the class "{first}" in "{keys.target}", so there is nothing to learn. '
+            "Check lexicon.target and lexicon.where.",
         )
-    if (count := _count_classes(table, keys)) > MAX_CLASSES:
+    if (count := _count_classes(_answers(table.blocks, keys), keys)) > MAX_CLASSES:
         raise KeyProblem(
             "lexicon.target",
             f'"{keys.target}" has {count:,} classes, and the limit is {MAX_CLASSES:,}. For word forms use the task '

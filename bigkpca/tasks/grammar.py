@@ -30,7 +30,7 @@ from bigkpca.models.grammar.planar import PlanarMethod
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.components import component_exports, space_on_request
 from bigkpca.models.kpca.spectrum import expected_passes
-from bigkpca.preprocessing.columns import WEIGHT, fold_sizes, learnt_rows
+from bigkpca.preprocessing.columns import WEIGHT, fold_sizes, learnt_blocks, learnt_count
 from bigkpca.preprocessing.lexicon import Inputs, fit_for
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
@@ -74,7 +74,7 @@ class Grammar(Task):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         keys = self.job.grammar
-        self._members = plan.fact("members", examples.member_count)
+        self._members = plan.fact("members", learnt_count)
         sizes = plan.fact("folds", partial(sentences_by_fold, keys=keys) if keys.parses else fold_sizes)
         if sizes and not any(sizes):
             raise KeyProblem("evaluate", "the split holds out no right parse")
@@ -82,7 +82,7 @@ class Grammar(Task):
         self._method: GrammarMethod
         folds: Sequence[GrammarMethod]
         if keys.model == "ngrams":
-            symbols = plan.fact("symbols", lambda table: symbol_count(self.rows.of(learnt_rows(table.frame))))
+            symbols = plan.fact("symbols", lambda table: symbol_count(self.rows, learnt_blocks(table.blocks)))
             *folds, self._method = (NgramMethod(self.rows, symbols, keys, trial) for trial in (*trials, final))
             # The n-gram model needs no kernel. This one gives the principal components, if an export asks for them.
             self.gram = plan.gram(self.job.model, expected_passes(50))
@@ -146,6 +146,10 @@ class Grammar(Task):
                 raise KeyProblem("evaluate.heads", "it applies to words, not to parses")
             lexicon = with_folds(lexicon, job.evaluate, [examples.SENTENCE if listed else job.lexicon.input])
         return job, lexicon
+
+    @classmethod
+    def holds_lexicon(cls, job: Job) -> bool:
+        return bool(job.grammar.parses)
 
     def stages(self) -> list[Stage]:
         costs = [method.fit_cost(self._members) for method in self._methods]

@@ -133,6 +133,10 @@ class Ldl(Task):
             lexicon = with_folds(lexicon, job.evaluate, Lexomes.of(job).columns)
         return job, careful_split(lexicon, job) if job.evaluate and job.ldl.careful else lexicon
 
+    @classmethod
+    def holds_lexicon(cls, job: Job) -> bool:
+        return True
+
     def stages(self) -> list[Stage]:
         stages = list(self._copies)
         for trial in self.evaluation.trials:

@@ -1,6 +1,7 @@
 """The task `markup`."""
 
 import math
+from dataclasses import replace
 
 import polars as pl
 
@@ -9,7 +10,6 @@ from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.strings import Ratios
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import Condition, keys_of
-from bigkpca.kernels.items import Items
 from bigkpca.lexicon.guess.paradigms import wide_keys
 from bigkpca.lexicon.guess.proposals import Guess, Request, supervised_guess
 from bigkpca.lexicon.guess.survey import most
@@ -93,8 +93,7 @@ class Mark(Supervised):
             job = job.defaults("model", output="edits", loss="margin")
             return with_epochs(job, math.ceil(len(lexicon) / _ROWS_PER_SHARD)), lexicon
         if job.model.scheme == "iterative":
-            targets = Items(lexicon.frame, str(job.lexicon.target), spelling_of(job.lexicon))
-            lexicon = with_partial_markings(lexicon, targets, _marks(job, lexicon))
+            lexicon = with_partial_markings(lexicon, job.lexicon, _marks(job, lexicon))
         return job.defaults("model", **DEFAULTS), lexicon
 
     def method(self, plan: Plan, trial: Trial) -> Method:
@@ -109,19 +108,23 @@ class Mark(Supervised):
         return Tagger(plan, trial, self.marks)
 
     def rules(self, plan: Plan) -> MarkRules:
-        target = str(self.job.lexicon.target)
-        joined = plan.fact("joined", lambda lexicon: list(MarkWriter.of(self.rows.of(lexicon.frame).on(target)).joined))
+        joined = plan.fact("joined", self._joined_symbols)
         return MarkRules(frozenset(self.marks), MarkWriter(self.rows.spelling, tuple(joined)))
+
+    def _joined_symbols(self, lexicon: Table) -> list[str]:
+        target = str(self.job.lexicon.target)
+        writers = (MarkWriter.of(self.rows.of(frame).on(target)) for frame in lexicon.blocks.select(target))
+        return sorted({symbol for writer in writers for symbol in writer.joined})
 
     def ratios(self, plan: Plan) -> Ratios:
         return Ratios(self.rules(plan).counts, {"precision": ("shared", "found"), "recall": ("shared", "wanted")})
 
     def admit(self, table: Table) -> pl.DataFrame:
         frame = super().admit(table)
-        without_marked_inputs(table, self.rows.of(frame), self.marks)
+        without_marked_inputs(replace(table, data=frame), self.rows.input, self.rows.spelling, self.marks)
         return frame
 
 
 def _marks(job: Job, lexicon: Table) -> list[str]:
     keys = job.lexicon
-    return find_marks(lexicon, Items(lexicon.frame, keys.input, spelling_of(keys)), str(keys.target))
+    return find_marks(lexicon, keys.input, str(keys.target), spelling_of(keys))

@@ -160,6 +160,10 @@ class Ndl(Task):
         cues = Bundle(job.lexicon.input, " " if keys.source == "corpus" else "_") if stream else "binary(ngram(2))"
         return model_defaults(job, str(cues), 0.0, incremental), lexicon
 
+    @classmethod
+    def holds_lexicon(cls, job: Job) -> bool:
+        return True
+
     def stages(self) -> list[Stage]:
         keys, schedule, stages = self._keys, None, list(self._copies)
         if keys.learning == "rescorla-wagner":

@@ -98,6 +98,10 @@ class ParadigmsTask(Task):
             lexicon = replace(lexicon, data=lexicon.frame.with_columns(folds))
         return job, lexicon
 
+    @classmethod
+    def holds_lexicon(cls, job: Job) -> bool:
+        return True
+
     def stages(self) -> list[Stage]:
         evaluating = self.evaluation.stages() if self.evaluation else []
         return [*self.models.stages(), *evaluating, *(table.stage() for table in self._tables.values())]

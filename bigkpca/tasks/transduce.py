@@ -11,6 +11,7 @@ from bigkpca.evaluation.rewriting import RewritingEvaluation
 from bigkpca.evaluation.strings import StringEvaluation
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.columns import WRITTEN
 from bigkpca.lexicon.guess.proposals import INFLECTION_FORMATS, Guess, Request, is_cldf, supervised_guess
 from bigkpca.lexicon.table import Table
@@ -97,7 +98,7 @@ class Transduce(Supervised):
         column = self.job.lexicon.input
         return super().admit(without_long_pairs(table, column)).with_columns(pl.col(column).alias(WRITTEN + column))
 
-    def fit_normalizer(self, lexicon: pl.DataFrame) -> InputNormalizer:
+    def fit_normalizer(self, lexicon: Blocks) -> InputNormalizer:
         normalizer = super().fit_normalizer(lexicon)
         return normalizer if self._alone else normalizer.for_dictionary(self.job, lexicon)
 

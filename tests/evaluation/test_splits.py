@@ -10,6 +10,7 @@ from bigkpca.errors import UserError
 from bigkpca.evaluation.splits import split_line, with_folds
 from bigkpca.job.file import parse_job
 from bigkpca.job.keys import EvaluateKeys
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.columns import FOLD, WEIGHT
 from bigkpca.runs.migration import with_stored_folds
@@ -122,7 +123,7 @@ def test_given_does_not_change_the_split(keys):
 def test_paradigms_lose_single_cells_unless_grouped_and_the_summary_says_which():
     for group, start in ((None, "Single cells are held out"), ("word", "Whole words are held out")):
         frame = split(paradigms(list(product("nga", "sp"))), ["cell"], test=0.1, group=group).frame
-        assert split_line(frame, EvaluateKeys(test=0.1, group=group), "word").startswith(start)
+        assert split_line(Blocks.of(frame), EvaluateKeys(test=0.1, group=group), "word").startswith(start)
 
 
 @pytest.mark.parametrize(

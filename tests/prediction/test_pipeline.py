@@ -8,6 +8,7 @@ from running import bigkpca, fit, sample
 from bigkpca import InputWarning, UserError
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import files_at
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.values import Match, Values
 from bigkpca.runs.extend.addition import Addition
@@ -24,7 +25,7 @@ def run(tmp_path_factory):
 
 
 def values(*cells):
-    return Values.of(pl.Series(cells), pl.Series(["word"] * len(cells)), Notation())
+    return Values.of(Blocks.of(pl.DataFrame({"cell": cells, "word": "word"})), "cell", "word", Notation())
 
 
 def test_values_match_in_any_case_unless_the_lexicon_has_both():

@@ -5,6 +5,7 @@ import pytest
 from running import fit, sample
 
 from bigkpca.job.file import parse_job
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.preprocessing.capitals import Capitals
 from bigkpca.preprocessing.case import choose_case
 from bigkpca.tasks import task_class
@@ -14,7 +15,7 @@ NOUNS = sample("de_nouns", 400)["singular", "plural"]
 
 
 def case_for(job, lexicon):
-    return choose_case(job, task_class(job.task).traits_of(job), lexicon)
+    return choose_case(job, task_class(job.task).traits_of(job), Blocks.of(lexicon))
 
 
 def respelt(frame, spell):

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from bigkpca.engine.gram import costs
 from bigkpca.engine.gram.factored import block_rows
@@ -15,6 +16,7 @@ from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.metric import Metric, SoftVocabulary
 from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.lexicon.blocks import Blocks, shuffled_rows
 from bigkpca.preprocessing.columns import WEIGHT
 
 _SAMPLE_ROWS = 4000
@@ -32,15 +34,14 @@ class Resources:
 
 
 def survey(
-    kernel: Kernel, rows: Rows, items: Items, keys: ModelKeys, passes: float, resources: Resources
+    kernel: Kernel, rows: Rows, lexicon: Blocks, keys: ModelKeys, passes: float, resources: Resources
 ) -> KernelSurvey:
     """Measure a kernel on a sample, and take the route asked for or the cheapest that fits `passes` of 32 columns."""
     if keys.route == "factored" and not kernel.factorable:
         raise KeyProblem("model.route", f'{kernel} cannot list its features. Use "stored", "streamed" or "auto".')
-    sample = items.take(np.random.default_rng(0).permutation(len(items))[:_SAMPLE_ROWS])
+    sample = rows.of(lexicon.take(shuffled_rows(len(lexicon))[:_SAMPLE_ROWS]))
     per_item = float(kernel.feature_counts(sample).mean()) if kernel.factorable else 0.0
-    features, *metric = _widths(kernel, sample, per_item, len(items))
-    weights = items.frame[WEIGHT].to_numpy() if WEIGHT in items.frame.columns else np.ones(1)
+    features, *metric = _widths(kernel, sample, per_item, len(lexicon))
     few = sample.take(slice(500))
     diagonal = _diagonal(kernel, few)
     found = KernelSurvey(
@@ -50,28 +51,30 @@ def survey(
         dtype="uint16" if kernel.integer else "float32",
         scale=float(diagonal.mean()),
         pair_seconds=kernel.pair_seconds(sample),
-        entries=per_item * len(items),
+        entries=per_item * len(lexicon),
         features=features,
         metric=metric,
-        even=not weights.any() or even(weights[weights > 0]),
+        even=_has_even_weights(lexicon),
     )
     whole = costs.feature_memory(Gram("gram", kernel, rows, found))
     found = replace(found, held=float(np.clip(_FEATURE_MEMORY_SHARE * resources.memory / max(whole, 1), 0, 1)))
     if keys.route == "auto":
-        found = _cheapest(Gram("gram", kernel, rows, found), items, keys, passes, resources)
+        found = _cheapest(Gram("gram", kernel, rows, found), lexicon, keys, passes, resources)
     else:
         found = replace(found, route=keys.route, reason="the job or its task's defaults ask for it")
     factored = found.route == "factored"
     if factored:
         # Features are float32, and may be as large as the square root of this.
         _require_below(1e70, diagonal, few)
-    dtype = _tile_type(kernel, diagonal if factored else _diagonal(kernel, items))
+    else:
+        diagonal = np.concatenate([_diagonal(kernel, rows.of(frame)) for frame in lexicon if len(frame)])
+    dtype = _tile_type(kernel, diagonal)
     if dtype == "float32" and (kernel.precise or (not factored and _needs_float64(kernel, few.take(slice(100))))):
         dtype = "float64"
     return replace(found, dtype=dtype, pair_seconds=found.pair_seconds * (2 if dtype == "float64" else 1))
 
 
-def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, resources: Resources) -> KernelSurvey:
+def _cheapest(gram: Gram, lexicon: Blocks, keys: ModelKeys, passes: float, resources: Resources) -> KernelSurvey:
     seconds, ruled_out = {}, []
     for route in _ROUTES:
         routed = replace(gram, survey=replace(gram.survey, route=route))
@@ -86,7 +89,7 @@ def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, resource
             cost += costs.filling(routed)
         if route == "factored" and not gram.kernel.factorable:
             ruled_out.append("the kernel cannot list its features")
-        elif route == "factored" and _max_feature_count(gram.kernel, items) > _MAX_FEATURES_PER_ITEM:
+        elif route == "factored" and _max_feature_count(gram, lexicon) > _MAX_FEATURES_PER_ITEM:
             ruled_out.append("its longest items have too many features")
         elif route == "factored" and cost.memory > 0.6 * resources.memory:
             ruled_out.append("its features would not fit in memory")
@@ -100,9 +103,22 @@ def _cheapest(gram: Gram, items: Items, keys: ModelKeys, passes: float, resource
     return replace(gram.survey, route=best, reason=reason)
 
 
-def _max_feature_count(kernel: Kernel, items: Items) -> float:
-    lengths = [items.frame[name].str.len_bytes().arg_sort().tail(8) for name in {items.input, *kernel.columns}]
-    return float(kernel.feature_counts(items.take(np.concatenate(lengths))).max())
+def _has_even_weights(lexicon: Blocks) -> bool:
+    if WEIGHT not in lexicon.columns:
+        return True
+    blocks = (weights.filter(weights > 0).to_numpy() for weights in lexicon.series(WEIGHT))
+    # Each block's least, greatest and mean weight stand for all of its weights.
+    summaries = [(some.min(), some.max(), some.mean()) for some in blocks if len(some)]
+    return not summaries or even(np.array(summaries))
+
+
+def _max_feature_count(gram: Gram, lexicon: Blocks) -> float:
+    def longest(column: str) -> np.ndarray:
+        lengths = pl.Series("bytes", lexicon.per_row(lambda cells: cells.str.len_bytes(), column))
+        return lengths.to_frame().with_row_index().top_k(8, by="bytes")["index"].to_numpy()
+
+    rows = np.concatenate([longest(column) for column in {gram.rows.input, *gram.kernel.columns}])
+    return float(gram.kernel.feature_counts(gram.rows.of(lexicon.take(rows))).max())
 
 
 def _diagonal(kernel: Kernel, items: Items) -> np.ndarray:

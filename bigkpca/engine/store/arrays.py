@@ -66,7 +66,7 @@ class Store(Documents):
 
     def write_table(self, name: str, table: pl.DataFrame | Blocks) -> None:
         """Write a table in chunks of `BLOCK_ROWS`. Columns are numbered, since their names may not suit files."""
-        blocks = table if isinstance(table, Blocks) else Blocks.of(table)
+        blocks = table if isinstance(table, Blocks) else Blocks.of(_with_gaps_as_nan(table))
         self.write_document(name, {"columns": blocks.columns})
         for number, column in enumerate(blocks.columns):
             for index, cells in enumerate(_rechunked(blocks.series(column))):
@@ -91,6 +91,15 @@ class Store(Documents):
         pieces = {column: tuple(partial(self._read_column, node, s) for s in spans) for column, node in nodes.items()}
         return Blocks(tuple(span.stop - span.start for span in spans), pieces)
 
+    def record_table(self, name: str) -> None:
+        """Count the files of a table that is already there as written, so that the next receipt lists them."""
+        keys = [self._metadata_key(name)]
+        for node in self._nodes(name).values():
+            chunks = np.ndindex(self.layout(node).grid)
+            keys += [self._metadata_key(node), *(f"{self.prefix}{node}/{chunk_key(index)}" for index in chunks)]
+        for key in keys:
+            self._record(key, self.files.get(key) or b"")
+
     def _nodes(self, table: str) -> dict[str, str]:
         return {column: f"{table}/{number}" for number, column in enumerate(self.document(table)["columns"])}
 
@@ -108,6 +117,11 @@ class Store(Documents):
 
 Export = Callable[[Store], Iterable[pl.DataFrame]]
 """Gives a table in pieces, at least one, so that a large one streams."""
+
+
+def _with_gaps_as_nan(frame: pl.DataFrame) -> pl.DataFrame:
+    """NumPy has no missing integers, and all chunks of a column must have one type."""
+    return frame.with_columns(c.cast(pl.Float64) for c in frame if c.dtype.is_integer() and c.null_count())
 
 
 def _rechunked(blocks: Iterable[pl.Series]) -> Iterator[pl.Series]:

@@ -10,6 +10,7 @@ from bigkpca.jit import compiled
 
 
 def encode_texts(texts: pl.Series) -> np.ndarray:
+    texts = texts.fill_null("")
     lengths = texts.str.len_bytes().to_numpy().astype("<u4")
     # The joining leaves four bytes before each string, for its length.
     data = np.frombuffer(bytearray(8) + texts.str.join("\0" * 4).cast(pl.Binary).item(), np.uint8)

@@ -27,7 +27,7 @@ class Sharded:
         count = round((trial.keys.shards or 1) * (training.size or training.available) / training.available)
         if (count := min(count, trial.keys.shards or 1)) > 1:
             name = f"cuts for {count} shards from the {self.shards.edge}"
-            cuts = plan.fact(name, lambda lexicon: self.shards.cuts_for(lexicon.frame, count))
+            cuts = plan.fact(name, lambda lexicon: self.shards.cuts_for(lexicon.blocks, count))
             self.shards = replace(self.shards, cuts=tuple(cuts))
         trials = [replace(trial, training=replace(training, shard=(self.shards, n))) for n in range(len(self.shards))]
         self.methods = [method(plan, each) for each in (trials if self.shards.cuts else [trial])]

@@ -12,9 +12,11 @@ import numpy as np
 import polars as pl
 from rapidfuzz.distance import Prefix
 
+from bigkpca.lexicon.blocks import STUDIED_ROWS, Blocks
 from bigkpca.preprocessing.columns import identities
 
 _CUT_TOLERANCE = 0.12  # A cut may move by this share of a shard's size.
+_ROWS_PER_CUT = 1000  # A sample of this size gets the size of a shard right to about 3%.
 _COMMON_ROWS, _COMMON_ROWS_PER_GROUP = 1000, 12
 
 
@@ -34,8 +36,9 @@ class Shards:
         """Estimate an upper bound on the rows that one shard trains on, in a lexicon of `size` rows."""
         return min(size, int((1 + 2 * _CUT_TOLERANCE) * size / len(self)) + 2 * _COMMON_ROWS)
 
-    def cuts_for(self, frame: pl.DataFrame, count: int) -> list[str]:
+    def cuts_for(self, lexicon: Blocks, count: int) -> list[str]:
         """Choose cuts for up to `count` shards of about equal size, between words that share the fewest symbols."""
+        frame = lexicon.select(self.column).sample(max(STUDIED_ROWS, _ROWS_PER_CUT * count))
         counted = self._keys(frame).alias("key").value_counts().sort("key")
         keys, ends, cuts = counted["key"].to_list(), counted["count"].cum_sum().to_numpy(), set()
         for place in range(1, count):

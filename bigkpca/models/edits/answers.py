@@ -29,6 +29,7 @@ _SHORTLIST_LENGTH = 16
 _MAX_COMPARED = 1000
 _MIN_GROUP_SIZE = 4  # Fewer rows say too little about which options their `given` values take.
 _STEM = 3  # So many shared symbols are taken to be a stem.
+_GROWTH = 0.6  # The distinct changes grow by this power of the rows.
 
 
 class EditRanker(CandidateRanker):
@@ -166,7 +167,7 @@ def sizes_of(plan: Plan, training: Training) -> Sizes:
     """Estimate the sizes from the number of distinct changes, which grows with the rows by Heaps' law."""
     changes, size = _changes_and_rows(plan, training)
     count = training.count
-    changes = round(changes * (count / size) ** 0.6)
+    changes = round(changes * (count / size) ** _GROWTH)
     irregular, negatives = changes / count, min(20 + changes / 8, MAX_NEGATIVES)
     memory = 5 * count * negatives + 150 * negatives * changes
     weights = min(33 + 600 * irregular, 150)
@@ -181,13 +182,19 @@ def _changes_and_rows(plan: Plan, training: Training) -> tuple[int, int]:
         shards, number = training.shard
 
         def count(lexicon: Table) -> list[tuple[int, int]]:
-            owners, pairs = shards.of(lexicon.frame), lexicon.frame[columns]
+            pairs = lexicon.blocks.select(*columns).spread()
+            owners = shards.of(pairs)
             shares = (pairs.filter(owners == shard) for shard in range(len(shards)))
             return [(_count_changes(share), max(len(share), 1)) for share in shares]
 
         if counts := plan.estimate(f"endings of {len(shards)} shards from the {shards.edge}", count, usual=None):
             return counts[number]
-    return plan.fact("endings", lambda lexicon: _count_changes(lexicon.frame[columns])), plan.rows().size
+
+    def extrapolate(lexicon: Table) -> int:
+        pairs = lexicon.blocks.select(*columns).spread()
+        return round(_count_changes(pairs) * (len(lexicon) / len(pairs)) ** _GROWTH)
+
+    return plan.fact("endings", extrapolate), plan.rows().size
 
 
 def _count_changes(pairs: pl.DataFrame) -> int:

@@ -1,6 +1,7 @@
 """Preparing a `grammar` run: its lexicon of examples, read or generated, and the defaults that these decide."""
 
 from dataclasses import replace
+from operator import mul
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from bigkpca.lexicon.table import Table
 from bigkpca.models.grammar.languages import LANGUAGES
 from bigkpca.models.grammar.parses.ranking import sentences_of
 from bigkpca.models.kpca.centred import DENSE_SIZE
-from bigkpca.preprocessing.columns import WEIGHT, identities, learnt_rows
+from bigkpca.preprocessing.columns import WEIGHT, identities, learnt_blocks, learnt_count
 from bigkpca.preprocessing.lexicon import spelling_of
 
 MEMBER = "#member"
@@ -55,18 +56,20 @@ def plain_labels(table: Table, job: Job) -> Table:
     """Strip function tags, so that NP-SBJ and NP=2 become NP, if the job asks for it. A label like -LRB- stays."""
     if job.grammar.function_tags:
         return table
-    plain = pl.col(job.lexicon.input).str.replace_all(_FUNCTION_TAGS, "$1")
-    return replace(table, data=table.frame.with_columns(plain))
+    word = job.lexicon.input
+    return table.with_column(word, lambda trees: trees.str.replace_all(_FUNCTION_TAGS, "$1"), word)
 
 
 def with_clear_answers(table: Table, job: Job) -> Table:
     """Set aside the rows that say neither yes nor no."""
     if job.lexicon.target is None or job.grammar.member is not None:
         return table
-    cells = table.frame[job.lexicon.target]
+    column, blocks = job.lexicon.target, table.blocks
     advice = 'Write yes or no, or name the value for members by [grammar] member = "...".'
-    unclear = ~cells.str.to_lowercase().is_in([*_YES, *_NO])
-    return table.set_aside(unclear, lambda row: f'"{cells[row]}" does not say whether this is a member. {advice}')
+    unclear = blocks.per_row(lambda cells: ~cells.str.to_lowercase().is_in([*_YES, *_NO]), column)
+    return table.set_aside(
+        unclear, lambda row: f'"{blocks.cell(row, column)}" does not say whether this is a member. {advice}'
+    )
 
 
 def with_members(table: Table, job: Job) -> Table:
@@ -75,17 +78,13 @@ def with_members(table: Table, job: Job) -> Table:
     if column is None and value is not None:
         raise KeyProblem("grammar.member", "it is a value of the column `target`, so name that in [lexicon]")
     if column is not None and value is not None:
-        members = (table.frame[column] == value).to_numpy()
+        members = table.blocks.per_row(lambda cells: cells == value, column)
     elif column is not None:
-        members = table.frame[column].str.to_lowercase().is_in(_YES).to_numpy()
-    weights = table.frame[WEIGHT] * members
-    if not weights.sum():
+        members = table.blocks.per_row(lambda cells: cells.str.to_lowercase().is_in(_YES), column)
+    table = table.with_values(MEMBER, members.astype(np.int8)).with_column(WEIGHT, mul, WEIGHT, MEMBER)
+    if not learnt_count(table):
         raise UserError(f'{table.name}: "{column}" marks no row as a member, so there is nothing to learn from.')
-    return replace(table, data=table.frame.with_columns(weights, pl.Series(MEMBER, members, pl.Int8)))
-
-
-def member_count(lexicon: Table) -> int:
-    return int((lexicon.frame[WEIGHT] > 0).sum())
+    return table
 
 
 def sentence_numbers(frame: pl.DataFrame, job: Job) -> np.ndarray:
@@ -127,19 +126,20 @@ def with_defaults(job: Job, lexicon: Table) -> tuple[Job, Table]:
         job = job.changed("grammar", model="plane" if plane else "ngrams")
         lexicon = lexicon if plane else _noting_few_symbols(job, lexicon)
     if job.grammar.model == "plane":
-        job = job.defaults("model", components="all" if member_count(lexicon) <= DENSE_SIZE else _COMPONENTS)
+        job = job.defaults("model", components="all" if learnt_count(lexicon) <= DENSE_SIZE else _COMPONENTS)
     elif trees:
         raise KeyProblem("grammar.model", '"ngrams" reads strings. Trees need "plane"')
     return job.defaults("model", kernel=default_kernel(job, lexicon)), lexicon
 
 
 def _has_trees(job: Job, lexicon: Table) -> bool:
-    return bool(job.grammar.parses) or look_like_trees(lexicon.frame[job.lexicon.input])
+    word = job.lexicon.input
+    return bool(job.grammar.parses) or look_like_trees(lexicon.blocks.select(word).spread()[word])
 
 
 def _noting_few_symbols(job: Job, lexicon: Table) -> Table:
     """Add a note if the alphabet is tiny, since that may be a formal language or just a tier of vowels."""
-    members = Items(learnt_rows(lexicon.frame), job.lexicon.input, spelling_of(job.lexicon)).sample(DENSE_SIZE)
+    members = Items(learnt_blocks(lexicon.blocks).spread(DENSE_SIZE), job.lexicon.input, spelling_of(job.lexicon))
     if (count := len(members.words.counts())) > _FEW_SYMBOLS:
         return lexicon
     note = (

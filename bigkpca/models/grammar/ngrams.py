@@ -13,6 +13,7 @@ from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.derived import Normalized
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.words import Words, offsets_of
 from bigkpca.models.base.explanation import Explanation, exemplar_table, feature_table
 from bigkpca.models.base.trials import Trial
@@ -83,9 +84,9 @@ class NgramMethod:
         return NgramMembership(store, self.name, self.keys)
 
 
-def symbol_count(members: Items) -> int:
+def symbol_count(rows: Rows, members: Blocks) -> int:
     """Estimate the number of symbols and word ends from a sample."""
-    return round(len(members) * float(members.sample(DENSE_SIZE).words.lengths.mean() + 1))
+    return round(len(members) * float(rows.of(members.spread(DENSE_SIZE)).words.lengths.mean() + 1))
 
 
 def _penalties(model: Phonotactics, words: Words) -> np.ndarray:

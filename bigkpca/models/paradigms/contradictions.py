@@ -9,6 +9,7 @@ import polars as pl
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.table import beside
 from bigkpca.models.paradigms.analogy import FULL_SEARCH
 from bigkpca.models.paradigms.method import ParadigmModels
@@ -62,5 +63,7 @@ class Contradictions:
         table = table.sort(pl.col("form_probability") - pl.col("probability"), "form").head(_MAX_ROWS)
         lexicon = store.read_table(LEXICON)
         rows = self.models.lexicon_rows(lexicon, table["form"].to_numpy())
-        cased = capitals_of(self.job, self.traits, lexicon).answers(table["prediction"], rows[self.models.keys.input])
+        cased = capitals_of(self.job, self.traits, Blocks.of(lexicon)).answers(
+            table["prediction"], rows[self.models.keys.input]
+        )
         return beside(rows, table.drop("form").with_columns(cased))

@@ -14,6 +14,7 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import LexiconKeys, ModelKeys, Separators
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.method import Method
 from bigkpca.models.base.rules import Endings
@@ -86,11 +87,11 @@ class Inflectors:
     def _settings(self, pairs: pl.DataFrame) -> dict[str, Any]:
         """Give the job's `[model]`, with the defaults that suit these pairs filled in."""
         job, keys = self._job.defaults("model", output="mixed", edge="auto"), self._pair_keys
-        edge = informative_edge(keys, pairs, Endings()) if job.model.edge == "auto" else str(job.model.edge)
-        kernel = default_kernel(keys, pairs, edge)
+        edge = informative_edge(keys, Blocks.of(pairs), Endings()) if job.model.edge == "auto" else str(job.model.edge)
+        kernel = default_kernel(keys, Blocks.of(pairs), edge)
         features = kernel.feature_counts(Items(pairs, keys.input, spelling_of(keys)).sample(200)).mean()
         job = job.changed("model", kernel=str(kernel), loss="margin", route="factored")
-        return with_epochs(job, shard_count(keys, pairs, Endings(), features)).model.model_dump(mode="json")
+        return with_epochs(job, shard_count(keys, Blocks.of(pairs), Endings(), features)).model.model_dump(mode="json")
 
     def facts_kept_by_extend(self, store: Store) -> dict[str, Any]:
         """Keep each stored setting for which the run's own rows would get another default today."""

@@ -52,7 +52,7 @@ def with_citations(job: Job, traits: Traits, lexicon: Table) -> Table:
     if not keys.citation:
         return lexicon
     cited = replace(lexicon, data=lexicon.frame.select(pl.col(keys.citation).alias(keys.input)))
-    forms = capitals_of(job, traits, lexicon.frame).recast(normalised(cited, keys).frame[keys.input])
+    forms = capitals_of(job, traits, lexicon.blocks).recast(normalised(cited, keys).frame[keys.input])
     return replace(lexicon, data=lexicon.frame.with_columns(forms.alias(CITATION)))
 
 

@@ -1,26 +1,33 @@
 """The thesis's three ways to insert several kinds of mark by pre-images (§5.3.3). The commonest mark goes first."""
 
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
 from bigkpca.engine.plan import Plan
-from bigkpca.kernels.items import Items
+from bigkpca.job.keys import LexiconKeys
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.preimage.method import ColumnMapping
 from bigkpca.models.preimage.moves import Moves
 from bigkpca.models.tagger.labels import LabelledWords
 from bigkpca.models.tagger.syllables import SAMPLE_SIZE, find_syllables
+from bigkpca.preprocessing.columns import FOLD, WEIGHT
+from bigkpca.preprocessing.lexicon import spelling_of
 
 
-def with_partial_markings(lexicon: Table, targets: Items, marks: list[str]) -> Table:
+def with_partial_markings(lexicon: Table, keys: LexiconKeys, marks: list[str]) -> Table:
     """Add the intermediate targets of the iterative scheme: a column with one kind of mark, one with two, and so on."""
-    columns = [
-        pl.Series(_partly_marked(count), [targets.spelling.join(word) for word in targets.words.without(marks[count:])])
-        for count in range(1, len(marks))
-    ]
-    return replace(lexicon, data=lexicon.frame.with_columns(columns))
+    spelling = spelling_of(keys)
+
+    def without(left_out: list[str], targets: pl.Series) -> pl.Series:
+        words = spelling.split(targets.to_list()).without(left_out)
+        return pl.Series([spelling.join(word) for word in words], dtype=pl.String)
+
+    for count in range(1, len(marks)):
+        lexicon = lexicon.with_column(_partly_marked(count), partial(without, marks[count:]), str(keys.target))
+    return lexicon
 
 
 def mappings(plan: Plan, trial: Trial, marks: list[str]) -> list[ColumnMapping]:
@@ -30,7 +37,8 @@ def mappings(plan: Plan, trial: Trial, marks: list[str]) -> list[ColumnMapping]:
     if trial.keys.nucleus:
 
         def find(table: Table) -> tuple[str, list[str]]:
-            known = table.frame.filter(trial.training.weights(table.frame) > 0)
+            numbers = pl.concat(table.blocks.select(*{WEIGHT, FOLD}.intersection(table.columns)))
+            known = table.blocks.filter(trial.training.weights(numbers) > 0).spread()
             syllables = find_syllables(LabelledWords.of(plan.rows(target).of(known).words, marks).sample(SAMPLE_SIZE))
             return next(iter(syllables.boundaries), marks[0]), list(syllables.nuclei)
 

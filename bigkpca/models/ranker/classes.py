@@ -12,6 +12,7 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
+from bigkpca.lexicon.blocks import BLOCK_ROWS
 from bigkpca.lexicon.words import offsets_of
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.ranker.answers import Answers, Shortlist, Sizes, TrainingSet
@@ -32,7 +33,9 @@ class ClassRanker(CandidateRanker):
         self.separator = plan.job.lexicon.classes
         seconds, memory = (2e-5, 6 * count * answers) if self.separator else (2e-6, 0)
         # A feature needs a weight for each class that it meets, and it meets fewer where similar words agree.
-        disagreement = plan.estimate("surprise", lambda table: _disagreement(table.frame, plan.job), usual=0.5)
+        disagreement = plan.estimate(
+            "surprise", lambda table: _disagreement(table.blocks.spread(BLOCK_ROWS), plan.job), usual=0.5
+        )
         met = min(count, trial.training.count) * disagreement
         sizes = Sizes(count, count, min(count / 2, 25) + met / 20, 1e-7 + 3e-9 * met, seconds, memory)
         super().__init__(plan, trial, sizes)

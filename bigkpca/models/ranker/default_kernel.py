@@ -11,6 +11,7 @@ from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.catalogue import bundle, characters, column, melody, ngram, prefix, skeleton, suffix, template
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.models.base.rules import Rules
 from bigkpca.preprocessing.lexicon import notations_of
 from bigkpca.strings.neighbours import agreeing_neighbours
@@ -23,7 +24,7 @@ _MANY_ROWS = 500
 _SAMPLE = 5000
 
 
-def default_kernel(keys: LexiconKeys, lexicon: pl.DataFrame, edge: str, *further: Kernel) -> Kernel:
+def default_kernel(keys: LexiconKeys, lexicon: Blocks, edge: str, *further: Kernel) -> Kernel:
     """Build the kernel. The `edge`, "start" or "end", gets most of the weight. `further` terms are added to it.
 
     Each `given` value has its own copy of a coarser kernel on the word, and so has each tag within a bundle of tags.
@@ -31,9 +32,10 @@ def default_kernel(keys: LexiconKeys, lexicon: pl.DataFrame, edge: str, *further
     near, far = (prefix, suffix) if edge == "start" else (suffix, prefix)
     kernel = reduce(add, further, _word_kernel(near, far))
     if keys.given:
-        tagged = [name for name in keys.given if notations_of(keys)[name].splits(lexicon[name].unique())]
+        counts = {name: lexicon.counts(name) for name in keys.given}
+        tagged = [name for name in keys.given if notations_of(keys)[name].splits(counts[name]["value"])]
         # A bundle with many rows of its own gains little from sharing its tags' features, which cost the most.
-        common = [name for name in tagged if np.median(lexicon[name].unique_counts()) >= _MANY_ROWS]
+        common = [name for name in tagged if np.median(counts[name]["count"]) >= _MANY_ROWS]
         kernel += _contexts(keys.given, set(tagged) - set(common)) * _coarse_word_kernel(near, far)
         kernel = reduce(add, (0.3 * bundle(name) * (1 + near(4)) for name in common), kernel)
     return characters(kernel) if keys.symbols == "letters" and not keys.multigraphs else kernel
@@ -69,12 +71,12 @@ def _contexts(given: tuple[str, ...], tagged: set[str]) -> Kernel:
     return reduce(add, terms)
 
 
-def informative_edge(keys: LexiconKeys, known: pl.DataFrame, rules: Rules) -> str:
+def informative_edge(keys: LexiconKeys, known: Blocks, rules: Rules) -> str:
     """Choose the edge of the words that says more about their answers.
 
     It is the "start" only if alphabetical neighbours share their rule clearly more often than rhyming ones do.
     """
-    sample = known.sample(min(len(known), _SAMPLE), seed=0).unique([*keys.given, keys.input], maintain_order=True)
+    sample = known.sample(_SAMPLE).unique([*keys.given, keys.input], maintain_order=True)
     words, answers = sample[keys.input], sample[str(keys.target)]
 
     def agreements(edge: str, found: Iterable[Hashable]) -> int:

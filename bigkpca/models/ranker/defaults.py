@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import polars as pl
-
 from bigkpca.engine.plan import Plan
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import Job, LexiconKeys, SweepKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.rules import Rules
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.ranker.default_kernel import default_kernel, informative_edge
-from bigkpca.preprocessing.columns import WEIGHT
+from bigkpca.preprocessing.columns import FOLD, learnt_blocks
 from bigkpca.preprocessing.lexicon import spelling_of
 
 _MAX_FEATURES_PER_WORD = 5000
@@ -25,19 +24,19 @@ _WORK_PER_SHARD, _WORK_PER_FEATURE = 4e8, 30
 
 def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> tuple[Job, Table]:
     """Settle the kernel, the loss, and its components or shards. See `default_kernel` for `further`."""
-    frame = lexicon.frame
+    blocks = lexicon.blocks
     if job.model.kernel is None:
         job = job.defaults("model", edge="auto")
-        known = frame.filter(pl.col(WEIGHT) > 0)
+        known = learnt_blocks(blocks)
         edge = informative_edge(job.lexicon, known, rules) if job.model.edge == "auto" else str(job.model.edge)
-        job = job.changed("model", kernel=str(default_kernel(job.lexicon, frame, edge, *further)))
+        job = job.changed("model", kernel=str(default_kernel(job.lexicon, blocks, edge, *further)))
     else:
         job = job.changed("model", edge=None) if job.model.edge == "auto" else job
         read = parse_kernel(str(job.model.kernel)).columns
         for name in (name for name in job.lexicon.given if name not in read):
             note = f'The kernel does not read the given column "{name}". To learn from it, add column("{name}") to it.'
             lexicon = replace(lexicon, notes=(*lexicon.notes, note))
-    sample = Items(frame, job.lexicon.input, spelling_of(job.lexicon)).sample(200)
+    sample = Items(blocks.spread(200), job.lexicon.input, spelling_of(job.lexicon))
     key, obstacle = next(_obstacles_to_margin(job), ("", ""))
     if job.model.loss == "margin" and obstacle:
         raise KeyProblem(key, f'{obstacle} needs loss = "squared", but the job has loss = "margin"')
@@ -45,7 +44,7 @@ def with_defaults(job: Job, lexicon: Table, rules: Rules, *further: Kernel) -> t
     if job.model.loss is None and features > _MAX_FEATURES_PER_WORD:
         key, obstacle = "model.kernel", f"a kernel with over {_MAX_FEATURES_PER_WORD:,} features a word"
     if job.model.loss != "squared" and not obstacle:
-        shards = shard_count(job.lexicon, frame, rules, features)
+        shards = shard_count(job.lexicon, blocks, rules, features)
         return with_epochs(job.changed("model", loss="margin", route="factored"), shards), lexicon
     note = f'The loss is "squared", not the usual "margin", since {key} asks for {obstacle}. The answers will differ.'
     lexicon = replace(lexicon, notes=(*lexicon.notes, *[note] * (job.model.loss is None)))
@@ -59,34 +58,36 @@ def with_epochs(job: Job, shards: int) -> Job:
 
 def with_own_edge(plan: Plan, trial: Trial, rules: Rules, *further: Kernel) -> Trial:
     """Each fold takes the default kernel's edge from its own training rows, so that no test answer leaks into it."""
-    keys, training = plan.lexicon_keys, replace(trial.training, size=None)
+    keys, fold = plan.lexicon_keys, trial.training.fold
     if trial.keys.edge != "auto":
         return trial
 
     def choose(lexicon: Table) -> dict[str, str]:
-        edge = informative_edge(keys, lexicon.frame.filter(training.weights(lexicon.frame) > 0), rules)
-        return {"edge": edge, "kernel": str(default_kernel(keys, lexicon.frame, edge, *further))}
+        known = learnt_blocks(lexicon.blocks)
+        known = known if fold is None else known.where(lambda folds: folds != fold, FOLD)
+        edge = informative_edge(keys, known, rules)
+        return {"edge": edge, "kernel": str(default_kernel(keys, lexicon.blocks, edge, *further))}
 
-    chosen = plan.fact("edge" if training.fold is None else f"edge of fold {training.fold}", choose)
+    chosen = plan.fact("edge" if fold is None else f"edge of fold {fold}", choose)
     swept = {"kernel": trial.keys.kernel} if trial.point and trial.keys.kernel != plan.job.model.kernel else {}
     return replace(trial, keys=trial.keys.model_copy(update=chosen | swept))
 
 
-def shard_count(keys: LexiconKeys, frame: pl.DataFrame, rules: Rules, features: float) -> int:
+def shard_count(keys: LexiconKeys, lexicon: Blocks, rules: Rules, features: float) -> int:
     """Choose the number of shards.
 
     A row costs its features times the answers that they meet, so a lexicon of many answers gets smaller shards.
     """
-    sample = frame.sample(min(len(frame), 2000), seed=0)
+    sample = lexicon.sample(2000)
     answers = len(set(map(rules.of, sample[keys.input], sample[str(keys.target)])))
-    groups = frame.n_unique(list(keys.given)) if keys.given else 1
+    groups = lexicon.select(*keys.given).spread().n_unique() if keys.given else 1
     rows = max(
         _MIN_SHARD_ROWS,
         min(_ROWS_PER_GROUP * groups, 100_000),
         _WORK_PER_SHARD / (features * (_WORK_PER_FEATURE + answers)),
     )
     # An even number keeps two cores busy to the end.
-    return 2 * int(len(frame) / rows / 2 + 0.25) or 1
+    return 2 * int(len(lexicon) / rows / 2 + 0.25) or 1
 
 
 def _obstacles_to_margin(job: Job) -> Iterator[tuple[str, str]]:

@@ -6,61 +6,74 @@ from collections import Counter
 from collections.abc import Container
 
 import numpy as np
+import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
-from bigkpca.lexicon.words import Words
+from bigkpca.lexicon.words import Words, offsets_of
 from bigkpca.models.tagger.labels import LabelledWords
 from bigkpca.strings.phonology import is_letter
 
 _MIN_RATIO = 4  # A mark is more than so many times as common in the targets as in the inputs.
 
 
-def find_marks(table: Table, items: Items, target: str) -> list[str]:
+def find_marks(table: Table, column: str, target: str, spelling: Spelling) -> list[str]:
     """Return the declared marks, or else the symbols that targets have and inputs lack, commonest first."""
-    declared, added = items.spelling.marks, _added(items.words, items.on(target).words)
+    declared, added = spelling.marks, _added(_counts(table, column, spelling), _counts(table, target, spelling))
     if not (marks := [symbol for symbol in added if symbol in declared or not declared]):
-        raise UserError(f'{table.name}: "{target}" has no symbol that "{items.input}" lacks, so there are no marks.')
+        raise UserError(f'{table.name}: "{target}" has no symbol that "{column}" lacks, so there are no marks.')
     return marks
 
 
 def well_marked(table: Table, column: str, target: str, spelling: Spelling) -> Table:
     """Set aside the rows whose target is not their input plus marks. That can change the marks, so it is repeated."""
-    while len(checked := _checked_once(table, Items(table.frame, column, spelling), target)) < len(table):
+    while len(checked := _checked_once(table, column, target, spelling)) < len(table):
         table = checked
     return table
 
 
-def _checked_once(table: Table, items: Items, target: str) -> Table:
+def _checked_once(table: Table, column: str, target: str, spelling: Spelling) -> Table:
     """Run the checks in order, and set aside the failing rows of the first check that has any."""
-    words, targets, declared = items.words, items.on(target).words, items.spelling.marks
-    added, inputs, answers = _added(words, targets), table.frame[items.input], table.frame[target]
-    if len(checked := without_marked_inputs(table, items, declared or added)) < len(table):
-        return checked
+    plain, marked = _counts(table, column, spelling), _counts(table, target, spelling)
+    added, declared, cell = _added(plain, marked), spelling.marks, table.blocks.cell
+    if any(plain[mark] for mark in declared or added):
+        return without_marked_inputs(table, column, spelling, declared or added)
     marks = [symbol for symbol in added if symbol in declared or not declared]
-    if (different := _differences(words, LabelledWords.of(targets, marks).words.over(words.alphabet))).any():
+
+    def differ(inputs: pl.Series, targets: pl.Series) -> np.ndarray:
+        words = _words(inputs, spelling)
+        return _differences(words, LabelledWords.of(_words(targets, spelling), marks).words.over(words.alphabet))
+
+    if (different := table.blocks.per_row(differ, column, target)).any():
         found = f"The marks are {' '.join(declared or marks)}" if declared or marks else "No symbol is a mark"
         why = "as `marks` says" if declared else "since a mark is a symbol that no input has"
         advice = f"{found}, {why}.{_accents(added)}"
         return table.set_aside(
-            different, lambda row: f'"{answers[row]}" is not "{inputs[row]}" with marks added. {advice}'
+            different, lambda row: f'"{cell(row, target)}" is not "{cell(row, column)}" with marks added. {advice}'
         )
     # A letter that hardly any target adds is more likely a typing error than a mark.
-    counts, few = targets.counts(), min(3, len(targets) / 100)
-    typos = _first_of(targets, [mark for mark in marks if not declared and is_letter(mark) and counts[mark] <= few])
+    few = min(3, len(table) / 100)
+    typos = [mark for mark in marks if not declared and is_letter(mark) and marked[mark] <= few]
     advice = "Correct the row, or if this rare letter is a mark, list all marks in `marks` under [lexicon]."
-    return table.set_aside(
-        typos >= 0,
-        lambda row: f'"{answers[row]}" has a "{targets.alphabet[typos[row]]}" that its input lacks. {advice}',
-    )
+    reason = '"{word}" has a "{symbol}" that its input lacks. ' + advice
+    return _without_symbols(table, target, spelling, typos, reason) if typos else table
 
 
-def _added(words: Words, targets: Words) -> list[str]:
-    """List the symbols that the targets add. A mark that has strayed into a few inputs still counts."""
-    plain, marked = words.counts(), Counter(targets.counts())
-    return [symbol for symbol, count in marked.most_common() if count > _MIN_RATIO * plain.get(symbol, 0)]
+def _words(cells: pl.Series, spelling: Spelling) -> Words:
+    return Items(cells.to_frame(), cells.name, spelling).words
+
+
+def _counts(table: Table, column: str, spelling: Spelling) -> Counter[str]:
+    """Count how often each symbol occurs in a column."""
+    return sum((Counter(_words(cells, spelling).counts()) for cells in table.blocks.series(column)), Counter())
+
+
+def _added(plain: Counter[str], marked: Counter[str]) -> list[str]:
+    """List the symbols that the targets add, commonest first. One that has strayed into a few inputs still counts."""
+    added = (symbol for symbol, count in marked.items() if count > _MIN_RATIO * plain[symbol])
+    return sorted(added, key=lambda symbol: (-marked[symbol], symbol))
 
 
 def _accents(new_symbols: list[str]) -> str:
@@ -69,21 +82,24 @@ def _accents(new_symbols: list[str]) -> str:
     return f" If accents are the marks, set marks = {json.dumps(accents)} under [lexicon]." if accents else ""
 
 
-def without_marked_inputs(table: Table, items: Items, marks: Container[str]) -> Table:
-    held, words, alphabet = _first_of(items.words, marks), table.frame[items.input], items.words.alphabet
-    advice = "Remove the mark, or the row."
-    return table.set_aside(
-        held >= 0, lambda row: f'the input "{words[row]}" already holds the mark "{alphabet[held[row]]}". {advice}'
-    )
+def without_marked_inputs(table: Table, column: str, spelling: Spelling, marks: Container[str]) -> Table:
+    reason = 'the input "{word}" already holds the mark "{symbol}". Remove the mark, or the row.'
+    return _without_symbols(table, column, spelling, marks, reason)
 
 
-def _first_of(words: Words, symbols: Container[str]) -> np.ndarray:
-    """Find the id of the first of these symbols in each word, or -1: (n_words,)."""
-    places = np.flatnonzero(np.array([symbol in symbols for symbol in words.alphabet], bool)[words.symbols])
-    rows, firsts = np.unique(np.searchsorted(words.offsets, places, side="right") - 1, return_index=True)
-    found = np.full(len(words), -1)
-    found[rows] = words.symbols[places[firsts]]
-    return found
+def _without_symbols(table: Table, column: str, spelling: Spelling, symbols: Container[str], reason: str) -> Table:
+    """Set aside the rows whose word has one of the symbols. The `reason` has places for a `word` and a `symbol`."""
+
+    def has_any(cells: pl.Series) -> np.ndarray:
+        words = _words(cells, spelling)
+        found = np.array([symbol in symbols for symbol in words.alphabet], bool)[words.symbols]
+        return np.diff(offsets_of(found)[words.offsets]) > 0
+
+    def explain(row: int) -> str:
+        word = table.blocks.cell(row, column)
+        return reason.format(word=word, symbol=next(each for each in spelling.split_one(word) if each in symbols))
+
+    return table.set_aside(table.blocks.per_row(has_any, column), explain)
 
 
 def _differences(a: Words, b: Words) -> np.ndarray:

@@ -36,7 +36,9 @@ class Tagger(Method):
     def __init__(self, plan: Plan, trial: Trial, marks: Sequence[str]) -> None:
         super().__init__(plan, trial)
         self.marks, self.given = tuple(marks), self.job.lexicon.given
-        self._sites_per_word: float = plan.fact("sites a word", lambda table: _mean_sites(self.rows.of(table.frame)))
+        self._sites_per_word: float = plan.fact(
+            "sites a word", lambda table: _mean_sites(self.rows.of(table.blocks.spread(2000)))
+        )
 
     def fit_cost(self) -> Cost:
         sites, marks = self.trial.training.count * self._sites_per_word, len(self.marks)
@@ -99,7 +101,7 @@ def _read_model(store: Store, name: str) -> SiteModel:
 
 
 def _mean_sites(items: Items) -> float:
-    return float(items.sample(2000).words.lengths.mean()) + 1
+    return float(items.words.lengths.mean()) + 1
 
 
 def _require_learnable(marked: LabelledWords, target: str) -> None:

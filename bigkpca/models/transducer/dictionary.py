@@ -25,7 +25,7 @@ class Dictionary(Sharded):
     def __init__(self, plan: Plan, trial: Trial, method: Callable[[Plan, Trial], Method]) -> None:
         super().__init__(plan, trial, method)
         self._rows, self._given = plan.rows(), plan.job.lexicon.given
-        self._phones = plan.fact("targets are phones", lambda lexicon: has_phones(plan.job, lexicon.frame))
+        self._phones = plan.fact("targets are phones", lambda lexicon: has_phones(plan.job, lexicon.blocks))
 
     def load(self, store: Store) -> Predictor:
         lexicon = self._rows.read(store).frame

@@ -47,7 +47,9 @@ class Transduction(Method):
         super().__init__(plan, trial)
         keys = plan.lexicon_keys
         self.signature, self.inflecting = Signature(keys.given, self.target, target_spelling_of(keys)), inflecting
-        measured = plan.fact("steps", lambda table: asdict(Workload.of(self.rows.of(table.frame), self.signature)))
+        measured = plan.fact(
+            "steps", lambda table: asdict(Workload.of(self.rows.of(table.blocks.spread(500)), self.signature))
+        )
         self.workload = Workload(**measured)
         shards = len(trial.training.shard[0]) if trial.training.shard else 1
         size = trial.training.nominal_size(self.rows.size) // shards

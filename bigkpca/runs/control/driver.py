@@ -25,7 +25,7 @@ from bigkpca.runs.generations import publish
 from bigkpca.runs.manifest import Manifest, require_run_or_empty
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.forecast import Forecast
-from bigkpca.runs.planning.pipeline import Pipeline, stored_lexicon
+from bigkpca.runs.planning.pipeline import Pipeline, require_whole_lexicon
 from bigkpca.runs.run import Run
 
 _PROBE = "control/probe"
@@ -55,7 +55,7 @@ def resume(pipeline: Pipeline, files: Files, workers: Workers, progress: Progres
     with claim(files):
         if copy.has(0) and copy.damaged(0):
             if pipeline.plan.lexicon is None:
-                stored_lexicon(store)
+                require_whole_lexicon(store)
             copy.forget()
         pipeline.require_fit(workers, store)
         return drive(pipeline, files, workers, progress)
@@ -79,7 +79,7 @@ def drive(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress
                 found = find_damage([stage.name for stage in stages], store)
                 if pipeline.plan.lexicon is None and any(damage.stage == LEXICON for damage in found):
                     # Raise before the receipt is dropped, since only it shows that the sole copy is wrong.
-                    stored_lexicon(store)
+                    require_whole_lexicon(store)
                 if not any(error.key in damage.keys for damage in found):
                     # No receipt lists it, so it belongs to a part that is still under way.
                     drop_scratch([stage.name for stage in stages], store)

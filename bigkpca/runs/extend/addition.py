@@ -10,6 +10,7 @@ import polars as pl
 from bigkpca.errors import UserError
 from bigkpca.job.file import parse_job
 from bigkpca.job.keys import LexiconKeys
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.guess.layout import like_lexicon
 from bigkpca.lexicon.source import Source
 from bigkpca.lexicon.table import Table
@@ -112,7 +113,7 @@ def _with_kept_defaults(whole: CheckedJob, old: Run, old_rows: int) -> CheckedJo
     """
     stored = old.job.values
     before = replace(whole, lexicon=whole.lexicon.take(np.arange(old_rows)))
-    case = choose_case(before.job, before.traits, before.lexicon.frame)
+    case = choose_case(before.job, before.traits, before.lexicon.blocks)
     kept: dict[str, Any] = {key: stored[key] for key in old.task.kept_by_extend}
     # One default may follow from another, so each round can show further ones.
     while True:
@@ -136,7 +137,7 @@ def coded_as_run(new: Table, old: Run, lexicon: pl.DataFrame) -> Table:
     _screen(new, known, keys)
     if keys.target and old.task.traits.answers == "forms":
         symbols = target_spelling_of(keys).symbols
-        alphabet = Alphabet.of(learnt_rows(lexicon)[keys.target], symbols == "spaces")
+        alphabet = Alphabet.of(Blocks.of(learnt_rows(lexicon)), keys.target, symbols == "spaces")
         as_input = keys.model_copy(update={"input": keys.target, "target": None, "symbols": symbols})
         _screen(with_case_folded(old.job, old.task.traits, new), InputNormalizer(alphabet=alphabet), as_input)
     for column, values in known.values.items():
@@ -148,7 +149,7 @@ def _closed_classes(old: Run, lexicon: pl.DataFrame) -> Mapping[str, Values]:
     """Find the columns of classes in which the lexicon has probably shown every class."""
     closed = {}
     for column, separator in old.task.class_columns.items():
-        values = Values.of(lexicon[column], lexicon[old.job.lexicon.input], Notation(separator or ""))
+        values = Values.of(Blocks.of(lexicon), column, old.job.lexicon.input, Notation(separator or ""))
         if values.closed or (not values.names and lexicon[column].is_unique().sum() <= _MAX_SINGLETONS * len(lexicon)):
             closed[column] = replace(values, closed=True)
     return closed

@@ -108,7 +108,7 @@ def _survey_with_old_tiles(gram: Gram, new: Pipeline, old: Run) -> dict[str, Any
         return None
     found, keys = gram.survey, plan.job.model.model_copy(update={"route": "stored", "tile": was.survey.tile})
     if (found.route, found.tile) != (keys.route, keys.tile):
-        found = survey(gram.kernel, gram.rows, gram.rows.of(plan.lexicon.frame), keys, 0, plan.resources)
+        found = survey(gram.kernel, gram.rows, plan.lexicon.blocks, keys, 0, plan.resources)
     # Old integers are exact whatever the new type is. Old floats must have the precision that solvers count on.
     if was.survey.dtype != found.dtype and not was.survey.dtype.startswith("uint"):
         return None

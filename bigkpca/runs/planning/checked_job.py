@@ -1,7 +1,9 @@
 """A job and its lexicon, read and checked, before anything is written."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -62,7 +64,7 @@ class CheckedJob:
 
     def completed(self, case: Case | None) -> tuple[Job, Table]:
         """Return the job with its defaults filled in, and the lexicon as the run stores it."""
-        tags = settled_separators(self.job, self.traits, self.lexicon.frame)
+        tags = settled_separators(self.job, self.traits, self.lexicon.blocks)
         job = self.job.changed("lexicon", case=case, tags=tags).with_values(self.kept)
         lexicon = with_one_order(job, self.traits, with_case_folded(job, self.traits, self.lexicon))
         job, lexicon = task_class(job.task).complete(job, lexicon)
@@ -77,9 +79,9 @@ class CheckedJob:
     def asked(self) -> dict[str, Any]:
         return self.job.as_given
 
-    @property
+    @cached_property
     def digests(self) -> dict[str, str]:
-        return {column.name: _digest(column) for column in self.lexicon.frame}
+        return {column: _digest(self.lexicon.blocks.series(column)) for column in self.lexicon.columns}
 
     @property
     def attachments(self) -> dict[str, str]:
@@ -163,9 +165,16 @@ def _side_table(inputs: Inputs, key: str, path: str, columns: list[str]) -> Tabl
     return read_table(Source(inputs.locate(key, path), encoding_key=None), columns)
 
 
-def _digest(column: pl.Series) -> str:
-    content = column.str.join("\0").item().encode() if column.dtype == pl.String else column.to_numpy().tobytes()
-    return hashlib.sha256(content).hexdigest()[:32]
+def _digest(column: Iterable[pl.Series]) -> str:
+    digest, separator = hashlib.sha256(), b""
+    for cells in filter(len, column):
+        if cells.dtype == pl.String:
+            digest.update(separator)
+            digest.update(cells.str.join("\0").cast(pl.Binary).item())
+            separator = b"\0"
+        else:
+            digest.update(cells.to_numpy().tobytes())
+    return digest.hexdigest()[:32]
 
 
 def _flat(keys: dict[str, Any], prefix: str = "") -> dict[str, Any]:

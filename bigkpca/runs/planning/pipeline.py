@@ -7,8 +7,6 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-import polars as pl
-
 from bigkpca.engine.cluster.workers import Workers
 from bigkpca.engine.gram.choice import Resources
 from bigkpca.engine.gram.tiles import tile_stages
@@ -20,9 +18,12 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Files
 from bigkpca.errors import DamageError, UserError
 from bigkpca.job.file import parse_job
+from bigkpca.job.keys import Job
 from bigkpca.job.taken import refuse_other_keys
+from bigkpca.lexicon.blocks import Blocks
+from bigkpca.lexicon.memory import COPIES_WHEN_WHOLE, PROCESS_BYTES, SMALL_BYTES
 from bigkpca.preprocessing.case import choose_case
-from bigkpca.preprocessing.columns import LEXICON, learnt_rows
+from bigkpca.preprocessing.columns import LEXICON, learnt_count
 from bigkpca.preprocessing.given import with_given_checked
 from bigkpca.runs.manifest import Manifest
 from bigkpca.runs.migration import with_stored_folds
@@ -31,10 +32,8 @@ from bigkpca.runs.sizes_and_times import size_text
 from bigkpca.tasks import task_class
 from bigkpca.tasks.base import Task
 
-# Python, the libraries and the compiler take this much memory.
-_PROCESS_BYTES = 380e6
-# The lexicon is held as read, as stored, and in part as Python strings.
-_COPIES_OF_LEXICON = 6
+_LINE_BYTES = 8
+"""The driver keeps each row's line, and the masks of the rows that were left out."""
 
 
 @dataclass(frozen=True)
@@ -51,17 +50,17 @@ class Pipeline:
         cls, checked: CheckedJob, workers: Workers, files: Files, known: dict[str, Any] | None = None
     ) -> "Pipeline":
         """Plan a new run or extension. The `known` facts are taken as they are, and all others are computed."""
-        job, lexicon = checked.completed(choose_case(checked.job, checked.traits, checked.lexicon.frame))
+        job, lexicon = checked.completed(choose_case(checked.job, checked.traits, checked.lexicon.blocks))
         if not checked.inputs.added:  # The run that is extended may date from when more was accepted.
             lexicon = with_given_checked(checked.job, checked.traits, lexicon)
             refuse_other_keys(task_class(job.task).takes, checked.job, job)
-        facts = {"lexicon bytes": int(lexicon.frame.estimated_size()), "read as": checked.read_as} | (known or {})
+        facts = {"lexicon bytes": lexicon.blocks.size, "read as": checked.read_as} | (known or {})
         facts |= {"aliases": checked.aliases} if checked.aliases else {}
-        resources = Resources(workers.memory - _overhead(facts), files.free_bytes())
+        resources = Resources(workers.memory - _overhead(job, facts["lexicon bytes"], len(lexicon)), files.free_bytes())
         plan = Plan(job, facts, checked.functions, lexicon, resources, checked.inputs)
-        task, stages = _task_and_stages(plan, lexicon.frame)
-        plan.fact("known", lambda lexicon: task.fit_normalizer(lexicon.frame).as_fact())
-        plan.fact("rows of weight 0", lambda _: len(checked.lexicon) - len(learnt_rows(checked.lexicon.frame)))
+        task, stages = _task_and_stages(plan)
+        plan.fact("known", lambda lexicon: task.fit_normalizer(lexicon.blocks).as_fact())
+        plan.fact("rows of weight 0", lambda _: len(checked.lexicon) - learnt_count(checked.lexicon))
         manifest = Manifest(
             asked=checked.asked,
             job=job.model_dump(mode="json", exclude_none=True),
@@ -88,7 +87,7 @@ class Pipeline:
             checked = replace(checked, kept={**checked.kept, "lexicon.tags": plan.job.lexicon.tags})
             lexicon = checked.completed(plan.job.lexicon.case)[1]
             plan.lexicon = with_stored_folds(lexicon, plan.job, plan.facts)
-        return cls(manifest, plan, *_task_and_stages(plan, plan.lexicon.frame if plan.lexicon else None))
+        return cls(manifest, plan, *_task_and_stages(plan))
 
     def store(self, files: Files) -> Store:
         """Open this generation's arrays, checked against their receipts."""
@@ -97,7 +96,7 @@ class Pipeline:
     @property
     def overhead(self) -> float:
         """The memory that a process needs before it does any work."""
-        return _overhead(self.manifest.facts)
+        return _overhead(self.plan.job, self.manifest.facts["lexicon bytes"], self.manifest.facts["rows"])
 
     def require_fit(self, workers: Workers, store: Store) -> None:
         """Raise if the work that is left needs more memory or disk than there is."""
@@ -116,21 +115,26 @@ class Pipeline:
             )
 
 
-def _overhead(facts: dict) -> float:
-    return _PROCESS_BYTES + _COPIES_OF_LEXICON * facts["lexicon bytes"]
+def _overhead(job: Job, size: float, rows: int) -> float:
+    if task_class(job.task).holds_lexicon(job):
+        return PROCESS_BYTES + COPIES_WHEN_WHOLE * size
+    return PROCESS_BYTES + COPIES_WHEN_WHOLE * min(size, SMALL_BYTES) + _LINE_BYTES * rows
 
 
-def _task_and_stages(plan: Plan, frame: pl.DataFrame | None) -> tuple[Task, list[Stage]]:
+def _task_and_stages(plan: Plan) -> tuple[Task, list[Stage]]:
     task = task_class(plan.job.task)(plan)
     own, size = task.stages(), plan.facts["lexicon bytes"]
-    copy = Stage(LEXICON, 1, partial(_copy_lexicon, frame), Cost(2e-8 * size, 0, size), runs_on_driver=True, exact=True)
+    work = partial(_copy_lexicon, plan.lexicon.blocks if plan.lexicon else None)
+    copy = Stage(LEXICON, 1, work, Cost(1e-8 * size, 0, size), runs_on_driver=True, exact=True)
     return task, [copy, *(stage for gram in plan.grams.values() for stage in tile_stages(gram)), *own]
 
 
-def stored_lexicon(store: Store) -> pl.DataFrame:
-    """Read the run's copy of the lexicon, or explain how to restore it, since it cannot be recomputed."""
+def require_whole_lexicon(store: Store) -> None:
+    """Check the run's copy of the lexicon, and explain how to restore it if need be, since it cannot be recomputed."""
     with suppress(DamageError, KeyError):
-        return store.read_table(LEXICON)
+        for _ in store.table_blocks(LEXICON):
+            pass
+        return
     run = store.files
     if store.prefix:
         raise UserError(
@@ -140,6 +144,10 @@ def stored_lexicon(store: Store) -> pl.DataFrame:
     raise UserError(f"{run} has no whole copy of its lexicon. Restore it with `bigkpca run JOB --out {run}`.")
 
 
-def _copy_lexicon(frame: pl.DataFrame | None, part: Part) -> None:
+def _copy_lexicon(blocks: Blocks | None, part: Part) -> None:
+    if blocks is not None:
+        part.store.write_table(LEXICON, blocks)
+        return
     # If only the receipt was lost, the copy itself still passes its checks.
-    part.store.write_table(LEXICON, stored_lexicon(part.store) if frame is None else frame)
+    require_whole_lexicon(part.store)
+    part.store.record_table(LEXICON)

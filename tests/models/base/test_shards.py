@@ -10,6 +10,7 @@ from running import fit, sample
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import Memory
 from bigkpca.job.file import parse_job
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.models.base.shards import Shards
 from bigkpca.prediction.rows import as_table
 from bigkpca.preprocessing.lexicon import Inputs
@@ -24,7 +25,7 @@ PLURAL = {"input": "singular", "target": "plural", "given": ["gender"]}
 )
 def test_every_shard_has_words_and_learns_its_own(words, count, edge):
     frame = pl.DataFrame({"word": words})
-    shards = Shards("word", (), edge, tuple(Shards("word", (), edge).cuts_for(frame, count)))
+    shards = Shards("word", (), edge, tuple(Shards("word", (), edge).cuts_for(Blocks.of(frame), count)))
     assert set(shards.of(frame)) == set(range(len(shards)))
     assert len(shards) <= count
     weights = np.arange(len(words)) % 2 + 0.0
@@ -38,7 +39,7 @@ def test_a_rare_given_value_reaches_every_shard():
     frame = sample("de_nouns", 9000).with_columns(
         gender=pl.when(pl.int_range(9000) < 5).then(pl.lit("x")).otherwise("gender")
     )
-    shards = Shards("singular", ("gender",), "end", tuple(Shards("singular", (), "end").cuts_for(frame, 4)))
+    shards = Shards("singular", ("gender",), "end", tuple(Shards("singular", (), "end").cuts_for(Blocks.of(frame), 4)))
     for shard in range(4):
         learnt = shards.training_weights(shard, frame, np.ones(9000))
         assert learnt[:5].all()

@@ -19,6 +19,7 @@ from bigkpca.engine.store.files import Memory
 from bigkpca.job.keys import ModelKeys
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.sparse import Sparse
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.models.base.targets import DenseTargets
 from bigkpca.models.kpca import regression
@@ -34,7 +35,7 @@ class Problem:
         keys, rows = ModelKeys(tile=64, **keys), Rows("lexicon", SIZE, "singular", Spelling())
         self.kernel, self.items, self.centre = parse_kernel(kernel), rows.of(NOUNS), centre
         gram = Gram(
-            "gram", self.kernel, rows, survey(self.kernel, rows, rows.of(NOUNS[:SIZE]), keys, 1, Resources(1e9, 1e9))
+            "gram", self.kernel, rows, survey(self.kernel, rows, Blocks.of(NOUNS[:SIZE]), keys, 1, Resources(1e9, 1e9))
         )
         self.part = on_request_part(Store(Memory()))
         self.part.store.write_table("lexicon", NOUNS[:SIZE])
