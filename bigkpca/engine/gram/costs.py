@@ -20,6 +20,11 @@ def tile_memory(gram: Gram) -> float:
     return 20 * gram.tile**2 + 200 * gram.tile * max(50, min(gram.survey.entries / gram.size, 2000))
 
 
+def all_tiles_memory(gram: Gram) -> float:
+    """Estimate the bytes of all tiles, uncompressed."""
+    return _pairs(gram) * np.dtype(gram.tile_type(np.dtype(f"f{gram.itemsize}"))).itemsize
+
+
 def feature_memory(gram: Gram) -> float:
     """Estimate the bytes of the whole feature matrix."""
     return (12 if gram.kernel.precise else 8) * gram.survey.entries

@@ -8,6 +8,7 @@ import scipy
 
 from bigkpca.engine.cluster.workers import stop_if_abandoned
 from bigkpca.engine.gram.spec import Gram
+from bigkpca.engine.gram.tile_products import times, transpose_times
 from bigkpca.engine.stages.execute import blas_threads
 from bigkpca.engine.stages.memo import Memo
 from bigkpca.engine.stages.stage import Part
@@ -127,13 +128,13 @@ class Landmarks:
         """F block: (rank, k) -> (n_rows, k)."""
         product = np.empty((self.size, block.shape[1]), block.dtype)
         for rows, band in self.bands():
-            np.matmul(band, block, out=product[rows])
+            product[rows] = times(band, block)
         return product
 
     def transpose_times(self, block: np.ndarray) -> np.ndarray:
         """Fᵀ block: (n_rows, k) -> (rank, k)."""
         total = np.zeros((self.axes.shape[1], block.shape[1]), block.dtype)
-        return sum((band.T @ block[rows] for rows, band in self.bands()), total)
+        return sum((transpose_times(band, block[rows]) for rows, band in self.bands()), total)
 
 
 def _main_axes(matrix: np.ndarray, masses: np.ndarray, rank: int, dtype: np.dtype) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from uuid import uuid4
 
 import numpy as np
@@ -10,14 +11,14 @@ import numpy as np
 from bigkpca.engine.cluster.workers import stop_if_abandoned
 from bigkpca.engine.gram import costs
 from bigkpca.engine.gram.spec import Gram
-from bigkpca.engine.gram.tiles import Panels, tile_reader
+from bigkpca.engine.gram.tile_products import add_tile_products
+from bigkpca.engine.gram.tiles import Panels, TileCache, tile_reader
 from bigkpca.engine.stages.execute import blas_threads
 from bigkpca.engine.stages.memo import Memo
 from bigkpca.engine.stages.stage import Part
 from bigkpca.engine.store.arrays import Store
 
 _GROUP_ROWS = 16_384
-_STRIP_ROWS = 256  # Converted to floats at a time, and multiplied twice while in cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,8 @@ class Tiled:
     gram: Gram
     part: Part
     rows: np.ndarray | None = None
+    cache_bytes: float = 0
+    """So many bytes of tiles stay in each process between passes."""
     keys = None
 
     @property
@@ -35,7 +38,7 @@ class Tiled:
 
     @property
     def memory(self) -> float:
-        return self._together * costs.tile_memory(self.gram) if self.part.workers.local else 0
+        return self._together * costs.tile_memory(self.gram) + self.cache_bytes if self.part.workers.local else 0
 
     def restricted(self, rows: np.ndarray) -> "Tiled":
         return replace(self, rows=rows)
@@ -66,7 +69,8 @@ class Tiled:
         if not workers.local:
             scratch.write(name, block, chunk_rows=side * gram.tile)
         store = replace(self.part.store, written=None)
-        multiply = _Multiply(gram, store, self.part.memo, block if workers.local else (scratch, name), workers.local)
+        shared = block if workers.local else (scratch, name)
+        multiply = _Multiply(gram, store, self.part.memo, shared, workers.local, self.cache_bytes)
         with blas_threads(1):
             for done, sums in enumerate(workers.map(multiply, groups, self._together), 1):
                 report(done / math.comb(len(bands) + 1, 2))
@@ -83,6 +87,7 @@ class _Multiply:
     memo: Memo
     block: np.ndarray | tuple[Store, str]
     local: bool
+    cache_bytes: float
 
     def __call__(self, group: tuple[range, range]) -> dict[int, np.ndarray]:
         """The group's share of the product, by first row."""
@@ -91,7 +96,11 @@ class _Multiply:
         size, (rows, columns) = self.gram.tile, group
         blocks = {band.start: self._block_rows(slice(band.start * size, band.stop * size)) for band in {rows, columns}}
         sums = {start: np.zeros_like(block) for start, block in blocks.items()}
-        fetch = self._source(blocks[rows.start].dtype)
+        dtype = blocks[rows.start].dtype
+        fetch = self._source(dtype)
+        if self.cache_bytes:
+            name = self.gram.name, self.gram.tile_type(dtype)
+            fetch = partial(self.memo.get("tiles", name, lambda: TileCache(self.cache_bytes)).get, fetch)
 
         def of(arrays: dict[int, np.ndarray], band: range, panel: int) -> np.ndarray:
             return arrays[band.start][(panel - band.start) * size :][:size]
@@ -111,17 +120,3 @@ class _Multiply:
             return tile_reader(gram, store)
         panels = self.memo.get("panels", gram.name, lambda: Panels(gram, gram.rows.read(store)))
         return lambda i, j: panels.tile(i, j, gram.tile_type(dtype))
-
-
-def add_tile_products(
-    tile: np.ndarray, block: np.ndarray, total: np.ndarray, mirror: tuple[np.ndarray, np.ndarray] | None
-) -> None:
-    """total += tile block. For a `mirror` (block, total), the same with the tile's transpose."""
-    buffer = np.empty((min(_STRIP_ROWS, len(tile)), tile.shape[1]), block.dtype)
-    for start in range(0, len(tile), _STRIP_ROWS):
-        rows = slice(start, start + _STRIP_ROWS)
-        strip = buffer[: len(tile[rows])]
-        strip[:] = tile[rows]
-        total[rows] += strip @ block
-        if mirror is not None:
-            np.add(mirror[1], strip.T @ mirror[0][rows], out=mirror[1])

@@ -12,10 +12,10 @@ GramOperator = Factored | Softened | Tiled
 """Each has a `size`, its `memory`, `matmat`, `restricted`, `functions`, and the `keys` of a readout or None."""
 
 
-def open_gram(gram: Gram, part: Part) -> GramOperator:
+def open_gram(gram: Gram, part: Part, tile_cache: float = 0) -> GramOperator:
     """Open the matrix for products. If it is tiled, only a stage on the driver spreads them over the workers."""
     if gram.tiled:
-        return Tiled(gram, part)
+        return Tiled(gram, part, cache_bytes=tile_cache)
     items, held = gram.rows.shared(part), gram.survey.held
     features = part.shared("features", gram.name, lambda: Factored.of(gram.kernel, items, part.threads, held))
     features = replace(features, threads=part.threads)

@@ -4,8 +4,9 @@ import numpy as np
 
 from bigkpca.jit import compiled
 
-NARROW = 16
+_NARROW = 16
 """Up to this many columns, converting a tile to floats and packing it for BLAS would cost more than the product."""
+_NARROW_ONE_WAY = 8
 _STRIP_ROWS = 256  # So many rows are converted to floats at a time, and multiplied twice while in cache.
 
 
@@ -13,8 +14,11 @@ def add_tile_products(
     tile: np.ndarray, block: np.ndarray, total: np.ndarray, mirror: tuple[np.ndarray, np.ndarray] | None
 ) -> None:
     """Add `tile @ block` to `total`. For a `mirror` (block, total), do the same with the tile's transpose."""
-    if block.shape[1] <= NARROW:
-        _add_narrow_products(tile, block, total, mirror)
+    if block.shape[1] <= _NARROW:
+        product, mirrored = _narrow_products(tile, block, mirror[0] if mirror else None)
+        total += product
+        if mirror is not None:
+            np.add(mirror[1], mirrored, out=mirror[1])
         return
     buffer = np.empty((min(_STRIP_ROWS, len(tile)), tile.shape[1]), block.dtype)
     for start in range(0, len(tile), _STRIP_ROWS):
@@ -26,19 +30,30 @@ def add_tile_products(
             np.add(mirror[1], strip.T @ mirror[0][rows], out=mirror[1])
 
 
-def _add_narrow_products(
-    tile: np.ndarray, block: np.ndarray, total: np.ndarray, mirror: tuple[np.ndarray, np.ndarray] | None
-) -> None:
-    height, spare = len(tile), -len(tile) % 4
-    tile = np.pad(tile, ((0, spare), (0, 0))) if spare else np.ascontiguousarray(tile)
+def times(tile: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Compute `tile @ block`, for a tile of the block's type."""
+    return _narrow_products(tile, block, None)[0] if block.shape[1] <= _NARROW_ONE_WAY else tile @ block
+
+
+def transpose_times(tile: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Compute `tile.T @ block`, for a tile of the block's type."""
+    if block.shape[1] > _NARROW_ONE_WAY:
+        return tile.T @ block
+    return _narrow_products(tile, np.zeros((tile.shape[1], block.shape[1]), block.dtype), block)[1]
+
+
+def _narrow_products(tile: np.ndarray, block: np.ndarray, mirror: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Compute `tile @ block` and `tile.T @ mirror`, reading the tile once."""
     right, left = np.ascontiguousarray(block.T), np.zeros((block.shape[1], len(tile)), block.dtype)
     if mirror is not None:
-        left[:, :height] = mirror[0].T
+        left[:] = mirror.T
     row_sums, column_sums = np.zeros_like(left), np.zeros_like(right)
-    _multiply_both_ways(tile, right, left, row_sums, column_sums)
-    total += row_sums.T[:height]
-    if mirror is not None:
-        np.add(mirror[1], column_sums.T, out=mirror[1])
+    _multiply_both_ways(np.ascontiguousarray(tile), right, left, row_sums, column_sums)
+    if spare := len(tile) % 4:
+        last_rows = tile[-spare:].astype(block.dtype)
+        row_sums[:, -spare:] = right @ last_rows.T
+        column_sums += left[:, -spare:] @ last_rows
+    return row_sums.T, column_sums.T
 
 
 @compiled
@@ -47,10 +62,10 @@ def _multiply_both_ways(
 ) -> None:
     """Set `row_sums` (k, height) to `right` tileᵀ, and add `left` tile to `column_sums` (k, width).
 
-    The height is a multiple of four, since four rows share each load of `right` and each store to `column_sums`.
+    Four rows share each load of `right` and each store to `column_sums`. Rows beyond a multiple of four are left out.
     """
     real = right.dtype.type
-    for i in range(0, tile.shape[0], 4):
+    for i in range(0, tile.shape[0] - 3, 4):
         for k in range(len(right)):
             left0, left1, left2, left3 = left[k, i], left[k, i + 1], left[k, i + 2], left[k, i + 3]
             sum0 = sum1 = sum2 = sum3 = real(0)

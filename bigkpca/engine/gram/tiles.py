@@ -1,6 +1,7 @@
 """Computing tiles, and the stage that stores those of the upper triangle."""
 
 import math
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -34,6 +35,23 @@ class Panels:
     def _encode(self, panel: int) -> Any:
         tile = self._gram.tile
         return self._gram.kernel.encode(self._items.take(slice(panel * tile, (panel + 1) * tile)))
+
+
+class TileCache:
+    """Keeps the first tiles that fit in `size` bytes. Passes visit all tiles in turn, so evicting would not help."""
+
+    def __init__(self, size: float) -> None:
+        self._free, self._tiles, self._lock = size, dict[tuple[int, int], np.ndarray](), threading.Lock()
+
+    def get(self, fetch: Callable[[int, int], np.ndarray], row: int, column: int) -> np.ndarray:
+        if (tile := self._tiles.get((row, column))) is None:
+            tile = fetch(row, column)
+            with self._lock:
+                fits = tile.nbytes <= self._free
+                self._free -= fits * tile.nbytes
+            if fits:
+                self._tiles[row, column] = tile.copy()
+        return tile
 
 
 def layout_of(gram: Gram) -> Layout:

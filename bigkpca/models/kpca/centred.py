@@ -24,13 +24,19 @@ class Centred:
 
     Both have the same non-zero eigenvalues, so the smaller is used unless `primal` says which. `weights` is (n_rows,).
     Rows of weight 0, such as held-out ones, are left out of the operator but are still projected. Without `centre`, W
-    is diag(√f) alone, as in NDL and LDL.
+    is diag(√f) alone, as in NDL and LDL. Up to `tile_cache` bytes of tiles stay in memory between passes.
     """
 
     def __init__(
-        self, gram: Gram, part: Part, weights: np.ndarray, centre: bool = True, primal: bool | None = None
+        self,
+        gram: Gram,
+        part: Part,
+        weights: np.ndarray,
+        centre: bool = True,
+        primal: bool | None = None,
+        tile_cache: float = 0,
     ) -> None:
-        self.gram, self.whole = gram, open_gram(gram, part)
+        self.gram, self.whole = gram, open_gram(gram, part, tile_cache)
         self.rows = np.flatnonzero(weights)
         self.weights = weights[self.rows]
         self.all_weights, self.all_shares = weights, weights / weights.sum() * centre

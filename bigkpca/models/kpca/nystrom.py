@@ -16,10 +16,10 @@ class Nystrom:
     It is an `Approximation` of a dual `Centred`, and serves as a solver's start, its preconditioner or the result.
     """
 
-    def __init__(self, centred: Centred, part: Part, shape: tuple[int, int], dtype: np.dtype, memory: float) -> None:
-        self._centred, self._part, weights = centred, part, centred.all_weights
-        self.landmarks = Landmarks(centred.gram, part, weights, shape, dtype, memory)
-        self._mean = self.landmarks.transpose_times(centred.all_shares[:, None].astype(dtype))[:, 0]
+    def __init__(self, centred: Centred, part: Part, landmarks: Landmarks) -> None:
+        self._centred, self._part, self.landmarks = centred, part, landmarks
+        weights, dtype = centred.all_weights, landmarks.axes.dtype
+        self._mean = sum(centred.all_shares[rows].astype(dtype) @ band for rows, band in landmarks.bands())
         scatter = np.zeros((len(self._mean),) * 2)
         for rows, band in self.landmarks.bands():
             weighed = band - self._mean
@@ -33,8 +33,11 @@ class Nystrom:
 
     @property
     def level(self) -> float:
-        # Nyström's method underestimates the small eigenvalues, so the preconditioner aims below its smallest.
-        return float(min(self.values[-1], self.values[len(self.values) // 2] / 20)) if len(self.values) else 0
+        # Nyström's method underestimates the small eigenvalues, so the preconditioner aims low. The very smallest are
+        # no guide, since they come from landmarks that nearly repeat each other.
+        if not len(self.values):
+            return 0
+        return float(min(np.quantile(self.values, 0.05, method="lower"), np.median(self.values) / 20))
 
     def times(self, block: np.ndarray) -> np.ndarray:
         return self._centred.sides(self.landmarks.times(self._whitening @ block))

@@ -1,10 +1,14 @@
 """Kernel ridge regression, which gives the scores that all components would give without finding any."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from bigkpca.engine.gram import costs
+from bigkpca.engine.gram.landmarks import Landmarks
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.solvers.eigen import DENSE_BYTES_PER_ENTRY, FLOAT64
 from bigkpca.engine.solvers.least_squares import ConjugateGradients, Direct, Factorised, Sketch, Solver
@@ -25,6 +29,9 @@ PASSES = 50
 _MAX_DIRECT_SIZE = 2 * DENSE_SIZE
 _MAX_DIRECT_SIZE_WITHOUT_RIDGE = 10_000
 _MAX_HELD_OUT_ROWS = 2000
+_MIN_GAIN = 0.005  # A lower ridge must cut the held-out error by this share.
+_ROUGH_TOLERANCE = 0.04  # At this residual, a held-out error is right to well within `_CLOSE_CALL`.
+_CLOSE_CALL = 0.015
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,12 @@ class Regression:
 
     def cost(self, size: int, width: int) -> Cost:
         """Estimate the cost of `fit` for `size` training rows and `width` target features."""
+        cost = self._cost_without_cache(size, width)
+        if self.gram.tiled and not self._direct(size):
+            return replace(cost, optional_memory=cost.optional_memory + costs.all_tiles_memory(self.gram))
+        return cost
+
+    def _cost_without_cache(self, size: int, width: int) -> Cost:
         gram, columns, groups = self.gram, min(width, GROUP), len(column_groups(width))
         functions, size = gram.functions, gram.dimensions(size)
         direct = self._direct(size)
@@ -55,22 +68,25 @@ class Regression:
         held += DENSE_BYTES_PER_ENTRY * size**2 if direct else gram.itemsize * size * (8 * columns + 256)
         disk = (8 if direct or self._precise else gram.itemsize) * width * functions
         cost = Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, disk)
-        return cost + costs.landmarks(gram, *_landmark_shape(size)) if gram.tiled and not direct else cost
+        return cost + costs.landmarks(gram, *_landmark_shape(size, width)) if gram.tiled and not direct else cost
 
     def fit(self, part: Part, weights: np.ndarray, targets: Targets, calibrate: bool = False) -> HeldOut | None:
         """Fit and store the regression. If `calibrate`, return the held-out scores of a sample of training rows."""
-        centred, system, ridge, held_out = self._centred(part, weights), None, self.keys.ridge, None
+        centred = self._centred(part, weights, targets.width)
+        landmarks = cache(partial(self._landmarks, part, centred, targets.width))
+        system, ridge, held_out = None, self.keys.ridge, None
         if ridge is None or calibrate:
             search = part.step("search", 0, 0.5)
             if state := search.checkpoint.load():
                 ridge, held_out = state["ridge"], HeldOut(state["rows"], state["loadings"])
             else:
-                system = self._system(part, centred) if self._direct(centred.size) else None
-                ridge, held_out = self._search(search, system, weights, targets, calibrate)
+                system = self._system(part, centred, landmarks) if self._direct(centred.size) else None
+                ridge, held_out = self._search(search, system, weights, targets, calibrate, landmarks)
                 if part.checkpoint.saved:
                     search.checkpoint.save(ridge=ridge, rows=held_out.rows, loadings=held_out.scores)
         assert ridge is not None
-        system = system or self._factorised(part, centred, ridge, targets.width) or self._system(part, centred)
+        system = system or self._factorised(part, centred, ridge, targets.width)
+        system = system or self._system(part, centred, landmarks)
         groups, dtype = column_groups(targets.width), self._dtype(centred)
         for number, step in part.step("solve", 0.5 * (held_out is not None), 1).steps(len(groups)):
             functions, bias, _ = system.fit(targets.columns(groups[number]), ridge, step)[1]
@@ -83,7 +99,8 @@ class Regression:
     def exemplars(self, part: Part, weights: np.ndarray, item: Items) -> np.ndarray:
         """Compute one item's exemplar weights ζ = v + Wᵀ (W K Wᵀ + ridge I)⁻¹ W (k − K v), (n_rows,)."""
         ridge = max(part.store.document(f"{self.name}/fit")["ridge"], 1e-6 * self.gram.survey.scale)
-        system = self._system(part, Centred(self.gram, part, weights, self.centre, primal=False))
+        centred = Centred(self.gram, part, weights, self.centre, primal=False)
+        system = self._system(part, centred, partial(self._landmarks, part, centred, 1))
         shares = weights[:, None] / weights.sum() * self.centre
         similarities = kernel_times(self.gram.kernel, self.gram.rows.shared(part), item, np.ones((1, 1)))
         solution = system.solve(similarities - system.centred.whole.matmat(shares), ridge, part)
@@ -106,10 +123,24 @@ class Regression:
     def _dtype(self, centred: Centred) -> np.dtype:
         return FLOAT64 if self._precise or self._direct(centred.size) else centred.dtype
 
-    def _centred(self, part: Part, weights: np.ndarray) -> Centred:
+    def _centred(self, part: Part, weights: np.ndarray, width: int) -> Centred:
         # At ridge 0, conjugate gradients need right-hand sides in the operator's range. Only the primal's are.
         primal = self.keys.ridge == 0 and self.gram.by_feature and not self._direct(int(np.count_nonzero(weights)))
-        return Centred(self.gram, part, weights, self.centre, primal or None)
+        return Centred(self.gram, part, weights, self.centre, primal or None, self._tile_cache(part, width))
+
+    def _tile_cache(self, part: Part, width: int) -> float:
+        """Give tiles half the memory that the solver leaves. Fetching one takes longer than a narrow product does."""
+        if not self.gram.tiled or self._direct(self.gram.size):
+            return 0
+        cost = self._cost_without_cache(self.gram.size, width)
+        spare = part.threads.memory - cost.memory - cost.optional_memory
+        return float(np.clip(spare / 2, 0, costs.all_tiles_memory(self.gram)))
+
+    def _landmarks(self, part: Part, centred: Centred, width: int) -> Landmarks:
+        """Make the landmarks that precondition all solves over tiles, with or without the held-out rows."""
+        dtype, shape = self._dtype(centred), _landmark_shape(centred.size, width)
+        memory = part.threads.memory - centred.memory - 12 * GROUP * self.gram.size * dtype.itemsize
+        return Landmarks(self.gram, part.step("landmarks", 0, 0), centred.all_weights, shape, dtype, memory)
 
     def _factorised(self, part: Part, centred: Centred, ridge: float, width: int) -> "_System | None":
         """Make a Cholesky solver for this one ridge, if its matrix fits in memory and that is the quickest way."""
@@ -125,30 +156,35 @@ class Regression:
                 return None
         return _System(centred, Factorised(centred.dense(), ridge * float(centred.weights.mean())), FLOAT64)
 
-    def _system(self, part: Part, centred: Centred) -> "_System":
+    def _system(self, part: Part, centred: Centred, landmarks: Callable[[], Landmarks]) -> "_System":
         """Make a solver that serves any ridge."""
         if self._direct(centred.size):
             return _System(centred, Direct(centred, centred.floor), FLOAT64)
         if self.keys.ridge == 0 and centred.primal:
             return _System(centred, ConjugateGradients(centred, 1e-9), FLOAT64)
         dtype = self._dtype(centred)
-        memory, vector = part.threads.memory - centred.memory, centred.size * dtype.itemsize
         preconditioner: Approximation
         if self.gram.tiled:
-            memory -= 12 * GROUP * self.gram.size * dtype.itemsize
-            shape = _landmark_shape(centred.size)
-            preconditioner = Nystrom(centred, part.step("landmarks", 0, 0), shape, dtype, memory)
+            preconditioner = Nystrom(centred, part, landmarks())
+            dtype = preconditioner.landmarks.axes.dtype
         else:
+            memory, vector = part.threads.memory - centred.memory, centred.size * dtype.itemsize
             rank = int(np.clip(min(memory / (8 * vector), centred.size / 4), 8, 256))
             preconditioner = Sketch.of(centred, rank, dtype)
         return _System(centred, ConjugateGradients(centred, self.keys.tolerance / 10, preconditioner), dtype)
 
     def _search(
-        self, part: Part, system: "_System | None", weights: np.ndarray, targets: Targets, calibrate: bool
+        self,
+        part: Part,
+        system: "_System | None",
+        weights: np.ndarray,
+        targets: Targets,
+        calibrate: bool,
+        landmarks: Callable[[], Landmarks],
     ) -> tuple[float, HeldOut]:
         """Choose the ridge and score held-out rows: by leave-one-out if a direct `system` is given, or on one split."""
         ridges = ridge_grid(self.gram.survey.scale, weights) if self.keys.ridge is None else [self.keys.ridge]
-        targets = targets if calibrate else sketched(targets)
+        width, targets = targets.width, targets if calibrate else sketched(targets)
         groups = column_groups(targets.width)
         if system is not None:
             return _leave_one_out(system, weights, targets, groups, ridges)
@@ -156,7 +192,7 @@ class Regression:
         rest = weights.copy()
         rest[rows] = 0
         coarse_regression = replace(self, keys=self.keys.model_copy(update={"tolerance": 0.1}))
-        coarse = coarse_regression._system(part, coarse_regression._centred(part, rest))
+        coarse = coarse_regression._system(part, coarse_regression._centred(part, rest, width), landmarks)
         sketch = sketched(targets).columns(groups[0])
         ridge, first_scores = _holdout_ridge_search(coarse, sketch, rows, ridges[::2], part.step("ridges", 0, 0.5))
         if len(groups) == 1:
@@ -191,26 +227,50 @@ class _System:
         mean = self.centred.average(targets.astype(self.dtype))
         return solution, (functions, bias + mean, values + mean)
 
+    def rough(self) -> "_System":
+        """Give the same system, to be solved only well enough to tell a clearly better ridge from a worse one."""
+        if not isinstance(self.solver, ConjugateGradients) or self.solver.approximation is None:
+            return self
+        return replace(self, solver=replace(self.solver, tolerance=_ROUGH_TOLERANCE))
 
-def _landmark_shape(size: int) -> tuple[int, int]:
+
+def _landmark_shape(size: int, width: int) -> tuple[int, int]:
     """Choose the number of landmarks that precondition a solve over tiles, and the rank of their approximation."""
-    count = int(np.clip(size / 12, 64, 3000))
-    return count, count // 2
+    # More landmarks save passes, which is worth more if the passes are wide.
+    count = int(np.clip(size / (24 if width <= 8 else 12), 64, 3000))
+    return count, min(count, 1500)
+
+
+class _Trial(NamedTuple):
+    """A solution for one ridge, with its `scores` and their squared `error` on the held-out rows."""
+
+    ridge: float
+    solution: np.ndarray
+    scores: np.ndarray
+    error: float
 
 
 def _holdout_ridge_search(
     system: _System, targets: np.ndarray, rows: np.ndarray, ridges: list[float], part: Part
 ) -> tuple[float, np.ndarray]:
     """Lower the ridge, with warm starts, while the error on the held-out `rows` falls. Return it and their scores."""
-    best, solution = (np.inf, ridges[0], targets[rows]), None
-    for number, ridge in enumerate(ridges):
+
+    def attempt(solver: _System, ridge: float, step: Part, start: np.ndarray | None) -> _Trial:
+        solution, (_, _, values) = solver.fit(targets, ridge, step, start)
+        return _Trial(ridge, solution, values[rows], float(((values[rows] - targets[rows]) ** 2).sum()))
+
+    rough = system.rough()
+    best = attempt(rough if len(ridges) > 1 else system, ridges[0], part.step("0", 0, 1 / len(ridges)), None)
+    for number, ridge in enumerate(ridges[1:], 1):
         step = part.step(str(number), number / len(ridges), (number + 1) / len(ridges))
-        solution, (_, _, values) = system.fit(targets, ridge, step, solution)
-        error = float(((values[rows] - targets[rows]) ** 2).sum())
-        if error > 0.995 * best[0]:
+        trial = attempt(rough, ridge, step, best.solution)
+        if abs(trial.error - (1 - _MIN_GAIN) * best.error) < _CLOSE_CALL * best.error:
+            best = attempt(system, best.ridge, step.step("higher", 1, 1), best.solution)
+            trial = attempt(system, ridge, step.step("lower", 1, 1), trial.solution)
+        if trial.error > (1 - _MIN_GAIN) * best.error:
             break
-        best = error, ridge, values[rows]
-    return best[1], best[2]
+        best = trial
+    return best.ridge, best.scores
 
 
 def _leave_one_out(

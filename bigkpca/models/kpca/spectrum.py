@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bigkpca.engine.gram import costs
-from bigkpca.engine.gram.landmarks import shape_for_result
+from bigkpca.engine.gram.landmarks import Landmarks, shape_for_result
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.solvers import davidson
 from bigkpca.engine.solvers.eigen import DENSE_BYTES_PER_ENTRY, Eigenpairs, WantedPairs, dense_eigenpairs
@@ -141,7 +141,10 @@ class Decomposition:
         blocks = davidson.WORKING_BLOCKS * height * davidson.block_width(wanted.count) * wanted.dtype.itemsize
         if self._starts_from_landmarks(centred.size) and blocks <= part.threads.memory:
             shape, memory = self._landmark_shape(centred.size), (part.threads.memory - blocks) / 2
-            nystrom = Nystrom(centred, part.step("landmarks", 0, 0.1), shape, wanted.dtype, memory)
+            step = part.step("landmarks", 0, 0.1)
+            nystrom = Nystrom(
+                centred, step, Landmarks(self.gram, step, centred.all_weights, shape, wanted.dtype, memory)
+            )
             passes = part.reserving(nystrom.landmarks.memory).step("passes", 0.1, 1)
             pairs = davidson.davidson_eigenpairs(centred, height, wanted, nystrom, passes)
             del nystrom
@@ -153,7 +156,8 @@ class Decomposition:
         shape = self._landmark_shape(centred.size)
         memory = part.threads.memory - costs.landmarks(self.gram, *shape).memory
         memory -= 8 * GROUP * self.gram.size * wanted.dtype.itemsize
-        nystrom = Nystrom(centred, part.step("landmarks", 0, 0.85), shape, wanted.dtype, memory)
+        step = part.step("landmarks", 0, 0.85)
+        nystrom = Nystrom(centred, step, Landmarks(self.gram, step, centred.all_weights, shape, wanted.dtype, memory))
         values = nystrom.values[: wanted.count]
         errors = np.hstack([np.zeros((2, 1)), *(nystrom.errors(group) for group in column_groups(len(values)))])
         residual, shortfall = errors.max(axis=1).tolist()
