@@ -46,11 +46,14 @@ class TileCache:
     def get(self, fetch: Callable[[int, int], np.ndarray], row: int, column: int) -> np.ndarray:
         if (tile := self._tiles.get((row, column))) is None:
             tile = fetch(row, column)
-            with self._lock:
-                fits = tile.nbytes <= self._free
-                self._free -= fits * tile.nbytes
-            if fits:
-                self._tiles[row, column] = tile.copy()
+            if self._free >= tile.size:
+                # Away from the diagonal, counts are small and fit a narrower type.
+                dtype = np.min_scalar_type(tile.max()) if tile.dtype.kind == "u" else tile.dtype
+                with self._lock:
+                    fits = tile.size * dtype.itemsize <= self._free
+                    self._free -= fits * tile.size * dtype.itemsize
+                if fits:
+                    tile = self._tiles[row, column] = tile.astype(dtype, order="C")
         return tile
 
 

@@ -154,3 +154,15 @@ def test_products_and_least_norm_solutions_agree_with_numpy(height, width, seed)
     np.testing.assert_allclose(matrix, dense.T * weights @ dense)
     sides = random.normal(size=(width, 2))
     np.testing.assert_allclose(Cholesky(matrix.copy(), 0)(sides), np.linalg.pinv(matrix, 1e-12) @ sides, atol=1e-7)
+
+
+def test_tiles_choose_the_ridge_that_features_do_and_give_the_same_fit_whether_or_not_they_stay_in_memory(monkeypatch):
+    monkeypatch.setattr(regression, "_MAX_DIRECT_SIZE", 0)
+    listed, kept, fetched = (Problem(route=route, solver="randomized") for route in ("factored", "stored", "stored"))
+    listed.fit()
+    kept.fit()
+    monkeypatch.setattr(regression.costs, "all_tiles_memory", lambda gram: 0)
+    fetched.fit()
+    assert kept.part.store.document("model/fit") == listed.part.store.document("model/fit")
+    np.testing.assert_allclose(kept.predicted, listed.predicted, atol=5e-3)
+    np.testing.assert_array_equal(kept.predicted, fetched.predicted)
