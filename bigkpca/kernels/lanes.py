@@ -17,6 +17,7 @@ from bigkpca.jit import compiled
 
 LANES = 32
 _CACHE_LINE = 64
+_AHEAD = np.uint64(24)  # The row of the entry so far ahead is fetched while this one is added.
 _intrinsic: Callable[[Callable], Callable] = intrinsic  # Callers leave out the first argument, the typing context.
 
 
@@ -70,6 +71,22 @@ def _store(_: Any, array: Any, at: Any, run: Any) -> Any:
 
 
 @_intrinsic
+def _prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for a run to be brought into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        byte, integer = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, integer, integer, integer])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+        start = builder.bitcast(_address(context, builder, signature, arguments), byte)
+        for offset in range(0, LANES * array.dtype.bitwidth // 8, _CACHE_LINE):
+            # The constants say that this is a read, into every level of the cache, of data.
+            builder.call(prefetch, [builder.gep(start, [integer(offset)]), integer(0), integer(3), integer(1)])
+
+    return types.none(array, types.int64), generate
+
+
+@_intrinsic
 def _add_multiple(_: Any, total: Any, factor: Any, run: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         total, factor, run = arguments
@@ -89,10 +106,12 @@ def fills_lanes(block: np.ndarray) -> bool:
 def times_by_lanes(matrix: tuple, block: np.ndarray, product: np.ndarray) -> None:
     """product += matrix block, for a `Sparse` matrix."""
     (offsets, columns, values, _), width = matrix, block.shape[1]
+    last = np.uint64(len(columns) - 1)
     for row in range(len(product)):
         for first in range(0, width, LANES):
             run = _load(product, row * width + first)
             for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+                _prefetch(block, columns[min(entry + _AHEAD, last)] * width + first)
                 run = _add_multiple(run, values[entry], _load(block, columns[entry] * width + first))
             _store(product, row * width + first, run)
 
@@ -101,9 +120,11 @@ def times_by_lanes(matrix: tuple, block: np.ndarray, product: np.ndarray) -> Non
 def transpose_times_by_lanes(matrix: tuple, block: np.ndarray, total: np.ndarray) -> None:
     """total += matrixᵀ block."""
     (offsets, columns, values, _), width = matrix, block.shape[1]
+    last = np.uint64(len(columns) - 1)
     for row in range(len(block)):
         for first in range(0, width, LANES):
             run = _load(block, row * width + first)
             for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+                _prefetch(total, columns[min(entry + _AHEAD, last)] * width + first)
                 at = columns[entry] * width + first
                 _store(total, at, _add_multiple(_load(total, at), values[entry], run))

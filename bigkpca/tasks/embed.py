@@ -62,7 +62,7 @@ class Embed(Task):
 
     def stages(self) -> list[Stage]:
         cost = self._decomposition.cost(self.rows.size)
-        return [Stage(SPECTRUM, 1, partial(_decompose, self._decomposition), cost, runs_on_driver=self.gram.tiled)]
+        return [Stage(SPECTRUM, 1, partial(_decompose, self._decomposition), cost, self.gram.runs_on_driver())]
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -112,7 +112,7 @@ class Supervised(Task):
         stages = []
         if spectra:
             costs = [decomposition.cost(training.count) for decomposition, training in spectra]
-            runs_on_driver = any(decomposition.gram.tiled for decomposition, _ in spectra)
+            runs_on_driver = any(decomposition.gram.runs_on_driver(len(spectra)) for decomposition, _ in spectra)
             stages.append(Stage.of_unequal_parts(SPECTRUM, costs, partial(_decompose, spectra), runs_on_driver))
         costs = [method.fit_cost() for method in methods]
         runs_on_driver = any(method.runs_on_driver for method in methods)

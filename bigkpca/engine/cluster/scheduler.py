@@ -85,19 +85,29 @@ class Cluster:
                 )
 
     def map(
-        self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0
+        self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0, pinned: bool = False
     ) -> Generator[Result, None, None]:
         terms = Terms(source_hash(), self._check, dumps(function), uuid4().hex, width, self.memory)
         label = getattr(function, "label", "pass")
 
-        def submit(item: Item) -> Future:
-            key = f"{label}-{uuid4().hex}"
-            return self.client.submit(guarded, list(terms), key, dumps(item), key=key)
+        homes = iter(self._slot_addresses() if pinned else ())
+
+        def submit(item: Item, home: str | None) -> Future:
+            key, loose = f"{label}-{uuid4().hex}", home is not None
+            call = guarded, list(terms), key, dumps(item)
+            return self.client.submit(*call, key=key, workers=home, allow_other_workers=loose)
+
+        def submission(item: Item) -> _Submission:
+            return _Submission(partial(submit, item, next(homes, None)))
 
         with self._explained():
-            yield from in_order(
-                lambda item: _Submission(partial(submit, item)), items, lambda: 4 * self.slots + 8, self._result
-            )
+            yield from in_order(submission, items, lambda: 4 * self.slots + 8, self._result)
+
+    def _slot_addresses(self) -> list[str]:
+        """List the worker of each slot. Every worker comes once before any comes twice."""
+        workers = sorted(self._workers().items())
+        threads = range(self.slots_per_process)
+        return [address for thread in threads for address, worker in workers if thread < worker["nthreads"]]
 
     def _result(self, call: _Submission) -> Any:
         while not call.future.done():

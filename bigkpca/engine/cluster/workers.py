@@ -39,12 +39,13 @@ class Workers(Protocol):
         """Wait for a worker. Each other process, now or later, must have this code and run `check` without error."""
 
     def map(
-        self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0
+        self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0, pinned: bool = False
     ) -> Generator[Result, None, None]:
         """Results in the items' order, so that sums do not depend on timing. Calls must be safe to repeat.
 
         Few calls are submitted ahead, so neither driver nor scheduler grows with the number of items. A `width`
-        other than 0 limits the calls that run together in one process.
+        other than 0 limits the calls that run together in one process. If `pinned`, the nth item goes to the nth
+        slot for as long as the workers stay the same, so that it finds there what its last call left in memory.
         """
 
 
@@ -106,7 +107,7 @@ class Threads:
         return self.slots
 
     def map(
-        self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0
+        self, function: Callable[[Item], Result], items: Iterable[Item], width: int = 0, pinned: bool = False
     ) -> Generator[Result, None, None]:
         width = min(width or self.slots, self.slots)
         if width == 1:

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from bigkpca.engine.gram import costs
-from bigkpca.engine.gram.factored import block_rows
 from bigkpca.engine.gram.landmarks import shape_for_result
+from bigkpca.engine.gram.listing import block_rows
 from bigkpca.engine.gram.spec import Gram, KernelSurvey, Route, Rows, even
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import ModelKeys

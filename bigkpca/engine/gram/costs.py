@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from bigkpca.engine.gram.row_blocks import RowBlocks
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.stages.stage import Cost
+from bigkpca.kernels.nested import grams_per_position
 
 FLOPS = 75e9
 """The floating-point operations per second in a float32 matrix product. float64 runs at half this rate."""
@@ -27,7 +29,19 @@ def all_tiles_memory(gram: Gram) -> float:
 
 def feature_memory(gram: Gram) -> float:
     """Estimate the bytes of the whole feature matrix."""
-    return (12 if gram.kernel.precise else 8) * gram.survey.entries
+    cut = RowBlocks.of(gram)
+    if not cut.nested:
+        return (12 if gram.kernel.precise else 8) * gram.survey.entries
+    positions, longest = _nested_shape(gram, cut)
+    # A position takes two bytes, and four more if it is scaled.
+    table = (8 + 4 * grams_per_position(gram.kernel)) * longest
+    return (2 if gram.kernel.integer else 6) * positions + 8 * gram.size + table
+
+
+def _nested_shape(gram: Gram, cut: RowBlocks) -> tuple[float, float]:
+    """Estimate the number of positions, and the number of distinct longest grams summed over the blocks."""
+    positions = 1.15 * gram.survey.entries / grams_per_position(gram.kernel)
+    return positions, min(positions, 0.6 * gram.survey.features * len(cut) ** 0.9)
 
 
 def reading(gram: Gram, width: float) -> Cost:
@@ -60,11 +74,15 @@ def products(gram: Gram, passes: float, width: int) -> Cost:
     if gram.factored:
         # Features that are not held in memory are listed again at each use, and a dual product uses X twice.
         listings = 1 + (1 - survey.held) * passes * (2 - gram.by_feature)
-        terms = passes * max(width * gram.itemsize / 4, 20) * (survey.entries + survey.metric[0])
-        seconds = survey.entries * listings * _SECONDS_PER_ENTRY_MADE + terms * _SECONDS_PER_ENTRY_AND_COLUMN
+        cut, entries = RowBlocks.of(gram), survey.entries
+        if cut.nested:
+            positions, longest = _nested_shape(gram, cut)
+            entries = positions + grams_per_position(gram.kernel) * longest
+        terms = passes * max(width * gram.itemsize / 4, 20) * (entries + survey.metric[0])
+        seconds = entries * listings * _SECONDS_PER_ENTRY_MADE + terms * _SECONDS_PER_ENTRY_AND_COLUMN
         bytes_per_feature = (24 + 2 * gram.itemsize * width) * (1 if gram.by_feature else 3)
         memory = feature_memory(gram) * survey.held + bytes_per_feature * survey.features + survey.metric[1]
-        return Cost(seconds, memory)
+        return Cost(seconds, memory + (cut.nested or survey.held < 1) * cut.working_memory)
     stored = survey.route == "stored"
     fetch = np.dtype(survey.dtype).itemsize * SECONDS_PER_BYTE_READ if stored else survey.pair_seconds
     return Cost(passes * _pairs(gram) * (fetch + gram.itemsize * max(width, 8) / FLOPS), tile_memory(gram))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from bigkpca.engine.gram.block_passes import BlockPasses
 from bigkpca.engine.gram.factored import Factored, Softened
 from bigkpca.engine.gram.passes import Tiled
 from bigkpca.engine.gram.spec import Gram
@@ -13,12 +14,10 @@ GramOperator = Factored | Softened | Tiled
 
 
 def open_gram(gram: Gram, part: Part, tile_cache: float = 0) -> GramOperator:
-    """Open the matrix for products. If it is tiled, only a stage on the driver spreads them over the workers."""
+    """Open the matrix for products. Only a stage on the driver spreads them over the workers."""
     if gram.tiled:
         return Tiled(gram, part, cache_bytes=tile_cache)
-    items, held = gram.rows.shared(part), gram.survey.held
-    features = part.shared("features", gram.name, lambda: Factored.of(gram.kernel, items, part.threads, held))
-    features = replace(features, threads=part.threads)
+    features = Factored(BlockPasses.of(gram, part))
     return features if gram.by_feature else Softened.of(features)
 
 

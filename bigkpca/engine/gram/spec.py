@@ -16,6 +16,8 @@ from bigkpca.lexicon.symbols import Spelling
 from bigkpca.strings.tags import Notations
 
 Route = Literal["stored", "streamed", "factored"]
+_MIN_ENTRIES_TO_SPREAD = 1e7
+_MIN_ENTRIES_PER_FEATURE_TO_SPREAD = 100
 
 
 def even(weights: np.ndarray) -> bool:
@@ -88,8 +90,18 @@ class Gram:
 
     @property
     def tiled(self) -> bool:
-        """Whether a product is a pass over tiles, so that a stage which multiplies must run on the driver."""
+        """Whether a product is a pass over tiles."""
         return not self.factored
+
+    @property
+    def spread(self) -> bool:
+        """Whether a product is worth sharing among machines. A factored one must outweigh sending its sums."""
+        least = max(_MIN_ENTRIES_TO_SPREAD, _MIN_ENTRIES_PER_FEATURE_TO_SPREAD * self.survey.features)
+        return self.tiled or (self.dimensions(self.size) < self.size and self.survey.entries >= least)
+
+    def runs_on_driver(self, parts: int = 1) -> bool:
+        """Decide whether a stage of so many parts that multiply should spread their passes, rather than the parts."""
+        return self.tiled or (self.spread and self.survey.entries >= _MIN_ENTRIES_TO_SPREAD * parts)
 
     @property
     def listed(self) -> bool:

@@ -11,6 +11,7 @@ from bigkpca.engine.gram.routes import open_gram
 from bigkpca.engine.gram.spec import Gram, even
 from bigkpca.engine.solvers.cholesky import add_products
 from bigkpca.engine.solvers.eigen import dense_matrix
+from bigkpca.engine.stages.sharing import SharedArray
 from bigkpca.engine.stages.stage import Part
 
 DENSE_SIZE = 1200
@@ -37,19 +38,31 @@ class Centred:
         tile_cache: float = 0,
     ) -> None:
         self.gram, self.whole = gram, open_gram(gram, part, tile_cache)
-        self.rows = np.flatnonzero(weights)
-        self.weights = weights[self.rows]
-        self.all_weights, self.all_shares = weights, weights / weights.sum() * centre
-        self.shares = self.all_shares[self.rows]
-        self._active = self.whole if len(self.rows) == len(weights) else self.whole.restricted(self.rows)
+        self.all_weights, self._centre, everyone = weights, centre, weights.all()
+        self.weights = weights if everyone else weights[self.rows]
+        self._active = self.whole if everyone else self.whole.restricted(self.rows)
         self._total = float(self.weights.sum())
         self._features = None
         if isinstance(self._active, Factored):
             # The primal form sums over rows, so very heavy rows would round away the light ones. The dual does not.
-            graded = self.weights.max() > 1e6 * self.weights.min() and len(self.rows) <= 2 * DENSE_SIZE
-            smaller = gram.dimensions(len(self.rows), self._active.width) < len(self.rows)
+            graded = self.weights.max() > 1e6 * self.weights.min() and len(self.weights) <= 2 * DENSE_SIZE
+            smaller = gram.dimensions(len(self.weights), self._active.width) < len(self.weights)
             if primal or (primal is None and smaller and not graded):
                 self._features = self._active
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The numbers of the training rows."""
+        return np.flatnonzero(self.all_weights)
+
+    @cached_property
+    def all_shares(self) -> np.ndarray:
+        """The normalised weights v of all rows, or zeros without centring."""
+        return self.all_weights / self.all_weights.sum() * self._centre
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        return self.all_shares if self._active is self.whole else self.all_shares[self.rows]
 
     @property
     def primal(self) -> bool:
@@ -57,7 +70,7 @@ class Centred:
 
     @property
     def size(self) -> int:
-        return self._features.width if self._features else len(self.rows)
+        return self._features.width if self._features else len(self.weights)
 
     @property
     def memory(self) -> float:
@@ -71,31 +84,30 @@ class Centred:
         well_scaled = even(self.weights) and self.gram.survey.dtype != "float64"
         return np.dtype(np.float32 if well_scaled else np.float64)
 
-    @property
+    @cached_property
     def floor(self) -> float:
         """The largest eigenvalue that rounding errors in the products or in the tiles could explain."""
         # Rounding errors grow with the square root of the effective number of rows.
         terms = self.weights.sum() / np.linalg.norm(self.weights)
         of_products = 2 * np.finfo(float).eps * self.weights.sum() * terms
-        of_tiles = 2 * self.gram.rounding * np.median(self.weights) * np.sqrt(len(self.rows))
+        of_tiles = 2 * self.gram.rounding * np.median(self.weights) * np.sqrt(len(self.weights))
         return float(max(of_products, of_tiles) * self.gram.survey.scale)
 
     def matmat(self, block: np.ndarray) -> np.ndarray:
         if self._features is None:
             return self._weigh(self._active.matmat(self._weigh_transposed(block)))
-        weights = None if (self.weights == 1).all() else self.weights.astype(block.dtype)
-        return self._features.scatter(block, self._mean, weights)
+        return self._features.scatter(block, self.mean, self._shared_weights)
 
     def dense(self) -> np.ndarray:
         """Form the whole matrix, (size, size), in float64."""
         if self._features is None:
             return dense_matrix(self)
-        matrix = np.zeros((self.size, self.size))
-        for number, start in enumerate(self._features.starts[:-1]):
-            block = self._features.block(number)
+        matrix, start = np.zeros((self.size, self.size)), 0
+        for block in self._features.sparse_rows():
             add_products(block, block, self.weights[start : start + block.height], 0, matrix)
-        for feature in np.flatnonzero(self._mean):
-            matrix[feature] -= self._total * self._mean[feature] * self._mean
+            start += block.height
+        for feature in np.flatnonzero(self.mean):
+            matrix[feature] -= self._total * self.mean[feature] * self.mean
         return matrix
 
     def values(self, block: np.ndarray, report: Callable[[float], None]) -> np.ndarray:
@@ -135,9 +147,15 @@ class Centred:
         return self.all_shares.astype(values.dtype) @ values
 
     @cached_property
-    def _mean(self) -> np.ndarray:
+    def mean(self) -> np.ndarray:
+        """The weighted mean of the training rows' features, for the primal operator. It is zero without centring."""
         assert self._features is not None
-        return self._features.transpose_times(self.shares[:, None])[:, 0]
+        return self._features.weighted_sum(self._shared_weights) / self._total if self._centre else np.zeros(self.size)
+
+    @cached_property
+    def _shared_weights(self) -> SharedArray | None:
+        assert self._features is not None
+        return None if (self.weights == 1).all() else self._features.passes.shared(self.weights)
 
     def _weigh(self, block: np.ndarray) -> np.ndarray:
         """Compute W block, in place."""

@@ -27,9 +27,15 @@ class Space:
     def __init__(self, store: Store, name: str, gram: Gram, weights: np.ndarray, count: int | None = None) -> None:
         self.store, self.name, self.gram, self.weights = store, name, gram, weights
         self.values = store.read(f"{name}/eigenvalues", slice(count))
-        self.shares = weights / weights.sum()
-        self.mean_weight = weights[weights > 0].mean()
         self._components = slice(len(self.values))
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        return self.weights / self.weights.sum()
+
+    @cached_property
+    def mean_weight(self) -> float:
+        return self.weights[self.weights > 0].mean()
 
     @cached_property
     def project(self) -> Readout:

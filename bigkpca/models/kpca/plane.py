@@ -22,7 +22,11 @@ def total_variance(space: Space) -> float:
         return max(estimate, float(space.values.sum()))
     part, gram = on_request_part(space.store), without_tiles(space.gram, space.store)
     with_mean = open_gram(gram, part).matmat(space.shares[:, None])[:, 0]
-    total = space.weights @ (gram.kernel.self_similarities(gram.rows.shared(part)) - with_mean)
+    blocks = space.store.table_blocks(gram.rows.table)
+    diagonals = (gram.kernel.self_similarities(gram.rows.of(frame)) for frame in blocks)
+    total = sum(
+        space.weights[rows] @ (own - with_mean[rows]) for rows, own in zip(blocks.spans, diagonals, strict=True)
+    )
     return max(float(total), float(space.values.sum()))
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bigkpca.engine.gram.factored import feature_rows
+from bigkpca.engine.gram.listing import feature_rows
 from bigkpca.engine.gram.routes import GramOperator
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.stages.stage import Part

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bigkpca.engine.gram import costs
+from bigkpca.engine.gram.factored import Factored
 from bigkpca.engine.gram.landmarks import Landmarks, shape_for_result
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.solvers import davidson
@@ -18,10 +19,13 @@ from bigkpca.errors import UserError
 from bigkpca.job.keys import ModelKeys
 from bigkpca.models.kpca.centred import DENSE_SIZE, Centred, Functions
 from bigkpca.models.kpca.nystrom import Nystrom
+from bigkpca.models.kpca.projection import Projector, training_signs
 from bigkpca.models.kpca.readout import write_readout
 
 _MAX_DAVIDSON_COMPONENTS = 256  # For more, Davidson's blocks would be too wide, and Lanczos is as cheap.
 _MAX_FLOAT32_CONDITION = 5e3  # A larger ratio of the first eigenvalue to the last needs float64 products.
+_MAX_ROWS_PROJECTED_WHOLE = 100_000
+_BYTES_PER_ROW = 24  # The weights, and a few passing copies of them.
 
 
 def expected_passes(count: int) -> float:
@@ -34,6 +38,8 @@ class _Components(NamedTuple):
     functions: Callable[[slice], Functions]
     """Makes the functions that give the coordinates along a slice of the components."""
     report: dict[str, Any]
+    directions: Callable[[slice], np.ndarray] | None = None
+    """Makes a slice of the components as weights on the features, if the operator is primal."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +59,14 @@ class Decomposition:
 
     def cost(self, size: int) -> Cost:
         """Estimate the cost of `fit` for `size` training rows."""
-        gram, count, size = self.gram, min(self.count, size), self.gram.dimensions(size)
+        gram, count, training, size = self.gram, min(self.count, size), size, self.gram.dimensions(size)
         disk = gram.itemsize * count * (gram.size + gram.functions)
         # The components are projected and written one group of columns at a time.
-        projecting, group_memory = costs.products(gram, 1, GROUP), 2 * disk * min(1, GROUP / count)
+        held_rows = _MAX_ROWS_PROJECTED_WHOLE if self._projects_in_blocks and size < training else gram.size
+        group_memory = 2 * gram.itemsize * min(count, GROUP) * (min(held_rows, gram.size) + gram.functions)
+        projecting = costs.products(gram, 1, GROUP)
+        if gram.factored:
+            projecting = replace(projecting, memory=projecting.memory + _BYTES_PER_ROW * gram.size)
         landmarks = costs.landmarks(gram, *self._landmark_shape(size))
         if self._approximate:
             return replace(landmarks, memory=landmarks.memory + 2 * group_memory, disk=disk)
@@ -80,21 +90,39 @@ class Decomposition:
         """Find and store the components of the rows with these `weights` (n_rows,). Rows of weight 0 are held out."""
         centred = Centred(self.gram, part, weights)
         found = self._components(centred, part.reserving(centred.memory).step("solve", 0, 0.85))
-        count, groups = len(found.values), column_groups(len(found.values))
-        if count == 0:
+        if len(found.values) == 0:
             raise UserError(f"The training words all look the same to {self.gram.kernel}, so they have no components.")
-        for number, group in enumerate(groups):
-            part.progress(0.85 + 0.15 * number / len(groups))
-            functions, bias, coordinates = found.functions(group)
-            signs = _signs(coordinates, centred.rows, centred.weights)
-            for array in (functions, bias, coordinates):
-                array *= signs
-            write_readout(part, self.name, centred.whole, count, group, (functions, bias))
-            write_group(part, f"{self.name}/coordinates", count, group, coordinates)
-            del functions, coordinates
+        self._store_components(part.reserving(centred.memory), centred, found)
         part.store.write(f"{self.name}/eigenvalues", found.values)
         report = found.report | {"refined": found.report["residual"] <= self.keys.tolerance}
         part.store.write_document(f"{self.name}/solver", report)
+
+    def _store_components(self, part: Part, centred: Centred, found: _Components) -> None:
+        """Store the readout and the coordinates, one group of columns at a time."""
+        count, name, projector = len(found.values), f"{self.name}/coordinates", None
+        if found.directions and self._projects_in_blocks:
+            assert isinstance(centred.whole, Factored)
+            projector = Projector(centred.whole, part, name, count, centred.all_weights)
+        for group in column_groups(count):
+            part.progress(0.85 + 0.15 * group.start / count)
+            if projector and found.directions:
+                functions = found.directions(group)
+                bias = -centred.mean.astype(functions.dtype) @ functions
+                signs = projector.write(group, functions, bias)
+            else:
+                functions, bias, coordinates = found.functions(group)
+                signs = training_signs(coordinates, centred.rows, centred.weights)
+                coordinates *= signs
+                write_group(part, name, count, group, coordinates)
+                del coordinates
+            functions *= signs
+            write_readout(part, self.name, centred.whole, count, group, (functions, bias * signs))
+            del functions
+
+    @property
+    def _projects_in_blocks(self) -> bool:
+        """Whether the workers compute and write the coordinates, given that the operator is primal."""
+        return self.gram.spread or self.gram.size > _MAX_ROWS_PROJECTED_WHOLE
 
     @property
     def _pace(self) -> Pace:
@@ -174,13 +202,5 @@ def _components_from(centred: Centred, pairs: Eigenpairs) -> _Components:
                 array /= np.sqrt(pairs.values[group]).astype(array.dtype)
         return centred.functional(vectors, images)
 
-    return _Components(pairs.values, functions, {"residual": pairs.residual, "passes": pairs.passes})
-
-
-def _signs(coordinates: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Choose signs that put each component's longer tail on its positive side. Earlier rows break ties."""
-    skew, row_weights = np.zeros(coordinates.shape[1]), weights * (1 + 1e-3 / np.sqrt(1 + np.arange(len(rows))))
-    for start in range(0, len(rows), 4096):
-        block = coordinates[rows[start : start + 4096]]
-        skew += (row_weights[start : start + 4096] / weights.max()).astype(block.dtype) @ (block * np.abs(block))
-    return np.where(skew < 0, -1, 1).astype(coordinates.dtype)
+    report = {"residual": pairs.residual, "passes": pairs.passes}
+    return _Components(pairs.values, functions, report, pairs.vectors if centred.primal else None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from bigkpca.engine.gram.factored import feature_rows
+from bigkpca.engine.gram.listing import feature_rows
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job

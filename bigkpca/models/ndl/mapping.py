@@ -77,7 +77,7 @@ class Mapping:
         end_state = EndState(self.name, gram, keys)
         cost = end_state.cost(outputs.width, memory_limit - outputs.memory)
         cost = replace(cost, memory=cost.memory + outputs.memory)
-        return Stage(name, 1, partial(self._solve, end_state), cost, runs_on_driver=gram.tiled)
+        return Stage(name, 1, partial(self._solve, end_state), cost, gram.runs_on_driver())
 
     def labels(self, store: Store) -> Labels:
         return feature_labels(self.gram, store), self.outputs.labels(store)
@@ -90,7 +90,7 @@ class Mapping:
         features, store = open_gram(self.gram, part), part.store
         assert isinstance(features, Factored)
         outcomes, weights = self.outputs.values(store), self.training.stored_weights(store)
-        return row_events(stack(features.blocks), outcomes, weights, features.keys, schedule.keys.order)
+        return row_events(stack(list(features.sparse_rows())), outcomes, weights, features.keys, schedule.keys.order)
 
 
 def row_events(

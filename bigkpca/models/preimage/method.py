@@ -10,7 +10,7 @@ from rapidfuzz.distance import LCSseq, Levenshtein
 
 from bigkpca.engine.cluster.workers import stop_if_abandoned
 from bigkpca.engine.gram import costs
-from bigkpca.engine.gram.factored import feature_rows
+from bigkpca.engine.gram.listing import feature_rows
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bigkpca.engine.gram.factored import feature_rows
+from bigkpca.engine.gram.listing import feature_rows
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.stages.stage import Cost, Part
 from bigkpca.engine.store.arrays import Store

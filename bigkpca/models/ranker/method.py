@@ -17,7 +17,7 @@ from bigkpca.kernels.items import Items
 from bigkpca.models.base.explanation import Explanation, contributions, exemplar_table, feature_table
 from bigkpca.models.base.method import Method, Predictor, Ranking
 from bigkpca.models.base.targets import HeldOut
-from bigkpca.models.base.trials import Trial
+from bigkpca.models.base.trials import Trial, trials_of
 from bigkpca.models.kpca.regression import PASSES
 from bigkpca.models.kpca.spectrum import expected_passes
 from bigkpca.models.ranker.answers import Answers, Sizes, TrainingSet
@@ -47,7 +47,9 @@ class CandidateRanker(Method):
         elif isinstance(count, int):
             self.learner, self.spectra = SomeComponents(trial, self.gram, sizes), [(self.gram, count)]
         else:
-            self.learner, self.runs_on_driver = AllComponents(trial, self.gram, sizes), self.gram.tiled
+            self.learner = AllComponents(trial, self.gram, sizes)
+            trials = trials_of(plan.job, self.gram.size, plan.facts.get("folds", []))
+            self.runs_on_driver = self.gram.runs_on_driver(len(trials))
 
     @abstractmethod
     def training_set(self, part: Part, items: Items, targets: list[str]) -> TrainingSet:

@@ -44,9 +44,8 @@ def component_exports(space_of: Callable[[Store], Space], classes: str | None = 
 
     def coordinates(store: Store) -> Iterator[pl.DataFrame]:
         space = space_of(store)
-        words = users_columns(store.read_table(space.gram.rows.table))
         for rows, values in row_blocks(space.store, f"{space.name}/coordinates", slice(len(space.values))):
-            yield beside(words[rows], numbered(values))
+            yield beside(users_columns(store.read_table(space.gram.rows.table, rows)), numbered(values))
 
     def by_class(column: str, store: Store) -> Iterator[pl.DataFrame]:
         names, loadings = class_loadings(space_of(store), store.read_table(LEXICON, columns=[column])[column])

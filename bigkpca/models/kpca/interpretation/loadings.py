@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,8 @@ import scipy
 
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.gram.factored import Factored
+from bigkpca.engine.gram.listing import feature_rows
+from bigkpca.engine.stages.stage import on_request_part
 from bigkpca.engine.stages.tall import column_groups
 from bigkpca.errors import UserError
 from bigkpca.kernels.algebra import Constant, Kernel
@@ -18,7 +21,10 @@ from bigkpca.kernels.naming import feature_names
 from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.kernels.trees import Tree
 from bigkpca.kernels.views import On, Skeleton
+from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.models.kpca.centred import Centred
 from bigkpca.models.kpca.inference import Space
+from bigkpca.models.kpca.readout import Readout
 from bigkpca.preprocessing.columns import numbered
 
 GAINS, LOSES = "gains ", "loses "
@@ -33,22 +39,42 @@ class Features:
 
     If the kernel can list its features, these are its `own`, and users see their loadings. Otherwise they are the
     n-grams or productions of a proxy kernel, and users see their correlations with the components.
+
+    A large lexicon's own loadings come from passes over its blocks, and its matrix is listed only if it is asked for.
     """
 
     def __init__(self, space: Space) -> None:
         gram = space.gram
-        self.space, self._items = space, gram.rows.read(space.store)
+        self.space, self._table = space, space.store.table_blocks(gram.rows.table)
         self.own = gram.by_feature or (gram.listed and gram.survey.entries <= _MAX_ENTRIES)
         self._kernel = gram.kernel if self.own else _proxy_kernel(gram.kernel)
-        listed = Factored.of(self._kernel, self._items, Threads())
-        self._keys, self.by_feature = listed.keys, stack(listed.blocks).transposed()
+        self._vocabulary, self._centred = Vocabulary(), None
+        if gram.by_feature and gram.spread and not _has_difference(self._kernel):
+            self._centred = Centred(gram, on_request_part(space.store), space.weights, primal=True)
+            assert isinstance(self._centred.whole, Factored)
+            self._keys = self._centred.whole.keys
+            self._first_rows, self._search = np.zeros(0, np.int64), self._search_first_rows()
+        else:
+            self.by_feature, self._keys = stack(list(self._list_rows())).transposed(), self._vocabulary.keys
+
+    @cached_property
+    def by_feature(self) -> Sparse:
+        return stack(list(self._list_rows())).transposed()
 
     def __len__(self) -> int:
         return len(self._keys)
 
     def loadings(self, group: slice, band: slice = slice(None)) -> np.ndarray:
         """Compute the loadings Xᵀ α of a `band` of features on a `group` of components, (n_band, n_group)."""
-        return _times_alpha(self._band(band), self.space, group)
+        if (centred := self._centred) is None:
+            return _times_alpha(self._band(band), self.space, group)
+        # The coordinates are O = (X − mean) V, so Xᵀ α is the primal operator's product with V Δ⁻¹.
+        space, columns = self.space, []
+        for some in column_groups(group.stop - group.start):
+            own = slice(group.start + some.start, group.start + some.stop)
+            directions = Readout(space.store, space.name, space.gram, own).weights.astype(np.float64)
+            columns.append(centred.matmat(directions)[band] / space.values[own])
+        return np.hstack(columns)
 
     def measured(self, loadings: np.ndarray, variances: np.ndarray, band: slice = slice(None)) -> np.ndarray:
         """Turn `loadings` (n_band, k) into what users see: the same, or correlations for a proxy's features."""
@@ -70,9 +96,15 @@ class Features:
         return products / np.sqrt(np.where(spread > 1e-9 * squares, spread, np.inf) * variances)
 
     def names(self, features: np.ndarray) -> pl.Series:
-        rows = np.unique(self.by_feature.columns[self.by_feature.offsets[features]])
+        if self._centred is None:
+            rows = self.by_feature.columns[self.by_feature.offsets[features]]
+        else:
+            while len(self._first_rows) <= features.max(initial=-1):
+                self._first_rows = np.append(self._first_rows, next(self._search))
+            rows = self._first_rows[features]
+        items = self.space.gram.rows.of(self._table.take(np.unique(rows).astype(np.int64)))
         keys, places = np.unique(self._keys[features], return_inverse=True)
-        return feature_names(self._kernel, self._items.take(rows), keys).gather(places)
+        return feature_names(self._kernel, items, keys).gather(places)
 
     def table(self, values: np.ndarray, prefix: str, first: int = 0) -> Iterator[pl.DataFrame]:
         """Yield a table of `values` (n_band, k) with their features' names, in pieces. The band starts at `first`."""
@@ -80,6 +112,20 @@ class Features:
             piece = values[start : start + _ROWS_PER_PIECE]
             names = self.names(first + start + np.arange(len(piece))).alias("feature")
             yield numbered(piece.astype(np.float32), prefix).insert_column(0, names)
+
+    def _list_rows(self) -> Iterator[Sparse]:
+        """Yield X, a few rows at a time."""
+        for frame in self._table:
+            yield from feature_rows(self._kernel, self.space.gram.rows.of(frame), self._vocabulary, True, Threads())
+
+    def _search_first_rows(self) -> Iterator[np.ndarray]:
+        """Yield the row in which each feature first appears, for some features at a time and in their order."""
+        start = seen = 0
+        for rows in self._list_rows():
+            new = np.flatnonzero(rows.columns >= seen)
+            firsts = new[np.unique(rows.columns[new], return_index=True)[1]]
+            yield start + np.searchsorted(rows.offsets, firsts, side="right") - 1
+            start, seen = start + rows.height, seen + len(firsts)
 
     def _band(self, band: slice) -> Sparse:
         return self.by_feature.rows(*band.indices(len(self))[:2])
@@ -95,7 +141,7 @@ class LabelFeatures(Features):
     def __init__(self, space: Space) -> None:
         super().__init__(space)
         self._signs: pl.Series | None = None
-        if any(isinstance(child, Difference) for child in self._kernel.walk()):
+        if _has_difference(self._kernel):
             self._split_by_sign()
 
     def names(self, features: np.ndarray) -> pl.Series:
@@ -115,6 +161,10 @@ class LabelFeatures(Features):
             halves.indptr.astype(np.int64), halves.indices.astype(np.uint32), halves.data, listed.width
         )
         self._keys, self._signs = self._keys[kept % count], pl.Series(signs[kept].tolist(), dtype=pl.String)
+
+
+def _has_difference(kernel: Kernel) -> bool:
+    return any(isinstance(child, Difference) for child in kernel.walk())
 
 
 def _has_only_changes(kernel: Kernel) -> bool:

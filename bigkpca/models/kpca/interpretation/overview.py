@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from bigkpca.engine.stages.tall import column_groups
+from bigkpca.engine.stages.tall import column_groups, row_blocks
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.loadings import Features, LabelFeatures
 from bigkpca.models.kpca.plane import total_variance
@@ -38,17 +38,33 @@ def describe(
     A caller that already has the space's `features` or `total` variance passes them, which saves a pass each.
     """
     values, total, features = space.values[:count], total or total_variance(space), features or LabelFeatures(space)
-    texts = space.gram.rows.read(space.store).frame[space.gram.rows.input]
-    rows = np.flatnonzero(space.weights)
-    rows = rows[texts.gather(rows).is_first_distinct().to_numpy()]
-    words, feature_ends = [], []
+    word_ends, feature_ends = _extreme_words(space, len(values), shown), []
     for group in column_groups(len(values)):
-        words += _ends(space.store.read(f"{space.name}/coordinates", columns=group)[rows], shown)
         feature_ends += driving_features(features, features.measured(features.loadings(group), values[group]), shown)
-    word_ends = [[(texts[int(rows[row])], value) for row, value in end] for end in words]
     measure = "loading" if features.own else "correlation"
     ends = zip(values.tolist(), word_ends[::2], word_ends[1::2], feature_ends[::2], feature_ends[1::2], strict=True)
     return [Component(value, value / total, a, b, c, d, measure) for value, a, b, c, d in ends]
+
+
+def _extreme_words(space: Space, count: int, shown: int) -> list[End]:
+    """List the words at the high end and then at the low end of each component, reading a few rows at a time."""
+    column, ends = space.gram.rows.input, []
+    texts, eligible = space.store.table_blocks(space.gram.rows.table).select(column), space.weights > 0
+    # A word that has several training rows is shown by its first.
+    eligible[eligible] = pl.Series(texts.filter(eligible.copy()).ranks(column)).is_first_distinct().to_numpy()
+    for group in column_groups(count):
+        rows, points = np.zeros(0, np.int64), np.zeros((0, group.stop - group.start), np.float32)
+        for some, block in row_blocks(space.store, f"{space.name}/coordinates", group):
+            new = eligible[some]
+            if len(points) >= shown > 0:
+                ordered = np.sort(points, axis=0)
+                new = new & ((block < ordered[shown - 1]) | (block > ordered[-shown])).any(axis=1)
+            rows, points = np.append(rows, some.start + np.flatnonzero(new)), np.vstack([points, block[new]])
+            kept = np.unique([top_k(signed, shown) for values in points.T for signed in (values, -values)])
+            rows, points = rows[kept], points[kept]
+        words = texts.take(rows)[column]
+        ends += [[(words[row], value) for row, value in end] for end in _ends(points, shown)]
+    return ends
 
 
 def driving_features(features: Features, loadings: np.ndarray, shown: int) -> list[End]:
@@ -88,7 +104,7 @@ def _ends(values: np.ndarray, shown: int) -> list[list[tuple[int, float]]]:
     """List the most positive and then the most negative rows of each column of `values` (n, k), with their values."""
     ends = []
     for column in values.T:
-        least = 1e-6 * np.abs(column).max()
+        least = 1e-6 * np.abs(column).max(initial=0)
         for signed in (np.ascontiguousarray(column), -column):
             rows = top_k(signed, shown)
             rows = rows[signed[rows] > least]
