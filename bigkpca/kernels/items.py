@@ -32,7 +32,7 @@ class Items:
 
     @cached_property
     def words(self) -> Words:
-        return self.spelling.split(self.texts()) if self.ready_words is None else self.ready_words
+        return self.spelling.split(self.frame[self.input]) if self.ready_words is None else self.ready_words
 
     def texts(self, column: str | None = None) -> list[str]:
         if column is None and self.ready_words is not None:

@@ -85,6 +85,11 @@ class Blocks:
     def any(self, function: Callable[..., pl.Series], *columns: str) -> bool:
         return any(found.any() for found in self.map(function, *columns))
 
+    def contains(self, column: str, pattern: str) -> bool:
+        """Say whether a pattern, which must match no NUL, occurs in any cell of a column."""
+        # One search in a block's whole text is quicker than one in each cell.
+        return self.any(lambda cells: cells.str.join("\0").str.contains(pattern), column)
+
     def count(self, function: Callable[..., pl.Series], *columns: str) -> int:
         return sum(int(found.sum()) for found in self.map(function, *columns))
 

@@ -9,9 +9,11 @@ from itertools import count
 from typing import Literal
 
 import numpy as np
+import polars as pl
 import regex
 
 from bigkpca.errors import UserError
+from bigkpca.lexicon.tokens import tokenized
 from bigkpca.lexicon.words import Words
 
 _END = "\0"  # Ends each word, so that one call splits many.
@@ -34,23 +36,24 @@ class Spelling:
     multigraphs: tuple[str, ...] = ()
     marks: tuple[str, ...] = ()
 
-    def split(self, texts: Sequence[str]) -> Words:
+    def split(self, texts: Sequence[str] | pl.Series) -> Words:
         """Split NFC texts. The alphabet is sorted."""
-        ids: dict[str, int] = defaultdict(count().__next__)
-        end = ids[_END]
-        batches = (texts[start : start + _WORDS_AT_ONCE] for start in range(0, len(texts), _WORDS_AT_ONCE))
-        flat = np.concatenate([np.zeros(0, np.int32), *(self._encode(batch, ids) for batch in batches)])
-        ends = np.flatnonzero(flat == end)
-        if len(ends) != len(texts):
+        cells = texts if isinstance(texts, pl.Series) else pl.Series(texts, dtype=pl.String)
+        words = tokenized(cells, self.symbols == "spaces")
+        characters = "".join(words.alphabet)
+        if _END in characters:
             raise UserError("A word holds a NUL character. Is the file's `encoding` right?")
-        offsets = np.concatenate([[0], ends - np.arange(len(ends))])
-        words = Words(flat[flat != end] - np.int32(1), offsets, tuple(ids)[1:])
+        if self.symbols == "spaces":
+            # Other kinds of white space part symbols too.
+            words = words.rewritten(map(str.split, words.alphabet)) if any(map(str.isspace, characters)) else words
+        elif self.symbols == "ipa" or self.multigraphs or _JOINS_A_NEIGHBOUR.search(characters):
+            words = self._matched(cells)
         if self.marks:
             words = words.rewritten(map(self._detach_marks, words.alphabet))
         return words.over(sorted(words.alphabet))
 
     def split_one(self, text: str) -> list[str]:
-        symbols = self._tokens(text)
+        symbols = text.split() if self.symbols == "spaces" else self._pattern.findall(text)
         return [piece for symbol in symbols for piece in self._detach_marks(symbol)] if self.marks else symbols
 
     def join(self, symbols: Iterable[str]) -> str:
@@ -61,21 +64,17 @@ class Spelling:
                 text = text.replace(f" {mark}", mark)
         return unicodedata.normalize("NFC", text)
 
-    def _encode(self, texts: Sequence[str], ids: dict[str, int]) -> np.ndarray:
-        text = (f" {_END} " if self.symbols == "spaces" else _END).join([*texts, ""])
-        if self.symbols == "letters" and not self.multigraphs:
-            points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-            used = np.flatnonzero(np.bincount(points))
-            characters = "".join(map(chr, used))
-            if not _JOINS_A_NEIGHBOUR.search(characters):
-                id_of_point = np.zeros(used[-1] + 1, np.int32)
-                id_of_point[used] = [ids[character] for character in characters]
-                return id_of_point[points]
-        tokens = self._tokens(text)
-        return np.fromiter(map(ids.__getitem__, tokens), np.int32, len(tokens))
-
-    def _tokens(self, text: str) -> list[str]:
-        return text.split() if self.symbols == "spaces" else self._pattern.findall(text)
+    def _matched(self, texts: pl.Series) -> Words:
+        """Split texts whose symbols may have several characters, by the pattern."""
+        ids: dict[str, int] = defaultdict(count().__next__)
+        end, batches = ids[_END], [np.zeros(0, np.int32)]
+        for start in range(0, len(texts), _WORDS_AT_ONCE):
+            tokens = self._pattern.findall(texts[start : start + _WORDS_AT_ONCE].str.join(_END).item() + _END)
+            batches.append(np.fromiter(map(ids.__getitem__, tokens), np.int32, len(tokens)))
+        flat = np.concatenate(batches)
+        ends = np.flatnonzero(flat == end)
+        offsets = np.concatenate([[0], ends - np.arange(len(ends))])
+        return Words(flat[flat != end] - np.int32(1), offsets, tuple(ids)[1:])
 
     @cached_property
     def _pattern(self) -> regex.Pattern:

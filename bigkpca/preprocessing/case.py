@@ -170,8 +170,7 @@ def _sample(lexicon: Blocks) -> pl.DataFrame:
 
 
 def _has_capitals(lexicon: Blocks, column: str) -> bool:
-    # One search in a block's whole text is quicker than one in each word.
-    return lexicon.any(lambda words: words.str.join("").str.contains(_CAPITAL), column)
+    return lexicon.contains(column, _CAPITAL)
 
 
 def _share(words: pl.Series, pattern: str) -> float:

@@ -31,6 +31,7 @@ from bigkpca.preprocessing.traits import Traits
 from bigkpca.strings.tags import Notations
 
 _HEAVIEST = 1e30
+_ODD_SPACES = r"\s{2,}|[^\S ]"
 
 
 @dataclass(frozen=True)
@@ -147,8 +148,9 @@ def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str], fille
 def normalised(table: Table, keys: LexiconKeys) -> Table:
     """Normalise the spaces and any `lowercase` of words, alike in training and in prediction."""
     for column in (c for c in (keys.input, keys.target) if c in table.columns):
-        if (spelling_of if column == keys.input else target_spelling_of)(keys).symbols == "spaces":
-            table = table.with_column(column, lambda words: words.str.replace_all(r"\s{2,}|[^\S ]", " "), column)
+        spaced = (spelling_of if column == keys.input else target_spelling_of)(keys).symbols == "spaces"
+        if spaced and table.blocks.contains(column, _ODD_SPACES):
+            table = table.with_column(column, lambda words: words.str.replace_all(_ODD_SPACES, " "), column)
         if keys.lowercase:
             table = table.with_column(column, lambda words: words.str.to_lowercase().str.normalize("NFC"), column)
         reason = f"this word has more than {MAX_SYMBOLS:,} characters, which is the limit"

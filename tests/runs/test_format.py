@@ -12,6 +12,7 @@ import pytest
 import zarr
 from polars.testing import assert_frame_equal
 
+from bigkpca.engine.store.chunks import Layout
 from bigkpca.engine.store.files import files_at
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.kernels.items import Items
@@ -93,3 +94,13 @@ PREFIX, SUFFIX = chain(text("prefix"), A), chain(text("suffix"), B)
 )
 def test_feature_keys_are_those_of_the_specification(kernel, keys):
     assert parse_kernel(kernel).features(Items.of(["äb"])).keys.tolist() == keys
+
+
+@pytest.mark.parametrize("dtype", ["string", "bool", "uint8", "int32", "uint64", "float32", "float64"])
+def test_an_array_is_described_as_zarr_would_describe_it(dtype):
+    shuffle = "noshuffle" if dtype.startswith(("string", "float")) else "bitshuffle"
+    codecs = [zarr.codecs.BloscCodec(cname="lz4", clevel=5, shuffle=shuffle), zarr.codecs.Crc32cCodec()]
+    array = zarr.create_array(
+        {}, shape=(5,), chunks=(3,), dtype=str if dtype == "string" else dtype, compressors=codecs
+    )
+    assert Layout((5,), (3,), dtype).node() == json.loads(json.dumps(array.metadata.to_dict()))

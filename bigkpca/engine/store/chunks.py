@@ -1,12 +1,11 @@
 """Chunks to bytes and back.
 
-Zarr describes each array, and its codecs are called directly. Zarr's own stores never sync to disk and read a missing
+Each array is a Zarr array, whose codecs are called directly. Zarr's own stores never sync to disk and read a missing
 chunk as zeros, and its threads would each hold on to copies of a tile.
 """
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import google_crc32c
@@ -46,7 +45,28 @@ class Layout:
         )
 
     def node(self) -> dict[str, Any]:
-        return _metadata(self)
+        """Give the array's Zarr metadata. It is spelt out, since importing Zarr takes a tenth of a small run's time."""
+        text = self.dtype == TEXT
+        size = 1 if text else np.dtype(self.dtype).itemsize
+        serializer = {"name": "bytes", "configuration": {"endian": "little"}} if size > 1 else {"name": "bytes"}
+        shuffle = "bitshuffle" if self._shuffled else "noshuffle"
+        packing = {"typesize": size, "cname": _COMPRESSOR, "clevel": _LEVEL, "shuffle": shuffle, "blocksize": 0}
+        return {
+            "shape": list(map(int, self.shape)),
+            "data_type": self.dtype,
+            "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": list(map(int, self.chunks))}},
+            "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+            "fill_value": "" if text else np.zeros((), self.dtype).item(),
+            "codecs": [
+                {"name": "vlen-utf8", "configuration": {}} if text else serializer,
+                {"name": "blosc", "configuration": packing},
+                {"name": "crc32c"},
+            ],
+            "attributes": {},
+            "zarr_format": 3,
+            "node_type": "array",
+            "storage_transformers": [],
+        }
 
     def encode(self, index: tuple[int, ...], values: np.ndarray | pl.Series) -> bytes:
         """A chunk at the array's edge is filled up, as Zarr requires. Arrays of strings have one axis."""
@@ -96,19 +116,3 @@ def texts_of(data: bytes, rows: slice) -> pl.Series:
 
 def chunk_key(index: tuple[int, ...]) -> str:
     return "/".join(["c", *map(str, index)])
-
-
-@lru_cache(maxsize=64)
-def _metadata(layout: Layout) -> dict[str, Any]:
-    import zarr
-    from zarr.codecs import BloscCodec, Crc32cCodec
-
-    shuffle = "bitshuffle" if layout._shuffled else "noshuffle"
-    packing = BloscCodec(cname=_COMPRESSOR, clevel=_LEVEL, shuffle=shuffle)  # type: ignore[arg-type]
-    return zarr.create_array(
-        zarr.storage.MemoryStore(),
-        shape=layout.shape,
-        chunks=layout.chunks,
-        dtype=str if layout.dtype == TEXT else layout.dtype,
-        compressors=[packing, Crc32cCodec()],
-    ).metadata.to_dict()

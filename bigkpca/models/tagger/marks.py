@@ -9,11 +9,9 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.kernels.items import Items
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import Words, offsets_of
-from bigkpca.models.tagger.labels import LabelledWords
 from bigkpca.strings.phonology import is_letter
 
 _MIN_RATIO = 4  # A mark is more than so many times as common in the targets as in the inputs.
@@ -43,8 +41,10 @@ def _checked_once(table: Table, column: str, target: str, spelling: Spelling) ->
     marks = [symbol for symbol in added if symbol in declared or not declared]
 
     def differ(inputs: pl.Series, targets: pl.Series) -> np.ndarray:
-        words = _words(inputs, spelling)
-        return _differences(words, LabelledWords.of(_words(targets, spelling), marks).words.over(words.alphabet))
+        words, marked = spelling.split(inputs), spelling.split(targets)
+        kept = np.array([symbol not in marks for symbol in marked.alphabet], bool)[marked.symbols]
+        unmarked = Words(marked.symbols[kept], offsets_of(kept)[marked.offsets], marked.alphabet)
+        return _differences(words, unmarked.over(words.alphabet))
 
     if (different := table.blocks.per_row(differ, column, target)).any():
         found = f"The marks are {' '.join(declared or marks)}" if declared or marks else "No symbol is a mark"
@@ -61,13 +61,9 @@ def _checked_once(table: Table, column: str, target: str, spelling: Spelling) ->
     return _without_symbols(table, target, spelling, typos, reason) if typos else table
 
 
-def _words(cells: pl.Series, spelling: Spelling) -> Words:
-    return Items(cells.to_frame(), cells.name, spelling).words
-
-
 def _counts(table: Table, column: str, spelling: Spelling) -> Counter[str]:
     """Count how often each symbol occurs in a column."""
-    return sum((Counter(_words(cells, spelling).counts()) for cells in table.blocks.series(column)), Counter())
+    return sum((Counter(spelling.split(cells).counts()) for cells in table.blocks.series(column)), Counter())
 
 
 def _added(plain: Counter[str], marked: Counter[str]) -> list[str]:
@@ -91,7 +87,7 @@ def _without_symbols(table: Table, column: str, spelling: Spelling, symbols: Con
     """Set aside the rows whose word has one of the symbols. The `reason` has places for a `word` and a `symbol`."""
 
     def has_any(cells: pl.Series) -> np.ndarray:
-        words = _words(cells, spelling)
+        words = spelling.split(cells)
         found = np.array([symbol in symbols for symbol in words.alphabet], bool)[words.symbols]
         return np.diff(offsets_of(found)[words.offsets]) > 0
 
@@ -105,6 +101,6 @@ def _without_symbols(table: Table, column: str, spelling: Spelling, symbols: Con
 def _differences(a: Words, b: Words) -> np.ndarray:
     different = a.lengths != b.lengths
     rows = np.flatnonzero(~different)
-    a, b = a.take(rows), b.take(rows)
+    a, b = (a.take(rows), b.take(rows)) if different.any() else (a, b)
     different[rows[np.searchsorted(a.offsets, np.flatnonzero(a.symbols != b.symbols), side="right") - 1]] = True
     return different
