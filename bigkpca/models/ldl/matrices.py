@@ -50,7 +50,7 @@ class ModelSpec:
     dimensions: int
     layout: ParadigmLayout | None
     unguarded: bool = False
-    """In runs of format versions 1 and 2, even an unknown meaning gets a form, and `lwlr` has no bound."""
+    """In format versions 1 and 2, an unknown meaning has a form, an unknown form a `rank`, and `lwlr` no bound."""
 
     @property
     def needs_known_lexome(self) -> bool:

@@ -111,6 +111,8 @@ class Measures:
             distance = np.linalg.norm(closest - s_hat[batch], axis=1)
             found.append(np.array([top.mean(axis=1), r.mean(axis=1), top.max(axis=1), distance, rank]))
         density, average, highest, distance, rank = np.hstack(found)
+        # A word without a known cue ties with every meaning, and must not pass for the best understood.
+        ranked = has_meaning & (s_hat.any(axis=1) | self._lexicon.spec.unguarded)
         return {
             "L1Norm": np.abs(s_hat).sum(axis=1),
             "L2Norm": np.linalg.norm(s_hat, axis=1),
@@ -119,7 +121,7 @@ class Measures:
             "NNC": highest,
             "EDNN": distance,
             "target_correlation": np.where(has_meaning, target, np.nan),
-            "rank": pl.Series(np.where(has_meaning, rank, np.nan), nan_to_null=True).cast(pl.Int64),
+            "rank": pl.Series(np.where(ranked, rank, np.nan), nan_to_null=True).cast(pl.Int64),
             "uncertainty": _uncertainty(nearest, s_hat),
         }
 

@@ -124,6 +124,11 @@ def test_a_word_below_the_threshold_gets_paths_with_weak_cues_and_a_silent_one_a
     assert (silent["SCPP"], silent["no_path"]) == (None, "no meaning and no known cue")
 
 
+def test_a_word_without_a_known_cue_has_no_rank(run):
+    rows = VERBS[:2].with_columns(word=pl.Series([VERBS["word"][0], "xxx"]))
+    assert run.measures(rows)["rank"].is_null().to_list() == [False, True]
+
+
 def test_neighbours_go_by_form_or_by_meaning(run):
     word, s = VERBS["word"][ROW], matrix(run, "S")
     for by, rows in (("form", matrix(run, "C")), ("meaning", s)):
