@@ -111,7 +111,7 @@ def separator_of(values: Iterable[str]) -> str:
     for separator in "|,":
         if any(re.search(f"=.*{re.escape(separator)}{_BEFORE_FEATURE}", value) for value in surveyed):
             return separator
-    present = (mark for mark in "|,." if any(mark in value for value in surveyed))
+    present = (mark for mark in "|,.+" if any(mark in value for value in surveyed))
     return next((mark for mark in present if _combine_tags(list(map(Notation(mark).tags, surveyed)))), "")
 
 

@@ -18,6 +18,7 @@ from bigkpca.strings.tags import Notation, flat_tags, separator_of
         (["prs.1sg", "prs.2sg", "inf"], ["prs", "1sg"]),
         (["1.SG", "1.PL"], ["1", "SG"]),
         (["nom|sg", "nom|pl"], ["nom", "sg"]),
+        (["N+Sg+Gen", "N+Pl+Gen"], ["N", "Sg", "Gen"]),
     ],
 )
 def test_each_notation_is_found_and_split(values, tags):
@@ -31,6 +32,7 @@ def test_each_notation_is_found_and_split(values, tags):
         ["3,5", "3,7", "-1,5e-3"],
         ["1.2.2020", "1.3.2020"],
         ["m", "f", "n"],
+        ["+voice", "-voice", "+", "-", "60+"],
         ["St. Gallen", "St. Moritz", "Bern", "Chur", "Genf", "Thun", "Zug"],
         ["e.g.", "usw.", "Dr."],
         [f"site{number}.com" for number in range(30)],
