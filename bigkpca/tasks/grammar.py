@@ -107,7 +107,7 @@ class Grammar(Task):
         trees = [name for name in request.words if table.kinds[name] == "tree"]
         if not (request.insists or (trees and not request.target)):
             return None
-        phones = [name for name, kind in table.known_symbols.items() if kind == "spaces" and name in request.words]
+        phones = [name for name in request.words if (table.known_symbols.get(name) or table.symbols(name)) == "spaces"]
         word = (trees or phones or request.words)[0]
         guess = Guess({"input": word}, {"model": {"kernel": TREE_KERNEL}} if trees else {})
         # Whether its pieces are phones or words, a grammar is about their order.

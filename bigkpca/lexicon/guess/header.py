@@ -45,6 +45,10 @@ def header_evidence(rows: pl.DataFrame) -> float:
     evidence += sum(_unlike(cell, table, name) for name, cell in first.items())
     odd = [table.symbols(name) != "spaces" and _is_odd(first[name], table.cells(name)) for name in table.named("text")]
     evidence += 1.5 if all(odd) and len(odd) >= (1 if len(rows) > 50 else 2) else SURE / 2 * any(odd)
+    # A header is written in one script, whereas an entry and its transliteration have two.
+    scripts = [found for name in table.named("text") if (found := _scripts(first[name]))]
+    if any(one.isdisjoint(other) for one, other in combinations(scripts, 2)) and not _count_names([*first.values()]):
+        evidence = min(evidence, SURE / 2)
     for a, b in combinations(table.named("text", "category")[:6], 2):
         if table.similarity(a, b) > ALIKE and Indel.normalized_similarity(first[a], first[b]) > ALIKE:
             evidence -= not all(_is_label(first[name], table.frame[name]) for name in (a, b))
