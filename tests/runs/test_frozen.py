@@ -158,6 +158,18 @@ def test_a_frozen_run_notices_that_an_attached_file_has_changed(record):
         bigkpca("run job.toml --out run")
 
 
+@pytest.mark.parametrize("record", [path for path in EARLIER if "transduce" in path.name], ids=name_of, indirect=True)
+def test_an_earlier_transducer_looks_up_listed_words_once_it_is_extended(record):
+    def sure_answers():
+        run = open_run("run")
+        words = run.store.read_table("lexicon").select(run.job.lexicon.input)
+        return (run.predict(words)["probability"] == 1).mean()
+
+    assert sure_answers() == 0
+    bigkpca(record["extension"])
+    assert sure_answers() > 0.9
+
+
 def amend_job(**model):
     """Add keys to `[model]`, as the release stored them when it ignored them."""
     documents = Documents(files_at("run"))
