@@ -6,7 +6,7 @@ import polars as pl
 from bigkpca.lexicon.blocks import Blocks
 
 AMBIGUOUS = "may have decimals or thousands. Remove the thousands mark, or add a final 0."
-MISSING = ["", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "None", ".", "-"]
+MISSING = ["", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", ".", "-", "?"]
 """These stand for a missing number in files from R, pandas, spreadsheets, databases and SPSS."""
 
 

@@ -24,7 +24,8 @@ _MAX_MEAN_PHONE_LENGTH = 3  # Spaced symbols that are longer than this are words
 _MAX_NON_LETTERS = 0.3  # Of a word's characters. Spaces between all of its letters make a larger share.
 
 INVISIBLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}]")
-NON_LETTER = regex.compile(rf"[^\p{{L}}\p{{M}}]|{INVISIBLE.pattern}")
+# Unicode counts the apostrophe ʼ among the letters.
+NON_LETTER = regex.compile(rf"[^\p{{L}}\p{{M}}]|ʼ|{INVISIBLE.pattern}")
 _UNREADABLE = regex.compile(rf"(?! )\p{{Z}}|{INVISIBLE.pattern}")
 
 

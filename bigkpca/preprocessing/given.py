@@ -8,10 +8,10 @@ import polars as pl
 from bigkpca.errors import KeyProblem
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table
-from bigkpca.preprocessing.placeholders import DASHES, MISSING, MISSING_OR_WORDS
+from bigkpca.preprocessing.placeholders import GAP_SIGNS, MISSING, MISSING_OR_WORDS
 from bigkpca.preprocessing.traits import Traits
 
-_NUMBER = r"^[-+−]?(\d+([.,'’ ]\d+)*|\.\d+)([eE][-+]?\d+)?$"
+_NUMBER = r"^[-+−]?(\d+([.,'’ ]\d+)*|\.\d+)([eE][-+]?\d+)?( ?%)?$"
 _MAX_PLAIN_CODES = 6
 """A column with so few distinct whole numbers holds codes, such as persons, tones or declensions."""
 _MAX_RARE_CODES = 20
@@ -27,7 +27,7 @@ def with_given_checked(job: Job, traits: Traits, lexicon: Table) -> Table:
         return lexicon
     for column in job.lexicon.given:
         counts = lexicon.blocks.counts(column)
-        gaps = pl.col("value").is_in(["", ".", *MISSING, *MISSING_OR_WORDS]) | pl.col("value").str.contains(DASHES)
+        gaps = pl.col("value").is_in(["", ".", *MISSING, *MISSING_OR_WORDS]) | pl.col("value").str.contains(GAP_SIGNS)
         values, rows = counts.filter(~gaps)
         if not values.str.contains(_NUMBER).all():
             continue

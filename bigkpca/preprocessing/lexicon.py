@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table, pieces_of
 from bigkpca.lexicon.words import MAX_SYMBOLS
 from bigkpca.preprocessing.columns import TOKENS, WEIGHT
-from bigkpca.preprocessing.placeholders import DASHES, NEVER_WORDS, without_placeholders
+from bigkpca.preprocessing.placeholders import GAP_SIGNS, NEVER_WORDS, without_non_speech, without_placeholders
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.strings.tags import Notations
 
@@ -114,7 +113,15 @@ def placeholder_filter(job: Job, traits: Traits, kernels: Iterable[Kernel]) -> C
     target = job.lexicon.target if traits.answers == "forms" else None
     read = [part.column for kernel in kernels for part in kernel.walk() if isinstance(part, On | Difference)]
     words = list(filter(None, [job.lexicon.input, target, *traits.other_word_columns, *read]))
-    return partial(without_placeholders, words=words, target=job.lexicon.target)
+    spellings = {job.lexicon.input: spelling_of(job.lexicon), target: target_spelling_of(job.lexicon)}
+    phones = [column for column, spelling in spellings.items() if column and spelling.symbols == "spaces"]
+    spelt = next((column for column in spellings if column not in phones), None)
+
+    def filtered(table: Table) -> Table:
+        table = without_placeholders(table, words, job.lexicon.target)
+        return without_non_speech(table, phones[0], spelt) if phones else table
+
+    return filtered
 
 
 def read_lexicon(keys: LexiconKeys, inputs: Inputs, others: Iterable[str], filled: Callable[[Table], Table]) -> Table:
@@ -228,7 +235,7 @@ def _one_row_per_variant(table: Table, column: str, separator: str) -> Table:
 
     def variants_of(cells: pl.Series) -> pl.Series:
         variants = pieces_of(cells, separator)
-        forms = variants.list.filter(~(pl.element().is_in(NEVER_WORDS) | pl.element().str.contains(DASHES)))
+        forms = variants.list.filter(~(pl.element().is_in(NEVER_WORDS) | pl.element().str.contains(GAP_SIGNS)))
         return forms.zip_with(forms.list.len() > 0, variants)
 
     def exploded(frame: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.lexicon.table import Table
-from bigkpca.preprocessing.placeholders import DASHES, MISSING, MISSING_OR_WORDS, NEVER_WORDS
+from bigkpca.preprocessing.placeholders import GAP_SIGNS, MISSING, MISSING_OR_WORDS, NEVER_WORDS
 
 CITATION = "#citation"
 """The lexicon's column of citation forms, as the model sees them."""
@@ -32,7 +32,7 @@ def columns_read(keys: LexiconKeys) -> tuple[str, ...]:
 
 def is_form(cells: pl.Series) -> pl.Series:
     """Mark the cells that hold a form, and not a blank or a placeholder."""
-    return ~(cells.is_in([*UNFILLED, *NEVER_WORDS]) | cells.str.contains(DASHES))
+    return ~(cells.is_in([*UNFILLED, *NEVER_WORDS]) | cells.str.contains(GAP_SIGNS))
 
 
 def lengthened(table: Table, keys: LexiconKeys) -> Table:

@@ -3,20 +3,24 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.lexicon.blocks import Blocks
+from bigkpca.lexicon.formats.aligner_lines import are_placeholders
 from bigkpca.lexicon.table import Table
 
 DEFECTIVE = "#DEF#"
 """Paralex's mark of a form that does not exist."""
-MISSING = ("#MISSING#", "#N/A", "#NAME?", "#VALUE!", "#REF!", "#NULL!", "#DIV/0!", "#NUM!", "<NA>")
+MISSING = ("#MISSING#", "#N/A", "#NAME?", "#VALUE!", "#REF!", "#NULL!", "#DIV/0!", "#NUM!", "#SPILL!", "<NA>")
 """Paralex's mark of a form that is not known, and what spreadsheets and data frames write for one."""
 NEVER_WORDS = tuple(spelt for mark in (DEFECTIVE, *MISSING) for spelt in (mark, mark.lower()))
-MISSING_OR_WORDS = ("NA", "N/A", "n/a", "NaN", "NULL", "?")
+MISSING_OR_WORDS = ("NA", "N/A", "n/a", "NaN", "NULL", "\\N", "?")
 """Marks of a missing form that some lexicons list as words."""
 DASHES = r"^[-‐‑‒–—―−]+$"
+GAP_SIGNS = rf"{DASHES}|^(\?+|_+|\*+|\.+|…|/)$"
+"""The signs with which people fill the cell of a form that is missing."""
 
 _MIN_REPEATS = 3
 
@@ -30,7 +34,7 @@ def without_placeholders(table: Table, words: Sequence[str], target: str | None)
     for column in dict.fromkeys(filter(None, [*words, target])):
         blocks = table.blocks
         if column in words[1:] and column != words[0]:
-            found = blocks.per_row(_missing_words, column, words[0])
+            found = _missing_words(blocks, column, words[0])
         else:
             marks = [*NEVER_WORDS, *(_input_marks(blocks, column) if column == words[0] else ())]
             found = blocks.per_row(partial(pl.Series.is_in, other=marks), column)
@@ -43,15 +47,32 @@ def without_placeholders(table: Table, words: Sequence[str], target: str | None)
     return table
 
 
+def without_non_speech(table: Table, phones: str, word: str | None) -> Table:
+    """Leave out and count a dictionary's rows for silence, noise and unknown words, such as `<unk> spn`."""
+    if word:
+        found = table.blocks.per_row(lambda words, cells: are_placeholders(words + "\t" + cells), word, phones)
+    else:
+        found = table.blocks.per_row(lambda cells: are_placeholders("word\t" + cells), phones)
+    if not found.any() or found.all():
+        return table
+    return table.noting(found, "Rows left out for silence, noise or unknown words", word or phones).take(~found)
+
+
 def _is_doubtful(cells: pl.Series) -> pl.Series:
     return cells.is_in(MISSING_OR_WORDS) | cells.str.contains(DASHES)
 
 
-def _missing_words(cells: pl.Series, inputs: pl.Series) -> pl.Series:
-    """A mark that answers itself is a word, such as a dash among the tokens of a corpus."""
-    doubtful = _is_doubtful(cells).arg_true()
-    copied = cells[doubtful].str.to_lowercase() == inputs[doubtful].str.to_lowercase()
-    return cells.is_in(NEVER_WORDS).scatter(doubtful.filter(~copied), True)
+def _missing_words(blocks: Blocks, column: str, inputs: str) -> np.ndarray:
+    """Signs are no placeholders in a column that is written in signs, as metre and Morse code are."""
+    signs = blocks.per_row(lambda cells: cells.str.contains(GAP_SIGNS), column)
+    if signs.any():
+        lettered = blocks.per_row(lambda cells: cells.str.contains(r"[\p{L}\p{N}]"), column)[~signs]
+        signs &= 2 * lettered.sum() >= len(lettered)
+    doubtful = signs | blocks.per_row(partial(pl.Series.is_in, other=MISSING_OR_WORDS), column)
+    if doubtful.any():
+        # A mark that answers itself is a word, such as a dash among the tokens of a corpus.
+        doubtful &= blocks.per_row(lambda a, b: a.str.to_lowercase() != b.str.to_lowercase(), column, inputs)
+    return doubtful | blocks.per_row(partial(pl.Series.is_in, other=NEVER_WORDS), column)
 
 
 def _input_marks(blocks: Blocks, column: str) -> list[str]:

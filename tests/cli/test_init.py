@@ -166,6 +166,20 @@ def test_a_dictionary_needs_no_option(tmp_path, capsys, entries, gap):
     assert "left out 1 row" in capsys.readouterr().out
 
 
+def test_a_dictionary_may_have_tabs_between_its_phones(tmp_path):
+    checked = job_for(tmp_path, lines(SAID).replace(" ", "\t"))
+    assert checked.lexicon.frame["phones"].to_list() == SAID["phones"].to_list()
+
+
+@pytest.mark.parametrize("options", [{}, {"task": "grammar"}, {"word": "phones", "target": "word"}])
+@pytest.mark.parametrize("gap", ["\t", ","])
+def test_a_dictionary_with_a_header_loses_its_placeholders(tmp_path, gap, options):
+    text = f"word\tphones\n<unk>\tspn\n!SIL\tsil\n{lines(SAID)}".replace("\t", gap)
+    lexicon = job_for(tmp_path, text, **options).lexicon
+    assert lexicon.frame["phones"].to_list() == SAID["phones"].to_list()
+    assert "silence, noise or unknown words: 2, first on line 2" in lexicon.notes[-1]
+
+
 @pytest.mark.parametrize("first", ["a\tə", "oh\to_T1"])
 def test_a_first_word_of_one_phone_is_no_header(tmp_path, first):
     assert len(job_for(tmp_path, f"{first}\n{lines(SAID)}").lexicon) == 301
@@ -179,6 +193,8 @@ def test_a_first_word_of_one_phone_is_no_header(tmp_path, first):
         ("word\twords", VERBS),
         ("Google\tGoogled", VERBS),
         ("москва\tmoskva", CYRILLIC),
+        ("Москва\tMoskva", CYRILLIC),
+        ("αθήνα\tathina", CYRILLIC),
     ],
 )
 def test_a_doubtful_first_row_is_shown_and_either_option_settles_it(tmp_path, first, rows):
@@ -215,8 +231,13 @@ def test_a_named_format_settles_the_direction_and_the_symbols(tmp_path, options,
 
 @pytest.mark.parametrize(
     "text",
-    [lines(SAID), lines(TONED.select("phones")), lines(SAID.select(pl.col("phones").str.extract(r"^(\S+ \S+)")))],
-    ids=["dictionary", "tones", "equally long"],
+    [
+        lines(SAID),
+        lines(SAID, header=True),
+        lines(TONED.select("phones")),
+        lines(SAID.select(pl.col("phones").str.extract(r"^(\S+ \S+)"))),
+    ],
+    ids=["dictionary", "table", "tones", "equally long"],
 )
 def test_a_grammar_takes_spaced_phones_as_its_symbols(tmp_path, text):
     assert keys_of(job_for(tmp_path, text, task="grammar")) == ("grammar", "phones", None, "spaces")

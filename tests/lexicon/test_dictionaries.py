@@ -24,6 +24,7 @@ def read(folder, lines, format="aligner"):
         "{}\t1 {}",
         "{} 1 {}",
         "{} 1,0 {}",
+        "{} 1. {}",
         "{} 1e-05 {}",
         "{} -0.69 {}",
         "{} 1 0.20 1.00 1.00 {}",
@@ -79,3 +80,12 @@ def test_a_header_is_no_entry(tmp_path):
 def test_a_file_with_other_columns_is_refused(tmp_path, line):
     with pytest.raises(UserError, match="an aligner's dictionary has"):
         read(tmp_path, [line] * 3)
+
+
+@pytest.mark.parametrize("format", ["aligner", "wikipron"])
+@pytest.mark.parametrize(
+    "entries", [[("실", "sil"), ("실수", "sil su"), ("수도", "su do")], [("<ch>", "t S"), ("<x>", "k s")]]
+)
+def test_entries_that_only_resemble_placeholders_stay(tmp_path, format, entries):
+    lines = ["<unk>\tspn", *map("\t".join, entries)]
+    assert read(tmp_path, lines, format).frame.rows() == entries

@@ -15,7 +15,9 @@ def nouns(values):
 
 
 @pytest.mark.parametrize("task", ["classify", "inflect", "transduce"])
-@pytest.mark.parametrize("values", [range(100), [*np.linspace(-1, 1, 99), "NA"], [f"{n},5" for n in range(100)]])
+@pytest.mark.parametrize(
+    "values", [range(100), [*np.linspace(-1, 1, 99), "NA"], *([f"{n}{end}" for n in range(100)] for end in (",5", "%"))]
+)
 def test_measurements_are_refused_as_categories(task, values):
     with pytest.raises(UserError, match="different numbers, and each would be a category"):
         fit(task, nouns(values), KEYS | {"target": "gender" if task == "classify" else "plural"})

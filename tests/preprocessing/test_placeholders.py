@@ -34,6 +34,18 @@ def test_no_placeholder_is_an_answer(task, lowercase):
     assert read(task, rows, keys).frame["word"].to_list() == STEMS[len(MARKS) :]
 
 
+@pytest.mark.parametrize("sign", ["_", "*", "???", "...", "…", "/", "\\N"])
+def test_a_sign_in_place_of_a_form_is_left_out(sign):
+    rows = {"word": STEMS, "past": [sign] + [stem + "ed" for stem in STEMS[1:]]}
+    assert read("inflect", rows, {"target": "past"}).frame["word"].to_list() == STEMS[1:]
+    assert len(read("paradigms", rows, {"input": "form", "cells": ["word", "past"]})) == 2 * len(STEMS) - 1
+
+
+def test_a_column_that_is_written_in_signs_keeps_them():
+    rows = {"word": STEMS, "metre": ["-", "..", "-.", ".-"] * (len(STEMS) // 4)}
+    assert len(read("transduce", rows, {"target": "metre"})) == len(STEMS)
+
+
 @pytest.mark.parametrize("task", ["embed", "grammar", "ndl", "ldl"])
 def test_no_placeholder_is_a_word(task):
     assert read(task, STEMS + 3 * MARKS).frame["word"].to_list() == STEMS

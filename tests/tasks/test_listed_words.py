@@ -96,7 +96,7 @@ def test_the_estimator_gives_listed_answers_and_extend_adds_to_them(tmp_path):
     assert open_run(tmp_path / "run").predict(WORDS[:60])["prediction"].to_list() == phones
 
 
-@pytest.mark.parametrize("stray", [" ", ".", "\u200b", "\u200d", "\u00ad", "\ufe0f", "!?", "7"])
+@pytest.mark.parametrize("stray", [" ", ".", "\u200b", "\u200d", "\u00ad", "\ufe0f", "!?", "7", "ʼ"])
 def test_an_unseen_non_letter_gets_no_phone(dictionary, stray):
     words = [f"mi{stray}nasut", f"ko{stray}lonel"]
     answers = dictionary.predict(words)

@@ -10,16 +10,30 @@ import polars as pl
 from bigkpca.lexicon.formats.rows import single_spaced
 
 COMMENT = r"^;;;|^## |^# [^\t]*\pL{4}[^\t]*$"
-_DECIMAL = r"-?(?:\d*[.,]\d+(?:[eE][-+]?\d+)?|\d+[eE][-+]\d+)"
+_DECIMAL = r"-?(?:\d*[.,]\d+(?:[eE][-+]?\d+)?|[01]\.|\d+[eE][-+]\d+)"
 _NUMBER = rf"(?:{_DECIMAL}|-?\d+)"
 _FIELD = rf"(?:{_NUMBER}(?:\s+|$))"
 _OUTPUT_SYMBOL = r"\[[^\]\s]*\]"
 # In DISC, # is a phone, so a comment must hold a word. Kaldi ends homophones in #1, #2 and so on.
 _REMARK = r"\s+#(?:\d+| .*\pL{3}.*)$"
 _NO_WORD = r"^\s*(?:<[^<>\s]+>|\[[^\[\]\s]+\]|\{[^{}\s]+\}|\+\+\S+\+\+|!(?i:sil))(?:\(\d+\))?(?:\s|$)"
-_NO_SPEECH = rf"^\s*\S+(?:\s+(?:{_NUMBER}|{_OUTPUT_SYMBOL}))*\s+(?i:spn|nsn|sil|sp|<\S+>)\s*$"
+_NOISE = r"(?i:spn|nsn|sil|sp|<\S+>)"
+_NO_SPEECH = rf"^\s*\S+(?:\s+(?:{_NUMBER}|{_OUTPUT_SYMBOL}))*(?:\s+{_NOISE})+\s*$"
 PLACEHOLDER = f"{_NO_WORD}|{_NO_SPEECH}"
 """A line that stands for silence, noise or unknown words, such as `<unk> spn`, `[laughter] lau` or `!SIL sil`."""
+
+
+def are_placeholders(lines: pl.Series) -> pl.Series:
+    """Mark the lines that look like a `PLACEHOLDER`, unless the other lines show that entries are written so.
+
+    Every word may stand in brackets, and `sil` may be a syllable, as it is in Korean.
+    """
+    if not (found := lines.str.contains(PLACEHOLDER)).any():
+        return found
+    no_word = lines.str.contains(_NO_WORD)
+    spoken = lines.filter(~found).str.strip_chars().str.extract_all(rf"\s{_NOISE}\s").explode().str.strip_chars()
+    is_spoken = lines.str.extract(r"(\S+)\s*$").is_in(spoken.drop_nulls().unique().implode()).fill_null(False)
+    return (no_word & (not no_word.all())) | (lines.str.contains(_NO_SPEECH) & ~is_spoken)
 
 
 def split_entries(lines: pl.Series) -> pl.DataFrame:

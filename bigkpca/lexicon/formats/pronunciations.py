@@ -7,7 +7,7 @@ import polars as pl
 
 from bigkpca.errors import UserError
 from bigkpca.lexicon.columns import Wanted, is_usual_name
-from bigkpca.lexicon.formats.aligner_lines import COMMENT, PLACEHOLDER, split_entries
+from bigkpca.lexicon.formats.aligner_lines import COMMENT, are_placeholders, split_entries
 from bigkpca.lexicon.formats.delimited import read_headerless
 from bigkpca.lexicon.formats.rows import phonology, selected, single_spaced, skipped, to_table, without
 from bigkpca.lexicon.source import Source
@@ -76,7 +76,7 @@ def _is_name(piece: str) -> bool:
 
 
 def _without_placeholders(table: Table, line: pl.Expr) -> Table:
-    found = table.frame.select(line.str.contains(PLACEHOLDER)).to_series()
+    found = are_placeholders(table.frame.select(line).to_series())
     first = table.frame.select(single_spaced(line)).filter(found)[:1].to_series().to_list()
     notes = skipped(
         table.name, int(found.sum()), f'for silence, noise or unknown words, such as "{"".join(first)[:40]}"'

@@ -45,7 +45,8 @@ def _as_dictionary(lines: pl.Series) -> pl.DataFrame | None:
     inventory, lengths = pieces.explode().unique(), pieces.list.len()
     if 2 * len(entries) <= len(lines) or not most(lengths > 1) or most(words.str.contains("[,;|]")):
         return None
-    if most(lines.str.contains(r"\t[^\t]*\pL[^\t]*\t\S")) or are_phones(words):
+    tabbed_phones = grows_with(lines.str.count_matches(r"\t\S"), lines.str.extract(r"^([^\t]*)"))
+    if (most(lines.str.contains(r"\t[^\t]*\pL[^\t]*\t\S")) and not tabbed_phones) or are_phones(words):
         return None
     if lengths.max() == 2 and len(inventory) <= MAX_CODES and not most(lines.str.contains("\t")):
         return None
@@ -74,7 +75,7 @@ def _pieces_recur(entries: pl.DataFrame) -> bool:
 def _dictionary_format(lines: pl.Series) -> str:
     """The narrowest of the formats of dictionaries that reads these lines as the aligners' one would."""
     comments = lines.str.contains(aligner_lines.COMMENT)
-    lines = lines.filter(~comments & ~lines.str.contains(aligner_lines.PLACEHOLDER))
+    lines = lines.filter(~comments & ~aligner_lines.are_placeholders(lines))
     if most(lines.str.contains(_CMU_LINE)) and not lines.str.contains(r"\s\d*\.\d").any():
         return "cmudict"
     if most(tabbed := lines.str.contains("\t")):
