@@ -40,6 +40,8 @@ def chapters(subject: Subject, choices: MapChoices) -> Iterator[Chapter]:
     for name, chapter in _FROM_EXPORTS.items():
         if name in _OF_WORDS and not subject.words:
             continue
+        if name == "contradicted" and not task.traits.by_lexeme:
+            continue  # Only paradigms store this table. For any other task, it would mean scoring the whole lexicon.
         if name in exports and len(table := pl.concat(exports[name](subject.store))):
             yield chapter(subject.censored(table))
     if task.evaluation and task.job.evaluate and subject.words:

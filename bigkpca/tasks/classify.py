@@ -19,6 +19,7 @@ from bigkpca.models.ranker.class_loadings import class_feature_loadings
 from bigkpca.models.ranker.classes import ClassRanker
 from bigkpca.models.ranker.default_kernel import MIDDLE
 from bigkpca.models.ranker.defaults import with_defaults, with_own_edge
+from bigkpca.models.rules.table import RuleTable
 from bigkpca.preprocessing.columns import WEIGHT
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
@@ -73,8 +74,9 @@ class Classify(Supervised):
         return rules.ClassRules()
 
     def exports(self) -> dict[str, Export]:
-        exports = super().exports()
+        exports, keys = super().exports(), self.job.lexicon
         return exports | {
+            "rules": lambda store: [RuleTable.of(store, keys).of_classes(keys.classes)],
             "component-loadings": exports["loadings"],
             "loadings": partial(class_feature_loadings, self.model),
         }

@@ -1,6 +1,7 @@
 """The task `inflect`."""
 
 from bigkpca.engine.plan import Plan
+from bigkpca.engine.store.arrays import Export
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import keys_of
 from bigkpca.kernels.algebra import Kernel
@@ -14,6 +15,7 @@ from bigkpca.models.preimage.method import DEFAULTS, ColumnMapping, Preimages
 from bigkpca.models.preimage.moves import Moves
 from bigkpca.models.ranker.default_kernel import MIDDLE
 from bigkpca.models.ranker.defaults import with_defaults, with_own_edge
+from bigkpca.models.rules.table import RuleTable
 from bigkpca.models.transducer.inflection import Inflection
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
@@ -73,6 +75,9 @@ class Inflect(Supervised):
 
     def rules(self, plan: Plan) -> Rules:
         return Endings()
+
+    def exports(self) -> dict[str, Export]:
+        return {"rules": lambda store: [RuleTable.of(store, self.job.lexicon).of_edits()]} | super().exports()
 
 
 def _middle(job: Job) -> list[Kernel]:

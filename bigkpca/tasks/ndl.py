@@ -21,7 +21,8 @@ from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.columns import Bundle
 from bigkpca.lexicon.columns import name_key
 from bigkpca.lexicon.guess.proposals import Guess, Request
-from bigkpca.lexicon.table import Table
+from bigkpca.lexicon.table import Table, beside
+from bigkpca.models.base.contradictions import lowest_scoring
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.rankings import ranked_columns
 from bigkpca.models.base.trials import trials_of
@@ -224,7 +225,15 @@ class Ndl(Task):
             exports["history"] = lambda store: history(self._matrix(store), NETWORK)
         if self.evaluation:
             exports["activations"] = lambda store: self.activations(store).export()
+            exports["contradicted"] = self._contradicted
         return exports | result_exports(self.evaluation)
+
+    def _contradicted(self, store: Store) -> list[pl.DataFrame]:
+        score, predict = self.scorer(store), self.predictor(store)
+        suspects, found = lowest_scoring(
+            store, lambda rows: score(rows).to_series().alias("own_activation"), lambda rows: predict(rows, 1)[:, :2]
+        )
+        return [beside(suspects, found)]
 
     def summary(self, store: Store) -> list[str]:
         height, width = store.layout(f"{NETWORK}/weights").shape

@@ -26,6 +26,7 @@ from bigkpca.models.paradigms.method import ParadigmModels
 from bigkpca.models.paradigms.predictability import Predictability
 from bigkpca.models.paradigms.principal_parts import PrincipalParts
 from bigkpca.models.paradigms.reading import read_paradigms, screen_paradigms, with_citations
+from bigkpca.models.paradigms.rules import cell_rules
 from bigkpca.preprocessing.columns import FOLD, NEVER, fold_sizes
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.preprocessing.paradigms import columns_read, roles
@@ -139,7 +140,7 @@ class ParadigmsTask(Task):
 
     def exports(self) -> dict[str, Export]:
         own: dict[str, Export] = {name: partial(_whole, table.table) for name, table in self._tables.items()}
-        return result_exports(self.evaluation) | own
+        return result_exports(self.evaluation) | {"rules": partial(cell_rules, self.models)} | own
 
     def summary(self, store: Store) -> list[str]:
         lines = [self._predictability.summary(store), *self._principal_parts.summary(store)]

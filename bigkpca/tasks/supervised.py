@@ -18,6 +18,7 @@ from bigkpca.evaluation.strings import Ratios, StringEvaluation
 from bigkpca.job.keys import Job
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.lexicon.table import Table, pieces_of
+from bigkpca.models.base.contradictions import contradicted_answers
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.method import Method, Ranking
 from bigkpca.models.base.rankings import ranking_columns
@@ -169,7 +170,8 @@ class Supervised(Task):
 
     def exports(self) -> dict[str, Export]:
         components = component_exports(self.space, self.class_target)
-        exports = components | result_exports(self.evaluation)
+        suspects = {"contradicted": partial(contradicted_answers, self.model, self.traits)}
+        exports = suspects | components | result_exports(self.evaluation)
         if evaluation := self.evaluation:
             exports["confusion"] = lambda store: [evaluation.confusion(Results(evaluation, store).own())]
         return exports

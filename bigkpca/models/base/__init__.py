@@ -8,6 +8,7 @@ sharded.py       one model made of a fit for each shard
 rankings.py      ranked answers as the columns of `predict`
 imputation.py    predicting for rows with values that training never saw
 reachability.py  reporting answers that a model cannot make
+contradictions.py  the lexicon's rows that its model speaks against most
 explanation.py   the tables that `explain` shows
 rules.py         answers as simple rules, for baselines and confusion tables
 """

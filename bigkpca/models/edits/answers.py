@@ -15,7 +15,7 @@ from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import Words
 from bigkpca.models.base.trials import Training, Trial
 from bigkpca.models.edits.changes import Options
-from bigkpca.models.edits.coding import PLACEHOLDERS, Stems, split, vowel_flags
+from bigkpca.models.edits.coding import Stems, split, split_pairs, vowel_flags
 from bigkpca.models.edits.induction import induce_edits
 from bigkpca.models.edits.negatives import MAX_NEGATIVES, ranking_problem_of
 from bigkpca.models.edits.outputs import Outputs, number_outputs
@@ -54,9 +54,8 @@ class EditRanker(CandidateRanker):
 
 def learn_edits(part: Part, items: Items, targets: list[str], given: tuple[str, ...]) -> TrainingSet:
     """Induce the edits that turn the items into their `targets`, and pose the problem of ranking them."""
-    words, forms = split(items.texts(), items.spelling), split(targets, items.spelling)
-    alphabet = (*PLACEHOLDERS, *sorted({*words.counts(), *forms.counts()}))
-    words, forms = words.over(alphabet), forms.over(alphabet)
+    words, forms = split_pairs(items.texts(), targets, items.spelling)
+    alphabet = words.alphabet
     vowels = set(map(chr, np.flatnonzero(vowel_flags(alphabet))))
     contexts = _contexts(items, given)
     # Groups are numbered from the largest, and the small ones share the last pool.

@@ -63,6 +63,13 @@ def split(texts: Sequence[str], spelling: Spelling) -> Words:
     return words.rewritten([s] if s in spelling.multigraphs else characters_of(s) for s in words.alphabet)
 
 
+def split_pairs(words: Sequence[str], forms: Sequence[str], spelling: Spelling) -> tuple[Words, Words]:
+    """Split words and their forms over one alphabet, which begins with the placeholders."""
+    first, second = split(words, spelling), split(forms, spelling)
+    alphabet = (*PLACEHOLDERS, *sorted({*first.counts(), *second.counts()}))
+    return first.over(alphabet), second.over(alphabet)
+
+
 def vowel_flags(alphabet: Sequence[str]) -> np.ndarray:
     return np.array([symbol not in PLACEHOLDERS and is_vowel(symbol) for symbol in alphabet], bool)
 

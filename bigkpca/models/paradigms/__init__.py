@@ -20,5 +20,6 @@ probabilities. Both are fitted by predicting the lexicon's forms with their own 
     method.py           The stages that fit a run's models.
     reading.py          Reading and checking a table of paradigms.
     answering.py        Predicting and scoring the rows of a user's table, and the votes behind one answer.
+    rules.py            The export `rules`, which leads from each cell's base cell.
     predictability.py, principal_parts.py, contradictions.py      The exports of these names.
 """

@@ -86,6 +86,17 @@ def listed_forms(lexicon: pl.DataFrame, keys: LexiconKeys, cells: Cells, used: n
     return sorted_forms(rows.select(lexeme="#lexeme", cell=cells.numbers(rows[cell]), form=form, row="#row"))
 
 
+def with_bases(forms: pl.DataFrame, cells: Cells) -> pl.DataFrame:
+    """Give the `listed_forms` their lexemes' first form in the base cell, as `base`, `base_cell` and `base_row`.
+
+    A form is left out if its lexeme lacks that cell.
+    """
+    bases = forms.select("lexeme", base_cell="cell", base="form", base_row="row")
+    bases = bases.unique(["lexeme", "base_cell"], keep="first")
+    forms = forms.with_columns(base_cell=np.array(cells.bases)[forms["cell"].to_numpy()])
+    return forms.join(bases, ["lexeme", "base_cell"], maintain_order="left")
+
+
 def sorted_forms(forms: pl.DataFrame) -> pl.DataFrame:
     columns = ["lexeme", "cell", "form"]
     return forms.unique(columns, keep="first", maintain_order=True).sort(columns)

@@ -9,18 +9,15 @@ import polars as pl
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job
-from bigkpca.lexicon.blocks import Blocks
-from bigkpca.lexicon.table import beside
+from bigkpca.models.base.contradictions import FORM_PROBABILITY, listed_count, suspects_table
 from bigkpca.models.paradigms.analogy import FULL_SEARCH
 from bigkpca.models.paradigms.method import ParadigmModels
 from bigkpca.models.paradigms.votes import SearchLimits
-from bigkpca.preprocessing.case import capitals_of
 from bigkpca.preprocessing.columns import LEXICON
 from bigkpca.preprocessing.traits import Traits
 
 _QUICK_SEARCH = SearchLimits(sources=2, by_end=5, by_start=0)
 _FORMS_PER_PART, _RECHECKED_PER_PART = 32_768, 2000
-_MAX_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -56,14 +53,11 @@ class Contradictions:
         origins = found.origins[order, found.probabilities[order].argmax(axis=1)]
         texts = list(map(self.models.spelling.join, analogy.spell(exemplars, analogy.alphabet, origins)))
         table = {"form": forms, "prediction": pl.Series(texts, dtype=pl.String), "probability": best[order]}
-        part.store.write_table(f"contradicted/{part.index}", pl.DataFrame(table | {"form_probability": own[order]}))
+        part.store.write_table(f"contradicted/{part.index}", pl.DataFrame(table | {FORM_PROBABILITY: own[order]}))
 
     def table(self, store: Store) -> pl.DataFrame:
         table = pl.concat(store.read_table(f"contradicted/{part}") for part in range(self._parts))
-        table = table.sort(pl.col("form_probability") - pl.col("probability"), "form").head(_MAX_ROWS)
-        lexicon = store.read_table(LEXICON)
-        rows = self.models.lexicon_rows(lexicon, table["form"].to_numpy())
-        cased = capitals_of(self.job, self.traits, Blocks.of(lexicon)).answers(
-            table["prediction"], rows[self.models.keys.input]
-        )
-        return beside(rows, table.drop("form").with_columns(cased))
+        table = table.sort(pl.col(FORM_PROBABILITY) - pl.col("probability"), "form")
+        table = table.head(listed_count(self.models.sizes.forms))
+        rows = self.models.lexicon_rows(store.read_table(LEXICON), table["form"].to_numpy())
+        return suspects_table(store, self.job, self.traits, rows, table.drop("form"))

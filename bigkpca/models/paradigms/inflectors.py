@@ -21,7 +21,7 @@ from bigkpca.models.base.rules import Endings
 from bigkpca.models.base.sharded import Sharded
 from bigkpca.models.base.trials import Training, Trial
 from bigkpca.models.edits.answers import EditRanker
-from bigkpca.models.paradigms.cells import Cells, listed_forms
+from bigkpca.models.paradigms.cells import Cells, listed_forms, with_bases
 from bigkpca.models.ranker.default_kernel import default_kernel, informative_edge
 from bigkpca.models.ranker.defaults import shard_count, with_epochs, with_own_edge
 from bigkpca.models.transducer.inflection import Inflection
@@ -61,10 +61,7 @@ class Inflectors:
         """Pair each form with its lexeme's base form, and sample the pairs evenly over the cells."""
         keys, cells = self._job.lexicon, self._cells
         forms = listed_forms(lexicon, keys, cells, (lexicon[WEIGHT] > 0).to_numpy())
-        bases = forms.select("lexeme", base_cell="cell", base="form", base_row="row")
-        bases = bases.unique(["lexeme", "base_cell"], keep="first")
-        forms = forms.with_columns(base_cell=np.array(cells.bases)[forms["cell"].to_numpy()])
-        pairs = forms.join(bases, ["lexeme", "base_cell"], maintain_order="left")
+        pairs = with_bases(forms, cells)
         if FOLD in lexicon:
             # A split may cut through a lexeme, and a tested form must not train as another form's base.
             same = lexicon[FOLD].gather(pairs["row"]) == lexicon[FOLD].gather(pairs["base_row"])
