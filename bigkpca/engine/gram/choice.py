@@ -81,7 +81,7 @@ def _cheapest(gram: Gram, lexicon: Blocks, keys: ModelKeys, passes: float, resou
         if routed.factored:
             cost = costs.products(routed, passes, 32)
         elif keys.approximate and isinstance(keys.components, int):
-            cost = costs.landmarks(routed, *shape_for_result(gram.size, keys.components, keys.landmarks))
+            cost = costs.landmarks(routed, shape_for_result(gram.size, keys.components, keys.landmarks))
         else:
             # Landmarks spare most of the passes.
             cost = costs.products(routed, passes / 4, 64)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bigkpca.engine.gram.landmarks import Shape
 from bigkpca.engine.gram.row_blocks import RowBlocks
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.stages.stage import Cost
@@ -53,10 +54,12 @@ def reading(gram: Gram, width: float) -> Cost:
     return Cost(seconds, 8 * width * gram.survey.features * (2 - gram.by_feature) + 2 * gram.survey.metric[1] + 5e7)
 
 
-def landmarks(gram: Gram, count: int, rank: int) -> Cost:
-    """Estimate the cost of a Nyström approximation of rank `rank` from `count` landmarks."""
-    seconds = count * (gram.size + count) * (gram.survey.pair_seconds + gram.itemsize * rank / FLOPS)
-    memory = gram.itemsize * max(7 * count**2, 10_000 * count + 50_000 * rank) + 40 * rank**2 + 64 * gram.size
+def landmarks(gram: Gram, shape: Shape) -> Cost:
+    """Estimate the cost of a Nyström approximation from landmarks."""
+    count, rank, pool = shape.landmarks, shape.rank, shape.pool
+    seconds = (count * gram.size + pool**2) * (gram.survey.pair_seconds + gram.itemsize * rank / FLOPS)
+    choosing = 6 * count**2 + pool * (pool + 6 * rank + 3000)
+    memory = gram.itemsize * max(choosing, 10_000 * count + 50_000 * rank) + 40 * rank**2 + 64 * gram.size
     return Cost(seconds, memory, optional_memory=gram.itemsize * gram.size * rank)
 
 

@@ -1,12 +1,15 @@
 """Nyström's low-rank factor of a Gram matrix, from a sample of rows called landmarks. It takes linear time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from bigkpca.engine.cluster.workers import stop_if_abandoned
+from bigkpca.engine.gram.landmark_choice import choose_from_pool, main_axes
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.gram.tile_products import times, transpose_times
 from bigkpca.engine.stages.execute import blas_threads
@@ -16,13 +19,29 @@ from bigkpca.engine.store.arrays import Store
 
 BAND = 8192
 _ROWS_PER_TILE = 1024
-_MAX_RELATIVE_WEIGHT = 100  # A landmark that outweighed the median by more would round away the others' directions.
+_LARGE_POOL = 10_000
 
 
-def shape_for_result(size: int, components: int, asked: int | None) -> tuple[int, int]:
-    """Choose the number of landmarks, and the rank, for approximate components that will not be refined."""
+class Shape(NamedTuple):
+    """The largest number of `landmarks`, and the largest `rank` of their factor."""
+
+    landmarks: int
+    rank: int
+    spare: int = 0
+    """So many more rows are drawn. The landmarks are then chosen from that pool to suit its first `components`."""
+    components: int = 0
+
+    @property
+    def pool(self) -> int:
+        return self.landmarks + self.spare
+
+
+def shape_for_result(size: int, components: int, asked: int | None) -> Shape:
+    """Choose the shape for approximate components that will not be refined."""
     count = min(size, max(asked or max(2000, 8 * components), components + 1))
-    return count, min(count, max(512, count // 4, 4 * components))
+    # A larger pool gives better landmarks. Its whole matrix is held, and should cost less than the landmarks' columns.
+    pool = min(size, max(4 * count, math.isqrt(size * count // 4)), max(_LARGE_POOL, 2 * count))
+    return Shape(count, min(count, max(256, count // 8, 5 * components // 2)), pool - count, components)
 
 
 def draw(scores: np.ndarray, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -48,18 +67,19 @@ def importance(gram: Gram, part: Part, weights: np.ndarray) -> np.ndarray:
     return weights * part.shared("diagonal", gram.name, diagonal)
 
 
-def columns_times(gram: Gram, part: Part, columns: np.ndarray, block: np.ndarray) -> Iterator[np.ndarray]:
-    """K[:, columns] block, as bands of `BAND` rows. The workers compute those columns afresh."""
-    with blas_threads(1):
-        yield from part.workers.map(_Band.of(gram, part, columns, block), range(0, gram.size, BAND))
-
-
 def rows_times(gram: Gram, part: Part, rows: np.ndarray, block: np.ndarray) -> np.ndarray:
     """K[rows] block: (n_rows, k) -> (n_those, k), in float64."""
     band, total = _Band.of(gram, part, rows, block[:0]), np.zeros((len(rows), block.shape[1]))
     shares = ((start, block[start : start + BAND]) for start in range(0, gram.size, BAND))
     with blas_threads(1):
         return sum(part.workers.map(band.transposed, shares), total)
+
+
+def scatter(points: np.ndarray, weights: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Compute Σ fᵢ (xᵢ − centre) (xᵢ − centre)ᵀ for points (n_points, rank)."""
+    weighted = points - centre
+    weighted *= np.sqrt(weights[:, None]).astype(points.dtype)
+    return weighted.T @ weighted
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +95,10 @@ class _Band:
     def of(cls, gram: Gram, part: Part, columns: np.ndarray, block: np.ndarray) -> "_Band":
         return cls(gram, replace(part.store, written=None), part.memo, columns, block, part.workers.local)
 
-    def __call__(self, start: int) -> np.ndarray:
-        return np.concatenate([tile @ self.block for _, tile in self._tiles(start)])
+    def with_scatter(self, centre: np.ndarray, share: tuple[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Compute one band of K[:, columns] block, and its scatter matrix. `share` is its start and its weights."""
+        band = np.concatenate([tile @ self.block for _, tile in self._tiles(share[0])])
+        return band, scatter(band, share[1], centre)
 
     def transposed(self, share: tuple[int, np.ndarray]) -> np.ndarray:
         return np.array([tile.T @ share[1][rows] for rows, tile in self._tiles(share[0])], np.float64).sum(axis=0)
@@ -99,26 +121,28 @@ class _Band:
 class Landmarks:
     """F = K[:, `rows`] `axes`, (n_rows, rank), so that F Fᵀ is Nyström's approximation of K and never exceeds it.
 
+    The workers compute F in bands, and its `scatter` matrix under the `weights`, about a `centre` near the mean.
     Bands of F beyond `memory` go to the part's checkpoint.
     """
 
     def __init__(
-        self, gram: Gram, part: Part, weights: np.ndarray, shape: tuple[int, int], dtype: np.dtype, memory: float
+        self, gram: Gram, part: Part, weights: np.ndarray, shape: Shape, dtype: np.dtype, memory: float
     ) -> None:
-        """`shape` gives the largest number of landmarks, and the largest rank."""
-        self.rows, probabilities = draw(importance(gram, part, weights), shape[0])
-        masses = weights[self.rows] / probabilities
-        matrix = gram.kernel.gram(gram.rows.shared(part).take(self.rows))
-        self.axes = _main_axes(matrix, masses, shape[1], dtype)
+        self.size, self.weights = gram.size, weights
         self._store, self._bands, self.memory = part.checkpoint.store, list[np.ndarray | None](), 0
-        for number, band in enumerate(columns_times(gram, part, self.rows, self.axes)):
-            part.progress(number * BAND / gram.size)
-            if held := self.memory + band.nbytes <= memory:
-                self.memory += band.nbytes
-            else:
-                self._store.write(str(number), band, chunk_rows=BAND)
-            self._bands.append(band if held else None)
-        self.size = gram.size
+        with blas_threads(1):
+            self.rows, self.axes, self.centre = _choose(gram, part, weights, shape, dtype)
+            self.scatter = np.zeros((len(self.centre),) * 2)
+            compute = partial(_Band.of(gram, part, self.rows, self.axes).with_scatter, self.centre)
+            shares = ((start, weights[start : start + BAND]) for start in range(0, gram.size, BAND))
+            for number, (band, band_scatter) in enumerate(part.workers.map(compute, shares)):
+                part.progress(number * BAND / gram.size)
+                self.scatter += band_scatter
+                if held := self.memory + band.nbytes <= memory:
+                    self.memory += band.nbytes
+                else:
+                    self._store.write(str(number), band, chunk_rows=BAND)
+                self._bands.append(band if held else None)
 
     def bands(self) -> Iterator[tuple[slice, np.ndarray]]:
         for number, band in enumerate(self._bands):
@@ -137,14 +161,21 @@ class Landmarks:
         return sum((transpose_times(band, block[rows]) for rows, band in self.bands()), total)
 
 
-def _main_axes(matrix: np.ndarray, masses: np.ndarray, rank: int, dtype: np.dtype) -> np.ndarray:
-    """Combinations (n_landmarks, rank) that are orthonormal in feature space. It overwrites the landmarks' `matrix`."""
-    if not len(matrix):
-        return np.zeros((0, 0), dtype)
-    roots = np.sqrt(np.minimum(masses / np.median(masses), _MAX_RELATIVE_WEIGHT))
-    matrix *= roots
-    matrix *= roots[:, None]
-    with blas_threads(1):
-        values, vectors = scipy.linalg.eigh(matrix.T.astype(dtype, copy=False), overwrite_a=True, driver="evd")
-    kept = np.flatnonzero(values > 100 * np.finfo(dtype).eps * values[-1])[::-1][:rank]
-    return np.ascontiguousarray(roots[:, None] * vectors[:, kept] / np.sqrt(values[kept]), dtype)
+def _choose(
+    gram: Gram, part: Part, weights: np.ndarray, shape: Shape, dtype: np.dtype
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the landmarks' rows, their axes (n_landmarks, rank), and an estimate of the mean along those axes."""
+    pool, probabilities = draw(importance(gram, part, weights), shape.pool)
+    masses, kernel, items = weights[pool] / probabilities, gram.kernel, gram.rows.shared(part).take(pool)
+    matrix, encoded = np.empty((len(pool), len(pool)), dtype), kernel.encode(items)
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + _ROWS_PER_TILE)
+        matrix[rows] = kernel.tile(kernel.encode(items.take(rows)), encoded, gram.tile_type(dtype))
+
+    list(part.threads.map(fill, range(0, len(pool), _ROWS_PER_TILE)))
+    if len(pool) > shape.landmarks:
+        chosen, axes = choose_from_pool(matrix, masses, shape.landmarks, shape.rank, shape.components)
+    else:
+        chosen, axes = np.arange(len(pool)), main_axes(matrix, masses, shape.rank)
+    return pool[chosen], axes, ((masses / masses.sum()).astype(dtype) @ matrix)[chosen] @ axes

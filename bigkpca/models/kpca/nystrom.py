@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bigkpca.engine.gram.landmarks import Landmarks, draw, importance, rows_times
+from bigkpca.engine.gram.landmarks import Landmarks, draw, importance, rows_times, scatter
 from bigkpca.engine.solvers.eigen import lapack_threads
 from bigkpca.engine.stages.stage import Part
 from bigkpca.models.kpca.centred import Centred, Functions
@@ -18,15 +18,9 @@ class Nystrom:
 
     def __init__(self, centred: Centred, part: Part, landmarks: Landmarks) -> None:
         self._centred, self._part, self.landmarks = centred, part, landmarks
-        weights, dtype = centred.all_weights, landmarks.axes.dtype
-        self._mean = sum(centred.all_shares[rows].astype(dtype) @ band for rows, band in landmarks.bands())
-        scatter = np.zeros((len(self._mean),) * 2)
-        for rows, band in self.landmarks.bands():
-            weighed = band - self._mean
-            weighed *= np.sqrt(weights[rows, None]).astype(dtype)
-            scatter += weighed.T @ weighed
-        with lapack_threads(len(scatter)):
-            values, vectors = np.linalg.eigh(scatter)
+        dtype, (self._mean, matrix) = landmarks.axes.dtype, _mean_and_scatter(centred, landmarks)
+        with lapack_threads(len(matrix)):
+            values, vectors = np.linalg.eigh(matrix)
         kept = np.flatnonzero(values > max(centred.floor, 16 * np.finfo(dtype).eps * values.max(initial=0)))[::-1]
         self.values, self._directions = values[kept], vectors[:, kept].astype(dtype)
         self._whitening = (vectors[:, kept] / np.sqrt(self.values)).astype(dtype)
@@ -73,3 +67,20 @@ class Nystrom:
         residuals -= masses @ residuals / masses.sum()
         gains = np.maximum(masses @ (residuals * coordinates[rows]), 0)
         return np.array([np.sqrt(masses @ residuals**2 / values), gains / (values + gains)])
+
+
+def _mean_and_scatter(centred: Centred, landmarks: Landmarks) -> tuple[np.ndarray, np.ndarray]:
+    """Compute the mean of F, or zero without centring, and Fᵀ Wᵀ W F, by correcting the landmarks' scatter matrix.
+
+    `centred` has the landmarks' weights, but may hold out further rows.
+    """
+    weights, centre, matrix = centred.all_weights, landmarks.centre, landmarks.scatter.copy()
+    shares, mean = weights / weights.sum(), np.zeros(len(centre))
+    for rows, band in landmarks.bands():
+        mean += shares[rows].astype(band.dtype) @ band
+        if (held_out := weights[rows] < landmarks.weights[rows]).any():
+            matrix -= scatter(band[held_out], landmarks.weights[rows][held_out], centre)
+    matrix -= weights.sum() * np.outer(mean - centre, mean - centre)
+    if centred.all_shares.any():
+        return mean.astype(centre.dtype), matrix
+    return np.zeros_like(centre), matrix + weights.sum() * np.outer(mean, mean)

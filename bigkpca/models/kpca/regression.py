@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.engine.gram import costs
-from bigkpca.engine.gram.landmarks import Landmarks
+from bigkpca.engine.gram.landmarks import Landmarks, Shape
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.solvers.eigen import DENSE_BYTES_PER_ENTRY, FLOAT64
 from bigkpca.engine.solvers.least_squares import ConjugateGradients, Direct, Factorised, Sketch, Solver
@@ -68,7 +68,7 @@ class Regression:
         held += DENSE_BYTES_PER_ENTRY * size**2 if direct else gram.itemsize * size * (8 * columns + 256)
         disk = (8 if direct or self._precise else gram.itemsize) * width * functions
         cost = Cost(products.seconds + direct * 10 * size**3 / costs.FLOPS, held, disk)
-        return cost + costs.landmarks(gram, *_landmark_shape(size, width)) if gram.tiled and not direct else cost
+        return cost + costs.landmarks(gram, _landmark_shape(size, width)) if gram.tiled and not direct else cost
 
     def fit(self, part: Part, weights: np.ndarray, targets: Targets, calibrate: bool = False) -> HeldOut | None:
         """Fit and store the regression. If `calibrate`, return the held-out scores of a sample of training rows."""
@@ -234,11 +234,11 @@ class _System:
         return replace(self, solver=replace(self.solver, tolerance=_ROUGH_TOLERANCE))
 
 
-def _landmark_shape(size: int, width: int) -> tuple[int, int]:
+def _landmark_shape(size: int, width: int) -> Shape:
     """Choose the number of landmarks that precondition a solve over tiles, and the rank of their approximation."""
     # More landmarks save passes, which is worth more if the passes are wide.
     count = int(np.clip(size / (24 if width <= 8 else 12), 64, 3000))
-    return count, min(count, 1500)
+    return Shape(count, min(count, 1500))
 
 
 class _Trial(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from bigkpca.engine.gram import costs
 from bigkpca.engine.gram.factored import Factored
-from bigkpca.engine.gram.landmarks import Landmarks, shape_for_result
+from bigkpca.engine.gram.landmarks import Landmarks, Shape, shape_for_result
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.solvers import davidson
 from bigkpca.engine.solvers.eigen import DENSE_BYTES_PER_ENTRY, Eigenpairs, WantedPairs, dense_eigenpairs
@@ -67,7 +67,7 @@ class Decomposition:
         projecting = costs.products(gram, 1, GROUP)
         if gram.factored:
             projecting = replace(projecting, memory=projecting.memory + _BYTES_PER_ROW * gram.size)
-        landmarks = costs.landmarks(gram, *self._landmark_shape(size))
+        landmarks = costs.landmarks(gram, self._landmark_shape(size))
         if self._approximate:
             return replace(landmarks, memory=landmarks.memory + 2 * group_memory, disk=disk)
         if self._is_dense(size):
@@ -142,13 +142,13 @@ class Decomposition:
         few_components = self.count <= _MAX_DAVIDSON_COMPONENTS
         return self.gram.tiled and few_components and size >= 12 * davidson.block_width(self.count)
 
-    def _landmark_shape(self, size: int) -> tuple[int, int]:
+    def _landmark_shape(self, size: int) -> Shape:
         """Choose the number of landmarks, and the rank of their approximation."""
         if self._approximate:
             return shape_for_result(size, self.count, self.keys.landmarks)
         width = davidson.block_width(self.count)
         count = int(np.clip(size / 12, 4 * width, min(32 * width, 4096)))
-        return count, max(count // 4, 2 * width)
+        return Shape(count, max(count // 4, 2 * width))
 
     def _components(self, centred: Centred, part: Part) -> _Components:
         """Solve in float32 if the weights allow it, and again in float64 if the eigenvalues range too widely."""
@@ -182,7 +182,7 @@ class Decomposition:
     def _solve_from_landmarks(self, centred: Centred, wanted: WantedPairs, part: Part) -> _Components:
         """Take the components of the Nyström approximation as they are, and estimate their error from a sample."""
         shape = self._landmark_shape(centred.size)
-        memory = part.threads.memory - costs.landmarks(self.gram, *shape).memory
+        memory = part.threads.memory - costs.landmarks(self.gram, shape).memory
         memory -= 8 * GROUP * self.gram.size * wanted.dtype.itemsize
         step = part.step("landmarks", 0, 0.85)
         nystrom = Nystrom(centred, step, Landmarks(self.gram, step, centred.all_weights, shape, wanted.dtype, memory))
