@@ -34,12 +34,17 @@ def gather_table(source: Source, columns: Sequence[str], optional: Sequence[str]
     for block in blocks_of(source, Wanted(columns, optional)):
         check_size(source, size := size + block.frame.estimated_size())
         blocks.append(block)
-    return _mention_total(concatenate(blocks))
+    table = concatenate(blocks)
+    return replace(table, notes=(*table.notes, *_total_note(table))) if len(table) > 1 else table
 
 
 def spool_table(source: Source, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """Like `gather_table`, but keep the cells of a large source in a temporary file."""
-    spool, emptied = Spool(str(source.path), source.memory), []
+    """Like `gather_table`, but keep only the wanted columns, and those of a large source in a temporary file.
+
+    If an `optional` column is missing, all are kept, so that an error can suggest one.
+    """
+    spool, emptied, wanted = Spool(str(source.path), source.memory), [], list(dict.fromkeys([*columns, *optional]))
+    totals: list[str] = []
 
     def frames() -> Iterator[pl.DataFrame]:
         rows = 0
@@ -47,10 +52,13 @@ def spool_table(source: Source, columns: Sequence[str], optional: Sequence[str] 
             rows += len(block)
             spool.require(f"checking its first {rows:,} rows", _BYTES_PER_ROW * rows)
             emptied.append(replace(block, data=pl.DataFrame(), lines=block.lines.astype(np.int32)))
-            yield block.frame
+            if len(block) and rows > 1:
+                totals[:] = _total_note(block)
+            yield block.frame[wanted] if {*wanted} <= {*block.columns} else block.frame
 
     blocks = Blocks.spooled(frames(), spool)
-    return _mention_total(replace(concatenate(emptied), data=blocks))
+    table = concatenate(emptied)
+    return replace(table, data=blocks, notes=(*table.notes, *totals))
 
 
 def read_batches(source: Source, columns: Sequence[str], rows: int, optional: Sequence[str] = ()) -> Iterator[Table]:
@@ -74,14 +82,11 @@ def gather_batches(source: Source, columns: Sequence[str], rows: int, optional: 
         yield concatenate(held)
 
 
-def _mention_total(table: Table) -> Table:
-    """Add a note if the last row may be a spreadsheet's sum. It is kept, since "total" is also a word."""
-    if len(table) < 2 or len(table.columns) < 2:
-        return table
-    if (label := table.blocks.cell(len(table) - 1, table.columns[0])).lower() not in ("total", "sum"):
-        return table
-    note = f'{table.name}:{table.lines[-1]}: the last row, "{label}", was read as an entry. Remove it if it is a sum.'
-    return replace(table, notes=(*table.notes, note))
+def _total_note(table: Table) -> list[str]:
+    """Make a note if the last row may be a spreadsheet's sum. It is kept, since "total" is also a word."""
+    if table.frame.width < 2 or (label := table.frame[-1, 0]).lower() not in ("total", "sum"):
+        return []
+    return [f'{table.name}:{table.lines[-1]}: the last row, "{label}", was read as an entry. Remove it if it is a sum.']
 
 
 def blocks_of(source: Source, wanted: Wanted) -> Iterator[Table]:

@@ -6,18 +6,21 @@ import polars as pl
 from bigkpca.jit import compiled, inlined
 from bigkpca.lexicon.words import Words, offsets_of
 
-_SPACE = ord(" ")
+_SPACE, _BYTES = ord(" "), 256
 _SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def tokenized(texts: pl.Series, spaced: bool) -> Words:
     """Cut texts at plain spaces if they are `spaced`, and otherwise into code points."""
     data = texts.str.join("").cast(pl.Binary).item()
-    offsets, bits = offsets_of(texts.str.len_bytes().to_numpy()), len(data).bit_length() + 1
-    # These are sized for the worst case, but the system provides only the pages that are touched.
-    slots, spans = np.zeros(1 << bits, np.int32), np.empty((len(data), 2), np.int64)
-    symbols = np.empty(len(data), np.int32)
-    distinct = _number_tokens(np.frombuffer(data, np.uint8), spaced, bits, slots, spans, symbols, offsets)
+    starts = offsets_of(texts.str.len_bytes().to_numpy())
+    symbols, offsets = np.empty(len(data), np.int32), np.zeros_like(starts)
+    # Most texts have few distinct tokens. The second table has room for the worst case.
+    for bits in (12, len(data).bit_length() + 1):
+        slots, spans = np.zeros(_BYTES + (1 << bits), np.int32), np.empty((_BYTES + (1 << bits - 1), 2), np.int64)
+        distinct = _number_tokens(np.frombuffer(data, np.uint8), starts, spaced, bits, slots, spans, symbols, offsets)
+        if distinct >= 0:
+            break
     alphabet = tuple(data[start:stop].decode() for start, stop in spans[:distinct].tolist())
     return Words(symbols[: offsets[-1]], offsets, alphabet)
 
@@ -25,6 +28,7 @@ def tokenized(texts: pl.Series, spaced: bool) -> Words:
 @compiled
 def _number_tokens(
     data: np.ndarray,
+    starts: np.ndarray,
     spaced: bool,
     bits: int,
     slots: np.ndarray,
@@ -32,31 +36,36 @@ def _number_tokens(
     symbols: np.ndarray,
     offsets: np.ndarray,
 ) -> int:
-    """Fill in the `symbols` of UTF-8 `data`, and turn `offsets` in bytes into offsets in symbols.
+    """Fill in the `symbols` and `offsets` of the words that begin at `starts` in the UTF-8 `data`.
 
-    `slots` (2 ** bits,) is a hash table with linear probing, of the tokens' numbers plus 1. `spans` gets the place of
-    each distinct token's first occurrence, and their count is returned.
+    `slots` holds the tokens' numbers plus 1: first for each single byte, and then in a hash table of 2 ** `bits` with
+    linear probing. `spans` gets the place of each distinct token's first occurrence. Return their count, or -1 if the
+    table is too small.
     """
     at, count, distinct = 0, 0, 0
-    for word in range(1, len(offsets)):
-        stop = offsets[word]
+    for word in range(1, len(starts)):
+        stop = starts[word]
         while at < stop:
-            start, key = at, np.uint64(data[at])
+            start, key = at, np.uint64(data[np.uint64(at)])
             at += 1
             if spaced and key == _SPACE:
                 continue
             # In UTF-8, the bytes that continue a character begin with the bits 10.
-            while at < stop and (data[at] != _SPACE if spaced else data[at] >> 6 == 2):
-                key = key * _SCRAMBLER + np.uint64(data[at])
+            while at < stop and (data[np.uint64(at)] != _SPACE if spaced else data[np.uint64(at)] >> 6 == 2):
+                key = key * _SCRAMBLER + np.uint64(data[np.uint64(at)])
                 at += 1
-            slot = np.int64(key * _SCRAMBLER >> np.uint64(64 - bits))
-            while slots[slot] and not _same(data, start, at, spans[slots[slot] - 1, 0], spans[slots[slot] - 1, 1]):
-                slot = (slot + 1) & (len(slots) - 1)
+            slot = key
+            if at > start + 1:
+                slot = np.uint64(_BYTES) + (key * _SCRAMBLER >> np.uint64(64 - bits))
+                while slots[slot] and not _same(data, start, at, spans[slots[slot] - 1, 0], spans[slots[slot] - 1, 1]):
+                    slot = slot + np.uint64(1) if slot + np.uint64(1) < len(slots) else np.uint64(_BYTES)
             if not slots[slot]:
+                if distinct == len(spans):
+                    return -1
                 spans[distinct, 0], spans[distinct, 1] = start, at
                 distinct += 1
                 slots[slot] = distinct
-            symbols[count] = slots[slot] - 1
+            symbols[np.uint64(count)] = slots[slot] - 1
             count += 1
         offsets[word] = count
     return distinct

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 import regex
 
 from bigkpca.lexicon.blocks import Blocks
+from bigkpca.lexicon.tokens import tokenized
 from bigkpca.strings.phonology import characters_of
 
 # The characters of each group are typed for one another: in the IPA, as punctuation, and in Latin and Cyrillic.
@@ -50,15 +50,11 @@ class Alphabet:
         """Collect the symbols. The alphabet is `closed` if few occur only once, as in the Good-Turing estimate."""
         counts = Counter[str]()
         for words in rows.series(column):
-            if spaced:
-                counts.update(dict(words.alias("").str.split(" ").explode().value_counts().iter_rows()))
-                continue
-            points = np.bincount(np.frombuffer(words.str.join("").item().encode("utf-32-le"), np.uint32))
-            for point in np.flatnonzero(points):
-                for character in characters_of(chr(point)):
-                    counts[character] += points[point]
+            for token, count in tokenized(words, spaced).counts().items():
+                for symbol in [token] if spaced else characters_of(token):
+                    counts[symbol] += count
         once = sum(count == 1 for count in counts.values())
-        return cls(sorted(filter(None, counts)), spaced, bool(once <= 0.1 * len(rows)))
+        return cls(sorted(counts), spaced, bool(once <= 0.1 * len(rows)))
 
     def unknown_symbols(self, words: pl.Series) -> dict[int, list[str]]:
         """Map each row that has unknown symbols to the distinct ones that it has."""

@@ -30,10 +30,9 @@ def shape_of(word: str) -> str | None:
     return "upper" if len(capitals) > 1 and all(capitals) else "title" if capitals[0] else "mixed"
 
 
-def surroundings(found: re.Match[str]) -> tuple[str, str]:
+def surroundings(before: str, after: str) -> tuple[str, str]:
     """Return the narrow and the wide context of a ß or ss: two or four letters before it, and one after."""
-    before, after = found.string[: found.start()], found.string[found.end() :][:1]
-    return f"{before[-2:]}_{after}", f"{before[-4:]:>4}_{after}"
+    return f"{before[-2:]}_{after[:1]}", f"{before[-4:]:>4}_{after[:1]}"
 
 
 @dataclass(frozen=True)
@@ -178,5 +177,5 @@ class Capitals:
         return frozenset(self.acronyms)
 
     def _sharp_s(self, found: re.Match[str]) -> str:
-        near, far = surroundings(found)
+        near, far = surroundings(found.string[: found.start()], found.string[found.end() :])
         return self.sharp.get(far) or self.sharp.get(near, "ss")

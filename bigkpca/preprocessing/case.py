@@ -24,6 +24,7 @@ _CAPITAL = r"[\p{Lu}\p{Lt}]"
 _INNER_CAPITAL = r"[\p{Ll}--ß]\pM*\p{Lu}|\p{Lu}{2}[\p{Ll}--ß]{2}|\pL[@{}|^~$&*<>]\p{Lu}"
 _ONLY_IPA = "[ːˈˌɪʊʃʒʁɹɾʌɡɐɑɒʔɕʂʰʲ]"
 _LATE_CAPITAL = r"^\P{Lu}*\p{Ll}[\pM:@{}]*\p{Lu}"  # The first capital follows a small letter, or a sign of SAMPA.
+_SHARP_IN_CONTEXT = re.compile("(ß|ss)(?=(.))(?:(?<=(....)ß)|(?<=(....)ss))", re.DOTALL)
 _SPACED_PHONES = r"^\S{1,3}( \S{1,3})+$"
 _PLAINLY = {
     "lower": r"^[^\p{Uppercase}\p{Lt}]*$",
@@ -274,10 +275,10 @@ def _sharp_contexts(words: pl.Series) -> dict[str, str]:
     if not words.str.contains("ß", literal=True).any():
         return {}
     votes, nears = Counter[str](), {}
-    for word in words.filter(words.str.contains("ß|ss")).str.to_lowercase():
-        for found in re.finditer("ß|ss", word):
-            near, far = surroundings(found)
-            votes.update(dict.fromkeys((near, far), 1 if found[0] == "ß" else -1))
-            nears[far] = near
+    text = ("\0" * 4 + words.filter(words.str.contains("ß|ss")).str.to_lowercase()).str.join("").item() + "\0"
+    for (sharp, after, *befores), count in Counter(_SHARP_IN_CONTEXT.findall(text)).items():
+        near, far = surroundings("".join(befores).rpartition("\0")[2], after.strip("\0"))
+        votes.update(dict.fromkeys((near, far), count if sharp == "ß" else -count))
+        nears[far] = near
     unusual = (place for place in votes if (votes[place] > 0) != (place in nears and votes[nears[place]] > 0))
     return {place: "ß" if votes[place] > 0 else "ss" for place in unusual}

@@ -82,3 +82,8 @@ def test_words_act_as_lists_of_symbols(lists):
 
 def test_a_symbols_key_does_not_depend_on_the_alphabet():
     assert Words.of(["ab"]).keys[1] == Words.of(["b"]).keys[0] == text_keys(["b"])[0] != text_keys(["a"])[0]
+
+
+def test_thousands_of_distinct_symbols_are_told_apart():
+    sentences = [f"w{number} é{number % 7} w{number // 2}" for number in range(5000)]
+    assert list(Spelling("spaces").split(sentences)) == [sentence.split() for sentence in sentences]
