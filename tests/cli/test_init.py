@@ -191,7 +191,7 @@ def test_a_first_word_of_one_phone_is_no_header(tmp_path, first):
         ("go\twent", VERBS),
         ("go\twent", VERBS.sort("lemma")),
         ("word\twords", VERBS),
-        ("Google\tGoogled", VERBS),
+        ("Drink\tDrank", VERBS),
         ("москва\tmoskva", CYRILLIC),
         ("Москва\tMoskva", CYRILLIC),
         ("αθήνα\tathina", CYRILLIC),
@@ -203,6 +203,21 @@ def test_a_doubtful_first_row_is_shown_and_either_option_settles_it(tmp_path, fi
         job_for(tmp_path, text)
     assert len(job_for(tmp_path, text, "entry.txt", header="word,form").lexicon) == 101
     assert len(job_for(tmp_path, text, "header.txt", word=word).lexicon) == 100
+
+
+@pytest.mark.parametrize("first", ["Google\tGoogled", "CD\tCDed"])
+def test_a_capital_that_a_form_shares_with_its_word_makes_no_header(tmp_path, first):
+    assert len(job_for(tmp_path, f"{first}\n{lines(VERBS)}").lexicon) == 101
+
+
+@pytest.mark.parametrize("first", ["Слово\tLatin", "单词\t拼音"])
+def test_a_header_in_another_script_needs_no_option(tmp_path, first):
+    assert len(job_for(tmp_path, f"{first}\n{lines(CYRILLIC)}").lexicon) == 100
+
+
+def test_a_paralex_table_of_phones_is_a_paradigm_however_few_its_cells(tmp_path):
+    rows = CELLS.select("cell", lexeme="lemma", phon_form=pl.col("form").str.split("").list.join(" "))
+    assert job_for(tmp_path, lines(rows, header=True)).job.task == "paradigms"
 
 
 @pytest.mark.parametrize("first", ["nom\tgen", "Eins\tViele", "1sg\t2sg", "verb\tthen", "x1\tx2"])

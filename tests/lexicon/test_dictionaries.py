@@ -89,3 +89,9 @@ def test_a_file_with_other_columns_is_refused(tmp_path, line):
 def test_entries_that_only_resemble_placeholders_stay(tmp_path, format, entries):
     lines = ["<unk>\tspn", *map("\t".join, entries)]
     assert read(tmp_path, lines, format).frame.rows() == entries
+
+
+@pytest.mark.parametrize("phones", ["k w @U t", '" k w @U t'])
+def test_a_first_word_that_begins_with_a_quote_is_an_entry(tmp_path, phones):
+    entries = [('"quote', phones), *ENTRIES]
+    assert read(tmp_path, map("\t".join, entries), "wikipron").frame.rows() == entries

@@ -1,6 +1,7 @@
 """Finding a table's header among its first lines."""
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median_high, median_low
@@ -12,6 +13,7 @@ from bigkpca.lexicon.columns import Wanted
 HEAD_LINES = 100
 _SEPARATORS = "\t;,|"
 _TITLE_LINES = 5
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"\s*?(?:\t|$)')
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ def _survey(head: Sequence[str]) -> tuple[dict[str, list[Header]], dict[str, int
 
 def _split(line: str, number: int, separator: str) -> Header:
     # Tab-separated text has no quoting, unless its header shows otherwise, as R's does.
-    if '"' not in line or (separator == "\t" and not line.startswith('"')):
+    if '"' not in line or (separator == "\t" and not _QUOTED_CELL.match(line)):
         return Header(number, line.split(separator if separator != " " else None), separator, separator != "\t")
     try:
         return Header(number, next(csv.reader([line], delimiter=separator, skipinitialspace=True)), separator, True)

@@ -44,11 +44,12 @@ def header_evidence(rows: pl.DataFrame) -> float:
         return evidence
     evidence += sum(_unlike(cell, table, name) for name, cell in first.items())
     odd = [table.symbols(name) != "spaces" and _is_odd(first[name], table.cells(name)) for name in table.named("text")]
-    evidence += 1.5 if all(odd) and len(odd) >= (1 if len(rows) > 50 else 2) else SURE / 2 * any(odd)
+    if not _are_suffixed([first[name] for name in table.named("text")]):
+        evidence += 1.5 if all(odd) and len(odd) >= (1 if len(rows) > 50 else 2) else SURE / 2 * any(odd)
     # A header is written in one script, whereas an entry and its transliteration have two.
     scripts = [found for name in table.named("text") if (found := _scripts(first[name]))]
-    if any(one.isdisjoint(other) for one, other in combinations(scripts, 2)) and not _count_names([*first.values()]):
-        evidence = min(evidence, SURE / 2)
+    if any(one.isdisjoint(other) for one, other in combinations(scripts, 2)):
+        evidence = evidence if any(map(_is_term, first.values())) else min(evidence, SURE / 2)
     for a, b in combinations(table.named("text", "category")[:6], 2):
         if table.similarity(a, b) > ALIKE and Indel.normalized_similarity(first[a], first[b]) > ALIKE:
             evidence -= not all(_is_label(first[name], table.frame[name]) for name in (a, b))
@@ -64,11 +65,17 @@ def _count_names(cells: list[str]) -> int:
     def distinct(names: Iterable[str]) -> int:
         return len({name_key(name).removesuffix("s") for name in names})
 
-    def is_term(cell: str) -> bool:
-        return all(_TERMS.fullmatch(part) or is_usual_name(part) for part in re.split(r"[ _.;]", name_key(cell)))
-
-    terms = distinct(filter(is_term, cells))
+    terms = distinct(filter(_is_term, cells))
     return terms if terms > 1 else distinct(filter(is_usual_name, cells))
+
+
+def _is_term(cell: str) -> bool:
+    return all(_TERMS.fullmatch(part) or is_usual_name(part) for part in re.split(r"[ _.;]", name_key(cell)))
+
+
+def _are_suffixed(cells: list[str]) -> bool:
+    """Whether the later cells add small letters to the first, as in CD and CDs, and so owe their capitals to it."""
+    return len(cells) > 1 and all(re.fullmatch(re.escape(cells[0]) + "[a-z]{1,3}", cell) for cell in cells[1:])
 
 
 def _unlike(cell: str, table: Survey, name: str) -> float:
@@ -93,7 +100,8 @@ def _unlike(cell: str, table: Survey, name: str) -> float:
         size = phone_sizes(pl.Series([cell])).item()
         return 3 if size > 3 else SURE / 2 * (size == 3)
     # A name may be in another script than its column.
-    return 2 * bool(_scripts(cell) - _scripts(cells.str.join("").item()) and len(cell) > 2)
+    is_word = len(cell) > 2 or unicodedata.east_asian_width(cell[0]) == "W"
+    return 2 * bool(_scripts(cell) - _scripts(cells.str.join("").item()) and is_word)
 
 
 def _scripts(text: str) -> set[str]:

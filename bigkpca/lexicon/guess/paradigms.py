@@ -32,6 +32,8 @@ def long_keys(
     # Where several columns make up a cell, no one of them tells a lexeme's forms apart.
     if cell is None or (filled := frame.n_unique([lexeme, cell])) < 0.7 * frame.n_unique([lexeme, form]):
         return None
+    # A lexeme's name cannot be inflected into phones, so Paralex's `phon_form` is a paradigm however few its cells.
+    insists |= form == "phon_form"
     if filled < (1.1 if insists else _MIN_FORMS) * frame[lexeme].n_unique() and not (insists and len(others) == 1):
         return None
     spelt_alike = table.symbols(lexeme) == table.symbols(form) and not most(table.cells(lexeme).str.contains(r"[\d_]"))
