@@ -38,7 +38,7 @@ def plurals():
 
 
 def test_german_plurals_get_a_grammars_rules(plurals):
-    expected = {("X → Xen", "-ung"), ("X → Xn", "-e"), ("X → X", "-er"), ("X → Xnen", "-rin"), ("X → Xs", "-o")}
+    expected = {("X → Xen", "-ung"), ("X → Xn", "-e"), ("X → X", "-er"), ("X → Xnen", "-in"), ("X → Xs", "-o")}
     expected |= {("X → Xe", ""), ("XaY → XäYe (last a)", ""), ("XaY → XäYer (last a)", ""), ("Xum → Xen", "")}
     assert expected <= set(listed(plurals))
     assert len(set(listed(plurals))) == len(plurals) < 150

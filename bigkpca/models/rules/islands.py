@@ -18,6 +18,7 @@ MAX_CONTEXT = 8
 _MIN_HITS = 4  # With fewer, no reliability is above a half.
 _RELIABLE = 0.9  # Within a rule that has this share of hits, better contexts would only repeat it.
 _SAME_HITS = 0.97  # A longer context that keeps this share of the hits stands for a shorter one, as -ität for -ät.
+_SPLIT_DISCOUNT = 0.5  # One rule, such as -in, reads better than many, such as -rin, -tin and -gin.
 _MIN_COST, _COST_PER_ROOT = 0.25, 0.01  # A rule must gain so many words, and more among many, where chance makes more.
 
 
@@ -87,7 +88,7 @@ def islands(trees: list[ContextTree], fits: np.ndarray, hits: np.ndarray) -> lis
     if share >= _RELIABLE or hits.sum() < _MIN_HITS:
         return []
     searches = [_Search(tree, fits, hits) for tree in trees]
-    first, second = sorted(searches, key=lambda search: -search.best_below(0, share)[0])
+    first, second = sorted(searches, key=lambda search: -sum(gain for gain, _ in search.best_below(0, share)))
     found = [first.tree.context(node) for node in first.nested_below(0, share)]
     rest = np.ones(len(fits), bool)
     for context in found:
@@ -114,19 +115,19 @@ class _Search:
 
     def nested_below(self, node: int, share: float) -> list[int]:
         """List the islands within a rule that has this `share` of hits, each followed by its own islands."""
-        found = self.best_below(node, share)[1] if share < _RELIABLE else []
-        return [each for island in found for each in (island, *self.nested_below(island, self.shares[island]))]
+        found = self.best_below(node, share) if share < _RELIABLE else []
+        return [each for _, island in found for each in (island, *self.nested_below(island, self.shares[island]))]
 
-    def best_below(self, node: int, share: float) -> tuple[float, list[int]]:
-        """Find the disjoint contexts below a node that gain most over the threshold, with that gain in words."""
-        total, found = 0.0, []
+    def best_below(self, node: int, share: float) -> list[tuple[float, int]]:
+        """Find the disjoint contexts below a node that gain most over the threshold, each after its gain in words."""
+        found = []
         for child in self._children.get(node, ()):
-            gain, nodes = self.best_below(child, share)
+            longer = self.best_below(child, share)
+            gains = sorted((gain for gain, _ in longer), reverse=True)
             own = self._scope[child] * (self._reliability[child] - _threshold(share)) - self._cost
-            if own > gain:
-                gain, nodes = own, [self._lengthened(child)]
-            total, found = total + gain, found + nodes
-        return total, found
+            whole = own > sum(gains[:1]) + _SPLIT_DISCOUNT * sum(gains[1:])
+            found += [(own, self._lengthened(child))] if whole else longer
+        return found
 
     def _lengthened(self, node: int) -> int:
         least, share = _SAME_HITS * self._hits[node], _SAME_HITS * self.shares[node]

@@ -11,12 +11,13 @@ from bigkpca.lexicon.blocks import shuffled_rows
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import pieces_of
 from bigkpca.models.edits.changes import INNER, SUFFIX, Option, Options, equal, spell
-from bigkpca.models.edits.coding import END, Stems, split_pairs
+from bigkpca.models.edits.coding import END, Stems, as_strings, split_pairs
 from bigkpca.models.edits.induction import induce_edits
 from bigkpca.models.edits.pools import commonest_edits
 from bigkpca.models.rules.notation import schema
 
 _INDUCED_ROWS = 100_000  # A larger lexicon's common edits are all in a sample of this size.
+_KEPT_SHARE = 0.9
 _MIN_ROWS, _MIN_SHARE = 2, 0.0005  # What fewer of a group's rows have is an exception, and no rule.
 
 Edit = list[Option]
@@ -58,8 +59,17 @@ class EditOutcomes:
         self._offsets, self._edits = commonest_edits(groups[sample], edits, groups.max() + 1, _MIN_ROWS)
 
     def of(self, group: int, rows: np.ndarray) -> Iterator[Outcome]:
-        """Yield a group's edits, the commonest first, but for those whose forms the commoner ones make too."""
-        stems, forms, made = Stems.of(self.words.take(rows)), self._forms.take(rows), np.zeros(len(rows), bool)
+        """Yield a group's edits, the commonest first, but for those whose forms the commoner ones mostly make too."""
+        made = np.zeros(len(rows), bool)
+        for outcome in sorted(self._candidates(group, rows), key=lambda outcome: -outcome.hits.sum()):
+            if (outcome.hits & ~made).sum() >= max(_least(rows), outcome.hits.sum() / 2):
+                made |= outcome.hits
+                yield outcome
+
+    def _candidates(self, group: int, rows: np.ndarray) -> Iterator[Outcome]:
+        """Yield each induced edit that makes enough new forms, in the plainest statement that keeps nearly all."""
+        words, forms, made = self.words.take(rows), self._forms.take(rows), np.zeros(len(rows), bool)
+        stems = Stems.of(words)
 
         def applied(edit: Edit, some: np.ndarray) -> np.ndarray:
             options, found = Options.of(edit), np.zeros((2, len(rows)), bool)
@@ -69,14 +79,23 @@ class EditOutcomes:
 
         for numbers in self._edits[self._offsets[group] : self._offsets[group + 1]].tolist():
             induced = [self._options[number] for number in numbers]
-            if (count := applied(induced, ~made)[1].sum()) < _least(rows):
+            if (new := applied(induced, ~made)[1]).sum() < _least(rows):
                 continue
-            for edit in _plainest_first(induced):
-                # A restatement must make most of the edit's forms. The edit itself may then be listed for the rest.
-                if applied(edit, ~made)[1].sum() >= max(_least(rows), 0 if edit is induced else count / 2):
-                    fits, hits = applied(edit, np.ones(len(rows), bool))
-                    made |= hits
-                    yield Outcome(schema(edit, self.words.alphabet, self._spelling), fits, hits)
+            first, statements = np.flatnonzero(new)[:1], _plainest_first(induced)
+            statements[:0] = _spelt_out(statements[0], *as_strings(words.take(first)), *as_strings(forms.take(first)))
+            edit = next(edit for edit in statements if applied(edit, new)[1].sum() >= _KEPT_SHARE * new.sum())
+            fits, hits = applied(edit, np.ones(len(rows), bool))
+            made |= hits
+            yield Outcome(schema(edit, words.alphabet, self._spelling), fits, hits)
+
+
+def _spelt_out(edit: Edit, word: str, form: str) -> list[Edit]:
+    """If an edit is a lone suffix, restate it with the symbols that any copy in it has in this one form."""
+    prefix, inner, (_, suffix) = edit
+    if prefix[1] or inner[1] or not suffix:
+        return []
+    old = suffix[0][2]
+    return [[prefix, inner, (SUFFIX, ((END, 0, old, form[len(word) - len(old) :]),))]]
 
 
 def _plainest_first(edit: Edit) -> list[Edit]:
