@@ -68,6 +68,14 @@ class Blocks:
         self.spool.require(f"holding all {len(self):,} rows, as this job must,", COPIES_WHEN_WHOLE * self.size)
         return pl.concat(self, rechunk=True)
 
+    def held_if_small(self) -> "Blocks":
+        """Read a table of a few blocks into memory, for a caller that will go through it many times."""
+        return Blocks.of(pl.concat(self)) if len(self) <= STUDIED_ROWS else self
+
+    def hashes(self, *columns: str) -> np.ndarray:
+        """Hash each row's values in some columns to 64 bits, (n_rows,). Another release of Polars hashes otherwise."""
+        return self.per_row(lambda *cells: pl.DataFrame(cells).hash_rows(), *dict.fromkeys(columns))
+
     def select(self, *columns: str) -> "Blocks":
         return replace(self, pieces={name: self.pieces[name] for name in columns})
 
@@ -219,6 +227,12 @@ class Blocks:
 def shuffled_rows(size: int, seed: int = 0) -> np.ndarray:
     """Give NumPy's seeded permutation of so many rows, in half its memory."""
     np.random.default_rng(seed).shuffle(rows := np.arange(size, dtype=np.int32))
+    return rows
+
+
+def shuffled(mask: np.ndarray, seed: int = 0) -> np.ndarray:
+    """List the rows where `mask` is true, in the order of NumPy's seeded permutation."""
+    np.random.default_rng(seed).shuffle(rows := np.arange(len(mask), dtype=np.int32)[mask])
     return rows
 
 

@@ -17,6 +17,8 @@ TOKENS = "#tokens"
 FOLD = "#fold"
 """The fold in which a row is tested, or `NEVER`."""
 NEVER = -1
+ROW = "#row"
+"""A row's place in the lexicon, in a table of only some rows."""
 
 
 def as_written(frame: pl.DataFrame) -> pl.DataFrame:

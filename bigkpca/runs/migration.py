@@ -86,6 +86,12 @@ def _keep_transducer_alone(manifest: Stored) -> None:
         manifest["facts"]["transducer alone"] = True
 
 
+def _keep_unpartitioned(manifest: Stored) -> None:
+    """Up to version 2 there was no stage `partition`, so each shard finds its rows in the lexicon itself."""
+    if any(name.startswith("cuts for") for name in manifest["facts"]):
+        manifest["facts"]["no partition"] = True
+
+
 def _keep_answer_nodes(manifest: Stored) -> None:
     """Up to version 2, three tasks stored their tested rows elsewhere than under `TRIAL/tested`."""
     if manifest["job"]["task"] in ("ndl", "ldl"):
@@ -137,6 +143,7 @@ _STEPS: dict[int, list[Callable[[Stored], None]]] = {
         _keep_inflection_settings,
         _keep_unguarded_production,
         _keep_transducer_alone,
+        _keep_unpartitioned,
     ],
 }
 """For each version, the changes that make its manifest one of the next."""

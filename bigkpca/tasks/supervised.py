@@ -24,7 +24,7 @@ from bigkpca.models.base.method import Method, Ranking
 from bigkpca.models.base.rankings import ranking_columns
 from bigkpca.models.base.reachability import COMPARED, reachability
 from bigkpca.models.base.rules import Rules
-from bigkpca.models.base.sharded import Sharded
+from bigkpca.models.base.sharded import Sharded, partition_stages
 from bigkpca.models.base.trials import SPECTRUM, Training, Trial, trials_of
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.analogies import analogies
@@ -35,7 +35,7 @@ from bigkpca.models.kpca.interpretation.components import (
     spectrum_summary,
 )
 from bigkpca.models.kpca.spectrum import Decomposition, expected_passes
-from bigkpca.preprocessing.columns import fold_sizes
+from bigkpca.preprocessing.columns import LEXICON, WEIGHT, fold_sizes
 from bigkpca.preprocessing.lexicon import target_spelling_of, without_longer
 from bigkpca.schema import PROBABILITY
 from bigkpca.tasks.base import Predict, Task
@@ -59,7 +59,8 @@ class Supervised(Task):
         *trials, final = trials_of(self.job, self.rows.size, folds)
         self.model = self.model_of(plan, final)
         models = tuple(self.model_of(plan, trial) for trial in trials)
-        self._methods = tuple(method for model in (*models, self.model) for method in model.methods)
+        self._models = (*models, self.model)
+        self._methods = tuple(method for model in self._models for method in model.methods)
         kernel = {"kernel": self.job.model.kernel or "ngram(4)"}
         self._gram = plan.gram(self.job.model.model_copy(update=kernel), expected_passes(50))
         self._rules = self.rules(plan)
@@ -83,6 +84,10 @@ class Supervised(Task):
         if job.evaluate:
             lexicon = with_folds(lexicon, job.evaluate, [keys.input], keys.given)
         return job, lexicon
+
+    @classmethod
+    def holds_lexicon(cls, job: Job) -> bool:
+        return job.model.loss == "squared" or job.model.output == "ngrams"
 
     def settled(self, plan: Plan, trial: Trial) -> Trial:
         """Fill in any keys of the trial that must be chosen from its own training rows."""
@@ -110,7 +115,7 @@ class Supervised(Task):
 
     def stages(self) -> list[Stage]:
         methods, spectra = self._methods, self._decompositions()
-        stages = []
+        stages = partition_stages(self._models, self.facts["lexicon bytes"] / self.rows.size)
         if spectra:
             costs = [decomposition.cost(training.count) for decomposition, training in spectra]
             runs_on_driver = any(decomposition.gram.runs_on_driver(len(spectra)) for decomposition, _ in spectra)
@@ -160,7 +165,9 @@ class Supervised(Task):
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         predictor, item, keys = self.model.load(store), self.rows.of(row), self.job.lexicon
         answers = [answer for answer, _ in predictor.rank(item, 2)[0]]
-        similar = analogies(self.rows.read(store), keys, item, answers, self._gram.kernel, self._rules)
+        similar = analogies(
+            store.table_blocks(LEXICON).held_if_small(), keys, item, answers, self._gram.kernel, self._rules
+        )
         return replace(predictor.explain(item), analogies=similar)
 
     def space(self, store: Store) -> Space:
@@ -196,5 +203,9 @@ def _decompose(spectra: list[tuple[Decomposition, Training]], part: Part) -> Non
 
 def _fit(methods: tuple[Method, ...], part: Part) -> None:
     method = methods[part.index]
-    lexicon = method.rows.shared(part).frame
-    method.fit(part, lexicon, method.trial.training.weights(lexicon))
+    if method.needs_all_rows:
+        lexicon = method.rows.shared(part).frame
+        method.fit(part, lexicon, method.trial.training.weights(lexicon))
+    else:
+        rows = method.trial.training.stored_rows(part.store)
+        method.fit(part, rows, rows[WEIGHT].to_numpy())

@@ -64,15 +64,15 @@ class Store(Documents):
             values[here] = self.read_chunk(name, layout, index)[there]
         return values
 
-    def write_table(self, name: str, table: pl.DataFrame | Blocks) -> None:
-        """Write a table in chunks of `BLOCK_ROWS`. Columns are numbered, since their names may not suit files."""
+    def write_table(self, name: str, table: pl.DataFrame | Blocks, chunk_rows: int = BLOCK_ROWS) -> None:
+        """Write a table in chunks of rows. Columns are numbered, since their names may not suit files."""
         blocks = table if isinstance(table, Blocks) else Blocks.of(_with_gaps_as_nan(table))
         self.write_document(name, {"columns": blocks.columns})
         for number, column in enumerate(blocks.columns):
-            for index, cells in enumerate(_rechunked(blocks.series(column))):
+            for index, cells in enumerate(_rechunked(blocks.series(column), chunk_rows)):
                 values = cells if cells.dtype == pl.String else cells.to_numpy()
                 dtype = TEXT if isinstance(values, pl.Series) or values.dtype == object else values.dtype.name
-                layout = Layout((len(blocks),), (max(1, min(BLOCK_ROWS, len(blocks))),), dtype)
+                layout = Layout((len(blocks),), (max(1, min(chunk_rows, len(blocks))),), dtype)
                 if len(cells):
                     self.write_chunk(f"{name}/{number}", layout, (index,), values)
                 else:
@@ -124,14 +124,14 @@ def _with_gaps_as_nan(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(c.cast(pl.Float64) for c in frame if c.dtype.is_integer() and c.null_count())
 
 
-def _rechunked(blocks: Iterable[pl.Series]) -> Iterator[pl.Series]:
-    """Cut a column anew into pieces of `BLOCK_ROWS`, and a shorter last one. An empty column gives one empty piece."""
+def _rechunked(blocks: Iterable[pl.Series], rows: int) -> Iterator[pl.Series]:
+    """Cut a column into pieces of so many `rows`, and a shorter last one. An empty column gives one empty piece."""
     rest = None
     for cells in blocks:
         rest = cells if rest is None else pl.concat([rest, cells])
-        while len(rest) > BLOCK_ROWS:
-            yield rest[:BLOCK_ROWS]
-            rest = rest[BLOCK_ROWS:]
+        while len(rest) > rows:
+            yield rest[:rows]
+            rest = rest[rows:]
     assert rest is not None
     yield rest
 

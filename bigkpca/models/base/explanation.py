@@ -9,6 +9,7 @@ import polars as pl
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.table import beside
 from bigkpca.preprocessing.columns import users_columns
 
@@ -29,11 +30,12 @@ class Explanation:
     analogies: pl.DataFrame = field(default_factory=pl.DataFrame)
 
 
-def exemplar_table(lexicon: pl.DataFrame, weights: np.ndarray) -> pl.DataFrame:
+def exemplar_table(lexicon: pl.DataFrame | Blocks, weights: np.ndarray) -> pl.DataFrame:
     """Tabulate the rows whose `weights` (n_rows,) are largest in absolute value."""
-    rows = np.argsort(-np.abs(weights), kind="stable")[:SHOWN]
-    rows = rows[weights[rows] != 0]
-    return beside(users_columns(lexicon)[rows], pl.DataFrame({"weight": weights[rows]}))
+    rows = np.flatnonzero(weights)
+    rows = rows[np.argsort(-np.abs(weights[rows]), kind="stable")[:SHOWN]]
+    shown = lexicon.take(rows) if isinstance(lexicon, Blocks) else lexicon[rows]
+    return beside(users_columns(shown), pl.DataFrame({"weight": weights[rows]}))
 
 
 def feature_table(names: Sequence[str] = (), weights: np.ndarray | Sequence[float] = ()) -> pl.DataFrame:

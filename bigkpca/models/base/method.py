@@ -53,6 +53,8 @@ class Method(ABC):
         self.target = plan.lexicon_keys.target
         self.runs_on_driver = False
         """Whether `fit` makes passes over tiles, which the driver must then spread over the workers."""
+        self.needs_all_rows = False
+        """Whether `fit` works on the Gram matrix of the whole lexicon. If not, it gets only its training rows."""
         self.spectra: list[tuple[Gram, int]] = []
         """The components that must exist before `fit`, each at `trial.spectrum(gram)`."""
 
@@ -65,7 +67,10 @@ class Method(ABC):
 
     @abstractmethod
     def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
-        """Fit and store the model. Rows whose `weights` (n_rows,) are 0 are held out, and must not influence it."""
+        """Fit and store the model. Rows whose `weights` (n_rows,) are 0 are held out, and must not influence it.
+
+        Unless the method `needs_all_rows`, the table is that of `Training.rows`.
+        """
 
     @abstractmethod
     def load(self, store: Store) -> Predictor: ...

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from threading import Lock
 
 import numpy as np
 
 from bigkpca.engine.plan import Plan
-from bigkpca.engine.stages.stage import Cost
+from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.blocks import BLOCK_ROWS
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.base.method import Method, Predictor, Ranking
+from bigkpca.models.base.partition import PARTITION, Partition
 from bigkpca.models.base.shards import Shards
-from bigkpca.models.base.trials import Trial
+from bigkpca.models.base.trials import Training, Trial
+from bigkpca.preprocessing.columns import LEXICON
 
 
 class Sharded:
@@ -28,7 +31,8 @@ class Sharded:
         if (count := min(count, trial.keys.shards or 1)) > 1:
             name = f"cuts for {count} shards from the {self.shards.edge}"
             cuts = plan.fact(name, lambda lexicon: self.shards.cuts_for(lexicon.blocks, count))
-            self.shards = replace(self.shards, cuts=tuple(cuts))
+            partition = Partition.of(f"{count}-{self.shards.edge}", plan.rows().size) if _partitions(plan) else None
+            self.shards = replace(self.shards, cuts=tuple(cuts), partition=partition if cuts else None)
         trials = [replace(trial, training=replace(training, shard=(self.shards, n))) for n in range(len(self.shards))]
         self.methods = [method(plan, each) for each in (trials if self.shards.cuts else [trial])]
         self.target = self.methods[0].target
@@ -45,6 +49,36 @@ class Sharded:
         split = f"The words are split by their {edges} among {len(self.shards):,} shards, which were fitted apart."
         names = [method.trial.name for method in self.methods]
         return [split] * bool(self.shards.cuts) + self.methods[0].summary(store, names)
+
+
+def _partitions(plan: Plan) -> bool:
+    """Say whether the shards read from a partition. Only the stored lexicon gets one, and only if it is large."""
+    return plan.rows().size > BLOCK_ROWS and plan.derived_keys is None and not plan.facts.get("no partition")
+
+
+def partition_stages(models: Sequence[Sharded], row_bytes: float) -> list[Stage]:
+    """Make the stage that writes the partitions of some models, if they have any. Models with equal cuts share one."""
+    parts: list[tuple[Callable[[Store], None], Cost]] = []
+    for shards in dict.fromkeys(model.shards for model in models):
+        if partition := shards.partition:
+            for training in dict.fromkeys(model.trial.training for model in models if model.shards == shards):
+                parts.append((partial(_write_selection, partition, shards, training), partition.selection_cost()))
+            for number in range(partition.ranges):
+                write = partial(partition.write_range, number=number, shard_of=shards.of, count=len(shards))
+                parts.append((write, partition.range_cost(row_bytes)))
+    if not parts:
+        return []
+    writers, costs = zip(*parts, strict=True)
+    return [replace(Stage.of_unequal_parts(PARTITION, costs, partial(_write_part, writers)), exact=True)]
+
+
+def _write_part(writers: Sequence[Callable[[Store], None]], part: Part) -> None:
+    writers[part.index](part.store)
+
+
+def _write_selection(partition: Partition, shards: Shards, training: Training, store: Store) -> None:
+    mask = training.mask(lexicon := store.table_blocks(LEXICON))
+    partition.write_selection(store, training.selection, mask, shards.common_rows(lexicon, mask))
 
 
 class _ShardedPredictor(Predictor):

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 from rapidfuzz.distance import Prefix
 
-from bigkpca.lexicon.blocks import STUDIED_ROWS, Blocks
-from bigkpca.preprocessing.columns import identities
+from bigkpca.lexicon.blocks import STUDIED_ROWS, Blocks, shuffled
+from bigkpca.models.base.partition import Partition
 
 _CUT_TOLERANCE = 0.12  # A cut may move by this share of a shard's size.
 _ROWS_PER_CUT = 1000  # A sample of this size gets the size of a shard right to about 3%.
@@ -28,6 +28,8 @@ class Shards:
     given: tuple[str, ...]
     edge: str
     cuts: tuple[str, ...] = ()
+    partition: Partition | None = None
+    """The copy of a large lexicon from which the shards read their rows."""
 
     def __len__(self) -> int:
         return len(self.cuts) + 1
@@ -56,21 +58,32 @@ class Shards:
         """Find the shard that answers for each row, (n_rows,)."""
         return pl.Series(self.cuts, dtype=pl.String).search_sorted(self._keys(frame), "right").to_numpy()
 
-    def training_weights(self, shard: int, frame: pl.DataFrame, weights: np.ndarray) -> np.ndarray:
-        """Keep the `weights` (n_rows,) of a shard's own rows and of a sample that all shards share. The rest become 0.
+    def own_rows(self, shard: int, lexicon: Blocks) -> np.ndarray:
+        """Mark the rows that a shard answers for, (n_rows,)."""
+        return lexicon.per_row(lambda words: self.of(words.to_frame()) == shard, self.column)
+
+    def common_rows(self, lexicon: Blocks, training: np.ndarray) -> np.ndarray:
+        """Mark a sample of the `training` rows that all shards learn from. Both are masks, (n_rows,).
 
         The sample shows each shard what is usual elsewhere, and every value of the `given` columns.
         """
-        order = np.random.default_rng(0).permutation(np.flatnonzero(weights))
-        learnt = self.of(frame) == shard
-        learnt[order[:_COMMON_ROWS]] = True
+        order, common = shuffled(training), np.zeros(len(training), bool)
+        common[order[:_COMMON_ROWS]] = True
         if self.given:
-            groups = pl.Series("group", identities(frame, self.given)[order]).to_frame()
-            places = groups.select(pl.int_range(pl.len()).over("group")).to_series().to_numpy()
             # Where nearly every row has values of its own, the sample must not become the lexicon.
-            first = np.flatnonzero(places < _COMMON_ROWS_PER_GROUP)
-            learnt[order[first[np.argsort(places[first], kind="stable")][: len(order) // len(self)]]] = True
-        return weights * learnt
+            common[_first_of_groups(order, lexicon.hashes(*self.given), len(order) // len(self))] = True
+        return common
 
     def _keys(self, frame: pl.DataFrame) -> pl.Series:
         return frame[self.column].str.reverse() if self.edge == "end" else frame[self.column]
+
+
+def _first_of_groups(order: np.ndarray, groups: np.ndarray, limit: int) -> np.ndarray:
+    """List the first few rows of each group in an `order`. Beyond `limit` rows, the later ones of a group give way."""
+    kept, step = order[:0], max(limit, STUDIED_ROWS)
+    for start in range(0, len(order), step):
+        rows = np.concatenate([kept, order[start : start + step]])
+        places = pl.DataFrame({"group": groups[rows]}).select(pl.int_range(pl.len()).over("group"))[:, 0].to_numpy()
+        first = np.flatnonzero(places < _COMMON_ROWS_PER_GROUP)
+        kept = rows[np.sort(first[np.argsort(places[first], kind="stable")][:limit])]
+    return kept

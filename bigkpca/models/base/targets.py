@@ -8,6 +8,7 @@ import numpy as np
 
 from bigkpca.engine.stages.tall import GROUP, column_groups
 from bigkpca.kernels.sparse import Sparse
+from bigkpca.lexicon.blocks import shuffled
 
 
 class Targets(Protocol):
@@ -69,4 +70,4 @@ class HeldOut:
 
 def sample_rows(weights: np.ndarray, count: int) -> np.ndarray:
     """Draw a seeded sample of up to `count` rows whose weight is not 0, in ascending order."""
-    return np.sort(np.random.default_rng(0).permutation(np.flatnonzero(weights))[:count])
+    return np.sort(shuffled(weights != 0)[:count]).astype(np.int64)

@@ -10,8 +10,9 @@ import polars as pl
 from bigkpca.engine.gram.spec import Gram
 from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job, ModelKeys
+from bigkpca.lexicon.blocks import Blocks, shuffled
 from bigkpca.models.base.shards import Shards
-from bigkpca.preprocessing.columns import FOLD, LEXICON, WEIGHT
+from bigkpca.preprocessing.columns import FOLD, LEXICON, ROW, WEIGHT
 
 MODEL = "model"
 """The group of the model that `predict` uses."""
@@ -59,14 +60,37 @@ class Training:
         """Name this fold's own copy of the stage `what`."""
         return what if self.fold is None else f"{what}-{self.fold + 1}"
 
-    def weights(self, lexicon: pl.DataFrame) -> np.ndarray:
-        """Give each row's weight, (n_rows,), or 0 if it does not train. A larger sample contains every smaller one."""
-        weights = lexicon[WEIGHT].to_numpy().copy()
+    def mask(self, lexicon: Blocks) -> np.ndarray:
+        """Mark the training rows, (n_rows,). A larger sample contains every smaller one."""
+        mask = lexicon.per_row(lambda weights: weights > 0, WEIGHT)
         if self.fold is not None:
-            weights[self.tested(lexicon)] = 0
+            mask &= lexicon.per_row(lambda folds: folds != self.fold, FOLD)
         if self.size:
-            weights[np.random.default_rng(self.seed).permutation(np.flatnonzero(weights))[self.size :]] = 0
-        return self.shard[0].training_weights(self.shard[1], lexicon, weights) if self.shard else weights
+            mask[shuffled(mask, self.seed)[self.size :]] = False
+        if self.shard is None:
+            return mask
+        shards, number = self.shard
+        return (mask & shards.own_rows(number, lexicon)) | shards.common_rows(lexicon, mask)
+
+    def rows(self, lexicon: Blocks) -> pl.DataFrame:
+        """Gather the training rows in their order, with the column `ROW`."""
+        rows = np.flatnonzero(self.mask(lexicon))
+        return lexicon.take(rows).with_columns(pl.Series(ROW, rows))
+
+    def stored_rows(self, store: Store) -> pl.DataFrame:
+        """Do as `rows` for a run's lexicon. A shard of a large one reads no other shard's rows."""
+        if self.shard and (partition := self.shard[0].partition):
+            return partition.read(store, self.selection, self.shard[1])
+        return self.rows(store.table_blocks(LEXICON))
+
+    @property
+    def selection(self) -> str:
+        """The name under which a partition stores which rows train."""
+        return "all" if self.fold is None else self.name
+
+    def weights(self, lexicon: pl.DataFrame) -> np.ndarray:
+        """Give each row's weight, (n_rows,), or 0 if it does not train."""
+        return lexicon[WEIGHT].to_numpy() * self.mask(Blocks.of(lexicon))
 
     def stored_weights(self, store: Store) -> np.ndarray:
         return self.weights(store.read_table(LEXICON, columns=[WEIGHT, FOLD]))

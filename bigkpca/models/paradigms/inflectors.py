@@ -110,4 +110,5 @@ class Inflectors:
     def _fit(self, part: Part) -> None:
         method = self._methods[part.index]
         pairs = part.shared("pairs", None, lambda: self._pairs(part.store.read_table(LEXICON)))
-        method.fit(part, pairs, method.trial.training.weights(pairs))
+        rows = method.trial.training.rows(Blocks.of(pairs))
+        method.fit(part, rows, rows[WEIGHT].to_numpy())

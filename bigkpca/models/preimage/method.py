@@ -57,6 +57,7 @@ class Preimages(Method):
 
     def __init__(self, plan: Plan, trial: Trial, mappings: Sequence[ColumnMapping]) -> None:
         super().__init__(plan, trial)
+        self.needs_all_rows = True
         self.mappings = tuple(mappings)
         count = self.keys.components if isinstance(self.keys.components, int) else trial.training.count
         self.spectra = [(plan.gram(self.keys, expected_passes(count), mapping.source), count) for mapping in mappings]

@@ -34,7 +34,8 @@ def _loadings(method: CandidateRanker, store: Store) -> Iterator[pl.DataFrame]:
         some = classes[first : first + _CLASSES_PER_BLOCK]
         vocabulary, weights = predictor.scorer.features(np.eye(len(classes), len(some), -first, np.float32))
         if names is None:
-            names = feature_names(method.gram.kernel, method.gram.rows.read(store), vocabulary.keys)
+            rows = method.rows.of(method.trial.training.stored_rows(store))
+            names = feature_names(method.gram.kernel, rows, vocabulary.keys)
         for name, loadings in zip(some, weights.T, strict=True):
             table = pl.select(pl.lit(name).alias("class"), feature=names, loading=loadings)
             yield table.filter(pl.col("loading") != 0).sort("loading", descending=True, maintain_order=True)

@@ -20,6 +20,7 @@ from bigkpca.models.ranker.learner import Calibrator, Learner, Scorer, calibrati
 from bigkpca.models.ranker.ranking import MAX_SUPPORTS, SCHEDULE, Ranker, RankingProblem, mean_squared_length
 from bigkpca.optim.calibration import Calibration
 from bigkpca.optim.epochs import ridge_of, set_aside, train_to_convergence, training_summary
+from bigkpca.preprocessing.columns import ROW
 
 _NEGLIGIBLE = 2e-3  # Weights below this share of the norm of those that one row alone would get are not stored.
 
@@ -49,17 +50,18 @@ class Margin(Learner):
     def fit(
         self, part: Part, lexicon: Items, weights: np.ndarray, training_set: TrainingSet, calibrate: Calibrator
     ) -> Calibration:
-        known, vocabulary, name = np.flatnonzero(weights), Vocabulary(), self.trial.name
-        features = stack(list(feature_rows(self.gram.kernel, lexicon.take(known), vocabulary, True, part.threads)))
+        vocabulary, name = Vocabulary(), self.trial.name
+        features = stack(list(feature_rows(self.gram.kernel, lexicon, vocabulary, True, part.threads)))
         scale = mean_squared_length(features)
         ridge = ridge_of(self.trial.keys, scale)
         # As in ridge regression, the loss is weighed against ridge × mean weight × |W|².
-        costs = weights[known] / weights[known].mean() / (2 * ridge)
+        costs = weights / weights.mean() / (2 * ridge)
         ranker = Ranker(features, training_set.ranking_problem, costs, sharded=self.trial.training.shard is not None)
-        held_out = set_aside(lexicon.frame[lexicon.input].gather(known), calibration_rows(training_set.answers.width))
+        held_out = set_aside(lexicon.frame[lexicon.input], calibration_rows(training_set.answers.width))
 
         def judge() -> dict[str, float]:
-            return asdict(calibrate(HeldOut(known[held_out], ranker.output_scores(np.flatnonzero(held_out)))))
+            rows = np.flatnonzero(held_out)
+            return asdict(calibrate(HeldOut(rows, ranker.output_scores(rows))))
 
         outcome = train_to_convergence(part.step("epochs", 0.1, 1), ranker, SCHEDULE, self.trial.keys, held_out, judge)
         calibration = Calibration(**outcome.pop("judged"))
@@ -68,7 +70,8 @@ class Margin(Learner):
         part.store.write(f"{name}/keys", vocabulary.keys[used])
         _write_sparse(part.store, f"{name}/weights", matrix._replace(offsets=np.append(0, matrix.offsets[used + 1])))
         if self.trial.training.fold is None:
-            _write_supports(part.store, f"{name}/supports", ranker, training_set.ranking_problem, known)
+            places = lexicon.frame[ROW].to_numpy()
+            _write_supports(part.store, f"{name}/supports", ranker, training_set.ranking_problem, places)
         part.store.write_document(f"{name}/fit", {"ridge": ridge, "width": matrix.width, **outcome})
         return calibration
 
@@ -80,13 +83,13 @@ class Margin(Learner):
 
 
 def _write_supports(
-    store: Store, name: str, ranker: Ranker, ranking_problem: RankingProblem, known: np.ndarray
+    store: Store, name: str, ranker: Ranker, ranking_problem: RankingProblem, places: np.ndarray
 ) -> None:
-    """Store the dual variables for `explain`. `known` has each training row's place in the lexicon."""
+    """Store the dual variables for `explain`. `places` has each training row's place in the lexicon."""
     rows, negatives, values = ranker.supports()
     candidates, pairs = np.unique(np.concatenate([ranking_problem.right[rows], negatives]), return_inverse=True)
     _write_sparse(store, f"{name}/candidates", ranking_problem.candidates.take(candidates))
-    store.write(f"{name}/triples", np.column_stack([known[rows], *pairs.reshape(2, -1)]).astype(np.int32))
+    store.write(f"{name}/triples", np.column_stack([places[rows], *pairs.reshape(2, -1)]).astype(np.int32))
     store.write(f"{name}/values", values)
 
 
@@ -115,7 +118,7 @@ class _LinearScorer(Scorer):
         contributions = self._store.read(f"{self._name}/supports/values") * (scores[right] - scores[negatives])
         weights = np.bincount(rows, contributions, self._gram.size).astype(float)
         supporting = np.flatnonzero(weights)
-        others = self._gram.rows.read(self._store).take(supporting)
+        others = self._gram.rows.of(self._store.table_blocks(self._gram.rows.table).take(supporting))
         weights[supporting] *= kernel_times(self._gram.kernel, others, item, np.ones((1, 1)))[:, 0]
         return weights
 

@@ -42,6 +42,7 @@ class CandidateRanker(Method):
         self.sizes, count = sizes, self.keys.components
         self.gram = plan.gram(self.keys, expected_passes(count) if isinstance(count, int) else 3 * PASSES)
         self.learner: Learner
+        self.needs_all_rows = self.keys.loss != "margin"
         if self.keys.loss == "margin":
             self.learner = Margin(trial, self.gram, sizes)
         elif isinstance(count, int):
@@ -171,7 +172,7 @@ class CandidatePredictor(Predictor):
             vocabulary, weights = self.scorer.features(lead[:, None])
             if len(vocabulary):
                 features = contributions(gram.kernel, item, vocabulary, weights[:, 0])
-        exemplars = exemplar_table(gram.rows.read(self.store).frame, self.scorer.exemplars(item, lead))
+        exemplars = exemplar_table(self.store.table_blocks(gram.rows.table), self.scorer.exemplars(item, lead))
         return Explanation(texts[0], exemplars, features)
 
     def reaches(self, items: Items, answers: Sequence[str]) -> np.ndarray | None:

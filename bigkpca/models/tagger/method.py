@@ -159,8 +159,7 @@ class _SitePredictor(Predictor):
 
     def explain(self, item: Items) -> Explanation:
         method, contrast = self._method, Contrast.of(self._model, self._sites(item))
-        lexicon = method.rows.read(self._store)
-        training = lexicon.take(np.flatnonzero(method.trial.training.weights(lexicon.frame)))
+        training = method.rows.of(method.trial.training.stored_rows(self._store))
         duals = self._store.read(f"{method.trial.name}/duals").astype(np.float32)
         exemplars = exemplar_table(training.frame, contrast.exemplars(self._sites(training), duals))
         given = [name for column in method.given for name in Column(column).names(item)]

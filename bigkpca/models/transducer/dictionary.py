@@ -28,8 +28,7 @@ class Dictionary(Sharded):
         self._phones = plan.fact("targets are phones", lambda lexicon: has_phones(plan.job, lexicon.blocks))
 
     def load(self, store: Store) -> Predictor:
-        lexicon = self._rows.read(store).frame
-        rows = lexicon.filter(self.trial.training.weights(lexicon) > 0)
+        rows = self.trial.training.stored_rows(store)
         model = ListedFirst(super().load(store), rows, self._given, self.target)
         return (DroppingNonLetters if self._phones else CopyingNonLetters)(model, non_letters(rows[self._rows.input]))
 

@@ -34,6 +34,7 @@ class Inflection(Method):
         self.edits = EditRanker(plan, trial)
         self.transduction = Transduction(plan, trial, inflecting=True)
         self.runs_on_driver, self.spectra = self.edits.runs_on_driver, self.edits.spectra
+        self.needs_all_rows = self.edits.needs_all_rows
         self._fallback_rows = max(_FALLBACK_ROWS // (self.keys.shards or 1), _MIN_SAMPLE)
         # The more rows there are, the more a full transducer costs, and so the more errors the edits may make alone.
         size = trial.training.nominal_size(self.rows.size)

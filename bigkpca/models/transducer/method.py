@@ -103,8 +103,7 @@ class Transduction(Method):
         return MixturePredictor(model, mixture and Mixture(**mixture), edits, bundles, training_rows)
 
     def _training_rows(self, store: Store) -> Items:
-        lexicon = self.rows.read(store)
-        return lexicon.take(np.flatnonzero(self.trial.training.weights(lexicon.frame)))
+        return self.rows.of(self.trial.training.stored_rows(store))
 
     def summary(self, store: Store, names: list[str]) -> list[str]:
         fit = store.document(f"{names[0]}/mixture")

@@ -11,13 +11,21 @@ from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.store.files import Memory
 from bigkpca.job.file import parse_job
 from bigkpca.lexicon.blocks import Blocks
+from bigkpca.models.base import partition, sharded
+from bigkpca.models.base import shards as shards_module
 from bigkpca.models.base.shards import Shards
+from bigkpca.models.base.trials import Training
 from bigkpca.prediction.rows import as_table
+from bigkpca.preprocessing.columns import LEXICON, WEIGHT
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.planning.pipeline import Pipeline
 
 PLURAL = {"input": "singular", "target": "plural", "given": ["gender"]}
+
+
+def weights_of(shards, shard, frame, weights):
+    return Training(len(frame), shard=(shards, shard)).weights(frame.with_columns(pl.Series(WEIGHT, weights)))
 
 
 @given(
@@ -30,7 +38,7 @@ def test_every_shard_has_words_and_learns_its_own(words, count, edge):
     assert len(shards) <= count
     weights = np.arange(len(words)) % 2 + 0.0
     for shard in range(len(shards)):
-        learnt, own = shards.training_weights(shard, frame, weights), shards.of(frame) == shard
+        learnt, own = weights_of(shards, shard, frame, weights), shards.of(frame) == shard
         assert (learnt[own] == weights[own]).all()
         assert not learnt[weights == 0].any()
 
@@ -41,9 +49,40 @@ def test_a_rare_given_value_reaches_every_shard():
     )
     shards = Shards("singular", ("gender",), "end", tuple(Shards("singular", (), "end").cuts_for(Blocks.of(frame), 4)))
     for shard in range(4):
-        learnt = shards.training_weights(shard, frame, np.ones(9000))
+        learnt = weights_of(shards, shard, frame, np.ones(9000))
         assert learnt[:5].all()
         assert learnt.sum() <= shards.rows_per_shard(9000) < 5000
+
+
+@pytest.mark.parametrize("values", [7, 900])
+def test_the_common_sample_does_not_depend_on_how_many_rows_are_seen_at_once(values, monkeypatch):
+    lexicon = Blocks.of(pl.DataFrame({"tags": np.random.default_rng(0).integers(0, values, 6000).astype(str)}))
+    shards, training = Shards("word", ("tags",), "end", tuple("bcde")), np.arange(6000) % 7 > 0
+    monkeypatch.setattr(shards_module, "_COMMON_ROWS", 0)
+    expected = shards.common_rows(lexicon, training)
+    monkeypatch.setattr(shards_module, "STUDIED_ROWS", 100)
+    assert (shards.common_rows(lexicon, training) == expected).all()
+    assert expected.sum() == min(12 * values, training.sum() // 5)
+
+
+def test_a_partition_gives_each_shard_its_rows_without_the_lexicon(monkeypatch, tmp_path):
+    rows = sample("de_nouns", 3000).with_columns(count=pl.int_range(3000) % 9)
+    lexicon = {"input": "singular", "target": "gender", "weight": "count"}
+    keys = {"model": {"shards": 4}, "evaluate": {"folds": 2}, "sweep": {"size": [800]}}
+    expected = fit("classify", rows, lexicon, **keys)
+    monkeypatch.setattr(sharded, "BLOCK_ROWS", 700)
+    monkeypatch.setattr(partition, "BLOCK_ROWS", 700)
+    monkeypatch.setattr(partition, "_CHUNK_ROWS", 100)
+    run = fit("classify", rows, lexicon, tmp_path, **keys)
+    assert "partition" in [stage.name for stage in run.pipeline.stages]
+    for table in ("predictions", "sweep", "loadings"):
+        assert run.export(table).equals(expected.export(table))
+    assert run.explain("blaum").exemplars.equals(expected.explain("blaum").exemplars)
+
+    training = run.task.model.methods[1].trial.training
+    own = training.rows(run.store.table_blocks(LEXICON))
+    run.store.delete(LEXICON)
+    assert training.stored_rows(run.store).equals(own)
 
 
 def test_shards_answer_as_one_model_does_whatever_the_workers():

@@ -1,6 +1,7 @@
 """The known words that a linguist would cite for an answer: the most similar ones that behave in the same way."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,11 @@ from rapidfuzz.distance import Indel
 from bigkpca.job.keys import LexiconKeys
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.table import beside
 from bigkpca.models.base.rules import Endings, Rules
 from bigkpca.models.kpca.interpretation.neighbours import similarities
-from bigkpca.preprocessing.columns import WEIGHT, users_columns
+from bigkpca.preprocessing.columns import learnt_blocks, users_columns
 from bigkpca.strings.top_k import top_k
 
 _SHOWN_PER_ANSWER = 5
@@ -20,27 +22,38 @@ _MAX_CANDIDATES = 5000
 
 
 def analogies(
-    lexicon: Items, keys: LexiconKeys, item: Items, answers: Sequence[str], kernel: Kernel, rules: Rules
+    lexicon: Blocks, keys: LexiconKeys, item: Items, answers: Sequence[str], kernel: Kernel, rules: Rules
 ) -> pl.DataFrame:
     """List the nearest rows that behave like each answer, with the answer that each `supports` and its `similarity`.
 
     Only rows with the item's own `given` values are consulted, if there are any.
     """
-    known = lexicon.frame[WEIGHT].to_numpy() > 0
-    alike = np.logical_and.reduce(
-        [known, *((lexicon.frame[name] == item.frame[name][0]).to_numpy() for name in keys.given)]
-    )
-    lexicon, word = lexicon.take(np.flatnonzero(alike if alike.any() else known)), item.texts()[0]
-    cosines = similarities(lexicon, item, kernel)["similarity"].to_numpy()
-    nearest = top_k(cosines.round(12), _MAX_CANDIDATES)
-    pairs = list(zip(nearest.tolist(), lexicon.frame[nearest].select(keys.input, keys.target).iter_rows(), strict=True))
+    nearest, cosines = _nearest(_alike(learnt_blocks(lexicon), item, keys.given), item, kernel)
+    order, word = top_k(cosines.round(12), _MAX_CANDIDATES), item.texts()[0]
+    pairs = list(zip(order.tolist(), nearest[order].select(keys.input, keys.target).iter_rows(), strict=True))
     rows, supported = list[int](), list[str]()
     for answer in answers:
         found = {pair: row for row, pair in reversed(pairs) if _supports(rules, pair, word, answer)}
         rows += sorted(found.values(), key=lambda row: (-cosines[row], row))[:_SHOWN_PER_ANSWER]
         supported += [answer] * (len(rows) - len(supported))
     new = pl.DataFrame({"supports": pl.Series(supported, dtype=pl.String), "similarity": cosines[rows]})
-    return beside(users_columns(lexicon.frame)[np.array(rows, np.int64)], new)
+    return beside(users_columns(nearest)[np.array(rows, np.int64)], new)
+
+
+def _alike(lexicon: Blocks, item: Items, given: Sequence[str]) -> Blocks:
+    """Keep the rows with the item's `given` values, or all rows if none has them."""
+    alike = np.ones(len(lexicon), bool)
+    for column in given:
+        alike &= lexicon.per_row(lambda cells: cells == item.frame[cells.name][0], column)
+    return lexicon.filter(alike) if alike.any() else lexicon
+
+
+def _nearest(lexicon: Blocks, item: Items, kernel: Kernel) -> tuple[pl.DataFrame, np.ndarray]:
+    """Find the rows that are most similar to the item, in the lexicon's order, with their cosines."""
+    blocks = (similarities(replace(item, frame=frame), item, kernel)["similarity"].to_numpy() for frame in lexicon)
+    cosines = np.concatenate(list(blocks))
+    rows = np.sort(top_k(cosines.round(12), _MAX_CANDIDATES))
+    return lexicon.take(rows), cosines[rows]
 
 
 def _supports(rules: Rules, pair: tuple[str, str], word: str, answer: str) -> bool:
