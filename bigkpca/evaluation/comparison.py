@@ -41,11 +41,11 @@ def compare(a: Results, b: Results) -> Comparison:
     predictions = pl.col("prediction_a") != pl.col("prediction_b")
     differing = pairs.filter((pl.col("a") != pl.col("b")) | (predictions & (pl.col("score") == pairs["score"][-1])))
     shown = differing.select("score", "prediction_a", "prediction_b", right_a="a", right_b="b")
-    return Comparison(scores, beside(users_columns(a.lexicon)[differing["row_a"]], shown))
+    return Comparison(scores, beside(users_columns(a.lexicon.whole)[differing["row_a"]], shown))
 
 
 def _answers(run: Results, side: str) -> pl.DataFrame:
-    answers = run.with_capitals(run.own().filter(tested=HELD_OUT))
+    answers = run.with_capitals(pl.concat(run.own_pieces(), how="diagonal_relaxed").filter(tested=HELD_OUT))
     prediction = pl.col("prediction") if "prediction" in answers else pl.lit(None, pl.String)
     columns = {f"row_{side}": pl.col("row").cast(pl.Int64), side: pl.col("right"), f"prediction_{side}": prediction}
     return answers.select("score", *([TOKENS] if TOKENS in answers else []), **columns)
@@ -68,8 +68,12 @@ def _same_rows(a: Results, b: Results) -> pl.DataFrame:
         own = run.evaluation.job.lexicon
         columns = [own.input, *[str(own.target)] * targets, *shared]
         cells = {str(number): pl.col(column).str.to_lowercase() for number, column in enumerate(columns)}
-        rows = users_columns(run.lexicon).select(**cells).with_columns(pl.int_range(pl.len()).alias(f"row_{side}"))
-        return rows.filter(run.lexicon[FOLD] != NEVER).with_columns(repeat=pl.int_range(pl.len()).over(list(cells)))
+        rows = (
+            users_columns(run.lexicon.whole).select(**cells).with_columns(pl.int_range(pl.len()).alias(f"row_{side}"))
+        )
+        return rows.filter(run.lexicon.whole[FOLD] != NEVER).with_columns(
+            repeat=pl.int_range(pl.len()).over(list(cells))
+        )
 
     first, second = held_out(a, "a"), held_out(b, "b")
     both = first.join(second, first.drop("row_a").columns, maintain_order="left")

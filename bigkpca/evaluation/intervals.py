@@ -3,7 +3,8 @@
 The answers in one `GROUP` may stand or fall together, so it is the groups that count as independent.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -17,6 +18,7 @@ _PRIOR_GROUPS = 0.15
 """The weight, in groups, of the prior that a group's answers all agree. It matters only while few groups err."""
 _N_EXACT = 8
 """The number of groups, with the largest differences, for which every combination of signs is tried."""
+_ANSWERS_AT_ONCE = 500_000
 _W, _V = pl.col("#w"), pl.col("#v")
 """A group's weight, and its weighted sum of values."""
 
@@ -29,7 +31,11 @@ def shares(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> pl.Da
     """
     from scipy.special import stdtrit
 
-    sums = _sums(_groups(answers, keys, pl.col("right"), weight), keys)
+    # Sums over groups add up, so the groups of many answers are summed a share at a time.
+    count = math.ceil(len(answers) / _ANSWERS_AT_ONCE)
+    pieces = (answers.filter(pl.col(GROUP) % count == at) for at in range(count)) if count > 1 else [answers]
+    groups_by_piece = (_groups(piece, keys, pl.col("right"), weight) for piece in pieces)
+    sums = _sums(groups_by_piece, answers.select(keys).unique(maintain_order=True))
     total, alone, together = (sums[name] for name in ("total", "alone", "together"))
     with np.errstate(divide="ignore", invalid="ignore"):
         share, groups = np.nan_to_num(sums["sum"] / total).clip(0, 1), total**2 / together
@@ -54,7 +60,7 @@ def differences(answers: pl.DataFrame, keys: Sequence[str], weight: pl.Expr) -> 
     from scipy.special import ndtr
 
     groups = _groups(answers, keys, pl.col("b").cast(pl.Int8) - pl.col("a").cast(pl.Int8), weight)
-    sums, (values, weights) = _sums(groups, keys), _largest(groups, keys)
+    sums, (values, weights) = _sums([groups], groups.select(keys).unique(maintain_order=True)), _largest(groups, keys)
     total, found = sums["total"], np.divide(sums["sum"], sums["total"], where=sums["total"] > 0, out=0 * sums["sum"])
     signs = np.array(list(product((-1, 1), repeat=_N_EXACT)))
 
@@ -93,15 +99,17 @@ def _largest(groups: pl.DataFrame, keys: Sequence[str]) -> list[np.ndarray]:
     return [lists[name].list.to_array(_N_EXACT).to_numpy().T for name in ("#v", "#w")]
 
 
-def _sums(groups: pl.DataFrame, keys: Sequence[str]) -> dict[str, np.ndarray]:
-    """Sum over the groups, with each result (n_combinations,).
+def _sums(pieces: Iterable[pl.DataFrame], combinations: pl.DataFrame) -> dict[str, np.ndarray]:
+    """Sum over the groups in all `pieces`, for each of the `combinations` of keys. Each result is (n_combinations,).
 
     For a group's weight w and weighted value v, `total` sums w, `sum` v, `together` w², `squares` v² and `products` vw.
     `alone` sums the squared weights of single answers, and `scatter` the squared residuals of v about the mean.
     """
     w, v = _W, _V
     terms = {"total": w, "sum": v, "alone": pl.col("#alone"), "together": w**2, "squares": v**2, "products": v * w}
-    summed = groups.group_by(keys, maintain_order=True).agg(term.sum().alias(f"#{n}") for n, term in terms.items())
+    keys, totals = combinations.columns, [term.sum().alias(f"#{name}") for name, term in terms.items()]
+    tables = [combinations, *(groups.group_by(keys, maintain_order=True).agg(totals) for groups in pieces)]
+    summed = pl.concat(tables, how="diagonal").group_by(keys, maintain_order=True).sum()
     sums = {name: summed[f"#{name}"].to_numpy() for name in terms}
     mean = sums["sum"] / sums["total"].clip(1e-300)
     return sums | {"scatter": (sums["squares"] - 2 * mean * sums["products"] + mean**2 * sums["together"]).clip(0)}

@@ -11,6 +11,7 @@ from bigkpca.engine.gram import costs
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part
 from bigkpca.errors import KeyProblem
+from bigkpca.evaluation.answer_key import AnswerKey
 from bigkpca.evaluation.base import OwnStages
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import Table
@@ -61,8 +62,8 @@ class LdlEvaluation(OwnStages):
 
         return _answers(part.shared("model", trial.name, prepared), rows, self.reading(part, trial, rows).frame)
 
-    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
-        answers = answers.with_columns(understood=lexicon[self.job.lexicon.input].gather(answers["understood"]))
+    def judged(self, answers: pl.DataFrame, key: AnswerKey) -> pl.DataFrame:
+        answers = answers.with_columns(understood=key.cells(self.job.lexicon.input, answers["understood"]))
         return pl.concat(
             answers.with_columns(score=pl.lit(score), top=pl.lit(top, pl.Int64), right=pl.col(score).is_between(1, top))
             for score in SCORES

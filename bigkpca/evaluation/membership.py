@@ -9,6 +9,7 @@ import polars as pl
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part
 from bigkpca.engine.store.arrays import Store
+from bigkpca.evaluation.answer_key import AnswerKey
 from bigkpca.evaluation.base import Evaluation
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.grammar.examples import MEMBER
@@ -43,14 +44,14 @@ class Membership(GrammarEvaluation):
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
         return self.loaded(part, trial).verdicts(self.rows.of(self.reading(part, trial, rows).frame))
 
-    def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
+    def answers(self, store: Store, key: AnswerKey, trial: Trial, rows: range) -> pl.DataFrame:
         method = self.methods[trial.name]
         rank = store.layout(f"{method.name}/eigenvalues").shape[0] if isinstance(method, PlanarMethod) else None
-        return super().answers(store, lexicon, trial).with_columns(pl.lit(rank, pl.Int32).alias("#rank"))
+        return super().answers(store, key, trial, rows).with_columns(pl.lit(rank, pl.Int32).alias("#rank"))
 
-    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+    def judged(self, answers: pl.DataFrame, key: AnswerKey) -> pl.DataFrame:
         """The model learns from members alone, so the baseline gives the commoner answer among the tested rows."""
-        members = lexicon[MEMBER].gather(answers["row"]) == 1
+        members = key.cells(MEMBER, answers["row"]) == 1
         answers = answers.with_columns(members)
         if members.n_unique() > 1:
             commoner = pl.lit("yes" if 2 * members.sum() >= len(members) else "no")

@@ -8,6 +8,7 @@ import polars as pl
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part
 from bigkpca.engine.store.arrays import Store
+from bigkpca.evaluation.answer_key import AnswerKey
 from bigkpca.evaluation.base import OwnStages
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.ndl.activations import BAND, Activations
@@ -43,11 +44,11 @@ class NdlEvaluation(OwnStages):
             return None
         return Index(distinct(self._outcomes.lists(lexicon.filter(trial.training.weights(lexicon) > 0)))).find(labels)
 
-    def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
-        answers = super().answers(store, lexicon, trial).cast({"accuracy": pl.Boolean})
+    def answers(self, store: Store, key: AnswerKey, trial: Trial, rows: range) -> pl.DataFrame:
+        answers = super().answers(store, key, trial, rows).cast({"accuracy": pl.Boolean})
         if trial.training.fold is None:
             return answers
-        lists = self._outcomes.lists(lexicon)
+        lists = self._outcomes.lists(lexicon := key.lexicon.whole)
         commonest = lists.filter(trial.training.weights(lexicon) > 0).explode(empty_as_null=False).mode().min()
         right = lists.gather(answers["row"]).list.contains(pl.lit(commonest, pl.String))
         guesses = answers.with_columns(
@@ -55,5 +56,5 @@ class NdlEvaluation(OwnStages):
         )
         return pl.concat([answers, guesses], how="diagonal_relaxed")
 
-    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+    def judged(self, answers: pl.DataFrame, key: AnswerKey) -> pl.DataFrame:
         return answers.rename({"accuracy": "right"})

@@ -9,8 +9,8 @@ import polars as pl
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
+from bigkpca.evaluation.answer_key import AnswerKey
 from bigkpca.evaluation.base import OURS, Evaluation
-from bigkpca.evaluation.strings import are_listed
 from bigkpca.models.base.trials import Trial
 from bigkpca.models.paradigms.analogy import KNOWN_CELL_COUNTS, sample_other_cells
 from bigkpca.models.paradigms.method import ParadigmModels
@@ -72,14 +72,14 @@ class ParadigmEvaluation(Evaluation):
             single=answered(read.filter(single))["prediction"],
         )
 
-    def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
-        ours = super().answers(store, lexicon, trial)
+    def answers(self, store: Store, key: AnswerKey, trial: Trial, rows: range) -> pl.DataFrame:
+        ours = super().answers(store, key, trial, rows)
         single = ours.drop("probability").with_columns(prediction="single", predictor=pl.lit(SINGLE))
         return pl.concat([ours, single], how="diagonal_relaxed").drop("single")
 
-    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+    def judged(self, answers: pl.DataFrame, key: AnswerKey) -> pl.DataFrame:
         *identity, form = roles(self.models.keys)
-        return answers.with_columns(are_listed(answers, lexicon, identity, form).alias("right"))
+        return answers.with_columns(key.lists(answers, identity, form).alias("right"))
 
     def lines(self, scores: list[dict[str, Any]], answers: pl.DataFrame) -> Iterator[str]:
         yield f"By the number of known cells (`export RUN scores --by known_cells` adds the {SINGLE}):"

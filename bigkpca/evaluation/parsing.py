@@ -8,9 +8,11 @@ import polars as pl
 
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part
+from bigkpca.evaluation.answer_key import AnswerKey
 from bigkpca.evaluation.membership import GrammarEvaluation, GrammarMethod
 from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.brackets import parse_trees
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import text_keys
 from bigkpca.models.base.trials import Trial
@@ -70,8 +72,8 @@ class Parsing(GrammarEvaluation):
         seconds = sentences * (self._chart[0] * _SECONDS_PER_ITEM_AND_SPLIT + 3e-4 * each)
         return Cost(placing.seconds + seconds, placing.memory + 4 * self._chart[1])
 
-    def eligible(self, lexicon: pl.DataFrame, fold: int | None) -> np.ndarray:
-        return super().eligible(lexicon, fold) & right_rows(lexicon, self._keys)
+    def eligible(self, lexicon: Blocks, fold: int | None) -> np.ndarray:
+        return super().eligible(lexicon, fold) & right_rows(lexicon.whole, self._keys)
 
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
         right = self.rows.shared(part).take(rows).texts()
@@ -110,7 +112,7 @@ class Parsing(GrammarEvaluation):
         orders["oracle"] = -(pl.col("exact") + pl.col("shared") / (pl.col("found") + pl.col("wanted")).clip(1))
         return orders
 
-    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+    def judged(self, answers: pl.DataFrame, key: AnswerKey) -> pl.DataFrame:
         """Repeat the rows for each predictor. Only the first one's trees were stored, but all have their counts."""
         predictors = [name[1:].removesuffix("-exact") for name in answers.columns if name.endswith("-exact")]
         return pl.concat(

@@ -45,10 +45,10 @@ class RewritingEvaluation(StringEvaluation):
         errors = list(map(Levenshtein.distance, wanted, self.spelling.split(predictions)))
         return pl.DataFrame({"errors": pl.Series(errors, dtype=pl.Int64), "symbols": wanted.lengths})
 
-    def baseline_predictions(self, lexicon: pl.DataFrame, training: Training) -> list[tuple[np.ndarray, list[str]]]:
-        items, tested = self.rows.of(lexicon), self.baseline_rows(lexicon, training)
-        known = items.take(sample_rows(training.weights(lexicon), _MAX_LEARNT))
-        return [(tested, texts) for texts in rewritings(known, self.target, items.take(tested), self.spelling)]
+    def baseline_predictions(self, lexicon: Blocks, training: Training) -> list[tuple[np.ndarray, list[str]]]:
+        tested, learnt = self.baseline_rows(lexicon, training), sample_rows(training.mask(lexicon), _MAX_LEARNT)
+        known, asked = (self.rows.of(lexicon.take(rows)) for rows in (learnt, tested))
+        return [(tested, texts) for texts in rewritings(known, self.target, asked, self.spelling)]
 
     def confusion(self, answers: pl.DataFrame) -> pl.DataFrame:
         """Count the words in which each stretch of symbols was given as another."""

@@ -1,7 +1,7 @@
 """The evaluation of tasks whose answer is a string, beside three baselines."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,19 +11,22 @@ import polars as pl
 from bigkpca.engine.plan import Plan
 from bigkpca.engine.stages.stage import Cost, Part, Stage
 from bigkpca.engine.store.arrays import Store
-from bigkpca.evaluation.base import CASED, Evaluation
-from bigkpca.evaluation.baselines import BASELINES, Baselines
+from bigkpca.evaluation.answer_key import AnswerKey
+from bigkpca.evaluation.base import CASED, Evaluation, within
+from bigkpca.evaluation.baselines import BASELINES, MAX_EXEMPLARS, baseline_answers
+from bigkpca.lexicon.blocks import BLOCK_ROWS, Blocks, shuffled
 from bigkpca.models.base.rankings import ranking_columns
 from bigkpca.models.base.rules import Rules
 from bigkpca.models.base.sharded import Sharded
 from bigkpca.models.base.trials import Training, Trial
-from bigkpca.preprocessing.columns import as_written, identities
+from bigkpca.preprocessing.columns import as_written
 from bigkpca.schema import PREDICTION
 
 _BASELINE_WORDS = 50_000
 # The exemplar model compares each word with the whole lexicon, so its sample is smaller, and shrinks as that grows.
 _EXEMPLAR_WORDS, _EXEMPLAR_PAIRS = (200, 1000), 3e8
 _EXAMPLES = 5
+_ANSWERS_PER_SPAN = 200_000
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,11 @@ class StringEvaluation(Evaluation):
     def stages(self) -> list[Stage]:
         """Make the stages that test the models and the baselines."""
         costs = [(model.predict_cost(), self.count(model.trial)) for model in self.models.values()]
-        predicting = sum((Cost(cost.seconds * words, cost.memory, 40 * words) for cost, words in costs), Cost())
         size, trainings = self.rows.size, len(self._trainings)
-        baselines = Cost(size * (4e-6 * trainings + 1.2e-8 * self._exemplar_words), 1.5e8 + 400 * size)
+        # A part numbers the fold's rows, and marks the training rows.
+        predicting = sum((Cost(c.seconds * words, c.memory + 10 * size, 40 * words) for c, words in costs), Cost())
+        seconds = size * (4e-6 * trainings + 1.2e-8 * self._exemplar_words)
+        baselines = Cost(seconds, 1.5e8 + 400 * min(size, MAX_EXEMPLARS) + 10 * size)
         return [self.stage("evaluate", predicting), Stage("baselines", trainings, self._store_baselines, baselines)]
 
     def test(self, part: Part, trial: Trial, rows: np.ndarray) -> pl.DataFrame:
@@ -64,7 +69,7 @@ class StringEvaluation(Evaluation):
             reading, lambda frame, top: ranking_columns(predictor.rank(self.rows.of(frame), top), top), 1
         )
         if (capitals := imputer.normalizer.capitals).follow and self.job.lexicon.case:
-            words = as_written(self.rows.shared(part).frame[rows])[self.rows.input]
+            words = as_written(self.lexicon(part).take(rows))[self.rows.input]
             cased = capitals.answers(table[PREDICTION.name], words).alias(CASED)
             # The lexicon's answers have lost their capitals, and so must those that are compared with them.
             table = table.with_columns(cased, prediction=pl.Series(list(map(capitals.lower, cased)), dtype=pl.String))
@@ -72,42 +77,40 @@ class StringEvaluation(Evaluation):
         reachable = predictor.reaches(items, items.texts(self.target))
         return table if reachable is None else table.with_columns(reachable=reachable)
 
-    def baseline_predictions(self, lexicon: pl.DataFrame, training: Training) -> list[tuple[np.ndarray, list[str]]]:
+    def baseline_predictions(self, lexicon: Blocks, training: Training) -> list[tuple[np.ndarray, list[str]]]:
         """Return, for each of `baselines`, some of the fold's rows and its predictions for them."""
-        given, items, folds = self.job.lexicon.given, self.rows.of(lexicon), len(self.sizes)
-        contexts = identities(lexicon, given) if given else np.zeros(len(lexicon), np.int64)
-        known, tested = np.flatnonzero(training.weights(lexicon)), self.baseline_rows(lexicon, training)
-        baselines = Baselines(items.take(known), items.take(known).texts(self.target), contexts[known], self.rules)
-        questions = list(zip(items.take(tested).texts(), contexts[tested].tolist(), strict=True))
-        few = tested[: math.ceil(self._exemplar_words / folds)]
-        return [
-            (tested, [baselines.majority(*question) for question in questions]),
-            (tested, [baselines.longest_suffix(*question) for question in questions]),
-            (few, baselines.exemplar_model(items.take(few), contexts[few])),
-        ]
+        tested, known = self.baseline_rows(lexicon, training), lexicon.filter(training.mask(lexicon))
+        asked, few = self.rows.of(lexicon.take(tested)), math.ceil(self._exemplar_words / len(self.sizes))
+        found = baseline_answers(known, asked, few, self.target, self.job.lexicon.given, self.rules)
+        return [(tested[: len(answers)], answers) for answers in found]
 
-    def baseline_rows(self, lexicon: pl.DataFrame, training: Training) -> np.ndarray:
+    def baseline_rows(self, lexicon: Blocks, training: Training) -> np.ndarray:
         """Draw a seeded sample of the fold's rows."""
-        shuffled = np.random.default_rng(0).permutation(training.tested(lexicon))
-        return shuffled[: math.ceil(_BASELINE_WORDS / len(self.sizes))]
+        rows = shuffled(self.eligible(lexicon, training.fold))
+        return rows[: math.ceil(_BASELINE_WORDS / len(self.sizes))].astype(np.int64)
+
+    def spans(self) -> list[range]:
+        size = self.rows.size
+        step = BLOCK_ROWS * math.ceil(_ANSWERS_PER_SPAN / sum(self.sizes.values()) * size / BLOCK_ROWS)
+        return [range(start, min(start + step, size)) for start in range(0, size, step)]
 
     def _store_baselines(self, part: Part) -> None:
         training = self._trainings[part.index]
-        for number, (rows, predictions) in enumerate(self.baseline_predictions(self.rows.shared(part).frame, training)):
+        for number, (rows, predictions) in enumerate(self.baseline_predictions(self.lexicon(part), training)):
             table = pl.DataFrame({"prediction": predictions, "row": rows})
             part.store.write_table(f"baselines/{training.name}/{number}", table)
 
-    def answers(self, store: Store, lexicon: pl.DataFrame, trial: Trial) -> pl.DataFrame:
-        tables = [super().answers(store, lexicon, trial)]
+    def answers(self, store: Store, key: AnswerKey, trial: Trial, rows: range) -> pl.DataFrame:
+        tables = [super().answers(store, key, trial, rows)]
         for number, name in enumerate(self.baselines):
-            stored = store.read_table(f"baselines/{trial.training.name}/{number}")
+            stored = within(store.read_table(f"baselines/{trial.training.name}/{number}"), rows)
             tables.append(stored.with_columns(fold=trial.training.fold, predictor=pl.lit(name)))
         return pl.concat(tables, how="diagonal_relaxed")
 
-    def judged(self, answers: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
-        right = are_listed(answers, lexicon, self.identity, self.target)
-        wanted = answers["prediction"].zip_with(right, lexicon[self.target].gather(answers["row"]))
-        words = lexicon[self.rows.input].gather(answers["row"])
+    def judged(self, answers: pl.DataFrame, key: AnswerKey) -> pl.DataFrame:
+        right = key.lists(answers, self.identity, self.target)
+        wanted = answers["prediction"].zip_with(right, key.cells(self.target, answers["row"]))
+        words = key.cells(self.rows.input, answers["row"])
         answers = answers.with_columns(right.alias("right"), words.alias("#word"), wanted.alias("#answer"))
         if self.ratios is None:
             return answers
@@ -142,15 +145,12 @@ class StringEvaluation(Evaluation):
 
 
 def confusion_table(pairs: Sequence[Sequence[str]]) -> pl.DataFrame:
-    """Count the pairs of an actual and a predicted label, the commonest first."""
+    """Count the pairs of an actual and a predicted label."""
     table = pl.DataFrame(pairs, {"actual": pl.String, "predicted": pl.String}, orient="row")
-    return table.group_by(pl.all()).len("words").sort("words", "actual", "predicted", descending=[True, False, False])
+    return table.group_by(pl.all()).len("words")
 
 
-def are_listed(answers: pl.DataFrame, lexicon: pl.DataFrame, identity: Sequence[str], target: str) -> pl.Series:
-    """Say whether each `prediction` is the target of a row that agrees with its `row` in the `identity` columns."""
-    names = {f"#{number}": pl.col(column) for number, column in enumerate(identity)}
-    listed = lexicon.select(**names, prediction=target)
-    asked = listed[answers["row"]].with_columns(answers["prediction"]).with_row_index()
-    found = asked.join(listed, on=listed.columns, how="semi")["index"]
-    return pl.repeat(False, len(answers), eager=True).scatter(found, True)
+def summed_confusions(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Add up the tables that `confusion_table` made, and put the commonest pair first."""
+    table = pl.concat(tables).group_by("actual", "predicted").agg(pl.sum("words"))
+    return table.sort("words", "actual", "predicted", descending=[True, False, False])

@@ -174,7 +174,7 @@ class PredictionPipeline:
 
     @cached_property
     def _imputer(self) -> Imputer:
-        return Imputer(self.task.job, self.task.traits, self.normalizer, lambda: self.store.read_table(LEXICON))
+        return Imputer(self.task.job, self.task.traits, self.normalizer, lambda: self.store.table_blocks(LEXICON))
 
 
 def _pooled(imputations: Imputations, scores: pl.DataFrame) -> dict[str, pl.Series]:

@@ -19,6 +19,7 @@ from bigkpca.evaluation.comparison import Comparison, compare
 from bigkpca.evaluation.correlations import correlations
 from bigkpca.evaluation.results import Results
 from bigkpca.job.keys import Job
+from bigkpca.lexicon.columns import is_reserved
 from bigkpca.lexicon.numbers import MISSING
 from bigkpca.lexicon.table import Table, concatenate
 from bigkpca.models.base.explanation import Explanation
@@ -31,7 +32,7 @@ from bigkpca.prediction.batches import BatchPredictor, batch_rows, batches
 from bigkpca.prediction.column_types import Types, given_types, typed, written_types
 from bigkpca.prediction.rows import UserRows, match_columns, named_columns, one_row, with_gaps
 from bigkpca.preprocessing.case import SUMMARIES
-from bigkpca.preprocessing.columns import LEXICON, identities, users_columns
+from bigkpca.preprocessing.columns import LEXICON, identities, written_blocks
 from bigkpca.report.subject import Subject
 from bigkpca.runs.control.status import status
 from bigkpca.runs.manifest import Manifest
@@ -315,7 +316,9 @@ class Run(BatchPredictor):
 
     @cached_property
     def _types(self) -> Types:
-        return self._types_of(users_columns(self.store.read_table(LEXICON)))
+        lexicon = written_blocks(self.store.table_blocks(LEXICON))
+        others = [name for name in lexicon.columns if not is_reserved(name) and name not in self._words]
+        return self._types_of(lexicon.select(*others).whole)
 
     def _types_of(self, cells: pl.DataFrame) -> Types:
         return {} if self.as_text else written_types(cells.drop(self._words, strict=False), self.job.lexicon)

@@ -14,7 +14,7 @@ from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.results import Results, result_exports, result_lines
 from bigkpca.evaluation.splits import with_folds
-from bigkpca.evaluation.strings import Ratios, StringEvaluation
+from bigkpca.evaluation.strings import Ratios, StringEvaluation, summed_confusions
 from bigkpca.job.keys import Job
 from bigkpca.kernels.expression import parse_kernel
 from bigkpca.lexicon.table import Table, pieces_of
@@ -180,7 +180,7 @@ class Supervised(Task):
         suspects = {"contradicted": partial(contradicted_answers, self.model, self.traits)}
         exports = suspects | components | result_exports(self.evaluation)
         if evaluation := self.evaluation:
-            exports["confusion"] = lambda store: [evaluation.confusion(Results(evaluation, store).own())]
+            exports["confusion"] = partial(_confusion, evaluation)
         return exports
 
     def summary(self, store: Store) -> list[str]:
@@ -194,6 +194,10 @@ def _without_long_words(table: Table, job: Job) -> Table:
         return table
     reason = f'output = "ngrams" takes words of up to {_LONGEST_PREIMAGE:,} characters'
     return without_longer(table, job.lexicon.input, _LONGEST_PREIMAGE, reason)
+
+
+def _confusion(evaluation: StringEvaluation, store: Store) -> list[pl.DataFrame]:
+    return [summed_confusions(map(evaluation.confusion, Results(evaluation, store).own_pieces()))]
 
 
 def _decompose(spectra: list[tuple[Decomposition, Training]], part: Part) -> None:

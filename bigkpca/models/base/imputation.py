@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from bigkpca.job.keys import Job
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.models.base.rankings import ranking_columns
-from bigkpca.preprocessing.columns import learnt_rows
+from bigkpca.preprocessing.columns import learnt_blocks
 from bigkpca.preprocessing.imputation import Imputations, SuffixImputer
 from bigkpca.preprocessing.normalizer import InputNormalizer, NormalizedRows
 from bigkpca.preprocessing.traits import Traits
@@ -18,6 +19,7 @@ Predict = Callable[[pl.DataFrame, int], pl.DataFrame]
 """(rows, top) -> the new columns, row for row. Threads may call it together."""
 
 _ANSWERS_AVERAGED = 8
+_MAX_VOTERS = 500_000  # An even sample of a larger lexicon imputes the values.
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Imputer:
     job: Job
     traits: Traits
     normalizer: InputNormalizer
-    lexicon: Callable[[], pl.DataFrame]
+    lexicon: Callable[[], Blocks]
 
     def predicted(self, normalized: NormalizedRows, predict: Predict, top: int) -> pl.DataFrame:
         """Predict for each row. One with a wholly unknown value gets the mean over the values that it may have."""
@@ -48,7 +50,7 @@ class Imputer:
     @cached_property
     def by_suffix(self) -> SuffixImputer:
         """The model that imputes a word's values from those of the training words that end like it."""
-        rows = learnt_rows(self.lexicon())
+        rows = learnt_blocks(self.lexicon()).spread(_MAX_VOTERS)
         whole = rows.filter(pl.col(name).is_in(self.normalizer.values[name].values) for name in self._imputable)
         return SuffixImputer(whole if len(whole) else rows, self.job.lexicon.input, self._imputable)
 

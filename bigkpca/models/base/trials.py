@@ -95,10 +95,6 @@ class Training:
     def stored_weights(self, store: Store) -> np.ndarray:
         return self.weights(store.read_table(LEXICON, columns=[WEIGHT, FOLD]))
 
-    def tested(self, lexicon: pl.DataFrame) -> np.ndarray:
-        """List the rows of the held-out fold."""
-        return np.flatnonzero(lexicon[FOLD].to_numpy() == self.fold)
-
 
 @dataclass(frozen=True)
 class Trial:
