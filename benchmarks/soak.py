@@ -1,4 +1,4 @@
-"""Kill runs at random moments, resume them, and compare every export with an undisturbed run's."""
+"""Kill runs and workers at random moments, and compare every export with an undisturbed run's."""
 
 import argparse
 import os
@@ -11,6 +11,7 @@ from collections import Counter
 from itertools import cycle
 from pathlib import Path
 
+from harness import cluster
 from polars.testing import assert_frame_equal
 
 from bigkpca import UserError, open_run
@@ -33,6 +34,11 @@ JOBS = {
         NOUNS % "" + 'model = {components = 30, route = "streamed", solver = "incremental", refine = false}',
     ),
     "soft": ("embed", NOUNS % "" + 'model = {kernel = "soft(ngram(3))", components = 30, route = "factored"}'),
+    "spread": (
+        "embed",
+        'lexicon = {dataset = "de_nouns", input = "singular", sample = 40000}\n'
+        'model = {kernel = "subsequence(3, decay=0.5)", components = 30, route = "factored"}',
+    ),
     "squared": ("classify", GENDER + 'model = {route = "stored", solver = "randomized", tile = 512}'),
     "classify": ("classify", GENDER + FOLDS),
     "edits": ("inflect", PLURAL + FOLDS),
@@ -49,14 +55,16 @@ JOBS = {
     ),
 }
 """A task and the rest of its job file, by name. A new line here is a new job."""
+ON_A_CLUSTER = {"spread"}
+"""In these jobs the workers are killed, and not the driver."""
 
 
-def start(job: Path, run: Path) -> subprocess.Popen:
+def start(job: Path, run: Path, *options: str) -> subprocess.Popen:
     """Return once the driver has written to the run, since a kill during its imports would show little."""
     state = run / "control/state/zarr.json"
     before = state.read_bytes() if state.exists() else None
     driver = subprocess.Popen(
-        [sys.executable, "-m", "bigkpca", "run", job, "--out", run],
+        [sys.executable, "-m", "bigkpca", "run", job, "--out", run, *options],
         env=os.environ | {"BIGKPCA_CHECKPOINT_SECONDS": "0.05"},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -78,6 +86,23 @@ def ended(driver: subprocess.Popen, seconds: float | None = None) -> bool:
     if driver.returncode:
         sys.exit(f"{driver.args} failed: {said}")
     return True
+
+
+def kill_workers(job: Path, run: Path, count: int, chance: random.Random) -> int:
+    """Run a job on a cluster, and kill up to `count` workers, each during a pass. Return how many were killed."""
+    with cluster(count + 1) as (address, (_, *workers)):
+        driver, passes, killed = start(job, run, "--scheduler", address), set[str](), 0
+        for worker in chance.sample(workers, count):
+            awaited = len(passes) + chance.randint(2, 4)
+            while driver.poll() is None and len(passes) < awaited:
+                # Each pass has a group of its own in the scratch store, for as long as it lasts.
+                passes.update(name for _, names, _ in os.walk(run / "scratch") for name in names if "pass-" in name)
+                time.sleep(0.005)
+            if driver.poll() is None:
+                worker.kill()
+                killed += 1
+        ended(driver)
+    return killed
 
 
 def compare(run: Path, calm: Path) -> None:
@@ -107,10 +132,14 @@ def main() -> None:
             job, calm, run = (Path(folder, f"{name}{end}") for end in (".toml", "-calm", f"-{number}"))
             if name not in seconds:
                 job.write_text('task = "{}"\n{}\n'.format(*JOBS[name]), encoding="utf-8")
-                driver, started = start(job, calm), time.monotonic()
+                # The driver's own linear algebra rounds alike only with as many threads as a cluster's worker has.
+                driver, started = start(job, calm, *["--workers", "1"] * (name in ON_A_CLUSTER)), time.monotonic()
                 ended(driver)
                 seconds[name] = time.monotonic() - started
-            for _ in range(min(share, options.kills - kills.total())):
+            wanted = min(share, options.kills - kills.total())
+            if name in ON_A_CLUSTER:
+                kills[f"{name}: a worker in a factored pass"] += kill_workers(job, run, min(wanted, 2), chance)
+            for _ in range(0 if name in ON_A_CLUSTER else wanted):
                 if ended(start(job, run), chance.uniform(0, 0.7 * seconds[name])):
                     # The undisturbed run may have spent its time compiling.
                     seconds[name] *= 0.7
@@ -119,7 +148,8 @@ def main() -> None:
                 if not waiting:
                     break
                 kills[f"{name}: {waiting[0]}"] += 1
-            ended(start(job, run))
+            if name not in ON_A_CLUSTER:
+                ended(start(job, run))
             compare(run, calm)
             print(f"{name}: the same after {kills.total()} kills in all", flush=True)
     print("Kills by job and stage:", *(f"  {place}: {count}" for place, count in sorted(kills.items())), sep="\n")

@@ -154,7 +154,7 @@ class Grammar(Task):
     def stages(self) -> list[Stage]:
         costs = [method.fit_cost(self._members) for method in self._methods]
         grams = [method.decomposition.gram for method in self._methods if isinstance(method, PlanarMethod)]
-        name, runs_on_driver = SPECTRUM if grams else "ngrams", any(gram.tiled for gram in grams)
+        name, runs_on_driver = SPECTRUM if grams else "ngrams", any(gram.runs_on_driver(len(grams)) for gram in grams)
         fitting = Stage.of_unequal_parts(name, costs, partial(_fit, self._methods), runs_on_driver)
         return [fitting, *([self.evaluation.stage("evaluate", self.evaluation.cost())] if self.evaluation else [])]
 

@@ -15,6 +15,7 @@ In reading order:
     centred.py       the operator W K Wᵀ, which is all that the solvers see
     readout.py       stored linear functions, which give a new word its coordinates or scores
     spectrum.py      finding and storing the components
+    projection.py    the components' signs, and the coordinates that workers write for a large lexicon
     nystrom.py       approximate components from landmarks, as a start, a preconditioner or a result
     inference.py     the stored components as a `Space`, and regression on them
     shrinkage.py     choosing the ridge by leave-one-out cross-validation
