@@ -5,6 +5,7 @@ from running import fit, sample
 
 from bigkpca.engine.cluster.workers import Threads
 from bigkpca.engine.gram import landmarks, passes
+from bigkpca.models.kpca import spectrum
 from bigkpca.models.kpca.plane import total_variance
 
 NOUNS = sample("de_nouns", 3000).select("singular").sort("singular")
@@ -71,3 +72,27 @@ def test_drawn_rows_stand_for_all_and_include_the_heavy():
     rows, chances = landmarks.draw(scores, 500)
     assert (len(rows), rows[0], chances[0]) == (500, 0, 1)
     assert (scores[rows] / chances)[1:].sum() == pytest.approx(scores[2:].sum(), rel=0.15)
+
+
+def test_landmarks_chosen_from_a_pool_lose_far_less_than_drawn_ones(monkeypatch):
+    model = {"kernel": "normalized(ngram(4, shortest=3))"}
+    exact, chosen = (eigenvalues(embed(**model, **keys)) for keys in ({"route": "factored"}, ROUGH))
+    monkeypatch.setattr(spectrum, "shape_for_result", lambda *_: landmarks.Shape(200, 200))
+    drawn = eigenvalues(embed(**model, **ROUGH))
+    assert 0 < (1 - chosen / exact).mean() < 0.7 * (1 - drawn / exact).mean()
+
+
+def test_a_kernel_of_low_rank_takes_fewer_landmarks_and_loses_nothing():
+    rows, model = (
+        NOUNS.select(pl.col("singular").str.to_lowercase().str.replace_all("[^aeinrst]", "e")),
+        {"kernel": "ngram(1)", "components": 5},
+    )
+    rough, exact = (embed(rows=rows, **model, **keys) for keys in (ROUGH, {"route": "factored"}))
+    assert rough.store.document("spectrum/solver")["landmarks"] < 20
+    np.testing.assert_allclose(eigenvalues(rough), eigenvalues(exact), rtol=1e-3)
+
+
+@pytest.mark.parametrize("panels", [1, 3, 8, 17, 70])
+def test_the_groups_of_a_pass_cover_each_tile_once(panels):
+    tiles = [tile for group in passes._groups(passes._bands(panels, 2048)) for tile in group.tiles()]
+    assert sorted(tiles) == [(row, column) for row in range(panels) for column in range(row, panels)]
