@@ -7,6 +7,7 @@ from bigkpca.engine.cluster.workers import stop_if_abandoned
 
 _MAX_RELATIVE_WEIGHT = 100  # A landmark that outweighed the median by more would round away the others' directions.
 _ROUNDS = 20
+_DAMPING = 0.05
 _CANDIDATES_PER_PIVOT = 4
 
 
@@ -24,13 +25,16 @@ def main_axes(matrix: np.ndarray, masses: np.ndarray, rank: int) -> np.ndarray:
 def choose_from_pool(
     matrix: np.ndarray, masses: np.ndarray, count: int, rank: int, components: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Choose up to `count` rows of a pool whose span best holds the pool's first `components` principal axes.
+    """Choose `count` rows of a pool whose span best holds the pool's first `components` principal axes.
 
     Return their ascending numbers, and the projection of the pool's first `rank` axes on that span, in the form that
     `main_axes` gives.
     """
     coordinates = matrix @ _axes(matrix, masses / masses.mean(), rank, iterations=3)
-    rows = np.sort(_pursue(matrix, coordinates[:, : components + components // 2 + 1], count))
+    pivots = _pursue(matrix, coordinates[:, : components + components // 2 + 1], count)
+    # Under a kernel of low rank the pivots run out. Further rows make their span well conditioned.
+    others = np.random.default_rng(0).permutation(np.setdiff1d(np.arange(len(matrix)), pivots))
+    rows = np.sort(np.concatenate([pivots, others[: count - len(pivots)]]))
     whitening = main_axes(matrix[np.ix_(rows, rows)], masses[rows], len(rows))
     return rows, whitening @ np.linalg.qr(whitening.T @ coordinates[rows])[0]
 
@@ -95,7 +99,10 @@ def _pick(block: np.ndarray, residuals: np.ndarray, floors: np.ndarray, count: i
 def _gains(residuals: np.ndarray, lengths: np.ndarray, floors: np.ndarray) -> np.ndarray:
     """Compute how much of the axes each row would explain, or −1 if the span holds the row up to rounding.
 
-    `lengths` are the rows' squared distances from the span of those already chosen.
+    `lengths` are the rows' squared distances from the span of those already chosen. The gain is damped for rows that
+    are unusually close to it, since they could explain much only with coefficients too large to round well.
     """
     squares = np.einsum("ij,ij->i", residuals, residuals)
-    return np.divide(squares, lengths, out=np.full_like(squares, -1), where=lengths > floors)
+    return np.divide(
+        squares, lengths + _DAMPING * np.median(np.abs(lengths)), out=np.full_like(squares, -1), where=lengths > floors
+    )

@@ -82,13 +82,12 @@ def test_landmarks_chosen_from_a_pool_lose_far_less_than_drawn_ones(monkeypatch)
     assert 0 < (1 - chosen / exact).mean() < 0.7 * (1 - drawn / exact).mean()
 
 
-def test_a_kernel_of_low_rank_takes_fewer_landmarks_and_loses_nothing():
+def test_a_kernel_of_low_rank_loses_nothing_to_landmarks():
     rows, model = (
         NOUNS.select(pl.col("singular").str.to_lowercase().str.replace_all("[^aeinrst]", "e")),
         {"kernel": "ngram(1)", "components": 5},
     )
     rough, exact = (embed(rows=rows, **model, **keys) for keys in (ROUGH, {"route": "factored"}))
-    assert rough.store.document("spectrum/solver")["landmarks"] < 20
     np.testing.assert_allclose(eigenvalues(rough), eigenvalues(exact), rtol=1e-3)
 
 
