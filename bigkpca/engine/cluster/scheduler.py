@@ -68,7 +68,7 @@ class Cluster:
     @property
     def memory(self) -> int:
         limits = [worker_memory(worker["memory_limit"]) for worker in self._workers().values()]
-        return min(filter(None, [*limits, self.limit]), default=usable_memory())
+        return min(filter(None, [*limits, self.limit]), default=0) or usable_memory()
 
     def admit(self, check: Callable[[], None] | None = None) -> None:
         self._check = dumps(check) if check else None

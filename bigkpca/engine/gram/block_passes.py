@@ -7,7 +7,7 @@ travel through the part's scratch store, and the workers add up each other's sum
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -43,6 +43,8 @@ class BlockPasses:
     starts: np.ndarray
     source: "Blocks | _RemoteBlocks"
     rows: np.ndarray | None = None
+    spent: list[Store] = field(default_factory=list)
+    """The scratch groups of finished passes."""
 
     @classmethod
     def of(cls, gram: Gram, part: Part) -> "BlockPasses":
@@ -138,14 +140,20 @@ class BlockPasses:
         return _Call(source, self.cut, self.starts, step, shared), shares
 
     def _run(self, function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
-        return self.part.workers.map(function, items, len(items) if self.local else 0, pinned=True)
+        def submitted() -> Iterator[Any]:
+            yield from items
+            # The workers now have their tasks, so they need not wait for this. The last group goes with the part.
+            while self.spent:
+                self.spent.pop().delete("")
+
+        return self.part.workers.map(function, submitted(), len(items) if self.local else 0, pinned=True)
 
     @contextmanager
     def _scratch(self) -> Iterator[Store | None]:
         scratch = None if self.local else pass_scratch(self.part)
         yield scratch
         if scratch:
-            scratch.delete("")
+            self.spent.append(scratch)
 
 
 def _affordable(part: Part, memory: float) -> int:

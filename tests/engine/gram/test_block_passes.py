@@ -108,6 +108,7 @@ def test_a_worker_killed_in_a_pass_changes_nothing(rows, calm, processes, tmp_pa
         cluster._counted, spread = -np.inf, cluster.map
 
         def disturbed(function, items, width=0, pinned=False):
+            items = list(items)
             for number, result in enumerate(spread(function, items, width, pinned)):
                 passes.extend([len(items)] * (pinned and number == 0))
                 if len(passes) == 6 and number == 0:
