@@ -8,12 +8,13 @@ import polars as pl
 from bigkpca.engine.store.arrays import Store
 from bigkpca.job.keys import Job
 from bigkpca.lexicon.table import beside
+from bigkpca.models.base.method import LEFT_OUT
 from bigkpca.models.base.rankings import ranking_columns
 from bigkpca.models.base.sharded import Sharded
 from bigkpca.preprocessing.case import capitals_of
 from bigkpca.preprocessing.columns import LEXICON, learnt_blocks, users_columns
 from bigkpca.preprocessing.traits import Traits
-from bigkpca.schema import PREDICTION
+from bigkpca.schema import PREDICTION, PROBABILITY
 
 FORM_PROBABILITY = "form_probability"
 """The column for the probability of a row's own answer."""
@@ -34,7 +35,8 @@ def lowest_scoring(
     The first table has the user's columns, and the second ends with the scores.
     Both have the lowest first, and ties keep the lexicon's order.
     """
-    lexicon = learnt_blocks(store.table_blocks(LEXICON))
+    stored = store.table_blocks(LEXICON)
+    lexicon = learnt_blocks(stored.with_values(LEFT_OUT, np.arange(len(stored), dtype=np.int32)))
     scores = pl.concat(score(rows) for block in lexicon for rows in block.iter_slices(_ROWS_AT_ONCE))
     lowest = np.argsort(scores.to_numpy(), kind="stable")[: listed_count(len(lexicon))]
     suspects = lexicon.take(lowest)
@@ -43,14 +45,24 @@ def lowest_scoring(
 
 
 def contradicted_answers(model: Sharded, traits: Traits, store: Store) -> list[pl.DataFrame]:
-    """List the rows whose answers have the lowest probability under a model that was trained on them."""
+    """List the rows whose answers are least probable. As far as the model can, it leaves out the row in question."""
     # A subclass may answer from the lexicon's own list, which contradicts nothing. So only the shards are loaded.
     predictor, job, items = Sharded.load(model, store), model.methods[0].job, model.methods[0].rows.of
-    suspects, found = lowest_scoring(
-        store,
-        lambda rows: pl.Series(FORM_PROBABILITY, predictor.score(items(rows), rows[model.target].to_list())),
-        lambda rows: ranking_columns(predictor.rank(items(rows), 1), 1),
-    )
+
+    def predict(rows: pl.DataFrame) -> pl.DataFrame:
+        return ranking_columns(predictor.rank(items(rows), 1), 1)
+
+    def score(rows: pl.DataFrame) -> pl.Series:
+        """Most answers are the model's best, and finding that is much quicker than scoring."""
+        best = predict(rows)
+        others = best[PREDICTION.name].ne_missing(rows[model.target]).arg_true()
+        scores = best[PROBABILITY.name].alias(FORM_PROBABILITY)
+        if len(others):
+            asked = items(rows[others])
+            scores = scores.scatter(others, predictor.score(asked, asked.texts(model.target)))
+        return scores
+
+    suspects, found = lowest_scoring(store, score, predict)
     return [suspects_table(store, job, traits, suspects, found)]
 
 

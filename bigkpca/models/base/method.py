@@ -16,6 +16,9 @@ from bigkpca.models.base.trials import Trial
 
 Ranking = list[tuple[str, float]]
 """Distinct answers with their probabilities, best first. It may be shorter than asked for, or empty."""
+LEFT_OUT = "#left-out"
+"""Items that are training rows may have this column, with their places in the lexicon. A predictor that can undo what
+one row taught it then answers each as if it had been left out."""
 
 
 class Predictor(ABC):

@@ -1,6 +1,7 @@
 """`loss = "margin"`: fitting, storing and loading the SVM of `ranking.py`, on the kernel's explicit features."""
 
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from bigkpca.jit import compiled
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse, stack
 from bigkpca.kernels.vocabulary import Vocabulary
+from bigkpca.lexicon.words import offsets_of
+from bigkpca.models.base.method import LEFT_OUT
 from bigkpca.models.base.targets import HeldOut
 from bigkpca.models.kpca.readout import kernel_times
 from bigkpca.models.ranker.answers import TrainingSet
@@ -108,8 +111,31 @@ class _LinearScorer(Scorer):
         output_scores, done = np.zeros((len(items), self._width), np.float32), 0
         for rows in feature_rows(self._gram.kernel, items, self._vocabulary, add=False):
             _add_product(rows, self._matrix, output_scores[done:])
+            if LEFT_OUT in items.frame:
+                places = items.frame[LEFT_OUT].slice(done, rows.height).to_numpy()
+                self._leave_out(places, rows.squared_norms(), output_scores[done:])
             done += rows.height
         return output_scores
+
+    def _leave_out(self, places: np.ndarray, norms: np.ndarray, output_scores: np.ndarray) -> None:
+        """Subtract from training rows' scores their own dual variables times k(x, x), which is in `norms`.
+
+        This is Jaakkola and Haussler's (1999) estimate of what a fit without that row would give.
+        """
+        owners, duals, candidates = self._duals
+        present = np.isin(places, owners)
+        own = duals.take(np.searchsorted(owners, places[present])).spread(present)
+        values = -own.values * np.repeat(norms, np.diff(own.offsets))
+        _add_product(own._replace(values=values.astype(np.float32)), candidates, output_scores)
+
+    @cached_property
+    def _duals(self) -> tuple[np.ndarray, Sparse, Sparse]:
+        """The supporting rows of the lexicon, each one's weights for the candidates, and the candidates' outputs."""
+        triples, values = (self._store.read(f"{self._name}/supports/{name}") for name in ("triples", "values"))
+        order, candidates = np.argsort(triples[:, 0], kind="stable"), self._read("supports/candidates")
+        owners, counts = np.unique(triples[:, 0], return_counts=True)
+        pairs, signed = triples[order, 1:].ravel().astype(np.uint32), np.outer(values[order], [1, -1]).ravel()
+        return owners, Sparse(offsets_of(2 * counts), pairs, signed, candidates.height), candidates.astype(np.float32)
 
     def exemplars(self, item: Items, direction: np.ndarray) -> np.ndarray:
         """Find what each training row adds along the direction: its dual variables times its kernel value."""
