@@ -65,8 +65,13 @@ class Blocks:
     @cached_property
     def whole(self) -> pl.DataFrame:
         """All rows at once. They are refused if they would not fit in the spool's memory."""
-        self.spool.require(f"holding all {len(self):,} rows, as this job must,", COPIES_WHEN_WHOLE * self.size)
+        self.require_whole()
         return pl.concat(self, rechunk=True)
+
+    def require_whole(self, bytes_per_row: float = 0) -> None:
+        """Refuse work on all rows at once, with so many further bytes for each, if it would not fit."""
+        size = COPIES_WHEN_WHOLE * self.size + bytes_per_row * len(self)
+        self.spool.require(f"holding all {len(self):,} rows, as this job must,", size)
 
     def held_if_small(self) -> "Blocks":
         """Read a table of a few blocks into memory, for a caller that will go through it many times."""

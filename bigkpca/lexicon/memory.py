@@ -7,7 +7,7 @@ PROCESS_BYTES = 380e6
 COPIES_WHEN_WHOLE = 6
 """Work on a whole table holds it about so many times: as read, as stored, and in part as Python strings."""
 SMALL_BYTES = 12_000_000
-"""A table of this size is always held in memory, and never refused for want of it."""
+"""A table of this size is held in memory whatever the limit."""
 
 
 def require_memory(name: object, what: str, size: float, limit: float) -> None:

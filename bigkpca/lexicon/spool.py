@@ -11,7 +11,7 @@ from typing import IO
 import polars as pl
 
 from bigkpca.errors import UserError
-from bigkpca.lexicon.memory import SMALL_BYTES, require_memory
+from bigkpca.lexicon.memory import COPIES_WHEN_WHOLE, SMALL_BYTES, require_memory
 
 Piece = Callable[[], pl.Series]
 """Gives one block of one column."""
@@ -49,8 +49,8 @@ class Spool:
         return partial(self._read, start, data.getbuffer().nbytes)
 
     def require(self, what: str, size: float) -> None:
-        """Refuse to do `what` with a large table, if that takes `size` bytes and there are not so many."""
-        if self._size > SMALL_BYTES:
+        """Refuse to do `what` with the table, if that takes `size` bytes, which is much and does not fit."""
+        if size > COPIES_WHEN_WHOLE * SMALL_BYTES:
             require_memory(self.name, what, size, self._memory)
 
     @cached_property

@@ -36,6 +36,8 @@ from bigkpca.strings.tags import separator_of
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.base import Measure, Predict, Task
 
+_PLANNING_BYTES_PER_ROW = 500
+
 
 def _with(key: str, *values: str) -> Condition:
     """Make the condition that a key of `[ldl]` has one of these values."""
@@ -120,7 +122,9 @@ class Ldl(Task):
 
     @classmethod
     def read(cls, job: Job, inputs: Inputs, kernels: Sequence[Kernel]) -> Table:
-        return for_ldl(super().read(job, inputs, kernels), job, inputs)
+        table = super().read(job, inputs, kernels)
+        table.blocks.require_whole(_PLANNING_BYTES_PER_ROW)
+        return for_ldl(table, job, inputs)
 
     @classmethod
     def portable(cls, job: Job) -> Job:

@@ -16,6 +16,8 @@ from bigkpca.preprocessing.traits import Traits
 
 MAX_CELLS = 2500
 
+_PLANNING_BYTES_PER_FORM = 400
+
 
 def read_paradigms(job: Job, inputs: Inputs, split_columns: list[str]) -> Table:
     """Read the filled cells. A `sample` takes whole lexemes."""
@@ -24,9 +26,12 @@ def read_paradigms(job: Job, inputs: Inputs, split_columns: list[str]) -> Table:
     others = [*roles(keys), *filter(None, [keys.citation]), *split_columns]
     if keys.cells:
         columns = [*columns_read(keys), *split_columns, *filter(None, [keys.weight]), *keys.where]
-        long = lengthened(inputs.settled(inputs.read(keys, list(dict.fromkeys(columns))), keys), keys)
+        wide = inputs.read(keys, list(dict.fromkeys(columns)))
+        wide.blocks.require_whole(_PLANNING_BYTES_PER_FORM * len(keys.cells))
+        long = lengthened(inputs.settled(wide, keys), keys)
         inputs = replace(inputs, table=long.take(long.frame[keys.input] != ""))
     table = read_lexicon(keys, inputs, others, lambda table: _filled(table, keys))
+    table.blocks.require_whole(_PLANNING_BYTES_PER_FORM)
     table = _filled(table, keys) if keys.variants else table  # One variant of a cell may be a placeholder.
     if job.lexicon.sample is None:
         return table

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,13 @@ from bigkpca.job.keys import LexiconKeys
 from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.guess.layout import like_lexicon
 from bigkpca.lexicon.source import Source
+from bigkpca.lexicon.spool import Spool
 from bigkpca.lexicon.table import Table
 from bigkpca.models.ldl.meanings import VECTORS
 from bigkpca.models.ndl.attachments import Labelled, attach
 from bigkpca.preprocessing.alphabet import Alphabet
 from bigkpca.preprocessing.case import choose_case, with_case_folded
-from bigkpca.preprocessing.columns import LEXICON, as_written, learnt_rows
+from bigkpca.preprocessing.columns import LEXICON, learnt_blocks, written_blocks
 from bigkpca.preprocessing.lexicon import Inputs, target_spelling_of
 from bigkpca.preprocessing.normalizer import InputNormalizer
 from bigkpca.preprocessing.screening import Screening
@@ -46,14 +48,14 @@ class Addition:
     vectors: str | None = None
     """The source of an LDL run's vectors. The run has kept only those of its own lexomes."""
 
-    def read(self, old: Run) -> CheckedJob:
+    def read(self, old: Run, memory: float) -> CheckedJob:
         """Read and check the new rows as the lexicon was, except that none is sampled away."""
         manifest, rows = old.pipeline.manifest, self.rows
         job = old.task.job_for_added_rows(parse_job(manifest.asked), self.vectors, str(old.store.files))
         if isinstance(rows, Source):
             rows = like_lexicon(rows, manifest.read_as, old.task.added_columns)
         starts = {name: kept for name, kept in _attachments(old).items() if name != VECTORS}
-        inputs = Inputs(added=True, attachments=starts)
+        inputs = Inputs(added=True, attachments=starts, memory=memory)
         inputs = replace(inputs, table=rows) if isinstance(rows, Table) else replace(inputs, file=rows)
         return CheckedJob.unscreened(job, inputs, old.functions)
 
@@ -61,12 +63,13 @@ class Addition:
 def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     """Return the run's job with all the rows, old ones first."""
     manifest = old.pipeline.manifest
-    stored = old.store.read_table(LEXICON)
-    known = as_written(stored)[list(manifest.digests)]
+    spool = Spool(str(old.store.files), addition.inputs.memory)
+    stored = replace(old.store.table_blocks(LEXICON), spool=spool)
+    known = written_blocks(stored).select(*manifest.digests)
     new = _without_repeats(coded_as_run(addition.lexicon, old, stored), known, old)
     # A task reports a bad row by its line. The old rows have none, and have passed already.
-    lines = np.concatenate([np.zeros(len(known), np.int64), new.lines])
-    lexicon = replace(new, data=pl.concat([known, new.frame[known.columns]], rechunk=True), lines=lines)
+    lines = np.concatenate([np.zeros(len(known), np.int32), new.lines])
+    lexicon = replace(new, data=Blocks.spooled(chain(known, new.blocks.select(*known.columns)), spool), lines=lines)
     for name, kept in _attachments(old).items():
         lexicon = attach(lexicon, name, _union(kept, new.attachments[name]))
     job = parse_job(manifest.asked)
@@ -77,15 +80,17 @@ def joined(old: Run, addition: CheckedJob) -> CheckedJob:
     return whole
 
 
-def _without_repeats(new: Table, known: pl.DataFrame, old: Run) -> Table:
+def _without_repeats(new: Table, known: Blocks, old: Run) -> Table:
     """Leave out the rows that the run already has, unless its rows are tokens or learning events."""
     job = old.job
     columns = [name for name in known.columns if name not in job.lexicon.keep or name in old.task.scored]
-    rows, known = (
-        with_case_folded(job, old.task.traits, replace(new, data=frame)).frame[columns] for frame in (new.frame, known)
+    rows, had = (
+        with_case_folded(job, old.task.traits, replace(new, data=blocks)).blocks.hashes(*columns)
+        for blocks in (new.blocks, known)
     )
-    repeats = rows.to_struct().is_in(known.to_struct().implode()).to_numpy()
-    if old.task.learns_stepwise or known.n_unique() < _MIN_DISTINCT_SHARE * len(known):
+    had.sort()
+    repeats = had[np.searchsorted(had, rows).clip(max=len(had) - 1)] == rows
+    if old.task.learns_stepwise or 1 + np.count_nonzero(had[1:] != had[:-1]) < _MIN_DISTINCT_SHARE * len(had):
         return new.noting(repeats, "Rows that the run already had, and that now count once more", job.lexicon.input)
     if repeats.all():
         raise NothingNew(f"{new.name}: the run already has all of these {len(new):,} rows, so nothing was added.")
@@ -112,7 +117,7 @@ def _with_kept_defaults(whole: CheckedJob, old: Run, old_rows: int) -> CheckedJo
     the larger lexicon, as in a fresh run.
     """
     stored = old.job.values
-    before = replace(whole, lexicon=whole.lexicon.take(np.arange(old_rows)))
+    before = replace(whole, lexicon=whole.lexicon.take(np.arange(len(whole.lexicon), dtype=np.int32) < old_rows))
     case = choose_case(before.job, before.traits, before.lexicon.blocks)
     kept: dict[str, Any] = {key: stored[key] for key in old.task.kept_by_extend}
     # One default may follow from another, so each round can show further ones.
@@ -127,7 +132,7 @@ def _with_kept_defaults(whole: CheckedJob, old: Run, old_rows: int) -> CheckedJo
     return replace(whole, kept=kept)
 
 
-def coded_as_run(new: Table, old: Run, lexicon: pl.DataFrame) -> Table:
+def coded_as_run(new: Table, old: Run, lexicon: Blocks) -> Table:
     """Respell the new rows' values and classes as the run's `lexicon` has them.
 
     Raises if `predict` would refuse their inputs, or if their answers are miscoded in the same way.
@@ -137,7 +142,7 @@ def coded_as_run(new: Table, old: Run, lexicon: pl.DataFrame) -> Table:
     _screen(new, known, keys)
     if keys.target and old.task.traits.answers == "forms":
         symbols = target_spelling_of(keys).symbols
-        alphabet = Alphabet.of(Blocks.of(learnt_rows(lexicon)), keys.target, symbols == "spaces")
+        alphabet = Alphabet.of(learnt_blocks(lexicon), keys.target, symbols == "spaces")
         as_input = keys.model_copy(update={"input": keys.target, "target": None, "symbols": symbols})
         _screen(with_case_folded(old.job, old.task.traits, new), InputNormalizer(alphabet=alphabet), as_input)
     for column, values in known.values.items():
@@ -145,12 +150,13 @@ def coded_as_run(new: Table, old: Run, lexicon: pl.DataFrame) -> Table:
     return new
 
 
-def _closed_classes(old: Run, lexicon: pl.DataFrame) -> Mapping[str, Values]:
+def _closed_classes(old: Run, lexicon: Blocks) -> Mapping[str, Values]:
     """Find the columns of classes in which the lexicon has probably shown every class."""
     closed = {}
     for column, separator in old.task.class_columns.items():
-        values = Values.of(Blocks.of(lexicon), column, old.job.lexicon.input, Notation(separator or ""))
-        if values.closed or (not values.names and lexicon[column].is_unique().sum() <= _MAX_SINGLETONS * len(lexicon)):
+        values = Values.of(lexicon, column, old.job.lexicon.input, Notation(separator or ""))
+        singletons = (lexicon.counts(column)["count"] == 1).sum()
+        if values.closed or (not values.names and singletons <= _MAX_SINGLETONS * len(lexicon)):
             closed[column] = replace(values, closed=True)
     return closed
 

@@ -33,7 +33,7 @@ def extend(
     Manifest.published(files)  # Locking would create a mistyped folder.
     with claim(files):
         old, latest = open_run(files, functions), Manifest.read(files)
-        manifest, addition = old.pipeline.manifest, rows.read(old)
+        manifest, addition = old.pipeline.manifest, rows.read(old, workers.memory)
         if any(step["added"] == addition.digests for step in manifest.history):
             if latest == manifest:
                 _finalize(manifest, files)
