@@ -1,0 +1,148 @@
+"""Grouping lexemes whose changes never differ, in tables that may have gaps."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bigkpca.jit import compiled, inner
+from bigkpca.models.paradigms.classes.changes import Changes
+from bigkpca.models.paradigms.proportions import shared_end, shared_start
+
+_ODDS_PER_SYMBOL = 12.0
+"""If a class's changes need one more symbol at the edge of the base, and a lexeme has it, the class is so much likelier
+for that lexeme, since about one word in twelve has a given symbol by chance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Microclasses:
+    """Lexeme i is in the class `labels[i]`, and its forms would fit `candidates[i]` classes.
+
+    `entries` (n_classes, n_cells) has an entry of `Changes` that shows each class's change in each cell, or -1 if no
+    member has the cell. `models` (n_classes,) has the member with most cells, and of those the one with the shortest base.
+    """
+
+    labels: np.ndarray
+    candidates: np.ndarray
+    entries: np.ndarray
+    models: np.ndarray
+
+    @classmethod
+    def of(cls, changes: Changes, n_cells: int) -> "Microclasses":
+        """Put each lexeme into a class that it does not contradict, or else into a new one.
+
+        Full paradigms come first, so that those with gaps find their classes ready. Among equally full ones, those with
+        common changes come first, so that no exception fills a gap of a regular class.
+        """
+        count = len(changes.bases)
+        rarest = np.full(count, count)
+        np.minimum.at(rarest, changes.lexemes, np.bincount(changes.numbers)[changes.numbers])
+        order = np.lexsort((changes.bases.lengths, -rarest, -np.diff(changes.starts)))
+        arrays = changes.starts, changes.cells, changes.numbers, changes.removed
+        lexemes = _Lexemes(changes.bases.symbols, changes.bases.offsets, *arrays)
+        (models, sizes), (shared, removed) = np.zeros((2, count), int), np.zeros((2, count, 2), int)
+        # There is room for a class of each lexeme, but rows that are never written take no memory.
+        classes = _Classes(np.empty((count, n_cells), np.int32), models, sizes, shared, removed)
+        labels, candidates = np.zeros((2, count), int)
+        found = _assign(lexemes, order, classes, labels, candidates)
+        return cls(labels, candidates, classes.entries[:found].copy(), classes.models[:found])
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.labels)
+
+    def reordered(self, order: np.ndarray) -> "Microclasses":
+        """Renumber the classes, so that the class `order[i]` becomes number i."""
+        return Microclasses(np.argsort(order)[self.labels], self.candidates, self.entries[order], self.models[order])
+
+
+class _Lexemes(NamedTuple):
+    """The bases' `symbols` and `offsets`, with the fields of `Changes` that compiled code reads."""
+
+    symbols: np.ndarray
+    offsets: np.ndarray
+    starts: np.ndarray
+    cells: np.ndarray
+    numbers: np.ndarray
+    removed: np.ndarray
+
+
+class _Classes(NamedTuple):
+    """Growing classes. `shared` and `removed` (n_classes, 2) count symbols at the start and at the end of the base:
+    those that all members have in common, and the most that any change takes away.
+    """
+
+    entries: np.ndarray
+    models: np.ndarray
+    sizes: np.ndarray
+    shared: np.ndarray
+    removed: np.ndarray
+
+
+@compiled
+def _assign(lexemes: _Lexemes, order: np.ndarray, classes: _Classes, labels: np.ndarray, candidates: np.ndarray) -> int:
+    """Fill `classes`, `labels` and `candidates`, and return the number of classes.
+
+    A lexeme that fits several classes joins the one that confirms most of its changes, and of those the likeliest.
+    """
+    count = 0
+    for lexeme in order:
+        label, best = count, (0, 0.0)
+        for other in range(count):
+            agreeing = _agreeing_cells(lexemes, lexeme, classes, other)
+            if agreeing >= 0:
+                needed = classes.removed[other, 0] + classes.removed[other, 1]
+                score = agreeing, classes.sizes[other] * _ODDS_PER_SYMBOL**needed
+                if score > best:
+                    label, best = other, score
+        if label == count:
+            for cell in range(classes.entries.shape[1]):
+                classes.entries[label, cell] = -1
+            classes.models[label] = lexeme
+            count += 1
+            classes.shared[label, 0] = classes.shared[label, 1] = lexemes.offsets[lexeme + 1] - lexemes.offsets[lexeme]
+        _join(lexemes, lexeme, classes, label)
+        labels[lexeme] = label
+    for lexeme in order:
+        for other in range(count):
+            candidates[lexeme] += _agreeing_cells(lexemes, lexeme, classes, other) >= 0
+    return count
+
+
+@inner
+def _agreeing_cells(lexemes: _Lexemes, lexeme: int, classes: _Classes, label: int) -> int:
+    """Count the cells in which a lexeme has a class's change, or return -1 if it cannot be a member.
+
+    It cannot if it has another change in some cell, or if some member would lack an edge that a change removes.
+    """
+    agreeing = 0
+    for entry in range(lexemes.starts[lexeme], lexemes.starts[lexeme + 1]):
+        known = classes.entries[label, lexemes.cells[entry]]
+        if known >= 0:
+            if lexemes.numbers[known] != lexemes.numbers[entry]:
+                return -1
+            agreeing += 1
+    for edge, shared in enumerate(_shared_edges(lexemes, lexeme, classes, label)):
+        if shared < max(classes.removed[label, edge], lexemes.removed[lexeme, edge]):
+            return -1
+    return agreeing
+
+
+@inner
+def _join(lexemes: _Lexemes, lexeme: int, classes: _Classes, label: int) -> None:
+    for entry in range(lexemes.starts[lexeme], lexemes.starts[lexeme + 1]):
+        if classes.entries[label, lexemes.cells[entry]] < 0:
+            classes.entries[label, lexemes.cells[entry]] = entry
+    for edge, shared in enumerate(_shared_edges(lexemes, lexeme, classes, label)):
+        classes.shared[label, edge] = shared
+        classes.removed[label, edge] = max(classes.removed[label, edge], lexemes.removed[lexeme, edge])
+    classes.sizes[label] += 1
+
+
+@inner
+def _shared_edges(lexemes: _Lexemes, lexeme: int, classes: _Classes, label: int) -> tuple[int, int]:
+    """Count the first and the last symbols that a lexeme's base shares with those of all members of a class."""
+    symbols, offsets, model = lexemes.symbols, lexemes.offsets, classes.models[label]
+    own, other = symbols[offsets[lexeme] : offsets[lexeme + 1]], symbols[offsets[model] : offsets[model + 1]]
+    start, end = shared_start(own, other), shared_end(own, other)
+    return min(start, classes.shared[label, 0]), min(end, classes.shared[label, 1])
