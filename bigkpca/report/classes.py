@@ -18,7 +18,7 @@ from bigkpca.report.map.figure import place_labels
 from bigkpca.strings.top_k import top_k
 
 _MAX_BRANCHES, _MAX_LABELS = 50, 60
-_LARGEST_DOT, _SMALLEST_DOT = 1500, 8
+_LARGEST_DOT, _SMALLEST_DOT = 4000, 16
 """These are areas in square points."""
 
 
@@ -60,14 +60,17 @@ def class_map(named: NamedClasses, words: bool) -> Figure:
     system, tree = named.system, named.system.tree
     plane, sizes = system.differences.plane(tree.leaves, tree.weights), system.microclasses.sizes[tree.leaves]
     figure, axes = new_figure(6)
-    areas = np.maximum(sizes * min(_LARGEST_DOT / sizes.max(), 40), _SMALLEST_DOT)
+    areas = np.maximum(sizes * min(_LARGEST_DOT / sizes.max(), 60), _SMALLEST_DOT)
     colours = [_colour(macroclass) for macroclass in tree.macroclasses[tree.leaves]]
     axes.scatter(plane.points[:, 0], plane.points[:, 1], s=areas, c=colours, alpha=0.6, linewidths=0)
-    axes.margins(0.12)
+    axes.margins(0.15)
     for axis, set_label in enumerate((axes.set_xlabel, axes.set_ylabel)):
         lines = [f"component {axis + 1} ({plane.shares[axis]:.1%} of the variance)"]
         if words:
-            lines += [f"← {_features(named, plane, -plane.pulls[axis])}", f"{_features(named, plane, plane.pulls[axis])} →"]
+            lines += [
+                f"← {_features(named, plane, -plane.pulls[axis])}",
+                f"{_features(named, plane, plane.pulls[axis])} →",
+            ]
         set_label("\n".join(lines), fontsize=8)
     macroclasses, firsts = np.unique(tree.macroclasses, return_index=True)
     dots = [Line2D([], [], marker="o", linestyle="", color=_colour(number)) for number in macroclasses]

@@ -12,7 +12,9 @@ from bigkpca.errors import DamageError, UserError
 from bigkpca.evaluation.results import Results
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.overview import describe
+from bigkpca.models.paradigms.classes.tables import NamedClasses, macroclass_table, microclass_table
 from bigkpca.report import figures
+from bigkpca.report.classes import class_map, class_tree
 from bigkpca.report.map.choices import MapChoices
 from bigkpca.report.map.word_map import WordMap
 from bigkpca.report.subject import Subject
@@ -20,6 +22,7 @@ from bigkpca.report.subject import Subject
 _COMPONENTS = 10
 _CLASSES = 12
 _MAX_ERRORS = 10_000
+_MAX_MICROCLASSES, _MAX_SYSTEMS_DRAWN = 2000, 4
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ def chapters(subject: Subject, choices: MapChoices) -> Iterator[Chapter]:
             continue  # Only paradigms store this table. For any other task, it would mean scoring the whole lexicon.
         if name in exports and len(table := pl.concat(exports[name](subject.store))):
             yield chapter(subject.censored(table))
+    yield from _classes(task.inflection_classes(subject.store), subject.words)
     if task.evaluation and task.job.evaluate and subject.words:
         yield _errors(*Results(task.evaluation, subject.store).errors())
     if space := _space(subject, required=choices != MapChoices()):
@@ -107,7 +111,7 @@ def _predictability(table: pl.DataFrame) -> Chapter:
 
 
 def _principal_parts(table: pl.DataFrame) -> Chapter:
-    text = "For each class, the best sets of cells that a greedy search found, and the share of forms that they give."
+    text = "For each group of cells, the best sets that a greedy search found, and the share of forms that they give."
     return Chapter("principal-parts", "Principal parts", text, table=table)
 
 
@@ -127,6 +131,38 @@ _FROM_EXPORTS: dict[str, Callable[[pl.DataFrame], Chapter]] = {
     "contradicted": _contradicted,
 }
 """A task gets a chapter, with its figure, by having an export of one of these names."""
+
+
+def _classes(systems: list[NamedClasses], words: bool) -> Iterator[Chapter]:
+    """Without `words`, the tables keep only their numbers, since a change is a piece of a word."""
+    if not systems:
+        return
+    shown = pl.all() if words else pl.exclude(pl.String)
+    text = "Each macroclass joins microclasses that inflect in similar ways."
+    text += " Its changes from the base form set it apart from the others, and … stands for the stem." * words
+    yield Chapter("macroclasses", "Macroclasses", text, table=macroclass_table(systems).select(shown))
+    for number, named in enumerate(systems[:_MAX_SYSTEMS_DRAWN]):
+        suffix, first = f"-{number + 1}" * (number > 0), named.first_macroclass
+        which = f" {first} to {first + named.system.tree.macroclasses.max()}" * (len(systems) > 1)
+        if len(named.system.tree.leaves) > 1:
+            text = (
+                "The further left two branches join, the more they differ, and the dotted line cuts the tree into "
+                "macroclasses. A label names a branch's largest microclass, and counts its lexemes in brackets."
+            )
+            yield Chapter(f"class-tree{suffix}", f"Tree of the classes{which}", text, class_tree(named, words))
+        if len(named.system.tree.leaves) > 2:
+            text = (
+                "Lexemes lie close together if their forms differ from the base form in similar ways. Each dot is a "
+                "microclass, and its area grows with its number of lexemes. # is a word's edge."
+            )
+            yield Chapter(f"class-map{suffix}", f"Map of the classes{which}", text, class_map(named, words))
+    table = microclass_table(systems).select(shown)
+    text = "The lexemes of a microclass have the same change in every cell."
+    text += " The changes shown are those in which it departs from the first microclass of its macroclass." * words
+    if len(table) > _MAX_MICROCLASSES:
+        text += f" Only the {_MAX_MICROCLASSES:,} largest are here, and the export microclasses has all."
+        table = table.filter(pl.col("lexemes").rank("ordinal", descending=True) <= _MAX_MICROCLASSES)
+    yield Chapter("microclasses", "Microclasses", text, table=table, searchable=True)
 
 
 def _components(subject: Subject, space: Space, choices: MapChoices) -> Iterator[Chapter]:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import polars as pl
 
@@ -24,6 +24,9 @@ from bigkpca.models.kpca.inference import Space
 from bigkpca.preprocessing.lexicon import Inputs, fit_for, normalised, placeholder_filter, read_lexicon
 from bigkpca.preprocessing.normalizer import InputNormalizer
 from bigkpca.preprocessing.traits import Traits
+
+if TYPE_CHECKING:
+    from bigkpca.models.paradigms.classes.tables import NamedClasses
 
 
 @dataclass(frozen=True)
@@ -223,6 +226,10 @@ class Task(ABC):
     def space(self, store: Store) -> Space:
         """Load the lexicon's principal components, or compute them now if the model did not need them."""
         raise UserError(f'The task "{self.job.task}" has no principal components.')
+
+    def inflection_classes(self, store: Store) -> list["NamedClasses"]:
+        """Find the classes of each part of speech, if the lexicon has paradigms."""
+        return []
 
     @abstractmethod
     def exports(self) -> dict[str, Export]:

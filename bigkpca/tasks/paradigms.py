@@ -21,6 +21,7 @@ from bigkpca.lexicon.guess.proposals import INFLECTION_FORMATS, Guess, Request
 from bigkpca.lexicon.table import Table
 from bigkpca.models.base.explanation import Explanation
 from bigkpca.models.paradigms.answering import explain_last_row, predict_rows, score_rows
+from bigkpca.models.paradigms.classes.tables import InflectionClasses, NamedClasses
 from bigkpca.models.paradigms.contradictions import Contradictions
 from bigkpca.models.paradigms.method import ParadigmModels
 from bigkpca.models.paradigms.predictability import Predictability
@@ -138,8 +139,12 @@ class ParadigmsTask(Task):
     def explain(self, store: Store, row: pl.DataFrame) -> Explanation:
         return explain_last_row(self.models, store, row)
 
+    def inflection_classes(self, store: Store) -> list[NamedClasses]:
+        return InflectionClasses(self.models).systems(store)
+
     def exports(self) -> dict[str, Export]:
         own: dict[str, Export] = {name: partial(_whole, table.table) for name, table in self._tables.items()}
+        own |= InflectionClasses(self.models).exports()
         return result_exports(self.evaluation) | {"rules": partial(cell_rules, self.models)} | own
 
     def summary(self, store: Store) -> list[str]:

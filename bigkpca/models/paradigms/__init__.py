@@ -21,5 +21,6 @@ probabilities. Both are fitted by predicting the lexicon's forms with their own 
     reading.py          Reading and checking a table of paradigms.
     answering.py        Predicting and scoring the rows of a user's table, and the votes behind one answer.
     rules.py            The export `rules`, which leads from each cell's base cell.
+    classes/            Inflection classes.
     predictability.py, principal_parts.py, contradictions.py      The exports of these names.
 """

@@ -1,4 +1,4 @@
-"""Finding principal parts, the fewest cells that predict the rest of a paradigm, by a greedy search in each class."""
+"""Finding principal parts, the fewest cells that predict the rest of a paradigm, by a greedy search in each group."""
 
 from dataclasses import dataclass
 
@@ -85,15 +85,15 @@ class PrincipalParts:
 
     def table(self, store: Store) -> pl.DataFrame:
         tables = [
-            store.read_table(f"principal/{part}").select(pl.lit(part + 1).alias("class"), pl.all())
+            store.read_table(f"principal/{part}").select(pl.lit(part + 1).alias("cell_group"), pl.all())
             for part in range(len(self._classes))
         ]
         return pl.concat(tables, how="diagonal")
 
     def summary(self, store: Store) -> list[str]:
-        largest = self.table(store).unique("class", keep="last", maintain_order=True)
+        largest = self.table(store).unique("cell_group", keep="last", maintain_order=True)
         return [
-            f"Principal parts: {cells}, which give {share:.2%} of their class's tested forms."
+            f"Principal parts: {cells}, which give {share:.2%} of their group's tested forms."
             for cells, share in largest["cells", "accuracy"].iter_rows()
         ]
 

@@ -44,7 +44,7 @@ def map_figure(word_map: WordMap) -> Figure:
             rows = word_map.labelled or _spread(word_map.order[inside[word_map.order]], (points - low) / (high - low))
             rows = [row for row in rows if inside[row]]
             words = [short(word_map.words[row], 40 if word_map.labelled else 20) for row in rows]
-            _place_labels(figure, axes, points[rows], words, chosen=bool(word_map.labelled))
+            place_labels(figure, axes, points[rows], words, chosen=bool(word_map.labelled))
     return figure
 
 
@@ -84,7 +84,7 @@ def _spread(rows: np.ndarray, places: np.ndarray) -> list[int]:
     return (rows if len(rows) <= 100 else rows[np.sort(np.unique(cells, return_index=True)[1])]).tolist()
 
 
-def _place_labels(figure: Figure, axes: Axes, points: np.ndarray, words: list[str], chosen: bool) -> None:
+def place_labels(figure: Figure, axes: Axes, points: np.ndarray, words: list[str], chosen: bool) -> None:
     """Label the points. A `chosen` word's label moves until it fits. Any other label that does not fit is dropped."""
     renderer, font = FigureCanvasAgg(figure).get_renderer(), FontProperties(size=8 if chosen else 6.5)
     # Overlaps are measured on the page, so the layout must be final.

@@ -8,6 +8,7 @@ import polars as pl
 
 from bigkpca.errors import UserError, suggest
 from bigkpca.lexicon.guess.survey import FREQUENCY
+from bigkpca.lexicon.table import beside
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.clusters import clusters
 from bigkpca.models.kpca.interpretation.dominance import dominance_notes
@@ -140,6 +141,10 @@ class WordMap:
         if found.ticks or self.subject.may_name(found.values):
             return found
         return replace(found, values=[value and f"class {at}" for at, value in enumerate(found.values, 1)])
+
+    def cluster_table(self) -> pl.DataFrame:
+        """List the lexicon's rows, each with the name of its cluster."""
+        return beside(self._columns, self._clusters().to_frame("cluster"))
 
     def _clusters(self) -> pl.Series:
         found = clusters(self.axes.points, self.choices.clusters or min(_CLUSTERS, max(2, len(self._texts) // 10)))

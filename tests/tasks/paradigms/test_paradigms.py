@@ -134,7 +134,7 @@ def test_the_lemma_is_a_cell_that_can_be_given_or_asked_for(cited):
 def test_parts_of_speech_stay_apart(cited):
     pairs = cited.export("predictability").select(pl.col("known", "wanted").str.head(1))
     assert not {("N", "V"), ("V", "N")} & set(pairs.rows())
-    assert cited.export("principal-parts")["class"].n_unique() == 2
+    assert cited.export("principal-parts")["cell_group"].n_unique() == 2
     assert cited.export("predictions")["prediction"].str.contains("^[A-Z]").all()
 
 

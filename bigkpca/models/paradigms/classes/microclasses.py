@@ -19,7 +19,7 @@ class Microclasses:
     """Lexeme i is in the class `labels[i]`, and its forms would fit `candidates[i]` classes.
 
     `entries` (n_classes, n_cells) has an entry of `Changes` that shows each class's change in each cell, or -1 if no
-    member has the cell. `models` (n_classes,) has the member with most cells, and of those the one with the shortest base.
+    member has the cell. `models` (n_classes,) has the member that came first, which has the most cells.
     """
 
     labels: np.ndarray

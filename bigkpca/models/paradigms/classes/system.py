@@ -71,7 +71,7 @@ class ClassSystem:
 
 
 def _base_cell(forms: Forms, rows: np.ndarray, cells: Cells, cited: Sequence[str]) -> int:
-    """Among the common cells, choose one of the `cited`, or else the one with the fewest tags and the shortest forms."""
+    """Among the common cells, choose one of the `cited`, or else that with the fewest tags and shortest forms."""
     sizes = np.bincount(forms.cells[rows])
     lengths = np.bincount(forms.cells[rows], np.diff(forms.offsets)[rows]) / np.maximum(sizes, 1)
 

@@ -1,12 +1,11 @@
 """Naming a run's inflection classes, and saying what sets each apart."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import polars as pl
+import scipy
 
 from bigkpca.engine.store.arrays import Export, Store
 from bigkpca.lexicon.table import beside
@@ -55,7 +54,8 @@ class NamedClasses:
         for number, members in enumerate(self._macroclasses):
             like, base = ", ".join(self.model_names.gather(members[:3])), self.models.cells.names[self.system.base]
             counts = int(sizes[members].sum()), len(members)
-            rows.append((self.first_macroclass + number, *counts, like, base, self._spelt(self._typical(members))))
+            changes = self._spelt(self._typical(number, members))
+            rows.append((self.first_macroclass + number, *counts, like, base, changes))
         return pl.DataFrame(rows, _OF_MACROCLASSES, orient="row")
 
     def microclass_table(self) -> pl.DataFrame:
@@ -69,7 +69,7 @@ class NamedClasses:
             usual = numbers[members[0]]
             for label in members.tolist():
                 departs = (numbers[label] != usual) & (numbers[label] >= 0) & (usual >= 0)
-                entries = self._typical(members, among=1) if label == members[0] else classes.entries[label, departs]
+                entries = self._typical(number, members[:1]) if label == members[0] else classes.entries[label, departs]
                 names = listed[label] + ", …" * (sizes[label] > _MEMBERS_SHOWN)
                 own = self.first_microclass + label, self.first_macroclass + number
                 rows.append((*own, sizes[label], names, self._spelt(entries)))
@@ -86,22 +86,27 @@ class NamedClasses:
         """The number of each microclass's change in each cell, or -1."""
         return np.append(self.system.changes.numbers, -1)[self.system.microclasses.entries]
 
-    def _typical(self, members: np.ndarray, among: int | None = None) -> np.ndarray:
-        """Order the entries of the first `among` members by how much commoner their changes are in all than elsewhere."""
-        changes, classes = self.system.changes, self.system.microclasses
-        entries = classes.entries[members[:among]].ravel()
-        entries, inside = entries[entries >= 0], np.isin(classes.labels, members)[changes.lexemes]
+    def _typical(self, macroclass: int, microclasses: np.ndarray) -> np.ndarray:
+        """Order some microclasses' entries by how much commoner they are in their macroclass than in any other."""
+        entries = self.system.microclasses.entries[microclasses].ravel()
+        entries = entries[entries >= 0]
+        shares = self._shares[:, self.system.changes.numbers[entries]].toarray()
+        elsewhere = np.delete(shares, macroclass, axis=0).max(axis=0, initial=0)
+        return entries[top_k(shares[macroclass] - elsewhere, len(entries))]
 
-        def shares(counted: np.ndarray) -> np.ndarray:
-            having = np.bincount(changes.numbers, counted)[changes.numbers[entries]]
-            return having / np.maximum(np.bincount(changes.cells, counted)[changes.cells[entries]], 1)
+    @cached_property
+    def _shares(self) -> "scipy.sparse.csc_array":
+        """The share of a macroclass's lexemes that have a change, among those with its cell, (n_macro, n_changes)."""
+        changes = self.system.changes
+        labels = self.system.tree.macroclasses[self.system.microclasses.labels[changes.lexemes]]
+        places = labels * len(self.models.cells.names) + changes.cells
+        return scipy.sparse.csc_array((1 / np.bincount(places)[places], (labels, changes.numbers)))
 
-        return entries[top_k(shares(inside) - shares(~inside), len(entries))]
-
-    def _spelt(self, entries: Iterable[int]) -> str:
+    def _spelt(self, entries: np.ndarray) -> str:
         """Spell the first few different changes, each with its cell and an example."""
         changes, join, texts = self.system.changes, self.models.spelling.join, dict[str, str]()
-        for entry in islice(entries, 20 * _CHANGES_SHOWN):
+        firsts = np.unique(changes.numbers[entries], return_index=True)[1]
+        for entry in entries[np.sort(firsts)]:
             change = " or ".join(f"{join(old)} → {join(new)}" for old, new in changes.patterns(entry))
             forms = ", ".join(join(changes.forms[form]) for form in range(*changes.variants[entry : entry + 2]))
             texts.setdefault(change, f"{self.models.cells.names[changes.cells[entry]]}: {change} ({forms})")
