@@ -107,6 +107,7 @@ def export(
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Give scores for each value of a column, or each band of a number.")
     ] = None,
+    clusters: Annotated[int | None, Option(metavar="K", help="Find K clusters for the table clusters.")] = None,
     out: TableOut = None,
     force: Force = False,
 ) -> None:
@@ -114,10 +115,12 @@ def export(
     opened = open_finished(run)
     if what is None and out is not None:
         raise UserError(f"Name the table to save as {out}. Choose from: {', '.join(opened.exports)}.")
-    if what is None and by is None:
+    if what is None and by is None and clusters is None:
         print("\n".join(opened.exports))
     else:
-        print_or_save(opened.pieces(what or "scores", by), out, force=force)
+        print_or_save(
+            opened.pieces(what or ("scores" if by is not None else "clusters"), by, clusters), out, force=force
+        )
 
 
 @app.command()

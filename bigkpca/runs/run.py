@@ -272,24 +272,34 @@ class Run(BatchPredictor):
         asked = self._asked(rows, self.task.as_grammar().parsed)
         return asked.restore_columns(pl.concat(self.task.as_grammar().parse(self.store, asked.table, top)))
 
-    def export(self, what: str, by: str | None = None) -> pl.DataFrame:
-        """Return one of the `exports`. The `scores` can be had `by` each value or band of a stored column."""
-        table = pl.concat(self.pieces(what, by))
+    def export(self, what: str, by: str | None = None, *, clusters: int | None = None) -> pl.DataFrame:
+        """Return one of the `exports`. The `scores` can be had `by` each value or band of a stored column.
+
+        For the table "clusters", `clusters` says how many to find.
+        """
+        table = pl.concat(self.pieces(what, by, clusters))
         return typed(table, self._types_of(table[:, :1])) if by else self._typed(table)
 
     @property
     def exports(self) -> Sequence[str]:
         """The names of the run's tables."""
-        return list(self.task.exports())
+        names = list(self.task.exports())
+        return names + ["clusters"] * ("coordinates" in names)
 
-    def pieces(self, what: str, by: str | None = None) -> Iterable[pl.DataFrame]:
+    def pieces(self, what: str, by: str | None = None, clusters: int | None = None) -> Iterable[pl.DataFrame]:
         """Stream an export a few rows at a time, with the lexicon's columns as text."""
+        if clusters is not None and what != "clusters":
+            raise UserError(f'Only the table "clusters" takes a number of clusters, and not "{what}".')
         if by is not None:
             if what != "scores":
                 raise UserError(f'Only "scores" can be exported by a column, and not "{what}".')
             return [self._results().scores(by)]
         if what not in self.exports:
             raise UserError(f'This run has no table "{what}". {suggest(what, self.exports)}')
+        if what == "clusters":
+            from bigkpca.report.map.word_map import cluster_table
+
+            return [cluster_table(self._subject(words=True), clusters)]
         return self.task.exports()[what](self.store)
 
     def _asked(

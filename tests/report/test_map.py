@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from running import fit, sample
 
@@ -192,3 +193,24 @@ def test_without_words_scores_and_swept_keys_keep_their_names(tmp_path):
     assert "<td>all</td>" in swept.report(tmp_path / "map.html", words=False).read_text(encoding="utf-8")
     ldl = fit("ldl", NOUNS[:30], {"input": "singular"})
     assert "<td>production</td>" in ldl.report(tmp_path / "map.html", words=False).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("count", [None, 4])
+def test_the_exported_clusters_are_those_of_the_map(run, count):
+    table = run.export("clusters", clusters=count)
+    assert table.drop("cluster").equals(run.export("coordinates").select(NOUNS.columns))
+    axes = run.figure(colour="(cluster)", clusters=count).axes[0]
+    legend, dots = axes.get_legend(), axes.collections[0]
+    assert len(legend.texts) == table["cluster"].n_unique() == (count or 10)
+    points = run.export("coordinates").select("pc1", "pc2").to_numpy()
+    for text, handle in zip(legend.texts, legend.legend_handles, strict=True):
+        drawn = dots.get_offsets()[np.isclose(dots.get_facecolors()[:, :3], to_rgb(handle.get_color())).all(axis=1)]
+        members = table["cluster"].str.starts_with(text.get_text().removesuffix("…")).to_numpy()
+        np.testing.assert_allclose(np.sort(drawn, axis=0), np.sort(points[members], axis=0), atol=1e-6)
+
+
+def test_a_number_of_clusters_is_refused_where_it_cannot_be_used(run):
+    with pytest.raises(UserError, match="from 2 to 100, not 1"):
+        run.export("clusters", clusters=1)
+    with pytest.raises(UserError, match='Only the table "clusters"'):
+        run.export("coordinates", clusters=3)

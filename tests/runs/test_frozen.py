@@ -54,6 +54,8 @@ def with_upgrade_steps(command, now, then):
     header, *rows = now.splitlines(keepends=True)
     if command == "export run predictions" and "input_right" in header and "input_right" not in then:
         header = header.replace("\tright", "\tprediction_right").replace("\tinput_right", "\tright")
+    if command == "export run principal-parts" and "cell_group" not in then:
+        header = header.replace("cell_group", "class")
     if command == "export run scores":
         new_baselines = [name for name in ("commonest outcome", "majority class") if name not in then]
         rows = [row for row in rows if not any(name in row for name in new_baselines)]

@@ -133,7 +133,7 @@ class WordMap:
 
     def _colouring(self, name: str) -> Colouring:
         if name == CLUSTER:
-            return Colouring.of(self._clusters().alias("cluster"), numbers=False)
+            return Colouring.of(self.cluster_names().alias("cluster"), numbers=False)
         if name == LENGTH:
             lengths = self.space.gram.rows.read(self.space.store).words.lengths
             return Colouring.of(pl.Series("length", lengths).cast(pl.String))
@@ -142,11 +142,8 @@ class WordMap:
             return found
         return replace(found, values=[value and f"class {at}" for at, value in enumerate(found.values, 1)])
 
-    def cluster_table(self) -> pl.DataFrame:
-        """List the lexicon's rows, each with the name of its cluster."""
-        return beside(self._columns, self._clusters().to_frame("cluster"))
-
-    def _clusters(self) -> pl.Series:
+    def cluster_names(self) -> pl.Series:
+        """Name each row's cluster by its number and the features that its words share."""
         found = clusters(self.axes.points, self.choices.clusters or min(_CLUSTERS, max(2, len(self._texts) // 10)))
         names = []
         for number in range(found.max() + 1):
@@ -171,3 +168,10 @@ class WordMap:
             how = "by VARIMAX" if self.choices.towards is None else f"towards {self.choices.towards}"
             notes.append(f"Factors are components rotated {how}.")
         return notes + dominance_notes(self.space, self.subject.words)
+
+
+def cluster_table(subject: Subject, count: int | None) -> pl.DataFrame:
+    """List the lexicon's rows, each with the cluster that it has on a map of `count` clusters."""
+    choices, space = MapChoices.of({"clusters": count}), subject.space()
+    rows = users_columns(space.store.read_table(space.gram.rows.table))
+    return beside(rows, WordMap(subject, space, choices).cluster_names().to_frame("cluster"))

@@ -79,7 +79,7 @@ def test_gaps_make_no_class_even_in_the_base_cell(prefixing):
 
 
 def test_nouns_and_verbs_of_one_name_are_classed_apart_and_a_lone_form_not_at_all():
-    verbs = language()[:70]
+    verbs = language()[:130]
     nouns = verbs.filter(features="V;NFIN").select("lemma", features=pl.lit("N;SG"), form=pl.col("form") + "n")
     plurals = nouns.with_columns(features=pl.lit("N;PL"), form=pl.col("form") + "i")
     lone = pl.DataFrame({"lemma": "lone", "features": "ADJ", "form": "bon"})
@@ -128,6 +128,6 @@ def test_the_report_shows_the_classes_and_can_hide_their_words(run, tmp_path):
     for name in ("macroclasses", "class-tree", "class-map", "microclasses"):
         assert f'id="{name}"' in page
         assert f'id="{name}"' in wordless
-    for text in ("verb0", "…ar", "gains ", "V;PRS"):
+    for text in ("verb0", "…r →", "gains ", "V;PRS"):
         assert text in page
         assert text not in wordless

@@ -69,7 +69,8 @@ class Changes:
     def _pattern(self, word: np.ndarray, shared: np.ndarray) -> Pattern:
         symbols = [self.forms.alphabet[symbol] for symbol in word.tolist()]
         for start, length in reversed(shared.tolist()):
-            symbols[start : start + length] = [STEM]
+            follows = symbols[start + length : start + length + 1] == [STEM]
+            symbols[start : start + length + follows] = [STEM]
         return tuple(symbols)
 
 

@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.jit import compiled, inner
+from bigkpca.lexicon.words import take_runs
 from bigkpca.models.paradigms.classes.changes import Changes
 from bigkpca.models.paradigms.proportions import shared_end, shared_start
 
 _ODDS_PER_SYMBOL = 12.0
 """If a class's changes need one more symbol at the edge of the base, and a lexeme has it, the class is so much likelier
 for that lexeme, since about one word in twelve has a given symbol by chance."""
+_MAX_SYMBOLS = 6
+_ROUNDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,8 @@ class Microclasses:
         """Put each lexeme into a class that it does not contradict, or else into a new one.
 
         Full paradigms come first, so that those with gaps find their classes ready. Among equally full ones, those with
-        common changes come first, so that no exception fills a gap of a regular class.
+        common changes come first, so that no exception fills a gap of a regular class. In the end, a lexeme that fits
+        several classes moves to the likeliest.
         """
         count = len(changes.bases)
         rarest = np.full(count, count)
@@ -44,8 +48,21 @@ class Microclasses:
         # There is room for a class of each lexeme, but rows that are never written take no memory.
         classes = _Classes(np.empty((count, n_cells), np.int32), models, sizes, shared, removed)
         labels, candidates = np.zeros((2, count), int)
-        found = _assign(lexemes, order, classes, labels, candidates)
-        return cls(labels, candidates, classes.entries[:found].copy(), classes.models[:found])
+        found = _assign(lexemes, order, classes, labels)
+        _count_candidates(lexemes, classes, found, candidates)
+        unsure = np.flatnonzero(candidates > 1)
+        sure, weights = np.bincount(labels[candidates == 1], minlength=found), np.ones(found)
+        for _ in range(_ROUNDS):
+            expected = sure.astype(float)
+            _reassign(lexemes, unsure, classes, weights, np.empty(found), expected, labels)
+            weights = expected
+        # A class may have lost members, so its model and its entries are taken anew.
+        _, firsts, labels[order] = np.unique(labels[order], return_index=True, return_inverse=True)
+        listed = take_runs(changes.starts, order)[0]
+        places, shown = np.unique(labels[changes.lexemes[listed]] * n_cells + changes.cells[listed], return_index=True)
+        entries = np.full((len(firsts), n_cells), -1, np.int32)
+        entries.flat[places] = listed[shown]
+        return cls(labels, candidates, entries, order[firsts])
 
     @property
     def sizes(self) -> np.ndarray:
@@ -80,8 +97,8 @@ class _Classes(NamedTuple):
 
 
 @compiled
-def _assign(lexemes: _Lexemes, order: np.ndarray, classes: _Classes, labels: np.ndarray, candidates: np.ndarray) -> int:
-    """Fill `classes`, `labels` and `candidates`, and return the number of classes.
+def _assign(lexemes: _Lexemes, order: np.ndarray, classes: _Classes, labels: np.ndarray) -> int:
+    """Fill `classes` and `labels`, and return the number of classes.
 
     A lexeme that fits several classes joins the one that confirms most of its changes, and of those the likeliest.
     """
@@ -91,22 +108,59 @@ def _assign(lexemes: _Lexemes, order: np.ndarray, classes: _Classes, labels: np.
         for other in range(count):
             agreeing = _agreeing_cells(lexemes, lexeme, classes, other)
             if agreeing >= 0:
-                needed = classes.removed[other, 0] + classes.removed[other, 1]
-                score = agreeing, classes.sizes[other] * _ODDS_PER_SYMBOL**needed
+                score = agreeing, classes.sizes[other] * _odds(classes, other)
                 if score > best:
                     label, best = other, score
         if label == count:
             for cell in range(classes.entries.shape[1]):
                 classes.entries[label, cell] = -1
             classes.models[label] = lexeme
-            count += 1
             classes.shared[label, 0] = classes.shared[label, 1] = lexemes.offsets[lexeme + 1] - lexemes.offsets[lexeme]
+            count += 1
         _join(lexemes, lexeme, classes, label)
         labels[lexeme] = label
-    for lexeme in order:
-        for other in range(count):
-            candidates[lexeme] += _agreeing_cells(lexemes, lexeme, classes, other) >= 0
     return count
+
+
+@compiled
+def _count_candidates(lexemes: _Lexemes, classes: _Classes, count: int, candidates: np.ndarray) -> None:
+    for lexeme in range(len(candidates)):
+        for label in range(count):
+            candidates[lexeme] += _agreeing_cells(lexemes, lexeme, classes, label) >= 0
+
+
+@compiled
+def _reassign(
+    lexemes: _Lexemes,
+    unsure: np.ndarray,
+    classes: _Classes,
+    weights: np.ndarray,
+    odds: np.ndarray,
+    expected: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    """Do one round of expectation maximisation on the classes' sizes, which so far are `weights`.
+
+    Each `unsure` lexeme is shared out among the classes that confirm all its changes. The shares are added to
+    `expected`, and the lexeme gets the label of the largest.
+    """
+    for lexeme in unsure:
+        total, best = 0.0, 0
+        for label in range(len(weights)):
+            cells = lexemes.starts[lexeme + 1] - lexemes.starts[lexeme]
+            confirms = _agreeing_cells(lexemes, lexeme, classes, label) == cells
+            odds[label] = weights[label] * _odds(classes, label) if confirms else 0.0
+            total += odds[label]
+            if odds[label] > odds[best]:
+                best = label
+        labels[lexeme] = best
+        for label in range(len(weights)):
+            expected[label] += odds[label] / total
+
+
+@inner
+def _odds(classes: _Classes, label: int) -> float:
+    return _ODDS_PER_SYMBOL ** min(classes.removed[label, 0] + classes.removed[label, 1], _MAX_SYMBOLS)
 
 
 @inner
