@@ -169,19 +169,23 @@ def _heads(lexicon: Blocks, column: str) -> np.ndarray:
     Words are compared by 64-bit hashes, so that their text need not be held.
     """
     listed = np.sort(lexicon.per_row(lambda words: words.str.to_lowercase().hash(), column))
+    # A table of the hashes' leading bits rules out most endings, which spares their binary searches.
+    bits = len(listed).bit_length() + 3
+    occurs, shift = np.zeros(1 << bits, bool), np.uint64(64 - bits)
+    occurs[listed >> shift] = True
 
     def heads_of(words: pl.Series) -> np.ndarray:
         words = words.str.to_lowercase()
-        lengths, open_rows = words.str.len_chars().to_numpy(), np.arange(len(words))
-        heads = np.searchsorted(listed, words.hash().to_numpy())
+        heads, lengths = words.hash().to_numpy(writable=True), words.str.len_chars().to_numpy()
+        open_rows = np.arange(len(words))
         for length in range(_MIN_HEAD, _MAX_HEAD + 1):
             open_rows = open_rows[lengths[open_rows] >= length + _MIN_MODIFIER]
             if not len(open_rows):
                 break
             tails = words.gather(open_rows).str.tail(length).hash().to_numpy()
-            places = np.searchsorted(listed, tails).clip(max=len(listed) - 1)
-            found = listed[places] == tails
-            heads[open_rows[found]], open_rows = places[found], open_rows[~found]
-        return heads.astype(np.int32)
+            likely = tails[found := occurs[tails >> shift]]
+            found[found.copy()] = listed[np.searchsorted(listed, likely).clip(max=len(listed) - 1)] == likely
+            heads[open_rows[found]], open_rows = tails[found], open_rows[~found]
+        return heads
 
-    return lexicon.per_row(heads_of, column)
+    return pl.Series(lexicon.per_row(heads_of, column)).rank("dense").cast(pl.Int32).to_numpy() - 1

@@ -14,6 +14,6 @@ def require_memory(name: object, what: str, size: float, limit: float) -> None:
     """Refuse to do `what` with a file, if that takes `size` bytes and would bring the process over its `limit`."""
     if PROCESS_BYTES + size > limit:
         raise UserError(
-            f"{name}: {what} needs at least {(PROCESS_BYTES + size) / 1e6:,.0f} MB of memory, and the limit is "
+            f"{name}: {what} needs more than {(PROCESS_BYTES + size) // 1e6:,.0f} MB of memory, and the limit is "
             f"{limit / 1e6:,.0f} MB. Raise --memory, or use fewer rows."
         )
