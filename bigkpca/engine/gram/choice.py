@@ -20,6 +20,7 @@ from bigkpca.lexicon.blocks import Blocks, shuffled_rows
 from bigkpca.preprocessing.columns import WEIGHT
 
 _SAMPLE_ROWS = 4000
+_MAX_COUNTED_ROWS, _MAX_COUNTED_ENTRIES = 100_000, 2e7
 _FEATURE_MEMORY_SHARE = 0.35  # It is under half, since a fold holds a second copy of its own rows.
 _MAX_FEATURES_PER_ITEM = 1e6
 _ROUTES: tuple[Route, ...] = ("factored", "streamed", "stored")
@@ -39,9 +40,12 @@ def survey(
     """Measure a kernel on a sample, and take the route asked for or the cheapest that fits `passes` of 32 columns."""
     if keys.route == "factored" and not kernel.factorable:
         raise KeyProblem("model.route", f'{kernel} cannot list its features. Use "stored", "streamed" or "auto".')
-    sample = rows.of(lexicon.take(shuffled_rows(len(lexicon))[:_SAMPLE_ROWS]))
+    # Heaps' law overestimates the features from a small share of the rows, so they are counted in a hundredth.
+    counted = int(np.clip(len(lexicon) // 100, _SAMPLE_ROWS, _MAX_COUNTED_ROWS))
+    large_sample = rows.of(lexicon.take(shuffled_rows(len(lexicon))[:counted]))
+    sample = large_sample.take(slice(_SAMPLE_ROWS))
     per_item = float(kernel.feature_counts(sample).mean()) if kernel.factorable else 0.0
-    features, *metric = _widths(kernel, sample, per_item, len(lexicon))
+    features, *metric = _widths(kernel, large_sample, per_item, len(lexicon))
     few = sample.take(slice(500))
     diagonal = _diagonal(kernel, few)
     found = KernelSurvey(
@@ -154,12 +158,15 @@ def _needs_float64(kernel: Kernel, items: Items) -> bool:
 
 def _widths(kernel: Kernel, sample: Items, per_item: float, size: int) -> list[float]:
     """Extrapolate the number of distinct features, and their `Metric`'s terms and memory, by Heaps' law."""
-    half = min(len(sample) // 2, block_rows(per_item))
+    step = block_rows(per_item)
+    many = kernel.explicit and len(sample) > _SAMPLE_ROWS
+    half = min(len(sample) // 2, max(step, int(_MAX_COUNTED_ENTRIES / 2 / max(per_item, 1))) if many else step)
     if not per_item or half < 16 or per_item > 1e5:
         return [per_item * size, *[0 if kernel.explicit else 100 * per_item * size] * 2]
     vocabulary, seen = Vocabulary() if kernel.explicit else SoftVocabulary(), []
-    for rows in (slice(half), slice(half, 2 * half)):
-        vocabulary.rows(kernel.features(sample.take(rows)), add=True)
+    for rows in (range(half), range(half, 2 * half)):
+        for start in rows[::step]:
+            vocabulary.rows(kernel.features(sample.take(slice(start, min(start + step, rows.stop)))), add=True)
         metric = Metric(vocabulary.spellings, vocabulary.spellings) if isinstance(vocabulary, SoftVocabulary) else None
         seen.append([len(vocabulary), *((metric.terms, metric.memory) if metric else (0, 0))])
     doublings, widths = math.log2(size / (2 * half)), []

@@ -38,7 +38,7 @@ class RowBlocks:
     @classmethod
     def of(cls, gram: Gram) -> "RowBlocks":
         entries = max(gram.survey.entries, 1)
-        nested = grams_per_position(gram.kernel) > 1 and entries >= _MIN_ENTRIES_TO_NEST
+        nested = grams_per_position(gram.kernel) > 1 and bool(entries >= _MIN_ENTRIES_TO_NEST)
         # A group's sum has a row for each feature. With the square root, larger lexicons both use more workers and
         # spend a smaller share of their time on those sums.
         work = entries / (grams_per_position(gram.kernel) if nested else 1)

@@ -127,7 +127,7 @@ class Decomposition:
     @property
     def _pace(self) -> Pace:
         """The settings for Lanczos. Wider blocks need fewer passes, which pays sooner where a pass is costly."""
-        costly = self.gram.tiled or self.gram.survey.held < 1
+        costly = self.gram.tiled or self.gram.survey.held < 0.8
         return Pace(2 * WIDTH if self.count > (64 if costly else 400) else WIDTH, self.gram.tiled)
 
     @property
