@@ -20,11 +20,12 @@ from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.lexicon.words import offsets_of
 
 _MAX_NESTED_LENGTH = 6  # Longer grams seldom repeat, so M would be as large as X.
+_COMMON_COLUMNS = 2**16
 
 
 class NestedGrams(NamedTuple):
     positions: Sparse
-    """W, (n_items, n_longest). A row may repeat a column, and columns are uint16 if they can be."""
+    """W, (n_items, n_longest). A row may repeat a column."""
     keys: np.ndarray
     """The keys of the grams that each longest gram begins with. They first appear in the order of `features`."""
     offsets: np.ndarray
@@ -34,6 +35,20 @@ class NestedGrams(NamedTuple):
         """Make M, (n_longest, n_features). Without `add`, the vocabulary must have every gram."""
         columns = vocabulary.columns(self.keys, add).view(np.uint32)
         return Sparse(self.offsets, columns, _ones(len(columns)), len(vocabulary))
+
+    def compact_positions(self) -> tuple[Sparse, Sparse | None]:
+        """Split W into the columns whose numbers fit in two bytes, and any others. Grams that appear late are rare."""
+        offsets, columns, values, width = self.positions
+        is_common = columns < _COMMON_COLUMNS
+        rare = np.flatnonzero(~is_common)
+        rare_offsets = np.searchsorted(rare, offsets)
+
+        def part(starts: np.ndarray, entries: np.ndarray, dtype: type) -> Sparse:
+            own = values[entries] if values.strides[0] else _ones(starts[-1])
+            return Sparse(starts.astype(np.int32), columns[entries].astype(dtype), own, width)
+
+        common = part(offsets - rare_offsets, is_common, np.uint16)
+        return common, part(rare_offsets, rare, np.uint32) if len(rare) else None
 
 
 def grams_per_position(kernel: Kernel) -> int:
@@ -58,8 +73,8 @@ def nested_grams(kernel: Kernel, items: Items) -> NestedGrams:
     columns = longest.columns(keys, add=True)
     keys, ends = np.empty(len(longest) * grams_per_position(kernel), np.uint64), np.zeros(len(longest) + 1, np.int64)
     _shorter_grams(symbols, words.offsets, rules, columns, keys, ends)
-    columns = columns.astype(np.uint16 if len(longest) <= 2**16 else np.uint32)
-    return NestedGrams(Sparse(offsets, columns, _ones(len(columns)), len(longest)), keys[: ends[-1]], ends)
+    positions = Sparse(offsets, columns.view(np.uint32), _ones(len(columns)), len(longest))
+    return NestedGrams(positions, keys[: ends[-1]], ends)
 
 
 def _ones(count: int) -> np.ndarray:

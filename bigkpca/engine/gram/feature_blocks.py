@@ -34,10 +34,12 @@ class FeatureBlock:
 
     pieces: tuple[Sparse, ...]
     grams: Sparse | None = None
+    rare: tuple[Sparse, ...] = ()
+    """Further entries of each piece, if some of the first factor's columns need wider numbers."""
 
     @property
     def memory(self) -> int:
-        matrices = [*self.pieces, self.grams] if self.grams else self.pieces
+        matrices = [*self.pieces, *self.rare, self.grams] if self.grams else self.pieces
         # An array that repeats one value has the stride 0.
         return sum(len(array) * array.strides[0] for matrix in matrices for array in matrix[:3])
 
@@ -49,19 +51,26 @@ class FeatureBlock:
 
     def take(self, rows: np.ndarray) -> "FeatureBlock":
         """Keep only the given rows, which ascend."""
-        shares = ((piece, own, np.searchsorted(rows, [own.start, own.stop])) for own, piece in self._placed())
-        return replace(self, pieces=tuple(piece.take(rows[a:b] - own.start) for piece, own, (a, b) in shares))
+        shares = [rows[slice(*np.searchsorted(rows, [own.start, own.stop]))] - own.start for own, _ in self._placed()]
+        pieces, rare = (tuple(map(Sparse.take, matrices, shares)) for matrices in (self.pieces, self.rare))
+        return replace(self, pieces=pieces, rare=rare)
 
     def products(self, block: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Yield X block, (n_features, k) -> (n_rows, k), a few rows at a time."""
         factor = self.grams.times(block) if self.grams else block
-        return ((rows, piece.times(factor)) for rows, piece in self._placed())
+        for number, (rows, piece) in enumerate(self._placed()):
+            product = piece.times(factor)
+            if self.rare:
+                product += self.rare[number].times(factor)
+            yield rows, product
 
     def add_transposed(self, factors: Iterator[np.ndarray], total: np.ndarray) -> None:
         """Add Xᵀ F to `total` (n_features, k). `factors` yields the rows of F for each piece."""
         sums = aligned((self.grams.height, total.shape[1]), total.dtype) if self.grams else total
-        for piece, factor in zip(self.pieces, factors, strict=True):
+        for number, (piece, factor) in enumerate(zip(self.pieces, factors, strict=True)):
             piece.transpose_times(factor, sums)
+            if self.rare:
+                self.rare[number].transpose_times(factor, sums)
         if self.grams:
             self.grams.transpose_times(sums, total)
 
@@ -129,8 +138,11 @@ class HeldBlocks:
         if not self.cut.nested:
             return FeatureBlock(tuple(feature_rows(kernel, items, vocabulary, add, threads)))
         nested, step = nested_grams(kernel, items), _NESTED_ROWS_PER_PIECE
-        pieces = tuple(nested.positions.rows(start, start + step) for start in range(0, len(items), step))
-        return FeatureBlock(pieces, nested.grams(vocabulary, add))
+        common, rare = (
+            tuple(matrix.rows(start, start + step) for start in range(0, len(items), step)) if matrix else ()
+            for matrix in nested.compact_positions()
+        )
+        return FeatureBlock(common, nested.grams(vocabulary, add), rare)
 
     def _keep(self, number: int, block: FeatureBlock) -> bool:
         with self._lock:

@@ -62,6 +62,16 @@ def test_nested_grams_multiply_to_the_features_in_their_order(kernel, words):
     assert merged.keys.tolist() == plain.keys.tolist()
 
 
+def test_rare_grams_that_are_kept_apart_still_count(calm, monkeypatch):
+    gram, rows = calm.task.gram, np.arange(0, calm.task.gram.size, 3)
+    block = np.random.default_rng(0).standard_normal((len(rows), 2))
+    expected = open_gram(gram, on_request_part(calm.store)).restricted(rows).matmat(block)
+    monkeypatch.setattr("bigkpca.kernels.nested._COMMON_COLUMNS", 100)
+    operator = open_gram(gram, on_request_part(calm.store))
+    assert operator.passes.whole.block(0).rare
+    assert operator.restricted(rows).matmat(block) == pytest.approx(expected, rel=1e-6)
+
+
 def test_blocks_give_the_weighted_components_of_the_whole_matrix(rows, calm):
     matrix, weights = features(parse_kernel("ngram(4)"), Items.of(rows["word"]), Vocabulary()), rows["f"].to_numpy()
     centred = matrix - weights @ matrix / weights.sum()
