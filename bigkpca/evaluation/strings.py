@@ -23,8 +23,7 @@ from bigkpca.preprocessing.columns import as_written
 from bigkpca.schema import PREDICTION
 
 _BASELINE_WORDS = 50_000
-# The exemplar model compares each word with the whole lexicon, so its sample is smaller, and shrinks as that grows.
-_EXEMPLAR_WORDS, _EXEMPLAR_PAIRS = (200, 1000), 3e8
+_EXEMPLAR_WORDS = 1000  # The exemplar model compares each word with many others, so its sample is smaller.
 _EXAMPLES = 5
 _ANSWERS_PER_SPAN = 200_000
 
@@ -50,7 +49,6 @@ class StringEvaluation(Evaluation):
         self.models, self.target = {model.trial.name: model for model in models}, models[0].target
         self.identity, self.rules, self.ratios = list(identity), rules, ratios
         self._trainings = list(dict.fromkeys(trial.training for trial in self.trials))
-        self._exemplar_words = int(np.clip(_EXEMPLAR_PAIRS / self.rows.size, *_EXEMPLAR_WORDS))
 
     def stages(self) -> list[Stage]:
         """Make the stages that test the models and the baselines."""
@@ -58,7 +56,7 @@ class StringEvaluation(Evaluation):
         size, trainings = self.rows.size, len(self._trainings)
         # A part numbers the fold's rows, and marks the training rows.
         predicting = sum((Cost(c.seconds * words, c.memory + 10 * size, 40 * words) for c, words in costs), Cost())
-        seconds = size * (4e-6 * trainings + 1.2e-8 * self._exemplar_words)
+        seconds = trainings * (4e-6 * size + min(1e-5 * size, 1))
         baselines = Cost(seconds, 1.5e8 + 400 * min(size, MAX_EXEMPLARS) + 10 * size)
         return [self.stage("evaluate", predicting), Stage("baselines", trainings, self._store_baselines, baselines)]
 
@@ -80,7 +78,7 @@ class StringEvaluation(Evaluation):
     def baseline_predictions(self, lexicon: Blocks, training: Training) -> list[tuple[np.ndarray, list[str]]]:
         """Return, for each of `baselines`, some of the fold's rows and its predictions for them."""
         tested, known = self.baseline_rows(lexicon, training), lexicon.filter(training.mask(lexicon))
-        asked, few = self.rows.of(lexicon.take(tested)), math.ceil(self._exemplar_words / len(self.sizes))
+        asked, few = self.rows.of(lexicon.take(tested)), math.ceil(_EXEMPLAR_WORDS / len(self.sizes))
         found = baseline_answers(known, asked, few, self.target, self.job.lexicon.given, self.rules)
         return [(tested[: len(answers)], answers) for answers in found]
 

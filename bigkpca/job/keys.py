@@ -84,6 +84,7 @@ class LexiconKeys(Section):
 
 
 class ModelKeys(Section):
+    learner: Literal["kernel", "exemplars"] = "kernel"
     kernel: Text | None = None
     components: Components | None = None
     ridge: Amount | None = None

@@ -29,7 +29,7 @@ MAX_CLASSES = 5000
 
 
 class Classify(Supervised):
-    takes = (*shared.SUPERVISED, keys_of("lexicon", "classes"), *shared.RANKING)
+    takes = (*shared.SUPERVISED, keys_of("lexicon", "classes"), *shared.or_exemplars(*shared.RANKING))
 
     @classmethod
     def traits_of(cls, job: Job) -> Traits:
@@ -51,6 +51,8 @@ class Classify(Supervised):
         job, lexicon = super().complete(job, lexicon)
         lexicon = _with_sorted_sets(lexicon, job.lexicon)
         _check_classes(lexicon, job.lexicon)
+        if job.model.learner == "exemplars":
+            return job, lexicon
         return with_defaults(job, lexicon, rules.ClassRules(), MIDDLE)
 
     @property
@@ -75,11 +77,12 @@ class Classify(Supervised):
 
     def exports(self) -> dict[str, Export]:
         exports, keys = super().exports(), self.job.lexicon
-        return exports | {
-            "rules": lambda store: [RuleTable.of(store, keys).of_classes(keys.classes)],
-            "component-loadings": exports["loadings"],
-            "loadings": partial(class_feature_loadings, self.model),
-        }
+        exports["rules"] = lambda store: [RuleTable.of(store, keys).of_classes(keys.classes)]
+        exports["component-loadings"] = exports["loadings"]
+        exports["loadings"] = partial(class_feature_loadings, self.model)
+        if self.job.model.learner == "exemplars":
+            del exports["loadings"]
+        return exports
 
     def admit(self, table: Table) -> pl.DataFrame:
         return _with_sorted_sets(replace(table, data=super().admit(table)), self.job.lexicon).frame

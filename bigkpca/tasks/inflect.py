@@ -26,11 +26,13 @@ from bigkpca.tasks.transduce import without_long_pairs
 class Inflect(Supervised):
     takes = (
         *shared.SUPERVISED,
-        *shared.RANKING,
-        keys_of("model", "output"),
-        keys_of("model", "epochs", "shards", "edge").only(shared.NO_PREIMAGES),
-        keys_of("model", "beam", "prune", "substitutions").only(shared.PREIMAGES),
-        shared.PREIMAGE_LOSS,
+        *shared.or_exemplars(
+            *shared.RANKING,
+            keys_of("model", "output"),
+            keys_of("model", "epochs", "shards", "edge").only(shared.NO_PREIMAGES),
+            keys_of("model", "beam", "prune", "substitutions").only(shared.PREIMAGES),
+            shared.PREIMAGE_LOSS,
+        ),
     )
 
     @classmethod
@@ -54,6 +56,8 @@ class Inflect(Supervised):
     @classmethod
     def complete(cls, job: Job, lexicon: Table) -> tuple[Job, Table]:
         job, lexicon = super().complete(job, lexicon)
+        if job.model.learner == "exemplars":
+            return job, lexicon
         if job.model.output == "ngrams":
             return job.defaults("model", **DEFAULTS), lexicon
         asked = job.model.output

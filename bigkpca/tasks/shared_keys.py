@@ -72,5 +72,11 @@ RANKING = (
 """The keys of a model that ranks candidates by a kernel, under either loss."""
 
 
+def or_exemplars(*declared: Keys) -> tuple[Keys, ...]:
+    """Add `learner` to the keys of a task's own model. The exemplar model takes none of those."""
+    own = Condition('without learner = "exemplars"', lambda job: job.model.learner != "exemplars")
+    return keys_of("model", "learner"), *(keys.only(own) for keys in declared), *declared
+
+
 def _shards_by_edge(job: Job) -> bool:
     return job.model.edge in ("start", "end") and job.model.shards != 1

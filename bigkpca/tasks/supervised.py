@@ -26,6 +26,7 @@ from bigkpca.models.base.reachability import COMPARED, reachability
 from bigkpca.models.base.rules import Rules
 from bigkpca.models.base.sharded import Sharded, partition_stages
 from bigkpca.models.base.trials import SPECTRUM, Training, Trial, trials_of
+from bigkpca.models.exemplars.method import ExemplarModel
 from bigkpca.models.kpca.inference import Space
 from bigkpca.models.kpca.interpretation.analogies import analogies
 from bigkpca.models.kpca.interpretation.components import (
@@ -95,6 +96,8 @@ class Supervised(Task):
 
     def model_of(self, plan: Plan, trial: Trial) -> Sharded:
         """Plan the trial's model, which has one `method` for each shard of the lexicon."""
+        if trial.keys.learner == "exemplars":
+            return Sharded(plan, trial, partial(ExemplarModel, rules=self.rules(plan)))
         return Sharded(plan, self.settled(plan, trial), self.method)
 
     @abstractmethod

@@ -47,5 +47,6 @@ def test_baselines_that_hold_only_the_nearest_rows_answer_as_with_all(monkeypatc
     expected = answers()
     monkeypatch.setattr(blocks, "BLOCK_ROWS", 500)
     monkeypatch.setattr(baselines, "MAX_EXEMPLARS", 1200)
+    monkeypatch.setattr(baselines, "_EXEMPLAR_ROWS", 1200)
     for found, wanted in zip(answers(), expected, strict=True):
         assert (found == wanted).mean() >= 0.95
