@@ -96,6 +96,7 @@ class ModelKeys(Section):
     tolerance: Share = 3e-3
     epochs: Annotated[int, Field(ge=1, le=100_000, strict=True)] | None = None
     shards: Annotated[int, Field(ge=1, le=10_000, strict=True)] | None = None
+    sections: Annotated[int, Field(ge=1, le=64, strict=True)] | None = None
     edge: Literal["auto", "start", "end"] | None = None
     refine: bool = True
     landmarks: Annotated[int, Field(ge=10, le=20_000)] | None = None

@@ -1,11 +1,14 @@
 """The task `markup`."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
 from bigkpca.engine.plan import Plan
+from bigkpca.engine.stages.stage import Part, Stage
 from bigkpca.errors import KeyProblem
 from bigkpca.evaluation.strings import Ratios
 from bigkpca.job.keys import Job
@@ -23,12 +26,14 @@ from bigkpca.models.tagger.labels import MarkWriter
 from bigkpca.models.tagger.marks import find_marks, well_marked, without_marked_inputs
 from bigkpca.models.tagger.method import MAX_MARKS, Tagger
 from bigkpca.models.tagger.rules import MarkRules
+from bigkpca.models.tagger.sectioned import SectionedTagger
 from bigkpca.preprocessing.lexicon import spelling_of
 from bigkpca.preprocessing.traits import Traits
 from bigkpca.tasks import shared_keys as shared
 from bigkpca.tasks.supervised import Supervised
 
 _ROWS_PER_SHARD = 800_000
+_SECTIONS, _MIN_ROWS_FOR_SECTIONS = 8, 200_000
 _USUAL_COLUMNS = {
     "cmudict": ("phones", "stress"),
     "festival": ("phones", "syllables"),
@@ -42,7 +47,7 @@ class Mark(Supervised):
         shared.RIDGE,
         keys_of("model", "tolerance"),
         keys_of("model", "output").only(Condition('as "edits" or "ngrams"', lambda job: job.model.output != "mixed")),
-        keys_of("model", "epochs", "shards", "edge").only(shared.NO_PREIMAGES),
+        keys_of("model", "epochs", "shards", "sections", "edge").only(shared.NO_PREIMAGES),
         shared.SHARD_EDGE,
         shared.KERNEL.only(shared.PREIMAGES),
         shared.COMPONENTS.only(shared.PREIMAGES),
@@ -91,7 +96,9 @@ class Mark(Supervised):
         job, lexicon = super().complete(job, lexicon)
         if job.model.output != "ngrams":
             job = job.defaults("model", output="edits", loss="margin")
-            return with_epochs(job, math.ceil(len(lexicon) / _ROWS_PER_SHARD)), lexicon
+            job = with_epochs(job, math.ceil(len(lexicon) / _ROWS_PER_SHARD))
+            large = len(lexicon) / (job.model.shards or 1) >= _MIN_ROWS_FOR_SECTIONS
+            return job.defaults("model", sections=_SECTIONS if large else 1), lexicon
         if job.model.scheme == "iterative":
             lexicon = with_partial_markings(lexicon, job.lexicon, _marks(job, lexicon))
         return job.defaults("model", **DEFAULTS), lexicon
@@ -105,7 +112,16 @@ class Mark(Supervised):
                 f"it has {len(self.marks):,} symbols that the inputs lack, and the limit is {MAX_MARKS} marks. "
                 'For freer changes, use task = "inflect".',
             )
-        return Tagger(plan, trial, self.marks)
+        # A small sample of a large lexicon stays whole, as a lexicon of its size would.
+        small = (trial.training.size or math.inf) < _MIN_ROWS_FOR_SECTIONS
+        whole = small or (trial.keys.sections or 1) == 1
+        return (Tagger if whole else SectionedTagger)(plan, trial, self.marks)
+
+    def before_fit(self, methods: Sequence[Method]) -> list[Stage]:
+        taggers = [method for method in methods if isinstance(method, SectionedTagger)]
+        sections = tuple((tagger, number) for tagger in taggers for number in range(tagger.count))
+        costs = [tagger.section_cost() for tagger, _ in sections]
+        return [Stage.of_unequal_parts("sections", costs, partial(_fit_section, sections))] if sections else []
 
     def rules(self, plan: Plan) -> MarkRules:
         joined = plan.fact("joined", self._joined_symbols)
@@ -123,6 +139,11 @@ class Mark(Supervised):
         frame = super().admit(table)
         without_marked_inputs(replace(table, data=frame), self.rows.input, self.rows.spelling, self.marks)
         return frame
+
+
+def _fit_section(sections: tuple[tuple[SectionedTagger, int], ...], part: Part) -> None:
+    tagger, number = sections[part.index]
+    tagger.fit_section(part, number)
 
 
 def _marks(job: Job, lexicon: Table) -> list[str]:

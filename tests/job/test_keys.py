@@ -138,6 +138,7 @@ EXAMPLES = {
     "ldl model.tolerance": (0.003, {"model.solver": "randomized", "model.ridge": 1}),
     "model.epochs": (20, {"model.tolerance": 1e-9}),
     "model.shards": (2,),
+    "model.sections": (2,),
     "model.edge": ("start", {"model.shards": 2}),
     "classify model.edge": ("start", {"model.shards": 2, "model.kernel": "ngram(2)"}),
     "model.refine": (False, INCREMENTAL),

@@ -98,10 +98,11 @@ def test_odd_words_keep_their_symbols(english):
         english[0].predict(words, top=1000)
 
 
-def test_explain_shows_the_words_and_features_behind_an_exception():
+@pytest.mark.parametrize("sections", [1, 3])
+def test_explain_shows_the_words_and_features_behind_an_exception(sections):
     words = ["".join(c + v for c, v in word) for word in syllable_lists(600)]
     marked = [word[:-2] + "'ni" if word.endswith("ni") else "'" + word for word in words]
-    run = fit("markup", {"word": words, "marked": marked}, MARKED)
+    run = fit("markup", {"word": words, "marked": marked}, MARKED, model={"sections": sections})
     explanation = run.explain("tapakutani")
     assert explanation.answer == "tapakuta'ni"
     assert explanation.exemplars.sort("weight")["marked"][-1].endswith("'ni")
@@ -184,6 +185,44 @@ def test_neither_threads_nor_an_interruption_change_the_model(tmp_path, monkeypa
     resumed = fit("markup", rows, BOTH, tmp_path / "run", Threads(3), model={"ridge": 5})
     assert epochs == [0, 1, 2, 3, 4, 5, 6, 6, 7]
     assert resumed.predict(rows[["phones"]]).equals(undisturbed.predict(rows[["phones"]]))
+
+
+def test_a_model_in_sections_is_about_as_accurate_and_as_confident_as_a_whole_one():
+    rows = sample("en_syllables", 4000)
+    runs = [fit("markup", rows, BOTH, model={"sections": count}, evaluate={"test": 0.25}) for count in (1, 4)]
+    whole, sectioned = (run.export("predictions") for run in runs)
+    assert not whole["probability"].equals(sectioned["probability"])
+    # So small a lexicon loses a few points in sections, which is why it is kept whole by default.
+    assert accuracy(runs[1]) == pytest.approx(accuracy(runs[0]), abs=0.04)
+    assert sectioned["probability"].mean() == pytest.approx(accuracy(runs[1]), abs=0.04)
+
+
+def test_sections_give_one_model_on_any_workers_and_after_an_interruption(tmp_path, monkeypatch):
+    rows, sweep, epochs = sample("en_syllables", 1000), SiteOptimizer.sweep, []
+    undisturbed = fit("markup", rows, BOTH, workers=Threads(3), model={"sections": 3})
+
+    def failing_once(optimizer, part, rows, wanted, epoch, damping):
+        epochs.append(epoch)
+        errors = sweep(optimizer, part, rows, wanted, epoch, damping)
+        # This is within the second view of the second part.
+        if epochs.count(0) == 4 and epochs.count(3) == 4 and epoch == 3:
+            raise KeyboardInterrupt
+        return errors
+
+    monkeypatch.setattr("bigkpca.engine.stages.checkpoint.Checkpoint.due", True)
+    monkeypatch.setattr(SiteOptimizer, "sweep", failing_once)
+    with pytest.raises(KeyboardInterrupt):
+        fit("markup", rows, BOTH, tmp_path / "run", Threads(1), model={"sections": 3})
+    resumed = fit("markup", rows, BOTH, tmp_path / "run", Threads(1), model={"sections": 3})
+    assert epochs.count(0) == 6
+    assert resumed.predict(rows[["phones"]]).equals(undisturbed.predict(rows[["phones"]]))
+
+
+def test_sections_may_outnumber_the_contexts():
+    rows = {"word": ["aa", "aaa", "aaaa"], "marked": ["'aa", "'aaa", "'aaaa"]}
+    run = fit("markup", rows, MARKED, model={"sections": 12})
+    assert run.predict(pl.DataFrame({"word": ["aaaaa"]}))["prediction"].to_list() == ["'aaaaa"]
+    assert run.explain("aaaaa").answer == "'aaaaa"
 
 
 def test_precision_and_recall_count_marks_by_kind_and_place():

@@ -9,11 +9,13 @@ word's best *marking*, a label for each site, under constraints that were counte
     syllables.py     finds the nuclei and the boundary marks
     constraints.py   compiles rules such as "one stress a word" into a weighted automaton
     features.py      hashes the features of sites
+    sections.py      groups the sites of a large lexicon, so that the groups can be trained apart
     lattice.py       searches the markings of whole words
     model.py         holds the weights, and makes the lattice for some words
     dual_descent.py  takes the optimizer's steps
     training.py      runs the epochs and the calibration
     explanation.py   names the features and training words behind an answer
     method.py        stages, stores and loads the model
+    sectioned.py     does the same for a model in sections
     rules.py         describes marks by position, for the baselines and scores
 """

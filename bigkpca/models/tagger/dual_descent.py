@@ -10,14 +10,13 @@ import numpy as np
 
 from bigkpca.jit import compiled
 
-_ACTIVE_SLACK = 0.3  # An item that is this far beyond its margin leaves the active set.
-
 
 class Objective(NamedTuple):
     outputs: np.ndarray  # Whether each item has each output, (n_items, n_outputs).
     weights: np.ndarray  # Positive, (n_items,).
     ridge: float
     margin: bool
+    slack: float  # An item that is this far beyond its margin leaves the active set.
 
 
 class Solution(NamedTuple):
@@ -39,7 +38,7 @@ def coordinate_steps(
 
     `slots` (len(items), n_features) holds the table's rows for their features. A `damping` of 0 gives full steps.
     """
-    outputs, weights, ridge, margin = objective
+    outputs, weights, ridge, margin, slack = objective
     table, duals, active = solution
     n_features, residual, loss = slots.shape[1], 0.0, 0.0
     for row in order:
@@ -60,6 +59,6 @@ def coordinate_steps(
                 residual += abs(step) * curvature
                 for feature in range(n_features):
                     table[slots[row, feature], output] += step
-            if new != 0 or sign * score < 1 + _ACTIVE_SLACK:
+            if new != 0 or sign * score < 1 + slack:
                 active[item] = True
     return residual, loss

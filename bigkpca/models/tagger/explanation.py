@@ -21,6 +21,7 @@ _DISTANCES = ("", "nuclei before", "nuclei after", "symbols before", "symbols af
 class Contrast:
     """The open sites (`places`) of one word at which its two best markings differ, with their features' `slots`.
 
+    `slots` is (n_places, n_views, n_features).
     `signs` (n_places, n_outputs) is 1 for a mark that only the best has, and −1 for one that only the next best has.
     """
 
@@ -34,7 +35,7 @@ class Contrast:
     def of(cls, model: SiteModel, word: Sites) -> "Contrast":
         best, next_best = model.inventory.outputs[model.lattice(word).best(2)[0]].astype(int)
         differing = (best != next_best).any(axis=1) & model.inventory.open_sites(word.words)
-        places, slots = (found[:_MAX_SITES] for found in word.slots(np.arange(1), differing, model.bits))
+        places, slots = (found[:_MAX_SITES] for found in model.slots(word, np.arange(1), differing))
         return cls(model, word, places, slots, (best - next_best)[places])
 
     def features(self, given: Sequence[str], join: Callable[[list[str]], str]) -> pl.DataFrame:
@@ -47,17 +48,21 @@ class Contrast:
             claim = f"{'mark' if sign > 0 else 'no'} {marks[output]} at {where}"
             names += [f"{claim}: {name}" for name in feature_names(symbols, site, self.word.nuclei, given, join)]
             # A feature that both markings have, only at different sites, makes no difference.
-            differs = self.signs[:, output] @ (self.slots == self.slots[at]) != 0
-            weights += (sign * differs * self.model.unit * self.model.table[self.slots[at], output]).tolist()
+            differs = np.tensordot(self.signs[:, output], self.slots == self.slots[at], 1) != 0
+            entries = differs * self.model.table[self.slots[at], output]
+            weights += (sign * self.model.units_of(self.slots[at]) @ entries).tolist()
         return feature_table(names, weights)
 
     def exemplars(self, training: Sites, duals: np.ndarray) -> np.ndarray:
-        """Return each training word's share of that lead: its sites' duals times the number of features in common."""
-        shares, supporting = np.zeros(len(duals)), np.count_nonzero(duals, axis=1) > 0
+        """Return each training word's share of that lead: its sites' duals times the number of features in common.
+
+        `duals` is (n_sites, n_views, n_outputs).
+        """
+        shares, supporting = np.zeros(len(duals)), duals.any(axis=(1, 2))
         for rows in training.blocks(np.arange(len(training.words)), _BLOCK_SITES):
-            found, slots = training.slots(rows, supporting, self.model.bits)
+            found, slots = self.model.slots(training, rows, supporting)
             for own, signs in zip(self.slots, self.signs, strict=True):
-                shares[found] += (slots == own).sum(axis=1) * (duals[found] @ signs)
+                shares[found] += ((slots == own).sum(axis=2) * (duals[found] @ signs)).mean(axis=1)
         return np.add.reduceat(shares, training.firsts[:-1])
 
 

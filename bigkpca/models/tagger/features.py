@@ -73,8 +73,11 @@ CROSSED = (
     *_onsets([0]),
 )
 """These templates are repeated for each given column, conjoined with the word's value in it."""
+CONTEXTS = (Template(SYMBOLS, SITE, 1, SITE, 0), Template(SYMBOLS, NEXT, 0, NEXT, 2))
+"""Sections group sites by these contexts: the symbol before the site, and the next nucleus with the symbol after it."""
 
 _TEMPLATES = np.array(TEMPLATES, np.uint32)
+_CONTEXTS = np.array(CONTEXTS, np.uint32)
 _CROSSED = np.array([TEMPLATES.index(template) for template in CROSSED], np.uint32)
 
 
@@ -112,17 +115,27 @@ class Sites:
         shares = np.cumsum(self.firsts[rows + 1] - self.firsts[rows]) // size
         return np.split(rows, np.flatnonzero(np.diff(shares)) + 1) if len(rows) else []
 
-    def slots(self, rows: np.ndarray, wanted: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
+    def slots(self, rows: np.ndarray, wanted: np.ndarray, bits: int, most: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Hash the features of the `wanted` (n_sites,) sites of the words `rows` into a table of 2 ** bits slots.
 
         Return those sites' numbers, (n_found,), and slots, (n_found, n_features). Every feature has the value 1.
+        A caller that knows that the `most` found are far fewer than the words' sites saves memory by saying so.
         """
+        return self._hashed(rows, wanted, bits, _TEMPLATES, self.given, most)
+
+    def contexts(self, rows: np.ndarray, wanted: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
+        """Do as `slots` does, for the templates `CONTEXTS` alone."""
+        return self._hashed(rows, wanted, bits, _CONTEXTS, np.empty((len(self.words), 0), np.uint64))
+
+    def _hashed(
+        self, rows: np.ndarray, wanted: np.ndarray, bits: int, templates: np.ndarray, given: np.ndarray, most: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
         lengths = self.firsts[rows + 1] - self.firsts[rows] - 1
-        sites = np.empty(lengths.sum() + len(rows), np.int64)
-        slots = np.empty((len(sites), features_per_site(self.given.shape[1])), np.uint32)
+        sites = np.empty(most or lengths.sum() + len(rows), np.int64)
+        slots = np.empty((len(sites), len(templates) + given.shape[1] * len(CROSSED)), np.uint32)
         powers = np.cumprod(np.r_[np.uint64(1), np.full(lengths.max(initial=0) + 2 * PADDING, BASE)])
-        words = self.words.symbols, self.words.offsets, self.given
-        found = _fill_slots(words, rows, wanted, self._codes, powers, _TEMPLATES, _CROSSED, bits, sites, slots)
+        words = self.words.symbols, self.words.offsets, given
+        found = _fill_slots(words, rows, wanted, self._codes, powers, templates, _CROSSED, bits, sites, slots)
         return sites[:found], slots[:found]
 
     @cached_property

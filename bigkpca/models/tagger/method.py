@@ -1,6 +1,7 @@
 """The tagger as a method of `markup`, which a job chooses by `output = "edits"`."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,14 +21,14 @@ from bigkpca.models.tagger.explanation import Contrast
 from bigkpca.models.tagger.features import BLOCK_SITES, Sites, features_per_site
 from bigkpca.models.tagger.labels import LabelledWords, MarkWriter, outputs_of
 from bigkpca.models.tagger.lattice import Lattice
-from bigkpca.models.tagger.model import SiteInventory, SiteModel
-from bigkpca.models.tagger.training import TrainingSet, fit_sites, table_bits
+from bigkpca.models.tagger.model import SiteInventory, SiteModel, quantized
+from bigkpca.models.tagger.training import TrainingSet, WholeOptimizer, table_bits
 from bigkpca.optim.calibration import Calibration
 from bigkpca.optim.epochs import set_aside, training_summary
 
 MAX_MARKS = 64
 _MAX_LABELS = 512
-_NODES = ("table", "closed", "moves", "costs")
+_NODES = ("closed", "moves", "costs")
 _SECONDS_PER_WEIGHT, _SECONDS_PER_SITE = 2e-8, 1.7e-6  # The first is for training, and the second for prediction.
 _MAX_RANKED_SITES = 2_000_000  # This bounds a word's sites times the number of answers asked for.
 
@@ -41,32 +42,52 @@ class Tagger(Method):
         )
 
     def fit_cost(self) -> Cost:
-        sites, marks = self.trial.training.count * self._sites_per_word, len(self.marks)
+        sites, marks = self.site_count, len(self.marks)
         seconds = _SECONDS_PER_WEIGHT * sites * features_per_site(len(self.given)) * (1 + marks)
         # Most weights and duals are 0, so they compress to half or less.
-        disk = (self._table_size + sites * marks) / 2
-        return Cost(seconds, 1e8 + 6 * self._table_size + sites * (45 + 7 * marks), disk)
+        disk = (self.table_size + sites * marks) / 2
+        return Cost(seconds, 1e8 + 6 * self.table_size + sites * (45 + 7 * marks), disk)
 
     def predict_cost(self) -> Cost:
-        return Cost(_SECONDS_PER_SITE * self._sites_per_word, 5e7 + self._table_size)
+        return Cost(_SECONDS_PER_SITE * self._sites_per_word, 5e7 + self.table_size)
 
     @property
-    def _table_size(self) -> int:
-        features = self.trial.training.count * self._sites_per_word / 2 * features_per_site(len(self.given))
+    def site_count(self) -> float:
+        """About how many sites the training rows have."""
+        return self.trial.training.count * self._sites_per_word
+
+    @property
+    def table_size(self) -> int:
+        features = self.site_count / 2 * features_per_site(len(self.given))
         return len(self.marks) << table_bits(features, len(self.marks))
 
     def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
-        items, name = self.rows.of(lexicon.filter(weights > 0)), self.trial.name
+        items, name = self.rows.of(lexicon), self.trial.name
+        training, writer = self.training_set(items, weights)
+        optimizer = WholeOptimizer(training, self.keys)
+        fit = optimizer.fit(part, set_aside(items.frame[items.input]))
+        table, unit = quantized(optimizer.solution.table)
+        write_inventory(part.store, name, training.inventory, unit=unit)
+        part.store.write(f"{name}/sites/table", table)
+        part.store.write_document(f"{name}/fit", fit | {"joined": writer.joined})
+        if self.trial.training.fold is None:
+            part.store.write(f"{name}/duals", optimizer.solution.duals.astype(np.float16))
+
+    def training_set(self, items: Items, weights: np.ndarray) -> tuple[TrainingSet, MarkWriter]:
         targets = items.on(self.target)
         marked, writer = LabelledWords.of(targets.words, self.marks), MarkWriter.of(targets)
         del targets
         _require_learnable(marked, self.target)
-        training = TrainingSet(marked, self.given_keys(items), weights[weights > 0], SiteInventory.of(marked))
-        optimizer, fit = fit_sites(part, training, self.keys, set_aside(items.frame[items.input]))
-        _write_model(part.store, f"{name}/sites", optimizer.model.rounded())
-        part.store.write_document(f"{name}/fit", fit | {"joined": writer.joined})
-        if self.trial.training.fold is None:
-            part.store.write(f"{name}/duals", optimizer.solution.duals.astype(np.float16))
+        return TrainingSet(marked, self.given_keys(items), weights, SiteInventory.of(marked)), writer
+
+    def read_model(self, store: Store) -> SiteModel:
+        name = self.trial.name
+        unit = store.document(f"{name}/sites")["unit"]
+        return SiteModel(read_inventory(store, name), store.read(f"{name}/sites/table"), (unit,))
+
+    def read_duals(self, store: Store, model: SiteModel, training: Sites) -> np.ndarray:
+        """Read the duals of the `training` rows' sites, (n_sites, n_views, n_outputs)."""
+        return store.read(f"{self.trial.name}/duals").astype(np.float32)[:, None]
 
     def given_keys(self, items: Items) -> np.ndarray:
         """Hash each item's value in each given column, (n_items, n_given)."""
@@ -84,20 +105,19 @@ class Tagger(Method):
         return lines + training_summary([store.document(f"{name}/fit") for name in names], self.keys)
 
 
-def _write_model(store: Store, name: str, model: SiteModel) -> None:
-    inventory = model.inventory
+def write_inventory(store: Store, name: str, inventory: SiteInventory, **further: Any) -> None:
+    """Write the document `sites` of the model `name`, with any `further` entries, and the inventory's arrays."""
     entries = {"labels": inventory.labels, "nuclei": sorted(inventory.nuclei), "symbols": inventory.symbols}
-    store.write_document(name, entries | {"unit": model.unit})
-    for node, values in zip(_NODES, (model.table, inventory.closed, *inventory.constraints), strict=True):
-        store.write(f"{name}/{node}", values)
+    store.write_document(f"{name}/sites", entries | further)
+    for node, values in zip(_NODES, (inventory.closed, *inventory.constraints), strict=True):
+        store.write(f"{name}/sites/{node}", values)
 
 
-def _read_model(store: Store, name: str) -> SiteModel:
-    entries = store.document(name)
-    table, closed, *constraints = (store.read(f"{name}/{node}") for node in _NODES)
+def read_inventory(store: Store, name: str) -> SiteInventory:
+    entries = store.document(f"{name}/sites")
+    closed, *constraints = (store.read(f"{name}/sites/{node}") for node in _NODES)
     labels, nuclei = tuple(map(tuple, entries["labels"])), frozenset(entries["nuclei"])
-    inventory = SiteInventory(labels, nuclei, Constraints(*constraints), entries["symbols"], closed)
-    return SiteModel(inventory, table, entries["unit"])
+    return SiteInventory(labels, nuclei, Constraints(*constraints), entries["symbols"], closed)
 
 
 def _mean_sites(items: Items) -> float:
@@ -118,7 +138,7 @@ class _SitePredictor(Predictor):
     def __init__(self, method: Tagger, store: Store) -> None:
         fit = store.document(f"{method.trial.name}/fit")
         self._method, self._store = method, store
-        self._model = _read_model(store, f"{method.trial.name}/sites")
+        self._model = method.read_model(store)
         self._labels = self._model.inventory.labels
         self._calibration = Calibration(**fit["calibration"])
         self._writer = MarkWriter(method.rows.spelling, tuple(fit["joined"]))
@@ -160,8 +180,9 @@ class _SitePredictor(Predictor):
     def explain(self, item: Items) -> Explanation:
         method, contrast = self._method, Contrast.of(self._model, self._sites(item))
         training = method.rows.of(method.trial.training.stored_rows(self._store))
-        duals = self._store.read(f"{method.trial.name}/duals").astype(np.float32)
-        exemplars = exemplar_table(training.frame, contrast.exemplars(self._sites(training), duals))
+        sites = self._sites(training)
+        duals = method.read_duals(self._store, self._model, sites)
+        exemplars = exemplar_table(training.frame, contrast.exemplars(sites, duals))
         given = [name for column in method.given for name in Column(column).names(item)]
         return Explanation(self.rank(item, 1)[0][0][0], exemplars, contrast.features(given, item.spelling.join))
 

@@ -10,10 +10,11 @@ from bigkpca.models.tagger.constraints import Constraints, attested_labels, lear
 from bigkpca.models.tagger.features import Sites
 from bigkpca.models.tagger.labels import Label, LabelledWords, outputs_of
 from bigkpca.models.tagger.lattice import Lattice
+from bigkpca.models.tagger.sections import N_VIEWS, Sections, buckets_of
 from bigkpca.models.tagger.syllables import SAMPLE_SIZE, common_symbols, find_syllables
 
 _MIN_PAIRS = 30  # A site is closed if its two neighbours occur together this often, and never around a mark.
-_CLOSED_SCORE = -2.0
+CLOSED_SCORE = -2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,38 +52,64 @@ class SiteInventory:
         """Return whether each site is open, (n_sites,)."""
         return ~self.closed.ravel()[_pairs(words, self.symbols)]
 
+    def lattice(self, sites: Sites, scores: np.ndarray) -> Lattice:
+        """Score every label at every site, as the sum of its outputs' `scores` (n_sites, n_outputs)."""
+        words = sites.words
+        before_nucleus = np.insert(sites.is_nucleus[words.symbols], words.offsets[1:], False).view(np.uint8)
+        gains = scores @ self.outputs.T
+        # An empty word has nothing to mark, whatever the constraints say of other words.
+        gains[sites.firsts[:-1][words.lengths == 0], 1:] = -np.inf
+        return Lattice(gains, before_nucleus, sites.firsts, self.constraints)
+
 
 @dataclass(frozen=True, eq=False)
 class SiteModel:
-    """The weight of a feature for an output is `unit` times its entry in `table`, (2 ** bits, n_outputs)."""
+    """The weights, in one hash table or in one for each of the `sections` in each view.
+
+    `table` holds these one after another, (n_tables × 2 ** bits, n_outputs). The weight of a feature for an output is
+    its entry there, times its hash table's entry in `units`.
+    """
 
     inventory: SiteInventory
     table: np.ndarray
-    unit: float = 1.0
+    units: tuple[float, ...] = (1.0,)
+    sections: Sections | None = None
 
     @property
     def bits(self) -> int:
-        return len(self.table).bit_length() - 1
+        return (len(self.table) // len(self.units)).bit_length() - 1
+
+    def slots(self, sites: Sites, rows: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Do as `Sites.slots` does, but give the rows of `table` in each view, (n_found, n_views, n_features)."""
+        found, slots = sites.slots(rows, wanted, self.bits)
+        if self.sections is None:
+            return found, slots[:, None]
+        tables = N_VIEWS * self.sections.of(buckets_of(sites, wanted, rows)).astype(np.int64) + np.arange(N_VIEWS)
+        return found, slots[:, None] + (tables << self.bits)[:, :, None]
+
+    def units_of(self, slots: np.ndarray) -> np.ndarray:
+        """Find the units of sites' `slots`: (..., n_features) -> (...)."""
+        return np.array(self.units, np.float32)[slots[..., 0] >> self.bits]
+
+    def scores(self, sites: Sites) -> np.ndarray:
+        """Score every output at every site, (n_sites, n_outputs)."""
+        found, slots = self.slots(sites, np.arange(len(sites.words)), self.inventory.open_sites(sites.words))
+        sums = np.einsum("svfo->svo", self.table.take(slots, axis=0), dtype=np.float32)
+        scores = np.full((sites.firsts[-1], self.table.shape[1]), CLOSED_SCORE)
+        scores[found] = np.einsum("svo,sv->so", sums, self.units_of(slots))
+        return scores
 
     def lattice(self, sites: Sites) -> Lattice:
-        """Score every label at every site, as the sum of its outputs' scores."""
-        words, inventory = sites.words, self.inventory
-        found, slots = sites.slots(np.arange(len(words)), inventory.open_sites(words), self.bits)
-        scores = np.full((sites.firsts[-1], self.table.shape[1]), _CLOSED_SCORE)
-        scores[found] = self.unit * np.einsum("sfo->so", self.table.take(slots, axis=0), dtype=np.float32)
-        before_nucleus = np.insert(sites.is_nucleus[words.symbols], words.offsets[1:], False).view(np.uint8)
-        gains = scores @ inventory.outputs.T
-        # An empty word has nothing to mark, whatever the constraints say of other words.
-        gains[sites.firsts[:-1][words.lengths == 0], 1:] = -np.inf
-        return Lattice(gains, before_nucleus, sites.firsts, inventory.constraints)
+        return self.inventory.lattice(sites, self.scores(sites))
 
-    def rounded(self) -> "SiteModel":
-        """Quantise the weights to one byte each. That moves a score by about 0.01, where confident scores are ±1."""
-        unit = float(max(self.table.max(), -self.table.min(), 1e-30)) / 127
-        table = np.empty(self.table.shape, np.int8)
-        for start in range(0, len(table), 1 << 16):
-            table[start : start + (1 << 16)] = np.rint(self.table[start : start + (1 << 16)] / unit)
-        return SiteModel(self.inventory, table, self.unit * unit)
+
+def quantized(weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Round the weights to one byte each, and give their unit. Confident scores are ±1, and move by about 0.01."""
+    unit = float(max(weights.max(), -weights.min(), 1e-30)) / 127
+    table = np.empty(weights.shape, np.int8)
+    for start in range(0, len(table), 1 << 16):
+        table[start : start + (1 << 16)] = np.rint(weights[start : start + (1 << 16)] / unit)
+    return table, unit
 
 
 def _pairs(words: Words, symbols: list[str]) -> np.ndarray:
