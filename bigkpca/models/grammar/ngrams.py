@@ -13,7 +13,7 @@ from bigkpca.job.grammar import GrammarKeys
 from bigkpca.kernels.derived import Normalized
 from bigkpca.kernels.grams import Ngram
 from bigkpca.kernels.items import Items
-from bigkpca.lexicon.blocks import Blocks
+from bigkpca.lexicon.blocks import BLOCK_ROWS, Blocks, shuffled_rows
 from bigkpca.lexicon.words import Words, offsets_of
 from bigkpca.models.base.explanation import Explanation, exemplar_table, feature_table
 from bigkpca.models.base.trials import Trial
@@ -26,7 +26,7 @@ from bigkpca.preprocessing.columns import WEIGHT
 _FOLDS = 10
 _CALIBRATED = 5000  # Cross-validation stops when so many members have been held out.
 _SECONDS_PER_WINDOW, _SECONDS_PER_SYMBOL = 2.5e-6, 3e-7
-_BYTES_PER_WINDOW, _BYTES_PER_SYMBOL, _STORED_PER_WINDOW = 350, 25, 50
+_BYTES_PER_WINDOW, _BYTES_PER_SYMBOL, _BYTES_PER_ROW, _STORED_PER_WINDOW = 350, 120, 40, 50
 _DRAWN = 256
 _CHOICES_AT_ONCE = 200_000
 _LONGEST_DRAWN = 200
@@ -51,7 +51,8 @@ class NgramMethod:
         # Distinct windows grow more slowly than the lexicon, by about this power.
         windows, fits = min(self.symbols, 8 * self.symbols**0.75), 1 + min(_FOLDS, -(-_CALIBRATED * _FOLDS // members))
         seconds = fits * (windows * _SECONDS_PER_WINDOW + self.symbols * _SECONDS_PER_SYMBOL)
-        memory = windows * _BYTES_PER_WINDOW + self.symbols * _BYTES_PER_SYMBOL
+        in_block = self.symbols * min(1, BLOCK_ROWS / members)
+        memory = windows * _BYTES_PER_WINDOW + in_block * _BYTES_PER_SYMBOL + self.rows.size * _BYTES_PER_ROW
         return Cost(seconds, memory, windows * _STORED_PER_WINDOW)
 
     def placing_cost(self, items: float) -> Cost:
@@ -59,26 +60,41 @@ class NgramMethod:
 
     def fit(self, part: Part) -> None:
         """Fit the model, and cross-validate it to find typical distances. Rows of one word add up their weights."""
-        lexicon, weights = self.rows.shared(part), self.trial.training.stored_weights(part.store)
-        table = pl.DataFrame({"word": lexicon.frame[lexicon.input], "weight": weights}).filter(pl.col("weight") > 0)
-        table = table.group_by("word").sum().sort("word")
-        words, weights = lexicon.spelling.split(table["word"].to_list()), table["weight"].to_numpy()
-        lengths, left_out = {"least": int(words.lengths.min()), "mean": float(words.lengths.mean())}, []
-        order = np.random.default_rng(0).permutation(len(words))
-        size = min(-(-len(words) // _FOLDS), _CALIBRATED)
-        for start in range(0, min(len(words), _CALIBRATED), size):
-            part.progress(start / (min(len(words), _CALIBRATED) + size))
-            held, others = order[start : start + size], np.delete(order, slice(start, start + size))
-            others = np.sort(others) if len(others) else held
-            model = Phonotactics.fit(words.take(others), weights[others])
-            left_out.append(_placed(model, words.take(held), **lengths).relative)
-        model = Phonotactics.fit(words, weights)
+        members, numbers, weights = self._distinct_members(part.store.table_blocks(self.rows.table))
+        sizes = np.concatenate([self.rows.of(frame).words.lengths.astype(np.int32) for frame in members])
+        lengths, left_out = {"least": int(sizes.min()), "mean": float(sizes.mean())}, []
+        order, size = shuffled_rows(len(members)), min(-(-len(members) // _FOLDS), _CALIBRATED)
+        starts = range(0, min(len(members), _CALIBRATED), size)
+        for fold, start in enumerate(starts):
+            held = np.isin(numbers, order[start : start + size])
+            others = held if held.all() else ~held
+            step = part.step(f"fold-{fold}", fold / (len(starts) + 1), (fold + 1) / (len(starts) + 1))
+            model = Phonotactics.fit(self._words(step, members, weights, others))
+            left_out.append(_placed(model, self.rows.of(members.take(np.flatnonzero(held))).words, **lengths).relative)
+        step = part.step("all", len(starts) / (len(starts) + 1), 1)
+        model = Phonotactics.fit(self._words(step, members, weights, np.ones(len(members), bool)))
         entries = {"alphabet": list(model.alphabet), "classes": model.classes.tolist(), "entropy": float(model.entropy)}
         part.store.write(f"{self.name}/keys", model.keys)
         part.store.write(f"{self.name}/values", model.values)
         part.store.write_document(f"{self.name}/symbols", entries)
         part.store.write(f"{self.name}/left-out", np.sort(np.concatenate(left_out)))
         part.store.write_document(f"{self.name}/lengths", lengths)
+
+    def _distinct_members(self, lexicon: Blocks) -> tuple[Blocks, np.ndarray, np.ndarray]:
+        """Keep one row of each training word. Give also each one's place in sorted order, and its summed weight."""
+        rows = lexicon.select(self.rows.input, WEIGHT).filter(self.trial.training.mask(lexicon)).held_if_small()
+        numbers = rows.ranks(self.rows.input)
+        weights = np.bincount(numbers, rows.per_row(pl.Series.to_numpy, WEIGHT))
+        firsts = pl.Series(numbers).is_first_distinct().to_numpy()
+        return rows.select(self.rows.input).filter(firsts), numbers[firsts], weights[numbers[firsts]] / weights.mean()
+
+    def _words(
+        self, part: Part, members: Blocks, weights: np.ndarray, mask: np.ndarray
+    ) -> Iterator[tuple[Words, np.ndarray]]:
+        """Yield the members in the `mask`, with their weights, a block at a time."""
+        for rows, frame in zip(members.spans, members, strict=True):
+            part.progress(rows.start / len(members))
+            yield self.rows.of(frame.filter(mask[rows])).words, weights[rows][mask[rows]]
 
     def load(self, store: Store) -> "NgramMembership":
         return NgramMembership(store, self.name, self.keys)

@@ -4,6 +4,7 @@ Backing off does not just drop a symbol of the context. It first replaces the sy
 that have similar neighbours in the lexicon.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ _CLUSTERED = 200  # Only so many of the commonest symbols are clustered. The oth
 _LEVELS = ("sssc", "ssc", "scc", "sc", "s", "c", "")
 """The contexts in order of back-off, nearest symbol first. `s` is the symbol itself, and `c` its class."""
 CONTEXT = len(_LEVELS[0])
-_WORDS_AT_ONCE = 100_000
+_COLUMNS = [f"back {back}" for back in range(CONTEXT + 1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +33,11 @@ class Phonotactics:
     entropy: float  # The entropy of the unigram distribution, in nats.
 
     @classmethod
-    def fit(cls, words: Words, weights: np.ndarray) -> "Phonotactics":
-        """Estimate the model from distinct `words`. Only the ratios of their `weights` (n_words,) matter."""
-        used = words.counts()
-        words = words.over(sorted(used))
-        words = Words(words.symbols, words.offsets, words.alphabet[: len(used)])
-        windows, counts, masses = _distinct_windows(words, weights / weights.mean())
-        size = len(words.alphabet) + 2
+    def fit(cls, blocks: Iterable[tuple[Words, np.ndarray]]) -> "Phonotactics":
+        """Estimate the model from blocks of words, none of which comes twice. Only their weights' ratios matter."""
+        alphabet, table = _count_windows(blocks)
+        windows, counts, masses = table[_COLUMNS].to_numpy(order="c"), *(table[n].to_numpy() for n in ("count", "mass"))
+        size = len(alphabet) + 2
         classes, shares = _classes(windows, counts, size), np.bincount(windows[:, 0], masses) / masses.sum()
         keys, values = [], []
         for level in range(len(_LEVELS)):
@@ -53,7 +52,7 @@ class Phonotactics:
             # The next level counts only the discounts of this one (Teh 2006), as Kneser-Ney's continuation counts do.
             counts, masses = np.maximum(discounts, 1), masses / counts * np.maximum(discounts, 1)
         order, shares = np.argsort(flat := np.concatenate(keys)), shares[shares > 0]
-        return cls(words.alphabet, classes, flat[order], np.concatenate(values)[order], -shares @ np.log(shares))
+        return cls(alphabet, classes, flat[order], np.concatenate(values)[order], -shares @ np.log(shares))
 
     def surprisals(self, words: Words) -> np.ndarray:
         """Return minus the log probability of each word's symbols and then of its end, (n_symbols + n_words,)."""
@@ -92,16 +91,26 @@ def _windows(words: Words) -> np.ndarray:
     return np.column_stack([np.roll(flat, back) * (places >= back) for back in range(CONTEXT + 1)])
 
 
-def _distinct_windows(words: Words, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the distinct windows, how often each occurs, and each one's summed weight."""
-    columns, pieces = [f"back {back}" for back in range(CONTEXT + 1)], []
-    for start in range(0, len(words), _WORDS_AT_ONCE):
-        some = words.take(rows := slice(start, start + _WORDS_AT_ONCE))
-        piece = pl.DataFrame(_windows(some), columns, orient="row")
-        piece = piece.with_columns(count=1.0, mass=np.repeat(weights[rows], some.lengths + 1))
-        pieces.append(piece.group_by(columns, maintain_order=True).sum())
-    table = pl.concat(pieces).group_by(columns, maintain_order=True).sum()
-    return table[columns].to_numpy(order="c"), table["count"].to_numpy(), table["mass"].to_numpy()
+def _count_windows(blocks: Iterable[tuple[Words, np.ndarray]]) -> tuple[tuple[str, ...], pl.DataFrame]:
+    """Return the sorted alphabet, and the distinct windows with each one's `count` and summed weight, `mass`."""
+    alphabet, tables = tuple[str, ...](), list[pl.DataFrame]()
+    for words, weights in blocks:
+        words = words.over(alphabet)
+        alphabet, table = words.alphabet, pl.DataFrame(_windows(words), _COLUMNS, orient="row")
+        tables.append(_summed([table.with_columns(count=1.0, mass=np.repeat(weights, words.lengths + 1))]))
+        # Summing whenever the list has doubled keeps both the time and the memory in step with the distinct windows.
+        if sum(map(len, tables)) > 2 * len(tables[0]):
+            tables = [_summed(tables)]
+    table = _summed(tables)
+    used = sorted((alphabet[symbol - 1], symbol) for symbol in table[_COLUMNS[0]].unique() if symbol)
+    numbers = np.zeros(len(alphabet) + 1, np.int32)
+    numbers[[symbol for _, symbol in used]] = np.arange(1, len(used) + 1)
+    renumbered = {column: numbers[table[column].to_numpy()] for column in _COLUMNS}
+    return tuple(text for text, _ in used), table.with_columns(**renumbered)
+
+
+def _summed(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(tables).group_by(_COLUMNS, maintain_order=True).sum()
 
 
 def _discounts(counts: np.ndarray) -> np.ndarray:

@@ -49,7 +49,8 @@ def fit_plane(part: Part, space: Space) -> None:
     write_readout(part, f"{space.name}/mean", operator, 1, slice(0, 1), (mean, np.zeros(1)))
 
     rows, mean_norm = sample_rows(space.weights, _CALIBRATION_ROWS), float(space.shares @ with_mean)
-    diagonal = space.gram.kernel.self_similarities(space.gram.rows.shared(part).take(rows))
+    sample = part.store.table_blocks(space.gram.rows.table).take(rows)
+    diagonal = space.gram.kernel.self_similarities(space.gram.rows.of(sample))
     points = space.coordinates(rows).astype(np.float64)
     squares = diagonal - 2 * with_mean[rows] + mean_norm - (points**2).sum(axis=1)
     scales = np.where(diagonal > 0, diagonal, mean_norm or 1)

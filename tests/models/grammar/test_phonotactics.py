@@ -7,7 +7,7 @@ from bigkpca.models.grammar.phonotactics import Phonotactics
 
 
 def learn(words, weights=None):
-    return Phonotactics.fit(Words.of(words), np.ones(len(words)) if weights is None else np.array(weights, float))
+    return Phonotactics.fit([(Words.of(words), np.ones(len(words)) if weights is None else np.array(weights, float))])
 
 
 @pytest.fixture(scope="module")
@@ -41,3 +41,15 @@ def test_words_are_drawn_as_often_as_they_are_probable():
     drawn = ["".join(word) for word in model.draw(4000, 50, np.random.default_rng(0))]
     for word in ("a", "ab", "ba"):
         assert drawn.count(word) / 4000 == pytest.approx(np.exp(-model.surprisals(Words.of([word])).sum()), abs=0.025)
+
+
+def test_the_model_does_not_depend_on_how_the_words_are_cut_into_blocks():
+    random = np.random.default_rng(0)
+    # Later words bring new symbols, so the blocks have different alphabets.
+    words = list(dict.fromkeys("".join(random.choice(list("zyxäcba"[: 2 + n // 40]), 6)) for n in range(240)))
+    weights = random.uniform(1, 9, len(words))
+    whole = Phonotactics.fit([(Words.of(words), weights)])
+    cut = Phonotactics.fit((Words.of(words[at : at + 25]), weights[at : at + 25]) for at in range(0, len(words), 25))
+    assert cut.alphabet == whole.alphabet == tuple(sorted("zyxäcba"))
+    assert np.array_equal(cut.keys, whole.keys)
+    assert np.allclose(cut.values, whole.values)
