@@ -23,6 +23,9 @@ MAX_SUPPORTS = 16
 _THRESHOLDS = (-np.inf, -np.inf, -0.1, -np.inf, -0.1, -0.3, -0.1)
 # A sharded lexicon is large, and shows each pattern so often that rows at their margin need no further visit.
 _SHARD_THRESHOLDS = (-np.inf, -np.inf, 0.02, -np.inf, 0.02, 0.1, 0.1)
+# Where a few negatives are picked from very many outputs, as among the edits of a rich paradigm, scoring a row takes
+# most of the time. A large problem of that kind shrinks further, and skips the rows whose last slope was this flat.
+_SETTLED_SLOPE, _MIN_ENTRIES_TIMES_OUTPUTS, _MIN_OUTPUTS_PER_NEGATIVE = 0.1, 2e9, 4
 # One more epoch anneals the rows whose slope is still steep. They contradict each other, and the last one visited
 # would otherwise win.
 _STEEP_SLOPE = 0.3
@@ -95,8 +98,10 @@ class Ranker:
         self._max_negatives = int(np.diff(ranking_problem.spans).max())
         shape = features.height, min(MAX_SUPPORTS, self._max_negatives)
         self.duals = Duals(np.zeros(shape, np.int32), np.zeros(shape, np.float32), *np.ones((2, shape[0]), np.float32))
-        # The arena is ample, since a table that outgrows it is copied.
         width = ranking_problem.candidates.width
+        large = len(features.values) * width >= _MIN_ENTRIES_TIMES_OUTPUTS
+        self._skips_settled = large and not sharded and width >= _MIN_OUTPUTS_PER_NEGATIVE * self._max_negatives
+        # The arena is ample, since a table that outgrows it is copied.
         self._arena_size = min(_ARENA_PER_ENTRY * len(features.values), 2 * features.width * width, _MAX_ARENA) + 1024
         self.table = WeightTable.of(
             np.zeros((features.width, 2), np.int64), np.zeros(0, np.uint32), width, self._arena_size
@@ -115,7 +120,10 @@ class Ranker:
         Its residual is a root mean square, since a few rows with steep slopes do more harm than many with gentle ones.
         """
         if epoch < len(self._thresholds):
-            self._sweep(part, rows[self.duals.shortfalls[rows] > self._thresholds[epoch]], _MIN_SLOPE, damping=1)
+            due = self.duals.shortfalls[rows] > self._thresholds[epoch]
+            if self._skips_settled and np.isfinite(self._thresholds[epoch]):
+                due &= self.duals.slopes[rows] > _SETTLED_SLOPE
+            self._sweep(part, rows[due], _MIN_SLOPE, damping=1)
             return _root_mean_square(self.duals.slopes[rows])
         # Annealing only some rows would hide how unsettled the model is, so the residual is taken before it.
         residual, steep = _root_mean_square(self.duals.slopes[rows]), rows[self.duals.slopes[rows] > _STEEP_SLOPE]

@@ -11,6 +11,7 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.files import Memory
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.lexicon.words import offsets_of
+from bigkpca.models.ranker import ranking
 from bigkpca.models.ranker.ranking import MAX_SUPPORTS, Ranker, RankingProblem
 from bigkpca.models.ranker.weight_table import WeightTable
 
@@ -62,6 +63,18 @@ def test_many_epochs_reach_the_least_squared_hinge_loss(seed):
 
     found = objective(trained(ranker, 100).table.sparse().dense().ravel().astype(float))
     assert found == pytest.approx(minimize(objective, np.zeros(45)).fun, rel=2e-3)
+
+
+def test_skipping_settled_rows_of_a_wide_problem_changes_the_scores_little(monkeypatch):
+    def scheduled():
+        ranker = problem(3, 300)[-1]
+        for epoch in range(len(ranking.SCHEDULE.shares)):
+            ranker.run_epoch(on_request_part(Store(Memory())), np.random.default_rng(epoch).permutation(12), epoch)
+        return ranker.output_scores(np.arange(12))
+
+    expected = scheduled()
+    monkeypatch.setattr(ranking, "_MIN_ENTRIES_TIMES_OUTPUTS", 0)
+    assert 0 < np.linalg.norm(scheduled() - expected) < 0.15 * np.linalg.norm(expected)
 
 
 def test_a_table_that_runs_out_of_capacity_grows_and_loses_nothing():
