@@ -82,10 +82,10 @@ def test_nouns_and_verbs_of_one_name_are_classed_apart_and_a_lone_form_not_at_al
     verbs = language()[:130]
     nouns = verbs.filter(features="V;NFIN").select("lemma", features=pl.lit("N;SG"), form=pl.col("form") + "n")
     plurals = nouns.with_columns(features=pl.lit("N;PL"), form=pl.col("form") + "i")
-    lone = pl.DataFrame({"lemma": "lone", "features": "ADJ", "form": "bon"})
+    lone = pl.DataFrame({"lemma": ["adjective", "verb"], "features": ["ADJ", "V;NFIN"], "form": "bon"})
     table = fit("paradigms", pl.concat([verbs, nouns[:6], plurals[:6], lone]), KEYS, model=QUICK).export("classes")
     assert table.filter(lemma="a verb000")["macroclass"].to_list() == [1, 2]
-    assert dict(table["microclass"].value_counts().rows()) == {1: 10, 2: 6, None: 1}
+    assert dict(table["microclass"].value_counts().rows()) == {1: 10, 2: 6, None: 2}
 
 
 def test_a_wide_table_starts_from_its_first_column_and_variants_count(tmp_path):

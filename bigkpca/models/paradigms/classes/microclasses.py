@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigkpca.jit import compiled, inner
-from bigkpca.lexicon.words import take_runs
+from bigkpca.lexicon.words import offsets_of, take_runs
 from bigkpca.models.paradigms.classes.changes import Changes
 from bigkpca.models.paradigms.proportions import shared_end, shared_start
 
@@ -44,9 +44,7 @@ class Microclasses:
         order = np.lexsort((changes.bases.lengths, -rarest, -np.diff(changes.starts)))
         arrays = changes.starts, changes.cells, changes.numbers, changes.removed
         lexemes = _Lexemes(changes.bases.symbols, changes.bases.offsets, *arrays)
-        (models, sizes), (shared, removed) = np.zeros((2, count), int), np.zeros((2, count, 2), int)
-        # There is room for a class of each lexeme, but rows that are never written take no memory.
-        classes = _Classes(np.empty((count, n_cells), np.int32), models, sizes, shared, removed)
+        classes = _Classes.empty(changes, n_cells)
         labels, candidates = np.zeros((2, count), int)
         found = _assign(lexemes, order, classes, labels)
         _count_candidates(lexemes, classes, found, candidates)
@@ -87,6 +85,9 @@ class _Lexemes(NamedTuple):
 class _Classes(NamedTuple):
     """Growing classes. `shared` and `removed` (n_classes, 2) count symbols at the start and at the end of the base:
     those that all members have in common, and the most that any change takes away.
+
+    `filled` (n_cells,) counts the classes that have each cell, and `having` (n_changes,) those that have each change.
+    These are listed in `holders`, from the change's place in `offsets` on. `shortlist` is room for class numbers.
     """
 
     entries: np.ndarray
@@ -94,6 +95,19 @@ class _Classes(NamedTuple):
     sizes: np.ndarray
     shared: np.ndarray
     removed: np.ndarray
+    filled: np.ndarray
+    having: np.ndarray
+    offsets: np.ndarray
+    holders: np.ndarray
+    shortlist: np.ndarray
+
+    @classmethod
+    def empty(cls, changes: Changes, n_cells: int) -> "_Classes":
+        """Make room for a class of each lexeme. The rows of `entries` that are never written take no memory."""
+        count, uses = len(changes.bases), np.bincount(changes.numbers)
+        (models, sizes, shortlist), (shared, removed) = np.zeros((3, count), int), np.zeros((2, count, 2), int)
+        index = np.zeros(n_cells, int), np.zeros_like(uses), offsets_of(uses), np.empty(len(changes.numbers), int)
+        return cls(np.empty((count, n_cells), np.int32), models, sizes, shared, removed, *index, shortlist)
 
 
 @compiled
@@ -105,7 +119,7 @@ def _assign(lexemes: _Lexemes, order: np.ndarray, classes: _Classes, labels: np.
     count = 0
     for lexeme in order:
         label, best = count, (0, 0.0)
-        for other in range(count):
+        for other in classes.shortlist[: _list_classes(lexemes, lexeme, classes, count)]:
             agreeing = _agreeing_cells(lexemes, lexeme, classes, other)
             if agreeing >= 0:
                 score = agreeing, classes.sizes[other] * _odds(classes, other)
@@ -125,7 +139,7 @@ def _assign(lexemes: _Lexemes, order: np.ndarray, classes: _Classes, labels: np.
 @compiled
 def _count_candidates(lexemes: _Lexemes, classes: _Classes, count: int, candidates: np.ndarray) -> None:
     for lexeme in range(len(candidates)):
-        for label in range(count):
+        for label in classes.shortlist[: _list_classes(lexemes, lexeme, classes, count)]:
             candidates[lexeme] += _agreeing_cells(lexemes, lexeme, classes, label) >= 0
 
 
@@ -159,6 +173,24 @@ def _reassign(
 
 
 @inner
+def _list_classes(lexemes: _Lexemes, lexeme: int, classes: _Classes, count: int) -> int:
+    """Put the classes that a lexeme may fit into `shortlist`, and return their number.
+
+    If all classes have one of its cells, only those with its change there are listed. That keeps the time linear even
+    if most lexemes have a class of their own.
+    """
+    size, first = count, -1
+    for entry in range(lexemes.starts[lexeme], lexemes.starts[lexeme + 1]):
+        change = lexemes.numbers[entry]
+        if classes.filled[lexemes.cells[entry]] == count and classes.having[change] < size:
+            size = classes.having[change]
+            first = classes.offsets[change]
+    for place in range(size):
+        classes.shortlist[place] = place if first < 0 else classes.holders[first + place]
+    return size
+
+
+@inner
 def _odds(classes: _Classes, label: int) -> float:
     return _ODDS_PER_SYMBOL ** min(classes.removed[label, 0] + classes.removed[label, 1], _MAX_SYMBOLS)
 
@@ -186,7 +218,11 @@ def _agreeing_cells(lexemes: _Lexemes, lexeme: int, classes: _Classes, label: in
 def _join(lexemes: _Lexemes, lexeme: int, classes: _Classes, label: int) -> None:
     for entry in range(lexemes.starts[lexeme], lexemes.starts[lexeme + 1]):
         if classes.entries[label, lexemes.cells[entry]] < 0:
+            change = lexemes.numbers[entry]
             classes.entries[label, lexemes.cells[entry]] = entry
+            classes.holders[classes.offsets[change] + classes.having[change]] = label
+            classes.having[change] += 1
+            classes.filled[lexemes.cells[entry]] += 1
     for edge, shared in enumerate(_shared_edges(lexemes, lexeme, classes, label)):
         classes.shared[label, edge] = shared
         classes.removed[label, edge] = max(classes.removed[label, edge], lexemes.removed[lexeme, edge])

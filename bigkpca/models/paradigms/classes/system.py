@@ -43,18 +43,27 @@ class ClassSystem:
         forms, groups = analogy.exemplars, np.array(cells.classes)
         members = np.unique(forms.lexemes[groups[forms.cells] == group])
         rows = np.flatnonzero(np.isin(groups, (group, -1))[forms.cells] & np.isin(forms.lexemes, members))
+        return cls._of_forms(analogy, cells, rows, cited)
+
+    @classmethod
+    def _of_forms(cls, analogy: Analogy, cells: Cells, rows: np.ndarray, cited: Sequence[str]) -> "ClassSystem | None":
+        forms, n_cells = analogy.exemplars, len(cells.names)
+        members = np.unique(forms.lexemes[rows])
         if len(rows) == len(members):
             return None
         base = _base_cell(forms, rows, cells, cited)
         lexemes, own, bases = _base_forms(analogy, rows, members, base)
         rows = rows[np.isin(forms.lexemes[rows], lexemes)]
         owners = np.searchsorted(lexemes, forms.lexemes[rows])
-        known = np.bincount(np.unique(owners * len(groups) + forms.cells[rows]) // len(groups))
+        known = np.bincount(np.unique(owners * n_cells + forms.cells[rows]) // n_cells)
         if not (derived := rows != own[owners]).any():
             return None
         words = Words(forms.symbols, forms.offsets, analogy.alphabet).take(rows[derived])
         changes = Changes.of(bases, words, owners[derived], forms.cells[rows[derived]])
-        classes = Microclasses.of(changes, len(groups))
+        classes = Microclasses.of(changes, n_cells)
+        if (blank := (classes.entries < 0).all(axis=1)[classes.labels]).any():
+            # These lexemes have only their base, and no class could inflect it. That is too little to make a class.
+            return cls._of_forms(analogy, cells, rows[~blank[owners]], cited)
         differences = Differences.of(changes, classes)
         return cls(base, lexemes, known, changes, classes, differences, Tree.of(differences, classes.sizes))._sorted()
 
