@@ -204,7 +204,7 @@ class Blocks:
         if (count := -(-len(self) // _ROWS_SORTED_AT_ONCE)) <= 1:
             return _ranks(pl.concat(table))
         cuts = self.select(first).sample(100 * count)[first].sort().gather_every(100, 100).unique().sort()
-        owners = self.per_row(lambda cells: cuts.search_sorted(cells).cast(pl.UInt16), first)
+        owners = self.per_row(lambda cells: np.asarray(cuts.search_sorted(cells), np.uint16), first)
         ranges, spool = [list[list[Piece]]() for _ in range(len(cuts) + 1)], Spool(self.spool.name)
         for rows, frame in zip(self.spans, table, strict=True):
             for owner in np.unique(owners[rows]):

@@ -37,7 +37,7 @@ def _unpack(data: np.ndarray, skipped: int, offsets: np.ndarray, text: np.ndarra
     for row in range(-skipped, len(offsets) - 1):
         length = 0
         for place in range(4):
-            length |= np.int64(data[at + place]) << 8 * place
+            length |= int(data[at + place]) << 8 * place
         at += 4
         if row >= 0:
             start = offsets[row]

@@ -56,7 +56,7 @@ class Pipeline:
             refuse_other_keys(task_class(job.task).takes, checked.job, job)
         facts = {"lexicon bytes": lexicon.blocks.size, "read as": checked.read_as} | (known or {})
         facts |= {"aliases": checked.aliases} if checked.aliases else {}
-        resources = Resources(workers.memory - _overhead(job, facts["lexicon bytes"], len(lexicon)), files.free_bytes())
+        resources = Resources(workers.memory - _overhead(job, lexicon.blocks.size, len(lexicon)), files.free_bytes())
         plan = Plan(job, facts, checked.functions, lexicon, resources, checked.inputs)
         task, stages = _task_and_stages(plan)
         plan.fact("known", lambda lexicon: task.fit_normalizer(lexicon.blocks).as_fact())
