@@ -120,7 +120,7 @@ class _Search:
 
     def best_below(self, node: int, share: float) -> list[tuple[float, int]]:
         """Find the disjoint contexts below a node that gain most over the threshold, each after its gain in words."""
-        found = []
+        found: list[tuple[float, int]] = []
         for child in self._children.get(node, ()):
             longer = self.best_below(child, share)
             gains = sorted((gain for gain, _ in longer), reverse=True)

@@ -106,7 +106,8 @@ def _plainest_first(edit: Edit) -> list[Edit]:
     prefix, (_, inner), (_, suffix) = edit
     if not inner:
         return [edit]
-    old, new = ("".join(change[side] for change in (inner[-1], *suffix)) for side in (2, 3))
+    joined = (inner[-1], *suffix)
+    old, new = "".join(change[2] for change in joined), "".join(change[3] for change in joined)
     return [*_plainest_first([prefix, (INNER, inner[:-1]), (SUFFIX, ((END, 0, old, new),))]), edit]
 
 
