@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bigkpca.jit import compiled, inner
+from bigkpca.jit import compiled, inlined, inner
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.bags import Bags, chain, salt
 from bigkpca.kernels.checks import require_count, require_flag, too_long
@@ -111,6 +111,20 @@ def symbol_at(symbols: np.ndarray, start: int, stop: int, at: int) -> np.uint64:
     return symbols[at] if start <= at < stop else EDGE
 
 
+@inlined
+def append_grams(
+    symbols: np.ndarray, start: int, stop: int, first: int, rules: tuple, keys: np.ndarray, count: int
+) -> int:
+    """Write the keys of the grams that begin at `first` after the `count` keys so far, and return the new count."""
+    shortest, n, edge, key = rules
+    for last in range(first, min(first + n, stop + edge)):
+        key = chain(key, symbol_at(symbols, start, stop, last))
+        if last - first + 1 >= shortest:
+            keys[count] = key
+            count += 1
+    return count
+
+
 @compiled
 def _grams(
     symbols: np.ndarray, offsets: np.ndarray, shortest: int, n: int, edge: int, root: np.uint64, keys: np.ndarray
@@ -119,12 +133,7 @@ def _grams(
     for word in range(len(offsets) - 1):
         start, stop = offsets[word], offsets[word + 1]
         for first in range(start - edge, stop + edge):
-            key = root
-            for last in range(first, min(first + n, stop + edge)):
-                key = chain(key, symbol_at(symbols, start, stop, last))
-                if last - first + 1 >= shortest:
-                    keys[count] = key
-                    count += 1
+            count = append_grams(symbols, start, stop, first, (shortest, n, edge, root), keys, count)
 
 
 @compiled

@@ -13,7 +13,7 @@ from bigkpca.jit import compiled
 from bigkpca.kernels.algebra import Kernel
 from bigkpca.kernels.bags import chain, salt
 from bigkpca.kernels.derived import Normalized
-from bigkpca.kernels.grams import Ngram, symbol_at
+from bigkpca.kernels.grams import Ngram, append_grams, symbol_at
 from bigkpca.kernels.items import Items
 from bigkpca.kernels.sparse import Sparse
 from bigkpca.kernels.vocabulary import Vocabulary
@@ -100,17 +100,12 @@ def _shorter_grams(
     symbols: np.ndarray, offsets: np.ndarray, rules: tuple, columns: np.ndarray, keys: np.ndarray, ends: np.ndarray
 ) -> None:
     """List the grams at each position where a longest gram first appears. `columns` numbers those in that order."""
-    (shortest, n, edge, root), position, seen, count = rules, 0, 0, 0
+    (shortest, _, edge, _), position, seen, count = rules, 0, 0, 0
     for word in range(len(offsets) - 1):
         start, stop = offsets[word], offsets[word + 1]
         for first in range(start - edge, stop + edge - shortest + 1):
             if columns[position] == seen:
-                key = root
-                for last in range(first, min(first + n, stop + edge)):
-                    key = chain(key, symbol_at(symbols, start, stop, last))
-                    if last - first + 1 >= shortest:
-                        keys[count] = key
-                        count += 1
+                count = append_grams(symbols, start, stop, first, rules, keys, count)
                 seen += 1
                 ends[seen] = count
             position += 1
