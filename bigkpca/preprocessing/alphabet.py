@@ -50,7 +50,10 @@ class Alphabet:
         """Collect the symbols. The alphabet is `closed` if few occur only once, as in the Good-Turing estimate."""
         counts = Counter[str]()
         for words in rows.series(column):
-            for token, count in tokenized(words, spaced).counts().items():
+            # A word adds nothing if each of its characters has occurred twice already.
+            common = "".join(rf"\x{{{ord(s):x}}}" for s, count in counts.items() if count > 1 and len(s) == 1)
+            telling = words.filter(words.str.contains(f"[^{common}]")) if common and not spaced else words
+            for token, count in tokenized(telling, spaced).counts().items():
                 for symbol in [token] if spaced else characters_of(token):
                     counts[symbol] += count
         once = sum(count == 1 for count in counts.values())
