@@ -64,14 +64,14 @@ def class_map(named: NamedClasses, words: bool) -> Figure:
     colours = [_colour(macroclass) for macroclass in tree.macroclasses[tree.leaves]]
     axes.scatter(plane.points[:, 0], plane.points[:, 1], s=areas, c=colours, alpha=0.6, linewidths=0)
     axes.margins(0.15)
-    for axis, set_label in enumerate((axes.set_xlabel, axes.set_ylabel)):
+    for axis, drawn in enumerate((axes.xaxis, axes.yaxis)):
         lines = [f"component {axis + 1} ({plane.shares[axis]:.1%} of the variance)"]
         if words:
             lines += [
                 f"← {_features(named, plane, -plane.pulls[axis])}",
                 f"{_features(named, plane, plane.pulls[axis])} →",
             ]
-        set_label("\n".join(lines), fontsize=8)
+        drawn.set_label_text("\n".join(lines), fontsize=8)
     macroclasses, firsts = np.unique(tree.macroclasses, return_index=True)
     dots = [Line2D([], [], marker="o", linestyle="", color=_colour(number)) for number in macroclasses]
     names = [f" {short(name, 16)}" * words for name in named.model_names.gather(firsts)]
@@ -90,7 +90,7 @@ def _colour(macroclass: int) -> str:
 def _features(named: NamedClasses, plane: Plane, pulls: np.ndarray) -> str:
     """Name the two n-grams that pull hardest, each with the cell in which it does so."""
     differences, found = named.system.differences, dict[str, tuple[float, str]]()
-    for place in top_k(pulls, min(200, np.count_nonzero(pulls > 0))):
+    for place in top_k(pulls, min(200, int((pulls > 0).sum()))):
         feature, verb = plane.features[place], GAINS if plane.gained[place] else LOSES
         gram, cell = differences.grams[feature], named.models.cells.names[differences.cells[feature]]
         name = "is unchanged" if gram == (STEM,) else verb + named.models.spelling.join(gram)

@@ -61,7 +61,7 @@ class ClassSystem:
         words = Words(forms.symbols, forms.offsets, analogy.alphabet).take(rows[derived])
         changes = Changes.of(bases, words, owners[derived], forms.cells[rows[derived]])
         classes = Microclasses.of(changes, n_cells)
-        if (blank := (classes.entries < 0).all(axis=1)[classes.labels]).any():
+        if (blank := classes.entries.max(axis=1)[classes.labels] < 0).any():
             # These lexemes have only their base, and no class could inflect it. That is too little to make a class.
             return cls._of_forms(analogy, cells, rows[~blank[owners]], cited)
         differences = Differences.of(changes, classes)

@@ -18,13 +18,11 @@ from bigkpca.preprocessing.paradigms import roles
 from bigkpca.strings.top_k import top_k
 
 _CHANGES_SHOWN, _MEMBERS_SHOWN = 3, 12
-_NUMBER, _TEXT = pl.Int64(), pl.String()
-_OF_LEXEMES = {"microclass": _NUMBER, "macroclass": _NUMBER, "like": _TEXT}
-_OF_LEXEMES |= dict.fromkeys(("known_cells", "candidates"), _NUMBER)
-_OF_MICROCLASSES = dict.fromkeys(("microclass", "macroclass", "lexemes"), _NUMBER)
-_OF_MICROCLASSES |= dict.fromkeys(("members", "changes"), _TEXT)
-_OF_MACROCLASSES = dict.fromkeys(("macroclass", "lexemes", "microclasses"), _NUMBER)
-_OF_MACROCLASSES |= dict.fromkeys(("like", "base", "changes"), _TEXT)
+_OF_LEXEMES = pl.Schema({"microclass": int, "macroclass": int, "like": str, "known_cells": int, "candidates": int})
+_OF_MICROCLASSES = pl.Schema({"microclass": int, "macroclass": int, "lexemes": int, "members": str, "changes": str})
+_OF_MACROCLASSES = pl.Schema(
+    {"macroclass": int, "lexemes": int, "microclasses": int, "like": str, "base": str, "changes": str}
+)
 
 
 @dataclass(frozen=True, eq=False)
