@@ -3,6 +3,7 @@
 import argparse
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -59,10 +60,10 @@ ON_A_CLUSTER = {"spread"}
 """In these jobs the workers are killed, and not the driver."""
 
 
-def start(job: Path, run: Path, *options: str) -> subprocess.Popen:
+def start(job: Path, run: str, *options: str) -> subprocess.Popen:
     """Return once the driver has written to the run, since a kill during its imports would show little."""
-    state = run / "control/state/zarr.json"
-    before = state.read_bytes() if state.exists() else None
+    files, state = files_at(run), "control/state/zarr.json"
+    before = files.get(state)
     driver = subprocess.Popen(
         [sys.executable, "-m", "bigkpca", "run", job, "--out", run, *options],
         env=os.environ | {"BIGKPCA_CHECKPOINT_SECONDS": "0.05"},
@@ -70,7 +71,7 @@ def start(job: Path, run: Path, *options: str) -> subprocess.Popen:
         stderr=subprocess.PIPE,
         text=True,
     )
-    while driver.poll() is None and not (holds_run(files_at(run)) if before is None else state.read_bytes() != before):
+    while driver.poll() is None and not (holds_run(files) if before is None else files.get(state) != before):
         time.sleep(0.002)
     return driver
 
@@ -88,7 +89,7 @@ def ended(driver: subprocess.Popen, seconds: float | None = None) -> bool:
     return True
 
 
-def kill_workers(job: Path, run: Path, count: int, chance: random.Random) -> int:
+def kill_workers(job: Path, run: str, count: int, chance: random.Random) -> int:
     """Run a job on a cluster, and kill up to `count` workers, each during a pass. Return how many were killed."""
     with cluster(count + 1) as (address, (_, *workers)):
         driver, passes, killed = start(job, run, "--scheduler", address), set[str](), 0
@@ -96,7 +97,7 @@ def kill_workers(job: Path, run: Path, count: int, chance: random.Random) -> int
             awaited = len(passes) + chance.randint(2, 4)
             while driver.poll() is None and len(passes) < awaited:
                 # Each pass has a group of its own in the scratch store, for as long as it lasts.
-                passes.update(name for _, names, _ in os.walk(run / "scratch") for name in names if "pass-" in name)
+                passes.update(re.findall(r"pass-[^/]*", " ".join(files_at(run).keys("scratch"))))
                 time.sleep(0.005)
             if driver.poll() is None:
                 worker.kill()
@@ -105,9 +106,9 @@ def kill_workers(job: Path, run: Path, count: int, chance: random.Random) -> int
     return killed
 
 
-def compare(run: Path, calm: Path) -> None:
+def compare(run: str, calm: str) -> None:
     if damage := inspect(files_at(run)):
-        sys.exit(f"{run.name} is damaged: {damage}")
+        sys.exit(f"{run} is damaged: {damage}")
     ours, theirs = open_run(run), open_run(calm)
     for name in theirs.exports:
         try:
@@ -122,6 +123,7 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--store", metavar="s3://BUCKET/NAME", help="Keep the disturbed runs here.")
     options = parser.parse_args()
     chance, kills, seconds = random.Random(options.seed), Counter[str](), dict[str, float]()
     share = max(1, options.kills // len(options.jobs) // 2)
@@ -129,7 +131,8 @@ def main() -> None:
         for number, name in enumerate(cycle(options.jobs)):
             if kills.total() >= options.kills:
                 break
-            job, calm, run = (Path(folder, f"{name}{end}") for end in (".toml", "-calm", f"-{number}"))
+            job, calm = Path(folder, f"{name}.toml"), f"{folder}/{name}-calm"
+            run = f"{options.store or folder}/{name}-{number}"
             if name not in seconds:
                 job.write_text('task = "{}"\n{}\n'.format(*JOBS[name]), encoding="utf-8")
                 # The driver's own linear algebra rounds alike only with as many threads as a cluster's worker has.
