@@ -58,7 +58,7 @@ class Contrast:
 
         `duals` is (n_sites, n_views, n_outputs).
         """
-        shares, supporting = np.zeros(len(duals)), duals.any(axis=(1, 2))
+        shares, supporting = np.zeros(len(duals)), np.count_nonzero(duals, axis=(1, 2)) > 0
         for rows in training.blocks(np.arange(len(training.words)), _BLOCK_SITES):
             found, slots = self.model.slots(training, rows, supporting)
             for own, signs in zip(self.slots, self.signs, strict=True):
