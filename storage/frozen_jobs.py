@@ -104,6 +104,7 @@ def cases() -> dict[str, Case]:
             {"lexicon": gender, "model": {"components": 8} | tiles, "sweep": {"components": [2, 4], "size": [20]}}
             | test,
         ),
+        "classify-exemplars": Case("classify", nouns, {"lexicon": gender, "model": {"learner": "exemplars"}} | test),
         "classify-sets": Case("classify", nouns, {"lexicon": gender | {"target": "kinds", "classes": ";"}} | test),
         "inflect-margin": Case("inflect", nouns, {"lexicon": plural}),
         "inflect-given": Case("inflect", nouns, {"lexicon": given, "evaluate": {"folds": 2, "group": "plural"}}),
@@ -133,6 +134,7 @@ def cases() -> dict[str, Case]:
         "transduce": Case("transduce", phones, {"lexicon": pronunciation} | test),
         "transduce-capitals": Case("transduce", acronyms, {"lexicon": plural | {"case": "follow"}}),
         "markup-edits": Case("markup", phones, {"lexicon": syllables} | test),
+        "markup-sections": Case("markup", phones, {"lexicon": syllables, "model": {"sections": 2}} | test),
         "markup-ngrams": Case(
             "markup",
             phones,

@@ -123,7 +123,7 @@ class _Multiply:
         dtype = blocks[group.bands[0].start].dtype
         fetch = self._source(dtype)
         if self.cache_bytes:
-            name = self.gram.name, self.gram.tile_type(dtype)
+            name = self.gram.name, np.dtype(self.gram.tile_type(dtype))
             fetch = partial(self.memo.get("tiles", name, lambda: TileCache(self.cache_bytes)).get, fetch)
 
         def of(arrays: dict[int, np.ndarray], panel: int) -> np.ndarray:
