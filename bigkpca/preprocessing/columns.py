@@ -27,11 +27,6 @@ def as_written(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(frame[column].alias(column.removeprefix(WRITTEN)) for column in kept).drop(kept)
 
 
-def learnt_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    """Keep the rows that have a weight above 0."""
-    return frame.filter(pl.col(WEIGHT) > 0) if WEIGHT in frame.columns and not frame[WEIGHT].to_numpy().all() else frame
-
-
 def written_blocks(blocks: Blocks) -> Blocks:
     """Do as `as_written` for a table in blocks."""
     kept = {column.removeprefix(WRITTEN): column for column in blocks.columns if column.startswith(WRITTEN)}
@@ -39,7 +34,7 @@ def written_blocks(blocks: Blocks) -> Blocks:
 
 
 def learnt_blocks(blocks: Blocks) -> Blocks:
-    """Do as `learnt_rows` for a table in blocks."""
+    """Keep the rows that have a weight above 0."""
     return blocks.where(lambda weights: weights > 0, WEIGHT) if WEIGHT in blocks.columns else blocks
 
 
