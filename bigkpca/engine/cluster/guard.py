@@ -14,6 +14,7 @@ from distributed import get_worker
 from bigkpca.engine.cluster.limits import usable_memory
 from bigkpca.engine.cluster.workers import abandoned_when, stop_if_abandoned
 from bigkpca.errors import UserError
+from bigkpca.heap import share_one_heap
 
 _gates: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 _gates_lock = threading.Lock()
@@ -57,6 +58,7 @@ def _vet(source: str, check: bytes | None, address: str) -> None:
             f"The worker {address} has other code than this driver ({source_hash()} against {source}). "
             "Install the same bigkpca on both, restart the worker, and try again."
         )
+    share_one_heap()
     try:
         if check:
             pickle.loads(check)()
