@@ -1,10 +1,10 @@
 """A table that is worked on a block of rows at a time, so that it need not fit in memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,8 @@ import polars as pl
 from bigkpca.lexicon.memory import COPIES_WHEN_WHOLE
 from bigkpca.lexicon.spool import Piece, Spool, held
 from bigkpca.lexicon.words import offsets_of
+
+Summary = TypeVar("Summary")
 
 BLOCK_ROWS = 1 << 16
 STUDIED_ROWS = 200_000
@@ -95,13 +97,19 @@ class Blocks:
     def map(self, function: Callable[..., Any], *columns: str) -> Iterator[Any]:
         return map(function, *map(self.series, columns))
 
+    def remembered(self, summarize: Callable[..., Summary], column: str, *arguments: Hashable) -> Summary:
+        """Call `summarize(self, column, *arguments)` only once while the column stays the same. Its result is small."""
+        key, summaries = (summarize, self.pieces[column], arguments), self.spool.summaries
+        if key not in summaries:
+            summaries[key] = summarize(self, column, *arguments)
+        return summaries[key]
+
     def any(self, function: Callable[..., pl.Series], *columns: str) -> bool:
         return any(found.any() for found in self.map(function, *columns))
 
     def contains(self, column: str, pattern: str) -> bool:
-        """Say whether a pattern, which must match no NUL, occurs in any cell of a column."""
-        # One search in a block's whole text is quicker than one in each cell.
-        return self.any(lambda cells: cells.str.join("\0").str.contains(pattern), column)
+        """Say whether a pattern occurs in any cell of a column."""
+        return self.remembered(_contains, column, pattern)
 
     def count(self, function: Callable[..., pl.Series], *columns: str) -> int:
         return sum(int(found.sum()) for found in self.map(function, *columns))
@@ -246,6 +254,10 @@ def detached(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(
         [pl.Series(cells.name, cells.to_arrow(compat_level=pl.CompatLevel.oldest())) for cells in frame]
     )
+
+
+def _contains(blocks: Blocks, column: str, pattern: str) -> bool:
+    return blocks.any(lambda cells: cells.str.contains(pattern), column)
 
 
 def _gathered(block: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:

@@ -4,9 +4,9 @@ import io
 import math
 import tempfile
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property, partial
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
@@ -31,6 +31,8 @@ class Spool:
 
     def __init__(self, name: str = "", memory: float = math.inf) -> None:
         self.name, self._memory, self._size = name, memory, 0.0
+        self.summaries: dict[Hashable, Any] = {}
+        """What `Blocks.remembered` has found out about the table's columns."""
 
     def keep(self, cells: pl.Series) -> Piece:
         self._size += cells.estimated_size()

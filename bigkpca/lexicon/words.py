@@ -10,6 +10,7 @@ import numpy as np
 
 MAX_SYMBOLS = 100_000
 """The longest word that any job accepts."""
+_TALLIED_AT_ONCE = 1 << 17
 
 
 def text_keys(texts: Iterable[str]) -> np.ndarray:
@@ -23,6 +24,12 @@ def offsets_of(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def tally(numbers: np.ndarray, size: int) -> np.ndarray:
+    """Count how often each number below `size` occurs. `np.bincount` alone would copy all of them to 64 bits."""
+    pieces = np.array_split(numbers, 1 + len(numbers) // max(size, _TALLIED_AT_ONCE))
+    return sum((np.bincount(piece, minlength=size) for piece in pieces), np.zeros(size, np.int64))
 
 
 def take_runs(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -47,6 +54,13 @@ class Words:
         coded = [[ids.setdefault(symbol, len(ids)) for symbol in word] for word in words]
         flat = np.array([symbol for word in coded for symbol in word], np.int32)
         return cls(flat, offsets_of([len(word) for word in coded]), tuple(ids))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Words"]) -> "Words":
+        """Put several sets of words one after another. The alphabet is sorted."""
+        alphabet = sorted({symbol for part in parts for symbol in part.alphabet})
+        symbols = np.concatenate([part.over(alphabet).symbols for part in parts])
+        return cls(symbols, offsets_of(np.concatenate([part.lengths for part in parts])), tuple(alphabet))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -75,7 +89,8 @@ class Words:
         """The same words with the ids of `alphabet`. Symbols that it lacks are numbered after it."""
         ids = {symbol: number for number, symbol in enumerate(alphabet)}
         renumbered = np.array([ids.setdefault(symbol, len(ids)) for symbol in self.alphabet], np.int32)
-        return Words(renumbered[self.symbols], self.offsets, tuple(ids))
+        same = np.array_equal(renumbered, np.arange(len(renumbered)))
+        return Words(self.symbols if same else renumbered.take(self.symbols), self.offsets, tuple(ids))
 
     def rewritten(self, replacements: Iterable[Sequence[str]]) -> "Words":
         """Replace each symbol of the alphabet by none, one or several symbols."""
@@ -89,7 +104,7 @@ class Words:
 
     def counts(self) -> dict[str, int]:
         """How often each symbol occurs, for those that do."""
-        counts = np.bincount(self.symbols, minlength=len(self.alphabet)).tolist()
+        counts = tally(self.symbols, len(self.alphabet)).tolist()
         return {symbol: count for symbol, count in zip(self.alphabet, counts, strict=True) if count}
 
     def count_marked(self, mask: np.ndarray) -> np.ndarray:

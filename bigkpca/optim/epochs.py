@@ -15,6 +15,7 @@ import polars as pl
 from bigkpca.engine.stages.checkpoint import State
 from bigkpca.engine.stages.stage import Part
 from bigkpca.job.keys import ModelKeys
+from bigkpca.kernels.vocabulary import Vocabulary
 
 _RIDGE = 0.1  # As a share of the mean k(x, x). Accuracy hardly moves within a factor of three either way.
 _MAX_HELD_OUT = 2000
@@ -181,8 +182,7 @@ def _train_in_rounds(
 
 def set_aside(words: pl.Series, limit: int = _MAX_HELD_OUT) -> np.ndarray:
     """Choose a fifth of the rows to hold out, but at most `limit`, as a mask. The rows of one word stay together."""
-    firsts = words.to_frame("word").with_row_index().select(pl.first("index").over("word")).to_series().to_numpy()
-    numbers = np.cumsum(firsts == np.arange(len(words)))[firsts] - 1
+    numbers = Vocabulary().columns(words.hash().to_numpy(writable=True), add=True)
     sizes = np.bincount(numbers)
     order = np.random.default_rng(0).permutation(len(sizes))
     chosen = np.zeros(len(sizes), bool)

@@ -127,9 +127,7 @@ class Mark(Supervised):
         return labels
 
     def _joined_symbols(self, lexicon: Table) -> list[str]:
-        target = str(self.job.lexicon.target)
-        writers = (MarkWriter.of(self.rows.of(frame).on(target)) for frame in lexicon.blocks.select(target))
-        return sorted({symbol for writer in writers for symbol in writer.joined})
+        return list(MarkWriter.of(self.rows.spelling, lexicon.blocks.series(str(self.job.lexicon.target))).joined)
 
     def ratios(self, plan: Plan) -> Ratios:
         return Ratios(self.rules(plan).counts, {"precision": ("shared", "found"), "recall": ("shared", "wanted")})

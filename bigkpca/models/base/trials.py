@@ -83,6 +83,12 @@ class Training:
             return partition.read(store, self.selection, self.shard[1])
         return self.rows(store.table_blocks(LEXICON))
 
+    def stored_blocks(self, store: Store) -> Blocks:
+        """Open the same rows as blocks, which are read when they are needed unless they are those of a shard."""
+        if self.shard:
+            return Blocks.of(self.stored_rows(store))
+        return (lexicon := store.table_blocks(LEXICON)).filter(self.mask(lexicon))
+
     @property
     def selection(self) -> str:
         """The name under which a partition stores which rows train."""

@@ -1,16 +1,17 @@
 """Converting between marked words and plain words with a label at each site."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from bigkpca.jit import allocating
-from bigkpca.kernels.items import Items
+from bigkpca.kernels.vocabulary import Vocabulary
 from bigkpca.lexicon.symbols import Spelling
-from bigkpca.lexicon.words import Words, take_runs
+from bigkpca.lexicon.words import Words, take_runs, tally
 from bigkpca.models.tagger.features import BASE, site_offsets
 
 Label = tuple[str, ...]
@@ -28,17 +29,26 @@ class LabelledWords:
     @classmethod
     def of(cls, targets: Words, marks: Container[str]) -> "LabelledWords":
         """Take the `marks` out of the `targets`. Commoner labels come first, so that ties go to them."""
-        is_mark = np.array([symbol in marks for symbol in targets.alphabet], bool)
-        symbols, offsets, runs, keys = _take_out_marks(targets.symbols, targets.offsets, is_mark, targets.keys)
-        distinct, counts = np.unique(keys, return_counts=True)
-        kinds, examples = np.searchsorted(distinct, keys), np.empty(len(distinct), int)
-        examples[kinds] = np.arange(len(kinds))
-        order = np.argsort(-counts, kind="stable")
-        found = (targets.symbols[start:stop] for _, start, stop in runs[examples[order]])
-        labels = [tuple(targets.alphabet[symbol] for symbol in run) for run in found]
-        label_ids = np.zeros(len(symbols) + len(targets), np.int32)
-        label_ids[runs[:, 0]] = (1 + np.argsort(order)).astype(np.int32).take(kinds)
-        return cls(Words(symbols, offsets, targets.alphabet), ((), *labels), label_ids)
+        return cls.of_blocks([targets], marks)
+
+    @classmethod
+    def of_blocks(cls, blocks: Iterable[Words], marks: Container[str]) -> "LabelledWords":
+        """Do as `of` for targets that come in one or more blocks, so that only the results are held whole."""
+        runs, labels, plain, run_ids = Vocabulary(), list[Label](), [], []
+        for targets in blocks:
+            is_mark = np.array([symbol in marks for symbol in targets.alphabet], bool)
+            symbols, offsets, places, keys = _take_out_marks(targets.symbols, targets.offsets, is_mark, targets.keys)
+            kinds, examples = runs.columns(keys, add=True), np.empty(len(runs), int)
+            examples[kinds] = np.arange(len(kinds))
+            found = (targets.symbols[start:stop] for _, start, stop in places[examples[len(labels) :]])
+            labels += [tuple(targets.alphabet[symbol] for symbol in run) for run in found]
+            plain.append(Words(symbols, offsets, targets.alphabet))
+            run_ids.append(np.zeros(len(symbols) + len(targets), np.min_scalar_type(len(runs))))
+            run_ids[-1][places[:, 0]] = 1 + kinds
+        ids = np.concatenate(run_ids)
+        order = np.lexsort((runs.keys, -tally(ids, 1 + len(runs))[1:]))
+        label_ids = np.append(0, 1 + np.argsort(order)).astype(np.int32)[ids]
+        return cls(Words.joined(plain), ((), *(labels[run] for run in order)), label_ids)
 
     @cached_property
     def firsts(self) -> np.ndarray:
@@ -106,9 +116,10 @@ class MarkWriter:
     joined: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, targets: Items) -> "MarkWriter":
-        spelling = targets.spelling
-        written = replace(spelling, marks=()).split(targets.texts()).alphabet if spelling.marks else ()
+    def of(cls, spelling: Spelling, targets: Iterable[pl.Series]) -> "MarkWriter":
+        """Learn from the blocks of a column of targets."""
+        blocks = map(replace(spelling, marks=()).split, targets) if spelling.marks else ()
+        written = sorted({symbol for block in blocks for symbol in block.alphabet})
         return cls(spelling, tuple(symbol for symbol in written if len(spelling.split_one(symbol)) > 1))
 
     def write(self, symbols: list[str]) -> str:

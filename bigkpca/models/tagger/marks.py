@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from bigkpca.errors import UserError
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.symbols import Spelling
 from bigkpca.lexicon.table import Table
 from bigkpca.lexicon.words import Words, offsets_of
@@ -63,7 +64,11 @@ def _checked_once(table: Table, column: str, target: str, spelling: Spelling) ->
 
 def _counts(table: Table, column: str, spelling: Spelling) -> Counter[str]:
     """Count how often each symbol occurs in a column."""
-    return sum((Counter(spelling.split(cells).counts()) for cells in table.blocks.series(column)), Counter())
+    return table.blocks.remembered(_count_symbols, column, spelling)
+
+
+def _count_symbols(blocks: Blocks, column: str, spelling: Spelling) -> Counter[str]:
+    return sum((Counter(spelling.split(cells).counts()) for cells in blocks.series(column)), Counter())
 
 
 def _added(plain: Counter[str], marked: Counter[str]) -> list[str]:

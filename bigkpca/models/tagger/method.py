@@ -13,6 +13,7 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.errors import UserError
 from bigkpca.kernels.columns import Column
 from bigkpca.kernels.items import Items
+from bigkpca.lexicon.blocks import Blocks
 from bigkpca.models.base.explanation import Explanation, exemplar_table
 from bigkpca.models.base.method import Method, Predictor, Ranking
 from bigkpca.models.base.trials import Trial
@@ -26,6 +27,7 @@ from bigkpca.models.tagger.training import TrainingSet, WholeOptimizer, table_bi
 from bigkpca.optim.calibration import Calibration
 from bigkpca.optim.epochs import convergence_warning, describe_training, set_aside
 from bigkpca.optim.quantization import quantized
+from bigkpca.preprocessing.columns import WEIGHT
 
 MAX_MARKS = 64
 _MAX_LABELS = 512
@@ -63,10 +65,9 @@ class Tagger(Method):
         return len(self.marks) << table_bits(features, len(self.marks))
 
     def fit(self, part: Part, lexicon: pl.DataFrame, weights: np.ndarray) -> None:
-        items, name = self.rows.of(lexicon), self.trial.name
-        training, writer = self.training_set(items, weights)
+        name, (training, writer, aside) = self.trial.name, self.training_set(Blocks.of(lexicon))
         optimizer = WholeOptimizer(training, self.keys)
-        fit = optimizer.fit(part, set_aside(items.frame[items.input]))
+        fit = optimizer.fit(part, aside)
         table, unit = quantized(optimizer.solution.table)
         write_inventory(part.store, name, training.inventory, unit=unit)
         part.store.write(f"{name}/sites/table", table)
@@ -74,12 +75,15 @@ class Tagger(Method):
         if self.trial.training.fold is None:
             part.store.write(f"{name}/duals", optimizer.solution.duals.astype(np.float16))
 
-    def training_set(self, items: Items, weights: np.ndarray) -> tuple[TrainingSet, MarkWriter]:
-        targets = items.on(self.target)
-        marked, writer = LabelledWords.of(targets.words, self.marks), MarkWriter.of(targets)
-        del targets
+    def training_set(self, rows: Blocks) -> tuple[TrainingSet, MarkWriter, np.ndarray]:
+        """Label the training rows, learn how they are written, and mark those that are set aside, (n_rows,)."""
+        spelling, weights = self.rows.spelling, rows.per_row(lambda weights: weights, WEIGHT)
+        marked = LabelledWords.of_blocks(rows.map(spelling.split, self.target), self.marks)
         _require_learnable(marked, self.target)
-        return TrainingSet(marked, self.given_keys(items), weights, SiteInventory.of(marked)), writer
+        given = np.concatenate([self.given_keys(self.rows.of(frame)) for frame in rows.select(WEIGHT, *self.given)])
+        training = TrainingSet(marked, given, weights, SiteInventory.of(marked))
+        aside = set_aside(pl.Series(rows.hashes(self.rows.input)))
+        return training, MarkWriter.of(spelling, rows.series(self.target)), aside
 
     def read_model(self, store: Store) -> SiteModel:
         name = self.trial.name

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bigkpca.jit import compiled
-from bigkpca.lexicon.words import Words
+from bigkpca.lexicon.words import Words, tally
 from bigkpca.models.tagger.constraints import Constraints, attested_labels, learn_constraints
 from bigkpca.models.tagger.features import Sites
 from bigkpca.models.tagger.labels import Label, LabelledWords, outputs_of
@@ -37,8 +37,8 @@ class SiteInventory:
         sample = marked.sample(SAMPLE_SIZE)
         syllables, symbols = find_syllables(sample), common_symbols(sample.words)
         pairs, size = _pairs(marked.words, symbols), len(symbols) + 2
-        closed = np.bincount(pairs, minlength=size**2) >= _MIN_PAIRS
-        closed[pairs.compress(marked.label_ids > 0)] = False
+        closed = tally(pairs, size**2) >= _MIN_PAIRS
+        closed &= tally(pairs[marked.label_ids > 0], size**2) == 0
         closed = closed.reshape(size, size)
         closed[-2] = closed[:, -2] = False
         constraints = learn_constraints(sample, syllables, attested_labels(marked))
@@ -51,7 +51,7 @@ class SiteInventory:
 
     def open_sites(self, words: Words) -> np.ndarray:
         """Return whether each site is open, (n_sites,)."""
-        return (~self.closed).take(_pairs(words, self.symbols))
+        return ~self.closed.ravel()[_pairs(words, self.symbols)]
 
     def lattice(self, sites: Sites, scores: np.ndarray) -> Lattice:
         """Score every label at every site, as the sum of its outputs' `scores` (n_sites, n_outputs)."""
@@ -109,7 +109,7 @@ def _pairs(words: Words, symbols: list[str]) -> np.ndarray:
     """Return each site's index into the flattened `closed`, (n_sites,)."""
     numbers = {symbol: number for number, symbol in enumerate(symbols)}
     known = np.array([numbers.get(symbol, len(symbols)) for symbol in words.alphabet], np.int64)
-    pairs = np.empty(len(words.symbols) + len(words), np.int64)
+    pairs = np.empty(len(words.symbols) + len(words), np.int32)
     _fill_pairs(words.symbols, words.offsets, known, len(symbols) + 1, pairs)
     return pairs
 

@@ -16,9 +16,7 @@ from bigkpca.models.tagger.method import Tagger, read_inventory, write_inventory
 from bigkpca.models.tagger.model import CLOSED_SCORE, SiteModel
 from bigkpca.models.tagger.sections import N_VIEWS, Sections, buckets_of
 from bigkpca.models.tagger.training import SectionOptimizer, TrainingSet, calibrate
-from bigkpca.optim.epochs import set_aside
 from bigkpca.optim.quantization import quantized
-from bigkpca.preprocessing.columns import WEIGHT
 
 _SECONDS_PER_ROW = 1e-6  # For reading the rows again when the sections are joined.
 
@@ -71,10 +69,9 @@ class SectionedTagger(Tagger, SectionedMethod):
             self._write_division(part.store, division)
 
     def _divided(self, store: Store) -> _Division:
-        items = self.rows.of(self.trial.training.stored_rows(store))
-        training, writer = self.training_set(items, items.frame[WEIGHT].to_numpy())
+        training, writer, aside = self.training_set(self.trial.training.stored_blocks(store))
         buckets = buckets_of(training.sites, training.open_sites)
-        sections, aside = Sections.balanced(buckets, self.count), set_aside(items.frame[items.input])
+        sections = Sections.balanced(buckets, self.count)
         return _Division(training, writer, aside, sections, np.flatnonzero(training.open_sites), sections.of(buckets))
 
     def _write_division(self, store: Store, division: _Division) -> None:
