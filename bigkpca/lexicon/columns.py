@@ -54,6 +54,8 @@ class Wanted:
 
     columns: Sequence[str]
     optional: Sequence[str] = ()
+    only: bool = False
+    """Whether the caller reads the cells of no other column but the first, so that a reader may leave them unclean."""
 
     def __contains__(self, name: str) -> bool:
         return name_key(name) in map(name_key, [*self.columns, *self.optional])

@@ -48,7 +48,7 @@ def spool_table(source: Source, columns: Sequence[str], optional: Sequence[str] 
 
     def frames() -> Iterator[pl.DataFrame]:
         rows = 0
-        for block in blocks_of(source, Wanted(columns, optional)):
+        for block in blocks_of(source, Wanted(columns, optional, only=True)):
             rows += len(block)
             spool.require(f"checking its first {rows:,} rows", _BYTES_PER_ROW * rows)
             emptied.append(replace(block, data=pl.DataFrame(), lines=block.lines.astype(np.int32)))
@@ -98,7 +98,7 @@ def blocks_of(source: Source, wanted: Wanted) -> Iterator[Table]:
     columns = [own.get(name, name) for name in wanted.columns] + [own[name] for name in wanted.optional if name in own]
     sought = Wanted(list(dict.fromkeys(columns)), [name for name in wanted.optional if name not in own])
     gaps = [name for name in source.gaps if name in wanted.columns and name not in own]
-    required = Wanted([name for name in sought.columns if name not in gaps], [*sought.optional, *gaps])
+    required = Wanted([name for name in sought.columns if name not in gaps], [*sought.optional, *gaps], wanted.only)
     for number, block in enumerate(choose_reader(source)(source, required)):
         absent = sought.left_out(block.frame.columns, gaps)
         notes = sought.left_out_notes(block.frame.columns, absent, block.name) if number == 0 else []

@@ -94,7 +94,7 @@ def with_case_folded(job: Job, traits: Traits, lexicon: Table) -> Table:
     blocks, word = lexicon.blocks, job.lexicon.input
     for column in _columns(job, job.lexicon.case == "follow"):
         if _has_capitals(blocks, column):
-            lowered = Capitals(turkic=_is_turkic(lexicon.blocks, word)).lowered
+            lowered = Capitals(turkic=lexicon.blocks.remembered(_is_turkic, word)).lowered
             blocks = blocks.aliased({WRITTEN + column: column}).with_column(column, lowered, column)
     return replace(lexicon, data=blocks)
 
@@ -209,7 +209,7 @@ def _is_turkic(lexicon: Blocks, column: str) -> bool:
 def _fit_capitals(job: Job, lexicon: Blocks, follow: bool) -> Capitals:
     """Find the rule that best predicts the targets' capitals from the inputs'."""
     keys = job.lexicon
-    capitals = Capitals(follow=follow, turkic=_is_turkic(lexicon, keys.input))
+    capitals = Capitals(follow=follow, turkic=lexicon.remembered(_is_turkic, keys.input))
     if not follow:
         return capitals
     word, target = pl.col(keys.input), pl.col(str(keys.target))

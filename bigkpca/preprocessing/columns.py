@@ -35,12 +35,18 @@ def written_blocks(blocks: Blocks) -> Blocks:
 
 def learnt_blocks(blocks: Blocks) -> Blocks:
     """Keep the rows that have a weight above 0."""
-    return blocks.where(lambda weights: weights > 0, WEIGHT) if WEIGHT in blocks.columns else blocks
+    if WEIGHT not in blocks.columns or blocks.remembered(_count_positive, WEIGHT) == len(blocks):
+        return blocks
+    return blocks.where(lambda weights: weights > 0, WEIGHT)
 
 
 def learnt_count(table: Table) -> int:
     """Count the rows that have a weight above 0."""
-    return table.blocks.count(lambda weights: weights > 0, WEIGHT) if WEIGHT in table.columns else len(table)
+    return table.blocks.remembered(_count_positive, WEIGHT) if WEIGHT in table.columns else len(table)
+
+
+def _count_positive(blocks: Blocks, column: str) -> int:
+    return blocks.count(lambda weights: weights > 0, column)
 
 
 def users_columns(frame: pl.DataFrame) -> pl.DataFrame:

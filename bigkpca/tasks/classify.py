@@ -90,7 +90,7 @@ class Classify(Supervised):
 
 def _answers(blocks: Blocks, keys: LexiconKeys) -> pl.Series:
     """List the distinct cells of the target."""
-    return blocks.counts(str(keys.target))["value"]
+    return blocks.remembered(Blocks.counts, str(keys.target))["value"]
 
 
 def _count_classes(answers: pl.Series, keys: LexiconKeys) -> int:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import TextIO
@@ -36,7 +36,8 @@ def read_delimited(source: Source, wanted: Wanted) -> Iterator[Table]:
                 raise MissingColumn(f'{error} If each whole line is one entry, set the format to "words".') from None
             raise
         notes = _titles(source, head, header) if source.header else _notes(source, text, header, names[0])
-        yield from _body(text, header, names, stream, source, notes)
+        unused = [name for name in names[1:] if wanted.only and name not in wanted]
+        yield from _body(text, header, names, stream, source, notes, unused)
 
 
 def read_headerless(source: Source, names: list[str]) -> Table:
@@ -60,7 +61,7 @@ def _head(text: str) -> list[str]:
 
 
 def _body(
-    text: str, header: Header, names: list[str], rest: TextIO, source: Source, notes: list[str]
+    text: str, header: Header, names: list[str], rest: TextIO, source: Source, notes: list[str], unused: Container[str] = ()
 ) -> Iterator[Table]:
     """The rows below the header, from the first block `text` on."""
     text, line = "".join(text.split("\n", header.line)[header.line :]), header.line + 1
@@ -70,7 +71,8 @@ def _body(
         else:
             rows, line = _split_irregular(text, line, header, rest, source)
         cells = [pl.col(str(i)).alias(name) for i, name in enumerate(names)]
-        table, notes = to_table(source.path, rows.select(LINE, *cells, *({_SURPLUS} & {*rows.columns})), notes), []
+        named = rows.select(LINE, *cells, *({_SURPLUS} & {*rows.columns}))
+        table, notes = to_table(source.path, named, notes, unused), []
         if _SURPLUS in rows.columns:
             stray = f"Look for a stray {header.separator!r} or a missing name."
             reason = f"the row has more fields than the table's {len(header.names)}. {stray}"

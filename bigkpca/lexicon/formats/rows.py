@@ -1,6 +1,6 @@
 """The steps that readers share, from parsed rows to a clean table."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -25,13 +25,21 @@ def clean(cells: pl.Series) -> pl.Series:
     return cells.scatter(rows, cleaned)
 
 
-def to_table(name: object, rows: pl.DataFrame, notes: Iterable[str] = ()) -> Table:
-    """Clean the cells of rows that carry their line numbers, and drop the rows that are wholly empty."""
+def to_table(name: object, rows: pl.DataFrame, notes: Iterable[str] = (), unused: Container[str] = ()) -> Table:
+    """Clean the cells of rows that carry their line numbers, and drop the rows that are wholly empty.
+
+    The `unused` columns are cleaned only if it depends on them whether a row is empty.
+    """
     # Polars takes a name such as ^a$ for a pattern.
-    cells = pl.DataFrame([clean(column.alias("")).alias(column.name) for column in rows.drop(LINE)])
+    used = {column.name: clean(column.alias("")) for column in rows.drop(LINE) if column.name not in unused}
+    cells = pl.DataFrame([used.get(column.name, column).alias(column.name) for column in rows.drop(LINE)])
     table = Table(str(name), cells, rows[LINE].to_numpy().astype(np.int64), tuple(notes), bad=())
-    filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series().to_numpy()
-    return table if filled.all() else replace(table.take(filled), blank_lines=table.lines[~filled])
+    filled = np.any([(column != "").to_numpy() for column in used.values()], axis=0)
+    if filled.all():
+        return table
+    if len(used) < cells.width:
+        return to_table(name, rows, notes)
+    return replace(table.take(filled), blank_lines=table.lines[~filled])
 
 
 def without(table: Table, bad: pl.Expr, reason: str) -> Table:

@@ -6,7 +6,7 @@ number of workers nor an interruption can change the result.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
+from heapq import nsmallest
 
 import numpy as np
 import polars as pl
@@ -41,17 +41,13 @@ class Shards:
     def cuts_for(self, lexicon: Blocks, count: int) -> list[str]:
         """Choose cuts for up to `count` shards of about equal size, between words that share the fewest symbols."""
         frame = lexicon.select(self.column).sample(max(STUDIED_ROWS, _ROWS_PER_CUT * count))
-        counted = self._keys(frame).alias("key").value_counts().sort("key")
-        keys, ends, cuts = counted["key"].to_list(), counted["count"].cum_sum().to_numpy(), set()
+        counted, size = self._keys(frame).alias("key").value_counts().sort("key"), len(frame) / count
+        keys, ends, cuts = counted["key"], counted["count"].cum_sum().to_numpy(), set()
         for place in range(1, count):
-            low, high = np.searchsorted(
-                ends, (place + np.array([-_CUT_TOLERANCE, _CUT_TOLERANCE])) * len(frame) / count
-            )
-            options = [
-                (Prefix.similarity(before, after), abs(ends[at] - place * len(frame) / count), after)
-                for at, (before, after) in enumerate(pairwise(keys[low : high + 2]), low)
-            ]
-            cuts |= {after[: shared + 1] for shared, _, after in sorted(options)[:1]}
+            low, high = np.searchsorted(ends, (place + np.array([-_CUT_TOLERANCE, _CUT_TOLERANCE])) * size)
+            near, distances = keys[low : high + 2].to_list(), np.abs(ends[low : high + 1] - place * size).tolist()
+            options = zip(map(Prefix.similarity, near, near[1:]), distances, near[1:], strict=False)
+            cuts |= {after[: shared + 1] for shared, _, after in nsmallest(1, options)}
         return sorted(cuts)
 
     def of(self, frame: pl.DataFrame) -> np.ndarray:
