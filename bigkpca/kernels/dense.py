@@ -47,8 +47,9 @@ class PartlyDense(NamedTuple):
     def take(self, rows: np.ndarray) -> "PartlyDense":
         return PartlyDense(self.sparse.take(rows), self.columns, self.values[rows])
 
-    def renumbered(self, columns: np.ndarray) -> "PartlyDense":
-        return PartlyDense(self.sparse.renumbered(columns), columns.take(self.columns), self.values)
+    def renumber(self, columns: np.ndarray) -> None:
+        self.sparse.renumber(columns)
+        self.columns[:] = columns[self.columns]
 
     def times(self, block: np.ndarray) -> np.ndarray:
         """(width, k) -> (height, k), in the block's type."""

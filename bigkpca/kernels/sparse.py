@@ -38,9 +38,9 @@ class Sparse(NamedTuple):
         entries, offsets = take_runs(self.offsets, rows)
         return Sparse(offsets, self.columns[entries], self.values[entries], self.width)
 
-    def renumbered(self, columns: np.ndarray) -> "Sparse":
-        """Move column c to `columns[c]`."""
-        return self._replace(columns=columns.take(self.columns))
+    def renumber(self, columns: np.ndarray) -> None:
+        """Move column c to `columns[c]`, in place."""
+        _renumber(self.columns, columns)
 
     def spread(self, present: np.ndarray) -> "Sparse":
         """Its rows at the places where `present` (new height,) is not 0, and empty rows elsewhere."""
@@ -122,6 +122,12 @@ def _transpose_times(matrix: Sparse, block: np.ndarray, total: np.ndarray) -> No
             column, value = columns[entry], values[entry]
             for j in range(block.shape[1]):
                 total[column, j] += value * block[row, j]
+
+
+@compiled
+def _renumber(columns: np.ndarray, numbers: np.ndarray) -> None:
+    for entry in range(len(columns)):
+        columns[entry] = numbers[columns[entry]]
 
 
 @compiled

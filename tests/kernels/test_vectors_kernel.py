@@ -88,11 +88,10 @@ def test_partly_dense_rows_act_as_their_matrix():
     sparse = Sparse(offsets_of(np.bincount(rows, minlength=9)), columns.astype(np.uint32), matrix[rows, columns], 6)
     split, block, total = PartlyDense.of(sparse, np.array([1, 4])), RANDOM.normal(size=(6, 2)), np.zeros((6, 2))
     np.testing.assert_array_equal(split.take(np.array([2, 5])).joined().dense(), matrix[[2, 5]])
-    np.testing.assert_array_equal(
-        split.renumbered(np.arange(6, dtype=np.uint32)[::-1]).joined().dense(), matrix[:, ::-1]
-    )
     split.transpose_times(split.times(block), total)
     np.testing.assert_allclose(total, matrix.T @ (matrix @ block))
+    split.renumber(np.arange(6, dtype=np.uint32)[::-1])
+    np.testing.assert_array_equal(split.joined().dense(), matrix[:, ::-1])
 
 
 @pytest.mark.parametrize(

@@ -67,10 +67,11 @@ def _vet(source: str, check: bytes | None, address: str) -> None:
 
 
 def load_code(module: str) -> None:
-    """Import a module and Numba, which would otherwise delay this worker's first call by a second or two."""
+    """Import a module, Arrow and Numba, which would otherwise delay this worker's first call by a second or two."""
     from bigkpca.jit import load_numba
 
     import_module(module)
+    import_module("pyarrow")
     load_numba()
 
 

@@ -48,11 +48,10 @@ class FeatureBlock:
         # An array that repeats one value has the stride 0.
         return sum(len(array) * array.strides[0] for array in arrays)
 
-    def renumbered(self, columns: np.ndarray) -> "FeatureBlock":
-        """Give feature f the column `columns[f]`."""
-        if self.grams:
-            return replace(self, grams=self.grams.renumbered(columns))
-        return FeatureBlock(tuple(piece.renumbered(columns) for piece in self.pieces))
+    def renumber(self, columns: np.ndarray) -> None:
+        """Give feature f the column `columns[f]`, in place."""
+        for matrix in [self.grams] if self.grams else self.pieces:
+            matrix.renumber(columns)
 
     def take(self, rows: np.ndarray) -> "FeatureBlock":
         """Keep only the given rows, which ascend."""
@@ -125,7 +124,7 @@ class HeldBlocks:
         stop_if_abandoned()
         with self._block_locks[number]:
             if merged_columns := self._listed_with.pop(number, None):
-                self._blocks[number] = self._blocks[number].renumbered(merged_columns())
+                self._blocks[number].renumber(merged_columns())
             if (block := self._blocks.get(number)) is None:
                 self._keep(number, block := self._make(number, self.vocabulary, add=False))
         return block
