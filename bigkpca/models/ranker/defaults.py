@@ -97,8 +97,9 @@ def shard_count(keys: LexiconKeys, lexicon: Blocks, rules: Rules, features: floa
         min(_ROWS_PER_GROUP * groups, 100_000),
         _WORK_PER_SHARD / (features * (_WORK_PER_FEATURE + answers)),
     )
-    # An even number keeps two cores busy to the end.
-    return 2 * int(len(lexicon) / rows / 2 + 0.25) or 1
+    # Shards take about equally long, so a round number of them keeps two, four or eight workers busy to the end.
+    wanted = len(lexicon) / rows
+    return 8 * round(wanted / 8) if wanted >= 16 else 2 * int(wanted / 2 + 0.25) or 1
 
 
 def _obstacles_to_margin(job: Job) -> Iterator[tuple[str, str]]:
