@@ -37,15 +37,16 @@ def resumable(run: str) -> Iterator[None]:
 def run(job: JobName, out: Out, hosts: Hosts, settings: Settings = None) -> None:
     """Run a job, or resume it. A finished run only prints its result."""
     from bigkpca.job.file import JobFile
+    from bigkpca.runs.control.delegation import run_delegated
 
-    task = JobFile.find(job, settings or ()).parse().task
-    with resumable(out), hosts.open() as workers:
-        # A cluster's workers load their code while the driver loads its own and reads the lexicon.
-        workers.preload(f"bigkpca.tasks.{task}")
-        with checked_job(job, settings, hosts.memory) as checked, shown_progress() as progress:
-            from bigkpca.runs.control import driver
+    file = JobFile.find(job, settings or ())
+    file.parse()  # A misspelt job is refused before any wait for a cluster.
+    with resumable(out), hosts.open() as workers, shown_progress() as progress:
+        if not (finished := run_delegated(file, files := files_at(out), workers, progress)):
+            with checked_job(job, settings, hosts.memory) as checked:
+                from bigkpca.runs.control import driver
 
-            finished = driver.run(checked, files_at(out), workers, progress)
+                finished = driver.run(checked, files, workers, progress)
     print(finished.summary())
 
 

@@ -21,6 +21,7 @@ from bigkpca.job.file import JobFile, parse_size
 from bigkpca.kernels.algebra import Kernel, PairFunction
 from bigkpca.preprocessing.lexicon import Inputs
 from bigkpca.runs.control import driver
+from bigkpca.runs.control.delegation import run_delegated
 from bigkpca.runs.control.log import ProgressLines, show
 from bigkpca.runs.planning.checked_job import CheckedJob
 from bigkpca.runs.run import Run
@@ -48,6 +49,10 @@ def run_job(
     keys, functions = plain_keys(options or {})
     file = JobFile.find(job, list(_settings(keys)))
     workers = workers_for(run, client, memory, n_jobs)
+    if run is not None and not functions:
+        with progress_line(verbose) as progress:
+            if finished := run_delegated(file, files_at(run), workers, progress):
+                return finished
     inputs = Inputs(file.resolve, memory=usable_memory() if memory is None else parse_size(memory))
     try:
         return run_checked(CheckedJob.of(file.parse(), inputs, functions), run, workers, verbose)

@@ -83,3 +83,17 @@ def test_a_stored_table_gives_any_range_of_rows():
     for rows in (slice(None), slice(BLOCK_ROWS - 3, BLOCK_ROWS + 3), slice(5, 5)):
         assert store.read_table("table", rows).equals(frame[rows])
     assert store.table_blocks("table").whole.equals(frame)
+
+
+def test_a_summary_is_remembered_until_its_column_changes():
+    calls = []
+
+    def longest(blocks, column):
+        calls.append(column)
+        return max(cells.str.len_chars().max() for cells in blocks.series(column))
+
+    blocks = Blocks.of(pl.DataFrame({"word": ["a", "bcd"], "class": ["x", "y"]}))
+    assert blocks.remembered(longest, "word") == blocks.select("word").remembered(longest, "word") == 3
+    assert blocks.with_column("word", lambda cells: cells + "e", "word").remembered(longest, "word") == 4
+    assert blocks.filter(np.array([True, False])).remembered(longest, "word") == 1
+    assert len(calls) == 3

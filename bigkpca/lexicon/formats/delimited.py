@@ -61,7 +61,13 @@ def _head(text: str) -> list[str]:
 
 
 def _body(
-    text: str, header: Header, names: list[str], rest: TextIO, source: Source, notes: list[str], unused: Container[str] = ()
+    text: str,
+    header: Header,
+    names: list[str],
+    rest: TextIO,
+    source: Source,
+    notes: list[str],
+    unused: Container[str] = (),
 ) -> Iterator[Table]:
     """The rows below the header, from the first block `text` on."""
     text, line = "".join(text.split("\n", header.line)[header.line :]), header.line + 1

@@ -34,16 +34,22 @@ _PROBE = "control/probe"
 def run(checked: CheckedJob, files: Files, workers: Workers, progress: Progress = quietly) -> Run:
     """Start a run, or resume it. A finished one is only opened."""
     require_run_or_empty(files)
-    if not holds_run(files):
-        pipeline = Pipeline.new(checked, workers, files)
-        pipeline.require_fit(workers, Store(files))
-        with files.lock():
-            if not holds_run(files):
-                pipeline.manifest.write(files)
-                return drive(pipeline, files, workers, progress)
+    if not holds_run(files) and (finished := start(Pipeline.new(checked, workers, files), files, workers, progress)):
+        return finished
     manifest = Manifest.read(files)
     checked.require_same_as(manifest, str(files))
     return resume(Pipeline.stored(manifest, checked.functions, checked), files, workers, progress)
+
+
+def start(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress = quietly) -> Run | None:
+    """Take a new run to its end. Return None if another driver has begun a run there since this one was planned."""
+    require_run_or_empty(files)
+    pipeline.require_fit(workers, Store(files))
+    with files.lock():
+        if holds_run(files):
+            return None
+        pipeline.manifest.write(files)
+        return drive(pipeline, files, workers, progress)
 
 
 def resume(pipeline: Pipeline, files: Files, workers: Workers, progress: Progress = quietly) -> Run:

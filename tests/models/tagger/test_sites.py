@@ -51,6 +51,14 @@ def test_labels_give_back_the_marked_words(texts):
     assert len(set(marked.labels)) == len(marked.labels)
 
 
+@given(st.lists(st.lists(st.text("aŋ.'", max_size=8), max_size=4), min_size=1, max_size=3))
+def test_labels_do_not_depend_on_where_blocks_are_cut(blocks):
+    whole = LabelledWords.of(Words.of(text for block in blocks for text in block), ".'")
+    cut = LabelledWords.of_blocks(map(Words.of, blocks), ".'")
+    assert (list(cut.words), cut.labels) == (list(whole.words), whole.labels)
+    assert np.array_equal(cut.label_ids, whole.label_ids)
+
+
 def test_a_mark_that_is_doubled_has_two_outputs():
     marks, outputs = outputs_of([(), ("-",), ("-", "-"), ("'", "-")])
     assert marks == ["-", "-", "'"]
