@@ -16,6 +16,7 @@ from bigkpca.engine.stages.execute import blas_threads
 from bigkpca.engine.stages.memo import Memo
 from bigkpca.engine.stages.stage import Part
 from bigkpca.engine.store.arrays import Store
+from bigkpca.engine.store.files import unsynced
 
 BAND = 8192
 _ROWS_PER_TILE = 1024
@@ -95,10 +96,17 @@ class _Band:
     def of(cls, gram: Gram, part: Part, columns: np.ndarray, block: np.ndarray) -> "_Band":
         return cls(gram, replace(part.store, written=None), part.memo, columns, block, part.workers.local)
 
-    def with_scatter(self, centre: np.ndarray, share: tuple[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """Compute one band of K[:, columns] block, and its scatter matrix. `share` is its start and its weights."""
+    def with_scatter(
+        self, centre: np.ndarray, scratch: Store, share: tuple[int, np.ndarray]
+    ) -> tuple[np.ndarray | None, np.ndarray]:
+        """Compute one band of K[:, columns] block, and its scatter matrix. `share` is its start and its weights.
+
+        On a cluster the band goes to `scratch`, which spares the scheduler.
+        """
         band = np.concatenate([tile @ self.block for _, tile in self._tiles(share[0])])
-        return band, scatter(band, share[1], centre)
+        if not self.local:
+            scratch.write(str(share[0]), band, chunk_rows=BAND)
+        return band if self.local else None, scatter(band, share[1], centre)
 
     def transposed(self, share: tuple[int, np.ndarray]) -> np.ndarray:
         return np.array([tile.T @ share[1][rows] for rows, tile in self._tiles(share[0])], np.float64).sum(axis=0)
@@ -129,24 +137,32 @@ class Landmarks:
         self, gram: Gram, part: Part, weights: np.ndarray, shape: Shape, dtype: np.dtype, memory: float
     ) -> None:
         self.size, self.weights = gram.size, weights
-        self._store, self._bands, self.memory = part.checkpoint.store, list[np.ndarray | None](), 0
+        self._store = replace(part.checkpoint.store, files=unsynced(part.store.files))
+        self._bands, self.memory = list[np.ndarray | None](), 0
         with blas_threads(1):
             self.rows, self.axes, self.centre = _choose(gram, part, weights, shape, dtype)
             self.scatter = np.zeros((len(self.centre),) * 2)
-            compute = partial(_Band.of(gram, part, self.rows, self.axes).with_scatter, self.centre)
+            compute = partial(_Band.of(gram, part, self.rows, self.axes).with_scatter, self.centre, self._store)
             shares = ((start, weights[start : start + BAND]) for start in range(0, gram.size, BAND))
             for number, (band, band_scatter) in enumerate(part.workers.map(compute, shares)):
                 part.progress(number * BAND / gram.size)
                 self.scatter += band_scatter
-                if held := self.memory + band.nbytes <= memory:
-                    self.memory += band.nbytes
-                else:
-                    self._store.write(str(number), band, chunk_rows=BAND)
-                self._bands.append(band if held else None)
+                self._keep(number * BAND, band, memory)
+
+    def _keep(self, start: int, band: np.ndarray | None, memory: float) -> None:
+        """Hold a band if it fits, and else leave it in the store. It is None if its worker has put it there."""
+        size = min(BAND, self.size - start) * self.axes.shape[1] * self.axes.itemsize
+        if self.memory + size <= memory:
+            self.memory += size
+            self._bands.append(self._store.read(str(start)) if band is None else band)
+            return
+        if band is not None:
+            self._store.write(str(start), band, chunk_rows=BAND)
+        self._bands.append(None)
 
     def bands(self) -> Iterator[tuple[slice, np.ndarray]]:
-        for number, band in enumerate(self._bands):
-            yield slice(number * BAND, (number + 1) * BAND), self._store.read(str(number)) if band is None else band
+        for start, band in zip(range(0, self.size, BAND), self._bands, strict=True):
+            yield slice(start, start + BAND), self._store.read(str(start)) if band is None else band
 
     def times(self, block: np.ndarray) -> np.ndarray:
         """F block: (rank, k) -> (n_rows, k)."""

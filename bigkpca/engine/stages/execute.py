@@ -20,6 +20,7 @@ from bigkpca.engine.store.arrays import Store
 from bigkpca.engine.store.documents import Documents
 from bigkpca.engine.store.files import unsynced
 from bigkpca.engine.store.ownership import METADATA, outside_other_runs
+from bigkpca.jit import load_numba
 
 SCRATCH = "scratch"
 _SECONDS_PER_CALL = 0.2  # Quicker parts travel together, which spares the scheduler.
@@ -47,10 +48,23 @@ def execute(stages: Sequence[Stage], store: Store, workers: Workers, memory: flo
         if len(parts) and not (unused and Receipts(store, stage.name).cleaned()):
             if not stage.exact:
                 forget_stages(later, store)
-            _execute_stage(stage, parts, replace(store, check=earlier), workers, memory, watch)
+            waits = not workers.local and not stage.runs_on_driver and any(other.runs_on_driver for other in later)
+            watcher = _loading_numba(watch) if waits else watch
+            _execute_stage(stage, parts, replace(store, check=earlier), workers, memory, watcher)
         if not stage.disposable:
             earlier = earlier.including(stage.name, range(stage.parts))
     drop_scratch([stage.name for stage in stages], store)
+
+
+def _loading_numba(watch: Watcher) -> Watcher:
+    """Let a driver that will compute later load Numba while the workers are under way."""
+
+    def watching(stage: Stage, done: float) -> None:
+        watch(stage, done)
+        if done:
+            load_numba()
+
+    return watching
 
 
 def drop_scratch(stages: Iterable[str], store: Documents) -> None:

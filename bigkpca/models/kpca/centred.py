@@ -150,6 +150,8 @@ class Centred:
 
     def coefficients(self, solution: np.ndarray) -> np.ndarray:
         """Express a dual solution (size, k) as coefficients of all rows, (n_rows, k)."""
+        if self._active is self.whole:
+            return self._weigh_transposed(solution)
         coefficients = np.zeros((self.gram.size, solution.shape[1]), solution.dtype)
         coefficients[self.rows] = self._weigh_transposed(solution)
         return coefficients
