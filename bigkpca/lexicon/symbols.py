@@ -23,6 +23,8 @@ _IPA_TAIL = r"(?:[\u035c\u0361]\p{L}|[[\p{M}\p{Lm}˞:]--[ˈˌ]])*"
 _TAILS = {"letters": r"\p{M}*", "ipa": _IPA_TAIL}
 _PATTERNS = {"letters": r"\X", "ipa": rf"[ˈˌ'.|‖‿\s\0]|.{_IPA_TAIL}"}
 _JOINS_A_NEIGHBOUR = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LV}\p{GCB=LVT}]")
+_JOINS_LEFT = regex.compile(rf"{_JOINS_A_NEIGHBOUR.pattern}|[\p{{M}}\p{{Lm}}˞:]")
+_JOINS_RIGHT = {"letters": _JOINS_A_NEIGHBOUR, "ipa": regex.compile(r"[\u035c\u0361]")}
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Spelling:
             # Other kinds of white space part symbols too.
             words = words.rewritten(map(str.split, words.alphabet)) if any(map(str.isspace, characters)) else words
         elif self.symbols == "ipa" or self.multigraphs or _JOINS_A_NEIGHBOUR.search(characters):
-            words = self._matched(cells)
+            words = self._matched_in_stretches(cells, self._may_be_inside(words))
         if self.marks:
             words = words.rewritten(map(self._detach_marks, words.alphabet))
         return words.over(sorted(words.alphabet))
@@ -63,6 +65,22 @@ class Spelling:
             if unicodedata.combining(mark[0]):
                 text = text.replace(f" {mark}", mark)
         return unicodedata.normalize("NFC", text)
+
+    def _may_be_inside(self, characters: Words) -> np.ndarray:
+        """Mark each character that could belong to the same symbol as the one before it, (n_characters,)."""
+        inner = {character for multigraph in self.multigraphs for character in multigraph[1:]}
+        leftward = np.array([c in inner or bool(_JOINS_LEFT.match(c)) for c in characters.alphabet], bool)
+        rightward = np.array([bool(_JOINS_RIGHT[self.symbols].match(c)) for c in characters.alphabet], bool)
+        inside = leftward[characters.symbols]
+        inside[1:] |= rightward[characters.symbols[:-1]]
+        return inside
+
+    def _matched_in_stretches(self, texts: pl.Series, inside: np.ndarray) -> Words:
+        """Give the slow pattern each distinct stretch between certain boundaries only once, unless those are few."""
+        if 2 * np.count_nonzero(inside) > len(inside):
+            return self._matched(texts)
+        stretches = tokenized(texts, False, inside)
+        return stretches.expanded(self._matched(pl.Series(stretches.alphabet, dtype=pl.String)))
 
     def _matched(self, texts: pl.Series) -> Words:
         """Split texts whose symbols may have several characters, by the pattern."""

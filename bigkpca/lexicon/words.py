@@ -94,7 +94,10 @@ class Words:
 
     def rewritten(self, replacements: Iterable[Sequence[str]]) -> "Words":
         """Replace each symbol of the alphabet by none, one or several symbols."""
-        pieces = Words.of(replacements)
+        return self.expanded(Words.of(replacements))
+
+    def expanded(self, pieces: "Words") -> "Words":
+        """Replace symbol i of the alphabet by word i of the `pieces`."""
         positions, offsets = take_runs(pieces.offsets, self.symbols)
         return Words(pieces.symbols[positions], offsets[self.offsets], pieces.alphabet)
 

@@ -38,6 +38,16 @@ def test_joining_undoes_splitting(texts, spelling):
     assert list(words.alphabet) == sorted(words.alphabet)
 
 
+@settings(seeded, max_examples=300)
+@given(
+    st.lists(st.text(awkward | st.sampled_from("ch.ˈːʰ:\u0361\u094d\u0947"), max_size=8), max_size=4),
+    st.sampled_from([Spelling(), Spelling("ipa"), Spelling(multigraphs=("ch", "aqc")), Spelling("ipa", ("aq",))]),
+)
+def test_a_lexicon_of_mostly_plain_letters_is_split_as_each_word_alone_is(texts, spelling):
+    texts = [*texts, "xyz" * 30]
+    assert list(spelling.split(texts)) == list(map(spelling.split_one, texts))
+
+
 @pytest.mark.parametrize(
     ("spelling", "text", "symbols"),
     [
