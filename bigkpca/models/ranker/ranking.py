@@ -30,6 +30,7 @@ _SETTLED_SLOPE, _MIN_ENTRIES_TIMES_OUTPUTS, _MIN_OUTPUTS_PER_NEGATIVE = 0.1, 2e9
 # would otherwise win.
 _STEEP_SLOPE = 0.3
 SCHEDULE = Schedule((8, 6, 3, 4, 2, 2, 2, 1), joining=3)
+_MIN_OUTPUTS_TO_PICK = 32  # With so many outputs for each negative, a visit scores only those that it needs.
 _STEPS_PER_VISIT = 6
 _MIN_SLOPE = 0.02  # Within the schedule, a flatter slope is not worth a step.
 _VISITS_PER_CALL = 4096
@@ -218,10 +219,25 @@ def _dot(left: np.ndarray, left_row: int, right: np.ndarray, right_row: int) -> 
     return total  # type: ignore[return-value]
 
 
+@inner
+def _list_outputs(candidates: Sparse, right: int, negatives: np.ndarray, scratch: np.ndarray, found: np.ndarray) -> int:
+    """Put the ascending outputs of a row's candidates in `found`, and return their count. `scratch` stays zero."""
+    for place in range(len(negatives) + 1):
+        candidate = negatives[place] if place < len(negatives) else right
+        for entry in range(candidates.offsets[candidate], candidates.offsets[candidate + 1]):
+            scratch[candidates.columns[entry]] = 1
+    count = 0
+    for output in range(len(scratch)):
+        if scratch[output]:
+            found[count], scratch[output] = output, 0
+            count += 1
+    return count
+
+
 @compiled
 def _compute_scores(table: WeightTable, features: Sparse, rows: np.ndarray, output_scores: np.ndarray) -> None:
     for at in range(len(rows)):
-        add_scores(table, features, rows[at], output_scores[at])
+        add_scores(table, features, rows[at], output_scores[at], rows[:0])
 
 
 @compiled
@@ -247,9 +263,12 @@ def _visit(
         row = rows[visited]
         if not has_capacity(table, features, row):
             return visited
+        right, negatives = problem.right[row], problem.negatives[problem.spans[row, 0] : problem.spans[row, 1]]
+        few = width >= _MIN_OUTPUTS_TO_PICK * len(negatives)
+        count = _list_outputs(problem.candidates, right, negatives, scratch, changed) if few else 0
         for output in range(width):
             output_scores[output] = 0
-        add_scores(table, features, row, output_scores)
+        add_scores(table, features, row, output_scores, changed[:count])
         for output in range(width if dimensions else 0):
             output_scores[output] += _dot(dense.values, row, dense.weights, output)
         for slot in range(duals.values.shape[1]):
@@ -257,7 +276,6 @@ def _visit(
             duals.places[row, slot], duals.values[row, slot] = 0, 0
 
         # Only the negatives that violate the margin or are supports are looked at again.
-        right, negatives = problem.right[row], problem.negatives[problem.spans[row, 0] : problem.spans[row, 1]]
         bar, worst, count = _score(problem.candidates, right, output_scores) - 1, -np.inf, 0
         for place in range(len(negatives)):
             if negatives[place] != right:

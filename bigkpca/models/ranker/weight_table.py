@@ -58,14 +58,16 @@ class WeightTable(NamedTuple):
 
 
 @inner
-def add_scores(table: WeightTable, features: Sparse, row: int, scores: np.ndarray) -> None:
-    """Add the row of `features` times the table to `scores` (width,)."""
+def add_scores(table: WeightTable, features: Sparse, row: int, scores: np.ndarray, wanted: np.ndarray) -> None:
+    """Add the row of `features` times the table to `scores` (width,). If any outputs are `wanted`, only they count."""
     heads, weights, outputs, _, _, width = table
     for entry in range(features.offsets[row], features.offsets[row + 1]):
         feature, value = features.columns[entry], features.values[entry]
         start, length = np.uint64(heads[feature, 0]), heads[feature, 1]
         if length == _DENSE:
-            for output in range(width):
+            for output in wanted:
+                scores[np.uint64(output)] += value * weights[start + np.uint64(output)]
+            for output in range(0 if len(wanted) else width):
                 scores[np.uint64(output)] += value * weights[start + np.uint64(output)]
         for pair in range(length):
             at = start + np.uint64(2 * pair)
