@@ -17,6 +17,9 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
+import one_instruction_set  # noqa: F401
+
+# isort: split
 from frozen_jobs import MORE, NEW, ROWS, Case, cases
 from typer.testing import CliRunner
 

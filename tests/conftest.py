@@ -2,6 +2,9 @@
 
 import os
 
+import one_instruction_set  # noqa: F401
+
+# isort: split
 import pytest
 from caching import cached_functions
 from disturbing import copy, processes, subject  # noqa: F401
