@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -115,7 +116,8 @@ def generate(
 def _read_excluded(run: "Run", file: Path) -> Iterator["Table"]:
     columns = [run.job.lexicon.input]
     try:
-        yield from read_with_notes(ReadingOptions().source_for(run, file, columns), columns)
+        source = replace(ReadingOptions().source_for(run, file, columns), encoding_key=None)
+        yield from read_with_notes(source, columns)
     except MissingColumn as error:
         raise UserError(f"{error} A file for --exclude is a plain list, or a table with that column.") from None
 

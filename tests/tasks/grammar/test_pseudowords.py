@@ -120,6 +120,14 @@ def test_the_command_reads_lists_and_sums_up_the_match(english, folder, pairs):
     assert f"OLD20: words {printed['old20'].mean():.2f} (SD {printed['old20'].std():.2f})" in done.stderr
 
 
+def test_an_excluded_list_in_another_encoding_is_not_told_to_use_an_option(english, folder):
+    (folder / "latin.txt").write_text("café\n", encoding="cp1252")
+    with pytest.raises(UserError, match=r"latin.txt:1: .* Save the file as UTF-8\.$"):
+        CliRunner().invoke(
+            app, ["generate", str(folder / "run"), f"--exclude={folder}/latin.txt"], catch_exceptions=False
+        )
+
+
 def test_what_cannot_be_matched_is_refused(english):
     with pytest.raises(UserError, match="takes no `count`"):
         english.generate(5, like=LIKE)
