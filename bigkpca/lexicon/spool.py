@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Hashable
 from functools import cached_property, partial
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
@@ -38,17 +38,13 @@ class Spool:
         self._size += cells.estimated_size()
         if self._size <= SMALL_BYTES:
             return held(cells)
-        cells.to_frame().write_ipc_stream(data := io.BytesIO())
         try:
-            start = self._file.seek(0, io.SEEK_END)
-            self._file.write(data.getbuffer())
-            self._file.flush()
+            return self._file.append(cells)
         except OSError as error:
             raise UserError(
                 f"{self.name} is too large to hold in memory, and could not be copied to the temporary folder "
                 f"({error.strerror}). Free some space there, or set TMPDIR to another folder."
             ) from None
-        return partial(self._read, start, data.getbuffer().nbytes)
 
     def require(self, what: str, size: float) -> None:
         """Refuse to do `what` with the table, if that takes `size` bytes, which is much and does not fit."""
@@ -56,10 +52,23 @@ class Spool:
             require_memory(self.name, what, size, self._memory)
 
     @cached_property
-    def _file(self) -> IO[bytes]:
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, file.close)
-        return file
+    def _file(self) -> "_ArrayFile":
+        return _ArrayFile()
+
+
+class _ArrayFile:
+    """A spool's file, which is closed as soon as neither the spool nor any of its pieces is in use."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def append(self, cells: pl.Series) -> Piece:
+        cells.to_frame().write_ipc_stream(data := io.BytesIO())
+        start = self._file.seek(0, io.SEEK_END)
+        self._file.write(data.getbuffer())
+        self._file.flush()
+        return partial(self._read, start, data.getbuffer().nbytes)
 
     def _read(self, start: int, size: int) -> pl.Series:
         # Polars' own reader checks all the text again, which takes ten times as long.

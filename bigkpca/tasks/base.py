@@ -15,6 +15,7 @@ from bigkpca.evaluation.base import Evaluation
 from bigkpca.job.keys import Job
 from bigkpca.job.taken import Keys
 from bigkpca.kernels.algebra import Kernel
+from bigkpca.kernels.in_jobs import vector_nodes
 from bigkpca.lexicon.blocks import Blocks
 from bigkpca.lexicon.guess.proposals import Guess, Request
 from bigkpca.lexicon.table import Table
@@ -122,6 +123,11 @@ class Task(ABC):
         for kernel in kernels:
             table = fit_for(table, kernel, job.lexicon)
         return table
+
+    @classmethod
+    def has_attachments(cls, job: Job) -> bool:
+        """Whether the run keeps data beside its lexicon, such as vectors."""
+        return bool(vector_nodes(job))
 
     @classmethod
     def screen(cls, job: Job, lexicon: Table) -> Table:

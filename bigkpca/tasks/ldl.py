@@ -129,6 +129,10 @@ class Ldl(Task):
         return for_ldl(table, job, inputs)
 
     @classmethod
+    def has_attachments(cls, job: Job) -> bool:
+        return any(getattr(job.ldl, key) for key in ("path", *STARTS)) or super().has_attachments(job)
+
+    @classmethod
     def portable(cls, job: Job) -> Job:
         return without_paths(super().portable(job), "ldl", "path", *STARTS).without("ldl", "format", "encoding")
 

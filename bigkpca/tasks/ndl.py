@@ -143,6 +143,10 @@ class Ndl(Task):
         return attach(table, "start", start) if start else table
 
     @classmethod
+    def has_attachments(cls, job: Job) -> bool:
+        return job.ndl.source != "lexicon" or bool(job.ndl.start) or super().has_attachments(job)
+
+    @classmethod
     def portable(cls, job: Job) -> Job:
         return without_paths(super().portable(job), "ndl", "start")
 

@@ -5,6 +5,7 @@ from contextlib import chdir
 
 import pytest
 from disturbing import Processes
+from running import sample, write_job
 
 from bigkpca import run_job
 from bigkpca.engine.cluster.scheduler import connect
@@ -65,6 +66,13 @@ def test_a_bad_lexicon_is_refused_as_on_one_machine(job, cluster, tmp_path):
     with chdir(tmp_path), pytest.raises(UserError, match=r"^lexicon.tsv:602: this word has more than"):
         run_job("job.toml", "run", client=cluster.client)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_key_that_fails_during_the_run_gets_its_line(cluster, tmp_path):
+    keys = {"input": "singular", "target": "gender"}
+    job = write_job(tmp_path, "ndl", sample("de_nouns", 300), keys, ndl={"alpha": 1.0, "betas": [1.0, 1.0]})
+    with pytest.raises(UserError, match=r"job\.toml:\d+: ndl\.alpha"):
+        run_delegated(JobFile.find(job), files_at(tmp_path / "run"), cluster, quietly)
 
 
 @pytest.mark.parametrize("edited", [False, True])

@@ -152,13 +152,14 @@ class Landmarks:
     def _keep(self, start: int, band: np.ndarray | None, memory: float) -> None:
         """Hold a band if it fits, and else leave it in the store. It is None if its worker has put it there."""
         size = min(BAND, self.size - start) * self.axes.shape[1] * self.axes.itemsize
-        if self.memory + size <= memory:
-            self.memory += size
-            self._bands.append(self._store.read(str(start)) if band is None else band)
-            return
-        if band is not None:
-            self._store.write(str(start), band, chunk_rows=BAND)
-        self._bands.append(None)
+        name, held = str(start), self.memory + size <= memory
+        if held and band is None:
+            band = self._store.read(name)
+            self._store.delete(name)
+        elif not held and band is not None:
+            self._store.write(name, band, chunk_rows=BAND)
+        self.memory += size * held
+        self._bands.append(band if held else None)
 
     def bands(self) -> Iterator[tuple[slice, np.ndarray]]:
         for start, band in zip(range(0, self.size, BAND), self._bands, strict=True):

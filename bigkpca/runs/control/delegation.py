@@ -15,7 +15,7 @@ from bigkpca.engine.cluster.workers import Threads, Workers
 from bigkpca.engine.stages.memo import Memo
 from bigkpca.engine.store.documents import holds_run
 from bigkpca.engine.store.files import Files
-from bigkpca.errors import UserError
+from bigkpca.errors import KeyProblem, UserError
 from bigkpca.job.file import JobFile
 from bigkpca.job.keys import Job
 
@@ -42,6 +42,7 @@ def run_delegated(file: JobFile, files: Files, workers: Workers, progress: "Prog
     path = file.resolve(_LEXICON_KEY, job.lexicon.path).absolute()
     if (stamp := _stamp(path)) is None:
         return None
+    workers.admit()
     request = _Request(job, path, stamp, files, workers.memory)
 
     def submitted() -> Iterator[_Request]:
@@ -58,7 +59,10 @@ def run_delegated(file: JobFile, files: Files, workers: Workers, progress: "Prog
     pipeline = Pipeline.stored(manifest)
     copy, *others = pipeline.stages
     copy = replace(copy, work=partial(_have_copied, request, manifest.digests))
-    return driver.start(replace(pipeline, stages=[copy, *others]), files, workers, progress)
+    try:
+        return driver.start(replace(pipeline, stages=[copy, *others]), files, workers, progress)
+    except KeyProblem as problem:
+        raise file.locate(problem) from None
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,13 @@ class _Request:
         from bigkpca.preprocessing.lexicon import Inputs
         from bigkpca.runs.planning.checked_job import CheckedJob
         from bigkpca.runs.planning.pipeline import Pipeline
+        from bigkpca.tasks import task_class
 
         def planned() -> Pipeline | None:
+            if task_class(self.job.task).has_attachments(self.job):
+                return None
             checked = CheckedJob.of(self.job, Inputs(self._locate, memory=self.memory))
-            return None if checked.attachments else Pipeline.new(checked, Threads(1, self.memory), self.files)
+            return Pipeline.new(checked, Threads(1, self.memory), self.files)
 
         with suppress(UserError):
             return self.memo.get("pipeline", None, planned)
@@ -107,10 +114,10 @@ def _plan(request: _Request) -> "Manifest | None":
 
 
 def _have_copied(request: _Request, digests: dict[str, str], part: "Part") -> None:
-    """Do the stage that copies the lexicon. The call goes to the worker that planned, unless that has left."""
+    """Do the stage that copies the lexicon. If workers have come or gone, another process reads the file again."""
     [written] = part.workers.map(partial(_copy, request, digests), [part.store], pinned=True)
-    if written is None:
-        raise UserError(f"{request.path} has changed, or the worker that read it has left. Repeat the command.")
+    if not (written := written or _copy(request, digests, part.store)):
+        raise UserError(f"{request.path} has changed since it was read. Restore it to resume, or choose another --out.")
     assert part.store.written is not None
     part.store.written.update(written)
 
