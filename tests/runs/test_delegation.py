@@ -70,7 +70,13 @@ def test_a_bad_lexicon_is_refused_as_on_one_machine(job, cluster, tmp_path):
 
 def test_a_key_that_fails_during_the_run_gets_its_line(cluster, tmp_path):
     keys = {"input": "singular", "target": "gender"}
-    job = write_job(tmp_path, "ndl", sample("de_nouns", 300), keys, ndl={"alpha": 1.0, "betas": [1.0, 1.0]})
+    job = write_job(
+        tmp_path,
+        "ndl",
+        sample("de_nouns", 300),
+        keys,
+        ndl={"learning": "rescorla-wagner", "alpha": 1.0, "betas": [1.0, 1.0]},
+    )
     with pytest.raises(UserError, match=r"job\.toml:\d+: ndl\.alpha"):
         run_delegated(JobFile.find(job), files_at(tmp_path / "run"), cluster, quietly)
 
