@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigkpca.lexicon.words import tally
 from bigkpca.models.tagger.labels import LabelledWords, outputs_of
 from bigkpca.models.tagger.syllables import HARD_RULE_SHARE, SOFT_RULE_SHARE, Syllables
 
@@ -59,9 +58,8 @@ def positions_of(firsts: np.ndarray) -> np.ndarray:
 
 def attested_labels(marked: LabelledWords) -> np.ndarray:
     """Return whether each label occurs in each position, (n_positions, n_labels)."""
-    ids, size, (starts, stops) = marked.label_ids, len(marked.labels), (marked.firsts[:-1], marked.firsts[1:])
-    first, last = tally(ids[starts[stops - starts > 1]], size), tally(ids[stops - 1], size)
-    attested = np.array([first, tally(ids, size) - first - last, last]) > 0
+    attested = np.zeros((3, len(marked.labels)), bool)
+    attested[positions_of(marked.firsts), marked.label_ids] = True
     # Words too short to have an inside are no evidence that it needs a mark.
     attested[INSIDE, 0] |= not attested[INSIDE].any()
     return attested
